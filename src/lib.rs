@@ -33,6 +33,7 @@ mod detect;
 mod digest;
 mod doe;
 mod engine;
+mod escape;
 mod fmu;
 mod os;
 mod reduce;

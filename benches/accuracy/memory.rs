@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use adioss::internals::study::findings::{Side, Verdict};
+use adioss::internals::study::findings::Verdict;
 use adioss::internals::study::search::{
     Answer, Breakdown, Distance, Ends, Lab, Mismatch, Mix, Problem, Replay, Request, SHORT, Strategy, Trial, search,
 };
+use adioss::internals::workflow::Side;
 
 use super::network::{Bits, Network, Outputs, Recording, Refusal, STEPS, name};
 use super::score::{Outcome, bits};

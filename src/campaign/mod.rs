@@ -1,6 +1,7 @@
 //! Gets runs done: from the store if they are there, and otherwise by workers, with time-outs and an account of the cost.
 
 mod black_box;
+mod in_process;
 mod interrupt;
 mod job;
 mod outcome;
@@ -9,20 +10,21 @@ mod protocol;
 pub mod slurm;
 pub mod store;
 mod supervisor;
+mod tail;
 pub mod worker;
 mod workshop;
 
 use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use crate::digest::Digest;
 use crate::engine::Run;
-use crate::os::Launcher;
+use crate::os::{Launcher, locked};
 pub use interrupt::Interrupt;
 use job::{Ending, Job, Round};
 pub use outcome::{Failure, Outcome};
@@ -201,7 +203,7 @@ impl Campaign {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     /// The runs that neither this campaign nor the store knows, each once.
@@ -235,7 +237,7 @@ impl Campaign {
         let round = Round::new(jobs, &self.settings, state.cost.rounds);
         let busy = self.settings.interrupt.busy();
         let endings = match &self.settings.executor {
-            Executor::InProcess => workshop::execute_here(&round),
+            Executor::InProcess => in_process::execute(&round),
             Executor::Workers(launcher) => match &mut state.pool {
                 Some(pool) => pool.execute(&round),
                 idle => idle.insert(Pool::new(launcher.clone())?).execute(&round),

@@ -12,19 +12,26 @@ use super::store::Store;
 use crate::digest::Digest;
 use crate::engine::{self, REPLAY, Recorded, Run};
 use crate::table::native::{NativeError, Reader};
-use crate::table::{Header, Table};
-use crate::workflow::{DOE, INPUTS, Role};
+use crate::table::{DOE, Header, INPUTS, Table};
+use crate::workflow::Side;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Failure {
     pub module: String,
-    pub version: Role,
+    pub version: Side,
     pub scenario: String,
     pub time: f64,
     /// Completes a sentence that starts with the module's name.
     pub cause: String,
     /// The instance's last lines.
     pub log: Vec<String>,
+}
+
+impl Failure {
+    /// For a message that has named the module already: "at 3 s it crashed".
+    pub fn as_clause(&self) -> String {
+        format!("at {} s it {}", self.time, self.cause)
+    }
 }
 
 impl fmt::Display for Failure {
@@ -126,7 +133,7 @@ impl Outcome {
     pub fn replay_table(&self) -> Result<Table, NativeError> {
         let mut stored =
             self.reader()?.into_table(|name| [REPLAY, INPUTS, DOE].iter().any(|start| name.starts_with(start)))?;
-        let headers: Vec<Header> = stored.columns.iter().map(|column| column.header.clone()).collect();
+        let headers = stored.headers();
         let mut columns: Vec<_> = std::mem::take(&mut stored.columns).into_iter().map(Some).collect();
         for (position, header) in replay_view(&headers) {
             stored.columns.extend(columns[position].take().map(|column| crate::table::Column { header, ..column }));

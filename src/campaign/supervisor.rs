@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -15,11 +15,13 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::CampaignError;
 use super::black_box::BlackBox;
 use super::job::{Ending, Note, Round};
-use super::protocol::{self, BLACK_BOX, Message, Order, Setback, Tail, plain_line};
-use super::workshop::{broken, conclude};
+use super::protocol::{BLACK_BOX, Message, Order, Setback, broken};
+use super::tail::{Tail, plain_line};
+use super::workshop::conclude;
 use crate::engine::{Call, Fault, Gauges, Run};
-use crate::os::Launcher;
+use crate::os::messages::{decode, encode};
 use crate::os::process::{Family, describe_exit};
+use crate::os::{Launcher, locked};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long a worker gets to leave of its own accord.
@@ -50,7 +52,7 @@ impl Worker {
         // The worker knows its folder before that exists, and so can remove it whenever this process is killed.
         let name = format!("adioss-{:016x}", RandomState::new().hash_one(()));
         let mut command = Command::from(launcher.command("worker"));
-        command.arg(&name);
+        command.args([&name, super::worker::VERSION]);
         let (mut child, family) =
             Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let scratch = tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir()?;
@@ -86,12 +88,13 @@ impl Worker {
         let unwritable = |error| CampaignError::Broken(format!("cannot write {}: {error}", path.display()));
         let black_box = BlackBox::prepare(self.black_box.take(), &path, &job.run).map_err(unwritable)?;
         let parts = black_box.parts(&job.run);
-        let order = protocol::encode(&Order { job: job.clone(), threads, scratch: self.scratch.path().to_owned() });
-        let order = order.map_err(|error| CampaignError::Broken(error.to_string()))?;
+        let (order, mut bytes) =
+            (Order { job: job.clone(), threads, scratch: self.scratch.path().to_owned() }, Vec::new());
+        encode(&order, &[], &mut bytes).map_err(|error| CampaignError::Broken(error.to_string()))?;
         self.console_lines();
         if let Some(orders) = &mut self.orders {
             // If the worker is gone, its other pipe says so.
-            _ = orders.write_all(&order).await;
+            _ = orders.write_all(&bytes).await;
         }
         let mut logs = vec![Tail::default(); job.run.lanes().len()];
         let event = self.watch(round, index, parts.gauges, &mut logs).await;
@@ -166,7 +169,7 @@ impl Worker {
     }
 
     fn console_lines(&self) -> Vec<String> {
-        self.console.lock().unwrap_or_else(PoisonError::into_inner).take()
+        locked(&self.console).take()
     }
 }
 
@@ -181,7 +184,7 @@ async fn read_messages(pipe: ChildStdout, messages: mpsc::Sender<Message>) -> io
         payload.clear();
         let length = pipe.read_u32_le().await?;
         (&mut pipe).take(length.into()).read_to_end(&mut payload).await?;
-        messages.send(protocol::decode(&payload)?).await.map_err(io::Error::other)?;
+        messages.send(decode(&payload, &mut [])?).await.map_err(io::Error::other)?;
     }
 }
 
@@ -190,7 +193,7 @@ async fn read_console(pipe: ChildStderr, console: Arc<Mutex<Tail>>) -> io::Resul
     while (&mut pipe).take(4096).read_until(b'\n', &mut line).await? > 0 {
         let text = plain_line(&String::from_utf8_lossy(&std::mem::take(&mut line)));
         if !text.is_empty() {
-            console.lock().unwrap_or_else(PoisonError::into_inner).push(text);
+            locked(&console).push(text);
         }
     }
     Ok(())

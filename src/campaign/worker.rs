@@ -1,34 +1,36 @@
 //! The worker's side: takes orders from a pipe, and gives each run a process in which no FMU has been before.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::io::{self};
+use std::sync::{Arc, Mutex};
 
 use super::black_box::BlackBox;
-use super::protocol::{self, BLACK_BOX, Message, Order};
-use super::workshop::{Station, Workshop, broken};
+use super::protocol::{BLACK_BOX, Message, Order, broken};
+use super::workshop::{Station, Workshop};
+use crate::os::messages::{Receiver, Sender};
 use crate::os::process::{self, Aftermath};
-use crate::os::{Launcher, streams};
+use crate::os::{Launcher, locked, streams};
+
+/// A worker serves only a supervisor of its own version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The pipe to the supervisor. FMUs may log from threads of their own.
 #[derive(Clone)]
-struct Outbox(Arc<Mutex<File>>);
+struct Outbox(Arc<Mutex<Sender<File>>>);
 
 impl Outbox {
     /// An error means that the supervisor is gone, which the other pipe tells too.
     fn send(&self, message: &Message) {
-        if let Ok(bytes) = protocol::encode(message) {
-            _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&bytes);
-        }
+        _ = locked(&self.0).send(message, &[]);
     }
 }
 
 /// Serves until the supervisor closes the pipe or dies. It must be called before any thread is started.
 pub fn serve(launcher: &Launcher, scratch_name: &str) -> io::Result<()> {
     let pipes = streams::take_pipes()?;
-    let outbox = Outbox(Arc::new(Mutex::new(pipes.to_parent)));
-    let mut workshop = Workshop::default();
-    while let Ok(order) = protocol::receive::<Order>(&pipes.from_parent) {
+    let outbox = Outbox(Arc::new(Mutex::new(Sender::new(pipes.to_parent))));
+    let (mut workshop, mut orders) = (Workshop::default(), Receiver::new(&pipes.from_parent));
+    while let Ok(order) = orders.receive::<Order>(&mut []) {
         if let Err(setback) = workshop.prepare(&order.job, &order.scratch) {
             outbox.send(&Message::Finished(Err(setback)));
             break;

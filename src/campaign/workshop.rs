@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::CampaignError;
-use super::black_box::{BlackBox, Parts, Recorder};
-use super::job::{Ending, Job, Note, Round};
-use super::protocol::{BLACK_BOX, Setback, Tail, plain_line};
+use super::black_box::{Parts, Recorder};
+use super::job::{Ending, Job, Note};
+use super::protocol::{Setback, broken};
+use super::tail::plain_line;
 use crate::digest::Digest;
 use crate::engine::{EngineError, Master, Materials, Unpacked, Warning};
 use crate::fmu::{Fmu, Log, Severity};
-use crate::os::{Launcher, process};
+use crate::os::{Launcher, locked, process};
 use crate::words;
 
 /// Gets each line that an instance logs, with its lane.
@@ -44,7 +45,7 @@ impl Log for LaneLog {
     fn line(&self, severity: Severity, text: &str) {
         let line = plain_line(text);
         if severity >= Severity::Warning {
-            let (count, first) = &mut *self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+            let (count, first) = &mut *locked(&self.warnings);
             if *count == 0 {
                 first.clone_from(&line);
             }
@@ -52,10 +53,6 @@ impl Log for LaneLog {
         }
         (self.listener)(self.lane, line);
     }
-}
-
-pub fn broken(error: impl ToString) -> Setback {
-    Setback::Broken(error.to_string())
 }
 
 impl Workshop {
@@ -118,7 +115,7 @@ fn record(job: &Job, master: &mut Master, parts: Parts, logs: &[Arc<LaneLog>]) -
         other => broken(other),
     })?;
     for log in logs {
-        let (count, first) = &*log.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        let (count, first) = &*locked(&log.warnings);
         if *count > 0 {
             let text = format!("logged {}, the first: {first}", words::count(*count, "warning"));
             summary.warnings.push(Warning { lane: log.lane, topic: "its log".into(), text });
@@ -150,23 +147,4 @@ pub fn conclude(
             Ok(Ending::Failed { log: log(fault.call.lane), fault, rows })
         }
     }
-}
-
-/// The executor without workers. Each job gets new folders, since a library that stays loaded keeps its globals.
-pub fn execute_here(round: &Round) -> Result<Vec<Option<Ending>>, CampaignError> {
-    let execute = |(index, job): (usize, &Job)| {
-        let failed = |error: std::io::Error| CampaignError::Broken(format!("cannot write a temporary file: {error}"));
-        let scratch = tempfile::tempdir().map_err(failed)?;
-        let black_box = BlackBox::prepare(None, &scratch.path().join(BLACK_BOX), &job.run).map_err(failed)?;
-        let tails = Arc::new(Mutex::new(vec![Tail::default(); job.run.lanes().len()]));
-        let (parts, heard, mut workshop) = (black_box.parts(&job.run), tails.clone(), Workshop::default());
-        let listener =
-            Arc::new(move |lane: usize, line| heard.lock().unwrap_or_else(PoisonError::into_inner)[lane].push(line));
-        let station = Station { parts, listener, launcher: None, threads: 1 };
-        let result =
-            workshop.prepare(job, scratch.path()).and_then(|()| workshop.execute(job, station, |result| result));
-        round.ended(index);
-        conclude(job, parts, result, |lane| tails.lock().unwrap_or_else(PoisonError::into_inner)[lane].take()).map(Some)
-    };
-    round.jobs.iter().enumerate().map(execute).collect()
 }

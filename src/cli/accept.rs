@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::diagnose::write_tables;
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
-use super::regress::unattended;
+use super::gate::unattended;
+use super::tables::write_tables;
 use crate::report::Report;
 use crate::study::StudyError;
 use crate::study::accept::{self, Request, Verdict};

@@ -6,11 +6,9 @@ use serde::Serialize;
 
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Subject, Voice};
-use crate::report::wording::printable;
 use crate::study::baseline::{self, Approval, Baseline};
 use crate::study::findings::Cost;
 use crate::words;
-use crate::words::with_unit;
 
 /// Approves the workflow as it is on disk, as the reference for `adioss regress`
 #[derive(clap::Args)]
@@ -60,9 +58,9 @@ fn describe(Report { file, baseline, .. }: &Report) -> String {
         format!("Approved {} in {}.\n", words::count(modules, "module"), words::count(scenarios, "scenario"));
     for (scenario, approved) in &baseline.scenarios {
         for (name, kpi) in &approved.kpis {
-            let value = with_unit(words::significant(kpi.value, 10), kpi.unit.as_deref());
-            _ = writeln!(text, "  {}", printable(&format!("{scenario}: {name} = {value}")));
+            let value = words::amount(kpi.value, 10, kpi.unit.as_deref());
+            _ = writeln!(text, "  {scenario}: {name} = {value}");
         }
     }
-    format!("{text}Commit {}. The approved FMUs are in the store.", printable(file))
+    format!("{text}Commit {file}. The approved FMUs are in the store.")
 }

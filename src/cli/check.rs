@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     if !workflow.updates().is_empty() {
         warnings.extend(diagnose::check(&workflow, &[], &Options::default()).err().map(|lack| lack.to_string()));
         let expected = diagnose::expected_cost(&workflow, &scenarios)?;
-        lines.push(expected.to_string());
+        lines.push(format!("{expected}."));
         cost["runs"] = json!(expected);
     }
     args.voice.warn(&warnings);

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
-use super::flags::Reporting;
+use super::flags::{Columns, Reporting, columns};
+use super::gate::unattended;
 use crate::report::comparison;
 use crate::study::compare::{self, Verdict};
 use crate::study::tube::Tube;
@@ -29,8 +30,8 @@ pub struct Args {
     #[arg(long, alias = "time", value_name = "SECONDS", default_value = "0", value_parser = seconds)]
     time_tolerance: f64,
     /// Only these signals; `*` stands for any text [default: all of the reference's]
-    #[arg(long, value_name = "A,B")]
-    signals: Vec<String>,
+    #[arg(long, value_name = "A,B", value_parser = columns)]
+    signals: Vec<Columns>,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -40,21 +41,13 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
     seconds.ok_or("give a number of seconds that is not negative")
 }
 
-/// Splits at commas, but not at those in `x[1,2]`.
-fn names(list: &str) -> impl Iterator<Item = String> {
-    let mut depth = 0;
-    let ends_name = move |character: char| {
-        depth += i32::from(matches!(character, '[' | '(')) - i32::from(matches!(character, ']' | ')'));
-        character == ',' && depth == 0
-    };
-    list.split(ends_name).map(|name| name.trim().to_owned())
-}
-
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let tube = Tube { tolerance: args.tolerance, time: args.time_tolerance };
-    let signals: Vec<String> = args.signals.iter().flat_map(|list| names(list)).collect();
-    let comparison = compare::compare(&args.reference, &args.actual, tube, &signals).map_err(Stop::usage)?;
-    args.reporting.voice.warn(&comparison.warnings);
-    args.reporting.publish(&comparison::report(&comparison).map_err(Stop::usage)?)?;
-    Ok(if comparison.verdict == Verdict::Passed { Exit::Answered } else { Exit::GateFailed })
+    unattended("Comparison", &args.actual, &args.reporting, |_| {
+        let comparison =
+            compare::compare(&args.reference, &args.actual, tube, &args.signals.concat()).map_err(Stop::usage)?;
+        args.reporting.voice.warn(&comparison.warnings);
+        args.reporting.publish(&comparison::report(&comparison).map_err(Stop::usage)?)?;
+        Ok(if comparison.verdict == Verdict::Passed { Exit::Answered } else { Exit::GateFailed })
+    })
 }

@@ -1,17 +1,23 @@
 //! The terminal. Answers go to standard output, and everything else to standard error.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::exit::Stop;
 use crate::campaign::Progress;
-use crate::report::wording;
+use crate::escape::{printable, printable_lines};
+use crate::os::locked;
 
-/// A reader that has seen enough, as `head` has, is no error.
+/// Names come from workflows and FMUs, and must not steer the terminal.
 pub fn answer(text: &str) -> Result<(), Stop> {
+    verbatim(&printable_lines(text))
+}
+
+/// For what a program reads. A reader that has seen enough, as `head` has, is no error.
+pub fn verbatim(text: &str) -> Result<(), Stop> {
     match writeln!(io::stdout(), "{}", text.trim_end()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Stop::usage(format!("cannot print the answer: {error}")))
@@ -21,7 +27,7 @@ pub fn answer(text: &str) -> Result<(), Stop> {
 }
 
 pub fn json(report: &impl Serialize) -> Result<(), Stop> {
-    answer(&serde_json::to_string_pretty(report).map_err(Stop::usage)?)
+    verbatim(&serde_json::to_string_pretty(report).map_err(Stop::usage)?)
 }
 
 pub fn error(message: &str) {
@@ -29,11 +35,11 @@ pub fn error(message: &str) {
 }
 
 pub fn warnings<S: AsRef<str>>(warnings: impl IntoIterator<Item = S>) {
-    warnings.into_iter().for_each(|warning| note(&format!("warning: {}", wording::printable(warning.as_ref()))));
+    warnings.into_iter().for_each(|warning| note(&format!("warning: {}", printable(warning.as_ref()))));
 }
 
 pub fn note(text: &str) {
-    _ = writeln!(io::stderr(), "{text}");
+    _ = writeln!(io::stderr(), "{}", printable_lines(text));
 }
 
 /// Draws a bar for each round, if there is a terminal to draw on.
@@ -41,7 +47,7 @@ pub fn progress_bar() -> Option<Arc<dyn Fn(Progress) + Send + Sync>> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3} %, about {eta} left").ok()?;
     let current: Mutex<Option<ProgressBar>> = Mutex::default();
     let show = move |progress: Progress| {
-        let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = locked(&current);
         if progress.runs_done == progress.runs {
             current.take().inspect(ProgressBar::finish_and_clear);
         } else {

@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     write(&args.folder, &files()?)?;
     let workflow = args.folder.join(WORKFLOW);
     args.reporting.voice.note(&format!(
-        "Wrote the vehicle to {}. Now: adioss diagnose {}\n",
+        "Wrote the vehicle to {}. Now: adioss diagnose {}\n\n",
         args.folder.display(),
         workflow.display()
     ));

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
-use super::flags::Reporting;
+use super::flags::{Columns, Reporting, columns};
 use crate::detect::{Latent, Method, Norm, Options, ReplayKind};
 use crate::report::Report;
 use crate::study::detect::{Files, examine};
@@ -32,8 +32,8 @@ pub struct Args {
     #[arg(long = "method", value_name = "M", value_enum, value_delimiter = ',')]
     methods: Vec<Choice>,
     /// The columns to judge, separated by commas [default: all outputs]
-    #[arg(long, value_name = "A,B", value_parser = names)]
-    signals: Vec<Names>,
+    #[arg(long, value_name = "A,B", value_parser = columns)]
+    signals: Vec<Columns>,
     /// Seeds the redrawn schedules and the autoencoder
     #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
     seed: u64,
@@ -94,25 +94,10 @@ impl Choice {
     }
 }
 
-#[derive(Clone)]
-struct Names(Vec<String>);
-
-/// Splits at commas, except those in an index such as `x[1,2]`.
-fn names(text: &str) -> Result<Names, &'static str> {
-    let mut depth = 0;
-    let separates = |letter| {
-        depth += i32::from(matches!(letter, '[' | '(')) - i32::from(matches!(letter, ']' | ')'));
-        letter == ',' && depth <= 0
-    };
-    let names: Vec<String> =
-        text.split(separates).map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect();
-    if names.is_empty() { Err("give at least one column") } else { Ok(Names(names)) }
-}
-
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let options = Options {
         methods: args.methods.iter().map(|choice| choice.method()).collect::<Option<_>>().unwrap_or_default(),
-        signals: args.signals.into_iter().flat_map(|names| names.0).collect(),
+        signals: args.signals.concat(),
         wiring: None,
         replay: args.replay_kind,
         interactions: args.interactions.get(),

@@ -1,16 +1,13 @@
 //! `adioss diagnose`: names the updates that moved a KPI.
 
-use std::path::Path;
-
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
-use crate::campaign::Outcome;
+use super::tables::write_tables;
 use crate::report::Report;
 use crate::study::bundle;
-use crate::study::diagnose::{self, Diagnosis, Kept, Method, Options};
+use crate::study::diagnose::{self, Diagnosis, Method, Options};
 use crate::study::findings::Verdict;
 use crate::study::search::Sides;
-use crate::study::tables::{self, Part};
 use crate::workflow::Workflow;
 
 /// Names the updates that moved a KPI or a signal, proves it, and gives each its share
@@ -75,22 +72,4 @@ pub fn diagnose(
         Verdict::Inconclusive => Exit::Inconclusive,
         Verdict::Failed => Exit::SimulationFailed,
     })
-}
-
-/// Writes `reference.csv`, `updated.csv`, `switched.csv` and `replay.csv`, each after its scenario's name if the
-/// workflow has several.
-pub fn write_tables(folder: &Path, workflow: &Workflow, kept: &[(Kept, Outcome)]) -> Result<(), Stop> {
-    for (kind, outcome) in kept {
-        let parts: &[(&str, Part)] = match kind {
-            Kept::Reference => &[("reference", Part::Run)],
-            Kept::Updated => &[("updated", Part::Run)],
-            Kept::Switched => &[("switched", Part::Run), ("replay", Part::Replay)],
-        };
-        let prefix =
-            if workflow.scenarios.len() > 1 { bundle::file_name(&outcome.run.scenario) + "." } else { String::new() };
-        for (name, part) in parts {
-            tables::export(outcome, *part, &folder.join(format!("{prefix}{name}.csv")))?;
-        }
-    }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Exit codes, and which error earns which.
 
-use crate::campaign::CampaignError;
+use crate::campaign::{CampaignError, Interrupt};
 use crate::engine::PlanError;
 use crate::study::{Blame, StudyError};
 use crate::table::TableError;
@@ -39,6 +39,11 @@ impl From<StudyError> for Stop {
         };
         Self { exit, message: error.to_string() }
     }
+}
+
+/// Ctrl-C winds up a round of runs in order, and at any other moment ends the command at once.
+pub fn on_signals() -> Result<Interrupt, Stop> {
+    Interrupt::on_signals(|| std::process::exit(Exit::Interrupted as i32)).map_err(Stop::usage)
 }
 
 macro_rules! through_study_error {

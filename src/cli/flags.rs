@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::console;
-use super::exit::{Exit, Stop};
+use super::exit::{Stop, on_signals};
 use super::slurm::SlurmFlags;
-use crate::campaign::{self, Campaign, Executor, Interrupt};
+use crate::campaign::{self, Campaign, Executor};
 use crate::os::Launcher;
 use crate::report::Report;
 
@@ -71,8 +71,7 @@ impl Execution {
         settings.jobs = self.jobs.map_or(settings.jobs, usize::from);
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
         settings.progress = console::progress_bar().filter(|_| !voice.quiet);
-        settings.interrupt =
-            Interrupt::on_signals(|| std::process::exit(Exit::Interrupted as i32)).map_err(Stop::usage)?;
+        settings.interrupt = on_signals()?;
         Ok(Campaign::open(settings)?)
     }
 }
@@ -123,7 +122,7 @@ impl Reporting {
     pub fn publish(&self, report: &Report) -> Result<(), Stop> {
         let page = report.write(&self.out).map_err(Stop::usage)?;
         if self.voice.json {
-            return console::answer(report.json());
+            return console::verbatim(report.json());
         }
         console::answer(&format!("{}\n\nReport: {}", report.text().trim_end(), page.display()))
     }
@@ -146,4 +145,18 @@ pub struct Subject {
     /// Only this scenario; can be repeated
     #[arg(long = "scenario", value_name = "NAME")]
     pub scenarios: Vec<String>,
+}
+
+/// The value of one `--signals`.
+pub type Columns = Vec<String>;
+
+/// Splits at commas, except those in an index such as `x[1,2]`.
+pub fn columns(text: &str) -> Result<Columns, &'static str> {
+    let mut depth = 0;
+    let separates = |letter| {
+        depth += i32::from(matches!(letter, '[' | '(')) - i32::from(matches!(letter, ']' | ')'));
+        letter == ',' && depth <= 0
+    };
+    let names: Columns = text.split(separates).map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect();
+    if names.is_empty() { Err("give at least one column") } else { Ok(names) }
 }

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::exit::{Exit, Stop};
 use super::flags::Voice;
-use crate::report::wording::{printable, printable_lines};
+use crate::escape::printable;
 use crate::words::count;
 use crate::workflow::Workflow;
-use crate::workflow::draft::{Draft, DraftError};
+use crate::workflow::draft::Draft;
 
 /// Drafts a workflow from one or two folders of FMUs, or from an .ssp or .ssd
 #[derive(clap::Args)]
@@ -32,9 +32,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let stop = |error: DraftError| Stop::usage(printable_lines(&error.to_string()));
-    let draft = Draft::new(&args.source, args.updated.as_deref()).map_err(stop)?;
-    draft.write(&args.output, args.force).map_err(stop)?;
+    let draft = Draft::new(&args.source, args.updated.as_deref()).map_err(Stop::usage)?;
+    draft.write(&args.output, args.force).map_err(Stop::usage)?;
     // The draft is worth having even if it needs mending, say for want of a binary for this platform.
     let (warnings, mistakes) = match Workflow::load(&args.output) {
         Ok(workflow) => (workflow.warnings, Vec::new()),

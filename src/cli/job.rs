@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::{Exit, Stop};
-use crate::campaign::Interrupt;
+use super::exit::{Exit, Stop, on_signals};
 use crate::campaign::slurm::node;
 use crate::os::Launcher;
 
@@ -17,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let launcher = Launcher::this_program().map_err(Stop::usage)?;
-    let interrupt = Interrupt::on_signals(|| std::process::exit(Exit::Interrupted as i32)).map_err(Stop::usage)?;
+    let interrupt = on_signals()?;
     node::serve(&args.batch, args.task, &launcher, &interrupt)?;
     Ok(Exit::Answered)
 }

@@ -10,6 +10,7 @@ mod detect;
 mod diagnose;
 mod exit;
 mod flags;
+mod gate;
 mod host;
 mod init;
 mod inspect;
@@ -20,12 +21,13 @@ mod schedule;
 mod sensitivity;
 mod slurm;
 mod store;
+mod tables;
+mod worker;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::os::Launcher;
 use crate::workflow::Document;
 use exit::{Exit, Stop};
 
@@ -72,9 +74,7 @@ enum Command {
         shell: clap_complete::Shell,
     },
     #[command(hide = true)]
-    Worker {
-        scratch: String,
-    },
+    Worker(worker::Args),
     #[command(hide = true)]
     Host(host::Args),
     #[command(hide = true)]
@@ -110,13 +110,9 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "adioss", &mut script);
-            console::answer(&String::from_utf8_lossy(&script)).map(|()| Exit::Answered)
+            console::verbatim(&String::from_utf8_lossy(&script)).map(|()| Exit::Answered)
         }
-        Command::Worker { scratch } => {
-            let served =
-                Launcher::this_program().and_then(|launcher| crate::campaign::worker::serve(&launcher, &scratch));
-            served.map(|()| Exit::Answered).map_err(Stop::usage)
-        }
+        Command::Worker(args) => worker::run(args),
         Command::Host(args) => host::run(args),
         Command::Job(args) => job::run(args),
     }

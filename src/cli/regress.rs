@@ -1,12 +1,9 @@
 //! `adioss regress`: the nightly gate.
 
-use std::path::Path;
-
-use super::console;
-use super::diagnose::write_tables;
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
-use crate::campaign::Failure;
+use super::gate::unattended;
+use super::tables::write_tables;
 use crate::report::Report;
 use crate::study::StudyError;
 use crate::study::baseline::Baseline;
@@ -48,31 +45,5 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             Ruling::Incomplete => Exit::Usage,
             Ruling::ReferenceFailed => Exit::SimulationFailed,
         })
-    })
-}
-
-/// Runs a gate so that an earlier report, which may say "passed", never outlives it: not after an error, and not after
-/// a kill. `gate` may leave the failure of a reference in its argument.
-pub fn unattended(
-    title: &str,
-    workflow: &Path,
-    reporting: &Reporting,
-    gate: impl FnOnce(&mut Option<Failure>) -> Result<Exit, Stop>,
-) -> Result<Exit, Stop> {
-    let write = |reason: &str, failure: Option<&Failure>| {
-        let report = Report::unanswered(title, &workflow.display().to_string(), reason, failure.map(Into::into))?;
-        report.write(&reporting.out).map(|_| report)
-    };
-    reporting.prepare()?;
-    write("it is still under way, or was stopped before its end", None).map_err(Stop::usage)?;
-    let mut failure = None;
-    gate(&mut failure).inspect_err(|stop| {
-        // The error is what matters, and the report that is there already does not pass either.
-        if let Ok(report) = write(&stop.message, failure.as_ref())
-            && reporting.voice.json
-            && failure.is_some()
-        {
-            _ = console::answer(report.json());
-        }
     })
 }

@@ -1,22 +1,20 @@
 //! `adioss run`: one mix of versions, or a switched run, into a table.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
-
-use serde::Serialize;
 
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Subject, Voice};
-use crate::campaign::{Campaign, CampaignError, Failure, Outcome};
-use crate::detect::ReplayKind;
-use crate::engine::{self, Mix, Run};
+use crate::campaign::{Campaign, CampaignError, Outcome};
+use crate::engine::{Mix, Run};
+use crate::os::files;
+use crate::report::run::RunReport;
 use crate::study::StudyError;
-use crate::study::switched::{self, Request, Switched};
+use crate::study::findings::Cost;
+use crate::study::switched::{self, Request};
 use crate::study::tables::{self, KpiValue, Part};
 use crate::table::Writer;
 use crate::words;
-use crate::workflow::{Handover, Kpi, Scenario, Workflow};
+use crate::workflow::{Kpi, Scenario, Workflow};
 
 /// Runs W0, a mix of versions or a switched run, and prints its KPIs
 #[derive(clap::Args)]
@@ -55,46 +53,6 @@ pub struct Args {
     execution: Execution,
 }
 
-#[derive(Default, Serialize)]
-struct Report {
-    format: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    verdict: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<Failure>,
-    kpis: Vec<Reading>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    modules: BTreeMap<String, Switch>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    replay: Option<ReplayKind>,
-    cost: Cost,
-    warnings: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Reading {
-    scenario: String,
-    name: String,
-    /// Absent where the expression has no finite value, of which a warning tells.
-    value: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    unit: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Switch {
-    handover: Handover,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    jumps: BTreeMap<String, f64>,
-}
-
-#[derive(Default, Serialize)]
-struct Cost {
-    runs: f64,
-}
-
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let workflow = Workflow::load(&args.subject.workflow)?;
     let scenarios = workflow.select(&args.subject.scenarios)?;
@@ -102,7 +60,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     check_destinations(&args, &workflow, &scenarios)?;
     args.voice.warn(&workflow.warnings);
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
-    let mut report = Report { format: 1, ..Report::default() };
+    let mut report = RunReport::new();
     let outcomes = match simulate(&args, &workflow, &scenarios, &mix, &campaign, &mut report) {
         Err(StudyError::Campaign(CampaignError::Interrupted(Some(partial)))) => {
             let kept =
@@ -115,23 +73,18 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     for outcome in &outcomes {
         let (written, values) = write_tables(&args, outcome, &workflow.kpis)?;
         text += &written;
-        match &outcome.failure {
-            Some(failure) => _ = report.failure.get_or_insert(failure.clone()),
-            None => note_kpis(&workflow.kpis, values, &outcome.run.scenario, &mut report),
-        }
+        report.enter(outcome, &workflow.kpis, values);
     }
     report.warnings.extend(campaign.warnings());
     args.voice.warn(&report.warnings);
     report.warnings.splice(0..0, workflow.warnings.clone());
-    report.cost.runs = campaign.cost().steps as f64 / engine::reference_steps(&workflow, &scenarios)?.max(1) as f64;
-    report.reason = report.failure.as_ref().map(|failure| format!("{failure:#}"));
-    report.verdict = report.failure.as_ref().map(|_| "failed");
+    report.enter_cost(Cost::so_far(&campaign, &workflow, &scenarios)?.runs);
     if let Some(folder) = &args.out {
-        let json = serde_json::to_vec_pretty(&report).map_err(Stop::usage)?;
-        let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(folder.join("report.json"), json));
+        let json = serde_json::to_string_pretty(&report).map_err(Stop::usage)? + "\n";
+        let written = std::fs::create_dir_all(folder).and_then(|()| files::replace(&folder.join("report.json"), json));
         written.map_err(|error| Stop::usage(format!("cannot write to {}: {error}", folder.display())))?;
     }
-    args.voice.answer(&report, || describe(&report, scenarios.len(), text))?;
+    args.voice.answer(&report, || report.text(text, scenarios.len() > 1))?;
     report.failure.map_or(Ok(Exit::Answered), |failure| Err(StudyError::Failed(Box::new(failure)).into()))
 }
 
@@ -174,12 +127,15 @@ fn simulate(
     scenarios: &[&Scenario],
     mix: &Mix,
     campaign: &Campaign,
-    report: &mut Report,
+    report: &mut RunReport,
 ) -> Result<Vec<Outcome>, StudyError> {
     if args.doe || args.doe_inverse {
         let request = Request { inverse: args.doe_inverse, replay: args.replay.is_some() };
-        let run =
-            |scenario: &&Scenario| Ok(note_switching(switched::run(workflow, scenario, campaign, request)?, report));
+        let run = |scenario: &&Scenario| {
+            let switched = switched::run(workflow, scenario, campaign, request)?;
+            report.enter_switching(&switched);
+            Ok(switched.outcome)
+        };
         return scenarios.iter().map(run).collect();
     }
     let plan = |scenario: &&Scenario| {
@@ -189,16 +145,6 @@ fn simulate(
     };
     let runs = scenarios.iter().map(plan).collect::<Result<Vec<_>, StudyError>>()?;
     Ok(if args.fresh { campaign.run_fresh(&runs) } else { campaign.run(&runs) }?)
-}
-
-fn note_switching(switched: Switched, report: &mut Report) -> Outcome {
-    for choice in &switched.handovers {
-        let jumps = switched.jumps(&choice.module).cloned().collect();
-        report.modules.insert(choice.module.clone(), Switch { handover: choice.handover, jumps });
-    }
-    report.replay = switched.replay;
-    report.warnings.extend(switched.warnings);
-    switched.outcome
 }
 
 /// As opposed to a control that went before it.
@@ -215,38 +161,4 @@ fn write_tables(args: &Args, outcome: &Outcome, kpis: &[Kpi]) -> Result<(String,
         (words::count(outcome.rows as usize, "row"), if outcome.failure.is_some() { " so far" } else { "" });
     let line = |(_, path): &(Part, &Path)| format!("Wrote the {rows}{so_far} to {}.\n", path.display());
     Ok((asked.iter().map(line).collect(), values))
-}
-
-fn note_kpis(kpis: &[Kpi], values: Vec<KpiValue>, scenario: &str, report: &mut Report) {
-    for (Kpi { name, unit, .. }, value) in kpis.iter().zip(values) {
-        let value =
-            value.map_err(|error| report.warnings.push(format!("the KPI {name} has no value in {scenario}: {error}")));
-        report.kpis.push(Reading {
-            scenario: scenario.into(),
-            name: name.clone(),
-            value: value.ok(),
-            unit: unit.clone(),
-        });
-    }
-}
-
-fn describe(report: &Report, scenarios: usize, mut text: String) -> String {
-    for (module, switch) in &report.modules {
-        let largest = switch.jumps.iter().max_by(|a, b| a.1.total_cmp(b.1));
-        let jump =
-            largest.map(|(column, jump)| format!("; the largest jump is {} in {column}", words::significant(*jump, 3)));
-        _ = writeln!(text, "{module} is switched by `{}`{}.", switch.handover, jump.unwrap_or_default());
-    }
-    if let Some(kind) = report.replay {
-        _ = writeln!(text, "The replay is {}.", if kind == ReplayKind::OneStep { "one-step" } else { "per-module" });
-    }
-    for Reading { scenario, name, value, unit } in &report.kpis {
-        let place = if scenarios > 1 { format!("{scenario}: ") } else { String::new() };
-        let value = value.map_or("no value".into(), |value| words::significant(value, 10));
-        _ = writeln!(text, "{place}{name} = {}", words::with_unit(value, unit.as_deref()));
-    }
-    if text.is_empty() && report.failure.is_none() {
-        text = "The run reached its stop time. Add -o TABLE to keep its signals, or `kpis` to the workflow.".into();
-    }
-    text
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::exit::{Exit, Stop};
 use super::flags::Voice;
 use crate::doe::schedule::{Design, Order, Schedule, Settings};
-use crate::table::{Header, Kind, TIME, TableError, Texts, Writer};
+use crate::table::{DOE, Header, Kind, TIME, TableError, Texts, Writer};
 use crate::words::{count, list, suggest};
 use crate::workflow::time::{Grid, Seconds};
-use crate::workflow::{self, DOE, Document};
+use crate::workflow::{self, Document};
 
 /// Writes a schedule of versions, to switch them in another tool and bring the tables to `adioss detect`
 #[derive(clap::Args)]

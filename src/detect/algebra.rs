@@ -65,10 +65,6 @@ pub fn deviation(values: &[f64]) -> f64 {
         .sqrt()
 }
 
-pub fn largest_magnitude(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
-}
-
 /// Tracks how much of each variable the chosen ones leave unexplained: a Cholesky factorisation with free pivots.
 pub struct Span {
     remainder: Matrix,

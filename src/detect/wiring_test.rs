@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::algebra::{self, Matrix, column};
 use super::calibration::{self, Layout, MOST_CONTEXT, Misfit, Sample, Uncalibrated};
-use super::experiment::{Experiment, check_finite, find, standardised, variable_of};
+use super::experiment::{Experiment, check_finite, standardised, variable_of};
 use super::{Connection, DetectError, Evidence, Finding, Method, Wiring};
 use crate::table::{Kind, Table};
 use crate::words::list;
@@ -70,7 +70,7 @@ impl Ports {
         let mut inputs: Vec<Connection> = Vec::new();
         for connection in wiring.inputs_of(module) {
             let source = &connection.source;
-            let columns: Option<Vec<_>> = tables().map(|named| find(named.table, source)).collect();
+            let columns: Option<Vec<_>> = tables().map(|named| named.table.find(source)).collect();
             let Some(columns) = columns else {
                 warnings.push(format!("the tables lack `{source}`, which {module} reads: small faults may be missed"));
                 continue;

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use super::EngineError;
 use super::run::{Run, Wire};
-use crate::table::{Header, Kind, TIME};
-use crate::workflow::{DOE, Scale};
+use crate::table::{DOE, Header, Kind, TIME};
+use crate::workflow::Scale;
 
 /// What the name of a column of the replay table starts with in the stored table. No module's name is empty.
 pub const REPLAY: &str = ".replay.";

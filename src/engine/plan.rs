@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::run::{self, Imposed, Run, Wire};
 use crate::fmu::Setup;
-use crate::table::Kind;
+use crate::table::{Kind, split_name};
 use crate::workflow::time::{Grid, GridError, Rate};
-use crate::workflow::{self, Input, Measure, Output, Override, PLATFORM, Role, Scenario, Workflow};
+use crate::workflow::{self, Input, Measure, Output, Override, PLATFORM, Scenario, Side, Workflow};
 
 /// The names of the modules that run in their updated version, and `platform` for W1's solver settings.
 pub type Mix = BTreeSet<String>;
@@ -65,7 +65,7 @@ impl Run {
         for module in &self.modules {
             let mut feeds = module.versions.iter().flat_map(|version| &version.feeds);
             if let Some(Wire { column, .. }) = feeds.find(|feed| !present.contains(feed.column.as_str())) {
-                let other = workflow::split_name(column).unwrap_or_default().0.to_owned();
+                let other = split_name(column).unwrap_or_default().0.to_owned();
                 return Err(PlanError::Port { module: module.name.clone(), column: column.clone(), other });
             }
         }
@@ -91,7 +91,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Self, PlanError> {
         let platform = workflow.updated_platform.filter(|_| mix.contains(PLATFORM)).unwrap_or(workflow.platform);
         let (grid, steps) = Grid::new(workflow.start, scenario.stop, platform.step)?;
-        let outputs = workflow.modules.iter().flat_map(|module| &module.version(role_in(mix, module)).outputs);
+        let outputs = workflow.modules.iter().flat_map(|module| &module.version(side_in(mix, module)).outputs);
         let mut measures: HashMap<_, _> = outputs.map(|output| (output.column.as_str(), &output.measure)).collect();
         measures.extend(scenario.inputs.iter().flat_map(|inputs| inputs.table.names().zip(&inputs.measures)));
         Ok(Self {
@@ -105,7 +105,7 @@ impl<'a> Planner<'a> {
     }
 
     fn module(&self, module: &workflow::Module) -> Result<run::Module, PlanError> {
-        let version = module.version(role_in(self.mix, module));
+        let version = module.version(side_in(self.mix, module));
         let rate = Rate::of(version.step, self.platform.step).ok_or_else(|| PlanError::Module {
             module: module.name.clone(),
             cause: format!("its step is no multiple or divisor of the workflow's {} s", self.platform.step),
@@ -121,16 +121,11 @@ impl<'a> Planner<'a> {
     }
 
     pub fn version(&self, module: &workflow::Module) -> Result<run::Version, PlanError> {
-        let role = role_in(self.mix, module);
-        let version = module.version(role);
-        let mut parameters = version.parameters.clone();
-        for change in self.overrides.iter().filter(|change| change.module == module.name) {
-            version.apply(&mut parameters, change).map_err(|cause| PlanError::Parameter {
-                module: module.name.clone(),
-                variable: change.variable.clone(),
-                cause,
-            })?;
-        }
+        let side = side_in(self.mix, module);
+        let version = module.version(side);
+        let parameters = module.parameters(side, self.overrides.iter().copied()).map_err(|(change, cause)| {
+            PlanError::Parameter { module: module.name.clone(), variable: change.variable.clone(), cause }
+        })?;
         // By port, since a connection that an update brings replaces an earlier one. Sorted, so that the order in
         // which connections are written does not change the run's key.
         let active =
@@ -158,7 +153,7 @@ impl<'a> Planner<'a> {
             isolate: version.isolate,
             feeds: inputs.values().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?,
             taps: version.outputs.iter().map(tap).collect(),
-            role,
+            side,
             fmu: Some(version.fmu.clone()),
         })
     }
@@ -174,8 +169,8 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn role_in(mix: &Mix, module: &workflow::Module) -> Role {
-    if module.updated.is_some() && mix.contains(&module.name) { Role::Updated } else { Role::Reference }
+fn side_in(mix: &Mix, module: &workflow::Module) -> Side {
+    if module.updated.is_some() && mix.contains(&module.name) { Side::Updated } else { Side::Reference }
 }
 
 /// A column is recorded as its inputs get it: held if all of them are discrete, and otherwise interpolated.

@@ -11,7 +11,7 @@ use crate::digest::Digest;
 use crate::fmu::{Fmu, Setup, Value};
 use crate::table::{Header, Kind};
 use crate::workflow::time::{Grid, Rate};
-use crate::workflow::{Coupling, Handover, Inputs, Role, Scale};
+use crate::workflow::{Coupling, Handover, Inputs, Scale, Side};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -61,7 +61,7 @@ pub(super) struct Version {
     /// One for each of the setup's outputs.
     pub taps: Vec<Wire>,
     #[serde(skip)]
-    pub role: Role,
+    pub side: Side,
     #[serde(skip)]
     pub fmu: Option<Arc<Fmu>>,
 }
@@ -203,10 +203,10 @@ impl Run {
     }
 
     /// The module and the version behind a call, or behind a lane's own version.
-    pub fn identify(&self, lane: usize, call: Option<Call>) -> Option<(&str, Role)> {
+    pub fn identify(&self, lane: usize, call: Option<Call>) -> Option<(&str, Side)> {
         let lane = *self.lanes().get(lane)?;
         let module = self.modules.iter().find(|module| module.name == lane.module)?;
-        Some((&module.name, module.versions.get(call.map_or(lane.version, |call| call.version))?.role))
+        Some((&module.name, module.versions.get(call.map_or(lane.version, |call| call.version))?.side))
     }
 
     /// The FMUs that it needs. Like the table below, they are known only in the process that planned the run.

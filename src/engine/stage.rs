@@ -8,9 +8,9 @@ use super::run::{Module, Run};
 use super::{EngineError, Switching};
 use crate::detect::ReplayKind;
 use crate::fmu::Span;
-use crate::table::Texts;
+use crate::table::{DOE, Texts};
+use crate::workflow::Handover;
 use crate::workflow::time::{Grid, Rate};
-use crate::workflow::{DOE, Handover};
 
 pub(super) struct Stage<'a> {
     pub module: &'a Module,

@@ -7,7 +7,7 @@ use super::{Mix, PlanError, Run, Switching};
 use crate::detect::ReplayKind;
 use crate::fmu::Value;
 use crate::table::Kind;
-use crate::workflow::{Module, Role, Scenario, Workflow};
+use crate::workflow::{Module, Scenario, Side, Workflow};
 
 /// When one module runs as its second version.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,10 +35,10 @@ impl Run {
         workflow: &Workflow,
         scenario: &Scenario,
         name: &str,
-        second: Role,
+        second: Side,
         switching: Switching,
     ) -> Result<Self, PlanError> {
-        let mix: Mix = workflow.updated_modules().filter(|_| second == Role::Updated).map(|m| m.name.clone()).collect();
+        let mix: Mix = workflow.updated_modules().filter(|_| second == Side::Updated).map(|m| m.name.clone()).collect();
         let planner = Planner::new(workflow, scenario, &mix, &[])?;
         for (planned, module) in
             self.modules.iter_mut().zip(&workflow.modules).filter(|(_, module)| module.name == name)
@@ -67,19 +67,15 @@ impl Run {
 
 /// The values that make one instance each of a module's versions, or why tunable parameters cannot.
 pub fn tuning(module: &Module, scenario: &Scenario) -> Result<[Vec<(String, Value)>; 2], String> {
-    let versions = [Role::Reference, Role::Updated].map(|role| module.version(role));
-    let [old, new] = versions;
+    let [old, new] = module.pair();
     if old.fmu.digest != new.fmu.digest {
         return Err("the update is another file".into());
     }
     if old.inputs != new.inputs || old.outputs != new.outputs {
         return Err("the update has other connections or ports".into());
     }
-    let mut given = versions.map(|version| version.parameters.clone());
-    for (version, parameters) in versions.iter().zip(&mut given) {
-        let mut changes = scenario.parameters.iter().filter(|change| change.module == module.name);
-        changes.try_for_each(|change| version.apply(parameters, change))?;
-    }
+    let given = |side| module.parameters(side, &scenario.parameters).map_err(|(_, cause)| cause);
+    let given = [given(Side::Reference)?, given(Side::Updated)?];
     let [first, second] = &given;
     let differing =
         first.iter().filter(|each| !second.contains(each)).chain(second.iter().filter(|each| !first.contains(each)));

@@ -10,6 +10,9 @@ use super::file::DESCRIPTION;
 use super::{Causality, Description, Fmu, Interface, Variable};
 use crate::words;
 
+/// How many names of one kind are spelled out.
+const NAMED: usize = 5;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Aspect {
@@ -89,7 +92,7 @@ impl Found {
         for (from, to, change, breaks) in [(old, new, "removed", loss_breaks), (new, old, "added", false)] {
             let names: Vec<&str> = from.iter().copied().filter(|name| to.binary_search(name).is_err()).collect();
             if !names.is_empty() {
-                self.note(aspect, breaks, format!("{change} {}", phrase(some_of(&names))));
+                self.note(aspect, breaks, format!("{change} {}", phrase(words::some_of(&names, NAMED))));
             }
         }
     }
@@ -184,7 +187,7 @@ impl Found {
             let changed: Vec<&str> =
                 old.keys().copied().filter(|name| new.get(name).is_some_and(|now| *now != old[name])).collect();
             if !changed.is_empty() {
-                self.note(aspect, false, format!("changed {}", some_of(&changed)));
+                self.note(aspect, false, format!("changed {}", words::some_of(&changed, NAMED)));
             }
             self.sets(aspect, false, [&old, &new].map(|files| files.keys().copied().collect()), |names| {
                 format!("{noun}: {names}")
@@ -203,11 +206,4 @@ fn as_tuple(folder: &str) -> &str {
         "darwin64" => "x86_64-darwin",
         tuple => tuple,
     }
-}
-
-/// The first few names, and the number of the others.
-fn some_of(names: &[&str]) -> String {
-    const SHOWN: usize = 5;
-    let others = (names.len() > SHOWN).then(|| format!("{} more", names.len() - SHOWN));
-    words::list(names.iter().take(SHOWN).map(|name| (*name).to_owned()).chain(others))
 }

@@ -20,7 +20,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use description::{
-    BaseUnit, Capabilities, Causality, Description, Experiment, Initial, Interface, Port, Standard, Type, ValueError,
+    Capabilities, Causality, Description, Experiment, Initial, Interface, Port, Standard, Type, ValueError,
     Variability, Variable,
 };
 pub use differences::{Aspect, Difference, differences};

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 use crate::table::{Kind, Texts};
 
@@ -55,6 +56,38 @@ impl Value {
             (Self::Text(text), ..) => texts.cell(text),
             (_, Kind::Int64 | Kind::UInt64, Some(whole)) => f64::from_bits(whole as u64),
             _ => kind.cell(self.number().unwrap_or(0.0)),
+        }
+    }
+
+    /// A value as a workflow file gives it, which is `None` for `null`.
+    pub fn from_json(written: &Json) -> Result<Option<Self>, String> {
+        Ok(Some(match written {
+            Json::Null => return Ok(None),
+            Json::Bool(flag) => Self::Boolean(*flag),
+            Json::String(text) => Self::Text(text.clone()),
+            Json::Number(number) => (number.as_i64().map(Self::Integer).or(number.as_u64().map(Self::Unsigned)))
+                .unwrap_or(Self::Real(number.as_f64().unwrap_or_default())),
+            Json::Array(items) => {
+                let element =
+                    |item| Self::from_json(item)?.ok_or("a list cannot hold `null`; give every element".to_owned());
+                Self::List(items.iter().map(element).collect::<Result<_, _>>()?)
+            }
+            Json::Object(_) => {
+                return Err("it takes a value, not a mapping; write a nested name with dots, as `bus.x: 1`".into());
+            }
+        }))
+    }
+
+    /// JSON has no infinity, so that becomes text.
+    pub fn to_json(&self) -> Json {
+        match self {
+            Self::Real(real) if real.is_finite() => (*real).into(),
+            Self::Real(_) => self.to_string().into(),
+            Self::Integer(integer) => (*integer).into(),
+            Self::Unsigned(unsigned) => (*unsigned).into(),
+            Self::Boolean(truth) => (*truth).into(),
+            Self::Text(text) => text.as_str().into(),
+            Self::List(elements) => elements.iter().map(Self::to_json).collect(),
         }
     }
 }

@@ -100,3 +100,21 @@ pub fn children<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> impl Iterator
 pub fn child<'a, 'i>(node: Node<'a, 'i>, name: &'static str) -> Option<Node<'a, 'i>> {
     children(node, name).next()
 }
+
+/// The elements `item` within the child `list`.
+pub fn listed<'a, 'i>(
+    node: Node<'a, 'i>,
+    list: &'static str,
+    item: &'static str,
+) -> impl Iterator<Item = Node<'a, 'i>> {
+    children(node, list).flat_map(move |list| children(list, item))
+}
+
+/// An XML Schema Boolean.
+pub fn truth(text: &str) -> Option<bool> {
+    match text {
+        "true" | "1" => Some(true),
+        "false" | "0" => Some(false),
+        _ => None,
+    }
+}

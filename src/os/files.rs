@@ -1,10 +1,15 @@
 //! Files that others may read at any moment.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
-use std::{fs, io};
+
+use super::paths::folder_of;
 
 /// Writes a file so that it appears whole or not at all. What was there stays until then.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    let draft = path.with_added_extension(format!("{}.part", std::process::id()));
-    fs::write(&draft, content).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
+    // Opened by hand for the usual permissions: a temporary file is private, and a store or a report may be shared.
+    let mut draft = tempfile::Builder::new().make_in(folder_of(path), |path| File::create_new(path))?;
+    draft.as_file_mut().write_all(content.as_ref())?;
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
 }

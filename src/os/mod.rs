@@ -1,8 +1,11 @@
-//! What differs between operating systems, one file per concern.
+//! What is needed of the operating system, one file per concern. Only here does code differ between systems.
 
 pub mod files;
 mod launcher;
 pub mod library;
+mod locks;
+pub mod messages;
+pub mod paths;
 pub mod platform;
 pub mod process;
 pub mod shared;
@@ -10,3 +13,4 @@ pub mod streams;
 pub mod symbols;
 
 pub use launcher::Launcher;
+pub use locks::locked;

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
-use super::wording::{printable, printable_lines};
+use crate::escape::{printable, printable_lines};
 
 /// One test case.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! A page's headline and summary as Markdown for a merge request on GitHub or GitLab.
 
 use super::page::{Block, Cell, Page, Style, Table};
-use super::wording::{printable, printable_lines};
+use crate::escape::{printable, printable_lines};
 
 /// A comment on GitHub holds 65,536 characters, and nobody reads that many.
 const MOST_ROWS: usize = 40;

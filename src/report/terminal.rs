@@ -1,7 +1,7 @@
 //! A page's headline and summary as plain text.
 
 use super::page::{Block, Page, Style, Table};
-use super::wording::printable;
+use crate::escape::printable;
 
 pub fn render(page: &Page) -> String {
     let mut lines = vec![printable(&page.headline)];

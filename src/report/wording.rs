@@ -1,25 +1,7 @@
 //! Numbers, units and names as reports show them.
 
+use crate::escape::printable;
 use crate::words::{significant, with_unit};
-
-/// `text` with each character that could move a cursor, reorder a line or break an XML parser spelled out: `\u{1b}`.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let hidden = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
-        if character.is_control() || hidden {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
-
-/// Like [`printable`], for text whose line breaks are meant.
-pub fn printable_lines(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
-}
 
 /// `text` in at most `length` characters. The middle goes, because long names tend to differ at their ends.
 pub fn shortened(text: &str, length: usize) -> String {
@@ -66,11 +48,6 @@ pub fn resolving(value: f64, step: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn spells_out_what_a_terminal_would_obey() {
-        assert_eq!(printable("a\x1b[2J\r\n\u{202e}é\u{9b}"), r"a\u{1b}[2J\r\n\u{202e}é\u{9b}");
-    }
 
     #[test]
     fn shortens_in_the_middle() {

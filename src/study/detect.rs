@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::StudyError;
 use super::findings::{Findings, Module, Status, Verdict};
-pub use crate::detect::detect;
-use crate::detect::{Connection, Detection, Evidence, Named, Options, Reading, Tables, Wiring};
-use crate::table::{self, Table, TableError};
+
+use crate::detect::{Connection, Detection, Evidence, Named, Options, Reading, Tables, Wiring, detect};
+use crate::table::{self, DOE, Table, TableError, split_name};
 use crate::words::suggest;
 use crate::workflow::kpi::Expression;
-use crate::workflow::{self, Coupling, DOE, Document, split_name};
+use crate::workflow::{self, Coupling, Document};
 
 /// The files to judge.
 pub struct Files {

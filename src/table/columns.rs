@@ -4,10 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Texts};
-
-/// The name of every table's first column, which is in seconds.
-pub const TIME: &str = "time";
+use super::{Kind, Texts, folded};
 
 /// What a column is, without its cells.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,9 +80,18 @@ impl Table {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(Column::name)
     }
+
+    pub fn headers(&self) -> Vec<Header> {
+        self.columns.iter().map(|column| column.header.clone()).collect()
+    }
+
+    /// The cells of one row.
+    pub fn row(&self, row: usize) -> impl Iterator<Item = f64> {
+        self.columns.iter().map(move |column| column.cells[row])
+    }
 }
 
-/// A name without what people spell in more than one way: letter case, spaces and underscores.
-pub fn folded(name: &str) -> String {
-    name.chars().filter(|c| !c.is_whitespace() && *c != '_').flat_map(char::to_lowercase).collect()
+/// The largest of the absolute values, or 0.
+pub fn largest_magnitude(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
 }

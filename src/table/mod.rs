@@ -4,6 +4,7 @@ mod cell;
 mod columns;
 mod error;
 mod formula;
+mod names;
 pub mod native;
 mod read;
 mod text;
@@ -11,8 +12,9 @@ pub mod units;
 mod write;
 
 pub use cell::{Kind, Texts};
-pub use columns::{Column, Header, TIME, Table, folded};
+pub use columns::{Column, Header, Table, largest_magnitude};
 pub use error::TableError;
+pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
 pub use read::{Need, Source, read};
 pub use text::decode_text;
 pub use write::{Writer, write};

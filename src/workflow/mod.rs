@@ -3,13 +3,15 @@
 pub mod acceptance;
 pub mod document;
 pub mod draft;
+mod files;
 pub mod kpi;
 mod load;
+mod measure;
 mod module;
 mod problem;
 pub mod time;
 pub mod tolerance;
-pub mod units;
+
 mod yaml;
 
 use std::path::PathBuf;
@@ -20,8 +22,10 @@ use crate::doe::schedule;
 use crate::table::Table;
 use crate::words;
 pub use document::{Coupling, Document, Expectation, Handover, Sensitivity};
+pub use files::locate;
 pub use load::read_document;
-pub use module::{Input, Measure, Module, Output, Override, Role, Scale, Version};
+pub use measure::{Measure, Scale};
+pub use module::{Input, Module, Output, Override, Side, Version};
 pub use problem::{Problem, WorkflowError};
 use time::Seconds;
 use tolerance::Tolerance;
@@ -30,10 +34,6 @@ use tolerance::Tolerance;
 pub const PLATFORM: &str = "platform";
 /// What no module may be called.
 pub const RESERVED: [&str; 4] = ["inputs", "doe", "time", PLATFORM];
-/// What the columns of a scenario's table start with.
-pub const INPUTS: &str = "inputs.";
-/// What the columns that say which version produced a row start with.
-pub const DOE: &str = "doe.";
 
 /// W0 and W1. Every name in it exists and every connection fits.
 #[derive(Clone, Debug)]
@@ -145,9 +145,4 @@ impl Workflow {
     pub fn unknown<'a>(&self, what: &'static str, name: &str, known: impl IntoIterator<Item = &'a str>) -> UnknownName {
         UnknownName { path: self.path.clone(), what, name: name.to_owned(), mend: words::suggest(name, known) }
     }
-}
-
-/// A column's module and variable. A name splits at its first dot.
-pub fn split_name(column: &str) -> Option<(&str, &str)> {
-    column.split_once('.').filter(|(module, variable)| !module.is_empty() && !variable.is_empty())
 }

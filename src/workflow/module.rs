@@ -6,22 +6,24 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Handover;
 use super::time::Seconds;
-use super::units::{self, DimensionError, Unit};
-use crate::fmu::{BaseUnit, Fmu, Interface, Port, Solver, Value};
+use super::{Handover, Measure, Scale};
+use crate::table::units::DimensionError;
+
+use crate::fmu::{Capabilities, Fmu, Interface, Port, Solver, Value};
 use crate::table::Header;
 use crate::words;
 
+/// W0 or W1, and a module's version there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum Side {
     #[default]
     Reference,
     Updated,
 }
 
-impl fmt::Display for Role {
+impl fmt::Display for Side {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Reference { "reference" } else { "updated" })
     }
@@ -39,13 +41,32 @@ pub struct Module {
 }
 
 impl Module {
-    /// A module without an update has its reference in both roles.
-    pub fn version(&self, role: Role) -> &Version {
-        self.updated.as_ref().filter(|_| role == Role::Updated).unwrap_or(&self.reference)
+    /// A module without an update has its reference on both sides.
+    pub fn version(&self, side: Side) -> &Version {
+        self.updated.as_ref().filter(|_| side == Side::Updated).unwrap_or(&self.reference)
     }
 
-    pub fn versions(&self) -> impl Iterator<Item = (Role, &Version)> {
-        std::iter::once((Role::Reference, &self.reference)).chain(self.updated.iter().map(|new| (Role::Updated, new)))
+    /// The versions in W0 and in W1.
+    pub fn pair(&self) -> [&Version; 2] {
+        [Side::Reference, Side::Updated].map(|side| self.version(side))
+    }
+
+    /// One version's parameters after those of `changes` that are to this module. Fails with the change and the cause.
+    pub fn parameters<'a>(
+        &self,
+        side: Side,
+        changes: impl IntoIterator<Item = &'a Override>,
+    ) -> Result<Vec<(String, Value)>, (&'a Override, String)> {
+        let version = self.version(side);
+        let mut parameters = version.parameters.clone();
+        for change in changes.into_iter().filter(|change| change.module == self.name) {
+            version.apply(&mut parameters, change).map_err(|cause| (change, cause))?;
+        }
+        Ok(parameters)
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = (Side, &Version)> {
+        std::iter::once((Side::Reference, &self.reference)).chain(self.updated.iter().map(|new| (Side::Updated, new)))
     }
 }
 
@@ -117,6 +138,11 @@ impl Version {
         self.fmu.description.locate(own_name, &self.parameters).is_some()
     }
 
+    /// What its FMU claims for the interface in use.
+    pub fn capabilities(&self) -> Option<&Capabilities> {
+        self.fmu.description.capabilities(self.interface)
+    }
+
     /// Sets or unsets one entry of `parameters`, or says why the variable cannot take the value.
     pub fn set(&self, parameters: &mut Vec<(String, Value)>, name: &str, value: Option<&Value>) -> Result<(), String> {
         let description = &self.fmu.description;
@@ -154,69 +180,6 @@ impl Version {
             Some(name) => self.set(parameters, &name, change.value.as_ref()),
             None => Ok(()),
         }
-    }
-}
-
-/// `factor * value + offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scale {
-    pub factor: f64,
-    pub offset: f64,
-}
-
-impl Scale {
-    pub const IDENTITY: Self = Self { factor: 1.0, offset: 0.0 };
-
-    #[inline]
-    pub fn apply(self, value: f64) -> f64 {
-        self.factor * value + self.offset
-    }
-
-    pub fn then(self, next: Self) -> Self {
-        Self { factor: next.factor * self.factor, offset: next.apply(self.offset) }
-    }
-}
-
-/// What is known of a signal's unit.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Measure {
-    pub text: Option<String>,
-    unit: Option<Unit>,
-    relative: bool,
-}
-
-impl Measure {
-    pub fn of_port(port: &Port) -> Self {
-        Self { relative: port.relative, ..Self::declared(port.unit.clone(), port.base_unit.as_ref()) }
-    }
-
-    /// A unit that its file may define itself.
-    pub fn declared(text: Option<String>, base: Option<&BaseUnit>) -> Self {
-        let named = Self::of_text(text);
-        Self { unit: base.map(Unit::from_base).or(named.unit), ..named }
-    }
-
-    pub fn of_text(text: Option<String>) -> Self {
-        let text = text.filter(|text| !text.trim().is_empty());
-        Self { unit: text.as_deref().and_then(Unit::parse), text, relative: false }
-    }
-
-    /// The conversion to `target`, or `None` when either unit is absent or unknown.
-    pub fn conversion(&self, target: &Self) -> Result<Option<Scale>, DimensionError> {
-        match (&self.unit, &target.unit) {
-            _ if self.text.is_some() && self.text == target.text => Ok(Some(Scale::IDENTITY)),
-            (Some(from), Some(to)) => {
-                let (factor, offset) = units::conversion(from, to, self.relative || target.relative)?;
-                Ok(Some(Scale { factor, offset }))
-            }
-            _ => Ok(None),
-        }
-    }
-}
-
-impl fmt::Display for Measure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.text.as_deref().unwrap_or("no unit"))
     }
 }
 

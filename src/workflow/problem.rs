@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::escape::blanked;
+
 /// A position in a text file, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -45,8 +47,7 @@ impl fmt::Display for WorkflowError {
             let Some(place) = problem.place else { continue };
             let Some(line) = self.text.lines().nth(place.line.saturating_sub(1)) else { continue };
             let skipped = place.column.saturating_sub(QUOTED_WIDTH - 40);
-            let shown = line.chars().skip(skipped).take(QUOTED_WIDTH);
-            let shown: String = shown.map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+            let shown = blanked(&line.chars().skip(skipped).collect::<String>(), QUOTED_WIDTH);
             write!(f, "\n{:>5} | {shown}\n      | {:>column$}", place.line, "^", column = place.column - skipped)?;
         }
         Ok(())

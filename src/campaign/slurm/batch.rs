@@ -12,10 +12,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::campaign::job::{Ending, Job};
-use crate::campaign::protocol::{Tail, plain_line};
 use crate::campaign::store::{ORDER, sealed};
+use crate::campaign::tail::{Tail, plain_line};
 use crate::digest::Digest;
+use crate::escape::shell_word;
 use crate::os::Launcher;
+use crate::os::paths::file_name;
 
 /// Starts every record, since a job may wait in the queue while adioss is updated.
 const FORMAT: (u32, &str) = (1, env!("CARGO_PKG_VERSION"));
@@ -121,7 +123,7 @@ impl Batch {
         }
         fs::write(folder.script(), script(launcher, &folder))?;
         write(&folder.0.join(MANIFEST), &manifest)?;
-        Ok(Self { name: name_of(&draft.keep()), folder, manifest, claim })
+        Ok(Self { name: file_name(&draft.keep()), folder, manifest, claim })
     }
 
     /// The batches that were submitted on these terms, and that nobody watches any more.
@@ -129,7 +131,7 @@ impl Batch {
         let adopt = |entry: fs::DirEntry| {
             let folder = Folder(entry.path());
             let manifest = read::<Manifest>(&folder.0.join(MANIFEST)).filter(|manifest| manifest.terms == terms)?;
-            Some(Self { name: name_of(&folder.0), claim: claim(&folder).ok()?, folder, manifest })
+            Some(Self { name: file_name(&folder.0), claim: claim(&folder).ok()?, folder, manifest })
         };
         fs::read_dir(parent).into_iter().flatten().flatten().filter_map(adopt).collect()
     }
@@ -165,10 +167,6 @@ pub fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
     (format == FORMAT).then(|| postcard::from_bytes(record).ok())?
 }
 
-fn name_of(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 /// Where there are no locks, two orchestrators may watch one batch, and at worst repeat a run.
 fn claim(folder: &Folder) -> io::Result<File> {
     let file = File::create(folder.0.join(CLAIM))?;
@@ -179,7 +177,7 @@ fn claim(folder: &Folder) -> io::Result<File> {
 }
 
 fn script(launcher: &Launcher, folder: &Folder) -> String {
-    let quoted = |word: &OsStr| format!("'{}'", word.to_string_lossy().replace('\'', r"'\''"));
+    let quoted = |word: &OsStr| shell_word(&word.to_string_lossy());
     let command = launcher.command("job");
     let words: Vec<String> = [command.get_program()].into_iter().chain(command.get_args()).map(quoted).collect();
     let (command, folder, task) = (words.join(" "), quoted(folder.0.as_os_str()), r#""$SLURM_ARRAY_TASK_ID""#);

@@ -10,7 +10,7 @@ use tokio::runtime::Runtime;
 
 use super::SlurmError;
 use super::queue::{self, Queue};
-use crate::campaign::protocol::plain_line;
+use crate::campaign::tail::plain_line;
 use crate::os::process::{Family, describe_exit};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(150);

@@ -1,14 +1,14 @@
 //! A task's side: carries out its runs with a worker, as on the user's own machine, and leaves each ending in a file.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::batch::{self, Folder, Order};
 use crate::campaign::job::{Ending, Round};
 use crate::campaign::pool::Pool;
 use crate::campaign::{CampaignError, Executor, Interrupt, Progress, Settings};
-use crate::os::Launcher;
+use crate::os::{Launcher, locked};
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 
@@ -48,7 +48,7 @@ pub fn serve(folder: &Path, task: usize, launcher: &Launcher, interrupt: &Interr
 fn reporter(path: PathBuf) -> Arc<dyn Fn(Progress) + Send + Sync> {
     let last = Mutex::new(Instant::now());
     Arc::new(move |progress| {
-        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = locked(&last);
         if last.elapsed() > REPORT_EVERY {
             *last = Instant::now();
             _ = std::fs::write(&path, (progress.steps_done as f64 / progress.steps as f64).to_string());

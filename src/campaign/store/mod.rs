@@ -14,13 +14,14 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use super::job::Note;
 use crate::digest::Digest;
 use crate::fmu::{Fmu, FmuError};
+use crate::os::locked;
 use crate::table::native::{self, NativeError, Reader};
 use crate::workflow::Inputs;
 use layout::{FORMAT, Layout, Shelf};
@@ -125,8 +126,7 @@ impl Store {
     }
 
     pub(super) fn add_inputs(&self, inputs: &Inputs) -> Result<PathBuf, StoreError> {
-        let stored = |path: &Path| Reader::open(path)?.into_table(|_| true);
-        let is_sound = |path: &Path| stored(path).is_ok_and(|table| native::digest(&table) == inputs.digest);
+        let is_sound = |path: &Path| Reader::open(path).is_ok_and(|stored| stored.holds(&inputs.table));
         let path = self.layout.file(Shelf::Inputs, inputs.digest);
         self.add(path, is_sound, |path| Ok(native::write(path, &inputs.table)?))
     }
@@ -137,7 +137,7 @@ impl Store {
         is_sound: impl FnOnce(&Path) -> bool,
         write: impl FnOnce(&Path) -> Result<(), StoreError>,
     ) -> Result<PathBuf, StoreError> {
-        let mut sound = self.sound.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sound = locked(&self.sound);
         if sound.contains(&path) {
             return Ok(path);
         }

@@ -1,10 +1,11 @@
 //! Small records that carry their own checksum: its hexadecimal digits, a space, and the content.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use crate::digest::Digest;
+use crate::os::files;
 
 pub fn seal(content: &[u8]) -> Vec<u8> {
     [format!("{} ", Digest::of_bytes(content)).as_bytes(), content].concat()
@@ -17,13 +18,8 @@ pub fn unseal(record: &[u8]) -> Option<&[u8]> {
     (checksum == Digest::of_bytes(content).to_string().as_bytes()).then_some(content)
 }
 
-/// Replaces the file in one step, so that no reader sees half of it.
 pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    // Opened by hand for the usual permissions: a temporary file is private, and a store may be shared.
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    draft.write_all(&seal(content))?;
-    draft.persist(path).map(drop).map_err(|failure| failure.error)
+    files::replace(path, seal(content))
 }
 
 /// `None` if the file is missing or damaged.

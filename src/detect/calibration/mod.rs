@@ -17,6 +17,7 @@ pub use layout::{Layout, Uncalibrated};
 pub use misfit::{Misfit, Sample};
 
 use super::algebra::{self, Matrix, column, column_mut};
+use crate::table::largest_magnitude;
 
 /// The chance, over all modules together, of accusing an innocent one.
 pub const SIGNIFICANCE: f64 = 0.05;
@@ -41,7 +42,7 @@ pub fn p_value(layout: &Layout, module: usize, misfit: &Misfit, seed: u64) -> f6
     (0..scores.ncols()).for_each(|index| to_signed_ranks(column_mut(&mut scores, index), pairs.is_none()));
     let statistics = |signs: Matrix| {
         let sums = algebra::cross(&scores, &signs);
-        (0..sums.ncols()).map(|draw| algebra::largest_magnitude(column(&sums, draw))).collect::<Vec<f64>>()
+        (0..sums.ncols()).map(|draw| largest_magnitude(column(&sums, draw))).collect::<Vec<f64>>()
     };
     // Ties count against the accusation, also when rounding splits them.
     let observed = statistics(Matrix::from_column_slice(signs.len(), 1, &signs))[0] - 1e-9;

@@ -7,11 +7,9 @@ use std::borrow::Cow;
 
 use super::algebra::{self, Matrix};
 use super::{DetectError, Named, Tables};
-use crate::table::{Column, Table, folded};
+use crate::table::{Column, Table};
 use crate::words::{count, significant};
 
-const SWITCH_PREFIX: &str = "doe";
-const IMPOSED_PREFIX: &str = "inputs";
 /// With fewer rows every fit is exact, whatever the modules do.
 const FEWEST_ROWS: usize = 20;
 /// Differences under this share of a column's largest value are put down to rounding.
@@ -118,22 +116,15 @@ pub fn standardised(table: &Table, names: &[String], scales: &[Scale]) -> Matrix
     Matrix::from_vec(table.rows(), names.len(), cells)
 }
 
-/// A column by its name, or failing that by that name as somebody else might spell it.
-pub fn find<'a>(table: &'a Table, name: &str) -> Option<&'a Column> {
-    table.column(name).or_else(|| {
-        let name = folded(name);
-        table.columns.iter().find(|column| folded(column.name()) == name)
-    })
-}
-
 /// The numbers of a column that the experiment has checked.
 pub fn numbers<'a>(table: &'a Table, name: &str) -> Cow<'a, [f64]> {
-    find(table, name).map_or(Cow::Borrowed(&[]), Column::numbers)
+    table.find(name).map_or(Cow::Borrowed(&[]), Column::numbers)
 }
 
-/// What follows `MODULE.` in a column's name, if it starts so.
+/// What follows `MODULE.` in a column's name, if it starts so. `module` may come with its dot.
 pub fn variable_of<'a>(module: &str, column: &'a str) -> Option<&'a str> {
-    column.split_once('.').filter(|(owner, _)| owner.trim().eq_ignore_ascii_case(module)).map(|(_, rest)| rest.trim())
+    let (owner, rest) = column.split_once('.')?;
+    owner.trim().eq_ignore_ascii_case(module.strip_suffix('.').unwrap_or(module)).then_some(rest.trim())
 }
 
 /// The positions of a module's own columns among `names`, or of all of them if it has none.

@@ -1,8 +1,8 @@
 //! Which columns the detectors look at.
 
-use super::{IMPOSED_PREFIX, ROUNDING, SWITCH_PREFIX, check_finite, find, numbers, variable_of};
+use super::{ROUNDING, check_finite, numbers, variable_of};
 use crate::detect::{DetectError, Named, Tables};
-use crate::table::Kind;
+use crate::table::{DOE, INPUTS, Kind};
 use crate::words::{some_of, suggest};
 
 pub struct Choice {
@@ -15,12 +15,11 @@ pub struct Choice {
 pub fn choose(tables: &Tables, wanted: &[String], warnings: &mut Vec<String>) -> Result<Choice, DetectError> {
     let first = &tables.switched[0];
     let fitted: Vec<Named> = [&tables.switched[..], &tables.reference].concat();
-    let names = || first.table.names().skip(1).filter(|name| variable_of(SWITCH_PREFIX, name).is_none());
-    let (imposed, outputs): (Vec<&str>, Vec<&str>) =
-        names().partition(|name| variable_of(IMPOSED_PREFIX, name).is_some());
+    let names = || first.table.names().skip(1).filter(|name| variable_of(DOE, name).is_none());
+    let (imposed, outputs): (Vec<&str>, Vec<&str>) = names().partition(|name| variable_of(INPUTS, name).is_some());
     let mut judged = if wanted.is_empty() { outputs } else { resolve(first, wanted, &outputs)? };
 
-    let lacking = |name: &str| fitted.iter().find(|named| find(named.table, name).is_none());
+    let lacking = |name: &str| fitted.iter().find(|named| named.table.find(name).is_none());
     let required = imposed.iter().chain(if wanted.is_empty() { &[][..] } else { &judged });
     if let Some((name, named)) = required.filter_map(|name| Some((name, lacking(name)?))).next() {
         return Err(DetectError::table(named, format!("`{name}` is missing, though {} has it", first.name)));
@@ -52,7 +51,7 @@ pub fn choose(tables: &Tables, wanted: &[String], warnings: &mut Vec<String>) ->
 fn resolve<'a>(named: &Named<'a>, wanted: &[String], outputs: &[&'a str]) -> Result<Vec<&'a str>, DetectError> {
     let mut names = Vec::new();
     for name in wanted.iter().map(|name| name.trim()) {
-        let problem = match find(named.table, name).map(|column| column.name()) {
+        let problem = match named.table.find(name).map(|column| column.name()) {
             Some(name) if names.contains(&name) => continue,
             Some(name) if outputs.contains(&name) => {
                 names.push(name);
@@ -67,7 +66,7 @@ fn resolve<'a>(named: &Named<'a>, wanted: &[String], outputs: &[&'a str]) -> Res
 }
 
 fn is_text(named: &Named, name: &str) -> bool {
-    find(named.table, name).is_some_and(|column| column.header.kind == Kind::Text)
+    named.table.find(name).is_some_and(|column| column.header.kind == Kind::Text)
 }
 
 fn varies(tables: &[Named], name: &str) -> bool {

@@ -1,14 +1,14 @@
 //! The `doe.*` columns.
 
-use super::{SWITCH_PREFIX, variable_of};
+use super::variable_of;
 use crate::detect::{DetectError, Named};
-use crate::table::{Column, Kind};
+use crate::table::{Column, DOE, Kind};
 
 /// For each table, module and row, whether the updated version ran.
 type Switches = Vec<Vec<Vec<bool>>>;
 
 fn switch_columns<'a>(named: &Named<'a>) -> impl Iterator<Item = (&'a str, &'a Column)> {
-    named.table.columns.iter().filter_map(|column| Some((variable_of(SWITCH_PREFIX, column.name())?, column)))
+    named.table.columns.iter().filter_map(|column| Some((variable_of(DOE, column.name())?, column)))
 }
 
 /// The modules that were switched, and their switches.
@@ -58,7 +58,7 @@ pub fn check_absent(reference: &Named) -> Result<(), DetectError> {
 }
 
 fn levels(named: &Named, module: &str) -> Result<Vec<bool>, DetectError> {
-    let name = format!("{SWITCH_PREFIX}.{module}");
+    let name = format!("{DOE}{module}");
     let mut columns = switch_columns(named).filter(|(other, _)| other.eq_ignore_ascii_case(module));
     let Some((_, column)) = columns.next() else {
         return Err(DetectError::table(named, format!("`{name}` is missing: stacked runs switch the same modules")));

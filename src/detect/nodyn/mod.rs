@@ -13,9 +13,9 @@ pub use regression::Regression;
 
 use super::algebra::{self, Matrix, column};
 use super::calibration::{self, Layout, MOST_CONTEXT, Misfit, Uncalibrated};
-use super::experiment::{Experiment, ROUNDING, find, numbers, own_or_all, standardised, variable_of};
+use super::experiment::{Experiment, ROUNDING, numbers, own_or_all, standardised, variable_of};
 use super::{DetectError, Evidence, Finding, Method, Named, Options, ReplayKind};
-use crate::table::Kind;
+use crate::table::{Kind, largest_magnitude};
 use crate::words::list;
 
 /// The paper keeps every module that has a p-value below this.
@@ -79,7 +79,7 @@ tested.into_iter().for_each(|(module, reading)| readings[module] = reading);
 }
 
 fn is_replayed(pairs: &[(Named, Named)], name: &str) -> bool {
-    pairs.iter().all(|(switched, replay)| find(switched.table, name).and(find(replay.table, name)).is_some())
+    pairs.iter().all(|(switched, replay)| switched.table.find(name).and(replay.table.find(name)).is_some())
 }
 
 /// Refuses a replay that says nothing of some module, whose silence would pass for innocence.
@@ -93,7 +93,7 @@ fn check_replayed(
         let (present, missing): (Vec<&String>, Vec<&String>) = names.partition(|name| is_replayed(pairs, name));
         let Some(name) = missing.first() else { continue };
         if present.is_empty() {
-            let lacking = pairs.iter().find(|(_, replay)| find(replay.table, name).is_none()).unwrap_or(&pairs[0]);
+            let lacking = pairs.iter().find(|(_, replay)| replay.table.find(name).is_none()).unwrap_or(&pairs[0]);
             let problem = format!("`{name}` is missing: a replay needs the outputs of every switched module");
             return Err(DetectError::table(&lacking.1, problem));
         }
@@ -114,8 +114,8 @@ impl Differences {
         for name in &names {
             for (switched, replay) in pairs {
                 let (ours, theirs) = (numbers(switched.table, name), numbers(replay.table, name));
-                let kind = find(switched.table, name).map_or(Kind::Real, |column| column.header.kind);
-                let rounding = if kind == Kind::Real { ROUNDING * algebra::largest_magnitude(&theirs) } else { 0.0 };
+                let kind = switched.table.find(name).map_or(Kind::Real, |column| column.header.kind);
+                let rounding = if kind == Kind::Real { ROUNDING * largest_magnitude(&theirs) } else { 0.0 };
                 cells.extend(ours.iter().zip(&*theirs).skip(1).map(|(ours, theirs)| match ours - theirs {
                     difference if difference.abs() <= rounding => 0.0,
                     _ if kind == Kind::Text => 1.0,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use accept::ValueError;
 pub use ports::Port;
-pub use variable::{BaseUnit, Causality, Dimension, Initial, Period, Type, Variability, Variable};
+pub use variable::{Causality, Dimension, Initial, Period, Type, Variability, Variable};
 
 use super::Value;
 use super::lint::Violation;

@@ -1,8 +1,9 @@
 //! Variables as scalar ports: an array `x` gives `x[1]`, `x[2]`, or `x[1,1]`, `x[1,2]` in row order.
 
-use super::{BaseUnit, Causality, Description, Dimension, Type, Variable};
+use super::{Causality, Description, Dimension, Type, Variable};
 use crate::fmu::Value;
 use crate::table::Kind;
+use crate::table::units::Unit;
 
 /// The most elements that one array may have.
 pub const MAX_ELEMENTS: usize = 10_000_000;
@@ -14,7 +15,7 @@ pub struct Port {
     pub ty: Type,
     pub kind: Kind,
     pub unit: Option<String>,
-    pub base_unit: Option<BaseUnit>,
+    pub base_unit: Option<Unit>,
     pub relative: bool,
     /// Whether a table that feeds it is interpolated, and not held.
     pub continuous: bool,

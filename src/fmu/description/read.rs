@@ -10,7 +10,7 @@ use super::read_variable::Definitions;
 use super::{Capabilities, Description, Experiment, Standard, Variable};
 use crate::fmu::Problem;
 use crate::fmu::lint::{Rule, Violation};
-use crate::fmu::xml::{self, child, children};
+use crate::fmu::xml::{self, child, children, truth};
 
 impl Description {
     pub(in crate::fmu) fn read(bytes: &[u8]) -> Result<Self, Problem> {
@@ -174,14 +174,6 @@ impl Description {
         let elements = arrays.map(|array| self.length(array, parameters));
         (elements.fold(self.unnamed_indicators, usize::saturating_add) > MAX_ELEMENTS)
             .then(|| format!("its arrays hold more than the limit of {MAX_ELEMENTS} elements"))
-    }
-}
-
-pub(super) fn truth(text: &str) -> Option<bool> {
-    match text {
-        "true" | "1" => Some(true),
-        "false" | "0" => Some(false),
-        _ => None,
     }
 }
 

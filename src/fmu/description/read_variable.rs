@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use roxmltree::Node;
 
-use super::read::{Reader, invalid, required, truth};
-use super::{BaseUnit, Causality, Dimension, Initial, Period, Standard, Type, Variability, Variable};
+use super::read::{Reader, invalid, required};
+use super::{Causality, Dimension, Initial, Period, Standard, Type, Variability, Variable};
 use crate::fmu::lint::Rule;
-use crate::fmu::xml::{child, children};
+use crate::fmu::xml::{child, children, truth};
 use crate::fmu::{Problem, Value};
 use crate::table::Kind;
+use crate::table::units::{BASE_SYMBOLS, Unit};
 
 const MAX_DIMENSIONS: usize = 32;
 
 type Items = Arc<[(String, i64)]>;
 
 pub(super) struct Definitions<'a> {
-    units: HashMap<&'a str, Option<BaseUnit>>,
+    units: HashMap<&'a str, Option<Unit>>,
     /// Each declared type's element, which holds defaults for attributes, and its enumeration items.
     types: HashMap<&'a str, (Node<'a, 'a>, Items)>,
     no_items: Items,
@@ -31,12 +32,12 @@ impl<'a> Definitions<'a> {
         };
         let mut definitions = Self { units: HashMap::new(), types: HashMap::new(), no_items: Arc::new([]) };
         for (name, unit) in named("UnitDefinitions") {
-            let base = child(unit, "BaseUnit").map(|base| BaseUnit {
-                exponents: BaseUnit::SYMBOLS.map(|symbol| reader.number::<i16>(base, symbol).unwrap_or(0).into()),
+            let base = child(unit, "BaseUnit").map(|base| Unit {
+                dimension: BASE_SYMBOLS.map(|symbol| reader.number::<i16>(base, symbol).unwrap_or(0).into()),
                 factor: reader.number(base, "factor").unwrap_or(1.0),
                 offset: reader.number(base, "offset").unwrap_or(0.0),
             });
-            let usable = |base: &BaseUnit| base.factor.is_normal() && base.offset.is_finite();
+            let usable = |base: &Unit| base.factor.is_normal() && base.offset.is_finite();
             definitions.units.insert(name, base.filter(usable));
         }
         for (name, node) in named("TypeDefinitions") {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::fmu::Value;
 use crate::table::Kind;
+use crate::table::units::Unit;
 
 /// Declares an enum whose variants are spelt by the standard.
 macro_rules! keywords {
@@ -97,25 +98,6 @@ impl Type {
     }
 }
 
-/// A unit in SI terms: `factor * value + offset` is the value in the base units.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct BaseUnit {
-    /// The powers of [`BaseUnit::SYMBOLS`].
-    pub exponents: [i32; 8],
-    pub factor: f64,
-    pub offset: f64,
-}
-
-impl BaseUnit {
-    pub const SYMBOLS: [&str; 8] = ["kg", "m", "s", "A", "K", "mol", "cd", "rad"];
-
-    /// Equal but for the digits that an exporter drops.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let is_near = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs();
-        self.exponents == other.exponents && is_near(self.factor, other.factor) && is_near(self.offset, other.offset)
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {
     Fixed(u64),
@@ -143,7 +125,7 @@ pub struct Variable {
     pub initial: Option<Initial>,
     pub ty: Type,
     pub unit: Option<String>,
-    pub base_unit: Option<BaseUnit>,
+    pub base_unit: Option<Unit>,
     /// Whether it is a difference, so that a unit's offset does not apply.
     pub relative: bool,
     pub start: Option<Value>,

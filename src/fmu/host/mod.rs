@@ -6,23 +6,24 @@ mod remote;
 use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub(super) use remote::Remote;
 
 use super::file::DESCRIPTION;
 use super::native::Unpacked;
 use super::{Description, Log, Model, ModelError, Progress, Severity};
-use crate::os::streams;
+use crate::os::messages::{Receiver, Sender};
+use crate::os::{locked, streams};
 use crate::table::Texts;
-use protocol::{Opening, Receiver, Reply, Request, Sender};
+use protocol::{Opening, Reply, Request};
 
 /// The pipe to the parent, which the FMU's own threads may use too when they log.
 struct Parent(Mutex<Sender<File>>);
 
 impl Parent {
     fn send(&self, reply: &Reply, cells: &[f64]) -> io::Result<()> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).send(reply, cells)
+        locked(&self.0).send(reply, cells)
     }
 }
 

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::protocol::{Opening, Receiver, Reply, Request, Sender};
+use super::protocol::{Opening, Reply, Request};
 use crate::fmu::native::Unpacked;
 use crate::fmu::{Log, Model, ModelError, Progress, Setup, Span, States, Value};
+use crate::os::messages::{Receiver, Sender};
 use crate::os::{Launcher, process};
 use crate::table::{Kind, Texts};
 

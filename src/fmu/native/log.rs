@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::fmu::{Description, Log, Severity, Standard, Type};
+use crate::os::locked;
 
 /// Some FMUs hand back a pointer of their own in place of ours, so it is looked up here and never followed.
 static SINKS: Mutex<Vec<Weak<Sink>>> = Mutex::new(Vec::new());
@@ -23,7 +24,7 @@ impl Sink {
     pub fn register(instance: &str, log: Arc<dyn Log>, description: Arc<Description>) -> Arc<Self> {
         let (codes, has_warned) = Default::default();
         let sink = Arc::new(Self { instance: instance.into(), log, description, codes, has_warned });
-        let mut sinks = SINKS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sinks = locked(&SINKS);
         sinks.retain(|sink| sink.strong_count() > 0);
         sinks.push(Arc::downgrade(&sink));
         sink
@@ -41,7 +42,7 @@ impl Sink {
     }
 
     fn find(environment: *mut c_void, instance: &str) -> Option<Arc<Self>> {
-        let sinks = SINKS.lock().unwrap_or_else(PoisonError::into_inner);
+        let sinks = locked(&SINKS);
         let newest_first = || sinks.iter().rev().filter_map(Weak::upgrade);
         (newest_first().find(|sink| sink.environment() == environment))
             .or_else(|| newest_first().find(|sink| sink.instance == instance))

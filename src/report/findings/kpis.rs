@@ -7,7 +7,7 @@ use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Series, Waterfall};
 use crate::report::wording::{labelled, resolving, signed};
 use crate::report::{Block, Cell, Section, Table, Tone};
 use crate::study::findings::{Findings, Kpi, ShareKind, Signal};
-use crate::words::{significant, some_of, with_unit};
+use crate::words::{amount, significant, some_of, with_unit};
 
 /// Beyond this many culprits, the table names the largest share and leaves the rest to the waterfalls.
 const MOST_SHARE_COLUMNS: usize = 3;
@@ -97,7 +97,7 @@ fn opposed_shares(kpi: &Kpi) -> Option<String> {
         let side: Vec<_> = shares.iter().filter(|(_, share)| share * sign > 0.0).collect();
         let size = side.iter().map(|(_, share)| share.abs()).sum::<f64>();
         let verb = format!("{}{}", if sign > 0.0 { "raise" } else { "lower" }, if side.len() == 1 { "s" } else { "" });
-        let amount = with_unit(significant(size, 3), kpi.unit.as_deref());
+        let amount = amount(size, 3, kpi.unit.as_deref());
         (size > noticeable).then(|| format!("{} {verb} it by {amount}", some_of(side.iter().map(|share| share.0), 3)))
     };
     Some(format!("{}, while {}", way(sign)?, way(-sign)?))
@@ -105,7 +105,7 @@ fn opposed_shares(kpi: &Kpi) -> Option<String> {
 
 /// What a signal does in its tube, to follow its name.
 pub fn tube_result(signal: &Signal) -> String {
-    let limit = with_unit(significant(signal.limit, 3), signal.unit.as_deref());
+    let limit = amount(signal.limit, 3, signal.unit.as_deref());
     let slack = match signal.time_tolerance {
         0.0 => String::new(),
         time => format!(" and ±{} s", significant(time, 3)),
@@ -113,7 +113,7 @@ pub fn tube_result(signal: &Signal) -> String {
     let (time, excess) = (significant(signal.time, 7), resolving(signal.excess, signal.excess));
     match signal.within_tolerance {
         true => format!("stays in its tube of ±{limit}{slack}"),
-        false if !signal.excess.is_finite() => format!("leaves its tube of ±{limit}{slack} at {time} s"),
+        false if signal.limit == 0.0 => format!("leaves its tube of ±{limit}{slack} at {time} s"),
         false => format!("leaves its tube of ±{limit}{slack}: at {time} s it is {excess} times that far off"),
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{has_several_scenarios, in_scenario, kpis, modules};
 use crate::report::Block;
-use crate::study::findings::{Cost, Findings, Kpi, Module, Side, Status, Verdict};
+use crate::study::findings::{Cost, Findings, Kpi, Module, Status, Verdict};
 use crate::words::{count, significant, some_of};
-use crate::workflow::PLATFORM;
+use crate::workflow::{PLATFORM, Side};
 
 /// The most rows or items of one kind. The rest is further down the page.
 const MOST: usize = 10;

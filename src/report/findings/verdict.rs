@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::report::Tone;
 use crate::report::wording::capitalised;
-use crate::study::findings::{Findings, Side, Verdict};
+use crate::study::findings::{Findings, Verdict};
 use crate::words::{list, significant, some_of};
 use crate::workflow::PLATFORM;
 
@@ -93,7 +93,7 @@ fn unconfirmed(findings: &Findings) -> String {
 
 fn failed(findings: &Findings) -> String {
     let Some(failure) = &findings.failure else { return "a simulation failed".into() };
-    let version = if failure.version == Side::Reference { "reference" } else { "updated" };
+    let version = failure.version;
     let who = match &failure.module {
         Some(module) => format!("the {version} version of {module}"),
         None => format!("the {version} workflow"),

@@ -4,7 +4,7 @@ use minijinja::value::{Serde, Value};
 use minijinja::{Environment, context, escape_formatter};
 
 use super::page::Page;
-use super::wording::printable_lines;
+use crate::escape::printable_lines;
 
 pub fn render(page: &Page) -> Result<String, minijinja::Error> {
     let mut environment = Environment::new();

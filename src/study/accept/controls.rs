@@ -5,16 +5,15 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use super::bench::{Bench, Case};
 use super::checks::{Checklist, Finding, Name, verdict};
 use super::step_size::Halving;
-use crate::campaign::Outcome;
+use crate::campaign::{Failure, Outcome};
 use crate::detect::ReplayKind;
 use crate::engine::{REPLAY, Run, Switching, Turns};
 use crate::fmu::Capabilities;
 use crate::study::StudyError;
-use crate::study::bundle::describe;
 use crate::study::difference::{self, Divergence};
 use crate::table::Table;
 use crate::words::{count, significant};
-use crate::workflow::{Handover, Role};
+use crate::workflow::{Handover, Side};
 
 /// Below this many seconds, a difference in processor time is as likely the machine's as the FMU's.
 const CPU_NOISE: f64 = 0.05;
@@ -43,8 +42,8 @@ pub fn make(bench: &Bench, finished: SystemTime, checklist: &mut Checklist) -> R
         }
         return Ok(());
     };
-    let version = bench.module.version(Role::Updated);
-    let claims = version.fmu.description.capabilities(version.interface);
+    let version = bench.module.version(Side::Updated);
+    let claims = version.capabilities();
     let saves_state = claims.is_some_and(|claims| claims.saves_state);
     let halving = Halving::new(bench, case);
     let plans = [
@@ -121,7 +120,7 @@ fn plan_twins(bench: &Bench, case: &Case, alone: &Outcome) -> Option<Run> {
     let turns = Turns { initial: false, block: Halving::rows_per_step(bench), blocks: vec![false, true] };
     let switching = Switching { handover: Handover::Twin, turns, tuning: Default::default() };
     let name = &bench.module.name;
-    let twins = Run::clone(&alone.run).switching(bench.workflow, case.scenario, name, Role::Updated, switching);
+    let twins = Run::clone(&alone.run).switching(bench.workflow, case.scenario, name, Side::Updated, switching);
     twins.ok().map(Run::sharing_files)
 }
 
@@ -149,10 +148,11 @@ fn plan_rollback(bench: &Bench, alone: &Outcome) -> Run {
 
 fn state_saving(alone: &Outcome, rolled_back: &Outcome) -> Result<Finding, StudyError> {
     let way = "when each step is taken, undone by restoring the state, and taken again";
-    let mut fault = rolled_back.failure.as_ref().map(|failure| format!("at {} s it {}", failure.time, failure.cause));
+    let mut fault = rolled_back.failure.as_ref().map(Failure::as_clause);
     if fault.is_none() {
         let (plain, tables) = (alone.table()?, [rolled_back.table()?, rolled_back.replay_table()?]);
-        fault = tables.iter().find_map(|table| first_divergence(&plain, table)).as_ref().map(describe);
+        fault =
+            tables.iter().find_map(|table| first_divergence(&plain, table)).map(|divergence| divergence.to_string());
     }
     Ok(match fault {
         None => Finding::Passed(format!("its results stay the same {way}")),
@@ -165,10 +165,10 @@ fn state_saving(alone: &Outcome, rolled_back: &Outcome) -> Result<Finding, Study
 /// Where `other` is not `plain` to the bit.
 fn departure(plain: &Outcome, other: &Outcome) -> Result<Option<String>, StudyError> {
     let place = match &other.failure {
-        Some(failure) => format!("at {} s it {}", failure.time, failure.cause),
+        Some(failure) => failure.as_clause(),
         None if plain.checksum() == other.checksum() => return Ok(None),
         None => match first_divergence(&plain.table()?, &other.table()?) {
-            Some(divergence) => describe(&divergence),
+            Some(divergence) => divergence.to_string(),
             None => "its outputs differ in their last digits".into(),
         },
     };

@@ -5,10 +5,12 @@ use std::path::Path;
 use super::checks::{Checklist, Finding, Name, verdict};
 use crate::engine::Mix;
 use crate::fmu::{self, Aspect, Difference, Fmu, examples};
+use crate::study::search::tied_to;
 use crate::study::{StudyError, baseline};
+use crate::table::split_name;
 use crate::words;
 use crate::workflow::document::Update;
-use crate::workflow::{Document, Module, Workflow, read_document, split_name};
+use crate::workflow::{Document, Module, Workflow, locate, read_document};
 
 /// Makes the checks that need no run. Gives W0 with the candidate as an update, unless that cannot be run.
 pub fn examine(
@@ -22,7 +24,7 @@ pub fn examine(
     // Another module's missing file is the user's mistake, and not this supplier's.
     let companions = document.modules.iter().filter(|(name, _)| unit.contains(*name) && **name != module.name);
     for file in companions.filter_map(|(_, entry)| entry.update.as_ref()?.fmu.as_ref()) {
-        Fmu::open(&baseline::locate(&reference.path, file)).map_err(|error| StudyError::Usage(error.to_string()))?;
+        Fmu::open(&locate(&reference.path, file)).map_err(|error| StudyError::Usage(error.to_string()))?;
     }
     let entry = document.modules.get(&module.name);
     let usable = Fmu::open(candidate).and_then(|fmu| Ok((fmu.choose(entry.and_then(|entry| entry.interface))?, fmu)));
@@ -62,18 +64,8 @@ pub fn examine(
 
 /// The module, and the updates that `with` ties to its own from either side.
 fn unit(document: &Document, module: &str) -> Mix {
-    let mut unit = Mix::from([module.to_owned()]);
-    loop {
-        let size = unit.len();
-        for (name, update) in document.modules.iter().filter_map(|(name, entry)| Some((name, entry.update.as_ref()?))) {
-            if unit.contains(name) || update.with.iter().any(|other| unit.contains(other)) {
-                unit.extend(update.with.iter().chain([name]).cloned());
-            }
-        }
-        if unit.len() == size {
-            return unit;
-        }
-    }
+    let updates = document.modules.iter().filter_map(|(name, entry)| Some((name, entry.update.as_ref()?)));
+    tied_to(module, updates.flat_map(|(name, update)| update.with.iter().map(move |other| (name, other))))
 }
 
 /// A path of the command line as the workflow file would have to give it.

@@ -23,7 +23,7 @@ use crate::digest::Digest;
 use crate::fmu::examples;
 use crate::words;
 use crate::workflow::acceptance::Level;
-use crate::workflow::{Role, Workflow};
+use crate::workflow::{Side, Workflow};
 use bench::Bench;
 use checks::Checklist;
 
@@ -109,13 +109,13 @@ impl<'a> Request<'a> {
 /// Makes the checks, and unless all of them pass, writes a bundle for the supplier into `out`.
 pub fn accept(request: &Request, campaign: &Campaign, out: &Path) -> Result<Acceptance, StudyError> {
     let reference = request.workflow.module(request.module)?;
-    let file = |path: &Path, digest: Digest| FmuFile { path: path.display().to_string(), hash: digest.to_string() };
+
     let mut acceptance = Acceptance {
         format: FORMAT,
         workflow: request.workflow.path.display().to_string(),
         module: reference.name.clone(),
         owner: reference.owner.clone(),
-        reference: Some(file(&reference.reference.fmu.path, reference.reference.fmu.digest)),
+        reference: Some(FmuFile::new(&reference.reference.fmu.path, reference.reference.fmu.digest)),
         ..Acceptance::default()
     };
     let mut checklist = Checklist::of(&request.workflow);
@@ -123,7 +123,7 @@ pub fn accept(request: &Request, campaign: &Campaign, out: &Path) -> Result<Acce
     let workflow = updated.as_ref().unwrap_or(&request.workflow);
     let digest = workflow.module(request.module)?.updated.as_ref().map(|candidate| candidate.fmu.digest);
     let digest = digest.or_else(|| Digest::of_file(request.candidate).ok());
-    acceptance.candidate = digest.map(|digest| file(request.candidate, digest));
+    acceptance.candidate = digest.map(|digest| FmuFile::new(request.candidate, digest));
     let exhibit = match &updated {
         Some(workflow) => simulate(request, workflow, campaign, &mut acceptance, &mut checklist)?,
         None => None,
@@ -151,7 +151,7 @@ fn simulate(
     checklist: &mut Checklist,
 ) -> Result<Option<Exhibit>, StudyError> {
     let module = workflow.module(request.module)?;
-    acceptance.changes = difference::changes(&module.reference, module.version(Role::Updated));
+    acceptance.changes = difference::changes(&module.reference, module.version(Side::Updated));
     let bench = Bench::run(workflow, module, &workflow.select(request.scenarios)?, campaign)?;
     let finished = SystemTime::now();
     let companions: Vec<&String> = bench.unit.iter().filter(|name| **name != module.name).collect();

@@ -6,10 +6,10 @@ use super::Acceptance;
 use super::bench::Bench;
 use super::checks::{Checklist, Finding, Name, verdict};
 use crate::study::StudyError;
-use crate::study::bundle::{amount, describe};
 use crate::study::diagnose::{self, Comparison, Exhibit, GateError};
-use crate::study::findings::{Kpi, Replayed, Side, Signal};
-use crate::words::count;
+use crate::study::findings::{Kpi, Replayed, Signal};
+use crate::words::{amount, count};
+use crate::workflow::Side;
 
 /// The lines of a failing module's log that go into a check's detail.
 const LOG_LINES: usize = 3;
@@ -46,7 +46,7 @@ pub fn replay(
         if let Some(first) = behaviour.outputs.first() {
             let others = behaviour.outputs.len() - 1;
             let others = if others > 0 { format!(", beside {}", count(others, "other output")) } else { String::new() };
-            faults.push(format!("on the recorded inputs of {scenario}, {}{others}", describe(first)));
+            faults.push(format!("on the recorded inputs of {scenario}, {first}{others}"));
             acceptance.replays.push(Replayed { scenario, behaviour });
         }
     }

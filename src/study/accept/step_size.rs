@@ -5,11 +5,11 @@ use super::checks::{Finding, verdict};
 use crate::campaign::Outcome;
 use crate::engine::Run;
 use crate::study::StudyError;
-use crate::study::bundle::amount;
 use crate::study::difference::{self, Divergence};
-use crate::table::{Kind, Table};
+use crate::table::{Kind, Table, largest_magnitude};
+use crate::words::amount;
 use crate::workflow::time::{Rate, Seconds};
-use crate::workflow::{Role, Workflow};
+use crate::workflow::{Side, Workflow};
 
 /// A candidate is not faulted for an effect that is at most this many times the reference's.
 const LIKE_THE_REFERENCE: f64 = 2.0;
@@ -25,12 +25,12 @@ pub struct Halving<'b> {
 impl<'b> Halving<'b> {
     /// Fails with the reason why the step cannot be halved.
     pub fn new(bench: &'b Bench<'b>, case: &'b Case<'b>) -> Result<Self, String> {
-        let (version, platform) = (bench.module.version(Role::Updated), Self::platform_step(bench));
+        let (version, platform) = (bench.module.version(Side::Updated), Self::platform_step(bench));
         let step = version.step.unwrap_or(platform);
         let half = Seconds::from_decimal(2.0).and_then(|two| step.over(two));
         // Half of an odd multiple of the workflow's step does not fit the rows.
         let half = half.filter(|half| Rate::of(Some(*half), platform).is_some()).unwrap_or(platform);
-        let internal = version.fmu.description.capabilities(version.interface).and_then(|claims| claims.internal_step);
+        let internal = version.capabilities().and_then(|claims| claims.internal_step);
         if half.value() >= step.value() || internal.is_some_and(|internal| half.value() < internal) {
             return Err(format!("it cannot take half of its step of {step} s"));
         }
@@ -46,7 +46,7 @@ impl<'b> Halving<'b> {
     }
 
     pub fn rows_per_step(bench: &Bench) -> u64 {
-        Rate::of(bench.module.version(Role::Updated).step, Self::platform_step(bench)).map_or(1, Rate::rows)
+        Rate::of(bench.module.version(Side::Updated).step, Self::platform_step(bench)).map_or(1, Rate::rows)
     }
 
     pub fn plan(&self) -> Option<Run> {
@@ -56,7 +56,7 @@ impl<'b> Halving<'b> {
     pub fn judge(&self, plain: &Outcome, halved: &Outcome) -> Result<Finding, StudyError> {
         let way = format!("with a step of {} s in place of {} s", self.steps[1], self.steps[0]);
         if let Some(failure) = &halved.failure {
-            return Ok(Finding::Failed(format!("{way}, at {} s it {}", failure.time, failure.cause)));
+            return Ok(Finding::Failed(format!("{way}, {}", failure.as_clause())));
         }
         let tolerance = self.bench.workflow.document.accept.step_tolerance;
         let mut beyond = self.effects(plain, halved)?;
@@ -93,9 +93,7 @@ impl<'b> Halving<'b> {
             Ok::<_, StudyError>(table)
         };
         let plain = read(plain)?;
-        let size = |name: &str| {
-            plain.numbers(name).map_or(0.0, |values| values.iter().fold(0.0, |size, value| value.abs().max(size)))
-        };
+        let size = |name: &str| plain.numbers(name).map_or(0.0, |values| largest_magnitude(&values));
         let moved = difference::behaviour(&plain, &read(halved)?, &Table::default()).outputs.into_iter();
         Ok(moved
             .map(|effect| {

@@ -182,7 +182,7 @@ impl ApprovedModule {
             fmu: name_alone.unwrap_or_else(|| file.replace('\\', "/")),
             hash: version.fmu.digest,
             interface: version.interface,
-            parameters: version.parameters.iter().map(|(name, value)| (name.clone(), written(value))).collect(),
+            parameters: version.parameters.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
             step: version.step,
             solver: version.solver,
             isolate: version.isolate,
@@ -208,7 +208,7 @@ impl ApprovedModule {
 impl Conditions {
     pub(super) fn of(workflow: &Workflow, scenario: &Scenario) -> Self {
         let parameters = scenario.parameters.iter().map(|change| {
-            (format!("{}.{}", change.module, change.variable), change.value.as_ref().map_or(Json::Null, written))
+            (format!("{}.{}", change.module, change.variable), change.value.as_ref().map_or(Json::Null, Value::to_json))
         });
         Self {
             start: workflow.start,
@@ -216,17 +216,5 @@ impl Conditions {
             inputs: scenario.inputs.as_ref().map(|inputs| inputs.digest),
             parameters: parameters.collect(),
         }
-    }
-}
-
-/// A value as a workflow file has it.
-pub fn written(value: &Value) -> Json {
-    match value {
-        Value::Real(real) => (*real).into(),
-        Value::Integer(integer) => (*integer).into(),
-        Value::Unsigned(unsigned) => (*unsigned).into(),
-        Value::Boolean(truth) => (*truth).into(),
-        Value::Text(text) => text.as_str().into(),
-        Value::List(elements) => elements.iter().map(written).collect(),
     }
 }

@@ -2,16 +2,15 @@
 
 mod file;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use file::{ApprovedKpi, ApprovedScenario, Conditions};
-pub use file::{ApprovedModule, Baseline, BaselineError, written};
+pub use file::{ApprovedModule, Baseline, BaselineError};
 
 use super::StudyError;
 use super::diagnose::kpi_values;
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::engine::{Mix, Run};
-use crate::fmu::examples;
 use crate::workflow::{Document, Kpi, Scenario, Workflow, WorkflowError};
 
 pub struct Approval {
@@ -41,12 +40,6 @@ pub fn keep_updates(document: &mut Document, kept: &Mix) {
     for (name, module) in &mut document.modules {
         module.update.take_if(|_| !kept.contains(name));
     }
-}
-
-/// Where a file is that the workflow at `workflow` names.
-pub fn locate(workflow: &Path, file: &str) -> PathBuf {
-    let is_example = examples::name_in(Path::new(file)).is_some();
-    if is_example { file.into() } else { workflow.with_file_name("").join(file.replace('\\', "/")) }
 }
 
 /// Runs `scenarios`, keeps the FMUs and the runs in the store, and writes the baseline beside the workflow.

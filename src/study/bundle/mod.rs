@@ -3,29 +3,28 @@
 
 mod outputs;
 mod readme;
-mod wording;
+
 mod workflow;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-pub use wording::{amount, describe};
-
 use super::StudyError;
 use super::diagnose::{Diagnosis, Exhibit};
 use super::findings::{Cost, Findings, Verdict};
 use crate::campaign::{Campaign, CampaignError};
 use crate::engine;
+use crate::escape::file_safe;
 use crate::fmu::FmuError;
 use crate::table;
-use crate::workflow::{Role, Scenario, Workflow};
+use crate::workflow::{Scenario, Workflow};
 
 const FOLDER: &str = "bundles";
 const README: &str = "README.txt";
 const WORKFLOW: &str = "workflow.yaml";
 const INPUTS: &str = "inputs.csv";
-/// These two are by role.
+/// These two are by side.
 const FMUS: [&str; 2] = ["reference.fmu", "updated.fmu"];
 const OUTPUTS: [&str; 2] = ["expected.csv", "actual.csv"];
 
@@ -101,7 +100,7 @@ pub fn replace<'a>(
     earlier.filter(|folder| readme::marks(folder)).for_each(|folder| remove(&folder));
     for exhibit in exhibits {
         // The suffix keeps a module called `aux` from naming a device on Windows.
-        let mut folder = root.join(file_name(&exhibit.module) + "-bundle");
+        let mut folder = root.join(file_safe(&exhibit.module) + "-bundle");
         // Names that differ in case alone meet on some file systems.
         while readme::marks(&folder) {
             folder.as_mut_os_string().push("+");
@@ -140,8 +139,8 @@ fn write(workflow: &Workflow, exhibit: &Exhibit, campaign: &Campaign, folder: &P
     fs::create_dir_all(folder)?;
     fs::write(folder.join(WORKFLOW), serde_saphyr::to_string(&draft.document)?)?;
     table::write(&folder.join(INPUTS), &draft.inputs).map_err(StudyError::from)?;
-    for (role, file) in [Role::Reference, Role::Updated].into_iter().zip(FMUS) {
-        draft.module.version(role).fmu.copy_to(&folder.join(file))?;
+    for (version, file) in draft.module.pair().into_iter().zip(FMUS) {
+        version.fmu.copy_to(&folder.join(file))?;
     }
     // From the files, as the supplier will.
     let alone = Workflow::load(&folder.join(WORKFLOW)).map_err(StudyError::from)?;
@@ -150,13 +149,4 @@ fn write(workflow: &Workflow, exhibit: &Exhibit, campaign: &Campaign, folder: &P
         table::write(&folder.join(file), table).map_err(StudyError::from)?;
     }
     Ok(fs::write(folder.join(README), readme::text(draft.module, &draft.inputs, &outputs))?)
-}
-
-/// `name` with whatever a file system could read as more than a letter spelled out, so that no two names meet.
-pub fn file_name(name: &str) -> String {
-    let spell = |letter: char| match letter {
-        _ if letter.is_alphanumeric() || "-_".contains(letter) => letter.to_string(),
-        _ => format!("%{:02X}", u32::from(letter)),
-    };
-    name.chars().map(spell).collect()
 }

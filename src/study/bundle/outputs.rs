@@ -6,14 +6,14 @@ use crate::engine::{Mix, Run};
 use crate::study::StudyError;
 use crate::study::diagnose::Exhibit;
 use crate::study::difference::{self, Behaviour};
-use crate::table::Table;
-use crate::workflow::{Role, Workflow, split_name};
+use crate::table::{Table, owner};
+use crate::workflow::{Side, Workflow};
 
 /// How many steps show whether the module starts alone as it did among the others.
 const OPENING: u64 = 20;
 
 pub struct Outputs {
-    /// By role.
+    /// By side.
     pub tables: [Table; 2],
     pub behaviour: Behaviour,
     /// Of the updated version, whose table then ends early.
@@ -29,7 +29,7 @@ impl Outputs {
         campaign: &Campaign,
     ) -> Result<Self, BundleError> {
         let mut shown = [&exhibit.ends[exhibit.on as usize], &exhibit.replay];
-        shown.rotate_left(usize::from(exhibit.on == Role::Updated));
+        shown.rotate_left(usize::from(exhibit.on == Side::Updated));
         let mut seen = Self::read(&exhibit.module, shown)?;
         let plan = |mix: Mix| Run::of(alone, &alone.scenarios[0], &mix).map_err(StudyError::from);
         let runs = [plan(Mix::new())?, plan(Mix::from([exhibit.module.clone()]))?];
@@ -46,7 +46,7 @@ impl Outputs {
     }
 
     fn read(module: &str, outcomes: [&Outcome; 2]) -> Result<Self, StudyError> {
-        let is_own = |column: &str| split_name(column).is_some_and(|(owner, _)| owner == module);
+        let is_own = |column: &str| owner(column) == module;
         let tables = [outcomes[0].reader()?.into_table(is_own)?, outcomes[1].reader()?.into_table(is_own)?];
         let behaviour = difference::behaviour(&tables[0], &tables[1], &Table::default());
         Ok(Self { tables, behaviour, failure: outcomes[1].failure.clone() })

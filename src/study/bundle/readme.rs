@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::outputs::Outputs;
-use super::{FMUS, INPUTS, OUTPUTS, README, WORKFLOW, describe};
+use super::{FMUS, INPUTS, OUTPUTS, README, WORKFLOW};
 use crate::table::Table;
 use crate::words;
-use crate::workflow::{Module, Role};
+use crate::workflow::Module;
 
 const TITLE: &str = "adioss bundle, format 1";
 const LISTED: usize = 12;
@@ -18,7 +18,7 @@ pub fn marks(folder: &Path) -> bool {
 
 pub fn text(module: &Module, inputs: &Table, outputs: &Outputs) -> String {
     let ([reference, updated], [expected, actual]) = (FMUS, OUTPUTS);
-    let [old, new] = [Role::Reference, Role::Updated].map(|role| module.version(role).fmu.digest);
+    let [old, new] = module.pair().map(|version| version.fmu.digest);
     let (name, findings) = (&module.name, findings(outputs).join("\n  "));
     let units = [inputs, &outputs.tables[0]].into_iter().flat_map(|table| table.columns.iter().skip(1));
     let units = units.filter_map(|column| Some(format!("\n  {}: {}", column.name(), column.header.unit.as_ref()?)));
@@ -57,7 +57,7 @@ fn findings(outputs: &Outputs) -> Vec<String> {
     let (failure, differing) = (outputs.failure.iter(), &outputs.behaviour.outputs);
     let mut lines: Vec<String> =
         failure.map(|failure| format!("At {} s the new version {}.", failure.time, failure.cause)).collect();
-    lines.extend(differing.iter().take(LISTED).map(|divergence| describe(divergence) + "."));
+    lines.extend(differing.iter().take(LISTED).map(|divergence| format!("{divergence}.")));
     if differing.len() > LISTED {
         lines.push(format!("So do {}.", words::count(differing.len() - LISTED, "more output")));
     }

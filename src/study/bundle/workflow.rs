@@ -5,11 +5,10 @@ use serde_json::{Map, Value as Json, json};
 use super::{BundleError, FMUS, INPUTS};
 use crate::fmu::{Port, Solver, Value};
 use crate::study::StudyError;
-use crate::study::baseline::written;
 use crate::study::diagnose::Exhibit;
-use crate::table::{Column, Header, Kind, TIME, Table, folded};
+use crate::table::{Column, Header, Kind, TIME, Table, folded, split_name};
 use crate::workflow::document::FORMAT;
-use crate::workflow::{self, Module, Role, Scenario, Version, Workflow, split_name};
+use crate::workflow::{Module, Side, Version, Workflow};
 
 type Parameters = Vec<(String, Value)>;
 
@@ -34,15 +33,17 @@ impl<'a> Draft<'a> {
         let module = workflow.module(&exhibit.module).map_err(StudyError::from)?;
         let selected = workflow.select(std::slice::from_ref(&exhibit.replay.run.scenario)).map_err(StudyError::from)?;
         let scenario = selected[0];
-        let [old, new] = versions(module);
-        let parameters = [old, new].map(|version| parameters(module, version, scenario));
+        let [old, new] = module.pair();
+        // They were applied without fault when the exhibit's runs were planned.
+        let parameters = [Side::Reference, Side::Updated]
+            .map(|side| module.parameters(side, &scenario.parameters).unwrap_or_default());
         let feeds = feeds(old, new);
         let (inputs, columns) = table(&feeds, exhibit)?;
 
         let mut rename = new.rename.clone();
         let (mut connections, mut brought) = (Vec::new(), Vec::new());
         for (feed, column) in feeds.iter().zip(columns) {
-            let connection = |port: &Port| format!("{}{column} -> {}.{}", workflow::INPUTS, module.name, port.name);
+            let connection = |port: &Port| format!("{}{column} -> {}.{}", crate::table::INPUTS, module.name, port.name);
             connections.extend(feed.old.map(connection));
             brought.extend(feed.new.filter(|_| feed.old.is_none()).map(connection));
             rename.extend(feed.old.filter(|_| feed.new.is_none()).map(|port| (port.name.clone(), None)));
@@ -55,7 +56,7 @@ impl<'a> Draft<'a> {
         });
         let entry = json!({
             "fmu": FMUS[0],
-            "parameters": parameters[0].iter().map(|(name, value)| (name.clone(), written(value))).collect::<Map<_, _>>(),
+            "parameters": parameters[0].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
             "step": old.step,
             "interface": (old.interface == new.interface).then_some(old.interface),
             "solver": (old.solver != Solver::default()).then_some(old.solver),
@@ -64,7 +65,7 @@ impl<'a> Draft<'a> {
         });
         let shared = old.outputs.iter().filter(|output| new.outputs.iter().any(|other| other.column == output.column));
         let numeric = shared.filter(|output| output.port.kind != Kind::Text);
-        let platform = workflow.updated_platform.filter(|_| exhibit.on == Role::Updated).unwrap_or(workflow.platform);
+        let platform = workflow.updated_platform.filter(|_| exhibit.on == Side::Updated).unwrap_or(workflow.platform);
         let document = without_empty(json!({
             "format": FORMAT,
             "time": {"start": workflow.start, "stop": scenario.stop, "step": platform.step},
@@ -87,24 +88,11 @@ impl<'a> Draft<'a> {
     pub fn is_faithful(&self, alone: &Workflow) -> bool {
         let settings = |version: &Version| (version.interface, version.solver, version.step, version.outputs.clone());
         let mut pairs =
-            versions(self.module).into_iter().zip(&self.parameters).zip(alone.modules.iter().flat_map(versions));
+            self.module.pair().into_iter().zip(&self.parameters).zip(alone.modules.iter().flat_map(Module::pair));
         self.has_same_inputs
             && pairs
                 .all(|((ours, parameters), read)| *parameters == read.parameters && settings(ours) == settings(read))
     }
-}
-
-fn versions(module: &Module) -> [&Version; 2] {
-    [Role::Reference, Role::Updated].map(|role| module.version(role))
-}
-
-fn parameters(module: &Module, version: &Version, scenario: &Scenario) -> Parameters {
-    let mut parameters = version.parameters.clone();
-    for change in scenario.parameters.iter().filter(|change| change.module == module.name) {
-        // It was applied without fault when the exhibit's runs were planned.
-        _ = version.apply(&mut parameters, change);
-    }
-    parameters
 }
 
 /// What the update sets otherwise, and `null` for what only the reference sets.
@@ -115,7 +103,7 @@ fn updated_parameters(new: &Version, [before, after]: &[Parameters; 2]) -> Map<S
     let set = after.iter().filter(|entry| !inherited.contains(entry));
     unset
         .map(|(name, _)| (name.clone(), Json::Null))
-        .chain(set.map(|(name, value)| (name.clone(), written(value))))
+        .chain(set.map(|(name, value)| (name.clone(), value.to_json())))
         .collect()
 }
 
@@ -134,12 +122,12 @@ fn feeds<'a>(old: &'a Version, new: &'a Version) -> Vec<Feed<'a>> {
 /// The inputs of the exhibit's recording. An input that only the other version has comes from the other run.
 /// Also gives the name by which a workflow reads each column.
 fn table<'a>(feeds: &[Feed<'a>], exhibit: &Exhibit) -> Result<(Table, Vec<String>), BundleError> {
-    let received = |role: Role| exhibit.ends[role as usize].received_inputs(&exhibit.module).map_err(StudyError::from);
-    let is_on_reference = exhibit.on == Role::Reference;
+    let received = |side: Side| exhibit.ends[side as usize].received_inputs(&exhibit.module).map_err(StudyError::from);
+    let is_on_reference = exhibit.on == Side::Reference;
     let sides = |feed: &Feed<'a>| if is_on_reference { (feed.old, feed.new) } else { (feed.new, feed.old) };
     let recorded = received(exhibit.on)?;
     let other = match feeds.iter().any(|feed| sides(feed).0.is_none()) {
-        true => received(if is_on_reference { Role::Updated } else { Role::Reference })?,
+        true => received(if is_on_reference { Side::Updated } else { Side::Reference })?,
         false => Table::default(),
     };
     let mut table = Table { columns: recorded.columns[..1].to_vec(), texts: recorded.texts.clone() };

@@ -1,15 +1,15 @@
 //! What a culprit does differently on the same inputs: the part of the report that its supplier needs.
 
-use super::graph::owner;
 use super::laboratory::Laboratory;
 use super::{Ends, Study};
 use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::study::StudyError;
 use crate::study::difference;
-use crate::study::findings::{Findings, Replayed, Side};
+use crate::study::findings::{Findings, Replayed};
 use crate::study::search::Replay;
-use crate::table::Table;
+use crate::table::{Table, owner};
+use crate::workflow::Side;
 
 /// The replay in which a module showed its difference.
 #[derive(Clone, Debug)]

@@ -1,11 +1,11 @@
 //! W1 against W0, by KPIs and tubes. Gates use this without a search.
 
 use crate::campaign::Outcome;
-use crate::study::findings::{Expectation, Kpi, Requirement, Side, Signal};
+use crate::study::findings::{Expectation, Kpi, Requirement, Signal};
 use crate::study::tube::{Curve, Fit, Tube};
 use crate::study::{StudyError, tables};
 use crate::table::{Column, Table};
-use crate::workflow::{self, Workflow};
+use crate::workflow::{self, Side, Workflow};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GateError {

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use super::comparison::{fit, tube_columns};
-use super::graph::{Graph, inputs, owner};
+use super::graph::{Graph, inputs};
 use super::pairing::{Pairing, Shared};
 use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::study::StudyError;
 use crate::study::search::{Mismatch, in_tolerances};
 use crate::table::native::NativeError;
+use crate::table::owner;
 use crate::workflow::{Coupling, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::{Mix, PlanError, Run};
 use crate::study::findings::Edge;
-use crate::study::search::reachable;
-use crate::workflow::{Input, Module, PLATFORM, Scenario, Workflow, split_name};
+use crate::study::search::{reachable, tied_to};
+use crate::table::{owner, split_name};
+use crate::workflow::{Input, Module, PLATFORM, Scenario, Workflow};
 
 pub struct Graph {
     /// Pairs of modules of which the first feeds the second, or has an update that rewires it.
@@ -18,11 +19,6 @@ pub struct Graph {
 
 pub fn inputs(module: &Module) -> impl Iterator<Item = &Input> {
     module.versions().flat_map(|(_, version)| &version.inputs)
-}
-
-/// The module that a column belongs to.
-pub fn owner(column: &str) -> &str {
-    split_name(column).map_or(column, |(module, _)| module)
 }
 
 impl Graph {
@@ -57,11 +53,11 @@ pub fn units(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Mix>, P
     let updates: Vec<String> = workflow.updates().into_iter().map(String::from).filter(changes).collect();
     let declared =
         workflow.modules.iter().flat_map(|module| module.with.iter().map(move |other| (&module.name, other)));
-    let both_ways = declared.clone().chain(declared.map(|(one, other)| (other, one)));
+
     let mut units: Vec<Mix> = Vec::new();
     for name in &updates {
         if !units.iter().any(|unit| unit.contains(name)) {
-            let group = reachable(Mix::from([name.clone()]), both_ways.clone());
+            let group = tied_to(name, declared.clone());
             units.push(group.into_iter().filter(|member| updates.contains(member)).collect());
         }
     }

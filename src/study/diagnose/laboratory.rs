@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::comparison::kpi_values;
 use super::distance::{self, Size, Yardstick};
-use super::graph::{Graph, inputs, owner};
+use super::graph::{Graph, inputs};
 use super::{Ends, Study};
 use crate::campaign::Outcome;
 use crate::engine::{Mix, PlanError, Run};
 use crate::study::StudyError;
-use crate::study::findings::Side;
 use crate::study::search::{
     Answer, Breakdown, Distance, Lab, Mismatch, Problem, Replay, Request, SHORT, Trial, in_tolerances,
 };
-use crate::workflow::PLATFORM;
+use crate::table::owner;
+use crate::workflow::{PLATFORM, Side};
 
 pub struct Laboratory<'a> {
     study: &'a Study<'a>,

@@ -23,13 +23,13 @@ pub use forecast::expected_cost;
 pub use options::{Method, Options};
 pub use write_up::outline;
 
-use super::findings::{Cost, Failure, Findings, Side, Verdict};
+use super::findings::{Cost, Failure, Findings};
 use super::search::{self, Problem, Trial};
 use super::{StudyError, switched};
-use crate::campaign::{self, Campaign, Outcome};
+use crate::campaign::{Campaign, Outcome};
 use crate::engine::{self, Mix, Run};
 use crate::words;
-use crate::workflow::{Scenario, Workflow};
+use crate::workflow::{Scenario, Side, Workflow};
 use graph::Graph;
 use laboratory::Laboratory;
 use runs::Catalogue;
@@ -205,10 +205,7 @@ impl Study<'_> {
             match Comparison::of(self.workflow, &reference, &updated) {
                 Ok(comparison) => ends.push(Ends { reference, updated, comparison }),
                 Err(GateError::Unmeasurable { side: Side::Updated, cause }) => {
-                    let scenario = updated.run.scenario.clone();
-                    let failure =
-                        Failure { module: None, version: Side::Updated, scenario, time: None, log: Vec::new() };
-                    findings.fail(format!("in W1, {cause}"), failure);
+                    findings.fail(format!("in W1, {cause}"), Failure::of_updated(None, updated.run.scenario.clone()));
                     return Ok(None);
                 }
                 Err(GateError::Unmeasurable { cause, .. }) => {
@@ -239,25 +236,6 @@ impl Study<'_> {
             feeds: graph.feeds.clone(),
             inert: &self.all() - &graph.relevant,
             hints: &hints & &self.all(),
-        }
-    }
-}
-
-impl Findings {
-    /// Makes the verdict `failed`.
-    pub(crate) fn fail(&mut self, reason: String, failure: Failure) {
-        (self.verdict, self.reason, self.failure) = (Verdict::Failed, Some(reason), Some(failure));
-    }
-}
-
-impl From<&campaign::Failure> for Failure {
-    fn from(failure: &campaign::Failure) -> Self {
-        Self {
-            module: Some(failure.module.clone()),
-            version: failure.version,
-            scenario: failure.scenario.clone(),
-            time: Some(failure.time),
-            log: failure.log.clone(),
         }
     }
 }

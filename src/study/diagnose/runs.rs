@@ -2,6 +2,7 @@
 
 use super::Study;
 use crate::engine::Mix;
+use crate::escape::shell_word;
 use crate::study::findings::{MixRun, Reading, Role, Verdict};
 use crate::study::search::{Conclusion, Trial};
 use crate::words;
@@ -97,13 +98,6 @@ impl Catalogue<'_> {
 
 fn option(flag: &str, value: &str) -> String {
     format!(" {flag}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(value))
-}
-
-/// `text` as one word of a POSIX shell.
-fn shell_word(text: &str) -> String {
-    let is_plain =
-        !text.is_empty() && text.chars().all(|each| each.is_ascii_alphanumeric() || "_-./,:+".contains(each));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 #[cfg(test)]

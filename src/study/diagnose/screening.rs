@@ -61,8 +61,7 @@ impl Study<'_> {
             ..detect::Options::default()
         };
         let tables = Tables { switched: named(0), reference: named(1), replay: named(2) };
-        let detection =
-            crate::study::detect::detect(&tables, &options).map_err(|error| StudyError::Control(error.to_string()))?;
+        let detection = detect::detect(&tables, &options).map_err(|error| StudyError::Control(error.to_string()))?;
         // A ranking is often wrong and accuses nobody, but where there is nothing better it is worth a proof.
         let ranked = detection.findings.iter().filter(|_| self.options.confirm).find_map(best_ranked);
         let suspects = detection.suspects().or(ranked).unwrap_or_default().iter().cloned().collect();

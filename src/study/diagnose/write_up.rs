@@ -1,6 +1,6 @@
 //! From the search's conclusion to the findings.
 
-use super::graph::{self, owner};
+use super::graph;
 use super::laboratory::Laboratory;
 use super::runs::Catalogue;
 use super::{Diagnosis, Ends, Study, behaviour, curves, screening};
@@ -9,6 +9,7 @@ use crate::study::StudyError;
 use crate::study::difference;
 use crate::study::findings::{Findings, FmuFile, Module, Status, Verdict};
 use crate::study::search::Conclusion;
+use crate::table::owner;
 use crate::workflow::{PLATFORM, Platform, Version, Workflow};
 
 /// How many of a culprit's differing outputs are plotted.
@@ -21,10 +22,7 @@ pub fn outline(workflow: &Workflow, changed: &Mix) -> Findings {
     findings.warnings.clone_from(&workflow.warnings);
     findings.edges = graph::edges(workflow);
     let status = |name: &str| if changed.contains(name) { Status::Unknown } else { Status::Identical };
-    let file = |version: &Version| FmuFile {
-        path: version.fmu.path.display().to_string(),
-        hash: version.fmu.digest.to_string(),
-    };
+    let file = |version: &Version| FmuFile::new(&version.fmu.path, version.fmu.digest);
     for module in &workflow.modules {
         let entry = Module {
             status: status(&module.name),

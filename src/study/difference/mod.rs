@@ -7,11 +7,15 @@ mod outside;
 mod tests;
 
 pub use condition::{Condition, Range};
+
+use std::fmt;
+
 use gap::Gap;
 pub use outside::changes;
 use serde::Serialize;
 
 use crate::table::{Kind, Table};
+use crate::words::amount;
 
 /// What a module's two versions do differently on the same inputs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -34,6 +38,14 @@ pub struct Divergence {
     /// Updated minus reference, where that is largest in size. Two different texts count as 1.
     pub largest: f64,
     pub largest_time: f64,
+}
+
+impl fmt::Display for Divergence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, unit, first_time, largest, largest_time } = self;
+        let largest = amount(*largest, 3, unit.as_deref());
+        write!(f, "{name} first differs at {first_time} s, and most at {largest_time} s, by {largest}")
+    }
 }
 
 /// Compares a module's outputs in the `reference` recording with those of its `replay`, column by column of the same

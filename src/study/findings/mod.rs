@@ -13,7 +13,6 @@ pub use modules::{Edge, FmuFile, Module, Replayed, Status};
 pub use runs::{Cost, Failure, MixRun, Reading, Role};
 
 use crate::detect;
-pub use crate::workflow::Role as Side;
 
 /// The version of `report.json`.
 pub const FORMAT: u32 = 1;
@@ -127,5 +126,10 @@ impl Findings {
             edges: Vec::new(),
             curves: Vec::new(),
         }
+    }
+
+    /// Makes the verdict `failed`.
+    pub fn fail(&mut self, reason: String, failure: Failure) {
+        (self.verdict, self.reason, self.failure) = (Verdict::Failed, Some(reason), Some(failure));
     }
 }

@@ -1,9 +1,11 @@
 //! What is known about each module.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::Serialize;
 
+use crate::digest::Digest;
 use crate::study::difference::Behaviour;
 
 /// A module, or `platform`.
@@ -86,6 +88,12 @@ pub struct FmuFile {
     pub path: String,
     /// The BLAKE3 hash of the file.
     pub hash: String,
+}
+
+impl FmuFile {
+    pub fn new(path: &Path, digest: Digest) -> Self {
+        Self { path: path.display().to_string(), hash: digest.to_string() }
+    }
 }
 
 /// The connections from one module, or from `inputs`, to another.

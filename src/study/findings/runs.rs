@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Side;
-use crate::campaign::Campaign;
+use crate::campaign::{self, Campaign};
 use crate::engine::{self, PlanError};
-use crate::workflow::{Scenario, Workflow};
+use crate::workflow::{Scenario, Side, Workflow};
 
 /// A plain run of W0 with some of the updates, in one scenario.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -79,4 +78,23 @@ pub struct Failure {
     /// The module's last log lines.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub log: Vec<String>,
+}
+
+impl Failure {
+    /// Of W1, where no call into an FMU is at fault.
+    pub fn of_updated(module: Option<String>, scenario: String) -> Self {
+        Self { module, version: Side::Updated, scenario, time: None, log: Vec::new() }
+    }
+}
+
+impl From<&campaign::Failure> for Failure {
+    fn from(failure: &campaign::Failure) -> Self {
+        Self {
+            module: Some(failure.module.clone()),
+            version: failure.version,
+            scenario: failure.scenario.clone(),
+            time: Some(failure.time),
+            log: failure.log.clone(),
+        }
+    }
 }

@@ -12,11 +12,12 @@ use indexmap::IndexSet;
 
 use super::baseline::{self, Baseline};
 use super::diagnose::{self, Diagnosis, Kept};
-use super::findings::{Cost, Failure, Findings, Side, Status, Verdict};
+use super::findings::{Cost, Failure, Findings, Status, Verdict};
 use super::{StudyError, bundle};
 use crate::campaign::Campaign;
+use crate::table::INPUTS;
 use crate::words;
-use crate::workflow::Workflow;
+use crate::workflow::{Side, Workflow};
 use changes::Changes;
 use sides::Approved;
 use trial::{Setback, Trial};
@@ -130,7 +131,7 @@ impl Gate<'_> {
     fn enter_trials(&self, findings: &mut Findings, trials: &[Trial]) -> Result<(), StudyError> {
         let (kpis, signals) = (std::mem::take(&mut findings.kpis), std::mem::take(&mut findings.signals));
         let mut plotted = self.approved.workflow.watched_columns();
-        plotted.retain(|column| !column.starts_with(crate::workflow::INPUTS));
+        plotted.retain(|column| !column.starts_with(INPUTS));
         for trial in trials {
             for mut kpi in trial.comparison.kpis.iter().cloned() {
                 if let Some(found) = kpis.iter().find(|each| each.scenario == kpi.scenario && each.name == kpi.name) {

@@ -8,12 +8,12 @@ use crate::campaign::store::Store;
 use crate::digest::Digest;
 use crate::fmu::Fmu;
 use crate::study::StudyError;
-use crate::study::baseline::{self, ApprovedModule, Baseline, BaselineError, locate};
+use crate::study::baseline::{self, ApprovedModule, Baseline, BaselineError};
 use crate::study::diagnose::outline;
-use crate::study::findings::{Failure, Findings, Side, Status};
-use crate::table::Kind;
+use crate::study::findings::{Failure, Findings, Status};
+use crate::table::{INPUTS, Kind, split_name};
 use crate::words;
-use crate::workflow::{Document, INPUTS, Scale, Workflow, WorkflowError, read_document, split_name};
+use crate::workflow::{Document, Scale, Workflow, WorkflowError, locate, read_document};
 
 /// The approved workflow under today's scenarios and KPIs.
 pub struct Approved {
@@ -138,7 +138,7 @@ pub fn blame_replaced_fmus(
         let names: Vec<&String> = restored.iter().map(|(name, _)| *name).collect();
         let module = names.first().filter(|_| names.len() == 1).map(|name| (*name).clone());
         let reason = format!("the workflow fits the approved FMU of {}, but not today's", words::list(names));
-        let failure = Failure { module, version: Side::Updated, scenario, time: None, log: Vec::new() };
+        let failure = Failure::of_updated(module, scenario);
         findings.fail(format!("{reason}: {}", causes(&error)), failure);
         return Ok(findings);
     }

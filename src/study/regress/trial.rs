@@ -5,9 +5,9 @@ use crate::campaign::Outcome;
 use crate::engine::{Mix, Run};
 use crate::study::StudyError;
 use crate::study::diagnose::{self, Comparison, GateError};
-use crate::study::findings::{Failure, Side};
+use crate::study::findings::Failure;
 use crate::words;
-use crate::workflow::{Scenario, Workflow};
+use crate::workflow::{Scenario, Side, Workflow};
 
 /// One scenario in which both sides ran.
 pub struct Trial {
@@ -52,7 +52,7 @@ impl Gate<'_> {
     pub(super) fn try_scenarios(&self) -> Result<Vec<Result<Trial, Setback>>, StudyError> {
         let (approved, campaign) = (&self.approved.workflow, self.campaign);
         let scenarios = approved.select(self.request.scenarios)?;
-        let today = in_updated_role(self.today, &self.changes.updated);
+        let today = on_updated_side(self.today, &self.changes.updated);
         let (mut runs, mut stale, mut repeated, mut is_stored) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (index, (old, new)) in scenarios.iter().zip(today.select(self.request.scenarios)?).enumerate() {
             let pair = [Run::of(approved, old, &Mix::new())?, Run::of(&today, new, &self.changes.updated)?];
@@ -126,9 +126,8 @@ impl Gate<'_> {
         }
         let mut comparison = match Comparison::of(workflow, &ends[0], &ends[1]) {
             Ok(comparison) => comparison,
-            Err(GateError::Unmeasurable { side: version @ Side::Updated, cause }) => {
-                let failure =
-                    Failure { module: None, version, scenario: scenario.name.clone(), time: None, log: vec![] };
+            Err(GateError::Unmeasurable { side: Side::Updated, cause }) => {
+                let failure = Failure::of_updated(None, scenario.name.clone());
                 return Ok(Err(Setback { reason: format!("in today's workflow, {cause}"), failure, ends }));
             }
             Err(GateError::Unmeasurable { cause, .. }) => {
@@ -167,7 +166,7 @@ impl Gate<'_> {
 }
 
 /// The same workflow, in which the failures and warnings of these modules are those of an updated version.
-fn in_updated_role(workflow: &Workflow, names: &Mix) -> Workflow {
+fn on_updated_side(workflow: &Workflow, names: &Mix) -> Workflow {
     let mut workflow = workflow.clone();
     for module in workflow.modules.iter_mut().filter(|module| names.contains(&module.name)) {
         module.updated = Some(module.reference.clone());

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::explore::likelier_half;
 use super::{Distance, Lab, Mix, Request, Search, Step, union};
-use crate::study::findings::Side;
+use crate::workflow::Side;
 
 /// Updates whose signals together swing less than this, in tolerances, can hide effects only if their curves cancel too.
 const CALM: f64 = 0.7;

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::shares::Shares;
 use super::{Breakdown, Lab, Mix, Request, Search, Step, Stop, Trial};
-use crate::study::findings::{Side, Status, Verdict};
+use crate::study::findings::{Status, Verdict};
 use crate::words;
+use crate::workflow::Side;
 
 #[derive(Clone, Debug)]
 pub struct Conclusion {
@@ -122,7 +123,7 @@ impl<L: Lab> Search<'_, L> {
 
     fn judge(&mut self, unit: &Mix, verdict: Verdict) -> Step<(Status, Option<String>), L> {
         let effect = self.largest_effect(unit)?;
-        let alone = format!("on its own it moves the results by {} times the tolerance", words::significant(effect, 2));
+        let alone = format!("on its own it moves the results by {}", words::times_tolerance(effect));
         if verdict == Verdict::Explained && unit.is_subset(&self.set) {
             let needed = || "it stays within tolerance on its own, but the gap is not explained without it".into();
             return Ok((Status::Culprit, Some(if effect > 1.0 { alone } else { needed() })));

@@ -1,8 +1,8 @@
 //! Updates that go together though nobody said so: one cannot run without another, or undoes it exactly.
 
 use super::{Breakdown, Lab, Mix, Request, Search, Step, Stop, Trial, in_tolerances, optional, union};
-use crate::study::findings::Side;
 use crate::words;
+use crate::workflow::Side;
 
 /// Updates cancel exactly when, together, they leave this little of what the strongest does alone.
 const EXACTLY: f64 = 5e-3;

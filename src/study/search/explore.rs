@@ -2,7 +2,7 @@
 
 use super::proof::Miss;
 use super::{Lab, Mix, Search, Step, in_tolerances, union};
-use crate::study::findings::Side;
+use crate::workflow::Side;
 
 /// How much of their summed effects updates commonly gain or lose by acting together.
 const INTERACTION: f64 = 0.1;

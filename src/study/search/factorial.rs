@@ -9,6 +9,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::regression::Model;
 use super::{Lab, Mix, Search, Step, in_tolerances, union};
+use crate::table::largest_magnitude;
 
 /// How closely, in tolerances, the model has to fit the runs.
 const PRECISION: f64 = 0.25;
@@ -68,7 +69,7 @@ impl<L: Lab> Search<'_, L> {
             let values = self.ledger.kpis(scenario, &mix).unwrap_or_default().iter().enumerate();
             let changes: Vec<f64> =
                 values.map(|(kpi, value)| in_tolerances(value - ends.reference[kpi], ends.limits[kpi])).collect();
-            tubes_matter |= changes.iter().fold(1.0, |most, change| change.abs().max(most)) < excess;
+            tubes_matter |= largest_magnitude(&changes).max(1.0) < excess;
             design.push(factors.iter().map(|unit| unit.is_subset(&mix)).collect());
             responses.extend(changes.into_iter().chain([excess]));
         }

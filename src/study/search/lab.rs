@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::workflow::Side;
+
 pub use crate::engine::Mix;
-use crate::study::findings::Side;
 
 /// The share of a scenario's steps that a short run covers.
 pub const SHORT: f64 = 0.1;
@@ -48,6 +49,11 @@ pub fn reachable<'a>(mut reached: Mix, steps: impl Iterator<Item = (&'a String, 
         }
     }
     reached
+}
+
+/// `name`, and every name that a chain of `ties` joins it to, in either direction.
+pub fn tied_to<'a>(name: &str, ties: impl Iterator<Item = (&'a String, &'a String)> + Clone) -> Mix {
+    reachable(Mix::from([name.to_owned()]), ties.clone().chain(ties.map(|(one, other)| (other, one))))
 }
 
 /// The KPIs of one scenario in W0 and W1.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::lab::{Answer, Breakdown, Distance, Lab, Mismatch, Mix, Problem, Replay, Request, Trial};
-use crate::study::findings::Side;
+use crate::workflow::Side;
 
 /// Why the search cannot go on as it meant to.
 #[derive(Debug)]

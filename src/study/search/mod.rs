@@ -23,11 +23,12 @@ pub use conclusion::Conclusion;
 pub use factorial::Sides;
 pub use lab::{
     Answer, Breakdown, Distance, Ends, Lab, Mismatch, Mix, Problem, Replay, Request, SHORT, Trial, in_tolerances,
-    reachable,
+    reachable, tied_to,
 };
 use ledger::{Ledger, Step, Stop, optional};
 
-use crate::study::findings::{Side, Verdict};
+use crate::study::findings::Verdict;
+use crate::workflow::Side;
 
 /// A way to arrive at a set of updates for the proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

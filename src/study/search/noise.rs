@@ -1,8 +1,8 @@
 //! The noise control. A difference between two mixes means nothing unless a mix repeats itself.
 
 use super::{Lab, Mix, Replay, Request, Search, Step, Stop, Trial, reachable};
-use crate::study::findings::Side;
 use crate::words;
+use crate::workflow::Side;
 
 /// The scatter, in tolerances, that a verdict can bear.
 const BEARABLE: f64 = 0.2;
@@ -129,9 +129,9 @@ impl<L: Lab> Search<'_, L> {
 
     fn describe_scatter(&self, scatter: f64) -> String {
         format!(
-            "{}: two runs of one workflow differ by {} times the tolerance",
+            "{}: two runs of one workflow differ by {}",
             self.describe_unrepeatable(),
-            words::significant(scatter, 2)
+            words::times_tolerance(scatter)
         )
     }
 

@@ -1,8 +1,8 @@
 //! The proof: W0 with a set reproduces W1, and W1 without it reproduces W0. Nothing else explains a gap.
 
 use super::{Distance, Lab, Mix, Request, Search, Step, union};
-use crate::study::findings::Side;
 use crate::words;
+use crate::workflow::Side;
 
 /// The run that a set failed by.
 #[derive(Clone, Copy, Debug)]
@@ -116,11 +116,11 @@ impl<L: Lab> Search<'_, L> {
         let Some(miss) = self.known_miss(&self.set.clone())?.filter(|_| !self.set.is_empty()) else {
             return Ok(format!("the chosen method found no update that accounts for the gap; {mend}"));
         };
-        let (names, times) = (words::list(&self.set), words::significant(miss.excess, 2));
+        let (names, times) = (words::list(&self.set), words::times_tolerance(miss.excess));
         let run = match miss.side {
             Side::Updated => format!("W0 with {names} updated misses W1"),
             Side::Reference => format!("W1 with {names} reverted misses W0"),
         };
-        Ok(format!("the suspects do not explain the gap: {run} by {times} times the tolerance; {mend}"))
+        Ok(format!("the suspects do not explain the gap: {run} by {times}; {mend}"))
     }
 }

@@ -3,7 +3,7 @@
 //! A score only orders the search. The module with the lowest score may well have the largest effect.
 
 use super::{Lab, Mismatch, Mix, Replay, Request, Search, Step, union};
-use crate::study::findings::Side;
+use crate::workflow::Side;
 
 /// A relative difference up to this is rounding.
 const ROUNDING: f64 = 1e-12;

@@ -1,5 +1,7 @@
 //! Sobol' indices from Saltelli's design, by the estimators of Saltelli (2010) and Jansen (1999).
 
+use crate::table::largest_magnitude;
+
 /// A 95 % interval reaches this many standard errors each way.
 const COVERAGE: f64 = 1.96;
 
@@ -96,7 +98,7 @@ impl Estimator {
 
     /// Whether each instant varies by more than rounding.
     fn varies(&self) -> Vec<bool> {
-        let size = self.mean.iter().fold(0.0, |size, mean| mean.abs().max(size));
+        let size = largest_magnitude(&self.mean);
         self.deviation().into_iter().map(|deviation| deviation > 1e-13 * size).collect()
     }
 

@@ -13,7 +13,7 @@ use crate::campaign::{Campaign, Outcome};
 use crate::doe::samples::{self, Distribution};
 use crate::engine::{Mix, Run};
 use crate::fmu::Value;
-use crate::table::Table;
+use crate::table::{Table, split_name};
 use crate::words::{count, list, significant};
 use crate::workflow::{self, Override, Scenario, Workflow};
 
@@ -84,7 +84,7 @@ impl<'a> Study<'a> {
         let columns: Vec<String> = columns.into_iter().cloned().collect();
         let run = |point: &Vec<f64>| {
             let overrides = self.settings.parameters.keys().zip(point).filter_map(|(name, &value)| {
-                let (module, variable) = workflow::split_name(name)?;
+                let (module, variable) = split_name(name)?;
                 Some(Override { module: module.into(), variable: variable.into(), value: Some(Value::Real(value)) })
             });
             let run = Run::with(self.workflow, scenario, &Mix::new(), &overrides.collect::<Vec<_>>());

@@ -5,9 +5,9 @@ use crate::campaign::{Campaign, Outcome};
 use crate::detect::ReplayKind;
 use crate::engine::{Mix, REPLAY, Recorded, Run, Turns};
 use crate::study::StudyError;
-use crate::table::{Column, Kind, Table};
+use crate::table::{Column, Kind, Table, largest_magnitude};
 use crate::workflow::time::Rate;
-use crate::workflow::{Module, Role, Scenario, Workflow};
+use crate::workflow::{Module, Scenario, Side, Workflow};
 
 /// The first stretch is this share of the run, but at least [`SHORTEST`] steps.
 const STRETCH: u64 = 10;
@@ -79,12 +79,12 @@ impl Controls<'_> {
             let mut to_itself = choice.switching(turns(vec![false, true]));
             to_itself.tuning[1] = to_itself.tuning[0].clone();
             runs.push(Run::of(workflow, scenario, &Mix::from([name.to_owned()]))?);
-            runs.push(plain.clone().switching(workflow, scenario, name, Role::Reference, to_itself)?);
+            runs.push(plain.clone().switching(workflow, scenario, name, Side::Reference, to_itself)?);
             runs.push(plain.clone().switching(
                 workflow,
                 scenario,
                 name,
-                Role::Updated,
+                Side::Updated,
                 choice.switching(turns(vec![true])),
             )?);
         }
@@ -100,7 +100,7 @@ impl Controls<'_> {
 
     fn judge(&self, control: &Control, reference: &Outcome, outcomes: Vec<Outcome>) -> Result<Verdict, StudyError> {
         if let Some(failure) = outcomes.iter().find_map(|outcome| outcome.failure.as_ref()) {
-            return Ok(Verdict::Failed(format!("at {} s it {}", failure.time, failure.cause)));
+            return Ok(Verdict::Failed(failure.as_clause()));
         }
         let reference = reference.columns(&columns(control.module))?;
         let first_stepped = self.rows_per_step(control.module) as usize;
@@ -142,7 +142,7 @@ fn columns(module: &Module) -> Vec<String> {
 fn difference(expected: &Table, actual: &Table, first: usize) -> Option<String> {
     let first_row = |column: &Column| {
         let (ours, theirs) = (column.numbers(), actual.numbers(column.name())?);
-        let size = ours.iter().take(theirs.len()).fold(0.0_f64, |size, value| size.max(value.abs()));
+        let size = largest_magnitude(&ours[..ours.len().min(theirs.len())]);
         let slack = if column.header.kind == Kind::Real { ROUNDING * size } else { 0.0 };
         (first..ours.len().min(theirs.len())).find(|&row| (ours[row] - theirs[row]).abs() > slack)
     };

@@ -8,8 +8,9 @@ use crate::detect::ReplayKind;
 use crate::doe::schedule::Schedule;
 use crate::engine::{self, Mix, Run, Switching, Turns};
 use crate::fmu::{Interface, Value};
+use crate::table::owner;
 use crate::workflow::time::Rate;
-use crate::workflow::{Handover, Module, Role, Scenario, Workflow};
+use crate::workflow::{Handover, Module, Scenario, Side, Workflow};
 use controls::{Control, Controls};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +42,7 @@ pub struct Choice {
 impl Switched {
     /// Under `twin`, the largest jump of each of a module's columns at a switch.
     pub fn jumps<'a>(&'a self, module: &'a str) -> impl Iterator<Item = &'a (String, f64)> {
-        self.outcome.jumps.iter().filter(move |(column, _)| column.split('.').next() == Some(module))
+        self.outcome.jumps.iter().filter(move |(column, _)| owner(column) == module)
     }
 }
 
@@ -67,7 +68,7 @@ pub fn run(
     for (factor, choice) in handovers.iter().enumerate() {
         let blocks = schedule.blocks.iter().map(|block| block[factor]).collect();
         let turns = Turns { initial: schedule.at_row(0)[factor], block: schedule.block as u64, blocks };
-        run = run.switching(workflow, scenario, &choice.module, Role::Updated, choice.switching(turns))?;
+        run = run.switching(workflow, scenario, &choice.module, Side::Updated, choice.switching(turns))?;
     }
     let outcome = campaign.run_one(replay.into_iter().fold(run, Run::replaying))?;
     Ok(Switched { outcome, replay, handovers, warnings })
@@ -116,7 +117,7 @@ fn candidates(workflow: &Workflow, module: &Module, scenario: &Scenario) -> Resu
 }
 
 fn shares_states(module: &Module) -> Result<(), String> {
-    let versions = [Role::Reference, Role::Updated].map(|role| module.version(role));
+    let versions = module.pair();
     let [old_states, new_states] = versions.map(|version| {
         version.fmu.description.state_names(&version.parameters).into_iter().collect::<std::collections::BTreeSet<_>>()
     });
@@ -134,7 +135,7 @@ fn shares_states(module: &Module) -> Result<(), String> {
 }
 
 fn saves_state(module: &Module) -> bool {
-    module.reference.fmu.description.capabilities(module.reference.interface).is_some_and(|claims| claims.saves_state)
+    module.reference.capabilities().is_some_and(|claims| claims.saves_state)
 }
 
 fn is_slow(workflow: &Workflow, module: &Module) -> bool {

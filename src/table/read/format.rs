@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::contain::contained;
 use super::{Opened, delimited, mat, parquet, sheet};
+use crate::os::paths::has_extension;
 use crate::table::decode_text;
 use crate::table::error::{Defect, TableError};
 
@@ -34,7 +35,7 @@ pub(super) fn open(path: &Path) -> Result<Opened, TableError> {
     (&file).take(64).read_to_end(&mut bytes).map_err(unreadable)?;
     let opened = if let Some((_, message)) = REFUSED.iter().find(|(start, _)| bytes.starts_with(start)) {
         Err(Defect::new(*message))
-    } else if bytes.starts_with(b"PAR1\x15") || bytes.starts_with(b"PAR1") && has_extension(path, "parquet") {
+    } else if bytes.starts_with(b"PAR1\x15") || bytes.starts_with(b"PAR1") && has_extension(path, &["parquet"]) {
         contained(|| parquet::open(file))
     } else {
         bytes.reserve_exact(size as usize);
@@ -51,8 +52,4 @@ pub(super) fn open(path: &Path) -> Result<Opened, TableError> {
         }
     };
     opened.map_err(|defect| defect.in_file(path))
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }

@@ -8,7 +8,7 @@ mod tests;
 /// The exponents of kg, m, s, A, K, mol, cd and rad.
 pub type Dimension = [i32; 8];
 
-const BASE_SYMBOLS: [&str; 8] = ["kg", "m", "s", "A", "K", "mol", "cd", "rad"];
+pub const BASE_SYMBOLS: [&str; 8] = ["kg", "m", "s", "A", "K", "mol", "cd", "rad"];
 const ANGLE: usize = 7;
 
 /// A value in this unit is `factor * value + offset` in SI units.
@@ -41,6 +41,12 @@ impl Unit {
     /// The length of this unit in seconds, if it is one of time.
     pub fn seconds(&self) -> Option<f64> {
         (self.dimension == symbols::SECOND).then_some(self.factor)
+    }
+
+    /// Equal but for the digits that an exporter drops.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_near = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs();
+        self.dimension == other.dimension && is_near(self.factor, other.factor) && is_near(self.offset, other.offset)
     }
 
     /// An offset has no meaning in a product: `J/degC` is `J/K`.

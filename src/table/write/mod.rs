@@ -84,12 +84,13 @@ fn failure(path: &Path) -> impl FnOnce(io::Error) -> TableError {
 }
 
 pub fn write(path: &Path, table: &Table) -> Result<(), TableError> {
-    let headers: Vec<Header> = table.columns.iter().map(|column| column.header.clone()).collect();
+    let headers = table.headers();
     let mut writer = Writer::create(path, &headers)?;
-    let mut row = vec![0.0; headers.len()];
-    for k in 0..table.rows() {
-        row.iter_mut().zip(&table.columns).for_each(|(cell, column)| *cell = column.cells[k]);
-        writer.row(&row, &table.texts)?;
+    let mut cells = Vec::new();
+    for row in 0..table.rows() {
+        cells.clear();
+        cells.extend(table.row(row));
+        writer.row(&cells, &table.texts)?;
     }
     writer.finish()
 }

@@ -5,15 +5,16 @@ use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Draft, DraftError, free_name, stem, yaml};
+use super::{Draft, DraftError, free_name, yaml};
 use crate::digest::Digest;
 use crate::fmu::Fmu;
+use crate::os::paths::{folder_of, stem};
 
 pub fn write(draft: &Draft, path: &Path, overwrite: bool) -> Result<(), DraftError> {
     if path.exists() && !overwrite {
         return Err(DraftError::Exists(path.to_owned()));
     }
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     let mut homes = HashMap::<&Path, PathBuf>::new();
     let mut copies = Vec::new();
     let mut taken = HashSet::new();
@@ -53,7 +54,7 @@ fn fmus(draft: &Draft) -> impl Iterator<Item = (&Fmu, &str)> {
 
 /// The way from `folder` to `file`, with forward slashes. A link to a file stays a link.
 fn relative(file: &Path, folder: &Path) -> Result<String, DraftError> {
-    let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = folder_of(file);
     let target = fs::canonicalize(parent).map_err(DraftError::io(parent))?.join(file.file_name().unwrap_or_default());
     let folder = fs::canonicalize(folder).map_err(DraftError::io(folder))?;
     let shared = target.components().zip(folder.components()).take_while(|(a, b)| a == b).count();

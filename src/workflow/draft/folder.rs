@@ -8,8 +8,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::versions::{age, unnumbered, unversioned};
-use super::{Draft, DraftError, Module, Update, file_name, free_name, has_extension, stem};
+use super::{Draft, DraftError, Module, Update, free_name};
 use crate::fmu::Fmu;
+use crate::os::paths::{file_name, has_extension, stem};
 use crate::table::folded;
 use crate::words;
 

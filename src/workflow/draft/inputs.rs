@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::wiring::undirected;
-use super::{Draft, DraftError, Scenario, file_name, folder, free_name, link, stem};
-use crate::table::Source;
+use super::{Draft, DraftError, Scenario, folder, free_name, link};
+use crate::os::paths::{file_name, stem};
+use crate::table::{INPUTS, Source};
 use crate::words;
-use crate::workflow::INPUTS;
 
 pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
     let unfed = draft.loose.iter().filter(|(_, sources)| sources.is_empty());

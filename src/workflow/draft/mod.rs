@@ -18,10 +18,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use tempfile::TempDir;
 
+use super::RESERVED;
 use super::document::Link;
-use super::{RESERVED, split_name};
 use crate::fmu::{Causality, Experiment, Fmu, FmuError, Interface, Port, Value};
-use crate::table::TableError;
+use crate::table::{TableError, split_name};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DraftError {
@@ -173,16 +173,4 @@ fn free_name(wanted: &str, taken: &mut HashSet<String>) -> String {
         name = format!("{valid}_{number}");
     }
     name
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::versions::{unnumbered, unversioned};
-use super::{Draft, DraftError, Module, Update, file_name, stem};
+use super::{Draft, DraftError, Module, Update};
 use crate::fmu::{Causality, Fmu, Port};
+use crate::os::paths::{file_name, stem};
 use crate::table::folded;
 use crate::words;
 

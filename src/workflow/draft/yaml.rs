@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::{Draft, Module, Update, link};
 use crate::fmu::{Interface, Value};
+use crate::table::{INPUTS, split_name};
 use crate::workflow::document::{FORMAT, Link};
 use crate::workflow::kpi::Expression;
-use crate::workflow::{INPUTS, split_name};
 
 /// How the file spells each path.
 type Paths<'a> = HashMap<&'a Path, String>;

@@ -1,15 +1,15 @@
 //! What is watched: KPIs, tubes, and the outputs of a sensitivity study.
 
-use super::modules::plain_output;
-use super::wiring::lost_port;
+use super::fit::lost_port;
+use super::outputs::plain_output;
 use super::{ColumnUse, Loader, at};
 use crate::fmu::Causality;
-use crate::table::{Kind, TIME};
+use crate::table::{INPUTS, Kind, TIME};
 use crate::words;
 use crate::workflow::kpi::Expression;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::yaml::Step;
-use crate::workflow::{INPUTS, Kpi, Module, Signal, Workflow, document};
+use crate::workflow::{Kpi, Module, Signal, Workflow, document};
 
 /// The tolerance of a KPI that gives none.
 const ROUNDING: Tolerance = Tolerance { abs: 1e-12, rel: 1e-9 };

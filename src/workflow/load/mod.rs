@@ -1,17 +1,22 @@
 //! Checks a document against its FMUs and tables, and collects every mistake.
 
 mod criteria;
+mod fit;
 mod modules;
+mod outputs;
+mod parameters;
 mod scenarios;
+mod tables;
 mod wiring;
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::document::FORMAT;
 use super::problem::{Problem, WorkflowError};
 use super::yaml::{self, Node, Step};
-use super::{Document, Module, Platform, Workflow, split_name};
+use super::{Document, Module, Platform, Workflow};
+use crate::table::split_name;
 use crate::{table, words};
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -160,13 +165,6 @@ impl Loader<'_> {
         if !self.warnings.contains(&message) {
             self.warnings.push(message);
         }
-    }
-
-    /// A path of the file's own. Backslashes are separators, as a file written on Windows has them.
-    fn resolve(&self, written: &str) -> PathBuf {
-        let beside = |name: &str| self.path.parent().unwrap_or(Path::new("")).join(name);
-        let literal = beside(written);
-        if literal.exists() { literal } else { beside(&written.replace('\\', "/")) }
     }
 
     /// The index of the module that `name` starts with, and the rest of the name.

@@ -78,3 +78,12 @@ fn text_and_long_integers_must_be_equal() {
     compare(reference, &late, "--tolerance 0 --time-tolerance 0.5").exits(0);
     compare(reference, &reference.replace("0992", "0993"), "--tolerance 0").exits(1).says(&["9007199254740993"]);
 }
+
+#[test]
+fn an_error_does_not_leave_the_last_pass_standing() {
+    let project = Project::new();
+    project.write("a.csv", REFERENCE).adioss("compare a.csv a.csv --tolerance 0").exits(0);
+    project.adioss("compare a.csv gone.csv --tolerance 0").exits(2);
+    assert!(project.read("adioss-out/junit.xml").contains(r#"errors="1""#));
+    assert!(project.read("adioss-out/report.json").contains(r#""passed": false"#));
+}

@@ -126,3 +126,28 @@ signals: {second.y: {tolerance: 0.1}}
     project.edit("w.yaml", "offset: 1.0001", "offset: 2").edit("w.yaml", "tolerance: 0.1%", "tolerance: 10%");
     assert_statuses(&diagnose(&project, "", 0), &[("platform", "harmless"), ("first", "culprit")]);
 }
+
+#[test]
+fn a_tolerance_of_zero_is_not_reported_as_a_huge_multiple() {
+    let project = chain([&gain(1.0), &gain(1.5), &gain(1.0)]);
+    project.edit("w.yaml", "tolerance: 0.01}", "tolerance: 0}\nsignals: {c.y: {tolerance: 0}}");
+    let ran = project.adioss("diagnose w.yaml").exits(0).says(&["c.y leaves its tube of ±0 at "]);
+    assert!(!ran.stdout.contains("e308"), "{}", ran.stdout);
+    assert!(project.read("adioss-out/report.json").contains("moves the results by more than the tolerance of 0"));
+}
+
+#[test]
+fn no_command_passes_a_names_control_characters_to_the_terminal() {
+    let project = chain([&gain(1.0), &gain(1.5), &gain(1.0)]);
+    project.edit("w.yaml", "  out:", r#"  "o\e[2J":"#);
+    crate::probe::Probe::gain().unit("y", "m\u{202e}").write(project.path("odd.fmu"));
+    for (command, spelled) in [
+        ("run w.yaml", r"o\u{1b}[2J = "),
+        ("baseline w.yaml", r"o\u{1b}[2J = "),
+        ("inspect odd.fmu", r"m\u{202e}"),
+        ("run w.yaml --scenario x\u{1b}", r"x\u{1b}"),
+    ] {
+        let ran = project.adioss(command).says(&[spelled]);
+        assert!(!(ran.stdout + &ran.stderr).contains(['\u{1b}', '\u{202e}']), "{command}");
+    }
+}

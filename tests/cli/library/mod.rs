@@ -64,3 +64,8 @@ fn a_detector_runs_on_tables() {
     assert!(Table::new("short", vec![0.0, 1.0], [("a.y", vec![0.0])]).is_err());
     assert!(Table::new("backwards", vec![1.0, 0.0], [("a.y", vec![0.0, 0.0])]).is_err());
 }
+
+#[test]
+fn a_worker_refuses_a_caller_of_another_version() {
+    Project::new().adioss("worker adioss-0 0.0.1").exits(2).says(&["cannot work for version 0.0.1"]);
+}

@@ -3,7 +3,8 @@ mod fixture;
 use fixture::{explained, names, unproven};
 
 use crate::report::{Report, html, junit, markdown};
-use crate::study::findings::{Failure, Findings, Requirement, Side, Verdict};
+use crate::study::findings::{Failure, Findings, Requirement, Verdict};
+use crate::workflow::Side;
 
 fn text(findings: &Findings) -> String {
     Report::of(findings).unwrap().text()

@@ -13,6 +13,7 @@ use self::marks::Marks;
 use self::numbers::Reading;
 use self::records::{Field, OpenQuote, Records};
 use super::{Body, EXACT_INTEGERS, Need, Opened, Wanted, check_size, time};
+use crate::escape::blanked;
 use crate::table::error::Defect;
 use crate::table::{Kind, Texts, formula};
 
@@ -268,9 +269,6 @@ fn long_integers(integers: &[i128]) -> Option<(Kind, Vec<f64>)> {
 
 /// The start of a cell, fit for a message.
 pub fn excerpt(cell: &str) -> String {
-    let mut shown: String = cell.chars().take(40).map(|c| if c.is_control() { ' ' } else { c }).collect();
-    if cell.chars().nth(40).is_some() {
-        shown.push('…');
-    }
-    shown
+    const SHOWN: usize = 40;
+    blanked(cell, SHOWN) + if cell.chars().nth(SHOWN).is_some() { "…" } else { "" }
 }

@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::files::{Place, Refusal, XmlFile};
-use super::structure::{Scope, listed};
+use super::structure::Scope;
 use super::values::{Setting, Transformation, Units};
 use super::{End, Importer};
 use crate::fmu::Variable;
-use crate::fmu::xml::{child, children};
+use crate::fmu::xml::{child, children, listed};
 use crate::words;
 
 type Settings = Vec<(String, Setting)>;

@@ -3,9 +3,10 @@
 use roxmltree::Node;
 
 use super::files::Place;
-use super::structure::{Scope, listed};
+use super::structure::Scope;
 use super::values::Transformation;
 use super::{End, Importer};
+use crate::fmu::xml::listed;
 use crate::words;
 
 pub struct Connection {

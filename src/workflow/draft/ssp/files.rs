@@ -10,8 +10,8 @@ use roxmltree::{Document, Node};
 use super::Importer;
 use crate::fmu::archive::Archive;
 use crate::fmu::xml;
+use crate::os::paths::has_extension;
 use crate::words;
-use crate::workflow::draft::has_extension;
 
 const DEFAULT_SSD: &str = "SystemStructure.ssd";
 const MAX_FILES: usize = 10_000;

@@ -4,9 +4,10 @@ use super::files::Refusal;
 use super::values::{Setting, Transformation, scaled};
 use super::{End, Importer};
 use crate::fmu::{Causality, Port, Value};
+use crate::table::INPUTS;
 use crate::workflow::document::Link;
 use crate::workflow::draft::link;
-use crate::workflow::{INPUTS, Measure, Scale};
+use crate::workflow::{Measure, Scale};
 
 /// The steps from where a value starts, each with the end that it reaches.
 type Route<'a> = Vec<(&'a Transformation, &'a End)>;

@@ -16,8 +16,9 @@ use indexmap::IndexMap;
 use self::connections::Connection;
 use self::files::Place;
 use self::values::Setting;
-use super::{Draft, DraftError, free_name, has_extension};
+use super::{Draft, DraftError, free_name};
 use crate::fmu::Fmu;
+use crate::os::paths::has_extension;
 use crate::workflow::Measure;
 
 const MAX_REFUSALS: usize = 30;

@@ -10,7 +10,7 @@ use roxmltree::Node;
 use super::files::{Location, Place, Refusal, XmlFile};
 use super::values::Units;
 use super::{Connector, Element, Importer};
-use crate::fmu::xml::{child, children};
+use crate::fmu::xml::{child, children, listed};
 use crate::fmu::{Experiment, Fmu, Interface};
 use crate::workflow::draft::Module;
 
@@ -27,15 +27,6 @@ impl Scope<'_> {
     pub fn place(&self, node: Node<'_, '_>) -> Place {
         Place::of(self.file, node)
     }
-}
-
-/// The elements `item` within the child `list`.
-pub fn listed<'a, 'i>(
-    node: Node<'a, 'i>,
-    list: &'static str,
-    item: &'static str,
-) -> impl Iterator<Item = Node<'a, 'i>> {
-    children(node, list).flat_map(move |list| children(list, item))
 }
 
 impl Importer {

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use roxmltree::Node;
 
 use super::files::Place;
-use super::structure::listed;
-use crate::fmu::xml::{child, children};
-use crate::fmu::{BaseUnit, Value};
+use crate::fmu::Value;
+use crate::fmu::xml::{self, child, children, listed};
+use crate::table::units::{BASE_SYMBOLS, Unit};
 use crate::workflow::{Measure, Scale};
 
 /// The units that a file defines.
 #[derive(Clone, Default)]
-pub struct Units(HashMap<String, BaseUnit>);
+pub struct Units(HashMap<String, Unit>);
 
 impl Units {
     pub fn of(node: Node<'_, '_>) -> Self {
@@ -22,11 +22,10 @@ impl Units {
     pub fn and_those_of(mut self, node: Node<'_, '_>) -> Self {
         let defined = |unit: Node<'_, '_>| {
             let base = child(unit, "BaseUnit")?;
-            let exponents =
-                BaseUnit::SYMBOLS.map(|symbol| number(base, symbol, 0.0).map_or(0, |exponent| exponent as i32));
+            let dimension = BASE_SYMBOLS.map(|symbol| number(base, symbol, 0.0).map_or(0, |exponent| exponent as i32));
             let (factor, offset) =
                 (number(base, "factor", 1.0).ok().filter(|factor| *factor != 0.0)?, number(base, "offset", 0.0).ok()?);
-            Some((unit.attribute("name")?.to_owned(), BaseUnit { exponents, factor, offset }))
+            Some((unit.attribute("name")?.to_owned(), Unit { dimension, factor, offset }))
         };
         self.0.extend(listed(node, "Units", "Unit").filter_map(defined));
         self
@@ -137,12 +136,9 @@ fn value_of(typed: Node<'_, '_>, is_array: bool) -> Result<Value, String> {
     }
 }
 
+/// Hand-written parameter files also have `True`.
 fn truth(text: &str) -> Option<bool> {
-    match text.trim().to_lowercase().as_str() {
-        "true" | "1" => Some(true),
-        "false" | "0" => Some(false),
-        _ => None,
-    }
+    xml::truth(&text.trim().to_lowercase())
 }
 
 fn whole(text: &str) -> Option<Value> {

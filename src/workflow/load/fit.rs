@@ -1,0 +1,135 @@
+//! Checks that the two ends of each connection fit in every version, and warns of inputs that have none.
+
+use std::collections::HashSet;
+
+use super::Loader;
+use crate::fmu::Causality;
+use crate::table::{INPUTS, Kind, split_name};
+use crate::words;
+use crate::workflow::yaml::Step;
+use crate::workflow::{Input, Measure, Module, Output, Scale, Side, Workflow};
+
+impl Loader<'_> {
+    /// Every version of a source must fit every version of its target, and W1 must have what it needs.
+    pub(super) fn check_sources(&mut self, at: &[Step], modules: &[Module], target: &Module, sources: &[String]) {
+        let in_w1 = &target.version(Side::Updated).inputs;
+        for input in
+            target.versions().flat_map(|(_, version)| &version.inputs).filter(|input| sources.contains(&input.source))
+        {
+            for source in
+                [Side::Reference, Side::Updated].into_iter().filter_map(|side| output(modules, &input.source, side))
+            {
+                if source.port.kind == Kind::Real && input.port.kind != Kind::Real && input.port.kind != Kind::Text {
+                    let (from, to) = (&input.source, format!("{}.{}", target.name, input.port.name));
+                    self.error(
+                        at,
+                        format!("`{from}` is a real number, and `{to}` takes only whole ones; connect like types"),
+                    );
+                }
+                self.check_fit(at, &target.name, input, source.port.kind, &source.measure);
+            }
+            let is_replaced =
+                in_w1.iter().any(|other| other.port.name == input.port.name && other.source != input.source);
+            if let Some((name, variable)) = split_name(&input.source)
+                && let Some(source) = modules.iter().find(|module| module.name == name)
+                && in_w1.contains(input)
+                && !is_replaced
+                && output(modules, &input.source, Side::Updated).is_none()
+            {
+                self.error(at, lost_port(source, variable, Causality::Output));
+            }
+        }
+    }
+
+    /// Checks the types and the units of one connection.
+    pub(super) fn check_fit(&mut self, at: &[Step], module: &str, input: &Input, kind: Kind, measure: &Measure) {
+        let (from, to) = (&input.source, format!("{module}.{}", input.port.name));
+        let wanted = Measure::of_port(&input.port);
+        if (kind == Kind::Text) != (input.port.kind == Kind::Text) {
+            return self.error(at, format!("only one of `{from}` and `{to}` is text; connect like types"));
+        }
+        match input.conversion(measure) {
+            Err(cause) => {
+                let message = format!(
+                    "`{from}` is in {measure} and `{to}` is in {wanted}: {cause}; if the number is right as it is, \
+                     write `{{from: {from}, to: {to}, convert_units: false}}`"
+                );
+                self.error(at, message);
+            }
+            Ok(scale) if scale != Scale::IDENTITY && input.port.kind != Kind::Real => {
+                self.error(
+                    at,
+                    format!("`{to}` is not a real number, so `{from}` cannot be scaled or converted for it"),
+                );
+            }
+            Ok(_) => {
+                let is_named = measure.text.is_some() && (wanted.text.is_some() || from.starts_with(INPUTS));
+                if input.convert_units && is_named && measure.conversion(&wanted) == Ok(None) {
+                    self.warn(format!(
+                        "`{from}` ({measure}) goes to `{to}` ({wanted}) as it is: no conversion is known"
+                    ));
+                }
+            }
+        }
+    }
+
+    pub(super) fn warn_of_unconnected_inputs(&mut self, workflow: &Workflow) {
+        const NAMED: usize = 8;
+        for module in &workflow.modules {
+            for (_, version) in module.versions() {
+                let mut given: HashSet<&str> = version.inputs.iter().map(|input| input.port.name.as_str()).collect();
+                given.extend(version.parameters.iter().map(|(name, _)| name.as_str()));
+                let set_by_all_scenarios = |name: &str| {
+                    let mut overrides = workflow.scenarios.iter().map(|scenario| &scenario.parameters);
+                    overrides.all(|set| set.iter().any(|each| each.module == module.name && each.variable == name))
+                };
+                let is_given = |name: &str| given.contains(name) || set_by_all_scenarios(name);
+                let loose: Vec<String> = (version.fmu.description.ports(Causality::Input, &version.parameters).iter())
+                    .filter(|port| {
+                        !is_given(&port.name) && !port.name.rsplit_once('[').is_some_and(|(array, _)| is_given(array))
+                    })
+                    .map(|port| format!("`{}.{}`", module.name, port.name))
+                    .collect();
+                if !loose.is_empty() {
+                    let state = if loose.len() == 1 {
+                        "is unconnected and keeps its start value"
+                    } else {
+                        "are unconnected and keep their start values"
+                    };
+                    self.warn(format!(
+                        "{} {state}; add a connection, or a value under `parameters`",
+                        words::some_of(&loose, NAMED)
+                    ));
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn output<'m>(modules: &'m [Module], column: &str, side: Side) -> Option<&'m Output> {
+    let (name, _) = split_name(column)?;
+    modules
+        .iter()
+        .find(|module| module.name == name)?
+        .version(side)
+        .outputs
+        .iter()
+        .find(|output| output.column == column)
+}
+
+/// The message for a port that is in use and that the updated FMU lacks.
+pub(super) fn lost_port(module: &Module, variable: &str, causality: Causality) -> String {
+    let new = module.version(Side::Updated);
+    let ports = new.fmu.description.ports(causality, &new.parameters);
+    let fresh = ports.iter().map(|port| port.name.as_str()).filter(|name| !module.reference.has(name));
+    let successor = words::nearest(variable, fresh).unwrap_or("NEW_NAME");
+    let dropped = if causality == Causality::Input {
+        format!(", or `{{{variable}: null}}` if it does without")
+    } else {
+        String::new()
+    };
+    format!(
+        "the updated FMU of {} has no {causality} `{variable}`; under its `update`, write `rename: {{{variable}: {successor}}}`{dropped}",
+        module.name
+    )
+}

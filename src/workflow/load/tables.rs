@@ -1,0 +1,163 @@
+//! Reads a scenario's table, and fits it to the inputs that it feeds.
+
+use indexmap::IndexMap;
+
+use super::{ColumnUse, Loader, at};
+use crate::fmu::{Value, ValueError};
+use crate::table::{Column, INPUTS, Kind, Need, Source, Table, TableError, native};
+use crate::workflow::files::{locate, missing_file_mend};
+use crate::workflow::time::Seconds;
+use crate::workflow::yaml::Step;
+use crate::workflow::{Input, Inputs, Measure, Module, Scale, Side, Version, Workflow, document};
+
+/// Of a wider table, such as another tool's whole result, only the columns in use are read.
+const MAX_COLUMNS_ALL_RECORDED: usize = 32;
+
+impl Loader<'_> {
+    pub(super) fn inputs(
+        &mut self,
+        workflow: &Workflow,
+        name: &str,
+        entry: &document::Scenario,
+        stop: Option<Seconds>,
+        uses: &[ColumnUse],
+    ) -> Option<Inputs> {
+        let Some(file) = &entry.inputs else {
+            let first = uses.first()?;
+            let mend = format!("give one with `scenarios: {{{name}: {{inputs: FILE.csv}}}}`");
+            self.error(
+                &first.at,
+                format!("`{}` needs a table, and the scenario {name} has none; {mend}", first.column),
+            );
+            return None;
+        };
+        let (place, path) = (at!["scenarios", name, "inputs"], locate(self.path, file));
+        let read = Source::open(&path).and_then(|source| self.read_columns(&source, workflow, uses));
+        let mut table = read.map_err(|error| self.error(place, format!("{error}{}", missing_file_mend(&path)))).ok()?;
+        if let Some(Err(cause)) = stop.map(|stop| covers(&table, workflow, stop)) {
+            self.error(place, format!("{} {cause}", path.display()));
+        }
+        let mut measures = vec![Measure::default()];
+        if let Some((time, columns)) = table.columns.split_first_mut() {
+            for column in columns {
+                let at = uses.iter().find(|used| used.column == column.name()).map(|used| used.at.as_slice());
+                measures.push(self.fit_column(at, workflow, column, &time.cells, file));
+            }
+        }
+        Some(Inputs { path, digest: native::digest(&table), table, measures })
+    }
+
+    /// The columns in use, under the workflow's spelling, and whichever others are complete columns of numbers.
+    fn read_columns(&mut self, source: &Source, workflow: &Workflow, uses: &[ColumnUse]) -> Result<Table, TableError> {
+        let mut used: IndexMap<&str, &str> = IndexMap::new();
+        for ColumnUse { column, at } in uses {
+            match source.find(&column[INPUTS.len()..]) {
+                Ok(name) => _ = used.insert(column, name),
+                Err(error) => self.error(at, format!("`{column}`: {error}")),
+            }
+        }
+        let inputs = || workflow.modules.iter().flat_map(Module::versions).flat_map(|(_, version)| &version.inputs);
+        let is_text = |column: &str| inputs().any(|input| input.source == column && input.port.kind == Kind::Text);
+        let is_narrow = source.names().count() <= MAX_COLUMNS_ALL_RECORDED;
+        let mut wanted: Vec<(String, (&str, Need))> = Vec::new();
+        for name in source.names() {
+            let columns = used.iter().filter(|(_, spelling)| **spelling == name).map(|(column, _)| *column);
+            let before = wanted.len();
+            wanted
+                .extend(columns.map(|column| {
+                    (column.to_owned(), (name, if is_text(column) { Need::Text } else { Need::Finite }))
+                }));
+            if wanted.len() == before && is_narrow {
+                wanted.push((format!("{INPUTS}{name}"), (name, Need::AsWritten)));
+            }
+        }
+        let read = |wanted: &[(String, (&str, Need))]| {
+            let mut table = source.read(&wanted.iter().map(|(_, need)| *need).collect::<Vec<_>>())?;
+            table
+                .columns
+                .iter_mut()
+                .skip(1)
+                .zip(wanted)
+                .for_each(|(column, (name, _))| column.header.name.clone_from(name));
+            Ok(table)
+        };
+        // A fault in a column that nobody uses only keeps the unused ones out of the tables.
+        let mut table = read(&wanted).or_else(|_: TableError| {
+            wanted.retain(|(column, _)| used.contains_key(column.as_str()));
+            read(&wanted)
+        })?;
+        let is_complete = |column: &Column| {
+            column.header.kind != Kind::Text && column.numbers().iter().all(|value| value.is_finite())
+        };
+        table.columns.retain(|column| used.contains_key(column.name()) || is_complete(column));
+        Ok(table)
+    }
+
+    /// Checks a column against the inputs that it feeds, and brings it into the unit of the first.
+    fn fit_column(
+        &mut self,
+        at: Option<&[Step]>,
+        workflow: &Workflow,
+        column: &mut Column,
+        time: &[f64],
+        file: &str,
+    ) -> Measure {
+        let mut measure = Measure::of_text(column.header.unit.clone());
+        let Some(at) = at else { return measure };
+        let name = column.name().to_owned();
+        let fed = |side| {
+            let inputs = workflow
+                .modules
+                .iter()
+                .flat_map(move |m| m.version(side).inputs.iter().map(move |input| (m, m.version(side), input)));
+            inputs.filter(|(.., input)| input.source == name)
+        };
+        for (module, version, input) in fed(Side::Reference).chain(fed(Side::Updated)) {
+            self.check_fit(at, &module.name, input, column.header.kind, &measure);
+            if let Some((row, cause)) = misfit(column, version, input) {
+                let to = format!("{}.{}", module.name, input.port.name);
+                self.error(at, format!("at {} s in {file}, `{name}` does not fit `{to}`: {cause}", time[row]));
+            }
+        }
+        let first =
+            fed(Side::Reference).next().filter(|(.., input)| input.convert_units && input.port.kind == Kind::Real);
+        if let Some(target) = first.map(|(.., input)| Measure::of_port(&input.port))
+            && let Ok(Some(scale)) = measure.conversion(&target)
+        {
+            if scale != Scale::IDENTITY {
+                *column = Column::real(&name, column.numbers().iter().map(|&value| scale.apply(value)).collect());
+            }
+            column.header.unit = target.text.clone();
+            measure = target;
+        }
+        measure
+    }
+}
+
+fn covers(table: &Table, workflow: &Workflow, stop: Seconds) -> Result<(), String> {
+    let slack = crate::workflow::time::TABLE_SLACK * workflow.platform.step.value();
+    match (table.time().first(), table.time().last()) {
+        (Some(first), _) if *first > workflow.start.value() + slack => {
+            Err(format!("begins at {first} s, after the start time {} s; add a row, or start later", workflow.start))
+        }
+        (_, Some(last)) if *last < stop.value() - slack => {
+            Err(format!("ends at {last} s, before the stop time {stop} s; extend it, or stop earlier"))
+        }
+        (None, _) => Err("has no rows; add them".into()),
+        _ => Ok(()),
+    }
+}
+
+/// The first value that an input for whole numbers cannot take.
+fn misfit(column: &Column, version: &Version, input: &Input) -> Option<(usize, ValueError)> {
+    if matches!(input.port.kind, Kind::Real | Kind::Text) {
+        return None;
+    }
+    let value = |cell: f64| match column.header.kind {
+        Kind::Int64 => Value::Integer(cell.to_bits() as i64),
+        Kind::UInt64 => Value::Unsigned(cell.to_bits()),
+        _ => Value::Real(cell),
+    };
+    let refusal = |&cell| version.fmu.description.accept(&input.port.name, &value(cell), &version.parameters).err();
+    column.cells.iter().enumerate().find_map(|(row, cell)| Some((row, refusal(cell)?)))
+}
