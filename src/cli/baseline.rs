@@ -9,6 +9,7 @@ use super::flags::{Execution, Subject, Voice};
 use crate::study::baseline::{self, Approval, Baseline};
 use crate::study::findings::Cost;
 use crate::words;
+use crate::workflow::read_document;
 
 /// Approves the workflow as it is on disk, as the reference for `adioss regress`
 #[derive(clap::Args)]
@@ -43,7 +44,14 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let workflow = baseline::load_without_updates(&args.subject.workflow)?;
     let scenarios = workflow.select(&args.subject.scenarios)?;
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
-    let Approval { baseline, warnings } = baseline::approve(&workflow, &scenarios, args.reason, args.fresh, &campaign)?;
+    let Approval { baseline, mut warnings } =
+        baseline::approve(&workflow, &scenarios, args.reason, args.fresh, &campaign)?;
+    if read_document(&workflow.path)?.modules.values().any(|module| module.update.is_some()) {
+        warnings.push(
+            "the `update` keys are set aside: `baseline` and `regress` take each module's own `fmu` and `parameters`"
+                .into(),
+        );
+    }
     args.voice.warn(&warnings);
     let (file, cost) =
         (Baseline::path(&workflow.path).display().to_string(), Cost::so_far(&campaign, &workflow, &scenarios)?);

@@ -93,6 +93,12 @@ fn mix(workflow: &Workflow, names: &[String]) -> Result<Mix, Stop> {
     let mut mix = Mix::new();
     for name in names.iter().map(|name| name.trim()) {
         match name {
+            _ if updates.is_empty() => {
+                return Err(Stop::usage(format!(
+                    "{} has no update, so W1 is W0; give a module an `update`",
+                    workflow.path.display()
+                )));
+            }
             _ if updates.contains(&name) => _ = mix.insert(name.to_owned()),
             "all" => mix.extend(updates.iter().map(|&update| update.to_owned())),
             _ => return Err(workflow.unknown("update of", name, updates.iter().copied().chain(["all"])).into()),

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use zip::ZipArchive;
 
+use crate::os::files::LFS_POINTER;
 use crate::os::platform;
 
 const GIB: u64 = 1 << 30;
@@ -18,6 +19,8 @@ const MAX_EXPANSION: u64 = 100;
 pub enum ArchiveError {
     #[error("it is not a ZIP archive, or is cut short ({0}); copy it again from its source")]
     NotZip(zip::result::ZipError),
+    #[error("it is only a Git LFS pointer; run `git lfs pull`")]
+    LfsPointer,
     #[error("it holds {0} files, and the limit is {MAX_ENTRIES}")]
     TooManyEntries(usize),
     #[error("it would unpack to {unpacked} bytes, and the limit for an archive of its size is {limit}")]
@@ -68,6 +71,10 @@ pub struct Archive<R> {
 
 impl<R: Read + Seek> Archive<R> {
     pub fn open(mut source: R) -> Result<Self, ArchiveError> {
+        let mut start = [0; LFS_POINTER.len()];
+        if source.read_exact(&mut start).is_ok() && start == LFS_POINTER {
+            return Err(ArchiveError::LfsPointer);
+        }
         let packed = source.seek(io::SeekFrom::End(0)).map_err(|error| ArchiveError::NotZip(error.into()))?;
         let mut zip = ZipArchive::new(source).map_err(ArchiveError::NotZip)?;
         if zip.len() > MAX_ENTRIES {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::archive::Entry;
-use super::file::DESCRIPTION;
+use super::file::{DESCRIPTION, UNUSED};
 use super::{Causality, Description, Fmu, Interface, Variable};
 use crate::words;
 
@@ -177,13 +177,12 @@ impl Found {
     }
 
     fn files(&mut self, old: &[Entry], new: &[Entry]) {
+        let is_unused = |name: &str| UNUSED.iter().any(|folder| name.starts_with(folder));
         for (aspect, noun) in [(Aspect::Binary, "binaries"), (Aspect::Resource, "other files")] {
-            let is_meant =
-                |name: &str| name != DESCRIPTION && name.starts_with("binaries/") == (aspect == Aspect::Binary);
-            let [old, new]: [BTreeMap<&str, (u64, u32)>; 2] = [old, new].map(|entries| {
-                let meant = entries.iter().filter(|entry| is_meant(&entry.name));
-                meant.map(|entry| (entry.name.as_str(), (entry.size, entry.checksum))).collect()
-            });
+            let is_meant = |name: &str| {
+                name != DESCRIPTION && !is_unused(name) && name.starts_with("binaries/") == (aspect == Aspect::Binary)
+            };
+            let [old, new] = [old, new].map(|entries| contents(entries, is_meant));
             let changed: Vec<&str> =
                 old.keys().copied().filter(|name| new.get(name).is_some_and(|now| *now != old[name])).collect();
             if !changed.is_empty() {
@@ -192,6 +191,13 @@ impl Found {
             self.sets(aspect, false, [&old, &new].map(|files| files.keys().copied().collect()), |names| {
                 format!("{noun}: {names}")
             });
+        }
+        // Generated code has dozens of files, whose names tell a reader nothing.
+        for folder in UNUSED {
+            let [old, new] = [old, new].map(|entries| contents(entries, |name| name.starts_with(folder)));
+            if old != new {
+                self.note(Aspect::Resource, false, format!("changed its {}", folder.trim_end_matches('/')));
+            }
         }
     }
 }
@@ -206,4 +212,10 @@ fn as_tuple(folder: &str) -> &str {
         "darwin64" => "x86_64-darwin",
         tuple => tuple,
     }
+}
+
+/// The size and the checksum of each wanted file.
+fn contents(entries: &[Entry], is_wanted: impl Fn(&str) -> bool) -> BTreeMap<&str, (u64, u32)> {
+    let wanted = entries.iter().filter(|entry| is_wanted(&entry.name));
+    wanted.map(|entry| (entry.name.as_str(), (entry.size, entry.checksum))).collect()
 }

@@ -12,6 +12,8 @@ use crate::os::platform;
 use crate::words;
 
 pub(super) const DESCRIPTION: &str = "modelDescription.xml";
+/// The folders that no run reads.
+pub(super) const UNUSED: [&str; 2] = ["sources/", "documentation/"];
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
@@ -100,7 +102,7 @@ impl Fmu {
     /// Writes what a run may need into `folder`. Each instance needs its own, or they would share the library's globals.
     pub fn unpack(&self, folder: &Path) -> Result<(), FmuError> {
         let mut archive = self.archive().map_err(|problem| self.error(problem))?;
-        let wanted = |name: &str| !name.starts_with("documentation/") && !name.starts_with("sources/");
+        let wanted = |name: &str| !UNUSED.iter().any(|folder| name.starts_with(folder));
         archive.unpack(folder, wanted).map_err(|error| self.error(error))
     }
 

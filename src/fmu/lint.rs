@@ -16,6 +16,7 @@ pub enum Rule {
     LibraryName,
     Attribute,
     Definition,
+    UnitScale,
     UniqueName,
     UniqueReference,
     Combination,
@@ -33,6 +34,7 @@ impl Rule {
             Self::LibraryName => "the library is named after the model identifier",
             Self::Attribute => "attributes are present and valid",
             Self::Definition => "units and types are defined",
+            Self::UnitScale => "a unit's factor and offset give its value in SI units",
             Self::UniqueName => "variable names are unique",
             Self::UniqueReference => "value references are unique",
             Self::Combination => "causality, variability, initial and type fit together",
@@ -45,7 +47,15 @@ impl Rule {
 
     /// Whether a run has to guess because of it.
     fn affects_runs(self) -> bool {
-        matches!(self, Self::EntryName | Self::LibraryName | Self::Attribute | Self::UniqueName | Self::StartMissing)
+        matches!(
+            self,
+            Self::EntryName
+                | Self::LibraryName
+                | Self::Attribute
+                | Self::UnitScale
+                | Self::UniqueName
+                | Self::StartMissing
+        )
     }
 }
 

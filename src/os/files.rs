@@ -1,10 +1,13 @@
-//! Files that others may read at any moment.
+//! Files as others find them.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 use super::paths::folder_of;
+
+/// How the stand-in starts that Git leaves for a large file which was not downloaded.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 /// Writes a file so that it appears whole or not at all. What was there stays until then.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {

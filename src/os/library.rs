@@ -13,6 +13,11 @@ impl Library {
         let mut neighbours = Vec::new();
         let main = open_with_neighbours(path, &mut neighbours, 0).map_err(|text| match missing_library(&text) {
             Some(name) => format!("it needs the library {name}; install that, or ask the supplier to bundle it"),
+            None if text.contains("undefined symbol: Py") || text.contains("undefined symbol: _Py") => {
+                format!(
+                    "{text}; it expects Python in the process, so set LD_PRELOAD to the path of your libpython3.X.so"
+                )
+            }
             None if text.contains("executable stack") => {
                 format!("{text}; set GLIBC_TUNABLES=glibc.rtld.execstack=2, or ask the supplier for a newer export")
             }

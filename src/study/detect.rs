@@ -42,6 +42,12 @@ pub fn wiring(document: &Document) -> Wiring {
 
 /// Reads the files and runs the detectors. No run confirms their answer.
 pub fn examine(files: &Files, mut options: Options) -> Result<Findings, StudyError> {
+    if let Some(path) = files.switched.iter().find(|path| files.replay.contains(path)) {
+        return Err(StudyError::Usage(format!(
+            "{} is given as its own replay, in which nothing can differ; `adioss run --doe --replay` writes both tables",
+            path.display()
+        )));
+    }
     let document = files.workflow.as_deref().map(workflow::read_document).transpose()?;
     let read = |path: &PathBuf| Ok((path.display().to_string(), table::read(path)?));
     let paths: Vec<&PathBuf> = [&files.switched, &files.reference, &files.replay].into_iter().flatten().collect();

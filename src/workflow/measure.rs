@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::fmu::Port;
+use crate::fmu::{Port, Value, Variable};
 use crate::table::units::{self, DimensionError, Unit};
 
 /// `factor * value + offset`.
@@ -25,6 +25,20 @@ impl Scale {
     pub fn then(self, next: Self) -> Self {
         Self { factor: next.factor * self.factor, offset: next.apply(self.offset) }
     }
+
+    /// A number, or each of an array, on this scale.
+    pub fn apply_to(self, value: &Value) -> Result<Value, String> {
+        match value {
+            _ if self == Self::IDENTITY => Ok(value.clone()),
+            Value::List(elements) => {
+                elements.iter().map(|element| self.apply_to(element)).collect::<Result<_, _>>().map(Value::List)
+            }
+            _ => value
+                .number()
+                .map(|number| Value::Real(self.apply(number)))
+                .ok_or_else(|| format!("{value} cannot be scaled")),
+        }
+    }
 }
 
 /// What is known of a signal's unit.
@@ -38,6 +52,10 @@ pub struct Measure {
 impl Measure {
     pub fn of_port(port: &Port) -> Self {
         Self { relative: port.relative, ..Self::declared(port.unit.clone(), port.base_unit.as_ref()) }
+    }
+
+    pub fn of_variable(variable: &Variable) -> Self {
+        Self { relative: variable.relative, ..Self::declared(variable.unit.clone(), variable.base_unit.as_ref()) }
     }
 
     /// A unit that its file may define itself.
@@ -61,6 +79,11 @@ impl Measure {
             }
             _ => Ok(None),
         }
+    }
+
+    /// Whether both are declared, and one number means something else in each, as far as is known.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self.text.is_some() && other.text.is_some() && self.conversion(other) != Ok(Some(Scale::IDENTITY))
     }
 }
 

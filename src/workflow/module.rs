@@ -81,6 +81,8 @@ pub struct Version {
     pub parameters: Vec<(String, Value)>,
     /// From the reference's names to this version's. `None` is a variable that it does without.
     pub rename: IndexMap<String, Option<String>>,
+    /// The reference's FMU, in whose units the values for both versions are written.
+    pub predecessor: Option<Arc<Fmu>>,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
 }
@@ -176,10 +178,28 @@ impl Version {
 
     /// Applies `change` to `parameters`, unless it is to a variable that only the other version has.
     pub fn apply(&self, parameters: &mut Vec<(String, Value)>, change: &Override) -> Result<(), String> {
-        match self.own_name(&change.variable).filter(|name| self.has(name)) {
-            Some(name) => self.set(parameters, &name, change.value.as_ref()),
-            None => Ok(()),
-        }
+        let Some(name) = self.own_name(&change.variable).filter(|name| self.has(name)) else { return Ok(()) };
+        let value = change.value.as_ref().map(|value| self.inherit(&change.variable, value)).transpose()?;
+        self.set(parameters, &name, value.as_ref())
+    }
+
+    /// The reference's unit and this version's, if one of the reference's variables has another one here.
+    pub fn unit_change(&self, name: &str) -> Option<[Measure; 2]> {
+        let measure =
+            |fmu: &Fmu, name: &str| Some(Measure::of_variable(fmu.description.locate(name, &self.parameters)?.0));
+        let [old, new] = [measure(self.predecessor.as_ref()?, name)?, measure(&self.fmu, &self.own_name(name)?)?];
+        old.differs_from(&new).then_some([old, new])
+    }
+
+    /// A value that is given for both versions, in this version's unit.
+    pub fn inherit(&self, name: &str, value: &Value) -> Result<Value, String> {
+        let Some([old, new]) = self.unit_change(name) else { return Ok(value.clone()) };
+        let scale = old.conversion(&new).map_err(|_| {
+            format!(
+                "it is in {old}, but in {new} after the update; give the update its own value, under its `parameters`"
+            )
+        })?;
+        scale.unwrap_or(Scale::IDENTITY).apply_to(value)
     }
 }
 

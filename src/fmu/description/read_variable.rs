@@ -90,6 +90,14 @@ impl Reader {
             self.flaw(Rule::Definition, node, format!("its unit `{unit}` is not defined"));
         }
         let causality = self.attribute(node, "causality", Causality::parse).unwrap_or(Causality::Local);
+        let defined = unit.and_then(|unit| *definitions.units.get(unit)?);
+        let base_unit = defined.zip(unit).map(|(defined, unit)| defined.called(unit));
+        if let Some(unit) = unit.filter(|_| base_unit != defined && causality <= Causality::StructuralParameter) {
+            let detail = format!(
+                "its unit `{unit}` is defined without its factor or offset, and is taken to mean what its name says"
+            );
+            self.flaw(Rule::UnitScale, node, detail);
+        }
         let variability = self.attribute(node, "variability", Variability::parse);
         let variability = variability.unwrap_or_else(|| default_variability(causality, ty));
         let initial = self.attribute(node, "initial", Initial::parse).filter(|_| causality != Causality::Input);
@@ -112,7 +120,7 @@ impl Reader {
             initial: initial.or_else(|| default_initial(causality, variability)),
             ty,
             unit: unit.map(String::from),
-            base_unit: unit.and_then(|unit| *definitions.units.get(unit)?),
+            base_unit,
             relative: self.flag(holder("relativeQuantity"), "relativeQuantity").unwrap_or(false),
             start: self.start(typed, ty, !shape.is_empty()),
             min: self.number(holder("min"), "min"),

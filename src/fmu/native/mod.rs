@@ -219,6 +219,11 @@ impl Instance {
     }
 
     pub fn terminate(&mut self) -> Result<(), ModelError> {
+        if self.health != Health::Sound {
+            return Ok(());
+        }
+        // OpenModelica's FMUs refuse to free a state once they have terminated. A refusal is no reason to fail a whole run.
+        drop(self.free_saved());
         if self.health == Health::Sound { call!(self.terminate()) } else { Ok(()) }
     }
 

@@ -21,6 +21,10 @@ pub fn table(kpis: &[&Kpi], several_scenarios: bool) -> Table {
     } else {
         headers.push("Largest share".into());
     }
+    // Shares that visibly fall short of the change would otherwise look like a slip in the sum.
+    let has_rest =
+        kpis.iter().any(|kpi| kpi.unexplained.is_some_and(|rest| rest.abs() > 0.01 * kpi.gap().abs().max(kpi.limit)));
+    headers.push("All else".into());
     let mut table = Table::new(headers.into_iter().chain(["Result".into()]));
     for kpi in kpis {
         let mut row = vec![
@@ -38,6 +42,7 @@ pub fn table(kpis: &[&Kpi], several_scenarios: bool) -> Table {
             let largest = by_size(kpi).first().map(|(name, share)| format!("{name} {}", signed(*share)));
             row.push(largest.unwrap_or_default().into());
         }
+        row.push(Cell::number(kpi.unexplained.filter(|_| has_rest).map(signed).unwrap_or_default()));
         row.push(match (kpi.passes(), kpi.within_tolerance) {
             (true, true) => Cell::badge("holds", Tone::Good),
             (true, false) => Cell::badge("intended", Tone::Note),
@@ -101,6 +106,22 @@ fn opposed_shares(kpi: &Kpi) -> Option<String> {
         (size > noticeable).then(|| format!("{} {verb} it by {amount}", some_of(side.iter().map(|share| share.0), 3)))
     };
     Some(format!("{}, while {}", way(sign)?, way(-sign)?))
+}
+
+/// Says so of a culprit that breaks no tolerance on its own, and for which KPI it is needed.
+pub fn only_with_others(findings: &Findings, culprit: &str) -> Option<String> {
+    let effects: Vec<(&Kpi, f64)> =
+        findings.kpis.iter().filter_map(|kpi| Some((kpi, *kpi.alone.get(culprit)?))).collect();
+    let excesses = findings.signals.iter().filter_map(|signal| signal.alone.get(culprit));
+    if effects.iter().any(|(kpi, effect)| effect.abs() > kpi.limit) || excesses.into_iter().any(|excess| *excess > 1.0)
+    {
+        return None;
+    }
+    let (kpi, _) = effects.iter().max_by(|a, b| (a.1.abs() / a.0.limit).total_cmp(&(b.1.abs() / b.0.limit)))?;
+    Some(format!(
+        "On its own, {culprit} stays within every tolerance, and comes nearest in {}. It matters only together with other updates.",
+        in_scenario(&kpi.name, &kpi.scenario, has_several_scenarios(findings))
+    ))
 }
 
 /// What a signal does in its tube, to follow its name.
@@ -180,7 +201,7 @@ fn effects_alone(kpi: &Kpi, several_scenarios: bool) -> Figure {
 }
 
 pub fn tubes(signals: &[Signal], several_scenarios: bool) -> Table {
-    let mut table = Table::new(["Signal", "Scenario", "Tolerance tube", "Leaves it alone", "Result"]);
+    let mut table = Table::new(["Signal", "Scenario", "Tolerance tube", "Updates that suffice to leave it", "Result"]);
     for signal in signals {
         let alone = signal.alone.iter().filter(|(_, excess)| **excess > 1.0).map(|(name, _)| name);
         table.row([

@@ -64,8 +64,9 @@ fn range(condition: &Condition) -> String {
     with_unit(range, condition.unit.as_deref())
 }
 
-/// A module's first changes, and the number of the others.
+/// A module's first changes, and the number of the others unless that is one.
 pub fn first_changes(module: &Module, shown: usize) -> Vec<String> {
+    let shown = if module.changes.len() == shown + 1 { shown + 1 } else { shown };
     let others = (module.changes.len() > shown).then(|| count(module.changes.len() - shown, "more change"));
     module.changes.iter().take(shown).cloned().chain(others).collect()
 }

@@ -25,6 +25,8 @@ pub fn blocks(findings: &Findings) -> Vec<Block> {
 
     let mut remarks: Vec<String> = shown.iter().flat_map(|kpi| kpis::remarks(kpi, several)).collect();
     remarks.extend(kpis::cancellation(&findings.kpis, several));
+    let proven = findings.culprits.iter().filter(|_| findings.verdict == Verdict::Explained);
+    remarks.extend(proven.filter_map(|culprit| kpis::only_with_others(findings, culprit)).take(MOST));
     let outside = findings.signals.iter().filter(|signal| !signal.within_tolerance);
     remarks.extend(outside.clone().take(MOST).map(|signal| {
         format!("{} {}.", in_scenario(&signal.name, &signal.scenario, several), kpis::tube_result(signal))
@@ -72,7 +74,7 @@ fn compared(findings: &Findings) -> Option<String> {
 pub fn cost(cost: Cost) -> String {
     let runs = significant(cost.runs, 3);
     match runs.as_str() {
-        "0" => "Cost: nothing was simulated.".into(),
+        "0" => "Cost: nothing was simulated anew.".into(),
         "1" => "Cost: 1 run of the workflow.".into(),
         _ => format!("Cost: {runs} runs of the workflow, in {}.", count(cost.rounds, "round")),
     }
@@ -115,9 +117,16 @@ fn others(findings: &Findings) -> Option<String> {
         modules.filter(|(_, module)| module.status == status).map(|(name, _)| name).collect::<Vec<_>>()
     };
     let settled = findings.verdict == Verdict::Explained;
+    let harmless = with(Status::Harmless);
+    // Only the proof's run, or W1, has shown that. Two of them may cancel.
+    let tolerated = if harmless.len() > 1 {
+        "Different, but within tolerance if shipped together"
+    } else {
+        "Different, but harmless"
+    };
     let groups = [
         ("Behaved as before", with(Status::Same)),
-        ("Different, but harmless", with(Status::Harmless)),
+        (tolerated, harmless),
         ("To be shipped together with another update", with(Status::Coupled)),
         ("Not needed to explain the change", if settled { with(Status::Unknown) } else { Vec::new() }),
         ("Gave different results on the same inputs", findings.unrepeatable.iter().collect()),
@@ -133,6 +142,7 @@ fn next_step(findings: &Findings) -> Vec<Block> {
         _ if findings.passed == Some(true) => return Vec::new(),
         Verdict::NoDiscrepancy => return Vec::new(),
         Verdict::Explained => after_explained(findings),
+        Verdict::Unconfirmed if findings.culprits.is_empty() && findings.cost.is_none() => return Vec::new(),
         Verdict::Unconfirmed if findings.kpis.is_empty() && findings.cost.is_none() => {
             "run the reference with only the suspected updates, and compare it with the fully updated workflow. \
              A detector sees that a module differs, and cannot tell whether that matters"
@@ -153,18 +163,21 @@ fn next_step(findings: &Findings) -> Vec<Block> {
             return vec![advice.into(), Block::List(runs.collect())];
         }
         Verdict::Inconclusive if findings.passed.is_some() => return Vec::new(),
-        Verdict::Inconclusive => "accuse nobody on this evidence; remove the cause above and diagnose again".into(),
+        Verdict::Inconclusive => "accuse nobody on this evidence; deal with the reason above and diagnose again".into(),
         Verdict::Failed => match &findings.failure {
             Some(failure) if failure.version == Side::Reference => {
                 "make the reference run to its end, because nothing can be compared without it".into()
             }
             Some(failure) if failure.module.is_some() => {
-                "check the inputs and parameters that this module gets, then send this report to its supplier".into()
+                "check the inputs and parameters that this module gets, then tell its supplier the cause above. Keep \
+                 the report, which shows all modules"
+                    .into()
             }
             _ => "mend the cause above and run again".into(),
         },
     };
-    let bundles: Vec<&String> = findings.modules.values().filter_map(|module| module.bundle.as_ref()).collect();
+    let delivered = findings.modules.values().filter(|module| !keeps_its_file(module));
+    let bundles: Vec<&String> = delivered.filter_map(|module| module.bundle.as_ref()).collect();
     let handout = match bundles.len() {
         0 => String::new(),
         _ => format!(" Send each supplier only its own bundle: {}.", some_of(bundles, 6)),
@@ -172,9 +185,19 @@ fn next_step(findings: &Findings) -> Vec<Block> {
     vec![format!("Next: {advice}.{handout}").into()]
 }
 
+/// Then its update is the workflow's doing, and no supplier's.
+fn keeps_its_file(module: &Module) -> bool {
+    module.reference.as_ref().zip(module.updated.as_ref()).is_some_and(|(old, new)| old.hash == new.hash)
+}
+
 fn after_explained(findings: &Findings) -> String {
-    let modules: Vec<&String> = findings.culprits.iter().filter(|name| *name != PLATFORM).collect();
+    let is_retuned = |name: &&String| findings.modules.get(*name).is_some_and(keeps_its_file);
+    let (retuned, modules): (Vec<&String>, Vec<&String>) =
+        findings.culprits.iter().filter(|name| *name != PLATFORM).partition(is_retuned);
     let mut steps = Vec::new();
+    if !retuned.is_empty() {
+        steps.push(format!("check whether the workflow's new settings for {} are intended", some_of(&retuned, 6)));
+    }
     if !modules.is_empty() {
         let suppliers = if modules.len() == 1 { "supplier" } else { "suppliers" };
         let with_owner = |name: &&String| match findings.modules.get(*name).and_then(|module| module.owner.as_ref()) {

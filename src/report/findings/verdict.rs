@@ -98,6 +98,9 @@ fn failed(findings: &Findings) -> String {
         Some(module) => format!("the {version} version of {module}"),
         None => format!("the {version} workflow"),
     };
+    if failure.module.is_some() && failure.time.is_none() {
+        return format!("{who} does not fit the workflow");
+    }
     let when = failure.time.map(|time| format!(" at {} s", significant(time, 9))).unwrap_or_default();
     format!("{who} failed{when} in scenario {}", failure.scenario)
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use indexmap::IndexSet;
+
 use super::checks::{Checklist, Finding, Name, verdict};
 use crate::engine::Mix;
 use crate::fmu::{self, Aspect, Difference, Fmu, examples};
@@ -10,7 +12,7 @@ use crate::study::{StudyError, baseline};
 use crate::table::split_name;
 use crate::words;
 use crate::workflow::document::Update;
-use crate::workflow::{Document, Module, Workflow, locate, read_document};
+use crate::workflow::{Document, Measure, Module, Workflow, locate, read_document};
 
 /// Makes the checks that need no run. Gives W0 with the candidate as an update, unless that cannot be run.
 pub fn examine(
@@ -56,9 +58,10 @@ pub fn examine(
     let undeclared = breaks.iter().filter(|difference| !is_declared(difference, module, &update));
     // What stops the workflow comes first, since those messages say how to mend it.
     let misfits = workflow.as_ref().err().into_iter().flat_map(|error| &error.problems);
-    let mut faults: Vec<String> = misfits.map(|problem| problem.message.clone()).collect();
+    let mut faults: IndexSet<String> = misfits.map(|problem| problem.message.clone()).collect();
     faults.extend(undeclared.map(ToString::to_string).chain(renamed_faults(&update, old, new)));
-    checklist.enter(Name::Interface, verdict(faults, "its ports, types, units and parameters fit"));
+    checklist
+        .enter(Name::Interface, verdict(faults.into_iter().collect(), "its ports, types, units and parameters fit"));
     Ok(workflow.ok())
 }
 
@@ -88,13 +91,15 @@ fn is_declared(difference: &Difference, module: &Module, update: &Update) -> boo
         || update.rename.values().flatten().chain(update.parameters.keys()).any(|name| is_it(name))
 }
 
-/// A variable may change its name, but not its type or its unit along with it.
+/// A variable may change its name, but not its type or its unit along with it. Renaming it to itself agrees to a unit.
 fn renamed_faults(update: &Update, old: &Fmu, new: &Fmu) -> Vec<String> {
     let pairs = update.rename.iter().filter_map(|(before, after)| {
         Some((old.description.variable(before)?, new.description.variable(after.as_ref()?)?))
     });
     let faults = pairs.filter_map(|(before, after)| {
-        let unit = before.unit.is_some() && before.unit != after.unit;
+        let [from, to] = [before, after].map(Measure::of_variable);
+        let is_agreed = before.name == after.name && matches!(from.conversion(&to), Ok(Some(_)));
+        let unit = before.unit.is_some() && before.unit != after.unit && !is_agreed;
         let changed =
             [("type", before.ty != after.ty), ("unit", unit), ("causality", before.causality != after.causality)];
         let changed: Vec<&str> = changed.into_iter().filter(|(_, changed)| *changed).map(|(what, _)| what).collect();

@@ -152,6 +152,13 @@ fn simulate(
 ) -> Result<Option<Exhibit>, StudyError> {
     let module = workflow.module(request.module)?;
     acceptance.changes = difference::changes(&module.reference, module.version(Side::Updated));
+    if module.reference.fmu.digest == module.version(Side::Updated).fmu.digest {
+        acceptance.warnings.push(format!(
+            "the candidate has the same bytes as the reference, {}. If the delivery was copied over that, put the \
+             old file back, or use `adioss regress`",
+            module.reference.fmu.path.display()
+        ));
+    }
     let bench = Bench::run(workflow, module, &workflow.select(request.scenarios)?, campaign)?;
     let finished = SystemTime::now();
     let companions: Vec<&String> = bench.unit.iter().filter(|name| **name != module.name).collect();

@@ -108,8 +108,10 @@ fn kpi_fault(kpi: &Kpi) -> Option<String> {
     let mut bounds = [("min", kpi.min), ("max", kpi.max)].into_iter();
     Some(match bounds.find_map(|(key, bound)| Some((key, bound.filter(|bound| !bound.met)?.bound))) {
         Some((key, bound)) => {
+            let was_beyond = if key == "min" { kpi.reference < bound } else { kpi.reference > bound };
+            let excuse = if was_beyond { ", as it is with the reference too" } else { "" };
             format!(
-                "{name} is {} in {scenario}, beyond its `{key}` of {bound}",
+                "{name} is {} in {scenario}, beyond its `{key}` of {bound}{excuse}",
                 amount(kpi.updated, 9, unit.as_deref())
             )
         }

@@ -7,13 +7,14 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::limits::Limits;
 use crate::digest::Digest;
 use crate::fmu::{Interface, Solver, Value};
 use crate::study::StudyError;
-use crate::table;
 use crate::workflow::document::{self, Connection};
 use crate::workflow::time::Seconds;
 use crate::workflow::{Coupling, Module, Scenario, Workflow};
+use crate::{table, words};
 
 const FORMAT: u32 = 1;
 
@@ -61,6 +62,8 @@ pub struct Baseline {
     pub modules: Vec<ApprovedModule>,
     pub connections: Vec<Connection>,
     pub scenarios: BTreeMap<String, ApprovedScenario>,
+    #[serde(default)]
+    pub limits: Limits,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -126,7 +129,8 @@ impl Baseline {
         let mut connections = workflow.document.connections.clone();
         connections.sort_by_cached_key(|connection| connection.link().map(|link| link.to));
         let (step, coupling) = (workflow.platform.step, workflow.platform.coupling);
-        Self { format: FORMAT, reason, step, coupling, modules, connections, scenarios: BTreeMap::new() }
+        let (scenarios, limits) = (BTreeMap::new(), Limits::of(workflow));
+        Self { format: FORMAT, reason, step, coupling, modules, connections, scenarios, limits }
     }
 
     /// The baseline of this workflow file.
@@ -157,10 +161,20 @@ impl Baseline {
             .map_err(|source| BaselineError::Write { path, source })
     }
 
-    /// Whether a scenario of this name was approved with another table, other times or other parameters.
-    pub fn is_altered(&self, workflow: &Workflow, scenario: &Scenario) -> bool {
-        let approved = self.scenarios.get(&scenario.name);
-        approved.is_some_and(|approved| approved.conditions != Conditions::of(workflow, scenario))
+    /// How a scenario departs from the approved one of its name, as a clause.
+    pub fn alteration(&self, workflow: &Workflow, scenario: &Scenario) -> Option<String> {
+        let now = Conditions::of(workflow, scenario);
+        let Some(ApprovedScenario { conditions: then, .. }) = self.scenarios.get(&scenario.name) else {
+            let is_renamed = self.scenarios.values().any(|approved| approved.conditions == now);
+            return (!is_renamed).then(|| "is not in the baseline".into());
+        };
+        let parts = [
+            ("another table", then.inputs != now.inputs),
+            ("other times", (then.start, then.stop) != (now.start, now.stop)),
+            ("other parameters", then.parameters != now.parameters),
+        ];
+        let changed = words::list(parts.into_iter().filter(|(_, changed)| *changed).map(|(part, _)| part));
+        (!changed.is_empty()).then(|| format!("is not the approved one: it has {changed}"))
     }
 
     /// The approved value of a formula in a scenario. Names play no part, so either may have been renamed.

@@ -1,6 +1,7 @@
 //! Approves a workflow as it is on disk, so that `regress` has something to hold it to.
 
 mod file;
+mod limits;
 
 use std::path::Path;
 
@@ -11,7 +12,8 @@ use super::StudyError;
 use super::diagnose::kpi_values;
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::engine::{Mix, Run};
-use crate::workflow::{Document, Kpi, Scenario, Workflow, WorkflowError};
+use crate::words;
+use crate::workflow::{Document, Kpi, Measure, Scenario, Workflow, WorkflowError};
 
 pub struct Approval {
     pub baseline: Baseline,
@@ -68,6 +70,9 @@ pub fn approve(
         }
         baseline.scenarios.insert(scenario.name.clone(), approved);
     }
+    if let Ok(previous) = Baseline::read(&workflow.path) {
+        warnings.extend(succession_warnings(&previous, &baseline, workflow));
+    }
     // The store first: a baseline must never name a file that was not kept.
     keep(workflow, campaign)?;
     baseline.write(&workflow.path)?;
@@ -95,6 +100,24 @@ fn criteria_warnings(workflow: &Workflow) -> Vec<String> {
     expecting
         .map(|kpi| format!("the `expect` of {} would let the same change pass a second time; remove it", kpi.name))
         .collect()
+}
+
+/// What `next` would silently lose or misread in place of `previous`.
+fn succession_warnings(previous: &Baseline, next: &Baseline, workflow: &Workflow) -> Vec<String> {
+    let names = workflow.scenarios.iter().map(|scenario| &scenario.name);
+    let lost =
+        words::list(names.filter(|name| previous.scenarios.contains_key(*name) && !next.scenarios.contains_key(*name)));
+    let lost =
+        (!lost.is_empty()).then(|| format!("these files now count as approved in {lost} too, though that was not run"));
+    let misread = next.limits.units.iter().filter_map(|(column, now)| {
+        let then = previous.limits.units.get(column)?;
+        let [old, new] = [then, now].map(|unit| Measure::of_text(Some(unit.clone())));
+        let stale = words::list(previous.limits.readers(workflow, column).as_approved);
+        (old.differs_from(&new) && !stale.is_empty()).then(|| {
+            format!("`{column}` was in {then} and is now in {now}, but nothing has changed in {stale}; rewrite that for {now}")
+        })
+    });
+    lost.into_iter().chain(misread).collect()
 }
 
 fn unmet_requirement(kpi: &Kpi, scenario: &Scenario, value: f64) -> Option<String> {

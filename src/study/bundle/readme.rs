@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::outputs::Outputs;
 use super::{FMUS, INPUTS, OUTPUTS, README, WORKFLOW};
+use crate::fmu;
 use crate::table::Table;
 use crate::words;
-use crate::workflow::Module;
+use crate::workflow::{Module, Scale, Side};
 
 const TITLE: &str = "adioss bundle, format 1";
 const LISTED: usize = 12;
@@ -19,7 +20,10 @@ pub fn marks(folder: &Path) -> bool {
 pub fn text(module: &Module, inputs: &Table, outputs: &Outputs) -> String {
     let ([reference, updated], [expected, actual]) = (FMUS, OUTPUTS);
     let [old, new] = module.pair().map(|version| version.fmu.digest);
-    let (name, findings) = (&module.name, findings(outputs).join("\n  "));
+    let (name, findings) = (&module.name, findings(module, outputs).join("\n  "));
+    // A conversion rounds.
+    let is_converted = module.version(Side::Updated).outputs.iter().any(|output| output.scale != Scale::IDENTITY);
+    let tolerance = if is_converted { "1e-9+1e-9%" } else { "0" };
     let units = [inputs, &outputs.tables[0]].into_iter().flat_map(|table| table.columns.iter().skip(1));
     let units = units.filter_map(|column| Some(format!("\n  {}: {}", column.name(), column.header.unit.as_ref()?)));
     let units: String = units.collect();
@@ -44,7 +48,10 @@ a mended FMU that is saved as {updated}.
 
   adioss run {WORKFLOW} -o reference-run.csv
   adioss run {WORKFLOW} --update all -o updated-run.csv
-  adioss compare {expected} updated-run.csv --tolerance 0
+  adioss compare {expected} updated-run.csv --tolerance {tolerance}
+
+adioss is a command-line program under the MIT licence, which the sender can pass on. Any other FMI tool will do too:
+set the parameters of {WORKFLOW}, and feed it {INPUTS}.
 
 Units
 
@@ -53,7 +60,7 @@ Units
     )
 }
 
-fn findings(outputs: &Outputs) -> Vec<String> {
+fn findings(module: &Module, outputs: &Outputs) -> Vec<String> {
     let (failure, differing) = (outputs.failure.iter(), &outputs.behaviour.outputs);
     let mut lines: Vec<String> =
         failure.map(|failure| format!("At {} s the new version {}.", failure.time, failure.cause)).collect();
@@ -61,8 +68,14 @@ fn findings(outputs: &Outputs) -> Vec<String> {
     if differing.len() > LISTED {
         lines.push(format!("So do {}.", words::count(differing.len() - LISTED, "more output")));
     }
+    let [old, new] = module.pair().map(|version| &*version.fmu);
+    let breaking = fmu::differences(old, new).into_iter().filter(|difference| difference.breaks_interface);
+    let breaking: Vec<String> =
+        breaking.take(LISTED).map(|difference| format!("The interface changed: {difference}.")).collect();
     if lines.is_empty() {
-        lines.push("Their outputs are the same. What was found lies elsewhere: its sender can tell you.".into());
+        let rest = if breaking.is_empty() { " What was found lies elsewhere: its sender can tell you." } else { "" };
+        lines.push(format!("Their outputs are the same.{rest}"));
     }
+    lines.extend(breaking);
     lines
 }

@@ -50,7 +50,7 @@ impl<'a> Draft<'a> {
         }
         let update = json!({
             "fmu": FMUS[1],
-            "parameters": updated_parameters(new, &parameters),
+            "parameters": updated_parameters([old, new], &parameters),
             "rename": rename,
             "connections": brought,
         });
@@ -96,11 +96,15 @@ impl<'a> Draft<'a> {
 }
 
 /// What the update sets otherwise, and `null` for what only the reference sets.
-fn updated_parameters(new: &Version, [before, after]: &[Parameters; 2]) -> Map<String, Json> {
+fn updated_parameters([old, new]: [&Version; 2], [before, after]: &[Parameters; 2]) -> Map<String, Json> {
     let inherited: Parameters =
         before.iter().filter_map(|(name, value)| Some((new.own_name(name)?, value.clone()))).collect();
     let unset = inherited.iter().filter(|(name, _)| after.iter().all(|(other, _)| other != name));
-    let set = after.iter().filter(|entry| !inherited.contains(entry));
+    // An equal number in another unit would be converted, unless the update states it.
+    let successor = Version { predecessor: Some(old.fmu.clone()), ..new.clone() };
+    let converted = before.iter().filter(|(name, _)| successor.unit_change(name).is_some());
+    let converted: Vec<String> = converted.filter_map(|(name, _)| new.own_name(name)).collect();
+    let set = after.iter().filter(|entry| !inherited.contains(entry) || converted.contains(&entry.0));
     unset
         .map(|(name, _)| (name.clone(), Json::Null))
         .chain(set.map(|(name, value)| (name.clone(), value.to_json())))

@@ -6,12 +6,14 @@
 use serde::Serialize;
 
 use super::gap::Gap;
-use crate::table::{Column, Header};
+use crate::table::{Column, Header, largest_magnitude};
 
 /// The search is costly, and the earliest outputs are the nearest to the cause.
 const MOST_OUTPUTS_SEARCHED: usize = 8;
 /// The fewest rows on each side of a bound.
 const FEWEST_ROWS: usize = 5;
+/// As a share of a signal's largest value.
+const NEXT_TO_ZERO: f64 = 1e-4;
 /// An output shows an input in the same row, or in the next when it passes through a state.
 const DELAYS: [usize; 2] = [0, 1];
 
@@ -74,7 +76,7 @@ pub fn find(gaps: &[Gap], columns: &[&Column]) -> Option<Condition> {
         }
         searched.push(arising);
         let Some((signal, range, merit)) = best_range(arising, &signals) else { continue };
-        if only_excludes_rest(range, arising) {
+        if only_excludes_rest(range, arising, &signal.values) {
             continue;
         }
         let confined = |arising: &Vec<bool>| {
@@ -83,6 +85,12 @@ pub fn find(gaps: &[Gap], columns: &[&Column]) -> Option<Condition> {
         };
         let covered = gaps.iter().zip(&arisings).filter(|(_, readings)| readings.iter().any(confined));
         let outputs: Vec<String> = covered.map(|(gap, _)| gap.header.name.clone()).collect();
+        // That an output differs only while it is not zero says nothing of a cause.
+        if outputs == [signal.header.name.as_str()]
+            && matches!(range, Range::Above(0.0) | Range::Below(0.0) | Range::Beyond(0.0))
+        {
+            continue;
+        }
         if best.as_ref().is_none_or(|(known, known_merit)| (outputs.len(), merit) > (known.outputs.len(), *known_merit))
         {
             let (signal, unit) = (signal.header.name.clone(), signal.header.unit.clone());
@@ -98,10 +106,12 @@ fn has_both_kinds(arising: &[bool]) -> bool {
     differing >= FEWEST_ROWS && arising.len() - differing >= FEWEST_ROWS.max(arising.len() / 50)
 }
 
-/// At rest every signal is zero together, so naming one of them would point at a cause by chance.
-fn only_excludes_rest(range: Range, arising: &[bool]) -> bool {
+/// At rest every signal is zero together, so naming one of them would point at a cause by chance. A bound next to zero
+/// only marks where a fading signal drops below rounding.
+fn only_excludes_rest(range: Range, arising: &[bool], values: &[f64]) -> bool {
+    let (Range::Above(bound) | Range::Below(bound) | Range::Beyond(bound)) = range else { return false };
     let quiet = arising.iter().filter(|arises| !**arises).count();
-    matches!(range, Range::Above(0.0) | Range::Below(0.0) | Range::Beyond(0.0)) && 4 * quiet < arising.len()
+    if bound == 0.0 { 4 * quiet < arising.len() } else { bound.abs() < NEXT_TO_ZERO * largest_magnitude(values) }
 }
 
 fn best_range<'a, 'b>(arising: &[bool], signals: &'a [Signal<'b>]) -> Option<(&'a Signal<'b>, Range, f64)> {

@@ -106,6 +106,12 @@ fn a_ramp_cannot_be_told_from_the_clock() {
 }
 
 #[test]
+fn a_gain_on_a_signal_that_fades_to_nothing_has_no_condition() {
+    let pulses: Vec<f64> = (0..ROWS).map(|row| 100.0 * (-0.2 * (row % 500) as f64).exp()).collect();
+    assert_eq!(condition(&pulses, &pulses, &mapped(&pulses, |x| 1.1 * x)), None);
+}
+
+#[test]
 fn a_difference_that_grows_while_a_signal_rises_is_no_condition() {
     let speed = mapped(&wandering(5), |x| x + 400.0);
     let rise: Vec<f64> = (0..ROWS).map(|row| speed[row] - speed[row.saturating_sub(1)]).collect();

@@ -7,6 +7,7 @@ use crate::engine::{Mix, Run};
 use crate::study::StudyError;
 use crate::study::diagnose::{self, Comparison, Diagnosis, GateError, Options};
 use crate::study::findings::{Findings, Status, Verdict};
+use crate::study::search::JOINT_SHARE;
 use crate::words;
 use crate::workflow::{Scenario, Workflow};
 
@@ -166,6 +167,7 @@ impl Gate<'_> {
             words::list(involved)
         ));
         findings.runs.clear();
+        findings.warnings.retain(|warning| !warning.ends_with(JOINT_SHARE));
         for kpi in &mut findings.kpis {
             (kpi.shares, kpi.shares_are, kpi.unexplained) = Default::default();
         }

@@ -5,6 +5,7 @@ mod changes;
 mod history;
 mod sides;
 mod trial;
+mod units;
 
 use std::path::Path;
 
@@ -58,7 +59,7 @@ struct Gate<'a> {
 }
 
 pub fn regress(request: &Request, baseline: &Baseline, campaign: &Campaign) -> Result<Regression, StudyError> {
-    let today = match baseline::load_without_updates(request.workflow) {
+    let mut today = match baseline::load_without_updates(request.workflow) {
         Ok(today) => today,
         Err(error) => {
             let findings =
@@ -69,7 +70,7 @@ pub fn regress(request: &Request, baseline: &Baseline, campaign: &Campaign) -> R
     };
     today.select(request.scenarios)?;
     diagnose::check_gates(&today)?;
-    let approved = Approved::load(baseline, &today, campaign.store())?;
+    let approved = Approved::load(baseline, &mut today, campaign.store())?;
     if approved.workflow.kpis.is_empty() && approved.workflow.signals.is_empty() {
         return Err(StudyError::Usage(format!("there is nothing to compare: {}", unreferenced(&approved))));
     }
@@ -160,6 +161,8 @@ impl Gate<'_> {
         let mut warnings: IndexSet<String> = findings.warnings.drain(..).chain(self.campaign.warnings()).collect();
         warnings.extend(trials.iter().flat_map(|trial| trial.warnings.clone()));
         warnings.extend(self.dropped_checks());
+        let laxer = words::list(self.baseline.limits.laxer(self.today));
+        warnings.extend((!laxer.is_empty()).then(|| format!("laxer than approved: the limits of {laxer}")));
         if ruling != Ruling::Incomplete && !self.approved.unreferenced.is_empty() {
             warnings.insert(unreferenced(&self.approved));
         }
@@ -178,7 +181,10 @@ impl Gate<'_> {
         let scenarios = self.baseline.scenarios.keys().filter(is_gone).map(|name| format!("the scenario {name}"));
         let kpis = self.baseline.scenarios.values().flat_map(|scenario| scenario.kpis.keys());
         let kpis = kpis.filter(|name| !self.today.document.kpis.contains_key(*name));
-        let dropped: IndexSet<String> = scenarios.chain(kpis.map(|name| format!("the KPI {name}"))).collect();
+        let tubes = self.baseline.limits.signals.keys().filter(|name| !self.today.document.signals.contains_key(*name));
+        let (kpis, tubes) =
+            (kpis.map(|name| format!("the KPI {name}")), tubes.map(|name| format!("the tube of {name}")));
+        let dropped: IndexSet<String> = scenarios.chain(kpis).chain(tubes).collect();
         (!dropped.is_empty()).then(|| format!("approved, but no longer in the workflow: {}", words::list(&dropped)))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::units;
 use crate::campaign::store::Store;
 use crate::digest::Digest;
 use crate::fmu::Fmu;
@@ -11,9 +12,9 @@ use crate::study::StudyError;
 use crate::study::baseline::{self, ApprovedModule, Baseline, BaselineError};
 use crate::study::diagnose::outline;
 use crate::study::findings::{Failure, Findings, Status};
-use crate::table::{INPUTS, Kind, split_name};
+use crate::table::{INPUTS, split_name};
 use crate::words;
-use crate::workflow::{Document, Scale, Workflow, WorkflowError, locate, read_document};
+use crate::workflow::{Document, Workflow, WorkflowError, locate, read_document};
 
 /// The approved workflow under today's scenarios and KPIs.
 pub struct Approved {
@@ -25,7 +26,8 @@ pub struct Approved {
 }
 
 impl Approved {
-    pub fn load(baseline: &Baseline, today: &Workflow, store: &Store) -> Result<Self, StudyError> {
+    /// Where an output has changed its unit, one side is converted to the other's, and that may be `today`.
+    pub fn load(baseline: &Baseline, today: &mut Workflow, store: &Store) -> Result<Self, StudyError> {
         let mut document = Document { doe: None, coupling: baseline.coupling, ..today.document.clone() };
         (document.time.step, document.connections) = (baseline.step, baseline.connections.clone());
         document.modules.clear();
@@ -57,7 +59,7 @@ impl Approved {
         if let Some((_, module)) = altered {
             return Err(lost(module).into());
         }
-        let converted = convert_units(&mut workflow, today);
+        let converted = units::reconcile(baseline, &mut workflow, today)?;
         Ok(Self { workflow, unreferenced, converted })
     }
 }
@@ -79,29 +81,6 @@ fn lost(module: &ApprovedModule) -> BaselineError {
 /// The mistakes in one line, without their places: a gate has changed the document since it was read.
 fn causes(error: &WorkflowError) -> String {
     error.problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; and ")
-}
-
-/// Today's KPIs are written for today's units, so an output that has changed its unit is converted in W0.
-fn convert_units(approved: &mut Workflow, today: &Workflow) -> BTreeSet<String> {
-    let outputs = today.modules.iter().flat_map(|module| &module.reference.outputs);
-    let measures: BTreeMap<_, _> = outputs.map(|output| (&output.column, &output.measure)).collect();
-    let (mut converted, mut warnings) = (BTreeSet::new(), Vec::new());
-    for output in approved.modules.iter_mut().flat_map(|module| &mut module.reference.outputs) {
-        let Some(&measure) = measures.get(&output.column) else { continue };
-        let change = format!("`{}` was approved in {} and is now in {measure}", output.column, output.measure);
-        match output.measure.conversion(measure) {
-            Ok(Some(Scale::IDENTITY)) => {}
-            Ok(Some(scale)) if output.port.kind == Kind::Real => {
-                warnings.push(format!("{change}; the reference is converted"));
-                (output.scale, output.measure) = (scale, measure.clone());
-                converted.insert(output.column.clone());
-            }
-            _ if output.measure.text == measure.text => {}
-            _ => warnings.push(format!("{change}; the numbers are compared as they are")),
-        }
-    }
-    approved.warnings = warnings;
-    converted
 }
 
 /// Today's workflow does not load. If it does with the approved FMUs, then a replaced FMU is at fault and the gate

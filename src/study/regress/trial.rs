@@ -143,8 +143,10 @@ impl Gate<'_> {
         let [reference, updated] = ends;
         let has_drifted = self.contradicts_baseline(scenario, &reference)?;
         let drift = || format!("the approved files no longer give the approved values in {}", scenario.name);
-        let altered = || format!("the scenario {} is not the approved one; both sides run today's", scenario.name);
-        let warnings = [has_drifted.then(drift), self.baseline.is_altered(workflow, scenario).then(altered)];
+        let altered = |how| {
+            format!("the scenario {} {how}; both sides run today's, and no approved value applies", scenario.name)
+        };
+        let warnings = [has_drifted.then(drift), self.baseline.alteration(workflow, scenario).map(altered)];
         let warnings = warnings.into_iter().flatten().collect();
         Ok(Ok(Trial { reference, updated, comparison, has_drifted, is_stored: false, earlier: None, warnings }))
     }

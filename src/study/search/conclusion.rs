@@ -8,6 +8,9 @@ use crate::study::findings::{Status, Verdict};
 use crate::words;
 use crate::workflow::Side;
 
+/// Follows the names of a group of culprits, in a warning.
+pub const JOINT_SHARE: &str = "run only together, so their joint share is split evenly between them";
+
 #[derive(Clone, Debug)]
 pub struct Conclusion {
     pub verdict: Verdict,
@@ -52,10 +55,8 @@ impl<L: Lab> Search<'_, L> {
         };
         let explained = verdict == Verdict::Explained;
         let shares = if explained { self.scenarios().into_iter().map(of_scenario).collect() } else { Vec::new() };
-        for group in self.units_in(&self.set).iter().filter(|unit| explained && unit.len() > 1) {
-            let names = words::list(group);
-            self.warnings.push(format!("{names} run only together, so their joint share is split evenly between them"));
-        }
+        let groups = self.units_in(&self.set).into_iter().filter(|unit| explained && unit.len() > 1);
+        self.warnings.extend(groups.map(|group| format!("{} {JOINT_SHARE}", words::list(group))));
         Ok(Conclusion {
             verdict,
             reason,

@@ -19,7 +19,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-pub use conclusion::Conclusion;
+pub use conclusion::{Conclusion, JOINT_SHARE};
 pub use factorial::Sides;
 pub use lab::{
     Answer, Breakdown, Distance, Ends, Lab, Mismatch, Mix, Problem, Replay, Request, SHORT, Trial, in_tolerances,

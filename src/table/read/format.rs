@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::contain::contained;
 use super::{Opened, delimited, mat, parquet, sheet};
+use crate::os::files::LFS_POINTER;
 use crate::os::paths::has_extension;
 use crate::table::decode_text;
 use crate::table::error::{Defect, TableError};
@@ -20,7 +21,7 @@ const REFUSED: [(&[u8], &str); 6] = [
     (b"\x89HDF", "it is an HDF5 file; export it as CSV or Parquet"),
     (b"\x1f\x8b", "it is compressed with gzip; unpack it first"),
     (b"MDF     ", "it is an MDF measurement; export it as CSV or Parquet"),
-    (b"version https://git-lfs", "it is only a Git LFS pointer; run `git lfs pull`"),
+    (LFS_POINTER, "it is only a Git LFS pointer; run `git lfs pull`"),
 ];
 
 pub(super) fn open(path: &Path) -> Result<Opened, TableError> {

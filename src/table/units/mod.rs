@@ -49,6 +49,18 @@ impl Unit {
         self.dimension == other.dimension && is_near(self.factor, other.factor) && is_near(self.offset, other.offset)
     }
 
+    /// What a unit called `name` and defined as `self` means. Some exporters define a unit by its dimension alone, or
+    /// without its offset, as OpenModelica does `degC`. Then a known name says more, and otherwise the definition holds.
+    pub fn called(self, name: &str) -> Self {
+        let Some(named) = Self::parse(name) else { return self };
+        let is_near = |a: f64, b: f64| (a / b - 1.0).abs() < 1e-6;
+        let is_same_scale = is_near(self.factor, named.factor);
+        let is_same_quantity = self.dimension[..ANGLE] == named.dimension[..ANGLE];
+        let lacks_scale = self.factor == 1.0 && !is_same_scale && (is_same_quantity || self == Self::ONE);
+        let lacks_offset = is_same_quantity && is_same_scale && named.offset != 0.0;
+        if self.offset == 0.0 && (lacks_scale || lacks_offset) { named } else { self }
+    }
+
     /// An offset has no meaning in a product: `J/degC` is `J/K`.
     fn times(self, other: Self, exponent: i32) -> Option<Self> {
         let mut dimension = self.dimension;

@@ -107,3 +107,28 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_known_name_completes_a_definition_but_never_overrules_one() {
+    let known = |name| Unit::parse(name).unwrap();
+    let defined = |like, factor, offset| Unit { factor, offset, ..known(like) };
+    for (name, definition) in [
+        ("degC", known("K")),
+        ("degF", defined("K", 5.0 / 9.0, 0.0)),
+        ("bar", known("Pa")),
+        ("rpm", known("1/s")),
+        ("km/h", known("1")),
+    ] {
+        assert_eq!(definition.called(name), known(name), "{name}");
+    }
+    for (name, definition) in [
+        ("C", known("degC")),
+        ("g", defined("m/s2", 9.81, 0.0)),
+        ("ms", known("m/s")),
+        ("t", defined("kg", 1016.0, 0.0)),
+        ("rad/s", known("1/s")),
+        ("furlong", known("m")),
+    ] {
+        assert_eq!(definition.called(name), definition, "{name}");
+    }
+}

@@ -119,8 +119,11 @@ fn write_scenarios(lines: &mut Lines, draft: &Draft, paths: &Paths<'_>) {
         lines.add(0, "\n# scenarios:\n#   cycle: {inputs: cycle.csv}");
     }
     for scenario in &draft.scenarios {
-        let (table, stop) = (scalar(&paths[scenario.table.as_path()]), number(scenario.end));
-        lines.add(1, format!("{}: {{inputs: {table}, stop: {stop}}}", scalar(&scenario.name)));
+        // A stop of its own would override the one under `time`, which is the one that people edit.
+        let stop = Some(scenario.end).filter(|end| Some(*end) != draft.experiment.stop);
+        let stop = stop.map(|end| format!(", stop: {}", number(end))).unwrap_or_default();
+        let table = scalar(&paths[scenario.table.as_path()]);
+        lines.add(1, format!("{}: {{inputs: {table}{stop}}}", scalar(&scenario.name)));
     }
 }
 

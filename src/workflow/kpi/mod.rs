@@ -84,6 +84,14 @@ impl Expression {
         self.reductions.iter().filter_map(time).collect()
     }
 
+    /// The column whose unit the result has, if it is a plain reduction such as `max(a.x)`.
+    pub fn plain_column(&self) -> Option<&str> {
+        let [Reduction { reducer, argument, .. }] = self.reductions.as_slice() else { return None };
+        let is_plain =
+            *reducer != Reducer::Integral && [&self.result, argument].iter().all(|program| program.0.len() == 1);
+        self.variables.first().map(String::as_str).filter(|_| is_plain)
+    }
+
     /// An evaluator for rows laid out as `headers`, of which the first is the time.
     pub fn evaluator(&self, headers: &[Header]) -> Result<Evaluator, EvaluationError> {
         Evaluator::new(self, headers)

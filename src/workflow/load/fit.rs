@@ -12,6 +12,7 @@ use crate::workflow::{Input, Measure, Module, Output, Scale, Side, Workflow};
 impl Loader<'_> {
     /// Every version of a source must fit every version of its target, and W1 must have what it needs.
     pub(super) fn check_sources(&mut self, at: &[Step], modules: &[Module], target: &Module, sources: &[String]) {
+        self.warn_of_unconverted_inputs(modules, target, sources);
         let in_w1 = &target.version(Side::Updated).inputs;
         for input in
             target.versions().flat_map(|(_, version)| &version.inputs).filter(|input| sources.contains(&input.source))
@@ -37,6 +38,20 @@ impl Loader<'_> {
                 && output(modules, &input.source, Side::Updated).is_none()
             {
                 self.error(at, lost_port(source, variable, Causality::Output));
+            }
+        }
+    }
+
+    /// An input that changes its unit is converted for, unless its source declares no unit to convert from.
+    fn warn_of_unconverted_inputs(&mut self, modules: &[Module], target: &Module, sources: &[String]) {
+        for input in target.reference.inputs.iter().filter(|input| sources.contains(&input.source)) {
+            let is_bare =
+                output(modules, &input.source, Side::Updated).is_some_and(|source| source.measure.text.is_none());
+            if let Some([old, new]) = target.version(Side::Updated).unit_change(&input.port.name).filter(|_| is_bare) {
+                self.warn(format!(
+                    "`{}.{}` is in {old}, but in {new} after the update; `{}` declares no unit, so both get the same number",
+                    target.name, input.port.name, input.source
+                ));
             }
         }
     }
@@ -128,8 +143,11 @@ pub(super) fn lost_port(module: &Module, variable: &str, causality: Causality) -
     } else {
         String::new()
     };
+    let [model, other] = module.pair().map(|version| &version.fmu.description.model_name);
+    let doubt = if model == other { String::new() } else { format!(" (it is the model {other}, not {model})") };
     format!(
-        "the updated FMU of {} has no {causality} `{variable}`; under its `update`, write `rename: {{{variable}: {successor}}}`{dropped}",
+        "the updated FMU of {}{doubt} has no {causality} `{variable}`; under its `update`, write \
+         `rename: {{{variable}: {successor}}}`{dropped}",
         module.name
     )
 }

@@ -138,6 +138,7 @@ impl Loader<'_> {
             isolate: entry.isolate,
             parameters: Vec::new(),
             rename: IndexMap::new(),
+            predecessor: None,
             inputs: Vec::new(),
             outputs: Vec::new(),
         })

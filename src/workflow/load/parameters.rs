@@ -1,5 +1,7 @@
 //! Settles the parameters of a module's two versions.
 
+use serde_json::Value as Json;
+
 use super::{Loader, at};
 use crate::fmu::{Causality, Value};
 use crate::words;
@@ -26,11 +28,15 @@ impl Loader<'_> {
                 }
             }
         }
-        new.rename = update.rename.clone();
+        (new.rename, new.predecessor) = (update.rename.clone(), Some(old.fmu.clone()));
         let mut merged = Settings::new();
         for (variable, value) in &entry.parameters {
             match new.own_name(variable) {
-                Some(own) if new.has(&own) => _ = merged.insert(own, value.clone()),
+                Some(own)
+                    if [&own, variable].iter().any(|name| update.parameters.contains_key(*name)) && new.has(&own) => {}
+                Some(own) if new.has(&own) => {
+                    _ = merged.insert(own, self.inherited(name, variable, value, [old, &new]))
+                }
                 Some(own) if old.has(variable) && !update.parameters.contains_key(variable) => {
                     let message = format!(
                         "the updated FMU of {name} has no variable `{own}`; under `update`, unset it with \
@@ -60,6 +66,40 @@ impl Loader<'_> {
         self.set_all(at!["modules", name, "update", "parameters"], name, &mut new, &own);
         new.outputs = self.outputs(name, &new, Some(old));
         new
+    }
+
+    /// What the update gets of a value under the module's `parameters`.
+    fn inherited(&mut self, module: &str, variable: &str, written: &Json, [old, new]: [&Version; 2]) -> Json {
+        self.warn_of_shared_value(module, variable, [old, new]);
+        // A value that cannot be read is reported when it is set.
+        let Ok(Some(value)) = Value::from_json(written) else { return written.clone() };
+        new.inherit(variable, &value).map(|value| value.to_json()).unwrap_or_else(|cause| {
+            self.error(
+                at!["modules", module, "parameters", variable],
+                format!("cannot set `{module}.{variable}`: {cause}"),
+            );
+            written.clone()
+        })
+    }
+
+    /// One value for both versions may be converted for the update, or may hide that its default has changed.
+    pub(super) fn warn_of_shared_value(&mut self, module: &str, variable: &str, [old, new]: [&Version; 2]) {
+        let default = |version: &Version, name: &str| version.fmu.description.variable(name)?.start.clone();
+        let defaults = default(old, variable).zip(new.own_name(variable).and_then(|own| default(new, &own)));
+        if let Some([from, to]) = new.unit_change(variable) {
+            let fate = if from.conversion(&to) == Ok(None) {
+                "goes to it as it is: no conversion is known"
+            } else {
+                "is converted"
+            };
+            self.warn(format!(
+                "the update of {module} takes `{module}.{variable}` in {to}; the value in {from} {fate}"
+            ));
+        } else if let Some((before, after)) = defaults.filter(|(before, after)| before != after) {
+            self.warn(format!(
+                "`{module}.{variable}` is set for both versions, which masks its new default: {before} -> {after}"
+            ));
+        }
     }
 
     pub(super) fn set_all(&mut self, at: &[Step], module: &str, version: &mut Version, settings: &Settings) {

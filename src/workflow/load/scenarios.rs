@@ -107,6 +107,8 @@ impl Loader<'_> {
         };
         if update.is_some_and(sets_it) {
             self.warn(format!("{setter} sets `{key}` in both versions, which masks the update of {}", module.name));
+        } else {
+            self.warn_of_shared_value(&module.name, variable, module.pair());
         }
         Some(change)
     }

@@ -130,7 +130,13 @@ impl Loader<'_> {
             column.header.unit = target.text.clone();
             measure = target;
         }
-        measure
+        // Bare numbers are in the unit that the reference wants, which an update need not.
+        let wanted = |side| fed(side).map(|(.., input)| Measure::of_port(&input.port));
+        let is_implied = |unit: &Measure| {
+            wanted(Side::Reference).all(|other| !unit.differs_from(&other))
+                && wanted(Side::Updated).all(|other| unit.conversion(&other).is_ok())
+        };
+        wanted(Side::Reference).next().filter(|unit| measure.text.is_none() && is_implied(unit)).unwrap_or(measure)
     }
 }
 

@@ -43,6 +43,12 @@ fn names_the_faulty_module_without_any_fmu_whatever_the_number_of_threads() {
 }
 
 #[test]
+fn a_table_is_not_taken_as_its_own_replay() {
+    let project = saved(&small_ring());
+    project.adioss(&ALL_TABLES.replace("replay.csv", "switched.csv")).exits(2).says(&["its own replay"]);
+}
+
+#[test]
 fn the_flags_shape_the_ranking_and_the_regression() {
     let project = saved(&small_ring());
     let finding =

@@ -137,6 +137,16 @@ fn a_tolerance_of_zero_is_not_reported_as_a_huge_multiple() {
 }
 
 #[test]
+fn the_summary_says_what_holds_only_of_updates_together() {
+    let small = gain(1.006);
+    let ran = chain([&small, &small, &small]).adioss("diagnose w.yaml").exits(0);
+    let ran = ran.says(&["On its own, ", "stays within every tolerance", "All else", "the workflow's new settings"]);
+    assert!(!ran.stdout.contains("supplier"), "no FMU has changed: {}", ran.stdout);
+    let ran = chain([&gain(1.5), &gain(1.001), &gain(0.999)]).adioss("diagnose w.yaml").exits(0);
+    ran.says(&["within tolerance if shipped together: b and c"]);
+}
+
+#[test]
 fn no_command_passes_a_names_control_characters_to_the_terminal() {
     let project = chain([&gain(1.0), &gain(1.5), &gain(1.0)]);
     project.edit("w.yaml", "  out:", r#"  "o\e[2J":"#);

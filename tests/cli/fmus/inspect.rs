@@ -34,6 +34,8 @@ fn files_that_are_no_fmu_are_refused() {
     for name in ["page", "empty", "short"] {
         project.adioss(&format!("inspect {name}.fmu")).exits(2).says(&[name, "not a ZIP archive, or is cut short"]);
     }
+    project.write("lfs.fmu", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n");
+    project.adioss("inspect lfs.fmu").exits(2).says(&["git lfs pull"]);
     project.adioss("inspect folder.fmu").exits(2).says(&["it is a folder"]);
     project.adioss("inspect example:batery-1.0").exits(2).says(&["did you mean `battery-1.0`?"]);
 }
@@ -56,6 +58,7 @@ fn each_kind_of_difference_is_found_and_judged() {
     let cases = [
         (old().rename("y", "z"), "removed the output y", true),
         (old().introspection(), "added the output count", false),
+        (old().file("sources/a.c", "int a;", 0o644), "changed its sources", false),
         (Probe::lag().unit("u", "km/h"), "unit of u: m/s -> km/h", true),
         (old().unit("y", "m"), "unit of y: none -> m", false),
         (old().edit(r#"<Real start="1"/>"#, r#"<Integer start="1"/>"#), "type of gain: Float64 -> Int32", true),

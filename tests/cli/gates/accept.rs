@@ -53,6 +53,14 @@ fn a_sound_delivery_passes_every_check_and_is_paid_for_once() {
 }
 
 #[test]
+fn what_is_not_the_deliverys_doing_is_told_apart() {
+    let project = plant();
+    assert_says(&accept(&project, Probe::integrator().bytes(), 0)["warnings"], "the same bytes as the reference");
+    let report = accept(project.edit("w.yaml", "0.1%}", "0.1%, max: 10}"), rebuilt().bytes(), 1);
+    assert_says(detail(&report, "kpis"), "as it is with the reference too");
+}
+
+#[test]
 fn a_kpi_out_of_tolerance_rejects_and_the_replay_tells_from_when() {
     let project = plant();
     let report = accept(&project, rebuilt().hidden_gain(1.1).only_from(2.0).only_above(2.0).bytes(), 1);

@@ -41,7 +41,7 @@ fn updates_are_set_aside_and_their_files_need_not_exist() {
     let project = plant();
     project.edit("w.yaml", "{fmu: pump.fmu}", "{fmu: pump.fmu, update: {fmu: absent.fmu, parameters: {gain: 2}}}");
     project.edit("w.yaml", "modules:", "update: {step: 0.05}\nmodules:");
-    project.adioss("baseline w.yaml").exits(0).says(&["low: level = 4"]);
+    project.adioss("baseline w.yaml").exits(0).says(&["low: level = 4", "the `update` keys are set aside"]);
     assert_eq!(regress(&project, "", 0)["cost"]["runs"], 0.0);
 }
 
@@ -60,6 +60,7 @@ fn it_warns_of_what_would_mislead_the_next_gate() {
     let project = plant();
     project.edit("w.yaml", "0.1%}", "0.1%, max: 10, expect: {change: [1, 2], reason: larger}}");
     project.adioss("baseline w.yaml").exits(0).says(&["in high, above its `max` of 10", "pass a second time"]);
+    project.adioss("baseline w.yaml --scenario low").exits(0).says(&["count as approved in high too"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod bundles;
 mod fresh;
 mod regress;
 mod structure;
+mod units;
 
 use serde_json::Value;
 

@@ -57,13 +57,31 @@ fn a_replacement_that_behaves_the_same_passes_but_is_told_of() {
 }
 
 #[test]
+fn a_gate_that_has_grown_laxer_is_told_of() {
+    let project = plant();
+    let strict = PLANT.replace("0.1%}", "0.1%, max: 20}\nsignals: {pump.y: {tolerance: 0.5}}");
+    project.write("w.yaml", &strict).adioss("baseline w.yaml").exits(0);
+    for (from, to, warning) in [
+        ("0.1%", "1%", "laxer than approved: the limits of level"),
+        (", max: 20", "", "laxer than approved: the limits of level"),
+        ("0.5}", "0.5, time: 1}", "laxer than approved: the limits of pump.y"),
+        ("signals:", "#", "no longer in the workflow: the tube of pump.y"),
+        ("kpis:", "  short: {inputs: low.csv, stop: 2}\nkpis:", "the scenario short is not in the baseline"),
+    ] {
+        assert_says(&regress(project.write("w.yaml", &strict).edit("w.yaml", from, to), "", 0)["warnings"], warning);
+    }
+    project.write("w.yaml", strict.replace("0.1%", "0.01%"));
+    assert!(!regress(&project, "", 0).to_string().contains("laxer"));
+}
+
+#[test]
 fn a_removed_parameter_is_an_update_and_a_scenarios_applies_to_both_sides() {
     let project = plant();
     project.edit("w.yaml", "pump.fmu}", "pump.fmu, parameters: {gain: 2}}").adioss("baseline w.yaml").exits(0);
     project.edit("w.yaml", "low.csv}", "low.csv, parameters: {tank.x0: 5}}");
     let report = regress(&project, "", 0);
     assert_number(&level(&report, "low")["reference"], 13.0);
-    assert_eq!(report["warnings"], json!(["the scenario low is not the approved one; both sides run today's"]));
+    assert_says(&report["warnings"], "the scenario low is not the approved one: it has other parameters");
     project.edit("w.yaml", ", parameters: {gain: 2}", "");
     let report = regress(&project, "", 1);
     assert_eq!(report["culprits"], json!(["pump"]));

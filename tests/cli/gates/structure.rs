@@ -1,4 +1,4 @@
-//! Changes to the workflow file itself: solver settings, modules, wiring and units.
+//! Changes to the workflow file itself: solver settings, modules and wiring.
 
 use serde_json::json;
 
@@ -109,14 +109,4 @@ fn a_kpi_without_a_reference_never_passes() {
     assert_says(&report["reason"], "no reference for reading");
     assert_eq!(level(&report, "low")["within_tolerance"], true);
     regress(project.write("pump.fmu", Probe::gain().hidden_gain(1.1).bytes()), "", 1);
-}
-
-#[test]
-fn a_new_unit_is_compared_as_a_quantity() {
-    let project = plant();
-    project.write("tank.fmu", Probe::integrator().unit("y", "m").bytes()).adioss("baseline w.yaml").exits(0);
-    let centimetres = Probe::integrator().unit("y", "cm");
-    let report = regress(project.write("tank.fmu", centimetres.clone().start("gain", 100.0).bytes()), "", 0);
-    assert_number(&level(&report, "low")["reference"], 400.0);
-    assert_eq!(regress(project.write("tank.fmu", centimetres.bytes()), "", 1)["culprits"], json!(["tank"]));
 }

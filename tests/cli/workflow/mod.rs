@@ -1,5 +1,7 @@
 //! Mistakes in a workflow file: exit 2, the line, and the mend.
 
+mod units;
+
 use crate::probe::Probe;
 use crate::support::{Project, Ran, shipped};
 
@@ -117,6 +119,8 @@ fn unknown_names_on_the_command_line_get_the_nearest() {
     project.adioss("run w.yaml --update pupm").exits(2).says(&["did you mean `pump`?"]);
     project.adioss("run w.yaml --scenario dya").exits(2).says(&["did you mean `day`?"]);
     project.adioss("run w.yaml -o day.csv").exits(2).says(&["scenario's own table"]);
+    project.edit("w.yaml", "    update: {parameters: {gain: 3}}\n", "");
+    project.adioss("run w.yaml --update all").exits(2).says(&["has no update"]);
 }
 
 #[test]

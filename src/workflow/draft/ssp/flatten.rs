@@ -1,7 +1,7 @@
 //! Follows values and connections through the systems' connectors, down to the FMUs.
 
 use super::files::Refusal;
-use super::values::{Setting, Transformation, scaled};
+use super::values::{Setting, Transformation};
 use super::{End, Importer};
 use crate::fmu::{Causality, Port, Value};
 use crate::table::INPUTS;
@@ -125,7 +125,7 @@ impl Importer {
 
     fn value(&self, setting: &Setting, end: &End, route: &Route<'_>, notes: &mut Vec<String>) -> Result<Value, String> {
         let mapped = route.iter().fold(setting.value.clone()?, |value, (transformation, _)| transformation.map(&value));
-        let value = scaled(&mapped, self.scale(setting.measure.clone(), route, notes)?)?;
+        let value = self.scale(setting.measure.clone(), route, notes)?.apply_to(&mapped)?;
         let is_array = self.variable(end).is_some_and(|variable| variable.name == end.1 && !variable.shape.is_empty());
         let value = if is_array { Value::List(value.elements().to_vec()) } else { value };
         let module = &self.draft.modules[self.elements[end.0].module.unwrap_or_default()];

@@ -25,7 +25,8 @@ impl Units {
             let dimension = BASE_SYMBOLS.map(|symbol| number(base, symbol, 0.0).map_or(0, |exponent| exponent as i32));
             let (factor, offset) =
                 (number(base, "factor", 1.0).ok().filter(|factor| *factor != 0.0)?, number(base, "offset", 0.0).ok()?);
-            Some((unit.attribute("name")?.to_owned(), Unit { dimension, factor, offset }))
+            let name = unit.attribute("name")?;
+            Some((name.to_owned(), Unit { dimension, factor, offset }.called(name)))
         };
         self.0.extend(listed(node, "Units", "Unit").filter_map(defined));
         self
@@ -143,17 +144,4 @@ fn truth(text: &str) -> Option<bool> {
 
 fn whole(text: &str) -> Option<Value> {
     text.trim().parse().map(Value::Integer).or_else(|_| text.trim().parse().map(Value::Unsigned)).ok()
-}
-
-pub fn scaled(value: &Value, scale: Scale) -> Result<Value, String> {
-    match value {
-        _ if scale == Scale::IDENTITY => Ok(value.clone()),
-        Value::List(elements) => {
-            elements.iter().map(|element| scaled(element, scale)).collect::<Result<_, _>>().map(Value::List)
-        }
-        _ => value
-            .number()
-            .map(|number| Value::Real(scale.apply(number)))
-            .ok_or_else(|| format!("{value} cannot be scaled")),
-    }
 }

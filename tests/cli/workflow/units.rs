@@ -1,0 +1,91 @@
+//! Numbers whose unit is not written beside them.
+
+use crate::probe::Probe;
+use crate::support::{Project, assert_close};
+
+/// One module, whose output is its input plus its offset.
+const ADDER: &str = "\
+time: {stop: 2, step: 1}
+modules:
+  m: {fmu: old.fmu, update: {fmu: new.fmu}}
+connections: [inputs.x -> m.u]
+scenarios:
+  day: {inputs: day.csv}
+kpis:
+  out: {value: final(m.y), tolerance: 1%}
+";
+
+fn project(old: Probe, new: Probe) -> Project {
+    let project = Project::new();
+    project.write("old.fmu", old.bytes()).write("new.fmu", new.bytes());
+    project.write("w.yaml", ADDER).write("day.csv", "time,x\n0,3\n2,3\n");
+    project
+}
+
+#[track_caller]
+fn output(project: &Project, flags: &str) -> f64 {
+    project.adioss(&format!("run w.yaml -o run.csv {flags}")).exits(0);
+    project.csv("run.csv")["m.y"][2]
+}
+
+#[test]
+fn a_value_for_both_versions_is_converted_to_the_updates_unit() {
+    let project = project(Probe::gain().unit("offset", "t"), Probe::gain().unit("offset", "kg"));
+    for (from, to) in
+        [("old.fmu,", "old.fmu, parameters: {offset: 2},"), ("day.csv}", "day.csv, parameters: {m.offset: 2}}")]
+    {
+        project.write("w.yaml", ADDER).edit("w.yaml", from, to);
+        project.adioss("check w.yaml").exits(0).says(&["takes `m.offset` in kg; the value in t is converted"]);
+        assert_eq!([output(&project, ""), output(&project, "--update m")], [5.0, 2003.0]);
+    }
+}
+
+#[test]
+fn the_updates_own_value_is_in_its_own_unit() {
+    let project = project(Probe::gain().unit("offset", "t"), Probe::gain().unit("offset", "m"));
+    project.edit("w.yaml", "old.fmu,", "old.fmu, parameters: {offset: 2},");
+    project.adioss("check w.yaml").exits(2).says(&["w.yaml:3:", "it is in t, but in m after the update"]);
+    project.edit("w.yaml", "new.fmu}", "new.fmu, parameters: {offset: 2}}");
+    assert_eq!(output(&project, "--update m"), 5.0);
+}
+
+#[test]
+fn a_value_that_masks_a_new_default_is_warned_of() {
+    let project = project(Probe::gain(), Probe::gain().start("gain", 2.0));
+    assert_eq!(project.adioss("check w.yaml").exits(0).stderr, "");
+    project.edit("w.yaml", "old.fmu,", "old.fmu, parameters: {gain: 1},");
+    project.adioss("check w.yaml").exits(0).says(&["masks its new default: 1 -> 2"]);
+}
+
+#[test]
+fn a_bare_column_is_in_the_unit_of_the_references_input() {
+    let project = project(Probe::gain().unit("u", "kW"), Probe::gain().unit("u", "W"));
+    assert_eq!([output(&project, ""), output(&project, "--update m")], [3.0, 3000.0]);
+}
+
+#[test]
+fn an_input_that_changes_its_unit_behind_a_bare_output_is_warned_of() {
+    let project = project(Probe::gain().unit("u", "kW"), Probe::gain().unit("u", "W"));
+    project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
+    project.edit("w.yaml", "-> m.u", "-> bare.u, bare.y -> m.u");
+    project.adioss("check w.yaml").exits(0).says(&["`bare.y` declares no unit, so both get the same number"]);
+}
+
+#[test]
+fn celsius_that_is_defined_without_its_offset_is_still_celsius() {
+    let defined = r#"<Unit name="degC"><BaseUnit K="1"/></Unit>"#;
+    let celsius = Probe::gain().unit("y", "degC").edit(r#"<Unit name="degC"/>"#, defined);
+    let project = project(Probe::gain().unit("u", "K"), Probe::gain());
+    project.write("room.fmu", celsius.bytes()).edit("w.yaml", "  m: {", "  room: {fmu: room.fmu}\n  m: {");
+    project.edit("w.yaml", "-> m.u", "-> room.u, room.y -> m.u");
+    assert_close(output(&project, ""), 276.15, 1e-12);
+    project.adioss("inspect room.fmu").exits(0).says(&["`degC` is defined without its factor or offset"]);
+}
+
+#[test]
+fn a_kpi_that_is_labelled_in_another_unit_is_warned_of() {
+    let project = project(Probe::gain().unit("y", "W"), Probe::gain().unit("y", "W"));
+    project.edit("w.yaml", "1%}", "1%, unit: kW}").adioss("check w.yaml").exits(0).says(&["labelled kW", "are in W"]);
+    project.edit("w.yaml", "final(m.y)", "final(m.y) / 1000");
+    assert!(!project.adioss("check w.yaml").exits(0).stderr.contains("labelled"));
+}
