@@ -4,14 +4,14 @@ use super::gauges::Gauge;
 use super::layout::{Layout, Link};
 use super::run::Version;
 use super::{EngineError, Fault, Warning};
-use crate::fmu::{Causality, Fmu, Model, ModelError, Progress, Span, Value};
+use crate::fmu::{Causality, Fmu, Model, ModelError, Progress, Running, Span, Value};
 use crate::table::{Kind, Texts};
 
 /// How many parameters that the workflow does not set are compared with the description. Each costs a call.
 const CHECKED_DEFAULTS: usize = 200;
 
 pub(super) struct Instance<'a> {
-    model: Box<dyn Model>,
+    model: Running,
     pub gauge: Gauge<'a>,
     version: &'a Version,
     pub feeds: Vec<Link>,
@@ -30,7 +30,7 @@ impl<'a> Instance<'a> {
         layout: &Layout,
         mut gauge: Gauge<'a>,
         stop: f64,
-        instantiate: impl FnOnce() -> Result<Box<dyn Model>, ModelError>,
+        instantiate: impl FnOnce() -> Result<Running, ModelError>,
     ) -> Result<Self, EngineError> {
         let feeds: Vec<Link> = version.feeds.iter().map(|wire| layout.feed(wire)).collect::<Result<_, _>>()?;
         let taps: Vec<Link> = version.taps.iter().map(|wire| layout.tap(wire)).collect::<Result<_, _>>()?;
@@ -91,18 +91,29 @@ impl<'a> Instance<'a> {
     }
 
     /// Like [`Instance::step`], with the caller's inputs and outputs in place of its own. The caller checks the outputs.
-    #[inline]
+    #[inline(always)]
     pub fn step_between(
+        &mut self,
+        span: &Span,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), EngineError> {
+        self.gauge.enter();
+        let is_done = self.model.try_step(span, inputs, outputs);
+        self.gauge.leave();
+        if is_done { Ok(()) } else { self.finish_step(*span, inputs, outputs, texts) }
+    }
+
+    #[inline(never)]
+    fn finish_step(
         &mut self,
         span: Span,
         inputs: &[f64],
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
-        // Spelled out, since passing the result through a closure copies it.
-        self.gauge.enter();
-        let progress = self.model.step(span, inputs, outputs, texts);
-        self.gauge.leave();
+        let progress = self.gauge.during(|| self.model.step(span, inputs, outputs, texts));
         if matches!(progress, Ok(Progress::Continues)) {
             return Ok(());
         }

@@ -90,7 +90,7 @@ impl<'a> Master<'a> {
                     self.replay_step(step, span, &mut row, &mut leg, recorded)?;
                 }
                 let began = self.threads.before(step);
-                self.step(step, span, &mut row, recorded)?;
+                self.step(step, &span, &mut row, recorded)?;
                 began.into_iter().for_each(|began| self.threads.after(began));
             }
             row[0] = span.to;
@@ -200,11 +200,16 @@ impl<'a> Master<'a> {
     }
 
     /// Takes the outputs in `row` one row on.
-    #[inline]
-    fn step(&mut self, step: u64, span: Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
-        if let (Some(plain), None) = (&mut self.plain, self.threads.pool()) {
-            return plain.step(&mut self.stages, span, row, &mut self.texts);
+    #[inline(always)]
+    fn step(&mut self, step: u64, span: &Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
+        match (&mut self.plain, self.threads.pool()) {
+            (Some(plain), None) => plain.step(&mut self.stages, span, row, &mut self.texts),
+            _ => self.general_step(step, *span, row, recorded),
         }
+    }
+
+    #[inline(never)]
+    fn general_step(&mut self, step: u64, span: Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
         if self.run.coupling == Coupling::GaussSeidel {
             for stage in &mut self.stages {
                 stage.gather(row);
@@ -244,7 +249,7 @@ impl<'a> Master<'a> {
         // Before both legs, because restoring disturbs some solvers, and must then disturb both alike.
         self.restore(Some(0), span.from)?;
         row.clone_into(leg);
-        self.step(step, span, leg, recorded)?;
+        self.step(step, &span, leg, recorded)?;
         let (outputs, shift) = (self.layout.outputs.clone(), self.layout.replay_shift.unwrap_or_default());
         row[shift..][outputs.clone()].copy_from_slice(&leg[outputs]);
         self.restore(None, span.from)

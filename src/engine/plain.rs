@@ -38,7 +38,7 @@ impl Plain {
     pub fn step(
         &mut self,
         stages: &mut [Stage],
-        span: Span,
+        span: &Span,
         row: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
@@ -65,7 +65,7 @@ impl Plain {
 
 /// Looks for NaN and infinity in the stages' outputs all at once, and for whose they are only if there are any.
 #[inline]
-fn check(stages: &mut [Stage], span: Span, row: &[f64]) -> Result<(), EngineError> {
+fn check(stages: &mut [Stage], span: &Span, row: &[f64]) -> Result<(), EngineError> {
     let cells = stages.first().zip(stages.last()).map_or(0..0, |(first, last)| first.cells.start..last.cells.end);
     // Only an exponent of all ones carries into the sign bit. Unlike `is_finite`, this takes two cells at a time.
     const EXPONENT: u64 = 0x7ff << 52;

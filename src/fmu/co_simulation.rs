@@ -13,6 +13,8 @@ pub struct CoSimulation {
     instance: Instance,
     variables: Variables,
     direct: Option<Direct>,
+    /// Where a direct step has stopped.
+    snag: Option<Snag>,
     start: f64,
     /// Whether the FMU leaves its events to us.
     event_mode: bool,
@@ -27,7 +29,22 @@ impl CoSimulation {
         let variables = Variables::initialize(&mut instance, fmu.description, setup, tolerance)?;
         let (event_mode, events) = (instance.capabilities.event_mode, Events::default());
         let direct = Direct::of(&instance, &variables);
-        Ok(Self { instance, variables, direct, start: setup.start, event_mode, events, saved_events: events })
+        Ok(Self {
+            instance,
+            variables,
+            direct,
+            snag: None,
+            start: setup.start,
+            event_mode,
+            events,
+            saved_events: events,
+        })
+    }
+
+    #[inline(always)]
+    pub fn try_step(&mut self, span: &Span, inputs: &[f64], outputs: &mut [f64]) -> bool {
+        let Some(direct) = &self.direct else { return false };
+        direct.step(&mut self.instance, span, inputs, outputs).map_err(|snag| self.snag = Some(snag)).is_ok()
     }
 
     fn leave_event_mode(&mut self, time: f64) -> Result<(), ModelError> {
@@ -64,11 +81,10 @@ impl CoSimulation {
         Ok(Progress::Ended { time: if time >= span.to - slack { span.to } else { time } })
     }
 
-    /// A whole step, or what is left of a direct one after its `snag`.
+    /// A whole step, or what is left of a direct one after its snag.
     #[inline(never)]
     fn step_with_care(
         &mut self,
-        snag: Option<Snag>,
         span: Span,
         inputs: &[f64],
         outputs: &mut [f64],
@@ -77,7 +93,7 @@ impl CoSimulation {
         let progress = if self.event_mode {
             self.advance_with_events(span, inputs, texts)?
         } else {
-            let stepped = match snag {
+            let stepped = match self.snag.take() {
                 Some(Snag::Get(status)) => {
                     return self.instance.check("fmi2GetReal", status).map(|()| Progress::Continues);
                 }
@@ -139,10 +155,10 @@ impl Model for CoSimulation {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<Progress, ModelError> {
-        match self.direct.as_ref().map(|direct| direct.step(&mut self.instance, span, inputs, outputs)) {
-            Some(Ok(())) => Ok(Progress::Continues),
-            other => self.step_with_care(other.and_then(Result::err), span, inputs, outputs, texts),
+        if self.snag.is_none() && self.try_step(&span, inputs, outputs) {
+            return Ok(Progress::Continues);
         }
+        self.step_with_care(span, inputs, outputs, texts)
     }
 
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {

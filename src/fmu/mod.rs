@@ -12,6 +12,7 @@ mod lint;
 mod model;
 mod model_exchange;
 mod native;
+mod running;
 mod solver;
 mod value;
 pub mod xml;
@@ -30,6 +31,7 @@ pub use isolation::needs_own_process;
 pub use lint::Rule;
 pub use lint::{Violation, lint};
 pub use model::{Log, Method, Model, ModelError, Progress, Setup, Severity, Solver, Span, States};
+pub use running::Running;
 pub use value::Value;
 
 use crate::os::Launcher;
@@ -42,19 +44,19 @@ pub fn instantiate(
     setup: &Setup,
     log: Arc<dyn Log>,
     own_process: Option<&Launcher>,
-) -> Result<Box<dyn Model>, ModelError> {
+) -> Result<Running, ModelError> {
     let library = fmu.library(setup.interface);
     let library = library.ok_or_else(|| ModelError::Unsupported(format!("run as {} here", setup.interface)))?;
     let fmu = Unpacked { description: &fmu.description, folder: unpacked, library: &library.name };
     match own_process {
-        Some(launcher) => Ok(Box::new(host::Remote::new(launcher, &fmu, setup, log)?)),
+        Some(launcher) => Ok(Running::Other(Box::new(host::Remote::new(launcher, &fmu, setup, log)?))),
         None => in_this_process(&fmu, setup, log),
     }
 }
 
-fn in_this_process(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Box<dyn Model>, ModelError> {
+fn in_this_process(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Running, ModelError> {
     Ok(match setup.interface {
-        Interface::CoSimulation => Box::new(co_simulation::CoSimulation::new(fmu, setup, log)?),
-        Interface::ModelExchange => Box::new(model_exchange::ModelExchange::new(fmu, setup, log)?),
+        Interface::CoSimulation => Running::CoSimulation(Box::new(co_simulation::CoSimulation::new(fmu, setup, log)?)),
+        Interface::ModelExchange => Running::Other(Box::new(model_exchange::ModelExchange::new(fmu, setup, log)?)),
     })
 }

@@ -12,7 +12,7 @@ pub(super) use remote::Remote;
 
 use super::file::DESCRIPTION;
 use super::native::Unpacked;
-use super::{Description, Log, Model, ModelError, Progress, Severity};
+use super::{Description, Log, Model, ModelError, Progress, Running, Severity};
 use crate::os::messages::{Receiver, Sender};
 use crate::os::{locked, streams};
 use crate::table::Texts;
@@ -53,7 +53,7 @@ pub fn serve() -> io::Result<()> {
     Ok(())
 }
 
-fn open(opening: &Opening, log: Arc<dyn Log>) -> Result<Box<dyn Model>, ModelError> {
+fn open(opening: &Opening, log: Arc<dyn Log>) -> Result<Running, ModelError> {
     let folder = Path::new(&opening.folder);
     let description =
         std::fs::read(folder.join(DESCRIPTION)).map_err(Into::into).and_then(|xml| Description::read(&xml));

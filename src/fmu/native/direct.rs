@@ -36,7 +36,7 @@ impl Direct {
 
     /// `instance` is the one that this was made for.
     #[inline(always)]
-    pub fn step(&self, instance: &mut Instance, span: Span, inputs: &[f64], outputs: &mut [f64]) -> Result<(), Snag> {
+    pub fn step(&self, instance: &mut Instance, span: &Span, inputs: &[f64], outputs: &mut [f64]) -> Result<(), Snag> {
         let check = |status, snag: fn(Status) -> Snag| if status == OK { Ok(()) } else { Err(snag(status)) };
         let (handle, given, wanted) =
             (instance.handle, inputs.len().min(self.inputs.len()), outputs.len().min(self.outputs.len()));

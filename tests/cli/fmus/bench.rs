@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use adioss::internals::fmu::{
-    self, Causality, Fmu, Log, Model, ModelError, Progress, Setup, Severity, Solver, Span, Value,
+    self, Causality, Fmu, Log, ModelError, Progress, Running, Setup, Severity, Solver, Span, Value,
 };
 use adioss::internals::os::Launcher;
 use adioss::internals::table::Texts;
@@ -29,7 +29,7 @@ pub struct Options {
 }
 
 pub struct Bench {
-    pub model: Box<dyn Model>,
+    pub model: Running,
     pub setup: Setup,
     pub outputs: Vec<f64>,
     pub texts: Texts,
