@@ -1,6 +1,8 @@
 //! Time and memory of the `adioss` command, against a C loop that does the same with no orchestrator. Linux only.
 //!
 //! `cargo bench --bench speed [ring] [memory] [cores] [isolation] [diagnosis] [demo]`
+//!
+//! The part `peers` runs only when it is named. It needs `pip install fmpy==0.3.32 fmu-manipulation-toolbox==2.0`.
 
 #![allow(clippy::print_stdout, clippy::expect_used, reason = "a benchmark reports on the terminal")]
 
@@ -26,6 +28,9 @@ fn main() {
     for (_, measure) in PARTS.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|word| word == name)) {
         measure(&stand);
     }
+    if asked.iter().any(|word| word == "peers") {
+        peers(&stand);
+    }
 }
 
 /// The best of five, taken in turns so that a busy moment costs every contender alike.
@@ -47,6 +52,22 @@ fn ring(stand: &Stand) {
         assert_eq!(floor().stdout.trim().parse().ok(), ours().first_kpi(), "the results differ");
         let [floor, ours] = best(|usage| usage.cpu, [&floor, &ours]).map(|seconds| seconds / steps as f64 * 1e9);
         println!("  {recording:<10} C loop {floor:>6.0} ns, adioss {ours:>6.0} ns: {:.2} times", ours / floor);
+    }
+}
+
+fn peers(stand: &Stand) {
+    println!("Ten-module ring: processor time per step, with adioss's start-up and without the peer's");
+    for (name, peer, steps, flags) in [
+        ("FMPy's container, KPIs only", "fmpy", 4 * RING_STEPS, ""),
+        ("The toolbox's container, KPIs only", "toolbox", RING_STEPS, ""),
+        ("The toolbox's container, CSV", "toolbox", RING_STEPS / 4, "-o ring.csv"),
+    ] {
+        stand.write(&Ring { steps, ..Ring::default() });
+        let theirs = || stand.peer(&format!("{peer} {steps} {}", if flags.is_empty() { "" } else { "csv" }));
+        let ours = || stand.adioss(&format!("run ring.yaml --json {flags}"));
+        assert_eq!(theirs().stdout.parse().ok(), ours().first_kpi(), "the results differ");
+        let [theirs, ours] = best(|usage| usage.cpu, [&theirs, &ours]).map(|seconds| seconds / steps as f64 * 1e9);
+        println!("  {name:<34} {theirs:>6.0} ns, adioss {ours:>5.0} ns: {:.2} times", ours / theirs);
     }
 }
 

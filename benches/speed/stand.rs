@@ -94,6 +94,15 @@ impl Stand {
         self.measure(&self.0.path().join("floor").to_string_lossy(), arguments)
     }
 
+    /// Its processor time is that of the steps alone, and its output the last value.
+    pub fn peer(&self, arguments: &str) -> Usage {
+        fs::write(self.0.path().join("peers.py"), include_str!("peers.py")).expect("room for the script");
+        let usage = self.measure("python3", &format!("peers.py {arguments}"));
+        let result = usage.stdout.lines().find_map(|line| line.strip_prefix("result ")?.split_once(' '));
+        let (last, seconds) = result.expect("the peer's result");
+        Usage { cpu: seconds.parse().expect("a number"), stdout: last.into(), ..usage }
+    }
+
     #[allow(clippy::zombie_processes, reason = "`wait4` waits for it")]
     fn measure(&self, program: &str, arguments: &str) -> Usage {
         // Freeing the last command's files is no part of this one's work.
