@@ -169,8 +169,8 @@ fn next_step(findings: &Findings) -> Vec<Block> {
                 "make the reference run to its end, because nothing can be compared without it".into()
             }
             Some(failure) if failure.module.is_some() => {
-                "check the inputs and parameters that this module gets, then tell its supplier the cause above. Keep \
-                 the report, which shows all modules"
+                "check the inputs and parameters that this module gets, then tell its supplier the cause above. Do not \
+                 send the report, which shows all modules"
                     .into()
             }
             _ => "mend the cause above and run again".into(),

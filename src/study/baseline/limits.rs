@@ -17,7 +17,7 @@ pub struct Limits {
     pub units: BTreeMap<String, String>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KpiLimits {
     value: String,
@@ -30,7 +30,7 @@ pub struct KpiLimits {
     max: Option<f64>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TubeLimits {
     tolerance: Tolerance,
@@ -44,6 +44,8 @@ pub struct Readers {
     pub as_approved: Vec<String>,
     /// New or edited, and so written for today's unit.
     pub rewritten: Vec<String>,
+    /// KPIs with new limits on the approved formula and label, which could be meant either way.
+    pub unclear: Vec<String>,
 }
 
 impl Limits {
@@ -59,14 +61,22 @@ impl Limits {
     }
 
     pub fn readers(&self, today: &Workflow, column: &str) -> Readers {
-        let kpis = today.kpis.iter().filter(|kpi| kpi.expression.variables().iter().any(|read| read == column));
-        let kpis = kpis.map(|kpi| (&kpi.name, self.kpis.values().any(|approved| *approved == kpi.into())));
-        // A tube that is only a percentage suits any unit.
-        let tubes = today.signals.iter().filter(|signal| signal.column == column && signal.tolerance.abs > 0.0);
-        let tubes = tubes.map(|signal| (&signal.column, self.signals.get(column) == Some(&signal.into())));
         let mut readers = Readers::default();
-        for (name, is_approved) in kpis.chain(tubes) {
-            if is_approved { &mut readers.as_approved } else { &mut readers.rewritten }.push(name.clone());
+        for kpi in today.kpis.iter().filter(|kpi| kpi.expression.variables().iter().any(|read| read == column)) {
+            let now = KpiLimits::from(kpi);
+            let alike = || self.kpis.values().filter(|then| (&then.value, &then.unit) == (&now.value, &now.unit));
+            let group = match alike().next() {
+                None => &mut readers.rewritten,
+                Some(_) if alike().any(|then| then.amounts() == now.amounts()) => &mut readers.as_approved,
+                Some(_) => &mut readers.unclear,
+            };
+            group.push(kpi.name.clone());
+        }
+        // A tube that is only a percentage suits any unit.
+        for signal in today.signals.iter().filter(|signal| signal.column == column && signal.tolerance.abs > 0.0) {
+            let is_approved = self.signals.get(column).is_some_and(|then| then.tolerance.abs == signal.tolerance.abs);
+            if is_approved { &mut readers.as_approved } else { &mut readers.rewritten }
+                .push(format!("the tube of {column}"));
         }
         readers
     }
@@ -87,6 +97,13 @@ impl Limits {
                 .is_some_and(|then| is_wider(now.tolerance, then.tolerance) || now.time > then.time)
         });
         kpis.map(|kpi| kpi.name.clone()).chain(tubes.map(|signal| signal.column.clone())).collect()
+    }
+}
+
+impl KpiLimits {
+    /// The limits that have a unit.
+    fn amounts(&self) -> [Option<f64>; 3] {
+        [Some(self.tolerance.abs), self.min, self.max]
     }
 }
 

@@ -27,8 +27,13 @@ pub fn reconcile(
             continue;
         }
         let readers = baseline.limits.readers(&as_written, &old.column);
-        let [stale, rewritten] = [&readers.as_approved, &readers.rewritten].map(words::list);
-        if stale.is_empty() && convert(old, new) {
+        let [stale, rewritten, unclear] = [&readers.as_approved, &readers.rewritten, &readers.unclear].map(words::list);
+        if !unclear.is_empty() && old.measure.conversion(&new.measure).is_ok_and(|scale| scale.is_some()) {
+            return Err(StudyError::Usage(format!(
+                "{change}. The limits of {unclear} have been edited, but neither `value` nor `unit`, so they could be in \
+                 either; rewrite one of those for the new unit too"
+            )));
+        } else if stale.is_empty() && convert(old, new) {
             converted.insert(old.column.clone());
             warnings.push(format!("{change}; the reference is converted"));
         } else if !convert(new, old) {

@@ -33,7 +33,7 @@ fn an_unedited_kpi_keeps_the_unit_that_it_was_approved_in() {
 #[test]
 fn an_edited_kpi_is_read_in_the_new_unit() {
     let project = approved_in_metres();
-    project.edit("w.yaml", "0.05", "5");
+    project.edit("w.yaml", "0.05", "5, unit: cm");
     let report = regress(project.write("tank.fmu", tank("cm", 100.0, 1.001)), "", 0);
     assert_number(&level(&report, "low")["reference"], 400.0);
     assert_number(&level(&report, "low")["updated"], 400.4);
@@ -42,10 +42,11 @@ fn an_edited_kpi_is_read_in_the_new_unit() {
 }
 
 #[test]
-fn limits_in_both_units_are_refused() {
+fn limits_whose_unit_is_in_doubt_are_refused() {
     let project = approved_in_metres();
     project.edit("w.yaml", "kpis:", "signals: {tank.y: {tolerance: 5}}\nkpis:");
     project.write("tank.fmu", tank("cm", 100.0, 1.0)).adioss("regress w.yaml").exits(2).says(&["rewrite all or none"]);
+    project.edit("w.yaml", "0.05", "0.1").adioss("regress w.yaml").exits(2).says(&["neither `value` nor `unit`"]);
 }
 
 #[test]
