@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     // For FMUs that may crash or hang, and to use every core, take `Runner::Workers("adioss".into())`.
     let diagnosis = workflow.diagnose(&Options::new(Runner::InProcess).budget(20.0))?;
+    diagnosis.warnings().iter().for_each(|warning| println!("Warning: {warning}"));
     if diagnosis.verdict() != Verdict::Explained {
         println!("{diagnosis}");
         return Ok(());

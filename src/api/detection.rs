@@ -71,6 +71,7 @@ pub enum Detector {
 pub struct Experiment<'a> {
     tables: detect::Tables<'a>,
     options: detect::Options,
+    workflow: Option<workflow::Document>,
 }
 
 /// What a detector found.
@@ -81,12 +82,18 @@ pub struct Detection {
     pub faulty: Vec<String>,
     /// When false, the tables allow no answer with a known error rate: no module is cleared, and a warning says why.
     pub calibrated: bool,
-    /// By module.
+    /// By module. NoDyn's are those of the paper's regression, which can be small for a sound module: judge by `faulty`.
     pub p_values: BTreeMap<String, f64>,
     /// What limited the answer.
     pub warnings: Vec<String>,
+    json: String,
+}
+
+impl Detection {
     /// All of the detector's evidence, as an entry of `detectors` in `report.json`.
-    pub json: String,
+    pub fn json(&self) -> &str {
+        &self.json
+    }
 }
 
 impl<'a> Experiment<'a> {
@@ -128,15 +135,14 @@ impl<'a> Experiment<'a> {
     /// # Errors
     /// When the file is no workflow.
     pub fn wiring(mut self, workflow: impl AsRef<Path>) -> Result<Self, Error> {
-        let document = workflow::read_document(workflow.as_ref()).map_err(Error::input)?;
-        self.options.wiring = Some(study::detect::wiring(&document));
+        self.workflow = Some(workflow::read_document(workflow.as_ref()).map_err(Error::input)?);
         Ok(self)
     }
 
     /// Runs one detector.
     ///
     /// # Errors
-    /// When a table that it needs is missing, or the tables hold nothing to judge.
+    /// When a table that it needs is missing, the tables and the wiring do not belong together, or they hold nothing to judge.
     pub fn detect(&self, detector: Detector) -> Result<Detection, Error> {
         let mut options = self.options.clone();
         options.methods = vec![match detector {
@@ -144,7 +150,7 @@ impl<'a> Experiment<'a> {
             Detector::MixedDmd => detect::Method::MixedDmd,
             Detector::Wiring => detect::Method::Wiring,
         }];
-        let mut found = detect::detect(&self.tables, &options).map_err(Error::input)?;
+        let mut found = study::detect::judge(&self.tables, self.workflow.as_ref(), options).map_err(Error::of_study)?;
         let finding = found.findings.pop().ok_or_else(|| Error::input(found.warnings.join("; ")))?;
         let json = serde_json::to_string_pretty(&finding).map_err(Error::input)?;
         let detect::Finding { faulty, calibrated, p_values, .. } = finding;

@@ -126,7 +126,7 @@ impl Workflow {
     }
 }
 
-/// The answer, and what it rests on. It displays as the lines that the command prints.
+/// The answer, and what it rests on. It displays as the lines that the command prints, without the warnings.
 pub struct Diagnosis {
     findings: Findings,
     report: Report,
@@ -144,7 +144,7 @@ pub enum Verdict {
     Unconfirmed,
     /// It cannot be told, for the [`Diagnosis::reason`].
     Inconclusive,
-    /// W0 or W1 did not run to its end.
+    /// W0 or W1 did not run to its end, or a KPI has no value in W1.
     Failed,
 }
 
@@ -164,6 +164,8 @@ pub struct Kpi {
     pub within_tolerance: bool,
     /// Each culprit's part of the gap, updated minus reference, in the KPI's unit.
     pub shares: BTreeMap<String, f64>,
+    /// What the shares leave of the gap, as measured. Only an explained gap has it.
+    pub unexplained: Option<f64>,
 }
 
 impl Diagnosis {
@@ -197,7 +199,13 @@ impl Diagnosis {
             updated: kpi.updated,
             within_tolerance: kpi.within_tolerance,
             shares: kpi.shares.clone(),
+            unexplained: kpi.unexplained,
         })
+    }
+
+    /// What limits the answer, or may not be meant. Show them with it.
+    pub fn warnings(&self) -> &[String] {
+        &self.findings.warnings
     }
 
     /// Everything that was found, as `report.json` has it.

@@ -11,7 +11,6 @@ pub use diagnosis::{Diagnosis, Kpi, Options, Runner, Verdict, Workflow};
 use crate::study::{Blame, StudyError};
 
 /// Why there is no answer. Its text names the file or module, the cause and the mend.
-#[derive(Debug)]
 pub struct Error {
     kind: ErrorKind,
     cause: Box<dyn std::error::Error + Send + Sync>,
@@ -53,6 +52,13 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cause.fmt(f)
+    }
+}
+
+// This is what `?` in `main` shows.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind)
     }
 }
 

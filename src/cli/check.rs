@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         warnings.extend(diagnose::check(&workflow, &[], &Options::default()).err().map(|lack| lack.to_string()));
         let expected = diagnose::expected_cost(&workflow, &scenarios)?;
         lines.push(format!("{expected}."));
-        cost["runs"] = json!(expected);
+        cost["expected_runs"] = json!(expected);
     }
     args.voice.warn(&warnings);
     let report = json!({"format": 1, "errors": [], "warnings": warnings, "cost": cost});

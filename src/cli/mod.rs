@@ -38,7 +38,7 @@ Example:
 Exit codes:
   0  answered, or passed        3  a simulation failed
   1  the gate failed            4  inconclusive
-  2  bad input or usage";
+  2  bad input or usage       130  interrupted";
 
 #[derive(Parser)]
 #[command(name = "adioss", version, about, after_help = AFTER_HELP, max_term_width = 110)]
@@ -107,20 +107,33 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Sensitivity(args) => sensitivity::run(args),
         Command::Store(args) => store::run(args),
         Command::Schema => console::json(&schemars::schema_for!(Document)).map(|()| Exit::Answered),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "adioss", &mut script);
-            console::verbatim(&String::from_utf8_lossy(&script)).map(|()| Exit::Answered)
-        }
+        Command::Completions { shell } => console::verbatim(&completions(shell)).map(|()| Exit::Answered),
         Command::Worker(args) => worker::run(args),
         Command::Host(args) => host::run(args),
         Command::Job(args) => job::run(args),
     }
 }
 
+/// Without the commands that adioss only gives itself, which `clap_complete` would offer.
+fn completions(shell: clap_complete::Shell) -> String {
+    let all = Cli::command();
+    let offered = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let (mut command, mut script) =
+        (clap::Command::new("adioss").version(env!("CARGO_PKG_VERSION")).subcommands(offered), Vec::new());
+    clap_complete::generate(shell, &mut command, "adioss", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn completions_offer_only_the_users_commands() {
+        let script = completions(clap_complete::Shell::Fish);
+        assert!(script.contains(r#"-a "diagnose""#) && script.contains("-l budget"));
+        assert!(!script.contains(r#"-a "worker""#));
+    }
 
     #[test]
     fn every_command_has_help_with_an_example() {

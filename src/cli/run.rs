@@ -26,7 +26,7 @@ use crate::workflow::{Kpi, Scenario, Workflow};
 pub struct Args {
     #[command(flatten)]
     subject: Subject,
-    /// The table to write, .csv or .parquet. Without it, only the KPIs are computed
+    /// The table to write, .csv, .tsv or .parquet. Without it, only the KPIs are computed
     #[arg(short, long, value_name = "TABLE")]
     output: Option<PathBuf>,
     /// The modules that run in their updated version, or `all` for W1

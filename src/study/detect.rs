@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::StudyError;
 use super::findings::{Findings, Module, Status, Verdict};
-
 use crate::detect::{Connection, Detection, Evidence, Named, Options, Reading, Tables, Wiring, detect};
 use crate::table::{self, DOE, Table, TableError, split_name};
 use crate::words::suggest;
@@ -41,13 +40,7 @@ pub fn wiring(document: &Document) -> Wiring {
 }
 
 /// Reads the files and runs the detectors. No run confirms their answer.
-pub fn examine(files: &Files, mut options: Options) -> Result<Findings, StudyError> {
-    if let Some(path) = files.switched.iter().find(|path| files.replay.contains(path)) {
-        return Err(StudyError::Usage(format!(
-            "{} is given as its own replay, in which nothing can differ; `adioss run --doe --replay` writes both tables",
-            path.display()
-        )));
-    }
+pub fn examine(files: &Files, options: Options) -> Result<Findings, StudyError> {
     let document = files.workflow.as_deref().map(workflow::read_document).transpose()?;
     let read = |path: &PathBuf| Ok((path.display().to_string(), table::read(path)?));
     let paths: Vec<&PathBuf> = [&files.switched, &files.reference, &files.replay].into_iter().flatten().collect();
@@ -57,11 +50,8 @@ pub fn examine(files: &Files, mut options: Options) -> Result<Findings, StudyErr
     let mut take = |paths: &[PathBuf]| named.by_ref().take(paths.len()).collect();
     let tables =
         Tables { switched: take(&files.switched), reference: take(&files.reference), replay: take(&files.replay) };
-    if let Some(document) = &document {
-        tables.switched.iter().try_for_each(|switched| check_modules(switched, document))?;
-        options.wiring = Some(wiring(document));
-    }
-    let detection = detect(&tables, &options).map_err(|error| StudyError::Usage(error.to_string()))?;
+    let replay = options.replay;
+    let detection = judge(&tables, document.as_ref(), options)?;
 
     let mut findings = Findings::new(Verdict::Unconfirmed);
     findings.culprits = detection.suspects().unwrap_or_default().iter().cloned().collect();
@@ -70,10 +60,34 @@ pub fn examine(files: &Files, mut options: Options) -> Result<Findings, StudyErr
         findings.modules.insert(name.clone(), Module { owner, ..module(name, &detection) });
     }
     findings.workflow = files.workflow.as_ref().map(|path| path.display().to_string());
-    findings.replay = options.replay;
+    findings.replay = replay;
     findings.detectors = detection.findings;
     findings.warnings = detection.warnings;
     Ok(findings)
+}
+
+/// Runs the detectors on tables that a user has put together, and so may have mixed up.
+pub fn judge(tables: &Tables, document: Option<&Document>, mut options: Options) -> Result<Detection, StudyError> {
+    let mut doubts = Vec::new();
+    for (switched, replay) in tables.switched.iter().zip(&tables.replay).filter(|(a, b)| a.table == b.table) {
+        if switched.name == replay.name {
+            return Err(StudyError::Usage(format!(
+                "{} is given as its own replay, in which nothing can differ; `adioss run --doe --replay` writes both tables",
+                switched.name
+            )));
+        }
+        doubts.push(format!(
+            "{} equals {} in every cell: either no update changes anything, or it is a copy and no replay",
+            replay.name, switched.name
+        ));
+    }
+    if let Some(document) = document {
+        tables.switched.iter().try_for_each(|switched| check_modules(switched, document))?;
+        options.wiring = Some(wiring(document));
+    }
+    let mut detection = detect(tables, &options).map_err(|error| StudyError::Usage(error.to_string()))?;
+    detection.warnings.extend(doubts);
+    Ok(detection)
 }
 
 /// Refuses the wiring of some other workflow.

@@ -195,13 +195,20 @@ pub fn switching(findings: &Findings) -> Section {
 pub fn files(findings: &Findings) -> Section {
     let mut table = Table::new(["Module", "Version", "File and its BLAKE3 hash"]);
     for (name, module) in &findings.modules {
-        let one_file = module.updated.is_none() || module.updated == module.reference;
+        let [old, new] =
+            [&module.reference, &module.updated].map(|file| file.as_ref().map(|file| (&file.path, &file.hash)));
+        let one_file = new.is_none() || new == old;
         let versions = match one_file {
             true => [("both", &module.reference), ("", &None)],
             false => [("reference", &module.reference), ("updated", &module.updated)],
         };
         for (version, file) in versions.into_iter().filter_map(|(version, file)| Some((version, file.as_ref()?))) {
-            table.row([name.as_str().into(), version.into(), Cell::code(format!("{}\n{}", file.path, file.hash))]);
+            let note = if file.approved { ", as approved" } else { "" };
+            table.row([
+                name.as_str().into(),
+                version.into(),
+                Cell::code(format!("{}{note}\n{}", file.path, file.hash)),
+            ]);
         }
     }
     let mut section = Section::new("Files");

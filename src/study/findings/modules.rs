@@ -88,11 +88,14 @@ pub struct FmuFile {
     pub path: String,
     /// The BLAKE3 hash of the file.
     pub hash: String,
+    /// It is the baseline's copy. The file at `path` may have been replaced since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub approved: bool,
 }
 
 impl FmuFile {
     pub fn new(path: &Path, digest: Digest) -> Self {
-        Self { path: path.display().to_string(), hash: digest.to_string() }
+        Self { path: path.display().to_string(), hash: digest.to_string(), approved: false }
     }
 }
 

@@ -81,7 +81,7 @@ impl Changes {
         }
         for approved in &baseline.modules {
             let file = findings.modules.get_mut(&approved.name).and_then(|module| module.reference.as_mut());
-            file.into_iter().for_each(|file| file.path = format!("{}, as approved", approved.fmu));
+            file.into_iter().for_each(|file| (file.path, file.approved) = (approved.fmu.clone(), true));
         }
         if !self.updated.is_empty() {
             findings.warnings.push(format!("changed since the baseline: {}", words::list(&self.updated)));

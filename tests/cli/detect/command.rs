@@ -46,6 +46,11 @@ fn names_the_faulty_module_without_any_fmu_whatever_the_number_of_threads() {
 fn a_table_is_not_taken_as_its_own_replay() {
     let project = saved(&small_ring());
     project.adioss(&ALL_TABLES.replace("replay.csv", "switched.csv")).exits(2).says(&["its own replay"]);
+    project
+        .write("replay.csv", project.read("switched.csv"))
+        .adioss(ALL_TABLES)
+        .exits(0)
+        .says(&["a copy and no replay"]);
 }
 
 #[test]

@@ -109,7 +109,7 @@ fn the_examples_follow_the_standard_and_hide_their_changes_in_the_binary() {
             let found = fmu::differences(&example(&format!("{module}-1.0")), &example(name));
             assert_eq!(
                 found.iter().map(|difference| difference.aspect).collect::<Vec<_>>(),
-                [Aspect::Exporter, Aspect::Binary]
+                [Aspect::Metadata, Aspect::Binary]
             );
         }
     }

@@ -54,6 +54,8 @@ fn a_replacement_that_behaves_the_same_passes_but_is_told_of() {
     let report = regress(&project, "", 0);
     assert_eq!((&report["modules"]["pump"]["status"], &report["cost"]["runs"]), (&json!("same"), &json!(1.0)));
     assert_says(&report["warnings"], "changed since the baseline: pump");
+    let file = &report["modules"]["pump"]["reference"];
+    assert_eq!((&file["path"], &file["approved"]), (&json!("pump.fmu"), &json!(true)));
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn a_workflow_is_diagnosed_alike_in_process_and_by_workers() {
         let diagnosis = workflow.diagnose(&options).unwrap();
         assert_eq!((diagnosis.verdict(), diagnosis.culprits().collect()), (Verdict::Explained, vec!["a"]));
         assert_close(diagnosis.kpis().next().unwrap().shares["a"], 6.0, 1e-12);
+        assert_eq!(diagnosis.kpis().next().unwrap().unexplained, Some(0.0));
         diagnosis.write_reports(project.path("out")).unwrap();
         assert_eq!(project.read("out/report.json"), diagnosis.json());
     }
@@ -48,6 +49,8 @@ fn a_crash_in_a_worker_is_a_verdict_and_a_mistake_is_an_error() {
     project.write("new.fmu", Probe::gain().fault(Fault::Crash, 5.0).bytes());
     let workflow = Workflow::load(project.path("w.yaml")).unwrap();
     assert_eq!(workflow.diagnose(&workers()).unwrap().verdict(), Verdict::Failed);
+    let unconnected = Workflow::load(project.edit("w.yaml", "inputs.x -> a.u, ", "").path("w.yaml")).unwrap();
+    assert!(unconnected.diagnose(&workers()).unwrap().warnings().iter().any(|warning| warning.contains("`a.u`")));
     assert_eq!(workflow.diagnose(&workers().scenario("rmap")).unwrap_err().kind(), ErrorKind::Input);
     let error = Workflow::load(project.edit("w.yaml", "b.u", "b.v").path("w.yaml")).unwrap_err();
     assert!(error.to_string().contains("w.yaml:5:"), "{error}");
@@ -61,6 +64,11 @@ fn a_detector_runs_on_tables() {
     let experiment = Experiment::new().switched(&switched);
     assert_eq!(experiment.detect(Detector::Nodyn).unwrap_err().kind(), ErrorKind::Input);
     assert_eq!(experiment.replay(&replay).detect(Detector::Nodyn).unwrap().faulty, ["a"]);
+    let own_replay = Experiment::new().switched(&switched).replay(&switched).detect(Detector::Nodyn);
+    assert!(format!("{own_replay:?}").contains("its own replay"));
+    project.write("other.yaml", "time: {stop: 1, step: 1}\nmodules: {c: {fmu: c.fmu}}");
+    let other = Experiment::new().switched(&switched).wiring(project.path("other.yaml")).unwrap();
+    assert!(other.detect(Detector::Wiring).unwrap_err().to_string().contains("which the workflow does not have"));
     assert!(Table::new("short", vec![0.0, 1.0], [("a.y", vec![0.0])]).is_err());
     assert!(Table::new("backwards", vec![1.0, 0.0], [("a.y", vec![0.0, 0.0])]).is_err());
 }

@@ -15,7 +15,9 @@ pub fn names<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> BTreeSet<Stri
 /// Two culprits whose shares partly cancel. `name` is applied to every text that a user or an FMU chooses.
 pub fn explained(name: impl Fn(&str) -> String) -> Findings {
     let (battery, motor, glider, scenario) = (name("battery"), name("motor"), name("glider"), name("us06"));
-    let file = |path: &str| Some(FmuFile { path: name(path), hash: blake3::hash(path.as_bytes()).to_string() });
+    let file = |path: &str| {
+        Some(FmuFile { path: name(path), hash: blake3::hash(path.as_bytes()).to_string(), approved: false })
+    };
     let module = |status, change: &str| Module {
         status,
         changes: vec![name(change)],
