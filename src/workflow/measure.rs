@@ -26,7 +26,7 @@ impl Scale {
         Self { factor: next.factor * self.factor, offset: next.apply(self.offset) }
     }
 
-    /// A number, or each of an array, on this scale.
+    /// A number, or each of an array, on this scale. It is the decimal that was meant: -40 degC must meet a `min` of 233.15 K.
     pub fn apply_to(self, value: &Value) -> Result<Value, String> {
         match value {
             _ if self == Self::IDENTITY => Ok(value.clone()),
@@ -35,7 +35,7 @@ impl Scale {
             }
             _ => value
                 .number()
-                .map(|number| Value::Real(self.apply(number)))
+                .map(|number| Value::Real(format!("{:.14e}", self.apply(number)).parse().unwrap_or(f64::NAN)))
                 .ok_or_else(|| format!("{value} cannot be scaled")),
         }
     }

@@ -81,7 +81,7 @@ pub struct Version {
     pub parameters: Vec<(String, Value)>,
     /// From the reference's names to this version's. `None` is a variable that it does without.
     pub rename: IndexMap<String, Option<String>>,
-    /// The reference's FMU, in whose units the values for both versions are written.
+    /// The other version's FMU, if the values for both are written in its units.
     pub predecessor: Option<Arc<Fmu>>,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
@@ -96,6 +96,8 @@ pub struct Input {
     /// Applies after the conversion of units.
     pub scale: Scale,
     pub convert_units: bool,
+    /// The unit of the reference's input, where this one has another. `scale` is written for that.
+    pub former: Option<Measure>,
     /// The connection exists only while this other module is updated.
     pub brought_by: Option<String>,
 }
@@ -183,7 +185,7 @@ impl Version {
         self.set(parameters, &name, value.as_ref())
     }
 
-    /// The reference's unit and this version's, if one of the reference's variables has another one here.
+    /// The predecessor's unit and this version's, if one of its variables has another one here.
     pub fn unit_change(&self, name: &str) -> Option<[Measure; 2]> {
         let measure =
             |fmu: &Fmu, name: &str| Some(Measure::of_variable(fmu.description.locate(name, &self.parameters)?.0));
@@ -196,7 +198,8 @@ impl Version {
         let Some([old, new]) = self.unit_change(name) else { return Ok(value.clone()) };
         let scale = old.conversion(&new).map_err(|_| {
             format!(
-                "it is in {old}, but in {new} after the update; give the update its own value, under its `parameters`"
+                "it is in {old}, but in {new} after the update, so one value cannot serve both; give the update its own \
+                 under its `parameters`, and none in a scenario"
             )
         })?;
         scale.unwrap_or(Scale::IDENTITY).apply_to(value)
@@ -206,7 +209,19 @@ impl Version {
 impl Input {
     /// From a source in the unit `from` to the number that the port gets.
     pub fn conversion(&self, from: &Measure) -> Result<Scale, DimensionError> {
-        let units = if self.convert_units { from.conversion(&Measure::of_port(&self.port))? } else { None };
-        Ok(units.unwrap_or(Scale::IDENTITY).then(self.scale))
+        let own = Measure::of_port(&self.port);
+        let Some(units) = (if self.convert_units { from.conversion(&own)? } else { None }) else {
+            return Ok(self.scale);
+        };
+        let by_way_of = |former: &Measure| {
+            Some(from.conversion(former).ok()??.then(self.scale).then(former.conversion(&own).ok()??))
+        };
+        let former = self.former.as_ref().filter(|_| self.scale != Scale::IDENTITY);
+        Ok(former.and_then(by_way_of).unwrap_or(units.then(self.scale)))
+    }
+
+    /// Whether it gets a quantity from such a source, and not just a number.
+    pub fn converts(&self, from: &Measure) -> bool {
+        self.convert_units && matches!(from.conversion(&Measure::of_port(&self.port)), Ok(Some(_)))
     }
 }

@@ -13,7 +13,7 @@ use crate::fmu::{Interface, Solver, Value};
 use crate::study::StudyError;
 use crate::workflow::document::{self, Connection};
 use crate::workflow::time::Seconds;
-use crate::workflow::{Coupling, Module, Scenario, Workflow};
+use crate::workflow::{Coupling, Module, Override, Scenario, Workflow};
 use crate::{table, words};
 
 const FORMAT: u32 = 1;
@@ -177,6 +177,12 @@ impl Baseline {
         (!changed.is_empty()).then(|| format!("is not the approved one: it has {changed}"))
     }
 
+    /// Whether an approved scenario gives this parameter this very number.
+    pub fn sets(&self, change: &Override) -> bool {
+        let (key, value) = Conditions::parameter(change);
+        self.scenarios.values().any(|approved| approved.conditions.parameters.get(&key) == Some(&value))
+    }
+
     /// The approved value of a formula in a scenario. Names play no part, so either may have been renamed.
     pub fn value(&self, workflow: &Workflow, scenario: &Scenario, expression: &str) -> Option<f64> {
         let conditions = Conditions::of(workflow, scenario);
@@ -221,14 +227,15 @@ impl ApprovedModule {
 
 impl Conditions {
     pub(super) fn of(workflow: &Workflow, scenario: &Scenario) -> Self {
-        let parameters = scenario.parameters.iter().map(|change| {
-            (format!("{}.{}", change.module, change.variable), change.value.as_ref().map_or(Json::Null, Value::to_json))
-        });
         Self {
             start: workflow.start,
             stop: scenario.stop,
             inputs: scenario.inputs.as_ref().map(|inputs| inputs.digest),
-            parameters: parameters.collect(),
+            parameters: scenario.parameters.iter().map(Self::parameter).collect(),
         }
+    }
+
+    fn parameter(change: &Override) -> (String, Json) {
+        (format!("{}.{}", change.module, change.variable), change.value.as_ref().map_or(Json::Null, Value::to_json))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::workflow::tolerance::Tolerance;
-use crate::workflow::{Kpi, Signal, Workflow};
+use crate::workflow::{Kpi, Output, Scale, Signal, Workflow};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,27 +44,32 @@ pub struct Readers {
     pub as_approved: Vec<String>,
     /// New or edited, and so written for today's unit.
     pub rewritten: Vec<String>,
-    /// KPIs with new limits on the approved formula and label, which could be meant either way.
+    /// With new limits that could be meant either way.
     pub unclear: Vec<String>,
 }
 
 impl Limits {
     pub(super) fn of(workflow: &Workflow) -> Self {
         let watched = workflow.watched_columns();
-        let outputs = workflow.modules.iter().flat_map(|module| &module.reference.outputs);
-        let units = outputs.filter(|output| watched.contains(&output.column));
+        let outputs = workflow.modules.iter().flat_map(|module| &module.reference.outputs).map(Output::header);
+        let tables = workflow.scenarios.iter().flat_map(|scenario| &scenario.inputs);
+        let inputs = tables.flat_map(|inputs| &inputs.table.columns).map(|column| column.header.clone());
+        let units = outputs.chain(inputs).filter(|header| watched.contains(&header.name));
         Self {
             kpis: workflow.kpis.iter().map(|kpi| (kpi.name.clone(), kpi.into())).collect(),
             signals: workflow.signals.iter().map(|signal| (signal.column.clone(), signal.into())).collect(),
-            units: units.filter_map(|output| Some((output.column.clone(), output.measure.text.clone()?))).collect(),
+            units: units.filter_map(|header| Some((header.name, header.unit?))).collect(),
         }
     }
 
-    pub fn readers(&self, today: &Workflow, column: &str) -> Readers {
+    /// `scale` leads from the column's approved unit to today's.
+    pub fn readers(&self, today: &Workflow, column: &str, scale: Scale) -> Readers {
         let mut readers = Readers::default();
         for kpi in today.kpis.iter().filter(|kpi| kpi.expression.variables().iter().any(|read| read == column)) {
             let now = KpiLimits::from(kpi);
-            let alike = || self.kpis.values().filter(|then| (&then.value, &then.unit) == (&now.value, &now.unit));
+            let keeps_label =
+                |then: &KpiLimits| [then.unit.as_ref(), self.units.get(column)].contains(&now.unit.as_ref());
+            let alike = || self.kpis.values().filter(|then| then.formula() == now.formula() && keeps_label(then));
             let group = match alike().next() {
                 None => &mut readers.rewritten,
                 Some(_) if alike().any(|then| then.amounts() == now.amounts()) => &mut readers.as_approved,
@@ -72,11 +77,16 @@ impl Limits {
             };
             group.push(kpi.name.clone());
         }
-        // A tube that is only a percentage suits any unit.
-        for signal in today.signals.iter().filter(|signal| signal.column == column && signal.tolerance.abs > 0.0) {
-            let is_approved = self.signals.get(column).is_some_and(|then| then.tolerance.abs == signal.tolerance.abs);
-            if is_approved { &mut readers.as_approved } else { &mut readers.rewritten }
-                .push(format!("the tube of {column}"));
+        for Signal { tolerance: now, .. } in today.signals.iter().filter(|signal| signal.column == column) {
+            let group = match self.signals.get(column).map(|then| then.tolerance) {
+                // A percentage suits any unit with the same zero.
+                _ if now.abs == 0.0 && (now.rel == 0.0 || scale.offset == 0.0) => continue,
+                Some(then) if then.abs == now.abs && (now.abs > 0.0 || then.rel == now.rel) => &mut readers.as_approved,
+                // A tube has no label. It is read in today's unit only where that makes it no wider.
+                Some(then) if now.abs > then.abs * scale.factor.abs() * (1.0 + 1e-9) => &mut readers.unclear,
+                _ => &mut readers.rewritten,
+            };
+            group.push(format!("the tube of {column}"));
         }
         readers
     }
@@ -85,22 +95,28 @@ impl Limits {
     pub fn laxer(&self, today: &Workflow) -> Vec<String> {
         let is_wider = |now: Tolerance, then: Tolerance| now.abs > then.abs || now.rel > then.rel;
         let kpis = today.kpis.iter().filter(|now| {
-            self.kpis.get(&now.name).is_some_and(|then| {
+            self.kpis.get(&now.name).filter(|then| then.unit == now.unit).is_some_and(|then| {
                 is_wider(now.tolerance, then.tolerance)
                     || then.min.is_some_and(|min| now.min.is_none_or(|now| now < min))
                     || then.max.is_some_and(|max| now.max.is_none_or(|now| now > max))
             })
         });
-        let tubes = today.signals.iter().filter(|now| {
-            self.signals
-                .get(&now.column)
-                .is_some_and(|then| is_wider(now.tolerance, then.tolerance) || now.time > then.time)
-        });
+        let units = Self::of(today).units;
+        let tubes =
+            today.signals.iter().filter(|now| units.get(&now.column) == self.units.get(&now.column)).filter(|now| {
+                self.signals
+                    .get(&now.column)
+                    .is_some_and(|then| is_wider(now.tolerance, then.tolerance) || now.time > then.time)
+            });
         kpis.map(|kpi| kpi.name.clone()).chain(tubes.map(|signal| signal.column.clone())).collect()
     }
 }
 
 impl KpiLimits {
+    fn formula(&self) -> String {
+        self.value.split_whitespace().collect()
+    }
+
     /// The limits that have a unit.
     fn amounts(&self) -> [Option<f64>; 3] {
         [Some(self.tolerance.abs), self.min, self.max]

@@ -13,7 +13,7 @@ use super::diagnose::kpi_values;
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::engine::{Mix, Run};
 use crate::words;
-use crate::workflow::{Document, Kpi, Measure, Scenario, Workflow, WorkflowError};
+use crate::workflow::{Document, Kpi, Measure, Scale, Scenario, Workflow, WorkflowError};
 
 pub struct Approval {
     pub baseline: Baseline,
@@ -112,7 +112,8 @@ fn succession_warnings(previous: &Baseline, next: &Baseline, workflow: &Workflow
     let misread = next.limits.units.iter().filter_map(|(column, now)| {
         let then = previous.limits.units.get(column)?;
         let [old, new] = [then, now].map(|unit| Measure::of_text(Some(unit.clone())));
-        let stale = words::list(previous.limits.readers(workflow, column).as_approved);
+        let scale = old.conversion(&new).ok().flatten().unwrap_or(Scale::IDENTITY);
+let stale = words::list(previous.limits.readers(workflow, column, scale).as_approved);
         (old.differs_from(&new) && !stale.is_empty()).then(|| {
             format!("`{column}` was in {then} and is now in {now}, but nothing has changed in {stale}; rewrite that for {now}")
         })

@@ -12,7 +12,6 @@ use crate::workflow::{Input, Measure, Module, Output, Scale, Side, Workflow};
 impl Loader<'_> {
     /// Every version of a source must fit every version of its target, and W1 must have what it needs.
     pub(super) fn check_sources(&mut self, at: &[Step], modules: &[Module], target: &Module, sources: &[String]) {
-        self.warn_of_unconverted_inputs(modules, target, sources);
         let in_w1 = &target.version(Side::Updated).inputs;
         for input in
             target.versions().flat_map(|(_, version)| &version.inputs).filter(|input| sources.contains(&input.source))
@@ -28,6 +27,13 @@ impl Loader<'_> {
                     );
                 }
                 self.check_fit(at, &target.name, input, source.port.kind, &source.measure);
+                if source.scale != Scale::IDENTITY && !input.converts(&source.measure) {
+                    self.warn(format!(
+                        "`{}.{}` takes `{}` as a bare number in {}; that connection will need a `factor` once the update \
+                         becomes the reference",
+                        target.name, input.port.name, input.source, source.measure
+                    ));
+                }
             }
             let is_replaced =
                 in_w1.iter().any(|other| other.port.name == input.port.name && other.source != input.source);
@@ -38,20 +44,6 @@ impl Loader<'_> {
                 && output(modules, &input.source, Side::Updated).is_none()
             {
                 self.error(at, lost_port(source, variable, Causality::Output));
-            }
-        }
-    }
-
-    /// An input that changes its unit is converted for, unless its source declares no unit to convert from.
-    fn warn_of_unconverted_inputs(&mut self, modules: &[Module], target: &Module, sources: &[String]) {
-        for input in target.reference.inputs.iter().filter(|input| sources.contains(&input.source)) {
-            let is_bare =
-                output(modules, &input.source, Side::Updated).is_some_and(|source| source.measure.text.is_none());
-            if let Some([old, new]) = target.version(Side::Updated).unit_change(&input.port.name).filter(|_| is_bare) {
-                self.warn(format!(
-                    "`{}.{}` is in {old}, but in {new} after the update; `{}` declares no unit, so both get the same number",
-                    target.name, input.port.name, input.source
-                ));
             }
         }
     }
@@ -76,6 +68,12 @@ impl Loader<'_> {
                     at,
                     format!("`{to}` is not a real number, so `{from}` cannot be scaled or converted for it"),
                 );
+            }
+            Ok(_) if let Some(former) = input.former.as_ref().filter(|_| !input.converts(measure)) => {
+                self.warn(format!(
+                    "`{to}` is in {former}, but in {wanted} after the update; `{from}` is not converted, so both get the \
+                     same number"
+                ));
             }
             Ok(_) => {
                 let is_named = measure.text.is_some() && (wanted.text.is_some() || from.starts_with(INPUTS));

@@ -112,8 +112,19 @@ impl Loader<'_> {
                 .flat_map(move |m| m.version(side).inputs.iter().map(move |input| (m, m.version(side), input)));
             inputs.filter(|(.., input)| input.source == name)
         };
+        // Bare numbers are in the unit that the reference wants, which an update need not.
+        let wanted =
+            |side| fed(side).filter(|(.., input)| input.convert_units).map(|(.., input)| Measure::of_port(&input.port));
+        let is_implied = |unit: &Measure| {
+            wanted(Side::Reference).all(|other| !unit.differs_from(&other))
+                && wanted(Side::Updated).all(|other| unit.conversion(&other).is_ok())
+        };
+        let is_bare = measure.text.is_none();
+        let implied =
+            wanted(Side::Reference).find(|unit| unit.text.is_some()).filter(|unit| is_bare && is_implied(unit));
         for (module, version, input) in fed(Side::Reference).chain(fed(Side::Updated)) {
-            self.check_fit(at, &module.name, input, column.header.kind, &measure);
+            let given = implied.as_ref().filter(|_| input.former.is_some()).unwrap_or(&measure);
+            self.check_fit(at, &module.name, input, column.header.kind, given);
             if let Some((row, cause)) = misfit(column, version, input) {
                 let to = format!("{}.{}", module.name, input.port.name);
                 self.error(at, format!("at {} s in {file}, `{name}` does not fit `{to}`: {cause}", time[row]));
@@ -130,13 +141,7 @@ impl Loader<'_> {
             column.header.unit = target.text.clone();
             measure = target;
         }
-        // Bare numbers are in the unit that the reference wants, which an update need not.
-        let wanted = |side| fed(side).map(|(.., input)| Measure::of_port(&input.port));
-        let is_implied = |unit: &Measure| {
-            wanted(Side::Reference).all(|other| !unit.differs_from(&other))
-                && wanted(Side::Updated).all(|other| unit.conversion(&other).is_ok())
-        };
-        wanted(Side::Reference).next().filter(|unit| measure.text.is_none() && is_implied(unit)).unwrap_or(measure)
+        implied.unwrap_or(measure)
     }
 }
 

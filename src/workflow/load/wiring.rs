@@ -82,8 +82,13 @@ impl Loader<'_> {
         let scale = Scale { factor: wire.link.factor.unwrap_or(1.0), offset: wire.link.offset.unwrap_or(0.0) };
         let convert_units = wire.link.convert_units.unwrap_or(true);
         for (source, port) in sources.iter().zip(ports) {
+            let change = modules[target]
+                .version(Side::Updated)
+                .unit_change(&port.name)
+                .filter(|_| wire.side() == Side::Reference);
             for (side, port, brought_by) in self.receivers(wire, &modules[target], port) {
-                let input = Input { port, source: source.clone(), scale, convert_units, brought_by };
+                let former = change.clone().filter(|_| side == Side::Updated).map(|[former, _]| former);
+                let input = Input { port, source: source.clone(), scale, convert_units, former, brought_by };
                 self.add_input(wire, modules, target, side, input);
             }
         }

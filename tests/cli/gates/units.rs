@@ -46,7 +46,74 @@ fn limits_whose_unit_is_in_doubt_are_refused() {
     let project = approved_in_metres();
     project.edit("w.yaml", "kpis:", "signals: {tank.y: {tolerance: 5}}\nkpis:");
     project.write("tank.fmu", tank("cm", 100.0, 1.0)).adioss("regress w.yaml").exits(2).says(&["rewrite all or none"]);
-    project.edit("w.yaml", "0.05", "0.1").adioss("regress w.yaml").exits(2).says(&["neither `value` nor `unit`"]);
+    project
+        .edit("w.yaml", "0.05", "0.1")
+        .adioss("regress w.yaml")
+        .exits(2)
+        .says(&["limits of level could be in either"]);
+}
+
+#[test]
+fn no_edit_widens_a_limit_unseen() {
+    let project = plant();
+    project.write("tank.fmu", tank("m", 1.0, 1.0)).edit(
+        "w.yaml",
+        "final(tank.y), tolerance: 0.1%",
+        "final(tank.y)/2, tolerance: 0.05",
+    );
+    project.adioss("baseline w.yaml").exits(0);
+    regress(project.write("tank.fmu", tank("km", 1e-3, 1.1)).edit("w.yaml", ")/2", ") / 2"), "", 1);
+    regress(project.edit("w.yaml", "0.05", "0.05, unit: m"), "", 1);
+
+    let tube =
+        |width: &str| format!("{}signals: {{tank.y: {{tolerance: {width}}}}}", PLANT.split("kpis:").next().unwrap());
+    project.write("tank.fmu", tank("m", 1.0, 1.0)).write("w.yaml", tube("0.2")).adioss("baseline w.yaml").exits(0);
+    project.write("tank.fmu", tank("km", 1e-3, 1.1)).write("w.yaml", tube("0.1"));
+    project.adioss("regress w.yaml").exits(2).says(&["the tube of tank.y could be in either"]);
+    assert!(!regress(project.write("w.yaml", tube("0.0002")), "", 1).to_string().contains("laxer"));
+    regress(project.write("tank.fmu", tank("km", 1e-3, 1.01)), "", 0);
+}
+
+#[test]
+fn a_percentage_stays_one_of_the_approved_scale() {
+    let project = plant();
+    let tank = |unit, start| Probe::integrator().unit("y", unit).start("x0", start).bytes();
+    project.write("w.yaml", format!("{}signals: {{tank.y: {{tolerance: 1%}}}}", PLANT.split("kpis:").next().unwrap()));
+    project.write("tank.fmu", tank("degC", 20.0)).adioss("baseline w.yaml").exits(0);
+    regress(project.write("tank.fmu", tank("K", 293.15)), "", 0);
+    regress(project.write("tank.fmu", tank("K", 295.15)), "", 1);
+}
+
+#[test]
+fn a_module_that_takes_bare_numbers_gets_them_as_they_are() {
+    let project = plant();
+    project.write("pump.fmu", Probe::gain().unit("y", "m").bytes()).adioss("baseline w.yaml").exits(0);
+    let report = regress(project.write("pump.fmu", Probe::gain().unit("y", "km").start("gain", 1e-3).bytes()), "", 1);
+    assert_eq!(report["culprits"], json!(["pump"]));
+    assert_number(&level(&report, "low")["updated"], 0.004);
+    assert_says(&report["warnings"], "`tank.u` gets it unconverted");
+    regress(project.write("tank.fmu", Probe::integrator().start("gain", 1e3).bytes()), "", 0);
+}
+
+#[test]
+fn an_input_in_a_new_unit_is_told_of() {
+    let project = plant();
+    project.write("pump.fmu", Probe::gain().unit("u", "m/s").bytes()).adioss("baseline w.yaml").exits(0);
+    let report = regress(project.write("pump.fmu", Probe::gain().unit("u", "km/h").bytes()), "", 0);
+    assert_says(&report["warnings"], "`pump.u` was approved in m/s and is now in km/h");
+}
+
+#[test]
+fn a_scenario_that_was_rewritten_for_the_new_unit_is_converted_for_the_reference() {
+    let project = plant();
+    let tank = |unit| Probe::integrator().unit("offset", unit);
+    project.edit("w.yaml", "low.csv}", "low.csv, parameters: {tank.offset: 500}}");
+    project.write("tank.fmu", tank("m").bytes()).adioss("baseline w.yaml").exits(0);
+    project.edit("w.yaml", "offset: 500", "offset: 0.5");
+    // This tank takes kilometres, and wrongly adds them as they are.
+    let report = regress(project.write("tank.fmu", tank("km").bytes()), "", 1);
+    assert_number(&level(&report, "low")["reference"], 2004.0);
+    assert_number(&level(&report, "low")["shares"]["tank"], -1998.0);
 }
 
 #[test]

@@ -61,6 +61,29 @@ fn a_value_that_masks_a_new_default_is_warned_of() {
 fn a_bare_column_is_in_the_unit_of_the_references_input() {
     let project = project(Probe::gain().unit("u", "kW"), Probe::gain().unit("u", "W"));
     assert_eq!([output(&project, ""), output(&project, "--update m")], [3.0, 3000.0]);
+    project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
+    project.edit("w.yaml", "-> m.u", "-> m.u, inputs.x -> bare.u");
+    assert_eq!((output(&project, "--update m"), project.csv("run.csv")["bare.y"][2]), (3000.0, 3.0));
+    assert_eq!(project.adioss("check w.yaml").exits(0).stderr, "");
+    project.edit("w.yaml", "inputs.x -> m.u", "{from: inputs.x, to: m.u, convert_units: false}");
+    project.adioss("check w.yaml").exits(0).says(&["both get the same number"]);
+}
+
+#[test]
+fn a_connections_factor_and_offset_stay_in_the_references_unit() {
+    let project = project(Probe::gain().unit("u", "degC"), Probe::gain().unit("u", "K"));
+    project.edit("w.yaml", "inputs.x -> m.u", "{from: inputs.x, to: m.u, factor: 2, offset: 5}");
+    assert_eq!(output(&project, ""), 11.0);
+    assert_close(output(&project, "--update m"), 284.15, 1e-12);
+}
+
+#[test]
+fn a_converted_value_can_meet_a_bound_exactly() {
+    let bounded =
+        Probe::gain().unit("offset", "K").edit(r#"unit="K""#, r#"unit="K" min="233.15""#).start("offset", 300.0);
+    let project = project(Probe::gain().unit("offset", "degC"), bounded);
+    project.edit("w.yaml", "old.fmu,", "old.fmu, parameters: {offset: -40},");
+    assert_eq!(output(&project, "--update m"), 3.0 + 233.15);
 }
 
 #[test]
@@ -68,7 +91,15 @@ fn an_input_that_changes_its_unit_behind_a_bare_output_is_warned_of() {
     let project = project(Probe::gain().unit("u", "kW"), Probe::gain().unit("u", "W"));
     project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
     project.edit("w.yaml", "-> m.u", "-> bare.u, bare.y -> m.u");
-    project.adioss("check w.yaml").exits(0).says(&["`bare.y` declares no unit, so both get the same number"]);
+    project.adioss("check w.yaml").exits(0).says(&["`bare.y` is not converted, so both get the same number"]);
+}
+
+#[test]
+fn a_bare_input_behind_an_output_that_changes_its_unit_is_warned_of() {
+    let project = project(Probe::gain().unit("y", "kW"), Probe::gain().unit("y", "W"));
+    project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
+    project.edit("w.yaml", "-> m.u", "-> m.u, m.y -> bare.u");
+    project.adioss("check w.yaml").exits(0).says(&["`bare.u` takes `m.y` as a bare number in kW"]);
 }
 
 #[test]
