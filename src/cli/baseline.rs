@@ -42,11 +42,12 @@ struct Report<'a> {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let workflow = baseline::load_without_updates(&args.subject.workflow)?;
+    let has_updates = read_document(&workflow.path)?.modules.values().any(|module| module.update.is_some());
     let scenarios = workflow.select(&args.subject.scenarios)?;
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
     let Approval { baseline, mut warnings } =
         baseline::approve(&workflow, &scenarios, args.reason, args.fresh, &campaign)?;
-    if read_document(&workflow.path)?.modules.values().any(|module| module.update.is_some()) {
+    if has_updates {
         warnings.push(
             "the `update` keys are set aside: `baseline` and `regress` take each module's own `fmu` and `parameters`"
                 .into(),

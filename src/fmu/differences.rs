@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::archive::Entry;
-use super::file::{DESCRIPTION, UNUSED};
+use super::file::{DESCRIPTION, UNUSED, is_unused};
 use super::{Causality, Description, Fmu, Interface, Variable};
 use crate::words;
 
@@ -177,7 +177,6 @@ impl Found {
     }
 
     fn files(&mut self, old: &[Entry], new: &[Entry]) {
-        let is_unused = |name: &str| UNUSED.iter().any(|folder| name.starts_with(folder));
         for (aspect, noun) in [(Aspect::Binary, "binaries"), (Aspect::Resource, "other files")] {
             let is_meant = |name: &str| {
                 name != DESCRIPTION && !is_unused(name) && name.starts_with("binaries/") == (aspect == Aspect::Binary)

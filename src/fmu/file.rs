@@ -15,6 +15,10 @@ pub(super) const DESCRIPTION: &str = "modelDescription.xml";
 /// The folders that no run reads.
 pub(super) const UNUSED: [&str; 2] = ["sources/", "documentation/"];
 
+pub(super) fn is_unused(entry: &str) -> bool {
+    UNUSED.iter().any(|folder| entry.starts_with(folder))
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
 pub struct FmuError {
@@ -102,8 +106,7 @@ impl Fmu {
     /// Writes what a run may need into `folder`. Each instance needs its own, or they would share the library's globals.
     pub fn unpack(&self, folder: &Path) -> Result<(), FmuError> {
         let mut archive = self.archive().map_err(|problem| self.error(problem))?;
-        let wanted = |name: &str| !UNUSED.iter().any(|folder| name.starts_with(folder));
-        archive.unpack(folder, wanted).map_err(|error| self.error(error))
+        archive.unpack(folder, |name| !is_unused(name)).map_err(|error| self.error(error))
     }
 
     /// The interface to run it with: the wanted one, or else the best that it offers.

@@ -185,6 +185,11 @@ impl Version {
         self.set(parameters, &name, value.as_ref())
     }
 
+    /// This version, where the values for both are written in the units of `other`.
+    pub fn in_units_of(&self, other: &Self) -> Self {
+        Self { predecessor: Some(other.fmu.clone()), ..self.clone() }
+    }
+
     /// The predecessor's unit and this version's, if one of its variables has another one here.
     pub fn unit_change(&self, name: &str) -> Option<[Measure; 2]> {
         let measure =

@@ -54,13 +54,14 @@ pub fn run(
     let unclear: Vec<usize> = (0..readings.len()).filter(|&module| readings[module] == Reading::Unclear).collect();
     match layout {
         Ok(layout) => {
-let test = |&module: &usize| {
-let p_value = calibration::p_value(layout, module, &differences.misfit(experiment, module), options.seed);
-(module, Reading::Tested { p_value, significant: p_value <= calibration::level(unclear.len()) })
-};
-let tested: Vec<(usize, Reading)> = unclear.par_iter().map(test).collect();
-tested.into_iter().for_each(|(module, reading)| readings[module] = reading);
-}
+            let test = |&module: &usize| {
+                let misfit = differences.misfit(experiment, module);
+                let p_value = calibration::p_value(layout, module, &misfit, options.seed);
+                (module, Reading::Tested { p_value, significant: p_value <= calibration::level(unclear.len()) })
+            };
+            let tested: Vec<(usize, Reading)> = unclear.par_iter().map(test).collect();
+            tested.into_iter().for_each(|(module, reading)| readings[module] = reading);
+        }
         Err(reason) if !unclear.is_empty() => warnings.push(format!(
             "NoDyn cannot judge {}: the replay differs in rows that noise or another module could explain, and {reason}",
             list(unclear.iter().map(|&module| &experiment.modules[module]))

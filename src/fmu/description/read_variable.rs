@@ -18,7 +18,8 @@ const MAX_DIMENSIONS: usize = 32;
 type Items = Arc<[(String, i64)]>;
 
 pub(super) struct Definitions<'a> {
-    units: HashMap<&'a str, Option<Unit>>,
+    /// Each as it is defined, and as it is meant.
+    units: HashMap<&'a str, Option<(Unit, Unit)>>,
     /// Each declared type's element, which holds defaults for attributes, and its enumeration items.
     types: HashMap<&'a str, (Node<'a, 'a>, Items)>,
     no_items: Items,
@@ -38,7 +39,7 @@ impl<'a> Definitions<'a> {
                 offset: reader.number(base, "offset").unwrap_or(0.0),
             });
             let usable = |base: &Unit| base.factor.is_normal() && base.offset.is_finite();
-            definitions.units.insert(name, base.filter(usable));
+            definitions.units.insert(name, base.filter(usable).map(|defined| (defined, defined.called(name))));
         }
         for (name, node) in named("TypeDefinitions") {
             let node =
@@ -90,8 +91,7 @@ impl Reader {
             self.flaw(Rule::Definition, node, format!("its unit `{unit}` is not defined"));
         }
         let causality = self.attribute(node, "causality", Causality::parse).unwrap_or(Causality::Local);
-        let defined = unit.and_then(|unit| *definitions.units.get(unit)?);
-        let base_unit = defined.zip(unit).map(|(defined, unit)| defined.called(unit));
+        let (defined, base_unit) = unit.and_then(|unit| *definitions.units.get(unit)?).unzip();
         if let Some(unit) = unit.filter(|_| base_unit != defined && causality <= Causality::StructuralParameter) {
             let detail = format!(
                 "its unit `{unit}` is defined without its factor or offset, and is taken to mean what its name says"

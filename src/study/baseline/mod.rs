@@ -113,7 +113,7 @@ fn succession_warnings(previous: &Baseline, next: &Baseline, workflow: &Workflow
         let then = previous.limits.units.get(column)?;
         let [old, new] = [then, now].map(|unit| Measure::of_text(Some(unit.clone())));
         let scale = old.conversion(&new).ok().flatten().unwrap_or(Scale::IDENTITY);
-let stale = words::list(previous.limits.readers(workflow, column, scale).as_approved);
+        let stale = words::list(previous.limits.readers(workflow, column, scale).as_approved);
         (old.differs_from(&new) && !stale.is_empty()).then(|| {
             format!("`{column}` was in {then} and is now in {now}, but nothing has changed in {stale}; rewrite that for {now}")
         })

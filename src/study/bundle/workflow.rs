@@ -101,7 +101,7 @@ fn updated_parameters([old, new]: [&Version; 2], [before, after]: &[Parameters; 
         before.iter().filter_map(|(name, value)| Some((new.own_name(name)?, value.clone()))).collect();
     let unset = inherited.iter().filter(|(name, _)| after.iter().all(|(other, _)| other != name));
     // An equal number in another unit would be converted, unless the update states it.
-    let successor = Version { predecessor: Some(old.fmu.clone()), ..new.clone() };
+    let successor = new.in_units_of(old);
     let converted = before.iter().filter(|(name, _)| successor.unit_change(name).is_some());
     let converted: Vec<String> = converted.filter_map(|(name, _)| new.own_name(name)).collect();
     let set = after.iter().filter(|entry| !inherited.contains(entry) || converted.contains(&entry.0));

@@ -8,7 +8,7 @@ use crate::study::StudyError;
 use crate::study::baseline::Baseline;
 use crate::table::Kind;
 use crate::words;
-use crate::workflow::{Measure, Output, Version, Workflow};
+use crate::workflow::{Measure, Output, Workflow};
 
 /// Brings both sides' outputs into the unit that today's KPIs and tubes are written for, and gives `approved` the
 /// warnings. Returns the columns that `approved` now has in today's unit.
@@ -83,7 +83,7 @@ fn follow_settings(baseline: &Baseline, approved: &mut Workflow, today: &Workflo
     let mut warnings = Vec::new();
     for module in &mut approved.modules {
         let (Ok(now), old) = (today.module(&module.name), &mut module.reference) else { continue };
-        let new = Version { predecessor: Some(old.fmu.clone()), ..now.reference.clone() };
+        let new = now.reference.in_units_of(old);
         let mut warn = |name: &str, fate: &str| {
             let tell = |[then, now]: [Measure; 2]| {
                 format!("`{}.{name}` was approved in {then} and is now in {now}{fate}", module.name)
@@ -94,7 +94,7 @@ fn follow_settings(baseline: &Baseline, approved: &mut Workflow, today: &Workflo
         let shared: Vec<_> = overrides
             .filter(|change| change.module == module.name && new.unit_change(&change.variable).is_some())
             .collect();
-        let as_heir = Version { predecessor: Some(new.fmu.clone()), ..old.clone() };
+        let as_heir = old.in_units_of(&new);
         let is_rewritten = shared.iter().all(|change| {
             !baseline.sets(change) && change.value.iter().all(|value| as_heir.inherit(&change.variable, value).is_ok())
         });

@@ -22,6 +22,11 @@ fn project(old: Probe, new: Probe) -> Project {
     project
 }
 
+/// Adds the module `bare`, whose ports have no unit.
+fn add_bare_module(project: &Project) {
+    project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
+}
+
 #[track_caller]
 fn output(project: &Project, flags: &str) -> f64 {
     project.adioss(&format!("run w.yaml -o run.csv {flags}")).exits(0);
@@ -61,7 +66,7 @@ fn a_value_that_masks_a_new_default_is_warned_of() {
 fn a_bare_column_is_in_the_unit_of_the_references_input() {
     let project = project(Probe::gain().unit("u", "kW"), Probe::gain().unit("u", "W"));
     assert_eq!([output(&project, ""), output(&project, "--update m")], [3.0, 3000.0]);
-    project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
+    add_bare_module(&project);
     project.edit("w.yaml", "-> m.u", "-> m.u, inputs.x -> bare.u");
     assert_eq!((output(&project, "--update m"), project.csv("run.csv")["bare.y"][2]), (3000.0, 3.0));
     assert_eq!(project.adioss("check w.yaml").exits(0).stderr, "");
@@ -89,7 +94,7 @@ fn a_converted_value_can_meet_a_bound_exactly() {
 #[test]
 fn an_input_that_changes_its_unit_behind_a_bare_output_is_warned_of() {
     let project = project(Probe::gain().unit("u", "kW"), Probe::gain().unit("u", "W"));
-    project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
+    add_bare_module(&project);
     project.edit("w.yaml", "-> m.u", "-> bare.u, bare.y -> m.u");
     project.adioss("check w.yaml").exits(0).says(&["`bare.y` is not converted, so both get the same number"]);
 }
@@ -97,7 +102,7 @@ fn an_input_that_changes_its_unit_behind_a_bare_output_is_warned_of() {
 #[test]
 fn a_bare_input_behind_an_output_that_changes_its_unit_is_warned_of() {
     let project = project(Probe::gain().unit("y", "kW"), Probe::gain().unit("y", "W"));
-    project.write("bare.fmu", Probe::gain().bytes()).edit("w.yaml", "  m: {", "  bare: {fmu: bare.fmu}\n  m: {");
+    add_bare_module(&project);
     project.edit("w.yaml", "-> m.u", "-> m.u, m.y -> bare.u");
     project.adioss("check w.yaml").exits(0).says(&["`bare.u` takes `m.y` as a bare number in kW"]);
 }
