@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::StudyError;
 use super::findings::{Findings, Module, Status, Verdict};
 use crate::detect::{Connection, Detection, Evidence, Named, Options, Reading, Tables, Wiring, detect};
-use crate::table::{self, DOE, Table, TableError, split_name};
+use crate::table::{self, DOE, Table, TableError, native, split_name};
 use crate::words::suggest;
 use crate::workflow::kpi::Expression;
 use crate::workflow::{self, Coupling, Document};
@@ -69,17 +69,20 @@ pub fn examine(files: &Files, options: Options) -> Result<Findings, StudyError> 
 /// Runs the detectors on tables that a user has put together, and so may have mixed up.
 pub fn judge(tables: &Tables, document: Option<&Document>, mut options: Options) -> Result<Detection, StudyError> {
     let mut doubts = Vec::new();
-    for (switched, replay) in tables.switched.iter().zip(&tables.replay).filter(|(a, b)| a.table == b.table) {
-        if switched.name == replay.name {
+    for (switched, replay) in tables.switched.iter().zip(&tables.replay) {
+        // By their bits, since a table with a gap does not equal itself.
+        if switched.name == replay.name && native::digest(switched.table) == native::digest(replay.table) {
             return Err(StudyError::Usage(format!(
                 "{} is given as its own replay, in which nothing can differ; `adioss run --doe --replay` writes both tables",
                 switched.name
             )));
         }
-        doubts.push(format!(
-            "{} equals {} in every cell: either no update changes anything, or it is a copy and no replay",
-            replay.name, switched.name
-        ));
+        if switched.table == replay.table {
+            doubts.push(format!(
+                "{} equals {} in every cell: either no update changes anything, or it is a copy and no replay",
+                replay.name, switched.name
+            ));
+        }
     }
     if let Some(document) = document {
         tables.switched.iter().try_for_each(|switched| check_modules(switched, document))?;

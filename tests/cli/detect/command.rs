@@ -51,6 +51,8 @@ fn a_table_is_not_taken_as_its_own_replay() {
         .adioss(ALL_TABLES)
         .exits(0)
         .says(&["a copy and no replay"]);
+    project.write("gap.csv", "time,a.y,a.z,doe.a\n0,1,,0\n1,2,1,1\n2,3,1,0\n");
+    project.adioss("detect --switched gap.csv --replay gap.csv --signals a.y").exits(2).says(&["its own replay"]);
 }
 
 #[test]
