@@ -117,8 +117,11 @@ impl Tube {
     fn deviation(&self, time: f64, actual: f64, low: f64, high: f64) -> Deviation {
         let against = |reference: f64| {
             let limit = self.tolerance.limit(reference);
-            let excess =
-                if actual == reference { 0.0 } else { ((actual - reference).abs() / limit).min(f64::INFINITY) };
+            let distance = (actual - reference).abs();
+            // In binary, 2.1 - 2 is a little more than 0.1. The cap keeps a very narrow tube as narrow as it is.
+            let rounding = (2.0 * f64::EPSILON * (actual.abs() + reference.abs())).min(1e-3 * limit);
+            let ceiling = if distance <= limit + rounding { 1.0 } else { f64::INFINITY };
+            let excess = if actual == reference { 0.0 } else { (distance / limit).min(ceiling) };
             Deviation { excess, time, actual, reference, limit, first_outside: None }
         };
         let nearest = against(actual.max(low).min(high));

@@ -73,6 +73,7 @@ fn times_that_differ_by_rounding_are_the_same_rows() {
     let mut one_bit_off = exact.clone();
     one_bit_off[50].1 = exact[50].1.next_up();
     assert!(!check(Tube::default(), &exact, &one_bit_off).passes());
+    assert!(!check(tube(1e-20, 0.0, 0.0), &exact, &one_bit_off).passes());
 }
 
 /// Curves from 0 to 16 s on a grid of quarters, with jumps.
@@ -101,6 +102,14 @@ proptest! {
     #[test]
     fn a_curve_passes_against_itself(curve in curves(), time in prop_oneof![Just(0.0), 0.0..3.0]) {
         prop_assert_eq!(check(tube(0.0, 0.0, time), &curve, &curve).excess(), 0.0);
+    }
+
+    #[test]
+    fn the_edge_belongs_to_the_tube(reference in -99_999..99_999i32, width in 1..999i32, sign in prop_oneof![Just(1), Just(-1)]) {
+        let decimal = |thousandths: i32| f64::from(thousandths) / 1000.0;
+        let passes = |actual: f64| check(tube(decimal(width), 0.0, 0.0), &constant(decimal(reference)), &constant(actual)).passes();
+        let edge = decimal(reference + sign * width);
+        prop_assert!(passes(edge) && !passes(edge + f64::from(sign) * 1e-12));
     }
 
     #[test]
