@@ -25,7 +25,7 @@ fn project(body: &str) -> Project {
 }
 
 /// Three gains in a row after a source of 1, so that the KPI is the product of the gains. Each is updated as given.
-fn chain([a, b, c]: [&str; 3]) -> Project {
+pub fn chain([a, b, c]: [&str; 3]) -> Project {
     project(&format!(
         "modules:
   source: {{fmu: gain.fmu, parameters: {{offset: 1}}}}
@@ -39,7 +39,7 @@ kpis:
     ))
 }
 
-fn gain(gain: f64) -> String {
+pub fn gain(gain: f64) -> String {
     format!("{{parameters: {{gain: {gain}}}}}")
 }
 

@@ -29,7 +29,7 @@ kpis:
   level: {value: final(tank.y), tolerance: 0.1%}
 ";
 
-fn plant() -> Project {
+pub fn plant() -> Project {
     let project = Project::new();
     project
         .write("w.yaml", PLANT)
@@ -39,7 +39,7 @@ fn plant() -> Project {
     project
 }
 
-fn approved_plant() -> Project {
+pub fn approved_plant() -> Project {
     let project = plant();
     project.adioss("baseline w.yaml").exits(0);
     project
@@ -75,6 +75,6 @@ fn assert_says(value: &Value, part: &str) {
     assert!(value.to_string().contains(part), "no {part:?} in {value}");
 }
 
-fn lose_store(project: &Project) {
+pub fn lose_store(project: &Project) {
     std::fs::remove_dir_all(project.path(".adioss")).unwrap();
 }
