@@ -27,18 +27,24 @@
 #![cfg_attr(feature = "internals", allow(missing_docs))]
 
 mod api;
+mod bundle;
 mod campaign;
 mod cli;
+mod compare;
 mod detect;
+mod diagnose;
 mod digest;
-mod doe;
 mod engine;
+mod error;
 mod escape;
+mod findings;
 mod fmu;
+mod gate;
 mod os;
-mod reduce;
 mod report;
-mod study;
+mod schedule;
+mod search;
+mod sensitivity;
 mod table;
 mod words;
 mod workflow;
@@ -56,5 +62,5 @@ pub mod internals {
     macro_rules! expose {
         ($($name:ident),*) => { $(pub mod $name { pub use crate::$name::*; })* };
     }
-    expose!(campaign, detect, digest, doe, engine, fmu, os, reduce, report, study, table, words, workflow);
+    expose!(campaign, detect, digest, engine, findings, fmu, os, schedule, search, sensitivity, table, words, workflow);
 }

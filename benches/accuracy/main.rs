@@ -11,7 +11,7 @@ mod network;
 mod score;
 mod truth;
 
-use adioss::internals::study::search::{Sides, Strategy};
+use adioss::internals::search::{Sides, Strategy};
 
 use cases::{Case, HARD, ORDINARY, Recipe};
 use engine::{Fallible, NodeFmu};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use adioss::internals::study::findings::Verdict;
-use adioss::internals::study::search::{
+use adioss::internals::findings::Verdict;
+use adioss::internals::search::{
     Answer, Breakdown, Distance, Ends, Lab, Mismatch, Mix, Problem, Replay, Request, SHORT, Strategy, Trial, search,
 };
 use adioss::internals::workflow::Side;

@@ -1,7 +1,8 @@
 //! One experiment with a known answer.
 
-use adioss::internals::detect::{self, Detection, Named, Options, ReplayKind, Tables};
-use adioss::internals::doe::schedule::{Schedule, Settings};
+use adioss::internals::detect::{self, Detection, Named, Options, Tables};
+use adioss::internals::engine::ReplayKind;
+use adioss::internals::schedule::{Schedule, Settings};
 use adioss::internals::table::{Column, Table};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -10,8 +10,9 @@ mod rates;
 mod ring;
 mod scaling;
 
-use adioss::internals::detect::{Latent, Method, Options, ReplayKind};
-use adioss::internals::doe::schedule::{Design, Settings};
+use adioss::internals::detect::{Latent, Method, Options};
+use adioss::internals::engine::ReplayKind;
+use adioss::internals::schedule::{Design, Settings};
 use case::Case;
 use clap::Parser;
 use plant::Plant;

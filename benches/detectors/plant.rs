@@ -8,8 +8,9 @@ mod process;
 
 use std::path::Path;
 
-use adioss::internals::detect::{Connection, ReplayKind, Wiring};
-use adioss::internals::doe::schedule::Schedule;
+use adioss::internals::detect::{Connection, Wiring};
+use adioss::internals::engine::ReplayKind;
+use adioss::internals::schedule::Schedule;
 use adioss::internals::table::{self, Column, Table};
 use models::{Model, Role, Values};
 

@@ -1,7 +1,7 @@
 //! A nonlinear ring of any number of modules, for tables that are wide or long.
 
 use adioss::internals::detect::{Connection, Wiring};
-use adioss::internals::doe::schedule::{Schedule, Settings};
+use adioss::internals::schedule::{Schedule, Settings};
 use adioss::internals::table::{Column, TIME, Table};
 
 use super::case::{Recording, switch_columns};

@@ -1,7 +1,7 @@
 //! The detectors' time on tables of the paper's size, and on ten times that.
 
 use adioss::internals::detect::{Method, Options};
-use adioss::internals::doe::schedule::{Design, Settings};
+use adioss::internals::schedule::{Design, Settings};
 
 use adioss::internals::os::process::cpu_seconds;
 

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::Error;
 use crate::detect::{self, Named};
+use crate::diagnose::from_tables;
 use crate::table::{self, Column, TIME};
-use crate::{study, workflow};
+use crate::workflow;
 
 /// Signals over time. Columns are named `inputs.NAME`, `MODULE.OUTPUT` and `doe.MODULE`, as `adioss run` writes them.
 #[derive(Clone, Debug)]
@@ -150,7 +151,7 @@ impl<'a> Experiment<'a> {
             Detector::MixedDmd => detect::Method::MixedDmd,
             Detector::Wiring => detect::Method::Wiring,
         }];
-        let mut found = study::detect::judge(&self.tables, self.workflow.as_ref(), options).map_err(Error::of_study)?;
+        let mut found = from_tables::judge(&self.tables, self.workflow.as_ref(), options).map_err(Error::of_study)?;
         let finding = found.findings.pop().ok_or_else(|| Error::input(found.warnings.join("; ")))?;
         let json = serde_json::to_string_pretty(&finding).map_err(Error::input)?;
         let detect::Finding { faulty, calibrated, p_values, .. } = finding;

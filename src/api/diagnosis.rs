@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use super::Error;
 use crate::campaign::{self, Campaign, Executor};
+use crate::diagnose;
+use crate::findings::{self, Findings};
 use crate::os::Launcher;
 use crate::report::Report;
-use crate::study::diagnose;
-use crate::study::findings::{self, Findings};
 use crate::workflow;
 
 /// A checked workflow: W0, and the updates that make W1.

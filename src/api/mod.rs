@@ -8,7 +8,8 @@ use std::fmt;
 pub use detection::{Detection, Detector, Experiment, Table};
 pub use diagnosis::{Diagnosis, Kpi, Options, Runner, Verdict, Workflow};
 
-use crate::study::{Blame, StudyError};
+use crate::error::Blame;
+use crate::error::StudyError;
 
 /// Why there is no answer. Its text names the file or module, the cause and the mend.
 pub struct Error {

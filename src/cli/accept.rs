@@ -6,9 +6,9 @@ use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
 use super::gate::unattended;
 use super::tables::write_tables;
+use crate::error::StudyError;
+use crate::gate::accept::{self, Request, Verdict};
 use crate::report::Report;
-use crate::study::StudyError;
-use crate::study::accept::{self, Request, Verdict};
 
 /// Accepts or rejects a new FMU for one module
 #[derive(clap::Args)]

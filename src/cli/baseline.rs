@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Subject, Voice};
-use crate::study::baseline::{self, Approval, Baseline};
-use crate::study::findings::Cost;
+use crate::findings::Cost;
+use crate::gate::baseline::{self, Approval, Baseline};
 use crate::words;
 use crate::workflow::read_document;
 

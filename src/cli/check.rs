@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::exit::{Exit, Stop};
 use super::flags::{StoreFlag, Subject, Voice};
+use crate::diagnose::switched;
+use crate::diagnose::{self, Options};
 use crate::engine;
-use crate::study::diagnose::{self, Options};
-use crate::study::switched;
 use crate::words;
 use crate::workflow::{Handover, Problem, Scenario, Workflow, WorkflowError};
 

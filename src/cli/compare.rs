@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::exit::{Exit, Stop};
 use super::flags::{Columns, Reporting, columns};
 use super::gate::unattended;
+use crate::compare::tables::{self, Verdict};
+use crate::compare::tube::Tube;
 use crate::report::comparison;
-use crate::study::compare::{self, Verdict};
-use crate::study::tube::Tube;
 use crate::workflow::tolerance::Tolerance;
 
 /// Compares two tables within tolerance tubes
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let tube = Tube { tolerance: args.tolerance, time: args.time_tolerance };
     unattended("Comparison", &args.actual, &args.reporting, |_| {
         let comparison =
-            compare::compare(&args.reference, &args.actual, tube, &args.signals.concat()).map_err(Stop::usage)?;
+            tables::compare(&args.reference, &args.actual, tube, &args.signals.concat()).map_err(Stop::usage)?;
         args.reporting.voice.warn(&comparison.warnings);
         args.reporting.publish(&comparison::report(&comparison).map_err(Stop::usage)?)?;
         Ok(if comparison.verdict == Verdict::Passed { Exit::Answered } else { Exit::GateFailed })

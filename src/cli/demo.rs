@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::diagnose::diagnose;
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
+use crate::diagnose::Options;
 use crate::fmu::examples;
-use crate::study::diagnose::Options;
 
 macro_rules! embedded {
     ($($name:literal <- $source:literal),*) => { [$(($name, include_str!(concat!("../../workflows/", $source)))),*] };

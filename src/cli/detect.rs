@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
 use super::flags::{Columns, Reporting, columns};
-use crate::detect::{Latent, Method, Norm, Options, ReplayKind};
+use crate::detect::{Latent, Method, Norm, Options};
+use crate::diagnose::from_tables::{Files, examine};
+use crate::engine::ReplayKind;
 use crate::report::Report;
-use crate::study::detect::{Files, examine};
 
 /// Names the modules that behave differently, from the tables of a run in which their versions were switched
 #[derive(clap::Args)]

@@ -3,11 +3,11 @@
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
 use super::tables::write_tables;
+use crate::bundle;
+use crate::diagnose::{self, Diagnosis, Method, Options};
+use crate::findings::Verdict;
 use crate::report::Report;
-use crate::study::bundle;
-use crate::study::diagnose::{self, Diagnosis, Method, Options};
-use crate::study::findings::Verdict;
-use crate::study::search::Sides;
+use crate::search::Sides;
 use crate::workflow::Workflow;
 
 /// Names the updates that moved a KPI or a signal, proves it, and gives each its share

@@ -2,7 +2,8 @@
 
 use crate::campaign::{CampaignError, Interrupt};
 use crate::engine::PlanError;
-use crate::study::{Blame, StudyError};
+use crate::error::Blame;
+use crate::error::StudyError;
 use crate::table::TableError;
 use crate::workflow::{UnknownName, WorkflowError};
 

@@ -4,10 +4,10 @@ use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
 use super::gate::unattended;
 use super::tables::write_tables;
+use crate::error::StudyError;
+use crate::gate::baseline::Baseline;
+use crate::gate::regress::{self, Regression, Request, Ruling};
 use crate::report::Report;
-use crate::study::StudyError;
-use crate::study::baseline::Baseline;
-use crate::study::regress::{self, Regression, Request, Ruling};
 use crate::workflow::read_document;
 
 /// Holds the workflow on disk to its baseline, and diagnoses what fails

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Subject, Voice};
 use crate::campaign::{Campaign, CampaignError, Outcome};
+use crate::compare::scan::{self, KpiValue, Part};
+use crate::diagnose::switched::{self, Request};
 use crate::engine::{Mix, Run};
+use crate::error::StudyError;
+use crate::findings::Cost;
 use crate::os::files;
 use crate::report::run::RunReport;
-use crate::study::StudyError;
-use crate::study::findings::Cost;
-use crate::study::switched::{self, Request};
-use crate::study::tables::{self, KpiValue, Part};
 use crate::table::Writer;
 use crate::words;
 use crate::workflow::{Kpi, Scenario, Workflow};
@@ -162,7 +162,7 @@ fn is_requested_run(args: &Args, outcome: &Outcome) -> bool {
 fn write_tables(args: &Args, outcome: &Outcome, kpis: &[Kpi]) -> Result<(String, Vec<KpiValue>), Stop> {
     let asked = [(Part::Run, &args.output), (Part::Replay, &args.replay)];
     let asked: Vec<(Part, &Path)> = asked.iter().filter_map(|(part, path)| Some((*part, path.as_deref()?))).collect();
-    let values = tables::scan(outcome, &asked, kpis)?;
+    let values = scan::scan(outcome, &asked, kpis)?;
     let (rows, so_far) =
         (words::count(outcome.rows as usize, "row"), if outcome.failure.is_some() { " so far" } else { "" });
     let line = |(_, path): &(Part, &Path)| format!("Wrote the {rows}{so_far} to {}.\n", path.display());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, Stop};
 use super::flags::Voice;
-use crate::doe::schedule::{Design, Order, Schedule, Settings};
+use crate::schedule::{Design, Order, Schedule, Settings};
 use crate::table::{DOE, Header, Kind, TIME, TableError, Texts, Writer};
 use crate::words::{count, list, suggest};
 use crate::workflow::time::{Grid, Seconds};

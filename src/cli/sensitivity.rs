@@ -3,7 +3,7 @@
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
 use crate::report::Report;
-use crate::study::sensitivity::Study;
+use crate::sensitivity::Study;
 use crate::table;
 use crate::workflow::Workflow;
 

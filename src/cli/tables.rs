@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::exit::Stop;
 use crate::campaign::Outcome;
+use crate::compare::scan::{self, Part};
+use crate::diagnose::Kept;
 use crate::escape::file_safe;
-use crate::study::diagnose::Kept;
-use crate::study::tables::{self, Part};
 use crate::workflow::Workflow;
 
 /// Writes `reference.csv`, `updated.csv`, `switched.csv` and `replay.csv`, each after its scenario's name if the
@@ -20,7 +20,7 @@ pub fn write_tables(folder: &Path, workflow: &Workflow, kept: &[(Kept, Outcome)]
         };
         let prefix = if workflow.scenarios.len() > 1 { file_safe(&outcome.run.scenario) + "." } else { String::new() };
         for (name, part) in parts {
-            tables::export(outcome, *part, &folder.join(format!("{prefix}{name}.csv")))?;
+            scan::export(outcome, *part, &folder.join(format!("{prefix}{name}.csv")))?;
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! The detectors: tables in, findings out.
 
 mod algebra;
+mod autoencoder;
 mod calibration;
 mod dmd;
 mod error;
@@ -16,7 +17,7 @@ pub use dmd::{Candidate, Dmdc, Embedding, MixedDmd, Prediction, Transition};
 pub use error::DetectError;
 pub use finding::{Detection, Evidence, Finding, Method};
 pub use nodyn::{Nodyn, PUBLISHED_LEVEL, Reading, Regression};
-pub use options::{Latent, Named, Norm, Options, ReplayKind, Tables};
+pub use options::{Latent, Named, Norm, Options, Tables};
 pub use wiring::{Connection, Wiring};
 
 use calibration::Layout;

@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Method, Wiring};
+use crate::engine::ReplayKind;
 use crate::table::Table;
 
 /// A table, and what messages call it.
@@ -26,16 +27,6 @@ pub struct Tables<'a> {
     pub reference: Vec<Named<'a>>,
     /// None, or the replay of each switched run, in the same order.
     pub replay: Vec<Named<'a>>,
-}
-
-/// How a replay table was made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum ReplayKind {
-    /// Each row is one step of the whole reference from the switched run's previous state.
-    OneStep,
-    /// Each row is what each reference version gives on the inputs that its module really received.
-    PerModule,
 }
 
 /// How MixED-DMD measures residuals.

@@ -22,7 +22,7 @@ pub use layout::REPLAY;
 pub use master::{Master, Materials, Sink, Unpacked};
 pub use plan::{Mix, PlanError, reference_steps};
 pub use received::received_inputs;
-pub use run::{Recorded, Run, Switching};
+pub use run::{Recorded, ReplayKind, Run, Switching};
 pub use switched::{Turns, tuning};
 
 /// Part of every run's key. Raise it when a change makes the same run give another table.

@@ -6,12 +6,21 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Call, PlanError, REVISION, Turns};
-use crate::detect::ReplayKind;
 use crate::digest::Digest;
 use crate::fmu::{Fmu, Setup, Value};
 use crate::table::{Header, Kind};
 use crate::workflow::time::{Grid, Rate};
 use crate::workflow::{Coupling, Handover, Inputs, Scale, Side};
+
+/// How a replay table was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReplayKind {
+    /// Each row is one step of the whole reference from the switched run's previous state.
+    OneStep,
+    /// Each row is what each reference version gives on the inputs that its module really received.
+    PerModule,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {

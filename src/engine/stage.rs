@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::instance::Instance;
 use super::layout::Layout;
+use super::run::ReplayKind;
 use super::run::{Module, Run};
 use super::{EngineError, Switching};
-use crate::detect::ReplayKind;
 use crate::fmu::Span;
 use crate::table::{DOE, Texts};
 use crate::workflow::Handover;

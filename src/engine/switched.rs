@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::plan::Planner;
+use super::run::ReplayKind;
 use super::{Mix, PlanError, Run, Switching};
-use crate::detect::ReplayKind;
 use crate::fmu::Value;
 use crate::table::Kind;
 use crate::workflow::{Module, Scenario, Side, Workflow};

@@ -3,8 +3,8 @@
 use super::chart::{Figure, Ink, Lines, Series};
 use super::wording::{labelled, resolving};
 use super::{Block, Cell, Check, Page, Report, ReportError, Section, Table, Tone};
-use crate::study::compare::{Comparison, Signal};
-use crate::study::tube::Curve;
+use crate::compare::tables::{Comparison, Signal};
+use crate::compare::tube::Curve;
 use crate::table::Column;
 use crate::words::with_unit;
 use crate::words::{count, significant};

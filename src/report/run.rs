@@ -6,9 +6,9 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use crate::campaign::{Failure, Outcome};
-use crate::detect::ReplayKind;
-use crate::study::switched::Switched;
-use crate::study::tables::KpiValue;
+use crate::compare::scan::KpiValue;
+use crate::diagnose::switched::Switched;
+use crate::engine::ReplayKind;
 use crate::words;
 use crate::workflow::{Handover, Kpi};
 

@@ -9,9 +9,9 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use super::acceptance;
 use super::time::Seconds;
 use super::tolerance::Tolerance;
-use crate::doe::samples::Distribution;
-use crate::doe::schedule;
 use crate::fmu::{Interface, Solver};
+use crate::schedule;
+use crate::workflow::distribution::Distribution;
 
 /// The version of the workflow format.
 pub const FORMAT: u32 = 1;

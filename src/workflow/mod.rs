@@ -1,6 +1,7 @@
 //! Turns a YAML file into a checked [`Workflow`]: versions, wiring, units, scenarios and KPIs.
 
 pub mod acceptance;
+pub mod distribution;
 pub mod document;
 pub mod draft;
 mod files;
@@ -18,7 +19,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::digest::Digest;
-use crate::doe::schedule;
+use crate::schedule;
 use crate::table::Table;
 use crate::words;
 pub use document::{Coupling, Document, Expectation, Handover, Sensitivity};

@@ -1,7 +1,7 @@
 use super::*;
 use crate::detect::experiment::Experiment;
 use crate::detect::{Named, Tables};
-use crate::doe::schedule::{Design, Order, Schedule, Settings};
+use crate::schedule::{Design, Order, Schedule, Settings};
 use crate::table::{Column, TIME, Table};
 
 fn schedule(design: Design, order: Order, modules: usize, blocks: usize, seed: u64) -> Schedule {

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::reference::{Prediction, SHOWN_STEPS};
 use crate::detect::algebra::{self, Matrix, column};
+use crate::detect::autoencoder::{Autoencoder, GOOD_ERROR};
 use crate::detect::experiment::{Experiment, Scale, standardised};
 use crate::detect::{DetectError, Latent, Options};
-use crate::reduce::autoencoder::{Autoencoder, GOOD_ERROR};
 use crate::table::Table;
 use crate::words::{count, significant};
 

@@ -14,7 +14,8 @@ pub use regression::Regression;
 use super::algebra::{self, Matrix, column};
 use super::calibration::{self, Layout, MOST_CONTEXT, Misfit, Uncalibrated};
 use super::experiment::{Experiment, ROUNDING, numbers, own_or_all, standardised, variable_of};
-use super::{DetectError, Evidence, Finding, Method, Named, Options, ReplayKind};
+use super::{DetectError, Evidence, Finding, Method, Named, Options};
+use crate::engine::ReplayKind;
 use crate::table::{Kind, largest_magnitude};
 use crate::words::list;
 

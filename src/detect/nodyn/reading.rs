@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::Differences;
 use crate::detect::experiment::{Experiment, own_or_all, variable_of};
-use crate::detect::{Named, Options, ReplayKind};
+use crate::detect::{Named, Options};
+use crate::engine::ReplayKind;
 
 /// What a replay shows of one module.
 #[derive(Clone, Debug, PartialEq, Serialize)]

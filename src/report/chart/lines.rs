@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::axis::Axis;
 use super::shape::{Anchor, Shape, widest};
 use super::{Figure, Ink};
-use crate::reduce::curves::peaks;
+use crate::table::peaks;
 
 /// The most points of one line that a page carries.
 const MOST_POINTS: usize = 6000;

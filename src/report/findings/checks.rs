@@ -1,9 +1,9 @@
 //! Findings as test cases: the verdict, then one per KPI and tube in each scenario.
 
 use super::kpis;
+use crate::findings::{Findings, Kpi, Verdict};
 use crate::report::Check;
 use crate::report::wording::signed;
-use crate::study::findings::{Findings, Kpi, Verdict};
 use crate::words::{significant, with_unit};
 
 pub fn all(findings: &Findings, headline: &str) -> Vec<Check> {

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 
 use super::{differ, in_scenario, kpis};
+use crate::findings::{Curve, Kpi, Signal};
 use crate::report::chart::{Figure, Ink, Lines, Panel, Series};
 use crate::report::wording::labelled;
 use crate::report::{Block, Section};
-use crate::study::findings::{Curve, Kpi, Signal};
 use crate::words::some_of;
 
 /// Curves beyond these are folded away, by scenario.

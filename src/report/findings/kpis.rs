@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{differ, has_several_scenarios, in_scenario};
+use crate::findings::{Findings, Kpi, ShareKind, Signal};
 use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Series, Waterfall};
 use crate::report::wording::{labelled, resolving, signed};
 use crate::report::{Block, Cell, Section, Table, Tone};
-use crate::study::findings::{Findings, Kpi, ShareKind, Signal};
 use crate::words::{amount, significant, some_of, with_unit};
 
 /// Beyond this many culprits, the table names the largest share and leaves the rest to the waterfalls.

@@ -12,7 +12,7 @@ mod verdict;
 
 use super::wording::{differ, in_scenario};
 use super::{Page, Report, ReportError, detectors};
-use crate::study::findings::Findings;
+use crate::findings::Findings;
 
 impl Report {
     /// The report of a diagnosis.

@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 
-use crate::detect::ReplayKind;
+use crate::compare::difference::{Behaviour, Condition, Range};
+use crate::engine::ReplayKind;
+use crate::findings::{Findings, Module, Status, Verdict};
 use crate::report::chart::{Graph, Node, Wire};
 use crate::report::wording::{labelled, signed};
 use crate::report::{Block, Cell, Section, Table, Tone};
-use crate::study::difference::{Behaviour, Condition, Range};
-use crate::study::findings::{Findings, Module, Status, Verdict};
 use crate::words::{count, list, significant, some_of, with_unit};
 
 /// The word and the colour of a module. Only a proven culprit is called one.

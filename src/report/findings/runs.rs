@@ -3,8 +3,8 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::kpis;
+use crate::findings::{Findings, MixRun, Role, Verdict};
 use crate::report::{Block, Cell, Section, Table};
-use crate::study::findings::{Findings, MixRun, Role, Verdict};
 use crate::words::{significant, some_of};
 
 pub fn section(findings: &Findings) -> Section {

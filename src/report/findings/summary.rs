@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{has_several_scenarios, in_scenario, kpis, modules};
+use crate::findings::{Cost, Findings, Kpi, Module, Status, Verdict};
 use crate::report::Block;
-use crate::study::findings::{Cost, Findings, Kpi, Module, Status, Verdict};
 use crate::words::{count, significant, some_of};
 use crate::workflow::{PLATFORM, Side};
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::findings::{Findings, Verdict};
 use crate::report::Tone;
 use crate::report::wording::capitalised;
-use crate::study::findings::{Findings, Verdict};
 use crate::words::{list, significant, some_of};
 use crate::workflow::PLATFORM;
 

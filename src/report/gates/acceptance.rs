@@ -1,9 +1,9 @@
 //! The report of `adioss accept`.
 
+use crate::gate::accept::{Acceptance, Check, Verdict};
 use crate::report::findings::{checks, curves, kpis, modules, summary};
 use crate::report::wording::{capitalised, differ};
 use crate::report::{self, Block, Cell, Page, Report, ReportError, Section, Table, Tone};
-use crate::study::accept::{Acceptance, Check, Verdict};
 use crate::words::{count, list};
 
 impl Report {

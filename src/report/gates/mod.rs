@@ -5,7 +5,7 @@ mod acceptance;
 use serde::Serialize;
 
 use super::{Block, Check, Page, Report, ReportError, Tone};
-use crate::study::findings::{FORMAT, Failure, Verdict};
+use crate::findings::{FORMAT, Failure, Verdict};
 
 #[derive(Serialize)]
 struct Unanswered<'a> {

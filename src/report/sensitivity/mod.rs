@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::wording::{capitalised, differ, in_scenario};
 use super::{Block, Cell, Check, Page, Report, ReportError, Section, Table, Tone};
-use crate::doe::samples::Distribution;
-use crate::study::sensitivity::{Effects, FailedRun, Sensitivity};
+use crate::sensitivity::{Effects, FailedRun, Sensitivity};
 use crate::words::{count, significant, some_of};
+use crate::workflow::distribution::Distribution;
 
 /// The most parameters of one quantity in the summary, and the most failed runs on the page.
 const MOST_PARAMETERS: usize = 8;

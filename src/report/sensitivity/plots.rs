@@ -4,7 +4,7 @@ use super::{ranking, three_decimals};
 use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Panel, Series};
 use crate::report::wording::{in_scenario, labelled, resolving};
 use crate::report::{Block, Section};
-use crate::study::sensitivity::{Accuracy, Effects, Output, Reduction, Sensitivity};
+use crate::sensitivity::{Accuracy, Effects, Output, Reduction, Sensitivity};
 use crate::words::{count, significant, with_unit};
 
 /// As many lines as there are colours.

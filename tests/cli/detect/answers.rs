@@ -1,7 +1,8 @@
 //! Whether the detectors name the right modules: a slice of the benchmark.
 
-use adioss::internals::detect::{self, Latent, Method, Named, Options, ReplayKind, Tables};
-use adioss::internals::doe::schedule::{Design, Order, Schedule, Settings};
+use adioss::internals::detect::{self, Latent, Method, Named, Options, Tables};
+use adioss::internals::engine::ReplayKind;
+use adioss::internals::schedule::{Design, Order, Schedule, Settings};
 use adioss::internals::table::{Column, Table};
 
 use super::case::{Case, switch_columns};

@@ -1,6 +1,6 @@
 //! Tables that could pass for evidence and are none.
 
-use adioss::internals::doe::schedule::{Order, Settings};
+use adioss::internals::schedule::{Order, Settings};
 use adioss::internals::table::{Column, Header, Kind, Table};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! The paper's methods in the paper's set-up, against figures from cvxpy with Clarabel and from statsmodels.
 
 use adioss::internals::detect::{Method, Norm, Options};
-use adioss::internals::doe::schedule::Order;
+use adioss::internals::schedule::Order;
 use serde_json::{Value, json};
 
 use super::case::Case;

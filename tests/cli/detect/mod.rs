@@ -16,7 +16,7 @@ mod figures;
 mod schedule;
 
 use adioss::internals::detect::{Method, Options};
-use adioss::internals::doe::schedule::Settings;
+use adioss::internals::schedule::Settings;
 use adioss::internals::table;
 use case::Recording;
 use ring::Ring;

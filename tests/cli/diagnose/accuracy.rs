@@ -15,7 +15,7 @@ mod score;
 #[path = "../../../benches/accuracy/truth.rs"]
 mod truth;
 
-use adioss::internals::study::search::Strategy;
+use adioss::internals::search::Strategy;
 
 use cases::{Case, HARD, ORDINARY, generate};
 use engine::{Fallible, NodeFmu};

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use adioss::internals::campaign::{Campaign, Executor, Settings};
-use adioss::internals::reduce::curves::{Model, quantile};
-use adioss::internals::study::sensitivity::Study;
+use adioss::internals::sensitivity::Study;
+use adioss::internals::sensitivity::curves::{Model, quantile};
 use adioss::internals::workflow::Workflow;
 
 use super::number;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::study::difference::{Behaviour, Condition, Divergence, Range};
-use crate::study::findings::{
+use crate::compare::difference::{Behaviour, Condition, Divergence, Range};
+use crate::findings::{
     Cost, Curve, Edge, Findings, FmuFile, Kpi, MixRun, Module, Night, Reading, Replayed, Role, ShareKind, Signal,
     Status, Trace, Verdict,
 };

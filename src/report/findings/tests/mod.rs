@@ -2,8 +2,8 @@ mod fixture;
 
 use fixture::{explained, names, unproven};
 
+use crate::findings::{Failure, Findings, Requirement, Verdict};
 use crate::report::{Report, html, junit, markdown};
-use crate::study::findings::{Failure, Findings, Requirement, Verdict};
 use crate::workflow::Side;
 
 fn text(findings: &Findings) -> String {

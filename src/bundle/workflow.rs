@@ -1,0 +1,163 @@
+//! The workflow that runs one module alone, and the table that feeds it.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::{BundleError, FMUS, INPUTS};
+use crate::diagnose::Exhibit;
+use crate::error::StudyError;
+use crate::fmu::{Port, Solver, Value};
+use crate::table::{Column, Header, Kind, TIME, Table, folded, split_name};
+use crate::workflow::document::FORMAT;
+use crate::workflow::{Module, Side, Version, Workflow};
+
+type Parameters = Vec<(String, Value)>;
+
+pub struct Draft<'a> {
+    pub module: &'a Module,
+    pub document: Json,
+    pub inputs: Table,
+    /// Of each version, with the scenario's.
+    parameters: [Parameters; 2],
+    /// Whether the table gives both versions just what they got in the exhibit.
+    has_same_inputs: bool,
+}
+
+/// One column of the table, and the input that it feeds in each version.
+struct Feed<'a> {
+    old: Option<&'a Port>,
+    new: Option<&'a Port>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn of(workflow: &'a Workflow, exhibit: &Exhibit) -> Result<Self, BundleError> {
+        let module = workflow.module(&exhibit.module).map_err(StudyError::from)?;
+        let selected = workflow.select(std::slice::from_ref(&exhibit.replay.run.scenario)).map_err(StudyError::from)?;
+        let scenario = selected[0];
+        let [old, new] = module.pair();
+        // They were applied without fault when the exhibit's runs were planned.
+        let parameters = [Side::Reference, Side::Updated]
+            .map(|side| module.parameters(side, &scenario.parameters).unwrap_or_default());
+        let feeds = feeds(old, new);
+        let (inputs, columns) = table(&feeds, exhibit)?;
+
+        let mut rename = new.rename.clone();
+        let (mut connections, mut brought) = (Vec::new(), Vec::new());
+        for (feed, column) in feeds.iter().zip(columns) {
+            let connection = |port: &Port| format!("{}{column} -> {}.{}", crate::table::INPUTS, module.name, port.name);
+            connections.extend(feed.old.map(connection));
+            brought.extend(feed.new.filter(|_| feed.old.is_none()).map(connection));
+            rename.extend(feed.old.filter(|_| feed.new.is_none()).map(|port| (port.name.clone(), None)));
+        }
+        let update = json!({
+            "fmu": FMUS[1],
+            "parameters": updated_parameters([old, new], &parameters),
+            "rename": rename,
+            "connections": brought,
+        });
+        let entry = json!({
+            "fmu": FMUS[0],
+            "parameters": parameters[0].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
+            "step": old.step,
+            "interface": (old.interface == new.interface).then_some(old.interface),
+            "solver": (old.solver != Solver::default()).then_some(old.solver),
+            "isolate": old.isolate.then_some(true),
+            "update": without_empty(update),
+        });
+        let shared = old.outputs.iter().filter(|output| new.outputs.iter().any(|other| other.column == output.column));
+        let numeric = shared.filter(|output| output.port.kind != Kind::Text);
+        let platform = workflow.updated_platform.filter(|_| exhibit.on == Side::Updated).unwrap_or(workflow.platform);
+        let document = without_empty(json!({
+            "format": FORMAT,
+            "time": {"start": workflow.start, "stop": scenario.stop, "step": platform.step},
+            "modules": {&module.name: without_empty(entry)},
+            "connections": connections,
+            "scenarios": {"recorded": {"inputs": INPUTS}},
+            "signals": numeric.map(|output| (output.column.clone(), json!({"tolerance": 0}))).collect::<Map<_, _>>(),
+        }));
+
+        let feeds_itself = [old, new]
+            .iter()
+            .flat_map(|version| &version.inputs)
+            .any(|input| split_name(&input.source).is_some_and(|(source, _)| source == module.name));
+        let is_alike = |feed: &Feed| feed.old.zip(feed.new).is_some_and(|(old, new)| old.unit == new.unit);
+        let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && exhibit.replay.run.lanes().len() == 1;
+        Ok(Self { module, document, inputs, parameters, has_same_inputs })
+    }
+
+    /// Whether the workflow that was read back sets both versions up as the exhibit did.
+    pub fn is_faithful(&self, alone: &Workflow) -> bool {
+        let settings = |version: &Version| (version.interface, version.solver, version.step, version.outputs.clone());
+        let mut pairs =
+            self.module.pair().into_iter().zip(&self.parameters).zip(alone.modules.iter().flat_map(Module::pair));
+        self.has_same_inputs
+            && pairs
+                .all(|((ours, parameters), read)| *parameters == read.parameters && settings(ours) == settings(read))
+    }
+}
+
+/// What the update sets otherwise, and `null` for what only the reference sets.
+fn updated_parameters([old, new]: [&Version; 2], [before, after]: &[Parameters; 2]) -> Map<String, Json> {
+    let inherited: Parameters =
+        before.iter().filter_map(|(name, value)| Some((new.own_name(name)?, value.clone()))).collect();
+    let unset = inherited.iter().filter(|(name, _)| after.iter().all(|(other, _)| other != name));
+    // An equal number in another unit would be converted, unless the update states it.
+    let successor = new.in_units_of(old);
+    let converted = before.iter().filter(|(name, _)| successor.unit_change(name).is_some());
+    let converted: Vec<String> = converted.filter_map(|(name, _)| new.own_name(name)).collect();
+    let set = after.iter().filter(|entry| !inherited.contains(entry) || converted.contains(&entry.0));
+    unset
+        .map(|(name, _)| (name.clone(), Json::Null))
+        .chain(set.map(|(name, value)| (name.clone(), value.to_json())))
+        .collect()
+}
+
+fn feeds<'a>(old: &'a Version, new: &'a Version) -> Vec<Feed<'a>> {
+    let mut unmatched: indexmap::IndexMap<&str, &Port> =
+        new.inputs.iter().map(|input| (input.port.name.as_str(), &input.port)).collect();
+    let mut feeds = Vec::new();
+    for port in old.inputs.iter().filter(|input| input.brought_by.is_none()).map(|input| &input.port) {
+        let successor = new.own_name(&port.name).and_then(|name| unmatched.shift_remove(name.as_str()));
+        feeds.push(Feed { old: Some(port), new: successor });
+    }
+    feeds.extend(unmatched.into_values().map(|port| Feed { old: None, new: Some(port) }));
+    feeds
+}
+
+/// The inputs of the exhibit's recording. An input that only the other version has comes from the other run.
+/// Also gives the name by which a workflow reads each column.
+fn table<'a>(feeds: &[Feed<'a>], exhibit: &Exhibit) -> Result<(Table, Vec<String>), BundleError> {
+    let received = |side: Side| exhibit.ends[side as usize].received_inputs(&exhibit.module).map_err(StudyError::from);
+    let is_on_reference = exhibit.on == Side::Reference;
+    let sides = |feed: &Feed<'a>| if is_on_reference { (feed.old, feed.new) } else { (feed.new, feed.old) };
+    let recorded = received(exhibit.on)?;
+    let other = match feeds.iter().any(|feed| sides(feed).0.is_none()) {
+        true => received(if is_on_reference { Side::Updated } else { Side::Reference })?,
+        false => Table::default(),
+    };
+    let mut table = Table { columns: recorded.columns[..1].to_vec(), texts: recorded.texts.clone() };
+    table.texts.merge(&other.texts);
+    let mut names = Vec::new();
+    for (own, counterpart) in feeds.iter().map(sides) {
+        let source = if own.is_some() { &recorded } else { &other };
+        let Some(port) = own.or(counterpart) else { continue };
+        let column = source.columns.iter().skip(1).find(|column| column.name() == port.name);
+        let column = column.filter(|_| source.time() == recorded.time());
+        let column = column.ok_or_else(|| BundleError::Unrecorded(port.name.clone()))?;
+        let name = if folded(&port.name) == TIME { format!("{} input", port.name) } else { port.name.clone() };
+        // With its unit in the title, the column is converted for a version that wants another.
+        let unit = port.unit.as_ref().filter(|_| counterpart.is_some_and(|other| other.unit != port.unit));
+        let title = unit.map_or_else(|| name.clone(), |unit| format!("{name} [{unit}]"));
+        table
+            .columns
+            .push(Column { header: Header { name: title, ..column.header.clone() }, cells: column.cells.clone() });
+        names.push(name);
+    }
+    Ok((table, names))
+}
+
+fn without_empty(mut mapping: Json) -> Json {
+    if let Some(entries) = mapping.as_object_mut() {
+        entries.retain(|_, value| ![Json::Null, json!({}), json!([])].contains(value));
+    }
+    mapping
+}

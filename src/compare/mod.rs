@@ -1,0 +1,6 @@
+//! How two runs or two tables differ.
+
+pub mod difference;
+pub mod scan;
+pub mod tables;
+pub mod tube;

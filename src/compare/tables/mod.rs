@@ -1,0 +1,172 @@
+//! Compares two tables from any tool, signal by signal, within a tube.
+
+mod signal;
+mod text;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+pub use self::signal::{Outcome, Signal};
+use crate::compare::tube::{self, Tube};
+use crate::table::{Column, Kind, Need, Source, TIME, Table, TableError, folded};
+use crate::words;
+
+/// How many signals keep their curves for the report.
+const PLOTTED: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CompareError {
+    #[error(transparent)]
+    Table(#[from] TableError),
+    #[error("nothing to compare: {} has no column besides the time", .0.display())]
+    NoSignals(PathBuf),
+    #[error("nothing to compare: `{pattern}` matches no signal of {}; {mend}", path.display())]
+    NoMatch { path: PathBuf, pattern: String, mend: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Passed,
+    Failed,
+}
+
+/// The result of `adioss compare`, which is also its JSON report.
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    pub format: u32,
+    pub verdict: Verdict,
+    pub reference: String,
+    pub actual: String,
+    pub tube: Tube,
+    /// How many signals were compared.
+    pub compared: usize,
+    /// The names of those that failed, sorted.
+    pub failed: Vec<String>,
+    /// Sorted by name.
+    pub signals: Vec<Signal>,
+    pub warnings: Vec<String>,
+    /// The reference's and the actual curves of the worst signals, in the reference's names and units.
+    #[serde(skip)]
+    pub curves: [Table; 2],
+}
+
+/// Compares the signals that `patterns` name, or else all of the reference's.
+pub fn compare(reference: &Path, actual: &Path, tube: Tube, patterns: &[String]) -> Result<Comparison, CompareError> {
+    let source = Source::open(reference)?;
+    let names = chosen(&source, reference, patterns)?;
+    let expected = source.read(&names.iter().map(|&name| (name, Need::AsWritten)).collect::<Vec<_>>())?;
+    let known: HashSet<String> = source.names().map(str::to_owned).collect();
+    drop(source);
+
+    let source = Source::open(actual)?;
+    let present: HashSet<String> = source.names().map(folded).collect();
+    let (mut signals, mut warnings, mut pairs, mut wanted) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for column in &expected.columns[1..] {
+        let name = column.name();
+        let found = present.contains(&folded(name)).then(|| source.find(name)).transpose()?;
+        // `V` must not stand in for a missing `v` when the reference has both.
+        match found.filter(|&found| found == name || !known.contains(found)) {
+            Some(found) => {
+                wanted.push((found, if column.header.kind == Kind::Text { Need::Text } else { Need::Numbers }));
+                pairs.push(column);
+            }
+            None => signals.push(Signal::missing(column)),
+        }
+    }
+    let mut received = source.read(&wanted)?;
+    if patterns.is_empty() {
+        let used: HashSet<&str> = wanted.iter().map(|(name, _)| *name).collect();
+        warnings.extend(unchecked(source.names().filter(|name| !used.contains(name)).collect()));
+    }
+    warnings.extend(overhang(expected.time(), received.time()));
+
+    let columns = received.columns.split_off(1);
+    let mut checked = Vec::new();
+    for (wanted, mut column) in pairs.into_iter().zip(columns) {
+        let signal = signal::check(tube, (&expected, wanted), (&received, &mut column));
+        checked.push((signal, wanted, column));
+    }
+    signals.extend(checked.iter().map(|(signal, ..)| signal.clone()));
+    signals.sort_by(|a, b| a.name.cmp(&b.name));
+    let failed: Vec<String> =
+        signals.iter().filter(|signal| !signal.passed).map(|signal| signal.name.clone()).collect();
+    Ok(Comparison {
+        format: 1,
+        verdict: if failed.is_empty() { Verdict::Passed } else { Verdict::Failed },
+        reference: reference.display().to_string(),
+        actual: actual.display().to_string(),
+        tube,
+        compared: signals.len(),
+        failed,
+        signals,
+        warnings,
+        curves: worst_curves(checked, &expected, received),
+    })
+}
+
+fn chosen<'a>(source: &'a Source, path: &Path, patterns: &[String]) -> Result<IndexSet<&'a str>, CompareError> {
+    let mut names = IndexSet::new();
+    if patterns.is_empty() {
+        names.extend(source.names());
+    }
+    for pattern in patterns {
+        let mut found: Vec<&str> = source.names().filter(|name| matches(pattern, name)).collect();
+        if found.is_empty() {
+            found.extend(source.find(pattern).ok().filter(|name| *name != TIME));
+        }
+        if found.is_empty() && pattern != TIME {
+            let mend = words::suggest(pattern, source.names());
+            return Err(CompareError::NoMatch { path: path.to_owned(), pattern: pattern.clone(), mend });
+        }
+        names.extend(found);
+    }
+    if names.is_empty() { Err(CompareError::NoSignals(path.to_owned())) } else { Ok(names) }
+}
+
+/// A `*` in `pattern` stands for any text.
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+fn unchecked(names: Vec<&str>) -> Option<String> {
+    let shown = words::some_of(names.iter().map(|name| format!("`{name}`")), 5);
+    (!names.is_empty()).then(|| format!("not compared, for want of a reference: {shown}"))
+}
+
+fn overhang(reference: &[f64], actual: &[f64]) -> Option<String> {
+    let (start, stop) = (reference.first()?, reference.last()?);
+    tube::coverage(actual, reference, tube::rounding_of(actual))
+        .map(|_| format!("only {start} s to {stop} s were compared: the reference has no more"))
+}
+
+fn worst_curves(mut checked: Vec<(Signal, &Column, Column)>, expected: &Table, mut received: Table) -> [Table; 2] {
+    checked.retain(|(signal, wanted, _)| wanted.header.kind != Kind::Text && signal.outcome != Outcome::Units);
+    checked.sort_by(|a, b| b.0.excess().total_cmp(&a.0.excess()));
+    let mut reference = Table { columns: vec![expected.columns[0].clone()], ..Table::default() };
+    for (_, wanted, column) in checked.into_iter().take(PLOTTED) {
+        reference.columns.push(wanted.clone());
+        received.columns.push(column);
+    }
+    [reference, received]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        let patterns = ["*", "bat*", "*.soc", "b*.*c", "battery.soc", "bat", "*.v*", "battery.s*.soc"];
+        assert_eq!(
+            patterns.map(|pattern| matches(pattern, "battery.soc")),
+            [true, true, true, true, true, false, false, false]
+        );
+    }
+}

@@ -1,0 +1,85 @@
+//! W0's and W1's curves for the plots, thinned while they are read.
+
+use super::pairing::Pairing;
+use crate::campaign::Outcome;
+use crate::findings::{Curve, Trace};
+use crate::table::Kind;
+use crate::table::native::NativeError;
+use crate::table::peaks;
+
+/// A curve is cut into this many stretches, and keeps of each its ends and its extremes.
+const STRETCHES: u64 = 1000;
+const KEPT: usize = 4;
+
+#[derive(Clone)]
+struct Thinner {
+    stretch_length: usize,
+    stretch: Trace,
+    kept: Trace,
+}
+
+impl Thinner {
+    fn new(rows: u64) -> Self {
+        Self { stretch_length: rows.div_ceil(STRETCHES) as usize, stretch: Trace::default(), kept: Trace::default() }
+    }
+
+    fn push(&mut self, time: f64, value: f64) {
+        self.stretch.time.push(time);
+        self.stretch.value.push(value);
+        if self.stretch.time.len() >= self.stretch_length {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        for index in peaks(&self.stretch.value, KEPT) {
+            self.kept.time.push(self.stretch.time[index]);
+            self.kept.value.push(self.stretch.value[index]);
+        }
+        self.stretch.time.clear();
+        self.stretch.value.clear();
+    }
+
+    fn finish(mut self) -> Trace {
+        self.flush();
+        self.kept
+    }
+}
+
+/// Those of `columns` that both runs have as numbers. The difference is taken at the times that both have.
+pub fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Result<Vec<Curve>, NativeError> {
+    let headers = reference.run.headers();
+    let (mut pairing, mut shared) =
+        Pairing::open([reference, updated], |name| columns.iter().any(|column| column == name))?;
+    shared.retain(|column| headers[column.positions[0]].kind != Kind::Text);
+    shared.sort_by_key(|column| columns.iter().position(|name| *name == column.name));
+    let mut differences = vec![Thinner::new(reference.rows.min(updated.rows)); shared.len()];
+    while let Some(rows) = pairing.advance()? {
+        for (column, thinner) in shared.iter().zip(&mut differences) {
+            let [reference, updated] = column.numbers(rows);
+            thinner.push(rows[0][0], updated - reference);
+        }
+    }
+    let positions = |table: usize| shared.iter().map(|column| column.positions[table]).collect::<Vec<_>>();
+    let traces = traces(reference, &positions(0))?.into_iter().zip(traces(updated, &positions(1))?);
+    let curves = shared.iter().zip(traces).zip(differences).map(|((column, traces), difference)| Curve {
+        scenario: updated.run.scenario.clone(),
+        name: column.name.clone(),
+        unit: headers[column.positions[0]].unit.clone(),
+        reference: traces.0,
+        updated: traces.1,
+        difference: difference.finish(),
+    });
+    Ok(curves.collect())
+}
+
+fn traces(outcome: &Outcome, positions: &[usize]) -> Result<Vec<Trace>, NativeError> {
+    let mut reader = outcome.reader()?;
+    let mut thinners = vec![Thinner::new(outcome.rows); positions.len()];
+    while reader.advance()? {
+        for (&position, thinner) in positions.iter().zip(&mut thinners) {
+            thinner.push(reader.row()[0], reader.headers()[position].kind.number(reader.row()[position]));
+        }
+    }
+    Ok(thinners.into_iter().map(Thinner::finish).collect())
+}

@@ -1,0 +1,76 @@
+//! Which modules can influence which, in either version, and which updates go together.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::engine::{Mix, PlanError, Run};
+use crate::findings::Edge;
+use crate::search::{reachable, tied_to};
+use crate::table::{owner, split_name};
+use crate::workflow::{Input, Module, PLATFORM, Scenario, Workflow};
+
+pub struct Graph {
+    /// Pairs of modules of which the first feeds the second, or has an update that rewires it.
+    pub feeds: BTreeSet<(String, String)>,
+    /// The modules from which a KPI or a tube can be reached.
+    pub relevant: BTreeSet<String>,
+    /// The columns that a KPI, a tube or a relevant module reads.
+    pub relevant_columns: BTreeSet<String>,
+}
+
+pub fn inputs(module: &Module) -> impl Iterator<Item = &Input> {
+    module.versions().flat_map(|(_, version)| &version.inputs)
+}
+
+impl Graph {
+    pub fn of(workflow: &Workflow) -> Self {
+        let mut feeds = BTreeSet::new();
+        for module in &workflow.modules {
+            let sources = inputs(module).flat_map(|input| [Some(owner(&input.source)), input.brought_by.as_deref()]);
+            feeds.extend(sources.flatten().map(|source| (source.to_owned(), module.name.clone())));
+        }
+        let mut relevant_columns: BTreeSet<String> = workflow.watched_columns().into_iter().collect();
+        let watched = relevant_columns.iter().map(|column| owner(column).to_owned()).chain([PLATFORM.to_owned()]);
+        let relevant = reachable(watched.collect(), feeds.iter().map(|(source, target)| (target, source)));
+        let readers = workflow.modules.iter().filter(|module| relevant.contains(&module.name));
+        relevant_columns.extend(readers.flat_map(inputs).map(|input| input.source.clone()));
+        Self { feeds, relevant, relevant_columns }
+    }
+
+    /// The modules that a change of `changed` can reach. One that leads to no KPI counts too: it may fail the run.
+    pub fn affected(&self, changed: Mix) -> Mix {
+        reachable(changed, self.feeds.iter().map(|(source, target)| (source, target)))
+    }
+}
+
+/// The updates that change a run of one of `scenarios`, joined as `with` declares.
+pub fn units(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Mix>, PlanError> {
+    let key = |scenario, mix: &Mix| Run::of(workflow, scenario, mix).map(|run| run.key());
+    let references: Vec<_> = scenarios.iter().map(|scenario| key(scenario, &Mix::new())).collect::<Result<_, _>>()?;
+    let changes = |name: &String| {
+        let alone = Mix::from([name.clone()]);
+        scenarios.iter().zip(&references).any(|(scenario, reference)| key(scenario, &alone).ok() != Some(*reference))
+    };
+    let updates: Vec<String> = workflow.updates().into_iter().map(String::from).filter(changes).collect();
+    let declared =
+        workflow.modules.iter().flat_map(|module| module.with.iter().map(move |other| (&module.name, other)));
+
+    let mut units: Vec<Mix> = Vec::new();
+    for name in &updates {
+        if !units.iter().any(|unit| unit.contains(name)) {
+            let group = tied_to(name, declared.clone());
+            units.push(group.into_iter().filter(|member| updates.contains(member)).collect());
+        }
+    }
+    Ok(units)
+}
+
+/// The wiring of both versions, for the report.
+pub fn edges(workflow: &Workflow) -> Vec<Edge> {
+    let mut signals: BTreeMap<(&str, &str), BTreeSet<String>> = BTreeMap::new();
+    for module in &workflow.modules {
+        for (source, signal) in inputs(module).filter_map(|input| split_name(&input.source)) {
+            signals.entry((source, &module.name)).or_default().insert(signal.to_owned());
+        }
+    }
+    signals.into_iter().map(|((from, to), signals)| Edge { from: from.into(), to: to.into(), signals }).collect()
+}

@@ -1,4 +1,0 @@
-//! Designs of experiments: switching schedules and parameter samples.
-
-pub mod samples;
-pub mod schedule;

@@ -1,0 +1,111 @@
+//! The candidate as a file, and the workflow with it in place. No native code runs here.
+
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use super::checks::{Checklist, Finding, Name, verdict};
+use crate::engine::Mix;
+use crate::error::StudyError;
+use crate::fmu::{self, Aspect, Difference, Fmu, examples};
+use crate::gate::baseline;
+use crate::search::tied_to;
+use crate::table::split_name;
+use crate::words;
+use crate::workflow::document::Update;
+use crate::workflow::{Document, Measure, Module, Workflow, locate, read_document};
+
+/// Makes the checks that need no run. Gives W0 with the candidate as an update, unless that cannot be run.
+pub fn examine(
+    reference: &Workflow,
+    module: &Module,
+    candidate: &Path,
+    checklist: &mut Checklist,
+) -> Result<Option<Workflow>, StudyError> {
+    let document = read_document(&reference.path)?;
+    let unit = unit(&document, &module.name);
+    // Another module's missing file is the user's mistake, and not this supplier's.
+    let companions = document.modules.iter().filter(|(name, _)| unit.contains(*name) && **name != module.name);
+    for file in companions.filter_map(|(_, entry)| entry.update.as_ref()?.fmu.as_ref()) {
+        Fmu::open(&locate(&reference.path, file)).map_err(|error| StudyError::Usage(error.to_string()))?;
+    }
+    let entry = document.modules.get(&module.name);
+    let usable = Fmu::open(candidate).and_then(|fmu| Ok((fmu.choose(entry.and_then(|entry| entry.interface))?, fmu)));
+    let (interface, fmu) = match usable {
+        Ok(usable) => usable,
+        Err(error) => {
+            checklist.enter(Name::Archive, Finding::Failed(error.problem.to_string()));
+            return Ok(None);
+        }
+    };
+    let summary = format!("an FMI {} FMU that runs here as {interface}", fmu.description.version);
+    checklist.enter(Name::Archive, Finding::Passed(summary));
+    let violations = fmu::lint(&fmu).iter().map(ToString::to_string).collect();
+    checklist.enter(Name::Standard, verdict(violations, "no departure from the standard was found"));
+
+    let mut update = entry.and_then(|entry| entry.update.clone()).unwrap_or_default();
+    update.fmu = Some(as_written(&reference.path, candidate));
+    let workflow = Workflow::load_edited(&reference.path, |document| {
+        baseline::keep_updates(document, &unit);
+        document.modules.entry(module.name.clone()).and_modify(|entry| entry.update = Some(update.clone()));
+    });
+
+    let (old, new) = (&*module.reference.fmu, &fmu);
+    let breaking = fmu::differences(old, new).into_iter().filter(|difference| difference.breaks_interface);
+    let (losses, breaks): (Vec<_>, Vec<_>) =
+        breaking.partition(|difference| matches!(difference.aspect, Aspect::Capability | Aspect::Platform));
+    let losses = losses.iter().map(ToString::to_string).collect();
+    checklist.enter(Name::Capabilities, verdict(losses, "it has every capability and platform of the reference"));
+    let undeclared = breaks.iter().filter(|difference| !is_declared(difference, module, &update));
+    // What stops the workflow comes first, since those messages say how to mend it.
+    let misfits = workflow.as_ref().err().into_iter().flat_map(|error| &error.problems);
+    let mut faults: IndexSet<String> = misfits.map(|problem| problem.message.clone()).collect();
+    faults.extend(undeclared.map(ToString::to_string).chain(renamed_faults(&update, old, new)));
+    checklist
+        .enter(Name::Interface, verdict(faults.into_iter().collect(), "its ports, types, units and parameters fit"));
+    Ok(workflow.ok())
+}
+
+/// The module, and the updates that `with` ties to its own from either side.
+fn unit(document: &Document, module: &str) -> Mix {
+    let updates = document.modules.iter().filter_map(|(name, entry)| Some((name, entry.update.as_ref()?)));
+    tied_to(module, updates.flat_map(|(name, update)| update.with.iter().map(move |other| (name, other))))
+}
+
+/// A path of the command line as the workflow file would have to give it.
+fn as_written(workflow: &Path, candidate: &Path) -> String {
+    let is_alike = examples::name_in(candidate).is_some() || workflow.parent() == Some(Path::new(""));
+    let absolute = std::path::absolute(candidate).ok().filter(|_| !is_alike);
+    absolute.as_deref().unwrap_or(candidate).to_string_lossy().into_owned()
+}
+
+/// Whether the workflow's `update` provides for a variable that has gone or for an input that has come.
+fn is_declared(difference: &Difference, module: &Module, update: &Update) -> bool {
+    let Some(variable) = difference.variable.as_deref() else { return false };
+    let is_it = |name: &str| name.strip_prefix(variable).is_some_and(|rest| rest.is_empty() || rest.starts_with('['));
+    if module.reference.has(variable) {
+        let is_unset = update.parameters.get(variable).is_some_and(|value| value.is_null());
+        return update.rename.contains_key(variable) || is_unset;
+    }
+    let mut links = update.connections.iter().filter_map(|connection| connection.link());
+    links.any(|link| split_name(&link.to).is_some_and(|(owner, port)| owner == module.name && is_it(port)))
+        || update.rename.values().flatten().chain(update.parameters.keys()).any(|name| is_it(name))
+}
+
+/// A variable may change its name, but not its type or its unit along with it. Renaming it to itself agrees to a unit.
+fn renamed_faults(update: &Update, old: &Fmu, new: &Fmu) -> Vec<String> {
+    let pairs = update.rename.iter().filter_map(|(before, after)| {
+        Some((old.description.variable(before)?, new.description.variable(after.as_ref()?)?))
+    });
+    let faults = pairs.filter_map(|(before, after)| {
+        let [from, to] = [before, after].map(Measure::of_variable);
+        let is_agreed = before.name == after.name && matches!(from.conversion(&to), Ok(Some(_)));
+        let unit = before.unit.is_some() && before.unit != after.unit && !is_agreed;
+        let changed =
+            [("type", before.ty != after.ty), ("unit", unit), ("causality", before.causality != after.causality)];
+        let changed: Vec<&str> = changed.into_iter().filter(|(_, changed)| *changed).map(|(what, _)| what).collect();
+        (!changed.is_empty())
+            .then(|| format!("{} has another {} than {} had", after.name, words::list(changed), before.name))
+    });
+    faults.collect()
+}

@@ -1,0 +1,241 @@
+//! `W.baseline.json`. It is meant to be committed, so it holds no date and no absolute path, and its order is fixed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::limits::Limits;
+use crate::digest::Digest;
+use crate::error::StudyError;
+use crate::fmu::{Interface, Solver, Value};
+use crate::workflow::document::{self, Connection};
+use crate::workflow::time::Seconds;
+use crate::workflow::{Coupling, Module, Override, Scenario, Workflow};
+use crate::{table, words};
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BaselineError {
+    #[error("there is no baseline {}; approve the workflow with `adioss baseline`, and commit that file", .0.display())]
+    Missing(PathBuf),
+    #[error(
+        "cannot read the baseline {}: {cause}; restore it from version control, or approve the workflow again with \
+         `adioss baseline`", path.display()
+    )]
+    Unreadable { path: PathBuf, cause: String },
+    #[error("the baseline {} has format {format}, and this adioss reads format {FORMAT}; update adioss", path.display())]
+    Format { path: PathBuf, format: u32 },
+    #[error("cannot write the baseline {}: {source}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+    #[error(
+        "the approved FMU of {module} ({file}, hash {}) is neither in the store nor on disk, so there is no reference; \
+         restore the store or name it with --store, put that file back for one run, or approve today's files with \
+         `adioss baseline`", hash.short()
+    )]
+    Lost { module: String, file: String, hash: Digest },
+    #[error(
+        "the approved workflow cannot run today's scenarios, so there is no reference: {0}. Undo that change, or \
+         approve today's workflow with `adioss baseline`"
+    )]
+    Outdated(String),
+}
+
+impl From<BaselineError> for StudyError {
+    fn from(error: BaselineError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Baseline {
+    format: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub step: Seconds,
+    pub coupling: Coupling,
+    /// A list, because Gauss-Seidel depends on the order and tools that format JSON may sort keys.
+    pub modules: Vec<ApprovedModule>,
+    pub connections: Vec<Connection>,
+    pub scenarios: BTreeMap<String, ApprovedScenario>,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApprovedModule {
+    pub name: String,
+    /// Where the file was. Only the hash identifies it.
+    pub fmu: String,
+    pub hash: Digest,
+    interface: Interface,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    parameters: BTreeMap<String, Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    step: Option<Seconds>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    solver: Solver,
+    #[serde(default, skip_serializing_if = "is_default")]
+    isolate: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApprovedScenario {
+    pub(super) conditions: Conditions,
+    pub kpis: BTreeMap<String, ApprovedKpi>,
+}
+
+/// All that a scenario adds to a run. Approved values hold only for as long as this stays the same.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Conditions {
+    start: Seconds,
+    stop: Seconds,
+    /// The hash of the table's values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inputs: Option<Digest>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    parameters: BTreeMap<String, Json>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApprovedKpi {
+    pub expression: String,
+    pub value: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Baseline {
+    pub fn path(workflow: &Path) -> PathBuf {
+        workflow.with_extension("baseline.json")
+    }
+
+    /// Everything but the scenarios.
+    pub(super) fn draft(workflow: &Workflow, reason: Option<String>) -> Self {
+        let entries = workflow.modules.iter().zip(workflow.document.modules.values());
+        let modules: Vec<_> = entries.map(|(module, entry)| ApprovedModule::of(module, &entry.fmu)).collect();
+        let mut connections = workflow.document.connections.clone();
+        connections.sort_by_cached_key(|connection| connection.link().map(|link| link.to));
+        let (step, coupling) = (workflow.platform.step, workflow.platform.coupling);
+        let (scenarios, limits) = (BTreeMap::new(), Limits::of(workflow));
+        Self { format: FORMAT, reason, step, coupling, modules, connections, scenarios, limits }
+    }
+
+    /// The baseline of this workflow file.
+    pub fn read(workflow: &Path) -> Result<Self, BaselineError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = Self::path(workflow);
+        let unreadable = |cause: String| BaselineError::Unreadable { path: path.clone(), cause };
+        let text = match fs::read(&path) {
+            Ok(bytes) => table::decode_text(bytes),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(BaselineError::Missing(path)),
+            Err(error) => return Err(unreadable(error.to_string())),
+        };
+        let Versioned { format } = serde_json::from_str(&text).map_err(|error| unreadable(error.to_string()))?;
+        if format != FORMAT {
+            return Err(BaselineError::Format { path, format });
+        }
+        serde_json::from_str(&text).map_err(|error| unreadable(error.to_string()))
+    }
+
+    /// The old baseline stays until the new one is whole.
+    pub(super) fn write(&self, workflow: &Path) -> Result<(), BaselineError> {
+        let path = Self::path(workflow);
+        let text = serde_json::to_string_pretty(self).map_err(io::Error::other);
+        text.and_then(|text| crate::os::files::replace(&path, text + "\n"))
+            .map_err(|source| BaselineError::Write { path, source })
+    }
+
+    /// How a scenario departs from the approved one of its name, as a clause.
+    pub fn alteration(&self, workflow: &Workflow, scenario: &Scenario) -> Option<String> {
+        let now = Conditions::of(workflow, scenario);
+        let Some(ApprovedScenario { conditions: then, .. }) = self.scenarios.get(&scenario.name) else {
+            let is_renamed = self.scenarios.values().any(|approved| approved.conditions == now);
+            return (!is_renamed).then(|| "is not in the baseline".into());
+        };
+        let parts = [
+            ("another table", then.inputs != now.inputs),
+            ("other times", (then.start, then.stop) != (now.start, now.stop)),
+            ("other parameters", then.parameters != now.parameters),
+        ];
+        let changed = words::list(parts.into_iter().filter(|(_, changed)| *changed).map(|(part, _)| part));
+        (!changed.is_empty()).then(|| format!("is not the approved one: it has {changed}"))
+    }
+
+    /// Whether an approved scenario gives this parameter this very number.
+    pub fn sets(&self, change: &Override) -> bool {
+        let (key, value) = Conditions::parameter(change);
+        self.scenarios.values().any(|approved| approved.conditions.parameters.get(&key) == Some(&value))
+    }
+
+    /// The approved value of a formula in a scenario. Names play no part, so either may have been renamed.
+    pub fn value(&self, workflow: &Workflow, scenario: &Scenario, expression: &str) -> Option<f64> {
+        let conditions = Conditions::of(workflow, scenario);
+        let alike = self.scenarios.iter().filter(|(_, approved)| approved.conditions == conditions);
+        // Two scenarios with the same conditions differ if a module does not repeat itself.
+        let (_, approved) = alike.min_by_key(|(name, _)| **name != scenario.name)?;
+        approved.kpis.values().find(|kpi| kpi.expression == expression).map(|kpi| kpi.value)
+    }
+}
+
+impl ApprovedModule {
+    fn of(module: &Module, file: &str) -> Self {
+        let (version, path) = (&module.reference, Path::new(file));
+        let name_alone = path.file_name().filter(|_| path.has_root()).map(|name| name.to_string_lossy().into_owned());
+        Self {
+            name: module.name.clone(),
+            fmu: name_alone.unwrap_or_else(|| file.replace('\\', "/")),
+            hash: version.fmu.digest,
+            interface: version.interface,
+            parameters: version.parameters.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
+            step: version.step,
+            solver: version.solver,
+            isolate: version.isolate,
+        }
+    }
+
+    /// Its entry in a workflow, given where its FMU is now.
+    pub fn entry(&self, fmu: String) -> document::Module {
+        document::Module {
+            fmu,
+            parameters: self.parameters.clone().into_iter().collect(),
+            update: None,
+            step: self.step,
+            interface: Some(self.interface),
+            solver: self.solver,
+            handover: Default::default(),
+            isolate: self.isolate,
+            owner: None,
+        }
+    }
+}
+
+impl Conditions {
+    pub(super) fn of(workflow: &Workflow, scenario: &Scenario) -> Self {
+        Self {
+            start: workflow.start,
+            stop: scenario.stop,
+            inputs: scenario.inputs.as_ref().map(|inputs| inputs.digest),
+            parameters: scenario.parameters.iter().map(Self::parameter).collect(),
+        }
+    }
+
+    fn parameter(change: &Override) -> (String, Json) {
+        (format!("{}.{}", change.module, change.variable), change.value.as_ref().map_or(Json::Null, Value::to_json))
+    }
+}

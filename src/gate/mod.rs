@@ -1,0 +1,5 @@
+//! The gates: approving a workflow, holding it to that every night, and accepting a delivery.
+
+pub mod accept;
+pub mod baseline;
+pub mod regress;

@@ -1,0 +1,101 @@
+//! What has changed since the baseline, as one workflow with updates that can be diagnosed.
+
+use std::collections::BTreeMap;
+
+use crate::engine::Mix;
+use crate::findings::{Findings, Status};
+use crate::gate::baseline::Baseline;
+use crate::words;
+use crate::workflow::{Module, PLATFORM, Scale, Version, Workflow};
+
+pub struct Changes {
+    /// The approved versions as references and today's as updates. New connections count as an update of the module
+    /// that they feed, and a module that only one side has runs on both, where nothing reads it on the other.
+    pub workflow: Workflow,
+    /// The modules with another FMU, other parameters or other settings, and `platform`.
+    pub updated: Mix,
+    /// The modules whose inputs have other sources.
+    pub rewired: Mix,
+    added: Mix,
+    removed: Mix,
+    is_reordered: bool,
+}
+
+impl Changes {
+    pub fn between(approved: &Workflow, today: &Workflow) -> Self {
+        let workflow = Workflow {
+            platform: approved.platform,
+            updated_platform: Some(today.platform).filter(|platform| *platform != approved.platform),
+            kpis: approved.kpis.clone(),
+            signals: approved.signals.clone(),
+            warnings: [today.warnings.as_slice(), &approved.warnings].concat(),
+            ..today.clone()
+        };
+        let [mut updated, mut rewired, mut added, mut removed] = <[Mix; 4]>::default();
+        updated.extend(workflow.updated_platform.map(|_| PLATFORM.to_owned()));
+        let mut modules = today.modules.clone();
+        for module in &mut modules {
+            let Ok(Module { reference: old, .. }) = approved.module(&module.name) else {
+                added.insert(module.name.clone());
+                continue;
+            };
+            let new = std::mem::replace(&mut module.reference, old.clone());
+            updated.extend((!is_same_model(old, &new)).then(|| module.name.clone()));
+            rewired.extend((sources(old) != sources(&new)).then(|| module.name.clone()));
+            module.updated = Some(new).filter(|_| updated.contains(&module.name) || rewired.contains(&module.name));
+        }
+        let mut place = 0;
+        for module in &approved.modules {
+            place = modules.iter().position(|other| other.name == module.name).unwrap_or_else(|| {
+                removed.insert(module.name.clone());
+                modules.insert(place, module.clone());
+                place
+            }) + 1;
+        }
+        let order = modules.iter().map(|module| &module.name).filter(|name| !added.contains(*name));
+        let is_reordered = !order.eq(approved.modules.iter().map(|module| &module.name));
+        Self { workflow: Workflow { modules, ..workflow }, updated, rewired, added, removed, is_reordered }
+    }
+
+    pub fn all(&self) -> Mix {
+        &self.updated | &self.rewired
+    }
+
+    /// The changes that are no update of a module, and that no supplier can be blamed for.
+    pub fn structure(&self) -> Option<String> {
+        let sets = [("added", &self.added), ("removed", &self.removed), ("other connections into", &self.rewired)];
+        let sets = sets.into_iter().filter(|(_, names)| !names.is_empty());
+        let mut parts: Vec<String> = sets.map(|(what, names)| format!("{what} {}", words::list(names))).collect();
+        parts.extend(self.is_reordered.then(|| "another order of the modules".to_owned()));
+        (!parts.is_empty()).then(|| format!("the modules or the wiring changed ({})", parts.join("; ")))
+    }
+
+    /// Says in the findings what changed, whether the gate passes or not.
+    pub fn annotate(&self, findings: &mut Findings, baseline: &Baseline) {
+        for (names, change) in [(&self.added, "added since the baseline"), (&self.removed, "no longer in the workflow")]
+        {
+            for name in names {
+                let module = findings.modules.entry(name.clone()).or_default();
+                (module.status, module.changes) = (Status::Unknown, vec![change.to_owned()]);
+            }
+        }
+        for approved in &baseline.modules {
+            let file = findings.modules.get_mut(&approved.name).and_then(|module| module.reference.as_mut());
+            file.into_iter().for_each(|file| (file.path, file.approved) = (approved.fmu.clone(), true));
+        }
+        if !self.updated.is_empty() {
+            findings.warnings.push(format!("changed since the baseline: {}", words::list(&self.updated)));
+        }
+        findings.warnings.extend(self.structure().map(|structure| format!("since the baseline, {structure}")));
+    }
+}
+
+fn is_same_model(old: &Version, new: &Version) -> bool {
+    let settings = |version: &Version| (version.interface, version.solver, version.step, version.isolate);
+    old.fmu.digest == new.fmu.digest && old.parameters == new.parameters && settings(old) == settings(new)
+}
+
+fn sources(version: &Version) -> BTreeMap<&str, (&str, Scale, bool)> {
+    let inputs = version.inputs.iter();
+    inputs.map(|input| (input.port.name.as_str(), (input.source.as_str(), input.scale, input.convert_units))).collect()
+}

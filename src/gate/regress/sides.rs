@@ -1,0 +1,125 @@
+//! W0 from the baseline and W1 from the disk, each a whole workflow of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::units;
+use crate::campaign::store::Store;
+use crate::diagnose::outline;
+use crate::digest::Digest;
+use crate::error::StudyError;
+use crate::findings::{Failure, Findings, Status};
+use crate::fmu::Fmu;
+use crate::gate::baseline::{self, ApprovedModule, Baseline, BaselineError};
+use crate::table::{INPUTS, split_name};
+use crate::words;
+use crate::workflow::{Document, Workflow, WorkflowError, locate, read_document};
+
+/// The approved workflow under today's scenarios and KPIs.
+pub struct Approved {
+    pub workflow: Workflow,
+    /// Today's KPIs and tubes that read what the approved workflow does not have.
+    pub unreferenced: Vec<String>,
+    /// The columns that are converted to today's units.
+    pub converted: BTreeSet<String>,
+}
+
+impl Approved {
+    /// Where an output has changed its unit, one side is converted to the other's, and that may be `today`.
+    pub fn load(baseline: &Baseline, today: &mut Workflow, store: &Store) -> Result<Self, StudyError> {
+        let mut document = Document { doe: None, coupling: baseline.coupling, ..today.document.clone() };
+        (document.time.step, document.connections) = (baseline.step, baseline.connections.clone());
+        document.modules.clear();
+        let mut fmus = BTreeMap::new();
+        for module in &baseline.modules {
+            let in_use = today.modules.iter().zip(today.document.modules.values());
+            let in_use = in_use.map(|(each, entry)| (entry.fmu.clone(), each.reference.fmu.clone()));
+            let unchanged = in_use.into_iter().find(|(_, fmu)| fmu.digest == module.hash);
+            let (file, fmu) = unchanged.map_or_else(|| retrieve(module, &today.path, store), Ok)?;
+            document.modules.insert(module.name.clone(), module.entry(file));
+            fmus.insert(module.name.as_str(), fmu);
+        }
+
+        let has = |name: &str| {
+            let Some((module, variable)) = split_name(name).filter(|_| !name.starts_with(INPUTS)) else { return true };
+            let sizes = today.module(module).map_or(&[][..], |module| &module.reference.parameters);
+            fmus.get(module).is_some_and(|fmu| fmu.description.locate(variable, sizes).is_some())
+        };
+        let kpis = today.kpis.iter().filter(|kpi| !kpi.expression.variables().iter().all(|column| has(column)));
+        let signals = today.signals.iter().map(|signal| &signal.column).filter(|column| !has(column));
+        let mut unreferenced = Vec::new();
+        unreferenced.extend(kpis.filter_map(|kpi| document.kpis.shift_remove_entry(&kpi.name)).map(|(name, _)| name));
+        unreferenced.extend(signals.filter_map(|name| document.signals.shift_remove_entry(name)).map(|(name, _)| name));
+        document.scenarios.values_mut().for_each(|scenario| scenario.parameters.retain(|name, _| has(name)));
+
+        let mut workflow =
+            Workflow::from_document(document, &today.path).map_err(|error| BaselineError::Outdated(causes(&error)))?;
+        let altered = workflow.modules.iter().zip(&baseline.modules).find(|(a, b)| a.reference.fmu.digest != b.hash);
+        if let Some((_, module)) = altered {
+            return Err(lost(module).into());
+        }
+        let converted = units::reconcile(baseline, &mut workflow, today)?;
+        Ok(Self { workflow, unreferenced, converted })
+    }
+}
+
+/// The approved FMU, from the store or else from where it was, with the path to write in a workflow.
+fn retrieve(module: &ApprovedModule, workflow: &Path, store: &Store) -> Result<(String, Arc<Fmu>), BaselineError> {
+    let files = [store.fmu_path(module.hash).to_string_lossy().into_owned(), module.fmu.clone()];
+    let open = |file: String| {
+        let fmu = Fmu::open(&locate(workflow, &file)).ok().filter(|fmu| fmu.digest == module.hash)?;
+        Some((file, Arc::new(fmu)))
+    };
+    files.into_iter().find_map(open).ok_or_else(|| lost(module))
+}
+
+fn lost(module: &ApprovedModule) -> BaselineError {
+    BaselineError::Lost { module: module.name.clone(), file: module.fmu.clone(), hash: module.hash }
+}
+
+/// The mistakes in one line, without their places: a gate has changed the document since it was read.
+fn causes(error: &WorkflowError) -> String {
+    error.problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; and ")
+}
+
+/// Today's workflow does not load. If it does with the approved FMUs, then a replaced FMU is at fault and the gate
+/// has failed. Otherwise the mistake is in the workflow file.
+pub fn blame_replaced_fmus(
+    baseline: &Baseline,
+    path: &Path,
+    scenarios: &[String],
+    store: &Store,
+    error: WorkflowError,
+) -> Result<Findings, StudyError> {
+    let Ok(document) = read_document(path) else { return Err(error.into()) };
+    let is_replaced = |module: &&ApprovedModule| {
+        let file = document.modules.get(&module.name).map(|entry| locate(path, &entry.fmu));
+        file.is_some_and(|file| file.exists() && Digest::of_file(&file).ok() != Some(module.hash))
+    };
+    let replaced = baseline.modules.iter().filter(is_replaced);
+    let replaced = replaced.map(|module| Ok((&module.name, retrieve(module, path, store)?.0)));
+    let replaced = replaced.collect::<Result<Vec<_>, BaselineError>>()?;
+    for restored in replaced.chunks(1).chain((replaced.len() > 1).then_some(replaced.as_slice())) {
+        let restore = |document: &mut Document| {
+            baseline::keep_updates(document, &BTreeSet::new());
+            for (name, file) in restored {
+                document.modules.entry((*name).clone()).and_modify(|entry| entry.fmu.clone_from(file));
+            }
+        };
+        let Ok(workflow) = Workflow::load_edited(path, restore) else { continue };
+        let scenario = workflow.select(scenarios)?.first().map(|scenario| scenario.name.clone()).unwrap_or_default();
+        let mut findings = outline(&workflow, &BTreeSet::new());
+        for (name, _) in &replaced {
+            let module = findings.modules.entry((*name).clone()).or_default();
+            (module.status, module.changes) = (Status::Unknown, vec!["its FMU is not the approved one".into()]);
+        }
+        let names: Vec<&String> = restored.iter().map(|(name, _)| *name).collect();
+        let module = names.first().filter(|_| names.len() == 1).map(|name| (*name).clone());
+        let reason = format!("the workflow fits the approved FMU of {}, but not today's", words::list(names));
+        let failure = Failure::of_updated(module, scenario);
+        findings.fail(format!("{reason}: {}", causes(&error)), failure);
+        return Ok(findings);
+    }
+    Err(error.into())
+}

@@ -1,4 +1,0 @@
-//! Curves and states in few dimensions.
-
-pub mod autoencoder;
-pub mod curves;

@@ -1,0 +1,213 @@
+//! The search on KPIs that are polynomials in the updates, where every right answer can be worked out directly.
+
+use std::convert::Infallible;
+
+use proptest::prelude::*;
+use proptest::strategy::Strategy as _;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::{Strategy, *};
+use crate::findings::{ShareKind, Status};
+
+/// Updates are letters. The tolerance is 1, and each term adds its amount once all of its letters are updated.
+#[derive(Clone, Debug, Default)]
+struct Polynomial {
+    updates: &'static str,
+    terms: Vec<(Mix, f64)>,
+    /// Letters that run only all together or not at all.
+    inseparable: Mix,
+    /// What each run adds to the one before, and the letter to blame. It sets in late.
+    noise: Option<(&'static str, f64)>,
+    budget: Option<usize>,
+    hints: Mix,
+    trials: Vec<Trial>,
+}
+
+fn mix(letters: &str) -> Mix {
+    letters.chars().map(String::from).collect()
+}
+
+fn polynomial(updates: &'static str, terms: &[(&str, f64)]) -> Polynomial {
+    let terms = terms.iter().map(|&(letters, amount)| (mix(letters), amount)).collect();
+    Polynomial { updates, terms, ..Polynomial::default() }
+}
+
+impl Polynomial {
+    fn value(&self, mix: &Mix) -> f64 {
+        self.terms.iter().filter(|(letters, _)| letters.is_subset(mix)).map(|(_, amount)| amount).sum()
+    }
+
+    fn noisy_value(&self, trial: &Trial) -> f64 {
+        let earlier = self.trials.iter().position(|other| other == trial).map_or(0, |position| position + 1);
+        self.value(&trial.mix) + self.noise.map_or(0.0, |(_, step)| step * earlier as f64)
+    }
+
+    fn explains(&self, set: &Mix) -> bool {
+        let all = mix(self.updates);
+        (self.value(set) - self.value(&all)).abs() <= 1.0 && self.value(&(&all - set)).abs() <= 1.0
+    }
+
+    /// Each term is shared evenly by its letters, which is what Shapley's axioms come to for a polynomial.
+    fn shapley(&self, name: &str, among: &Mix) -> f64 {
+        let terms = self.terms.iter().filter(|(letters, _)| letters.contains(name) && letters.is_subset(among));
+        terms.map(|(letters, amount)| amount / letters.len() as f64).sum()
+    }
+
+    fn search(&mut self, strategy: Strategy) -> Conclusion {
+        let all = mix(self.updates);
+        let problem = Problem {
+            units: all.iter().map(|name| mix(name)).collect(),
+            scenarios: vec![Ends {
+                steps: 1,
+                reference: vec![0.0],
+                updated: vec![self.value(&all)],
+                limits: vec![1.0],
+            }],
+            hints: self.hints.clone(),
+            ..Problem::default()
+        };
+        let Ok(conclusion) = search(self, &problem, &[strategy], true);
+        conclusion
+    }
+}
+
+impl Lab for Polynomial {
+    type Error = Infallible;
+
+    fn affordable(&mut self, requests: &[Request]) -> Result<usize, Infallible> {
+        Ok(self.budget.map_or(requests.len(), |left| left.min(requests.len())))
+    }
+
+    fn run(&mut self, requests: &[Request]) -> Result<Vec<Answer>, Infallible> {
+        self.budget = self.budget.map(|left| left.checked_sub(requests.len()).expect("within the budget"));
+        let answer = |request: &Request| match request {
+            Request::Replay(Replay { unit, version, on, .. }) => {
+                let acts = version != on && self.terms.iter().any(|(letters, _)| !letters.is_disjoint(unit));
+                Answer::Replayed(if acts { Mismatch { relevant: 0.1, any: 0.1 } } else { Mismatch::default() })
+            }
+            Request::Trial { trial, .. } => {
+                assert!(!self.trials.contains(trial), "{trial:?} was run twice");
+                self.trials.push(trial.clone());
+                if self.inseparable.is_subset(&trial.mix) || self.inseparable.is_disjoint(&trial.mix) {
+                    Answer::Kpis(vec![self.noisy_value(trial)])
+                } else {
+                    Answer::Failed(Breakdown { module: None, cause: "crashed".into() })
+                }
+            }
+        };
+        Ok(requests.iter().map(answer).collect())
+    }
+
+    fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, Infallible> {
+        if to.short {
+            return Ok(Distance::default());
+        }
+        let excess = (self.noisy_value(to) - self.noisy_value(from)).abs();
+        let toggled =
+            self.terms.iter().filter(|(letters, _)| letters.is_subset(&from.mix) != letters.is_subset(&to.mix));
+        let mut origins = union(toggled.clone().map(|(letters, _)| letters));
+        origins.extend(self.noise.map(|(name, _)| name.to_owned()));
+        Ok(Distance { excess, swing: toggled.map(|(_, amount)| amount.abs()).sum::<f64>().max(excess), origins })
+    }
+}
+
+fn statuses(conclusion: &Conclusion) -> Vec<Status> {
+    conclusion.judgements.values().map(|judgement| judgement.status).collect()
+}
+
+#[test]
+fn tells_culprits_from_harmless_and_unchanged_updates() {
+    let conclusion = polynomial("abcd", &[("a", -18.0), ("b", 8.0), ("ab", 1.0), ("c", 0.3)]).search(Strategy::Auto);
+    assert_eq!(statuses(&conclusion), [Status::Culprit, Status::Culprit, Status::Harmless, Status::Same]);
+    let shares = &conclusion.shares[0][0];
+    assert_eq!((shares.of["a"], shares.of["b"], shares.kind), (-17.5, 8.5, ShareKind::Exact));
+    assert!((shares.unexplained - 0.3).abs() < 1e-12);
+}
+
+#[test]
+fn finds_what_no_single_run_shows() {
+    let together = polynomial("abcdef", &[("bde", 9.0), ("a", 0.1)]);
+    let redundant = polynomial("abcdef", &[("b", 9.0), ("e", 9.0), ("be", -9.0)]);
+    let cancelling = polynomial("abcdef", &[("a", 20.0), ("c", 5.0), ("f", -5.0)]);
+    for (mut case, culprits) in [(together, "bde"), (redundant, "be"), (cancelling, "acf")] {
+        assert_eq!(case.search(Strategy::Auto).set, mix(culprits));
+    }
+}
+
+#[test]
+fn one_at_a_time_misses_an_interaction_that_a_design_finds() {
+    let case = polynomial("abcdefg", &[("a", 6.0), ("cf", 9.0)]);
+    let alone = case.clone().search(Strategy::OneAtATime);
+    assert_eq!((alone.verdict, statuses(&alone).contains(&Status::Culprit)), (Verdict::Inconclusive, false));
+    for sides in [Sides::Reference, Sides::Updated, Sides::Both] {
+        let designed = case.clone().search(Strategy::Factorial(sides));
+        assert_eq!((designed.verdict, designed.set), (Verdict::Explained, mix("acf")), "{sides:?}");
+    }
+}
+
+#[test]
+fn detectors_suspects_are_proven_or_the_verdict_is_inconclusive() {
+    let case = |hints| Polynomial { hints: mix(hints), ..polynomial("abc", &[("a", 5.0), ("b", 3.0), ("c", 0.1)]) };
+    let too_many = case("abc").search(Strategy::Detected);
+    assert_eq!((too_many.verdict, too_many.set), (Verdict::Explained, mix("ab")));
+    assert_eq!(case("ac").search(Strategy::Detected).verdict, Verdict::Inconclusive);
+    assert_eq!(case("").search(Strategy::Detected).verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn updates_that_do_not_run_apart_are_coupled() {
+    let mut case = Polynomial { inseparable: mix("bd"), ..polynomial("abcd", &[("a", 5.0), ("b", 0.1)]) };
+    let conclusion = case.search(Strategy::OneAtATime);
+    assert_eq!(statuses(&conclusion), [Status::Culprit, Status::Coupled, Status::Same, Status::Coupled]);
+}
+
+#[test]
+fn late_noise_is_named_and_nobody_is_accused() {
+    for updates in ["a", "ab", "abcdef"] {
+        let mut case = Polynomial { noise: Some(("z", 3.0)), ..polynomial(updates, &[("a", 50.0)]) };
+        let conclusion = case.search(Strategy::Auto);
+        assert_eq!(conclusion.verdict, Verdict::Inconclusive);
+        assert_eq!((conclusion.unrepeatable, conclusion.set), (mix("z"), Mix::new()));
+    }
+}
+
+#[test]
+fn noise_far_below_the_tolerance_is_only_a_warning() {
+    let conclusion = Polynomial { noise: Some(("z", 1e-9)), ..polynomial("a", &[("a", 50.0)]) }.search(Strategy::Auto);
+    assert_eq!((conclusion.verdict, conclusion.set), (Verdict::Explained, mix("a")));
+    assert!(conclusion.warnings[0].starts_with("z does not repeat itself"));
+}
+
+fn terms() -> impl proptest::strategy::Strategy<Value = Vec<(Mix, f64)>> {
+    let amount = prop_oneof![-0.9..0.9, -20.0..20.0];
+    prop::collection::vec(("[a-g]{1,3}".prop_map(|letters| mix(&letters)), amount), 1..8)
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn every_verdict_meets_its_definition(terms in terms(), budget in prop::option::weighted(0.3, 0..40_usize), way in 0..4) {
+        let mut case = Polynomial { updates: "abcdefg", terms, budget, ..Polynomial::default() };
+        let strategy = match way {
+            0 => Strategy::OneAtATime,
+            1 => Strategy::Factorial(Sides::Both),
+            _ => Strategy::Auto,
+        };
+        let (conclusion, gap) = (case.search(strategy), case.value(&mix("abcdefg")));
+        prop_assert_eq!(conclusion.verdict == Verdict::NoDiscrepancy, gap.abs() <= 1.0);
+        if conclusion.verdict == Verdict::Inconclusive {
+            prop_assert!(budget.is_some() || strategy != Strategy::Auto);
+            prop_assert!(!statuses(&conclusion).contains(&Status::Culprit));
+        }
+        if conclusion.verdict == Verdict::Explained {
+            let (set, shares) = (&conclusion.set, &conclusion.shares[0][0]);
+            prop_assert!(case.explains(set));
+            prop_assert!((shares.of.values().sum::<f64>() + shares.unexplained - gap).abs() < 1e-9);
+            for name in set {
+                prop_assert!(case.value(&mix(name)).abs() > 1.0 || !case.explains(&(set - &mix(name))));
+                prop_assert!(shares.kind == ShareKind::Estimated || (shares.of[name] - case.shapley(name, set)).abs() < 1e-9);
+            }
+        }
+    }
+}
