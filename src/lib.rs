@@ -62,5 +62,20 @@ pub mod internals {
     macro_rules! expose {
         ($($name:ident),*) => { $(pub mod $name { pub use crate::$name::*; })* };
     }
-    expose!(campaign, detect, digest, engine, findings, fmu, os, schedule, search, sensitivity, table, words, workflow);
+    expose!(
+        campaign,
+        compare,
+        detect,
+        digest,
+        engine,
+        findings,
+        fmu,
+        os,
+        schedule,
+        search,
+        sensitivity,
+        table,
+        words,
+        workflow
+    );
 }

@@ -66,15 +66,6 @@ pub fn amount(value: f64, digits: usize, unit: Option<&str>) -> String {
     with_unit(significant(value, digits), unit)
 }
 
-/// `3.2 times the tolerance`. Over a tolerance of zero, `excess` is a huge stand-in that means nothing to a reader.
-pub fn times_tolerance(excess: f64) -> String {
-    if excess < 1e100 {
-        format!("{} times the tolerance", significant(excess, 2))
-    } else {
-        "more than the tolerance of 0".into()
-    }
-}
-
 /// `value` to `digits` significant digits, without trailing zeros.
 pub fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 {

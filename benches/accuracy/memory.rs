@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use adioss::internals::findings::Verdict;
+use adioss::internals::compare::distance::{Agreement, Distance, Mismatch};
+use adioss::internals::engine::Mix;
+use adioss::internals::findings::{Answer, Breakdown};
 use adioss::internals::search::{
-    Answer, Breakdown, Distance, Ends, Lab, Mismatch, Mix, Problem, Replay, Request, SHORT, Strategy, Trial, search,
+    Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy, Trial, search,
 };
 use adioss::internals::workflow::Side;
 
@@ -13,7 +15,7 @@ use super::network::{Bits, Network, Outputs, Recording, Refusal, STEPS, name};
 use super::score::{Outcome, bits};
 use super::truth::Claim;
 
-/// The savings that the laboratory offers to the search.
+/// The savings that the simulator offers to the search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Savings {
     /// Replays tell nothing and cost nothing, which leaves group tests in an arbitrary order.
@@ -42,33 +44,38 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings) -> Outc
     let measured = network.kpis.iter().flat_map(|kpi| kpi.modules()).fold(0, |bits, module| bits | 1 << module);
     let relevant = spread(network, measured, |from, to| (to, from));
     let (recordings, replayed) = (BTreeMap::new(), Vec::new());
-    let mut lab = Memory { network, savings, relevant, recordings, replayed, steps: 0, rounds: 1, simulations: 0 };
+    let mut simulator =
+        Memory { network, savings, relevant, recordings, replayed, steps: 0, rounds: 1, simulations: 0 };
     let mut problem = Problem {
-        units: (0..count).map(|module| Mix::from([name(module)])).collect(),
+        groups: (0..count).map(|module| Mix::from([name(module)])).collect(),
         feeds: (0..count).flat_map(|to| network.sources(to).map(move |from| (name(from), name(to)))).collect(),
-        inert: (0..count).filter(|module| relevant >> module & 1 == 0).map(name).collect(),
+        unconnected: (0..count).filter(|module| relevant >> module & 1 == 0).map(name).collect(),
         ..Problem::default()
     };
     for scenario in 0..network.drives.len() {
         let [reference, updated] = [Side::Reference, Side::Updated].map(|side| {
-            let answer = lab.trial(&Trial::new(scenario, problem.end(side)), None);
-            if let Ok(Answer::Kpis(values)) = answer { values } else { Vec::new() }
+            let answer = simulator.trial(&Trial::new(scenario, problem.mix_of(side)), None);
+            if let Ok(Reply::Kpis(values)) = answer { values } else { Vec::new() }
         });
         let limits = reference.iter().map(|value| value.abs() * network.tolerance).collect();
-        problem.scenarios.push(Ends { steps: STEPS, reference, updated, limits });
+        problem.scenarios.push(ScenarioKpis { name: format!("s{scenario}"), steps: STEPS, reference, updated, limits });
     }
-    let Ok(conclusion) = search(&mut lab, &problem, &[strategy], true);
+    let Ok(conclusion) = search(&mut simulator, &problem, &[strategy], true);
     let by_module =
         |of: &BTreeMap<String, f64>| (0..count).map(|at| of.get(&name(at)).copied().unwrap_or(0.0)).collect();
-    let claim = match conclusion.verdict {
-        Verdict::Explained => {
-            let shares = conclusion.shares.iter().flatten().map(|shares| by_module(&shares.of));
-            Claim::Explained(bits(&conclusion.set), shares.collect())
+    let claim = match conclusion.answer {
+        Answer::Explained { culprits, shares } => {
+            let shares = shares.values().flatten().map(|shares| by_module(&shares.of));
+            Claim::Explained(bits(culprits.keys()), shares.collect())
         }
-        Verdict::NoDiscrepancy => Claim::NoDiscrepancy,
+        Answer::NoDiscrepancy => Claim::NoDiscrepancy,
         _ => Claim::Inconclusive(bits(&conclusion.unrepeatable)),
     };
-    Outcome { claim, runs: lab.steps as f64 / (count * STEPS * network.drives.len()) as f64, rounds: lab.rounds }
+    Outcome {
+        claim,
+        runs: simulator.steps as f64 / (count * STEPS * network.drives.len()) as f64,
+        rounds: simulator.rounds,
+    }
 }
 
 /// `seeds` and all that can be reached from them along the connections, each turned by `direction`.
@@ -94,12 +101,12 @@ fn drift(from: &[Outputs], to: &[Outputs], output: fn(&Outputs) -> f64) -> f64 {
 }
 
 impl Memory<'_> {
-    fn end(&self, side: Side) -> Bits {
+    fn mix_of(&self, side: Side) -> Bits {
         if side == Side::Updated { self.network.all() } else { 0 }
     }
 
     fn recording(&self, scenario: usize, side: Side) -> &Recording {
-        let mix = (0..self.network.modules.len()).filter(|module| self.end(side) >> module & 1 == 1).map(name);
+        let mix = (0..self.network.modules.len()).filter(|module| self.mix_of(side) >> module & 1 == 1).map(name);
         &self.recordings[&Trial::new(scenario, mix.collect())]
     }
 
@@ -111,7 +118,7 @@ impl Memory<'_> {
         live: Bits,
         on: Option<Side>,
     ) -> Result<Recording, Refusal> {
-        let steps = if short { (STEPS as f64 * SHORT) as usize } else { STEPS };
+        let steps = if short { (STEPS as f64 * SHORT_PART) as usize } else { STEPS };
         self.simulations += 1;
         let recorded = on.map(|side| self.recording(scenario, side));
         let table = self.network.simulate(scenario, mix, steps, (live, recorded), Some(self.simulations))?;
@@ -119,25 +126,25 @@ impl Memory<'_> {
         Ok(table)
     }
 
-    fn trial(&mut self, trial: &Trial, playback: Option<Side>) -> Result<Answer, Refusal> {
+    fn trial(&mut self, trial: &Trial, playback: Option<Side>) -> Result<Reply, Refusal> {
         let (mix, playback) = (bits(&trial.mix), playback.filter(|_| self.savings >= Savings::Playback));
-        let changed = |side| spread(self.network, mix ^ self.end(side), |from, to| (from, to));
+        let changed = |side| spread(self.network, mix ^ self.mix_of(side), |from, to| (from, to));
         let live = playback.map_or(self.network.all(), changed);
         let table = self.simulate(trial.scenario, mix, trial.short, live, playback)?;
         let kpis = if trial.short { Vec::new() } else { self.network.kpis_of(&table) };
         self.recordings.insert(trial.clone(), table);
-        Ok(Answer::Kpis(kpis))
+        Ok(Reply::Kpis(kpis))
     }
 
-    fn replay(&mut self, replay: &Replay) -> Result<Answer, Refusal> {
-        let live = bits(&replay.unit);
+    fn replay(&mut self, replay: &Replay) -> Result<Reply, Refusal> {
+        let live = bits(&replay.group);
         let module = live.trailing_zeros() as usize;
         if self.savings == Savings::GroupTests && replay.version != replay.on {
-            return Ok(Answer::Replayed(Mismatch { relevant: 1e-6, any: 1e-6 }));
+            return Ok(Reply::Replayed(Mismatch { score: 1e-6, agreement: Agreement::Different }));
         }
         let replay = Replay { short: replay.short && self.savings >= Savings::ShortReplays, ..replay.clone() };
         let paid = self.steps;
-        let table = self.simulate(replay.scenario, self.end(replay.version), replay.short, live, Some(replay.on))?;
+        let table = self.simulate(replay.scenario, self.mix_of(replay.version), replay.short, live, Some(replay.on))?;
         if self.replayed.contains(&replay) {
             self.steps = paid;
         }
@@ -147,21 +154,26 @@ impl Memory<'_> {
         let variation = rms(recorded.iter().map(|outputs| outputs.y - mean)).max(1e-3 * mean.abs());
         let score = any.max(rms(recorded.iter().zip(replayed).map(|(from, to)| to.y - from.y)) / variation);
         self.replayed.push(replay);
-        Ok(Answer::Replayed(Mismatch { relevant: if self.relevant & live == 0 { 0.0 } else { score }, any }))
+        let agreement = match any {
+            0.0 => Agreement::Exact,
+            ..=1e-12 => Agreement::WithinRounding,
+            _ => Agreement::Different,
+        };
+        Ok(Reply::Replayed(Mismatch { score: if self.relevant & live == 0 { 0.0 } else { score }, agreement }))
     }
 }
 
-impl Lab for Memory<'_> {
+impl Simulator for Memory<'_> {
     type Error = Infallible;
 
     fn affordable(&mut self, requests: &[Request]) -> Result<usize, Infallible> {
         Ok(requests.len())
     }
 
-    fn run(&mut self, requests: &[Request]) -> Result<Vec<Answer>, Infallible> {
+    fn run(&mut self, requests: &[Request]) -> Result<Vec<Reply>, Infallible> {
         self.rounds += 1;
         let refused =
-            |Refusal(module)| Answer::Failed(Breakdown { module: Some(name(module)), cause: "refused".into() });
+            |Refusal(module)| Reply::Failed(Breakdown { module: Some(name(module)), cause: "refused".into() });
         let answer = |request: &Request| match request {
             Request::Trial { trial, playback } => self.trial(trial, *playback).unwrap_or_else(refused),
             Request::Replay(replay) => self.replay(replay).unwrap_or_else(refused),

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::Error;
 use crate::detect::{self, Named};
 use crate::diagnose::from_tables;
+use crate::report::sentences;
 use crate::table::{self, Column, TIME};
 use crate::workflow;
 
@@ -151,10 +152,12 @@ impl<'a> Experiment<'a> {
             Detector::MixedDmd => detect::Method::MixedDmd,
             Detector::Wiring => detect::Method::Wiring,
         }];
-        let mut found = from_tables::judge(&self.tables, self.workflow.as_ref(), options).map_err(Error::of_study)?;
-        let finding = found.findings.pop().ok_or_else(|| Error::input(found.warnings.join("; ")))?;
+        let (mut found, warnings) =
+            from_tables::judge(&self.tables, self.workflow.as_ref(), options).map_err(Error::of_study)?;
+        let warnings = sentences::warnings(&warnings);
+        let finding = found.findings.pop().ok_or_else(|| Error::input(warnings.join("; ")))?;
         let json = serde_json::to_string_pretty(&finding).map_err(Error::input)?;
         let detect::Finding { faulty, calibrated, p_values, .. } = finding;
-        Ok(Detection { faulty, calibrated, p_values, warnings: found.warnings, json })
+        Ok(Detection { faulty, calibrated, p_values, warnings, json })
     }
 }

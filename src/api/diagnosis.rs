@@ -8,9 +8,11 @@ use std::time::Duration;
 use super::Error;
 use crate::campaign::{self, Campaign, Executor};
 use crate::diagnose;
-use crate::findings::{self, Findings};
+use crate::findings::Answer;
 use crate::os::Launcher;
 use crate::report::Report;
+use crate::report::findings::rows::KpiRow;
+use crate::report::findings::{Command, View};
 use crate::workflow;
 
 /// A checked workflow: W0, and the updates that make W1.
@@ -121,14 +123,19 @@ impl Workflow {
         settings.timeout = options.timeout.unwrap_or(settings.timeout);
         let campaign = Campaign::open(settings).map_err(Error::of_study)?;
         let asked = diagnose::Options { budget: options.budget, ..Default::default() };
-        let findings = diagnose::diagnose(&self.0, &scenarios, &asked, &campaign).map_err(Error::of_study)?.findings;
-        Ok(Diagnosis { report: Report::of(&findings).map_err(Error::input)?, findings })
+        let context = diagnose::Context::new(&self.0, &scenarios, &asked, &campaign).map_err(Error::of_study)?;
+        let findings = diagnose::diagnose(&context).map_err(Error::of_study)?.findings;
+        let view = View::new(&findings, Command::Diagnose);
+        let (reason, kpis, report) = (view.reason(), view.kpis, Report::of(&findings, Command::Diagnose));
+        Ok(Diagnosis { answer: findings.answer, reason, kpis, report: report.map_err(Error::input)? })
     }
 }
 
 /// The answer, and what it rests on. It displays as the lines that the command prints, without the warnings.
 pub struct Diagnosis {
-    findings: Findings,
+    answer: Answer,
+    reason: Option<String>,
+    kpis: Vec<KpiRow>,
     report: Report,
 }
 
@@ -171,28 +178,28 @@ pub struct Kpi {
 impl Diagnosis {
     /// The kind of answer.
     pub fn verdict(&self) -> Verdict {
-        match self.findings.verdict {
-            findings::Verdict::Explained => Verdict::Explained,
-            findings::Verdict::NoDiscrepancy => Verdict::NoDiscrepancy,
-            findings::Verdict::Unconfirmed => Verdict::Unconfirmed,
-            findings::Verdict::Inconclusive => Verdict::Inconclusive,
-            findings::Verdict::Failed => Verdict::Failed,
+        match self.answer {
+            Answer::Explained { .. } => Verdict::Explained,
+            Answer::NoDiscrepancy => Verdict::NoDiscrepancy,
+            Answer::Unconfirmed { .. } => Verdict::Unconfirmed,
+            Answer::Inconclusive { .. } => Verdict::Inconclusive,
+            Answer::Failed(_) => Verdict::Failed,
         }
     }
 
     /// Why the verdict is inconclusive or failed.
     pub fn reason(&self) -> Option<&str> {
-        self.findings.reason.as_deref()
+        self.reason.as_deref()
     }
 
     /// The culprits' names, sorted.
     pub fn culprits(&self) -> impl Iterator<Item = &str> {
-        self.findings.culprits.iter().map(String::as_str)
+        self.answer.named().into_iter().map(String::as_str)
     }
 
     /// Each KPI in each scenario.
     pub fn kpis(&self) -> impl Iterator<Item = Kpi> {
-        self.findings.kpis.iter().map(|kpi| Kpi {
+        self.kpis.iter().map(|kpi| Kpi {
             scenario: kpi.scenario.clone(),
             name: kpi.name.clone(),
             reference: kpi.reference,
@@ -205,7 +212,7 @@ impl Diagnosis {
 
     /// What limits the answer, or may not be meant. Show them with it.
     pub fn warnings(&self) -> &[String] {
-        &self.findings.warnings
+        self.report.warnings()
     }
 
     /// Everything that was found, as `report.json` has it.
@@ -232,7 +239,7 @@ impl fmt::Debug for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Diagnosis")
             .field("verdict", &self.verdict())
-            .field("culprits", &self.findings.culprits)
+            .field("culprits", &self.answer.named())
             .finish_non_exhaustive()
     }
 }

@@ -1,118 +1,71 @@
 //! A folder for one module's supplier: its two versions, the inputs that it received, and what each version made of
 //! them. Nothing in it names or holds another module.
 
+mod files;
 mod outputs;
 mod readme;
-
 mod workflow;
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use crate::campaign::{Campaign, CampaignError};
-use crate::diagnose::{Diagnosis, Exhibit};
-use crate::engine;
+use crate::compare::DifferingReplay;
 use crate::error::StudyError;
 use crate::escape::file_safe;
-use crate::findings::{Cost, Findings, Verdict};
-use crate::fmu::FmuError;
+use crate::findings::{Diagnosis, Warning};
 use crate::table;
-use crate::workflow::{Scenario, Workflow};
+use crate::workflow::Workflow;
+use files::{BundleError, FMUS, FOLDER, INPUTS, OUTPUTS, README, WORKFLOW};
 
-const FOLDER: &str = "bundles";
-const README: &str = "README.txt";
-const WORKFLOW: &str = "workflow.yaml";
-const INPUTS: &str = "inputs.csv";
-/// These two are by side.
-const FMUS: [&str; 2] = ["reference.fmu", "updated.fmu"];
-const OUTPUTS: [&str; 2] = ["expected.csv", "actual.csv"];
-
-#[derive(Debug, thiserror::Error)]
-enum BundleError {
-    #[error("cannot write it: {0}")]
-    Write(#[from] io::Error),
-    #[error("cannot write its workflow: {0}")]
-    Yaml(#[from] serde_saphyr::ser::Error),
-    #[error(transparent)]
-    Fmu(#[from] FmuError),
-    #[error(transparent)]
-    Study(#[from] StudyError),
-    #[error("no run has recorded its input `{0}` at all the times that are needed")]
-    Unrecorded(String),
-    #[error("on its own and on recorded inputs, it does not show the difference")]
-    NotReproduced,
-}
-
-/// The bundles that were written, by module, and why the others were not.
-#[derive(Default)]
-pub struct Bundles {
-    pub folders: BTreeMap<String, String>,
-    pub warnings: Vec<String>,
-}
-
-impl Bundles {
-    pub fn enter(self, findings: &mut Findings) {
-        for (module, folder) in self.folders {
-            findings.modules.entry(module).or_default().bundle = Some(folder);
-        }
-        findings.warnings.extend(self.warnings);
-    }
-}
-
-/// Writes a bundle for each proven culprit, and enters it and its cost in the findings. `budget` is the diagnosis's.
+/// Writes a bundle for each proven culprit, and notes it in the answer. A mere suspect gets none.
 pub fn for_culprits(
     workflow: &Workflow,
-    scenarios: &[&Scenario],
-    campaign: &Campaign,
-    budget: Option<f64>,
     diagnosis: &mut Diagnosis,
+    campaign: &Campaign,
     out: &Path,
 ) -> Result<(), StudyError> {
-    let run_steps = engine::reference_steps(workflow, scenarios)? as f64;
-    campaign.limit(budget.map(|runs| (runs * run_steps) as u64));
-    let bundles = replace(workflow, of_culprits(diagnosis), campaign, out);
-    campaign.limit(None);
-    bundles?.enter(&mut diagnosis.findings);
-    diagnosis.findings.cost = Some(Cost::so_far(campaign, workflow, scenarios)?);
+    let Diagnosis { findings, replays, .. } = diagnosis;
+    let proven = replays.iter().filter(|replay| findings.answer.culprits().contains_key(&replay.module));
+    for (module, folder) in replace(workflow, proven, campaign, out, &mut findings.warnings)? {
+        if let Some(culprit) = findings.answer.culprit_mut(&module) {
+            culprit.bundle = Some(folder);
+        }
+    }
     Ok(())
 }
 
-/// A mere suspect gets no bundle.
-pub fn of_culprits(Diagnosis { findings, exhibits, .. }: &Diagnosis) -> impl Iterator<Item = &Exhibit> {
-    exhibits
-        .iter()
-        .filter(|exhibit| findings.verdict == Verdict::Explained && findings.culprits.contains(&exhibit.module))
-}
-
 /// Puts these bundles in place of those that an earlier command left in `out`, which nobody should send by mistake.
+/// Gives their folders by module.
 pub fn replace<'a>(
     workflow: &Workflow,
-    exhibits: impl IntoIterator<Item = &'a Exhibit>,
+    replays: impl IntoIterator<Item = &'a DifferingReplay>,
     campaign: &Campaign,
     out: &Path,
-) -> Result<Bundles, StudyError> {
-    let (root, mut bundles) = (out.join(FOLDER), Bundles::default());
+    warnings: &mut Vec<Warning>,
+) -> Result<BTreeMap<String, String>, StudyError> {
+    let (root, mut bundles) = (out.join(FOLDER), BTreeMap::new());
     if reads_from(workflow, &root) {
         return Ok(bundles);
     }
     let earlier = fs::read_dir(&root).into_iter().flatten().flatten().map(|entry| entry.path());
     earlier.filter(|folder| readme::marks(folder)).for_each(|folder| remove(&folder));
-    for exhibit in exhibits {
+    for replay in replays {
         // The suffix keeps a module called `aux` from naming a device on Windows.
-        let mut folder = root.join(file_safe(&exhibit.module) + "-bundle");
+        let mut folder = root.join(file_safe(&replay.module) + "-bundle");
         // Names that differ in case alone meet on some file systems.
         while readme::marks(&folder) {
             folder.as_mut_os_string().push("+");
         }
-        match write(workflow, exhibit, campaign, &folder) {
-            Ok(()) => _ = bundles.folders.insert(exhibit.module.clone(), folder.display().to_string()),
+        match write(workflow, replay, campaign, &folder) {
+            Ok(()) => _ = bundles.insert(replay.module.clone(), folder.display().to_string()),
             Err(error) => {
                 remove(&folder);
                 if let BundleError::Study(interrupted @ StudyError::Campaign(CampaignError::Interrupted(_))) = error {
                     return Err(interrupted);
                 }
-                bundles.warnings.push(format!("there is no bundle for {}: {error}", exhibit.module));
+                warnings.push(Warning::NoBundle { module: replay.module.clone(), error: error.to_string() });
             }
         }
     }
@@ -134,8 +87,8 @@ fn remove(folder: &Path) {
     _ = fs::remove_dir(folder);
 }
 
-fn write(workflow: &Workflow, exhibit: &Exhibit, campaign: &Campaign, folder: &Path) -> Result<(), BundleError> {
-    let draft = workflow::Draft::of(workflow, exhibit)?;
+fn write(workflow: &Workflow, replay: &DifferingReplay, campaign: &Campaign, folder: &Path) -> Result<(), BundleError> {
+    let draft = workflow::Draft::of(workflow, replay)?;
     fs::create_dir_all(folder)?;
     fs::write(folder.join(WORKFLOW), serde_saphyr::to_string(&draft.document)?)?;
     table::write(&folder.join(INPUTS), &draft.inputs).map_err(StudyError::from)?;
@@ -144,7 +97,7 @@ fn write(workflow: &Workflow, exhibit: &Exhibit, campaign: &Campaign, folder: &P
     }
     // From the files, as the supplier will.
     let alone = Workflow::load(&folder.join(WORKFLOW)).map_err(StudyError::from)?;
-    let outputs = outputs::Outputs::of(&alone, exhibit, draft.is_faithful(&alone), campaign)?;
+    let outputs = outputs::Outputs::of(&alone, replay, draft.is_faithful(&alone), campaign)?;
     for (file, table) in OUTPUTS.iter().zip(&outputs.tables) {
         table::write(&folder.join(file), table).map_err(StudyError::from)?;
     }

@@ -1,13 +1,13 @@
-//! What the bundle's workflow gives with each version, from runs that are paid for wherever those can stand in.
+//! What the bundle's workflow gives with each version, taken from the diagnosis's runs where those are the same.
 
-use super::BundleError;
+use super::files::BundleError;
 use crate::campaign::{Campaign, Failure, Outcome};
-use crate::compare::difference::{self, Behaviour};
-use crate::diagnose::Exhibit;
+use crate::compare::DifferingReplay;
+use crate::compare::difference::{Divergence, divergences};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::table::{Table, owner};
-use crate::workflow::{Side, Workflow};
+use crate::workflow::Workflow;
 
 /// How many steps show whether the module starts alone as it did among the others.
 const OPENING: u64 = 20;
@@ -15,27 +15,25 @@ const OPENING: u64 = 20;
 pub struct Outputs {
     /// By side.
     pub tables: [Table; 2],
-    pub behaviour: Behaviour,
+    pub differing: Vec<Divergence>,
     /// Of the updated version, whose table then ends early.
     pub failure: Option<Failure>,
 }
 
 impl Outputs {
-    /// `is_faithful` tells that `alone` has the exhibit's inputs, parameters and settings.
+    /// `is_faithful` tells that `alone` has the replay's inputs, parameters and settings.
     pub fn of(
         alone: &Workflow,
-        exhibit: &Exhibit,
+        replay: &DifferingReplay,
         is_faithful: bool,
         campaign: &Campaign,
     ) -> Result<Self, BundleError> {
-        let mut shown = [&exhibit.ends[exhibit.on as usize], &exhibit.replay];
-        shown.rotate_left(usize::from(exhibit.on == Side::Updated));
-        let mut seen = Self::read(&exhibit.module, shown)?;
+        let mut seen = Self::read(&replay.module, replay.by_version())?;
         let plan = |mix: Mix| Run::of(alone, &alone.scenarios[0], &mix).map_err(StudyError::from);
-        let runs = [plan(Mix::new())?, plan(Mix::from([exhibit.module.clone()]))?];
+        let runs = [plan(Mix::new())?, plan(Mix::from([replay.module.clone()]))?];
         let run = |runs: &[Run]| {
             let outcomes = campaign.run(runs)?;
-            Self::read(&exhibit.module, [&outcomes[0].clone().succeeded()?, &outcomes[1]])
+            Self::read(&replay.module, [&outcomes[0].clone().succeeded()?, &outcomes[1]])
         };
         // A table has one row for both initialisation and the first step, and in the whole workflow those may differ.
         if is_faithful && seen.failure.is_none() && seen.adopt(&run(&runs.clone().map(|run| run.first(OPENING)))?) {
@@ -48,12 +46,12 @@ impl Outputs {
     fn read(module: &str, outcomes: [&Outcome; 2]) -> Result<Self, StudyError> {
         let is_own = |column: &str| owner(column) == module;
         let tables = [outcomes[0].reader()?.into_table(is_own)?, outcomes[1].reader()?.into_table(is_own)?];
-        let behaviour = difference::behaviour(&tables[0], &tables[1], &Table::default());
-        Ok(Self { tables, behaviour, failure: outcomes[1].failure.clone() })
+        let differing = divergences(&tables[0], &tables[1], 0);
+        Ok(Self { tables, differing, failure: outcomes[1].failure.clone() })
     }
 
     fn differ(&self) -> bool {
-        self.failure.is_some() || !self.behaviour.outputs.is_empty()
+        self.failure.is_some() || !self.differing.is_empty()
     }
 
     /// Takes row 0 from `opening`, if all its other rows are ours to the bit.
@@ -71,7 +69,7 @@ impl Outputs {
             ours.columns.iter_mut().zip(&theirs.columns).for_each(|(ours, theirs)| ours.cells[0] = theirs.cells[0]);
             ours.texts.merge(&theirs.texts);
         }
-        self.behaviour = difference::behaviour(&self.tables[0], &self.tables[1], &Table::default());
+        self.differing = divergences(&self.tables[0], &self.tables[1], 0);
         true
     }
 }

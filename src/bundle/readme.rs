@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::files::{FMUS, INPUTS, OUTPUTS, README, WORKFLOW};
 use super::outputs::Outputs;
-use super::{FMUS, INPUTS, OUTPUTS, README, WORKFLOW};
 use crate::fmu;
 use crate::table::Table;
 use crate::words;
@@ -61,7 +61,7 @@ Units
 }
 
 fn findings(module: &Module, outputs: &Outputs) -> Vec<String> {
-    let (failure, differing) = (outputs.failure.iter(), &outputs.behaviour.outputs);
+    let (failure, differing) = (outputs.failure.iter(), &outputs.differing);
     let mut lines: Vec<String> =
         failure.map(|failure| format!("At {} s the new version {}.", failure.time, failure.cause)).collect();
     lines.extend(differing.iter().take(LISTED).map(|divergence| format!("{divergence}.")));

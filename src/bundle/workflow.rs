@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::{BundleError, FMUS, INPUTS};
-use crate::diagnose::Exhibit;
+use super::files::{BundleError, FMUS, INPUTS};
+use crate::compare::DifferingReplay;
 use crate::error::StudyError;
 use crate::fmu::{Port, Solver, Value};
 use crate::table::{Column, Header, Kind, TIME, Table, folded, split_name};
@@ -18,7 +18,7 @@ pub struct Draft<'a> {
     pub inputs: Table,
     /// Of each version, with the scenario's.
     parameters: [Parameters; 2],
-    /// Whether the table gives both versions just what they got in the exhibit.
+    /// Whether the table gives both versions just what they got in the replay.
     has_same_inputs: bool,
 }
 
@@ -29,16 +29,16 @@ struct Feed<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn of(workflow: &'a Workflow, exhibit: &Exhibit) -> Result<Self, BundleError> {
-        let module = workflow.module(&exhibit.module).map_err(StudyError::from)?;
-        let selected = workflow.select(std::slice::from_ref(&exhibit.replay.run.scenario)).map_err(StudyError::from)?;
+    pub fn of(workflow: &'a Workflow, replay: &DifferingReplay) -> Result<Self, BundleError> {
+        let module = workflow.module(&replay.module).map_err(StudyError::from)?;
+        let selected = workflow.select(std::slice::from_ref(&replay.outcome.run.scenario)).map_err(StudyError::from)?;
         let scenario = selected[0];
         let [old, new] = module.pair();
-        // They were applied without fault when the exhibit's runs were planned.
+        // They were applied without fault when the replay's runs were planned.
         let parameters = [Side::Reference, Side::Updated]
             .map(|side| module.parameters(side, &scenario.parameters).unwrap_or_default());
         let feeds = feeds(old, new);
-        let (inputs, columns) = table(&feeds, exhibit)?;
+        let (inputs, columns) = table(&feeds, replay)?;
 
         let mut rename = new.rename.clone();
         let (mut connections, mut brought) = (Vec::new(), Vec::new());
@@ -65,7 +65,7 @@ impl<'a> Draft<'a> {
         });
         let shared = old.outputs.iter().filter(|output| new.outputs.iter().any(|other| other.column == output.column));
         let numeric = shared.filter(|output| output.port.kind != Kind::Text);
-        let platform = workflow.updated_platform.filter(|_| exhibit.on == Side::Updated).unwrap_or(workflow.platform);
+        let platform = workflow.updated_platform.filter(|_| replay.on == Side::Updated).unwrap_or(workflow.platform);
         let document = without_empty(json!({
             "format": FORMAT,
             "time": {"start": workflow.start, "stop": scenario.stop, "step": platform.step},
@@ -80,11 +80,11 @@ impl<'a> Draft<'a> {
             .flat_map(|version| &version.inputs)
             .any(|input| split_name(&input.source).is_some_and(|(source, _)| source == module.name));
         let is_alike = |feed: &Feed| feed.old.zip(feed.new).is_some_and(|(old, new)| old.unit == new.unit);
-        let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && exhibit.replay.run.lanes().len() == 1;
+        let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && replay.outcome.run.lanes().len() == 1;
         Ok(Self { module, document, inputs, parameters, has_same_inputs })
     }
 
-    /// Whether the workflow that was read back sets both versions up as the exhibit did.
+    /// Whether the workflow that was read back sets both versions up as the replay did.
     pub fn is_faithful(&self, alone: &Workflow) -> bool {
         let settings = |version: &Version| (version.interface, version.solver, version.step, version.outputs.clone());
         let mut pairs =
@@ -123,13 +123,13 @@ fn feeds<'a>(old: &'a Version, new: &'a Version) -> Vec<Feed<'a>> {
     feeds
 }
 
-/// The inputs of the exhibit's recording. An input that only the other version has comes from the other run.
+/// The inputs of the replay's recording. An input that only the other version has comes from the other run.
 /// Also gives the name by which a workflow reads each column.
-fn table<'a>(feeds: &[Feed<'a>], exhibit: &Exhibit) -> Result<(Table, Vec<String>), BundleError> {
-    let received = |side: Side| exhibit.ends[side as usize].received_inputs(&exhibit.module).map_err(StudyError::from);
-    let is_on_reference = exhibit.on == Side::Reference;
+fn table<'a>(feeds: &[Feed<'a>], replay: &DifferingReplay) -> Result<(Table, Vec<String>), BundleError> {
+    let received = |side: Side| replay.pair.outcome(side).received_inputs(&replay.module).map_err(StudyError::from);
+    let is_on_reference = replay.on == Side::Reference;
     let sides = |feed: &Feed<'a>| if is_on_reference { (feed.old, feed.new) } else { (feed.new, feed.old) };
-    let recorded = received(exhibit.on)?;
+    let recorded = received(replay.on)?;
     let other = match feeds.iter().any(|feed| sides(feed).0.is_none()) {
         true => received(if is_on_reference { Side::Updated } else { Side::Reference })?,
         false => Table::default(),

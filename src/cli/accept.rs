@@ -6,8 +6,7 @@ use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
 use super::gate::unattended;
 use super::tables::write_tables;
-use crate::error::StudyError;
-use crate::gate::accept::{self, Request, Verdict};
+use crate::gate::accept::{self, Delivery};
 use crate::report::Report;
 
 /// Accepts or rejects a new FMU for one module
@@ -30,17 +29,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let Args { subject, module, candidate, reporting, execution } = &args;
-    unattended("Supplier acceptance", &subject.workflow, reporting, |failure| {
-        let request = Request::new(&subject.workflow, module, candidate, &subject.scenarios)?;
+    unattended("Supplier acceptance", &subject.workflow, reporting, || {
+        let delivery = Delivery::new(&subject.workflow, module, candidate, &subject.scenarios)?;
         let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
-        let acceptance = accept::accept(&request, &campaign, &reporting.out).inspect_err(|error| {
-            if let StudyError::Failed(of_reference) = error {
-                *failure = Some(*of_reference.clone());
-            }
-        })?;
-        reporting.voice.warn(&acceptance.warnings);
-        write_tables(&reporting.out, &request.workflow, &acceptance.tables)?;
-        reporting.publish(&Report::of_acceptance(&acceptance).map_err(Stop::usage)?)?;
-        Ok(if acceptance.verdict == Verdict::Accepted { Exit::Answered } else { Exit::GateFailed })
+        let acceptance = accept::accept(&delivery, &campaign, &reporting.out)?;
+        write_tables(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
+        reporting.publish(Report::of_acceptance(&acceptance))?;
+        Ok(if acceptance.is_accepted() { Exit::Answered } else { Exit::GateFailed })
     })
 }

@@ -1,15 +1,9 @@
 //! `adioss baseline`: approves a workflow.
 
-use std::fmt::Write;
-
-use serde::Serialize;
-
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Subject, Voice};
-use crate::findings::Cost;
-use crate::gate::baseline::{self, Approval, Baseline};
-use crate::words;
-use crate::workflow::read_document;
+use crate::gate::baseline;
+use crate::report::{gates, sentences};
 
 /// Approves the workflow as it is on disk, as the reference for `adioss regress`
 #[derive(clap::Args)]
@@ -31,45 +25,12 @@ pub struct Args {
     execution: Execution,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    file: String,
-    #[serde(flatten)]
-    baseline: &'a Baseline,
-    cost: Cost,
-    warnings: &'a [String],
-}
-
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let workflow = baseline::load_without_updates(&args.subject.workflow)?;
-    let has_updates = read_document(&workflow.path)?.modules.values().any(|module| module.update.is_some());
     let scenarios = workflow.select(&args.subject.scenarios)?;
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
-    let Approval { baseline, mut warnings } =
-        baseline::approve(&workflow, &scenarios, args.reason, args.fresh, &campaign)?;
-    if has_updates {
-        warnings.push(
-            "the `update` keys are set aside: `baseline` and `regress` take each module's own `fmu` and `parameters`"
-                .into(),
-        );
-    }
-    args.voice.warn(&warnings);
-    let (file, cost) =
-        (Baseline::path(&workflow.path).display().to_string(), Cost::so_far(&campaign, &workflow, &scenarios)?);
-    let report = Report { file, baseline: &baseline, cost, warnings: &warnings };
-    args.voice.answer(&report, || describe(&report))?;
+    let approval = baseline::approve(&workflow, &scenarios, args.reason, args.fresh, &campaign)?;
+    args.voice.warn(sentences::warnings(&approval.warnings));
+    args.voice.answer(&gates::baseline::json(&approval), || gates::baseline::text(&approval))?;
     Ok(Exit::Answered)
-}
-
-fn describe(Report { file, baseline, .. }: &Report) -> String {
-    let (modules, scenarios) = (baseline.modules.len(), baseline.scenarios.len());
-    let mut text =
-        format!("Approved {} in {}.\n", words::count(modules, "module"), words::count(scenarios, "scenario"));
-    for (scenario, approved) in &baseline.scenarios {
-        for (name, kpi) in &approved.kpis {
-            let value = words::amount(kpi.value, 10, kpi.unit.as_deref());
-            _ = writeln!(text, "  {scenario}: {name} = {value}");
-        }
-    }
-    format!("{text}Commit {file}. The approved FMUs are in the store.")
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::exit::{Exit, Stop};
 use super::flags::{Columns, Reporting, columns};
 use super::gate::unattended;
-use crate::compare::tables::{self, Verdict};
+use crate::compare::tables;
 use crate::compare::tube::Tube;
 use crate::report::comparison;
 use crate::workflow::tolerance::Tolerance;
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     tolerance: Tolerance,
     /// How early or late a curve may come
-    #[arg(long, alias = "time", value_name = "SECONDS", default_value = "0", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds)]
     time_tolerance: f64,
     /// Only these signals; `*` stands for any text [default: all of the reference's]
     #[arg(long, value_name = "A,B", value_parser = columns)]
@@ -43,11 +43,10 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let tube = Tube { tolerance: args.tolerance, time: args.time_tolerance };
-    unattended("Comparison", &args.actual, &args.reporting, |_| {
+    unattended("Comparison", &args.actual, &args.reporting, || {
         let comparison =
             tables::compare(&args.reference, &args.actual, tube, &args.signals.concat()).map_err(Stop::usage)?;
-        args.reporting.voice.warn(&comparison.warnings);
-        args.reporting.publish(&comparison::report(&comparison).map_err(Stop::usage)?)?;
-        Ok(if comparison.verdict == Verdict::Passed { Exit::Answered } else { Exit::GateFailed })
+        args.reporting.publish(comparison::report(&comparison))?;
+        Ok(if comparison.failed().is_empty() { Exit::Answered } else { Exit::GateFailed })
     })
 }

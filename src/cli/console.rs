@@ -1,5 +1,6 @@
 //! The terminal. Answers go to standard output, and everything else to standard error.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex};
 
@@ -34,8 +35,11 @@ pub fn error(message: &str) {
     note(&format!("error: {message}"));
 }
 
+/// A command may warn early of what its report repeats, so each warning is printed only once.
 pub fn warnings<S: AsRef<str>>(warnings: impl IntoIterator<Item = S>) {
-    warnings.into_iter().for_each(|warning| note(&format!("warning: {}", printable(warning.as_ref()))));
+    static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let new = warnings.into_iter().filter(|warning| locked(&PRINTED).insert(warning.as_ref().to_owned()));
+    new.for_each(|warning| note(&format!("warning: {}", printable(warning.as_ref()))));
 }
 
 pub fn note(text: &str) {

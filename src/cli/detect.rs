@@ -9,6 +9,7 @@ use crate::detect::{Latent, Method, Norm, Options};
 use crate::diagnose::from_tables::{Files, examine};
 use crate::engine::ReplayKind;
 use crate::report::Report;
+use crate::report::findings::Command;
 
 /// Names the modules that behave differently, from the tables of a run in which their versions were switched
 #[derive(clap::Args)]
@@ -116,7 +117,6 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let cores = std::thread::available_parallelism().ok();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.min(cores).map_or(0, usize::from));
     let findings = threads.build().map_err(Stop::usage)?.install(|| examine(&files, options))?;
-    reporting.voice.warn(&findings.warnings);
-    reporting.publish(&Report::of(&findings).map_err(Stop::usage)?)?;
+    reporting.publish(Report::of(&findings, Command::Detect))?;
     Ok(Exit::Answered)
 }

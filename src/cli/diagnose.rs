@@ -4,9 +4,10 @@ use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
 use super::tables::write_tables;
 use crate::bundle;
-use crate::diagnose::{self, Diagnosis, Method, Options};
-use crate::findings::Verdict;
+use crate::diagnose::{self, Context, Options};
+use crate::findings::{Answer, Diagnosis, Method};
 use crate::report::Report;
+use crate::report::findings::Command;
 use crate::search::Sides;
 use crate::workflow::Workflow;
 
@@ -19,8 +20,8 @@ use crate::workflow::Workflow;
 pub struct Args {
     #[command(flatten)]
     subject: Subject,
-    /// How to find suspects; can be repeated [default: auto]
-    #[arg(long = "method", value_name = "M", value_enum, value_delimiter = ',')]
+    /// How to find suspects; can be repeated
+    #[arg(long = "method", value_name = "M", value_enum, value_delimiter = ',', default_value = "auto")]
     methods: Vec<Method>,
     /// Stop at the suspects, without the runs that prove them
     #[arg(long)]
@@ -43,7 +44,7 @@ fn runs(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let Args { subject, methods, no_confirm, budget, side, reporting, execution } = args;
-    let options = Options { methods, confirm: !no_confirm, budget, sides: side, ..Options::default() };
+    let options = Options { methods: methods.into_iter().collect(), confirm: !no_confirm, budget, sides: side };
     diagnose(&subject, &options, &reporting, &execution)
 }
 
@@ -60,16 +61,15 @@ pub fn diagnose(
     reporting.prepare()?;
     reporting.voice.warn(&workflow.warnings);
     let campaign = execution.campaign(&workflow.path, &reporting.voice)?;
-    let mut diagnosis = diagnose::diagnose(&workflow, &scenarios, options, &campaign)?;
-    bundle::for_culprits(&workflow, &scenarios, &campaign, options.budget, &mut diagnosis, &reporting.out)?;
-    let Diagnosis { findings, tables, .. } = diagnosis;
-    let warnings = findings.warnings.iter().filter(|warning| !workflow.warnings.contains(warning));
-    reporting.voice.warn(warnings);
-    write_tables(&reporting.out, &workflow, &tables)?;
-    reporting.publish(&Report::of(&findings).map_err(Stop::usage)?)?;
-    Ok(match findings.verdict {
-        Verdict::Explained | Verdict::NoDiscrepancy | Verdict::Unconfirmed => Exit::Answered,
-        Verdict::Inconclusive => Exit::Inconclusive,
-        Verdict::Failed => Exit::SimulationFailed,
+    let mut diagnosis = diagnose::diagnose(&Context::new(&workflow, &scenarios, options, &campaign)?)?;
+    bundle::for_culprits(&workflow, &mut diagnosis, &campaign, &reporting.out)?;
+    let Diagnosis { mut findings, pairs, switched, .. } = diagnosis;
+    findings.add_cost(&campaign, &workflow, &scenarios)?;
+    write_tables(&reporting.out, findings.has_scenarios, &pairs, &switched)?;
+    reporting.publish(Report::of(&findings, Command::Diagnose))?;
+    Ok(match findings.answer {
+        Answer::Explained { .. } | Answer::NoDiscrepancy | Answer::Unconfirmed { .. } => Exit::Answered,
+        Answer::Inconclusive { .. } => Exit::Inconclusive,
+        Answer::Failed(_) => Exit::SimulationFailed,
     })
 }

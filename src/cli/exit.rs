@@ -1,6 +1,6 @@
 //! Exit codes, and which error earns which.
 
-use crate::campaign::{CampaignError, Interrupt};
+use crate::campaign::{CampaignError, Failure, Interrupt};
 use crate::engine::PlanError;
 use crate::error::Blame;
 use crate::error::StudyError;
@@ -22,11 +22,13 @@ pub enum Exit {
 pub struct Stop {
     pub exit: Exit,
     pub message: String,
+    /// The simulation that failed, if that is why.
+    pub failure: Option<Box<Failure>>,
 }
 
 impl Stop {
     pub fn usage(message: impl ToString) -> Self {
-        Self { exit: Exit::Usage, message: message.to_string() }
+        Self { exit: Exit::Usage, message: message.to_string(), failure: None }
     }
 }
 
@@ -38,7 +40,11 @@ impl From<StudyError> for Stop {
             Blame::Doubt => Exit::Inconclusive,
             Blame::Interrupt => Exit::Interrupted,
         };
-        Self { exit, message: error.to_string() }
+        Self {
+            exit,
+            message: error.to_string(),
+            failure: if let StudyError::Failed(run) = error { Some(run) } else { None },
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use super::exit::{Stop, on_signals};
 use super::slurm::SlurmFlags;
 use crate::campaign::{self, Campaign, Executor};
 use crate::os::Launcher;
-use crate::report::Report;
+use crate::report::{Report, ReportError};
 
 /// Where the store is.
 #[derive(clap::Args, Clone, Default)]
@@ -118,8 +118,10 @@ pub struct Reporting {
 }
 
 impl Reporting {
-    /// Writes the reports into the folder, and prints the answer.
-    pub fn publish(&self, report: &Report) -> Result<(), Stop> {
+    /// Writes the reports into the folder, and prints the warnings and the answer.
+    pub fn publish(&self, report: Result<Report, ReportError>) -> Result<(), Stop> {
+        let report = report.map_err(Stop::usage)?;
+        self.voice.warn(report.warnings());
         let page = report.write(&self.out).map_err(Stop::usage)?;
         if self.voice.json {
             return console::verbatim(report.json());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::exit::{Exit, Stop};
 use super::flags::Voice;
 use crate::fmu::Fmu;
-use crate::report::inspection::{Comparison, Portrait};
+use crate::report::inspection::{FmuComparison, FmuSummary};
 
 /// The rows of each list that are printed without `--all`.
 const SHOWN: usize = 40;
@@ -34,11 +34,11 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let limit = if args.all { usize::MAX } else { SHOWN };
     if let Some(second) = &args.second {
         let second = Fmu::open(second).map_err(Stop::usage)?;
-        let comparison = Comparison::of(&first, &second);
+        let comparison = FmuComparison::of(&first, &second);
         args.voice.answer(&comparison, || comparison.text(limit))?;
     } else {
-        let portrait = Portrait::of(&first, args.all);
-        args.voice.answer(&portrait, || portrait.text(limit))?;
+        let summary = FmuSummary::of(&first, args.all);
+        args.voice.answer(&summary, || summary.text(limit))?;
     }
     Ok(Exit::Answered)
 }

@@ -22,6 +22,7 @@ mod sensitivity;
 mod slurm;
 mod store;
 mod tables;
+mod values;
 mod worker;
 
 use std::process::ExitCode;

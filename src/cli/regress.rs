@@ -5,9 +5,11 @@ use super::flags::{Execution, Reporting, Subject};
 use super::gate::unattended;
 use super::tables::write_tables;
 use crate::error::StudyError;
+use crate::findings::Diagnosis;
 use crate::gate::baseline::Baseline;
-use crate::gate::regress::{self, Regression, Request, Ruling};
+use crate::gate::regress::{Ruling, regress};
 use crate::report::Report;
+use crate::report::findings::Command;
 use crate::workflow::read_document;
 
 /// Holds the workflow on disk to its baseline, and diagnoses what fails
@@ -29,17 +31,15 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let Args { subject, fresh, reporting, execution } = &args;
-    unattended("Regression gate", &subject.workflow, reporting, |_| {
+    unattended("Regression gate", &subject.workflow, reporting, || {
         read_document(&subject.workflow)?;
         let baseline = Baseline::read(&subject.workflow).map_err(StudyError::from)?;
         let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
-        let request =
-            Request { workflow: &subject.workflow, scenarios: &subject.scenarios, fresh: *fresh, out: &reporting.out };
-        let Regression { ruling, diagnosis, workflow } = regress::regress(&request, &baseline, &campaign)?;
-        reporting.voice.warn(&diagnosis.findings.warnings);
-        workflow.iter().try_for_each(|workflow| write_tables(&reporting.out, workflow, &diagnosis.tables))?;
-        reporting.publish(&Report::of(&diagnosis.findings).map_err(Stop::usage)?)?;
-        Ok(match ruling {
+        let regression = regress(&subject.workflow, &subject.scenarios, *fresh, &baseline, &campaign, &reporting.out)?;
+        let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
+        write_tables(&reporting.out, findings.has_scenarios, pairs, switched)?;
+        reporting.publish(Report::of(findings, Command::Regress(&regression)))?;
+        Ok(match regression.ruling {
             Ruling::Passed => Exit::Answered,
             Ruling::Failed => Exit::GateFailed,
             Ruling::Incomplete => Exit::Usage,

@@ -6,7 +6,7 @@ use super::exit::{Exit, Stop};
 use super::flags::{Execution, Subject, Voice};
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::scan::{self, KpiValue, Part};
-use crate::diagnose::switched::{self, Request};
+use crate::diagnose::switched::{self, Variant};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::Cost;
@@ -60,12 +60,13 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     check_destinations(&args, &workflow, &scenarios)?;
     args.voice.warn(&workflow.warnings);
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
-    let mut report = RunReport::new();
+    let mut report = RunReport::default();
+    report.warnings.clone_from(&workflow.warnings);
     let outcomes = match simulate(&args, &workflow, &scenarios, &mix, &campaign, &mut report) {
         Err(StudyError::Campaign(CampaignError::Interrupted(Some(partial)))) => {
             let kept =
                 if is_requested_run(&args, &partial) { write_tables(&args, &partial, &[])?.0 } else { String::new() };
-            return Err(Stop { exit: Exit::Interrupted, message: format!("interrupted. {kept}") });
+            return Err(Stop { exit: Exit::Interrupted, message: format!("interrupted. {kept}"), failure: None });
         }
         other => other?,
     };
@@ -73,18 +74,17 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     for outcome in &outcomes {
         let (written, values) = write_tables(&args, outcome, &workflow.kpis)?;
         text += &written;
-        report.enter(outcome, &workflow.kpis, values);
+        report.add(outcome, &workflow.kpis, values);
     }
     report.warnings.extend(campaign.warnings());
     args.voice.warn(&report.warnings);
-    report.warnings.splice(0..0, workflow.warnings.clone());
-    report.enter_cost(Cost::so_far(&campaign, &workflow, &scenarios)?.runs);
+    let json = report.json(Cost::so_far(&campaign, &workflow, &scenarios)?.runs);
     if let Some(folder) = &args.out {
-        let json = serde_json::to_string_pretty(&report).map_err(Stop::usage)? + "\n";
+        let json = format!("{json:#}\n");
         let written = std::fs::create_dir_all(folder).and_then(|()| files::replace(&folder.join("report.json"), json));
         written.map_err(|error| Stop::usage(format!("cannot write to {}: {error}", folder.display())))?;
     }
-    args.voice.answer(&report, || report.text(text, scenarios.len() > 1))?;
+    args.voice.answer(&json, || report.text(text, scenarios.len() > 1))?;
     report.failure.map_or(Ok(Exit::Answered), |failure| Err(StudyError::Failed(Box::new(failure)).into()))
 }
 
@@ -136,10 +136,10 @@ fn simulate(
     report: &mut RunReport,
 ) -> Result<Vec<Outcome>, StudyError> {
     if args.doe || args.doe_inverse {
-        let request = Request { inverse: args.doe_inverse, replay: args.replay.is_some() };
+        let variant = Variant { inverse: args.doe_inverse, replay: args.replay.is_some() };
         let run = |scenario: &&Scenario| {
-            let switched = switched::run(workflow, scenario, campaign, request)?;
-            report.enter_switching(&switched);
+            let switched = switched::run(workflow, scenario, campaign, variant)?;
+            report.add_switching(&switched);
             Ok(switched.outcome)
         };
         return scenarios.iter().map(run).collect();

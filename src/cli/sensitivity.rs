@@ -35,7 +35,6 @@ pub fn run(Args { subject, reporting, execution }: Args) -> Result<Exit, Stop> {
     let found = study.run(&scenarios, &execution.campaign(&subject.workflow, &reporting.voice)?)?;
 
     table::write(&reporting.out.join("samples.csv"), &found.table)?;
-    reporting.voice.warn(&found.warnings);
-    reporting.publish(&Report::of_sensitivity(&found).map_err(Stop::usage)?)?;
+    reporting.publish(Report::of_sensitivity(&found))?;
     Ok(if found.failures.is_empty() { Exit::Answered } else { Exit::SimulationFailed })
 }

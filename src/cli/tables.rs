@@ -4,24 +4,20 @@ use std::path::Path;
 
 use super::exit::Stop;
 use crate::campaign::Outcome;
-use crate::compare::scan::{self, Part};
-use crate::diagnose::Kept;
+use crate::compare::Pair;
+use crate::compare::scan::{Part, scan};
 use crate::escape::file_safe;
-use crate::workflow::Workflow;
 
 /// Writes `reference.csv`, `updated.csv`, `switched.csv` and `replay.csv`, each after its scenario's name if the
-/// workflow has several.
-pub fn write_tables(folder: &Path, workflow: &Workflow, kept: &[(Kept, Outcome)]) -> Result<(), Stop> {
-    for (kind, outcome) in kept {
-        let parts: &[(&str, Part)] = match kind {
-            Kept::Reference => &[("reference", Part::Run)],
-            Kept::Updated => &[("updated", Part::Run)],
-            Kept::Switched => &[("switched", Part::Run), ("replay", Part::Replay)],
-        };
-        let prefix = if workflow.scenarios.len() > 1 { file_safe(&outcome.run.scenario) + "." } else { String::new() };
-        for (name, part) in parts {
-            scan::export(outcome, *part, &folder.join(format!("{prefix}{name}.csv")))?;
-        }
+/// workflow `has_scenarios`.
+pub fn write_tables(folder: &Path, has_scenarios: bool, pairs: &[Pair], switched: &[Outcome]) -> Result<(), Stop> {
+    let plain = pairs
+        .iter()
+        .flat_map(|pair| [("reference", &pair.reference, Part::Run), ("updated", &pair.updated, Part::Run)]);
+    let switched = switched.iter().flat_map(|run| [("switched", run, Part::Run), ("replay", run, Part::Replay)]);
+    for (name, outcome, part) in plain.chain(switched) {
+        let prefix = if has_scenarios { file_safe(&outcome.run.scenario) + "." } else { String::new() };
+        scan(outcome, &[(part, &folder.join(format!("{prefix}{name}.csv")))], &[])?;
     }
     Ok(())
 }

@@ -1,6 +1,20 @@
 //! How two runs or two tables differ.
 
+mod criteria;
+mod curves;
 pub mod difference;
+pub mod distance;
+mod pair;
+mod replay;
+mod rounding;
+mod rows;
 pub mod scan;
 pub mod tables;
 pub mod tube;
+
+pub use criteria::{Comparison, KpiResult, NoValue, TubeResult, kpi_values};
+#[cfg(test)]
+pub use curves::Trace;
+pub use curves::{PlottedSignal, plotted_signals};
+pub use pair::{Pair, PairFailure};
+pub use replay::{DifferingReplay, Replayed};

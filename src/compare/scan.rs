@@ -18,15 +18,6 @@ pub enum Part {
 /// The value of a KPI, or why it has none.
 pub type KpiValue = Result<f64, EvaluationError>;
 
-/// Writes a table as CSV or Parquet, as the extension says.
-pub fn export(outcome: &Outcome, part: Part, path: &Path) -> Result<(), StudyError> {
-    scan(outcome, &[(part, path)], &[]).map(drop)
-}
-
-pub fn kpi_values(outcome: &Outcome, kpis: &[Kpi]) -> Result<Vec<KpiValue>, StudyError> {
-    if kpis.is_empty() { Ok(Vec::new()) } else { scan(outcome, &[], kpis) }
-}
-
 /// Writes tables and evaluates KPIs in one pass over the rows.
 pub fn scan(outcome: &Outcome, tables: &[(Part, &Path)], kpis: &[Kpi]) -> Result<Vec<KpiValue>, StudyError> {
     let mut reader = outcome.reader()?;

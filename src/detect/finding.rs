@@ -9,7 +9,7 @@ use super::calibration::level;
 use super::{MixedDmd, Nodyn};
 
 /// A detector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// Compares the switched run with its replay.

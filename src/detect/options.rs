@@ -30,7 +30,7 @@ pub struct Tables<'a> {
 }
 
 /// How MixED-DMD measures residuals.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Norm {
     /// Absolute values, which resist outliers.

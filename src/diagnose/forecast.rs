@@ -1,13 +1,10 @@
 //! What a diagnosis will cost, as far as that can be told without a run.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::graph;
 use super::screening::SWITCHED_RUNS;
 use crate::engine::PlanError;
-use crate::words;
 use crate::workflow::{Scenario, Workflow};
 
 /// In runs of W0.
@@ -25,7 +22,7 @@ pub struct ExpectedCost {
 
 /// For `--method auto`, with an empty store.
 pub fn expected_cost(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<ExpectedCost, PlanError> {
-    let updates = graph::units(workflow, scenarios)?.len();
+    let updates = graph::groups(workflow, scenarios)?.len();
     let fewest = 1 + updates.min(1) + if workflow.doe.is_some() { SWITCHED_RUNS } else { 0 };
     // The controls and the proof, the culprits alone, and the group tests that clear the rest.
     let search = if updates == 0 { 0 } else { 2 + updates.min(2) + updates.ilog2() as usize };
@@ -35,20 +32,4 @@ pub fn expected_cost(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Exp
         typical: fewest + search,
         hard: fewest + search + 2 * updates.saturating_sub(1),
     })
-}
-
-impl fmt::Display for ExpectedCost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { updates, fewest, typical, hard } = *self;
-        write!(
-            f,
-            "With {}, a diagnosis costs about {}",
-            words::count(updates, "update"),
-            words::count(typical, "run")
-        )?;
-        if hard > fewest {
-            write!(f, ": {fewest} if nothing has moved, and {hard} or more if many updates matter")?;
-        }
-        Ok(())
-    }
 }

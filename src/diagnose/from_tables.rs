@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::detect::{Connection, Detection, Evidence, Named, Options, Reading, Tables, Wiring, detect};
+use crate::detect::{self, Connection, Detection, Named, Options, Reading, Tables, Wiring};
 use crate::error::StudyError;
-use crate::findings::{Findings, Module, Status, Verdict};
+use crate::findings::{Answer, Evidence, Findings, ModuleFindings, Warning};
 use crate::table::{self, DOE, Table, TableError, native, split_name};
 use crate::words::suggest;
 use crate::workflow::kpi::Expression;
@@ -51,23 +51,28 @@ pub fn examine(files: &Files, options: Options) -> Result<Findings, StudyError> 
     let tables =
         Tables { switched: take(&files.switched), reference: take(&files.reference), replay: take(&files.replay) };
     let replay = options.replay;
-    let detection = judge(&tables, document.as_ref(), options)?;
-
-    let mut findings = Findings::new(Verdict::Unconfirmed);
-    findings.culprits = detection.suspects().unwrap_or_default().iter().cloned().collect();
-    for name in &detection.modules {
+    let (detection, warnings) = judge(&tables, document.as_ref(), options)?;
+    let module = |name: &String| {
         let owner = document.as_ref().and_then(|document| document.modules.get(name)?.owner.clone());
-        findings.modules.insert(name.clone(), Module { owner, ..module(name, &detection) });
-    }
-    findings.workflow = files.workflow.as_ref().map(|path| path.display().to_string());
-    findings.replay = replay;
-    findings.detectors = detection.findings;
-    findings.warnings = detection.warnings;
-    Ok(findings)
+        (name.clone(), ModuleFindings { owner, evidence: evidence(name, &detection), ..ModuleFindings::default() })
+    };
+    Ok(Findings {
+        answer: Answer::Unconfirmed { suspects: detection.suspects().unwrap_or_default().iter().cloned().collect() },
+        workflow: files.workflow.as_ref().map(|path| path.display().to_string()),
+        modules: detection.modules.iter().map(module).collect(),
+        detectors: detection.findings,
+        replay,
+        warnings,
+        ..Findings::default()
+    })
 }
 
 /// Runs the detectors on tables that a user has put together, and so may have mixed up.
-pub fn judge(tables: &Tables, document: Option<&Document>, mut options: Options) -> Result<Detection, StudyError> {
+pub fn judge(
+    tables: &Tables,
+    document: Option<&Document>,
+    mut options: Options,
+) -> Result<(Detection, Vec<Warning>), StudyError> {
     let mut doubts = Vec::new();
     for (switched, replay) in tables.switched.iter().zip(&tables.replay) {
         // By their bits, since a table with a gap does not equal itself.
@@ -78,19 +83,16 @@ pub fn judge(tables: &Tables, document: Option<&Document>, mut options: Options)
             )));
         }
         if switched.table == replay.table {
-            doubts.push(format!(
-                "{} equals {} in every cell: either no update changes anything, or it is a copy and no replay",
-                replay.name, switched.name
-            ));
+            doubts.push(Warning::ReplayEqualsRun { replay: replay.name.into(), switched: switched.name.into() });
         }
     }
     if let Some(document) = document {
         tables.switched.iter().try_for_each(|switched| check_modules(switched, document))?;
         options.wiring = Some(wiring(document));
     }
-    let mut detection = detect(tables, &options).map_err(|error| StudyError::Usage(error.to_string()))?;
-    detection.warnings.extend(doubts);
-    Ok(detection)
+    let detection = detect::detect(tables, &options).map_err(|error| StudyError::Usage(error.to_string()))?;
+    let warnings = [Warning::relayed(&detection.warnings), doubts].concat();
+    Ok((detection, warnings))
 }
 
 /// Refuses the wiring of some other workflow.
@@ -108,18 +110,15 @@ fn check_modules(switched: &Named, document: &Document) -> Result<(), StudyError
 }
 
 /// Only an exact replay can clear a module. A test that finds nothing leaves it unknown.
-fn module(name: &str, detection: &Detection) -> Module {
+fn evidence(name: &str, detection: &Detection) -> Evidence {
     let replays_alike = detection.findings.iter().any(|finding| match &finding.evidence {
-        Evidence::Nodyn(nodyn) => nodyn.readings.get(name) == Some(&Reading::Same),
+        detect::Evidence::Nodyn(nodyn) => nodyn.readings.get(name) == Some(&Reading::Same),
         _ => false,
     });
-    let (status, evidence) = match detection.suspects() {
-        Some(suspects) if suspects.iter().any(|suspect| suspect == name) => {
-            (Status::Unknown, "its versions behave differently; whether that matters takes a plain run to show")
-        }
-        _ if replays_alike => (Status::Same, "it has no difference of its own from the replay"),
-        Some(_) => (Status::Unknown, "no difference was found, though a small one could be missed"),
-        None => (Status::Unknown, "no calibrated test could be made"),
-    };
-    Module { status, evidence: Some(evidence.into()), ..Module::default() }
+    match detection.suspects() {
+        Some(suspects) if suspects.iter().any(|suspect| suspect == name) => Evidence::Detected,
+        _ if replays_alike => Evidence::SameAsReplayTable,
+        Some(_) => Evidence::NotDetected,
+        None => Evidence::NoCalibratedTest,
+    }
 }

@@ -1,12 +1,11 @@
 //! Which modules can influence which, in either version, and which updates go together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::engine::{Mix, PlanError, Run};
-use crate::findings::Edge;
 use crate::search::{reachable, tied_to};
-use crate::table::{owner, split_name};
-use crate::workflow::{Input, Module, PLATFORM, Scenario, Workflow};
+use crate::table::owner;
+use crate::workflow::{Module, PLATFORM, Scenario, Workflow};
 
 pub struct Graph {
     /// Pairs of modules of which the first feeds the second, or has an update that rewires it.
@@ -17,22 +16,18 @@ pub struct Graph {
     pub relevant_columns: BTreeSet<String>,
 }
 
-pub fn inputs(module: &Module) -> impl Iterator<Item = &Input> {
-    module.versions().flat_map(|(_, version)| &version.inputs)
-}
-
 impl Graph {
     pub fn of(workflow: &Workflow) -> Self {
         let mut feeds = BTreeSet::new();
         for module in &workflow.modules {
-            let sources = inputs(module).flat_map(|input| [Some(owner(&input.source)), input.brought_by.as_deref()]);
+            let sources = module.inputs().flat_map(|input| [Some(owner(&input.source)), input.brought_by.as_deref()]);
             feeds.extend(sources.flatten().map(|source| (source.to_owned(), module.name.clone())));
         }
         let mut relevant_columns: BTreeSet<String> = workflow.watched_columns().into_iter().collect();
         let watched = relevant_columns.iter().map(|column| owner(column).to_owned()).chain([PLATFORM.to_owned()]);
         let relevant = reachable(watched.collect(), feeds.iter().map(|(source, target)| (target, source)));
         let readers = workflow.modules.iter().filter(|module| relevant.contains(&module.name));
-        relevant_columns.extend(readers.flat_map(inputs).map(|input| input.source.clone()));
+        relevant_columns.extend(readers.flat_map(Module::inputs).map(|input| input.source.clone()));
         Self { feeds, relevant, relevant_columns }
     }
 
@@ -43,7 +38,7 @@ impl Graph {
 }
 
 /// The updates that change a run of one of `scenarios`, joined as `with` declares.
-pub fn units(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Mix>, PlanError> {
+pub fn groups(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Mix>, PlanError> {
     let key = |scenario, mix: &Mix| Run::of(workflow, scenario, mix).map(|run| run.key());
     let references: Vec<_> = scenarios.iter().map(|scenario| key(scenario, &Mix::new())).collect::<Result<_, _>>()?;
     let changes = |name: &String| {
@@ -54,23 +49,12 @@ pub fn units(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Mix>, P
     let declared =
         workflow.modules.iter().flat_map(|module| module.with.iter().map(move |other| (&module.name, other)));
 
-    let mut units: Vec<Mix> = Vec::new();
+    let mut groups: Vec<Mix> = Vec::new();
     for name in &updates {
-        if !units.iter().any(|unit| unit.contains(name)) {
-            let group = tied_to(name, declared.clone());
-            units.push(group.into_iter().filter(|member| updates.contains(member)).collect());
+        if !groups.iter().any(|group| group.contains(name)) {
+            groups
+                .push(tied_to(name, declared.clone()).into_iter().filter(|member| updates.contains(member)).collect());
         }
     }
-    Ok(units)
-}
-
-/// The wiring of both versions, for the report.
-pub fn edges(workflow: &Workflow) -> Vec<Edge> {
-    let mut signals: BTreeMap<(&str, &str), BTreeSet<String>> = BTreeMap::new();
-    for module in &workflow.modules {
-        for (source, signal) in inputs(module).filter_map(|input| split_name(&input.source)) {
-            signals.entry((source, &module.name)).or_default().insert(signal.to_owned());
-        }
-    }
-    signals.into_iter().map(|((from, to), signals)| Edge { from: from.into(), to: to.into(), signals }).collect()
+    Ok(groups)
 }

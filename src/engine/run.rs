@@ -13,7 +13,7 @@ use crate::workflow::time::{Grid, Rate};
 use crate::workflow::{Coupling, Handover, Inputs, Scale, Side};
 
 /// How a replay table was made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ReplayKind {
     /// Each row is one step of the whole reference from the switched run's previous state.

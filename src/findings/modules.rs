@@ -1,86 +1,89 @@
-//! What is known about each module.
+//! What is known about each module, apart from whether it is a culprit: only the answer says that.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Serialize;
 
-use crate::compare::difference::Behaviour;
 use crate::digest::Digest;
+use crate::engine::Mix;
+use crate::workflow::Handover;
 
-/// A module, or `platform`.
+/// Of a module, or of `platform`.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Module {
-    pub status: Status,
-    /// What the status rests on, as a sentence without a full stop.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<String>,
+pub struct ModuleFindings {
+    #[serde(skip)]
+    pub evidence: Evidence,
     /// The updates that it must be shipped with.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub with: BTreeSet<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    pub with: Mix,
     pub owner: Option<String>,
-    /// How a switched run passed between its versions: `parameters`, `states` or `twin`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub handover: Option<String>,
-    /// Why other handovers were passed over.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    /// How a switched run passed between its versions.
+    pub handover: Option<Handover>,
+    /// The errors of the handovers that were tried before.
     pub handover_notes: Vec<String>,
     /// Under `twin`: each output's largest jump at a switch, in its own unit.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub jumps: BTreeMap<String, f64>,
     /// What changed on the outside: file, parameters, exporter.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<String>,
-    /// What its two versions do differently on the same inputs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub behaviour: Option<Replayed>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reference: Option<FmuFile>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub updated: Option<FmuFile>,
-    /// The folder or file that reproduces the difference for the module's supplier.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bundle: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+/// What has been shown of an update that is no culprit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Evidence {
+    #[default]
+    None,
+    /// The same bytes, parameters and wiring.
+    Unchanged,
+    /// Both versions give the same outputs on all that it received in W0 and W1.
+    SameInReplays,
+    /// W0 and W1 agree bit for bit.
+    SameRuns,
+    /// It differs, and no connection leads from it to a KPI or a tube.
+    Unconnected,
+    /// It differs, and all updates but the culprits together stay within tolerance.
+    Tolerated,
+    /// It differs, and no run shows whether that matters.
+    Differs,
+    /// On its own it moves the results by this many tolerances, but no proof is complete.
+    MovesAlone(f64),
+    Unrepeatable,
+    /// The workflow's `with` ties this group together.
+    DeclaredGroup(Mix),
+    /// A mix with only a part of the group failed, with this error.
+    Inseparable(Mix, String),
+    /// The members of this group undo each other.
+    Cancelling(Mix),
+    Detected,
+    /// A detector found that it matches the replay table exactly.
+    SameAsReplayTable,
+    NotDetected,
+    NoCalibratedTest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
-    /// The same bytes and parameters.
     Identical,
-    /// Behaved the same on these scenarios.
     Same,
-    /// Behaves differently, and all such updates together stay within tolerance.
     Harmless,
-    /// Cancels another update exactly, or cannot run without it.
     Coupled,
     Culprit,
-    /// The runs do not show.
-    #[default]
     Unknown,
 }
 
-impl Status {
-    /// The word in `report.json`.
-    pub fn name(self) -> &'static str {
+impl Evidence {
+    pub fn status(&self) -> Status {
         match self {
-            Self::Identical => "identical",
-            Self::Same => "same",
-            Self::Harmless => "harmless",
-            Self::Coupled => "coupled",
-            Self::Culprit => "culprit",
-            Self::Unknown => "unknown",
+            Self::Unchanged => Status::Identical,
+            Self::SameInReplays | Self::SameRuns | Self::SameAsReplayTable => Status::Same,
+            Self::Unconnected | Self::Tolerated => Status::Harmless,
+            Self::DeclaredGroup(_) | Self::Inseparable(..) | Self::Cancelling(_) => Status::Coupled,
+            Self::None | Self::Differs | Self::MovesAlone(_) | Self::Unrepeatable => Status::Unknown,
+            Self::Detected | Self::NotDetected | Self::NoCalibratedTest => Status::Unknown,
         }
     }
-}
-
-/// A module's behaviour in the replay of one scenario.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Replayed {
-    pub scenario: String,
-    #[serde(flatten)]
-    pub behaviour: Behaviour,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -20,7 +20,7 @@ struct Identity<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Portrait<'a> {
+pub struct FmuSummary<'a> {
     format: u32,
     #[serde(flatten)]
     identity: Identity<'a>,
@@ -53,7 +53,7 @@ struct Row<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Comparison<'a> {
+pub struct FmuComparison<'a> {
     format: u32,
     reference: Identity<'a>,
     updated: Identity<'a>,
@@ -83,7 +83,7 @@ impl<'a> Identity<'a> {
     }
 }
 
-impl<'a> Portrait<'a> {
+impl<'a> FmuSummary<'a> {
     pub fn of(fmu: &'a Fmu, with_locals: bool) -> Self {
         let description = &fmu.description;
         let offer = |interface| {
@@ -149,7 +149,7 @@ impl<'a> Portrait<'a> {
     }
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> FmuComparison<'a> {
     pub fn of(old: &'a Fmu, new: &'a Fmu) -> Self {
         let differences = fmu::differences(old, new);
         Self {

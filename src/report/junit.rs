@@ -1,13 +1,13 @@
 //! Checks as a JUnit file, which CI servers show as tests.
 
 use indexmap::IndexMap;
-use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Report, SerializeError, TestCaseStatus, TestSuite};
 
 use crate::escape::{printable, printable_lines};
 
 /// One test case.
 #[derive(Clone, Debug)]
-pub struct Check {
+pub struct JunitCase {
     suite: String,
     name: String,
     result: Standing,
@@ -21,7 +21,7 @@ enum Standing {
     Fault(NonSuccessKind),
 }
 
-impl Check {
+impl JunitCase {
     /// A check that was carried out. The first line of `detail` is the message of a failure.
     pub fn new(suite: impl Into<String>, name: impl Into<String>, passed: bool, detail: impl Into<String>) -> Self {
         let result = if passed { Standing::Passed } else { Standing::Fault(NonSuccessKind::Failure) };
@@ -38,7 +38,7 @@ impl Check {
         Self { result: Standing::Skipped, ..Self::new(suite, name, false, detail) }
     }
 
-    fn case(&self) -> TestCase {
+    fn case(&self) -> quick_junit::TestCase {
         let detail = printable_lines(&self.detail);
         let mut status = match self.result {
             Standing::Passed => TestCaseStatus::success(),
@@ -46,7 +46,7 @@ impl Check {
             Standing::Fault(kind) => TestCaseStatus::non_success(kind),
         };
         status.set_message(detail.lines().next().unwrap_or_default()).set_description(&detail);
-        let mut case = TestCase::new(printable(&self.name), status);
+        let mut case = quick_junit::TestCase::new(printable(&self.name), status);
         case.set_classname(printable(&self.suite));
         if matches!(self.result, Standing::Passed) {
             case.set_system_out(detail);
@@ -55,7 +55,7 @@ impl Check {
     }
 }
 
-pub fn render(title: &str, checks: &[Check]) -> Result<String, SerializeError> {
+pub fn render(title: &str, checks: &[JunitCase]) -> Result<String, SerializeError> {
     let mut suites: IndexMap<&str, TestSuite> = IndexMap::new();
     for check in checks {
         let suite = suites.entry(&check.suite).or_insert_with(|| TestSuite::new(printable(&check.suite)));

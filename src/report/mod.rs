@@ -1,6 +1,6 @@
-//! Renders findings as terminal text, JSON, HTML, JUnit and Markdown.
+//! Every sentence about a result, rendered as terminal text, JSON, HTML, JUnit and Markdown.
 //!
-//! A study's result is first laid out as a [`Page`] of [`Block`]s that hold plain text. One renderer per format then
+//! A result is first laid out as a [`Page`] of [`Block`]s that hold plain text. One renderer per format then
 //! does all the escaping, so no name can turn into markup.
 
 pub mod chart;
@@ -10,18 +10,20 @@ pub mod findings;
 pub mod gates;
 mod html;
 pub mod inspection;
+mod json;
 mod junit;
 mod markdown;
 mod page;
 pub mod run;
 mod sensitivity;
+pub mod sentences;
 mod terminal;
 pub mod wording;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-pub use junit::Check;
+pub use junit::JunitCase;
 pub use page::{Block, Cell, Page, Section, Table, Tone};
 use serde::Serialize;
 
@@ -46,17 +48,21 @@ pub enum ReportError {
 pub struct Report {
     json: String,
     page: Page,
-    checks: Vec<Check>,
+    checks: Vec<JunitCase>,
 }
 
 impl Report {
     /// `result` becomes the JSON, `page` the HTML, the Markdown and the terminal text, and `checks` the JUnit file.
-    pub fn new(result: &impl Serialize, page: Page, checks: Vec<Check>) -> Result<Self, ReportError> {
+    pub fn new(result: &impl Serialize, page: Page, checks: Vec<JunitCase>) -> Result<Self, ReportError> {
         Ok(Self { json: serde_json::to_string_pretty(result)? + "\n", page, checks })
     }
 
     pub fn json(&self) -> &str {
         &self.json
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.page.warnings
     }
 
     /// The headline and the summary, for a terminal.

@@ -16,7 +16,7 @@ use crate::words::count;
 const MOST_BLOCKS: usize = 10_000_000;
 
 /// How the versions are combined.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Design {
     /// The full factorial where it fits, and otherwise the random design.
@@ -31,7 +31,7 @@ pub enum Design {
 }
 
 /// The order of the combinations within one repeat.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Order {
     /// Drawn anew for each repeat. The detectors' calibration rests on this.

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::simulator::{Answer, Breakdown, Distance, Lab, Mismatch, Mix, Problem, Replay, Request, Trial};
+use super::simulator::{Problem, Replay, Reply, Request, Simulator, Trial};
+use crate::compare::distance::{Distance, Mismatch};
+use crate::engine::Mix;
+use crate::findings::{Breakdown, Reason};
 use crate::workflow::Side;
 
 /// Why the search cannot go on as it meant to.
@@ -12,12 +15,17 @@ pub enum Stop<E> {
     Budget(Vec<Request>),
     /// This mix does not run.
     Broken(Trial, Breakdown),
-    /// No verdict can be reached, for this reason.
-    Inconclusive(String),
-    Lab(E),
+    Inconclusive(Reason),
+    Simulator(E),
 }
 
-pub type Step<T, L> = Result<T, Stop<<L as Lab>::Error>>;
+impl<E> From<E> for Stop<E> {
+    fn from(error: E) -> Self {
+        Self::Simulator(error)
+    }
+}
+
+pub type Step<T, S> = Result<T, Stop<<S as Simulator>::Error>>;
 
 /// Turns a step that the verdict can do without into whether it was done.
 pub fn optional<E>(step: Result<(), Stop<E>>) -> Result<bool, Stop<E>> {
@@ -33,39 +41,39 @@ struct Record {
     playback: Option<Side>,
 }
 
-pub struct Ledger<'a, L> {
-    lab: &'a mut L,
+pub struct RunCache<'a, S> {
+    simulator: &'a mut S,
     trials: BTreeMap<Trial, Record>,
     /// `None` where the replay failed.
     replays: BTreeMap<Replay, Option<Mismatch>>,
     distances: BTreeMap<(Trial, Trial), Distance>,
 }
 
-impl<'a, L: Lab> Ledger<'a, L> {
-    pub fn new(lab: &'a mut L, problem: &Problem) -> Self {
+impl<'a, S: Simulator> RunCache<'a, S> {
+    pub fn new(simulator: &'a mut S, problem: &Problem) -> Self {
         let mut trials = BTreeMap::new();
-        for (scenario, ends) in problem.scenarios.iter().enumerate() {
-            for (side, kpis) in [(Side::Reference, &ends.reference), (Side::Updated, &ends.updated)] {
-                let record = Record { kpis: Ok(kpis.clone()), playback: Some(side) };
-                trials.insert(Trial::new(scenario, problem.end(side)), record);
+        for (scenario, kpis) in problem.scenarios.iter().enumerate() {
+            for (side, values) in [(Side::Reference, &kpis.reference), (Side::Updated, &kpis.updated)] {
+                let record = Record { kpis: Ok(values.clone()), playback: Some(side) };
+                trials.insert(Trial::new(scenario, problem.mix_of(side)), record);
             }
         }
-        Self { lab, trials, replays: BTreeMap::new(), distances: BTreeMap::new() }
+        Self { simulator, trials, replays: BTreeMap::new(), distances: BTreeMap::new() }
     }
 
     /// Runs, in one round, those of `requests` that have not run yet. Fails if one of the trials does.
-    pub fn round(&mut self, requests: Vec<Request>) -> Step<(), L> {
+    pub fn round(&mut self, requests: Vec<Request>) -> Step<(), S> {
         let mut new: Vec<Request> = Vec::new();
         for request in &requests {
             if !self.has(request) && !new.iter().any(|other| other.is_same_run(request)) {
                 new.push(request.clone());
             }
         }
-        let affordable = if new.is_empty() { 0 } else { self.lab.affordable(&new).map_err(Stop::Lab)? };
+        let affordable = if new.is_empty() { 0 } else { self.simulator.affordable(&new)? };
         let unaffordable = new.split_off(affordable);
         if !new.is_empty() {
-            let answers = self.lab.run(&new).map_err(Stop::Lab)?;
-            new.into_iter().zip(answers).for_each(|(request, answer)| self.enter(request, answer));
+            let replies = self.simulator.run(&new)?;
+            new.into_iter().zip(replies).for_each(|(request, reply)| self.enter(request, reply));
         }
         if !unaffordable.is_empty() {
             return Err(Stop::Budget(unaffordable));
@@ -81,7 +89,7 @@ impl<'a, L: Lab> Ledger<'a, L> {
     }
 
     /// Runs W0 with each of `mixes` in each of `scenarios`.
-    pub fn run(&mut self, scenarios: &[usize], mixes: &[Mix]) -> Step<(), L> {
+    pub fn run(&mut self, scenarios: &[usize], mixes: &[Mix]) -> Step<(), S> {
         let requests = |mix: &Mix| scenarios.iter().map(|&at| Request::near(Side::Reference, at, mix)).collect();
         self.round(mixes.iter().flat_map::<Vec<_>, _>(requests).collect())
     }
@@ -93,15 +101,15 @@ impl<'a, L: Lab> Ledger<'a, L> {
         }
     }
 
-    fn enter(&mut self, request: Request, answer: Answer) {
-        match (request, answer) {
-            (Request::Replay(replay), Answer::Replayed(mismatch)) => _ = self.replays.insert(replay, Some(mismatch)),
+    fn enter(&mut self, request: Request, reply: Reply) {
+        match (request, reply) {
+            (Request::Replay(replay), Reply::Replayed(mismatch)) => _ = self.replays.insert(replay, Some(mismatch)),
             (Request::Replay(replay), _) => _ = self.replays.insert(replay, None),
-            (Request::Trial { trial, playback }, answer) => {
-                let kpis = match answer {
-                    Answer::Kpis(values) => Ok(values),
-                    Answer::Failed(breakdown) => Err(breakdown),
-                    Answer::Replayed(_) => Ok(Vec::new()),
+            (Request::Trial { trial, playback }, reply) => {
+                let kpis = match reply {
+                    Reply::Kpis(values) => Ok(values),
+                    Reply::Failed(breakdown) => Err(breakdown),
+                    Reply::Replayed(_) => Ok(Vec::new()),
                 };
                 self.trials.insert(trial, Record { kpis, playback });
             }
@@ -118,7 +126,7 @@ impl<'a, L: Lab> Ledger<'a, L> {
     }
 
     /// Whether the run of `mix` is that side's recording, or took signals from it.
-    pub fn leans_on(&self, side: Side, scenario: usize, mix: &Mix) -> bool {
+    pub fn plays_back(&self, side: Side, scenario: usize, mix: &Mix) -> bool {
         self.trials.get(&Trial::new(scenario, mix.clone())).is_some_and(|record| record.playback == Some(side))
     }
 
@@ -138,7 +146,7 @@ impl<'a, L: Lab> Ledger<'a, L> {
         self.replays.iter().map(|(replay, mismatch)| (replay, *mismatch))
     }
 
-    pub fn compare(&mut self, from: Trial, to: Trial) -> Step<Distance, L> {
+    pub fn compare(&mut self, from: Trial, to: Trial) -> Result<Distance, S::Error> {
         if from == to {
             return Ok(Distance::default());
         }
@@ -146,33 +154,18 @@ impl<'a, L: Lab> Ledger<'a, L> {
         if let Some(distance) = self.distances.get(&key) {
             return Ok(distance.clone());
         }
-        let distance = self.lab.distance(&key.0, &key.1).map_err(Stop::Lab)?;
+        let distance = self.simulator.distance(&key.0, &key.1)?;
         self.distances.insert(key, distance.clone());
         Ok(distance)
     }
 
     /// The distance between two mixes that have run.
-    pub fn distance(&mut self, scenario: usize, from: &Mix, to: &Mix) -> Step<Distance, L> {
+    pub fn distance(&mut self, scenario: usize, from: &Mix, to: &Mix) -> Result<Distance, S::Error> {
         self.compare(Trial::new(scenario, from.clone()), Trial::new(scenario, to.clone()))
     }
 
     /// What `mix` does to W0, if it has run.
-    pub fn effect(&mut self, scenario: usize, mix: &Mix) -> Step<Option<Distance>, L> {
+    pub fn effect(&mut self, scenario: usize, mix: &Mix) -> Result<Option<Distance>, S::Error> {
         self.knows(scenario, mix).then(|| self.distance(scenario, &Mix::new(), mix)).transpose()
-    }
-}
-
-impl Request {
-    /// A whole run of `mix`, which may play back what it shares with `side`.
-    pub fn near(side: Side, scenario: usize, mix: &Mix) -> Self {
-        Self::Trial { trial: Trial::new(scenario, mix.clone()), playback: Some(side) }
-    }
-
-    fn is_same_run(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Trial { trial, .. }, Self::Trial { trial: other, .. }) => trial == other,
-            (Self::Replay(replay), Self::Replay(other)) => replay == other,
-            _ => false,
-        }
     }
 }

@@ -1,146 +1,150 @@
-//! Updates that hide behind each other. The proof shows that the rest stay within tolerance together, not that each does.
+//! Updates whose effects cancel. The proof shows that the rest stay within tolerance together, not that each does.
 //!
-//! Two that cancel give themselves away in any run that has one and not the other, and ⌈log₂ n⌉ runs part every pair
-//! of n updates. Only pairs that could be hiding something are parted.
+//! Two that cancel show in any run that has one and not the other, and ⌈log₂ n⌉ runs separate every pair of n updates.
+//! Only pairs that could be hiding an effect are separated.
 
 use std::collections::BTreeMap;
 
-use super::explore::likelier_half;
-use super::{Distance, Lab, Mix, Request, Search, Step, union};
+use super::cache::Step;
+use super::screen::likelier_half;
+use super::simulator::{Request, Simulator};
+use super::state::{Search, union};
+use super::tuning::{CALM_SWING, LARGE_REMAINDER, SPLIT_EFFECT, WIDE_SWING};
+use crate::compare::distance::Distance;
+use crate::engine::Mix;
 use crate::workflow::Side;
 
-/// Updates whose signals together swing less than this, in tolerances, can hide effects only if their curves cancel too.
-const CALM: f64 = 0.7;
-/// In tolerances.
-const LOUD_REMAINDER: f64 = 1.2;
-
-/// Whether a group's run gives no reason to look inside it. Where the signals swing widely, several small effects can
-/// hide a large one, so less of a net effect is allowed.
+/// Whether a mix has so little effect that it need not be split.
 fn is_quiet(effect: &Distance) -> bool {
-    effect.excess <= if effect.swing > 3.0 { 0.5 } else { 1.0 }
+    effect.excess <= if effect.swing > WIDE_SWING { SPLIT_EFFECT } else { 1.0 }
 }
 
-/// Gives the groups to run next in a scenario.
-type Plan<S, L> = fn(&mut S, usize) -> Step<Vec<Mix>, L>;
+/// Gives the mixes to run next in a scenario.
+type Plan<T, S> = fn(&mut T, usize) -> Step<Vec<Mix>, S>;
 
-/// The updates outside the set, as the runs so far have grouped them.
-struct Groupings {
+/// What the runs so far say of the updates outside the set.
+struct Coverage {
+    /// The mixes of them that had little net effect.
     quiet: Vec<Mix>,
+    /// Those that were in a run with a small swing, and are thereby cleared.
     calm: Mix,
 }
 
-impl<L: Lab> Search<'_, L> {
+impl<S: Simulator> Search<'_, S> {
     /// Looks for updates outside a proven set that break a tolerance alone. Tells whether it added any.
-    pub(super) fn uncover(&mut self) -> Step<bool, L> {
+    pub(super) fn uncover(&mut self) -> Step<bool, S> {
         self.tell_same_from_different()?;
-        let stages: [&[Plan<Self, L>]; 3] =
-            [&[Self::part_suspects, Self::gather_restless], &[Self::part_restless], &[Self::loudest_remainder]];
+        let stages: [&[Plan<Self, S>]; 3] = [
+            &[Self::separate_suspects, Self::uncleared_without_suspects],
+            &[Self::separate_uncleared],
+            &[Self::largest_remainder],
+        ];
         for stage in stages {
-            let mut groups = Vec::new();
+            let mut mixes = Vec::new();
             for scenario in self.scenarios() {
                 for plan in stage {
-                    groups.extend(plan(self, scenario)?.into_iter().map(|group| (scenario, group)));
+                    mixes.extend(plan(self, scenario)?.into_iter().map(|mix| (scenario, mix)));
                 }
             }
-            if self.look_inside(groups)? {
+            if self.look_inside(mixes)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    /// Runs `groups` on W0 and halves those that are not quiet, until one update breaks a tolerance alone.
-    fn look_inside(&mut self, mut groups: Vec<(usize, Mix)>) -> Step<bool, L> {
-        while !groups.is_empty() {
-            self.ledger.round(groups.iter().map(|(at, group)| Request::near(Side::Reference, *at, group)).collect())?;
-            if self.admit_movers()? {
+    /// Runs `mixes` on W0 and halves those that are not quiet, until one update breaks a tolerance alone.
+    fn look_inside(&mut self, mut mixes: Vec<(usize, Mix)>) -> Step<bool, S> {
+        while !mixes.is_empty() {
+            self.cache.round(mixes.iter().map(|(at, mix)| Request::near(Side::Reference, *at, mix)).collect())?;
+            if self.add_lone_culprits()? {
                 return Ok(true);
             }
             let mut halves = Vec::new();
-            for (scenario, group) in groups {
-                if is_quiet(&self.ledger.distance(scenario, &Mix::new(), &group)?) {
+            for (scenario, mix) in mixes {
+                if is_quiet(&self.cache.distance(scenario, &Mix::new(), &mix)?) {
                     continue;
                 }
-                let ranked = self.ranked(scenario, &group, &Mix::new());
+                let ranked = self.ranked(scenario, &mix, &Mix::new());
                 if ranked.len() > 1 {
                     let likely = likelier_half(&ranked, 1);
-                    halves.extend([(scenario, &group - &likely), (scenario, likely)]);
+                    halves.extend([(scenario, &mix - &likely), (scenario, likely)]);
                 }
             }
-            groups = halves;
+            mixes = halves;
         }
         Ok(false)
     }
 
-    fn part_suspects(&mut self, scenario: usize) -> Step<Vec<Mix>, L> {
-        let suspects = self.units_in(&self.rest()).into_iter().filter(|unit| self.is_suspect(scenario, unit));
+    fn separate_suspects(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
+        let suspects = self.groups_in(&self.rest()).into_iter().filter(|group| self.is_suspect(scenario, group));
         let suspects = suspects.flatten().collect();
-        let quiet = self.groupings(scenario)?.quiet;
-        Ok(self.parting(scenario, &suspects, &quiet))
+        let quiet = self.coverage(scenario)?.quiet;
+        Ok(self.separating(scenario, &suspects, &quiet))
     }
 
     /// The updates that have been in no calm run.
-    fn restless(&mut self, scenario: usize) -> Step<Mix, L> {
-        Ok(&self.active(scenario, &self.rest())? - &self.groupings(scenario)?.calm)
+    fn uncleared(&mut self, scenario: usize) -> Step<Mix, S> {
+        Ok(&self.active(scenario, &self.rest())? - &self.coverage(scenario)?.calm)
     }
 
-    /// The swing is most often a suspect's, and then one run clears all the others.
-    fn gather_restless(&mut self, scenario: usize) -> Step<Vec<Mix>, L> {
-        let restless = self.restless(scenario)?;
+    /// A large swing usually comes from a suspect, so one run without the suspects often clears all other updates.
+    fn uncleared_without_suspects(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
+        let uncleared = self.uncleared(scenario)?;
         let (suspects, others): (Vec<Mix>, Vec<Mix>) =
-            self.units_in(&restless).into_iter().partition(|unit| self.is_suspect(scenario, unit));
+            self.groups_in(&uncleared).into_iter().partition(|group| self.is_suspect(scenario, group));
         Ok(if suspects.is_empty() || others.len() < 2 { Vec::new() } else { vec![union(&others)] })
     }
 
-    fn part_restless(&mut self, scenario: usize) -> Step<Vec<Mix>, L> {
-        let (restless, quiet) = (self.restless(scenario)?, self.groupings(scenario)?.quiet);
-        Ok(self.parting(scenario, &restless, &quiet))
+    fn separate_uncleared(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
+        let (uncleared, quiet) = (self.uncleared(scenario)?, self.coverage(scenario)?.quiet);
+        Ok(self.separating(scenario, &uncleared, &quiet))
     }
 
-    /// A run of some of the rest also tells what the others add to it. The others are run if that is much.
-    fn loudest_remainder(&mut self, scenario: usize) -> Step<Vec<Mix>, L> {
+    /// If the rest differs much from a run of a part of it, the remaining updates are run on their own.
+    fn largest_remainder(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
         let rest = self.rest();
-        let (mut loudest, mut groups) = (LOUD_REMAINDER, Vec::new());
-        for mix in self.ledger.mixes(scenario).into_iter().filter(|mix| mix.is_subset(&rest)) {
-            let added = self.ledger.distance(scenario, &mix, &rest)?.excess;
-            if added > loudest {
-                (loudest, groups) = (added, vec![self.active(scenario, &(&rest - &mix))?]);
+        let (mut largest, mut mixes) = (LARGE_REMAINDER, Vec::new());
+        for mix in self.cache.mixes(scenario).into_iter().filter(|mix| mix.is_subset(&rest)) {
+            let added = self.cache.distance(scenario, &mix, &rest)?.excess;
+            if added > largest {
+                (largest, mixes) = (added, vec![self.active(scenario, &(&rest - &mix))?]);
             }
         }
-        Ok(groups)
+        Ok(mixes)
     }
 
-    fn groupings(&mut self, scenario: usize) -> Step<Groupings, L> {
+    fn coverage(&mut self, scenario: usize) -> Step<Coverage, S> {
         let rest = self.rest();
-        let mut groupings = Groupings { quiet: Vec::new(), calm: Mix::new() };
-        for mix in self.ledger.mixes(scenario) {
+        let mut coverage = Coverage { quiet: Vec::new(), calm: Mix::new() };
+        for mix in self.cache.mixes(scenario) {
             let (context, part) = (&mix & &self.set, &mix & &rest);
-            if part.is_empty() || !self.ledger.knows(scenario, &context) {
+            if part.is_empty() || !self.cache.knows(scenario, &context) {
                 continue;
             }
-            let effect = self.ledger.distance(scenario, &context, &mix)?;
-            if context.is_empty() && effect.swing <= CALM {
-                groupings.calm.extend(part.iter().cloned());
-            } else if context.is_empty() && self.ledger.distance(scenario, &mix, &rest)?.swing <= CALM {
-                groupings.calm.extend(&rest - &part);
+            let effect = self.cache.distance(scenario, &context, &mix)?;
+            if context.is_empty() && effect.swing <= CALM_SWING {
+                coverage.calm.extend(part.iter().cloned());
+            } else if context.is_empty() && self.cache.distance(scenario, &mix, &rest)?.swing <= CALM_SWING {
+                coverage.calm.extend(&rest - &part);
             }
-            if is_quiet(&effect) || self.units.contains(&mix) {
-                groupings.quiet.push(part);
+            if is_quiet(&effect) || self.groups.contains(&mix) {
+                coverage.quiet.push(part);
             }
         }
-        Ok(groupings)
+        Ok(coverage)
     }
 
-    /// The groups whose runs would part every pair of `mix` that none of the `quiet` runs has parted.
-    fn parting(&self, scenario: usize, mix: &Mix, quiet: &[Mix]) -> Vec<Mix> {
+    /// The mixes whose runs would separate every pair of `mix` that none of the `quiet` runs has separated.
+    fn separating(&self, scenario: usize, mix: &Mix, quiet: &[Mix]) -> Vec<Mix> {
         let mut together: BTreeMap<Vec<bool>, Vec<Mix>> = BTreeMap::new();
-        for (unit, _) in self.ranked(scenario, mix, &Mix::new()) {
-            together.entry(quiet.iter().map(|part| unit.is_subset(part)).collect()).or_default().push(unit);
+        for (group, _) in self.ranked(scenario, mix, &Mix::new()) {
+            together.entry(quiet.iter().map(|part| group.is_subset(part)).collect()).or_default().push(group);
         }
         let largest = together.values().map(Vec::len).max().unwrap_or(0);
         let with_bit = |bit: u32| {
-            let numbered = together.values().flat_map(|units| units.iter().enumerate());
-            union(numbered.filter(|(number, _)| number >> bit & 1 == 1).map(|(_, unit)| unit))
+            let numbered = together.values().flat_map(|groups| groups.iter().enumerate());
+            union(numbered.filter(|(number, _)| number >> bit & 1 == 1).map(|(_, group)| group))
         };
         (0..largest.next_power_of_two().ilog2()).map(with_bit).collect()
     }

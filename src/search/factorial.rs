@@ -7,30 +7,27 @@ use nalgebra::DMatrix;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::cache::Step;
 use super::fit::Model;
-use super::{Lab, Mix, Search, Step, in_tolerances, union};
+use super::simulator::Simulator;
+use super::state::{Search, union};
+use super::tuning::{FIT_PRECISION, MOST_DESIGNS};
+use crate::compare::distance::in_tolerances;
+use crate::engine::Mix;
 use crate::table::largest_magnitude;
 
-/// How closely, in tolerances, the model has to fit the runs.
-const PRECISION: f64 = 0.25;
-/// How many designs are run before giving up.
-const DESIGNS: u64 = 4;
-
 /// The side that a design starts from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sides {
-    /// Put updates into W0.
     Reference,
-    /// Take updates out of W1.
     Updated,
-    /// Both, which keeps the interactions of pairs apart from the effects of single updates.
     #[default]
     Both,
 }
 
-impl<L: Lab> Search<'_, L> {
-    pub(super) fn explain_by_designs(&mut self, sides: Sides) -> Step<bool, L> {
-        for design in 0..DESIGNS {
+impl<S: Simulator> Search<'_, S> {
+    pub(super) fn explain_by_designs(&mut self, sides: Sides) -> Step<bool, S> {
+        for design in 0..MOST_DESIGNS {
             self.set = self.fit_design(sides, design)?;
             if self.confirm()? {
                 return Ok(true);
@@ -41,12 +38,12 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Runs design number `design`, and gives the set that a model of all runs so far points to.
-    pub(super) fn fit_design(&mut self, sides: Sides, design: u64) -> Step<Mix, L> {
+    pub(super) fn fit_design(&mut self, sides: Sides, design: u64) -> Step<Mix, S> {
         let factors: Vec<Mix> =
-            self.units.iter().filter(|unit| !unit.is_subset(&self.problem.inert)).cloned().collect();
+            self.groups.iter().filter(|group| !group.is_subset(&self.problem.unconnected)).cloned().collect();
         let mut mixes = Vec::new();
         for row in rows(factors.len(), design) {
-            let changed = union(factors.iter().zip(row).filter(|(_, on)| *on).map(|(unit, _)| unit));
+            let changed = union(factors.iter().zip(row).filter(|(_, on)| *on).map(|(group, _)| group));
             if sides != Sides::Reference {
                 mixes.push(&self.all() - &changed);
             }
@@ -54,28 +51,28 @@ impl<L: Lab> Search<'_, L> {
                 mixes.push(changed);
             }
         }
-        self.ledger.run(&self.scenarios(), &mixes)?;
+        self.cache.run(&self.scenarios(), &mixes)?;
         let models = self.scenarios().into_iter().map(|scenario| self.model(scenario, &factors));
-        let models = models.collect::<Step<Vec<Model>, L>>()?;
+        let models = models.collect::<Step<Vec<Model>, S>>()?;
         Ok(union(smallest_set(&models).into_iter().map(|factor| &factors[factor])))
     }
 
     /// The responses are the KPIs' changes and, for what tubes add to them, the distance from W0, all in tolerances.
-    fn model(&mut self, scenario: usize, factors: &[Mix]) -> Step<Model, L> {
-        let ends = &self.problem.scenarios[scenario];
+    fn model(&mut self, scenario: usize, factors: &[Mix]) -> Step<Model, S> {
+        let kpis = &self.problem.scenarios[scenario];
         let (mut design, mut responses, mut tubes_matter) = (Vec::new(), Vec::new(), false);
-        for mix in self.ledger.mixes(scenario) {
-            let excess = self.ledger.distance(scenario, &Mix::new(), &mix)?.excess;
-            let values = self.ledger.kpis(scenario, &mix).unwrap_or_default().iter().enumerate();
+        for mix in self.cache.mixes(scenario) {
+            let excess = self.cache.distance(scenario, &Mix::new(), &mix)?.excess;
+            let values = self.cache.kpis(scenario, &mix).unwrap_or_default().iter().enumerate();
             let changes: Vec<f64> =
-                values.map(|(kpi, value)| in_tolerances(value - ends.reference[kpi], ends.limits[kpi])).collect();
+                values.map(|(kpi, value)| in_tolerances(value - kpis.reference[kpi], kpis.limits[kpi])).collect();
             tubes_matter |= largest_magnitude(&changes).max(1.0) < excess;
-            design.push(factors.iter().map(|unit| unit.is_subset(&mix)).collect());
+            design.push(factors.iter().map(|group| group.is_subset(&mix)).collect());
             responses.extend(changes.into_iter().chain([excess]));
         }
-        let kpis = ends.limits.len();
+        let kpis = kpis.limits.len();
         let responses = DMatrix::from_row_slice(design.len(), kpis + 1, &responses);
-        Ok(Model::fit(&design, &responses.columns(0, kpis + usize::from(tubes_matter)).into(), PRECISION))
+        Ok(Model::fit(&design, &responses.columns(0, kpis + usize::from(tubes_matter)).into(), FIT_PRECISION))
     }
 }
 
@@ -103,7 +100,7 @@ fn smallest_set(models: &[Model]) -> BTreeSet<usize> {
     let mut set = all.clone();
     for (_, factor) in weak {
         set.remove(&factor);
-        if distance(&all, &set).max(distance(&none, &(&all - &set))) > 1.0 - PRECISION {
+        if distance(&all, &set).max(distance(&none, &(&all - &set))) > 1.0 - FIT_PRECISION {
             set.insert(factor);
         }
     }

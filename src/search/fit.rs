@@ -1,4 +1,4 @@
-//! A regression on Boolean factors and their products, by forward selection. The data are exact, so terms are added
+//! A least-squares fit on Boolean factors and their products, by forward selection. The data are exact, so terms are added
 //! until the model fits, and no significance is tested.
 
 use std::collections::BTreeSet;

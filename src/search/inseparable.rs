@@ -1,53 +1,53 @@
 //! Updates that go together though nobody said so: one cannot run without another, or undoes it exactly.
 
-use super::{Breakdown, Lab, Mix, Request, Search, Step, Stop, Trial, in_tolerances, optional, union};
-use crate::words;
+use super::cache::{Step, Stop, optional};
+use super::simulator::{Request, Simulator, Trial};
+use super::state::{Search, union};
+use super::tuning::{CANCELLED_PART, OVERSHOOT};
+use crate::compare::distance::in_tolerances;
+use crate::engine::Mix;
+use crate::findings::{Breakdown, Evidence};
 use crate::workflow::Side;
 
-/// Updates cancel exactly when, together, they leave this little of what the strongest does alone.
-const EXACTLY: f64 = 5e-3;
-/// An update that alone moves W0 this many times further than W1 lies is being undone by another.
-const OVERSHOOT: f64 = 3.0;
-
-impl<L: Lab> Search<'_, L> {
+impl<S: Simulator> Search<'_, S> {
     /// Repeats `work` until it meets no mix that fails to run, joining the updates that need each other on the way.
-    pub(super) fn mending<T>(&mut self, mut work: impl FnMut(&mut Self) -> Step<T, L>) -> Step<T, L> {
+    pub(super) fn joining_inseparable<T>(&mut self, mut work: impl FnMut(&mut Self) -> Step<T, S>) -> Step<T, S> {
         loop {
             match work(self) {
-                Err(Stop::Broken(trial, breakdown)) => self.mend(trial, breakdown)?,
+                Err(Stop::Broken(trial, breakdown)) => self.join_inseparable(trial, breakdown)?,
                 other => return other,
             }
         }
     }
 
-    /// Finds the update that breaks a mix and the one that mends it, and joins them. W0 and W1 both run, so both exist.
-    fn mend(&mut self, trial: Trial, breakdown: Breakdown) -> Step<(), L> {
+    /// Finds the update that breaks a mix and the one that makes it run again, and joins them. W0 and W1 both run, so both exist.
+    fn join_inseparable(&mut self, trial: Trial, breakdown: Breakdown) -> Step<(), S> {
         let again = Request::Trial { trial: Trial { repeat: 1, ..trial.clone() }, playback: Some(Side::Reference) };
-        match self.ledger.round(vec![again]) {
+        match self.cache.round(vec![again]) {
             Ok(()) => return Err(self.erratic(breakdown)),
             Err(Stop::Broken(..)) => {}
             Err(stop) => return Err(stop),
         }
         let failing: Mix = breakdown.module.iter().cloned().collect();
         let (broken, breaker) = self.turning_point(trial.scenario, Mix::new(), &trial.mix, &failing, false)?;
-        let (_, mender) = self.turning_point(trial.scenario, broken, &self.all(), &(&failing | &breaker), true)?;
-        let group = &breaker | &mender;
-        self.join(group.clone(), format!("{} do not run apart ({})", words::list(&group), breakdown.cause));
+        let (_, companion) = self.turning_point(trial.scenario, broken, &self.all(), &(&failing | &breaker), true)?;
+        let joined = &breaker | &companion;
+        self.join(joined.clone(), Evidence::Inseparable(joined, breakdown.cause));
         Ok(())
     }
 
-    /// Adds units to `from`, those around `near` first, until whether it runs has turned to `runs`, as it has in `to`.
-    /// Gives that mix and the last unit added.
-    fn turning_point(&mut self, scenario: usize, from: Mix, to: &Mix, near: &Mix, runs: bool) -> Step<(Mix, Mix), L> {
+    /// Adds the groups of `to` to `from`, those around `near` first, until the mix starts to run (`runs`) or to fail.
+    /// Gives that mix and the last group added.
+    fn turning_point(&mut self, scenario: usize, from: Mix, to: &Mix, near: &Mix, runs: bool) -> Step<(Mix, Mix), S> {
         let ranked = self.ranked(scenario, &(to - &from), &Mix::new());
-        let mut order: Vec<Mix> = ranked.into_iter().map(|(unit, _)| unit).collect();
-        let wired = |unit: &Mix| self.problem.feeds(unit, near) || self.problem.feeds(near, unit);
-        order.sort_by_key(|unit| (unit.is_disjoint(near), !wired(unit)));
+        let mut order: Vec<Mix> = ranked.into_iter().map(|(group, _)| group).collect();
+        let wired = |group: &Mix| self.problem.feeds(group, near) || self.problem.feeds(near, group);
+        order.sort_by_key(|group| (group.is_disjoint(near), !wired(group)));
         let prefix = |length: usize| &from | &union(&order[..length]);
         let (mut before, mut after) = (0, order.len());
         while after - before > 1 {
             let length = (2 * before).clamp(1, before.midpoint(after));
-            let ran = match self.ledger.run(&[scenario], &[prefix(length)]) {
+            let ran = match self.cache.run(&[scenario], &[prefix(length)]) {
                 Ok(()) => true,
                 Err(Stop::Broken(..)) => false,
                 Err(stop) => return Err(stop),
@@ -57,96 +57,94 @@ impl<L: Lab> Search<'_, L> {
         Ok((prefix(after), union(&order[before..after])))
     }
 
-    fn join(&mut self, group: Mix, why: String) {
-        self.units.retain(|unit| unit.is_disjoint(&group));
-        self.set.retain(|name| !group.contains(name));
-        self.units.push(group.clone());
-        self.bonds.insert(group, why);
+    fn join(&mut self, joined: Mix, why: Evidence) {
+        self.groups.retain(|group| group.is_disjoint(&joined));
+        self.set.retain(|name| !joined.contains(name));
+        self.groups.push(joined.clone());
+        self.ties.insert(joined, why);
     }
 
-    /// Joins a member that moves W0 far beyond W1 with those that undo it, before its size misleads the forecast.
-    pub(super) fn join_overshooting(&mut self) -> Step<(), L> {
-        let gap = self.ledger.distance(self.focus, &Mix::new(), &self.all())?.excess.max(1.0);
+    /// Joins a member that moves W0 far beyond W1 with those that undo it, before its size misleads the prediction.
+    pub(super) fn join_overshooting(&mut self) -> Step<(), S> {
+        let gap = self.cache.distance(self.focus, &Mix::new(), &self.all())?.excess.max(1.0);
         let mut overshooting = Vec::new();
-        for unit in self.units_in(&self.set) {
-            if self.ledger.effect(self.focus, &unit)?.is_some_and(|effect| effect.excess > OVERSHOOT * gap) {
-                overshooting.push(unit);
+        for group in self.groups_in(&self.set) {
+            if self.cache.effect(self.focus, &group)?.is_some_and(|effect| effect.excess > OVERSHOOT * gap) {
+                overshooting.push(group);
             }
         }
-        let groups = self.wired_groups(&overshooting);
-        self.join_one_of(groups).map(drop)
+        let candidates = self.wired_candidates(&overshooting);
+        self.join_one_of(candidates).map(drop)
     }
 
     /// Joins members of the set that together leave W0 as it is. Tells whether it found any.
-    pub(super) fn join_cancelling(&mut self) -> Step<bool, L> {
-        let members = self.units_in(&self.set);
-        let mut groups = if self.adds_up() { Vec::new() } else { self.wired_groups(&members) };
+    pub(super) fn join_cancelling(&mut self) -> Step<bool, S> {
+        let members = self.groups_in(&self.set);
+        let mut candidates = if self.adds_up() { Vec::new() } else { self.wired_candidates(&members) };
         for (index, first) in members.iter().enumerate() {
             let opposites = members[..index].iter().filter(|second| self.are_opposite(first, second));
-            groups.extend(opposites.map(|second| first | second));
+            candidates.extend(opposites.map(|second| first | second));
         }
         // The whole set does not cancel: it explains a gap.
-        groups.retain(|group| *group != self.set);
-        self.join_one_of(groups)
+        candidates.retain(|joined| *joined != self.set);
+        self.join_one_of(candidates)
     }
 
     /// Each of `sources` with one member of the set that it feeds, and with those whose replays stand out most.
-    fn wired_groups(&self, sources: &[Mix]) -> Vec<Mix> {
-        let mut groups = Vec::new();
+    fn wired_candidates(&self, sources: &[Mix]) -> Vec<Mix> {
+        let mut candidates = Vec::new();
         for source in sources {
             let mut fed = self.ranked(self.focus, &(&self.set - source), &Mix::new());
-            fed.retain(|(unit, _)| self.problem.feeds(source, unit));
+            fed.retain(|(group, _)| self.problem.feeds(source, group));
             let mut growing = source.clone();
-            for (unit, _) in fed {
-                growing.extend(unit.iter().cloned());
-                groups.extend([source | &unit, growing.clone()]);
+            for (group, _) in fed {
+                growing.extend(group.iter().cloned());
+                candidates.extend([source | &group, growing.clone()]);
             }
         }
-        groups
+        candidates
     }
 
-    /// Whether the effects of two units on each KPI are near enough to sum to nothing.
+    /// Whether the effects of two groups on each KPI are near enough to sum to nothing.
     fn are_opposite(&self, first: &Mix, second: &Mix) -> bool {
-        self.problem.scenarios.iter().enumerate().all(|(scenario, ends)| {
-            let (Some(first), Some(second)) = (self.ledger.kpis(scenario, first), self.ledger.kpis(scenario, second))
+        self.problem.scenarios.iter().enumerate().all(|(scenario, kpis)| {
+            let (Some(first), Some(second)) = (self.cache.kpis(scenario, first), self.cache.kpis(scenario, second))
             else {
                 return false;
             };
-            let sum = |kpi: usize| first[kpi] + second[kpi] - 2.0 * ends.reference[kpi];
-            ends.limits.iter().enumerate().all(|(kpi, &limit)| in_tolerances(sum(kpi).abs(), limit) <= 1.0)
+            let sum = |kpi: usize| first[kpi] + second[kpi] - 2.0 * kpis.reference[kpi];
+            kpis.limits.iter().enumerate().all(|(kpi, &limit)| in_tolerances(sum(kpi).abs(), limit) <= 1.0)
         })
     }
 
-    fn join_one_of(&mut self, groups: Vec<Mix>) -> Step<bool, L> {
-        match self.ledger.run(&[self.focus], &groups) {
+    fn join_one_of(&mut self, candidates: Vec<Mix>) -> Step<bool, S> {
+        match self.cache.run(&[self.focus], &candidates) {
             Err(Stop::Broken(..)) => {}
             other => other?,
         }
-        for group in groups {
-            if self.cancels(self.focus, &group)? && self.cancels_everywhere(&group)? {
-                let why =
-                    format!("{} undo each other: together they leave W0's curves as they are", words::list(&group));
-                self.join(group, why);
+        for joined in candidates {
+            if self.cancels(self.focus, &joined)? && self.cancels_everywhere(&joined)? {
+                self.join(joined.clone(), Evidence::Cancelling(joined));
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn cancels_everywhere(&mut self, group: &Mix) -> Step<bool, L> {
-        let mut cancels = optional(self.ledger.run(&self.scenarios(), std::slice::from_ref(group)))?;
+    fn cancels_everywhere(&mut self, joined: &Mix) -> Step<bool, S> {
+        let mut cancels = optional(self.cache.run(&self.scenarios(), std::slice::from_ref(joined)))?;
         for scenario in self.scenarios() {
-            cancels = cancels && self.ledger.distance(scenario, &Mix::new(), group)?.excess <= 1.0;
+            cancels = cancels && self.cache.distance(scenario, &Mix::new(), joined)?.excess <= 1.0;
         }
         Ok(cancels)
     }
 
-    fn cancels(&mut self, scenario: usize, group: &Mix) -> Step<bool, L> {
-        let Some(together) = self.ledger.effect(scenario, group)? else { return Ok(false) };
+    fn cancels(&mut self, scenario: usize, joined: &Mix) -> Step<bool, S> {
+        let Some(together) = self.cache.effect(scenario, joined)? else { return Ok(false) };
         let mut strongest = 0.0_f64;
-        for unit in self.units_in(group) {
-            strongest = strongest.max(self.ledger.effect(scenario, &unit)?.map_or(0.0, |alone| alone.swing));
+        for group in self.groups_in(joined) {
+            strongest = strongest.max(self.cache.effect(scenario, &group)?.map_or(0.0, |alone| alone.swing));
         }
-        Ok(together.swing < EXACTLY * strongest)
+        Ok(together.swing < CANCELLED_PART * strongest)
     }
 }

@@ -1,6 +1,6 @@
-//! The search for the updates that explain a gap. It sees a workflow only through [`Lab`].
+//! The search for the updates that explain a gap. It sees a workflow only through [`Simulator`].
 //!
-//! Replays, detectors and regressions say where to look. Only [`proof`] decides, from plain runs.
+//! Replays, detectors and fitted models say where to look. Only [`proof`] decides, from plain runs.
 
 mod cache;
 mod cancelling;
@@ -14,21 +14,20 @@ mod proof;
 mod screen;
 mod shares;
 mod simulator;
+mod state;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
-use std::collections::BTreeMap;
-
-use cache::{Ledger, Step, Stop, optional};
-pub use conclusion::{Conclusion, JOINT_SHARE};
+use cache::{Step, Stop, optional};
+pub use conclusion::Conclusion;
 pub use factorial::Sides;
-pub use simulator::{
-    Answer, Breakdown, Distance, Ends, Lab, Mismatch, Mix, Problem, Replay, Request, SHORT, Trial, in_tolerances,
-    reachable, tied_to,
-};
+pub use simulator::{Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Trial, reachable, tied_to};
+use state::Search;
+pub use tuning::SHORT_PART;
 
-use crate::findings::Verdict;
-use crate::workflow::Side;
+use crate::engine::Mix;
+use crate::findings::Answer;
 
 /// A way to arrive at a set of updates for the proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,76 +38,42 @@ pub enum Strategy {
     Detected,
     /// Every update alone.
     OneAtATime,
-    /// A regression on a design of whole runs.
+    /// A model fitted to a design of whole runs.
     Factorial(Sides),
 }
 
 /// Tries `strategies` in turn until one explains the gap. Without `confirm` it stops at the first one's suspects.
-pub fn search<L: Lab>(
-    lab: &mut L,
+pub fn search<S: Simulator>(
+    simulator: &mut S,
     problem: &Problem,
     strategies: &[Strategy],
     confirm: bool,
-) -> Result<Conclusion, L::Error> {
-    let mut search = Search::new(lab, problem);
+) -> Result<Conclusion, S::Error> {
+    let mut search = Search::new(simulator, problem);
     let outcome = search.decide(strategies, confirm);
     search.conclude(outcome)
 }
 
-struct Search<'a, L> {
-    problem: &'a Problem,
-    ledger: Ledger<'a, L>,
-    /// The updates, in the groups that go together. Every mix that is run is a union of these.
-    units: Vec<Mix>,
-    /// Why each group that the search itself formed goes together.
-    bonds: BTreeMap<Mix, String>,
-    /// The updates that are thought to explain the gap.
-    set: Mix,
-    /// The scenario in which runs are spent on searching. The others only check.
-    focus: usize,
-    /// How many sets have failed the proof.
-    misses: usize,
-    /// Whether W0 and W1 have been seen to repeat themselves from start to end.
-    controlled: bool,
-    unrepeatable: Mix,
-    warnings: Vec<String>,
-}
-
-impl<'a, L: Lab> Search<'a, L> {
-    fn new(lab: &'a mut L, problem: &'a Problem) -> Self {
-        Self {
-            problem,
-            ledger: Ledger::new(lab, problem),
-            units: problem.units.clone(),
-            bonds: BTreeMap::new(),
-            set: Mix::new(),
-            focus: 0,
-            misses: 0,
-            controlled: false,
-            unrepeatable: Mix::new(),
-            warnings: Vec::new(),
-        }
-    }
-
-    fn decide(&mut self, strategies: &[Strategy], confirm: bool) -> Step<Verdict, L> {
+impl<S: Simulator> Search<'_, S> {
+    fn decide(&mut self, strategies: &[Strategy], confirm: bool) -> Step<Answer, S> {
         let Some(focus) = self.cheapest_failing_scenario()? else {
             optional(self.control_agreement())?;
             optional(self.tell_same_from_different())?;
-            return Ok(Verdict::NoDiscrepancy);
+            return Ok(Answer::NoDiscrepancy);
         };
         self.focus = focus;
         if !confirm {
             let strategy = strategies.first().copied().unwrap_or(Strategy::Auto);
-            self.mending(|search| search.suspect(strategy))?;
-            return Ok(Verdict::Unconfirmed);
+            self.joining_inseparable(|search| search.suspect(strategy))?;
+            return Ok(Answer::Unconfirmed { suspects: self.set.clone() });
         }
         self.control_start(strategies.contains(&Strategy::Auto))?;
         for &strategy in strategies {
-            if self.mending(|search| search.explain(strategy))? {
+            if self.joining_inseparable(|search| search.explain(strategy))? {
                 self.control_proof()?;
                 self.measure_shares()?;
                 optional(self.tell_same_from_different())?;
-                return Ok(Verdict::Explained);
+                return self.explained();
             }
         }
         self.control_in_full()?;
@@ -116,14 +81,14 @@ impl<'a, L: Lab> Search<'a, L> {
     }
 
     /// Puts the suspects of `strategy` in the set, without proof.
-    fn suspect(&mut self, strategy: Strategy) -> Step<(), L> {
+    fn suspect(&mut self, strategy: Strategy) -> Step<(), S> {
         match strategy {
             Strategy::Auto => self.set = self.replay_suspects()?,
             Strategy::Detected => self.set = self.closure(&self.problem.hints),
             Strategy::OneAtATime => {
                 self.set.clear();
-                self.ledger.run(&self.scenarios(), &self.units)?;
-                self.admit_movers()?;
+                self.cache.run(&self.scenarios(), &self.groups)?;
+                self.add_lone_culprits()?;
             }
             Strategy::Factorial(sides) => self.set = self.fit_design(sides, 0)?,
         }
@@ -131,7 +96,7 @@ impl<'a, L: Lab> Search<'a, L> {
     }
 
     /// Whether `strategy` arrives at a set that passes the proof. All of its members are then culprits.
-    fn explain(&mut self, strategy: Strategy) -> Step<bool, L> {
+    fn explain(&mut self, strategy: Strategy) -> Step<bool, S> {
         match strategy {
             Strategy::Auto => self.explain_adaptively().map(|()| true),
             Strategy::Factorial(sides) => self.explain_by_designs(sides),
@@ -142,8 +107,8 @@ impl<'a, L: Lab> Search<'a, L> {
         }
     }
 
-    /// Ends with a proven set: at the latest, that of all updates.
-    fn explain_adaptively(&mut self) -> Step<(), L> {
+    /// ScenarioKpis with a proven set: at the latest, that of all updates.
+    fn explain_adaptively(&mut self) -> Step<(), S> {
         loop {
             self.gather()?;
             if let Some(miss) = self.prove(&self.set.clone())? {
@@ -158,7 +123,7 @@ impl<'a, L: Lab> Search<'a, L> {
     }
 
     /// Proves the set as it stands, or fails.
-    fn confirm(&mut self) -> Step<bool, L> {
+    fn confirm(&mut self) -> Step<bool, S> {
         loop {
             if self.prove(&self.set.clone())?.is_some() {
                 return Ok(false);
@@ -170,40 +135,14 @@ impl<'a, L: Lab> Search<'a, L> {
         }
     }
 
-    fn cheapest_failing_scenario(&mut self) -> Step<Option<usize>, L> {
+    fn cheapest_failing_scenario(&mut self) -> Step<Option<usize>, S> {
         let mut failing = Vec::new();
-        for (scenario, ends) in self.problem.scenarios.iter().enumerate() {
-            let excess = self.ledger.distance(scenario, &Mix::new(), &self.all())?.excess;
+        for (scenario, kpis) in self.problem.scenarios.iter().enumerate() {
+            let excess = self.cache.distance(scenario, &Mix::new(), &self.all())?.excess;
             if excess > 1.0 {
-                failing.push((ends.steps, excess, scenario));
+                failing.push((kpis.steps, excess, scenario));
             }
         }
         Ok(failing.into_iter().min_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1))).map(|(.., scenario)| scenario))
     }
-
-    fn scenarios(&self) -> Vec<usize> {
-        (0..self.problem.scenarios.len()).collect()
-    }
-
-    fn all(&self) -> Mix {
-        self.problem.end(Side::Updated)
-    }
-
-    /// The updates outside the set.
-    fn rest(&self) -> Mix {
-        &self.all() - &self.set
-    }
-
-    fn units_in(&self, mix: &Mix) -> Vec<Mix> {
-        self.units.iter().filter(|unit| unit.is_subset(mix)).cloned().collect()
-    }
-
-    /// `names`, and whatever goes together with them.
-    fn closure(&self, names: &Mix) -> Mix {
-        union(self.units.iter().filter(|unit| !unit.is_disjoint(names)))
-    }
-}
-
-fn union<'a>(mixes: impl IntoIterator<Item = &'a Mix>) -> Mix {
-    mixes.into_iter().flatten().cloned().collect()
 }

@@ -2,64 +2,59 @@
 //!
 //! A score only orders the search. The module with the lowest score may well have the largest effect.
 
-use super::{Lab, Mismatch, Mix, Replay, Request, Search, Step, union};
+use super::cache::Step;
+use super::simulator::{Replay, Request, Simulator};
+use super::state::{Search, union};
+use super::tuning::{CLEARED_ODDS, EVEN_ODDS, ODDS_EXPONENT, SUSPECT_SCORES};
+use crate::compare::distance::{Agreement, Mismatch};
+use crate::engine::Mix;
 use crate::workflow::Side;
 
-/// A relative difference up to this is rounding.
-const ROUNDING: f64 = 1e-12;
-/// A score above this makes a suspect, as does one above the finest relative tolerance.
-const SUSPECT: f64 = 1e-3;
-/// How steeply the odds of being a culprit rise with the score.
-const ODDS_EXPONENT: f64 = 0.8;
-/// What is left of the odds of an update that was in a run within tolerance.
-const CLEARED_ODDS: f64 = 0.05;
-/// The part of all odds that is spread evenly, since scores can mislead.
-const EVEN_ODDS: f64 = 0.1;
-
-impl<L: Lab> Search<'_, L> {
-    /// The replays so far of one version of `unit`'s members against the other.
-    fn replays_of<'s>(&'s self, unit: &'s Mix) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
-        self.ledger.replays().filter(|(replay, _)| replay.version != replay.on && replay.unit.is_subset(unit))
+impl<S: Simulator> Search<'_, S> {
+    /// The replays so far of one version of `group`'s members against the other.
+    fn replays_of<'s>(&'s self, group: &'s Mix) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
+        self.cache.replays().filter(|(replay, _)| replay.version != replay.on && replay.group.is_subset(group))
     }
 
-    /// The largest mismatch that a replay of `unit` has shown. One that could not run counts as complete.
-    pub(super) fn score(&self, scenario: usize, unit: &Mix) -> f64 {
-        let replays = self.replays_of(unit).filter(|(replay, _)| replay.scenario == scenario);
-        let measured = replays.map(|(_, mismatch)| mismatch.map_or(1.0, |mismatch| mismatch.relevant));
-        let hinted = if unit.is_disjoint(&self.problem.hints) { 0.0 } else { self.threshold(scenario) / 2.0 };
+    /// The largest mismatch that a replay of `group` has shown. One that could not run scores 1, the most.
+    pub(super) fn score(&self, scenario: usize, group: &Mix) -> f64 {
+        let replays = self.replays_of(group).filter(|(replay, _)| replay.scenario == scenario);
+        let measured = replays.map(|(_, mismatch)| mismatch.map_or(1.0, |mismatch| mismatch.score));
+        let hinted = if group.is_disjoint(&self.problem.hints) { 0.0 } else { self.threshold(scenario) / 2.0 };
         measured.fold(hinted, f64::max).min(1.0)
     }
 
     fn threshold(&self, scenario: usize) -> f64 {
-        let ends = &self.problem.scenarios[scenario];
-        let relative = ends.limits.iter().zip(&ends.reference).map(|(limit, value)| limit / value.abs());
-        relative.fold(SUSPECT, f64::min).max(ROUNDING)
+        let kpis = &self.problem.scenarios[scenario];
+        let relative = kpis.limits.iter().zip(&kpis.reference).map(|(limit, value)| limit / value.abs());
+        relative.fold(SUSPECT_SCORES[1], f64::min).max(SUSPECT_SCORES[0])
     }
 
-    pub(super) fn is_suspect(&self, scenario: usize, unit: &Mix) -> bool {
-        !unit.is_subset(&self.problem.inert) && self.score(scenario, unit) > self.threshold(scenario)
+    pub(super) fn is_suspect(&self, scenario: usize, group: &Mix) -> bool {
+        !group.is_subset(&self.problem.unconnected) && self.score(scenario, group) > self.threshold(scenario)
     }
 
-    pub(super) fn differs_in_replay(&self, unit: &Mix) -> bool {
-        self.replays_of(unit).any(|(_, mismatch)| mismatch.is_some_and(|mismatch| mismatch.any > ROUNDING))
+    pub(super) fn differs_in_replay(&self, group: &Mix) -> bool {
+        self.replays_of(group)
+            .any(|(_, mismatch)| mismatch.is_some_and(|mismatch| mismatch.agreement == Agreement::Different))
     }
 
-    /// Whether both versions of `unit` give the same outputs on all that it received in `side` of `scenario`.
-    pub(super) fn is_same_on(&mut self, side: Side, scenario: usize, unit: &Mix) -> Step<bool, L> {
-        let replayed = self.replays_of(unit).any(|(replay, mismatch)| {
-            (replay.scenario, replay.on, replay.short, &replay.unit) == (scenario, side, false, unit)
-                && mismatch.is_some_and(|mismatch| mismatch.any <= ROUNDING)
+    /// Whether both versions of `group` give the same outputs on all that it received in `side` of `scenario`.
+    pub(super) fn is_same_on(&mut self, side: Side, scenario: usize, group: &Mix) -> Result<bool, S::Error> {
+        let replayed = self.replays_of(group).any(|(replay, mismatch)| {
+            (replay.scenario, replay.on, replay.short, &replay.group) == (scenario, side, false, group)
+                && mismatch.is_some_and(|mismatch| mismatch.agreement != Agreement::Different)
         });
-        // The distance between two mixes says nothing about an inert module.
-        if replayed || !unit.is_disjoint(&self.problem.inert) {
+        // The distance between two mixes says nothing about a module that leads to no KPI or tube.
+        if replayed || !group.is_disjoint(&self.problem.unconnected) {
             return Ok(replayed);
         }
-        let end = self.problem.end(side);
-        for mix in [unit.clone(), self.rest()] {
+        let end = self.problem.mix_of(side);
+        for mix in [group.clone(), self.rest()] {
             let swapped = &end ^ &mix;
-            if unit.is_subset(&mix)
-                && self.ledger.knows(scenario, &swapped)
-                && self.ledger.distance(scenario, &end, &swapped)?.origins.is_empty()
+            if group.is_subset(&mix)
+                && self.cache.knows(scenario, &swapped)
+                && self.cache.distance(scenario, &end, &swapped)?.origins.is_empty()
             {
                 return Ok(true);
             }
@@ -69,70 +64,80 @@ impl<L: Lab> Search<'_, L> {
 
     /// The first look at every update: the start of each scenario, on W0's inputs.
     pub(super) fn short_replays(&self) -> Vec<Request> {
-        let of_scenario = |at| self.problem.units.iter().map(move |unit| swap(at, unit, Side::Reference, true));
+        let of_scenario = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, true));
         self.scenarios().into_iter().flat_map(of_scenario).collect()
     }
 
     /// Replays to the end of `scenario`, on `side`'s inputs, the updates among `mix` that do not stand out yet: a fault
     /// may set in late, or only beside another update.
-    pub(super) fn replay_in_full(&mut self, side: Side, scenario: usize, mix: &Mix) -> Step<(), L> {
-        let doubtful = |unit: &&Mix| {
-            unit.is_subset(mix) && !unit.is_subset(&self.problem.inert) && !self.is_suspect(scenario, unit)
+    pub(super) fn replay_in_full(&mut self, side: Side, scenario: usize, mix: &Mix) -> Step<(), S> {
+        let doubtful = |group: &&Mix| {
+            group.is_subset(mix) && !group.is_subset(&self.problem.unconnected) && !self.is_suspect(scenario, group)
         };
-        let requests = self.problem.units.iter().filter(doubtful).map(|unit| swap(scenario, unit, side, false));
-        self.ledger.round(requests.collect())
+        let requests = self.problem.groups.iter().filter(doubtful).map(|group| swap(scenario, group, side, false));
+        self.cache.round(requests.collect())
     }
 
     /// Replays each update outside the set until it has shown a difference, or has none to show.
-    pub(super) fn tell_same_from_different(&mut self) -> Step<(), L> {
+    pub(super) fn tell_same_from_different(&mut self) -> Step<(), S> {
         let short = self.short_replays();
-        self.ledger.round(short)?;
+        self.cache.round(short)?;
         for side in [Side::Reference, Side::Updated] {
             let mut requests = Vec::new();
-            for unit in self.units_in(&self.rest()) {
+            for group in self.groups_in(&self.rest()) {
                 for scenario in self.scenarios() {
-                    let declared = self.problem.units.contains(&unit);
-                    if declared && !self.differs_in_replay(&unit) && !self.is_same_on(side, scenario, &unit)? {
-                        requests.push(swap(scenario, &unit, side, false));
+                    let declared = self.problem.groups.contains(&group);
+                    if declared && !self.differs_in_replay(&group) && !self.is_same_on(side, scenario, &group)? {
+                        requests.push(swap(scenario, &group, side, false));
                     }
                 }
             }
-            self.ledger.round(requests)?;
+            self.cache.round(requests)?;
         }
         Ok(())
     }
 
     /// The updates whose replays stand out.
-    pub(super) fn replay_suspects(&mut self) -> Step<Mix, L> {
-        let whole = |at| self.problem.units.iter().map(move |unit| swap(at, unit, Side::Reference, false));
-        self.ledger.round(self.scenarios().into_iter().flat_map(whole).collect())?;
+    pub(super) fn replay_suspects(&mut self) -> Step<Mix, S> {
+        let whole = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, false));
+        self.cache.round(self.scenarios().into_iter().flat_map(whole).collect())?;
         let scenarios = self.scenarios();
-        Ok(union(self.units.iter().filter(|unit| scenarios.iter().any(|&at| self.is_suspect(at, unit)))))
+        Ok(union(self.groups.iter().filter(|group| scenarios.iter().any(|&at| self.is_suspect(at, group)))))
     }
 
-    /// The units of `mix` with their odds of being a culprit, likeliest first. Those in `cleared` are less likely.
+    /// The groups of `mix` with their odds of being a culprit, likeliest first. Those in `cleared` are less likely.
     pub(super) fn ranked(&self, scenario: usize, mix: &Mix, cleared: &Mix) -> Vec<(Mix, f64)> {
-        let units = self.units_in(mix);
-        let discount = |unit: &Mix| if unit.is_subset(cleared) { CLEARED_ODDS } else { 1.0 };
+        let groups = self.groups_in(mix);
+        let discount = |group: &Mix| if group.is_subset(cleared) { CLEARED_ODDS } else { 1.0 };
         let odds: Vec<f64> =
-            units.iter().map(|unit| discount(unit) * self.score(scenario, unit).powf(ODDS_EXPONENT)).collect();
+            groups.iter().map(|group| discount(group) * self.score(scenario, group).powf(ODDS_EXPONENT)).collect();
         let total = odds.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let even = EVEN_ODDS / units.len() as f64;
-        let weigh = |(unit, odds): (Mix, f64)| {
-            let weight = if unit.is_subset(&self.problem.inert) { 0.0 } else { even * discount(&unit) + odds / total };
-            (unit, weight)
+        let even = EVEN_ODDS / groups.len() as f64;
+        let weigh = |(group, odds): (Mix, f64)| {
+            let weight =
+                if group.is_subset(&self.problem.unconnected) { 0.0 } else { even * discount(&group) + odds / total };
+            (group, weight)
         };
-        let mut ranked: Vec<(Mix, f64)> = units.into_iter().zip(odds).map(weigh).collect();
+        let mut ranked: Vec<(Mix, f64)> = groups.into_iter().zip(odds).map(weigh).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         ranked
     }
 }
 
 /// The replay, on `on`'s inputs, of the version that `on` does not have.
-fn swap(scenario: usize, unit: &Mix, on: Side, short: bool) -> Request {
-    let version = match on {
-        Side::Reference => Side::Updated,
-        Side::Updated => Side::Reference,
-    };
-    Request::Replay(Replay { scenario, unit: unit.clone(), version, on, short })
+fn swap(scenario: usize, group: &Mix, on: Side, short: bool) -> Request {
+    let version = if on == Side::Reference { Side::Updated } else { Side::Reference };
+    Request::Replay(Replay { scenario, group: group.clone(), version, on, short })
+}
+
+/// The first groups, which hold the nearest to half of the odds: `least` or more, if that is no more than half of them.
+pub fn likelier_half(ranked: &[(Mix, f64)], least: usize) -> Mix {
+    let half = ranked.iter().map(|(_, odds)| odds).sum::<f64>() / 2.0;
+    let mut before = 0.0;
+    let within = ranked.iter().take_while(|(_, odds)| {
+        before += odds;
+        before - odds / 2.0 <= half
+    });
+    let count = within.count().max(least.min(ranked.len() / 2)).min(ranked.len().saturating_sub(1)).max(1);
+    union(ranked.iter().take(count).map(|(group, _)| group))
 }

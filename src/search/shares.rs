@@ -1,24 +1,11 @@
 //! Shapley values of the culprits: exact where every mix of them has run, and estimated where fewer runs are enough.
 
-use std::collections::BTreeMap;
-
-use super::{Lab, Mix, Search, Step, optional, union};
-use crate::findings::ShareKind;
-
-/// An estimate will do while what it has to guess is at most this part of the summed effects,
-const GUESSED: f64 = 0.03;
-/// or this part of the tolerance.
-const NEGLIGIBLE: f64 = 0.1;
-/// Every mix of more culprits than this is too many runs.
-const MOST_FOR_EXACT: usize = 5;
-
-/// One KPI's gap, by culprit.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Shares {
-    pub of: BTreeMap<String, f64>,
-    pub kind: ShareKind,
-    pub unexplained: f64,
-}
+use super::cache::{Step, optional};
+use super::simulator::Simulator;
+use super::state::{Search, union};
+use super::tuning::{GUESSED_PART, MOST_FOR_EXACT, NEGLIGIBLE_EFFECT};
+use crate::engine::Mix;
+use crate::findings::Shares;
 
 /// One KPI's change from W0, for mixes of the culprits.
 struct Game<'a> {
@@ -65,11 +52,11 @@ impl Game<'_> {
             let guessed = (self.total() - estimate.iter().sum::<f64>()).abs();
             // Huge effects that nearly cancel can add up by chance.
             let size = estimate.iter().map(|share| share.abs()).sum::<f64>().min(3.0 * self.total().abs());
-            guessed <= (GUESSED * size).max(NEGLIGIBLE * limit)
+            guessed <= (GUESSED_PART * size).max(NEGLIGIBLE_EFFECT * limit)
         })
     }
 
-    /// Makes `estimate` sum to the total. Each player takes of the rest as it would if pairs interacted by their sizes.
+    /// Makes `estimate` sum to the total. The rest is divided as if each pair interacted by the product of its sizes.
     fn completed(&self, mut estimate: Vec<f64>) -> Vec<f64> {
         let rest = self.total() - estimate.iter().sum::<f64>();
         let size: f64 = estimate.iter().map(|share| share.abs()).sum();
@@ -82,18 +69,18 @@ impl Game<'_> {
     }
 }
 
-/// The union of each subset of `units`, indexed by its bits.
-fn subsets(units: &[Mix]) -> Vec<Mix> {
+/// The union of each subset of `groups`, indexed by its bits.
+fn subsets(groups: &[Mix]) -> Vec<Mix> {
     let subset =
-        |bits: usize| union(units.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1).map(|(_, unit)| unit));
-    (0..1 << units.len()).map(subset).collect()
+        |bits: usize| union(groups.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1).map(|(_, group)| group));
+    (0..1 << groups.len()).map(subset).collect()
 }
 
-impl<L: Lab> Search<'_, L> {
+impl<S: Simulator> Search<'_, S> {
     fn play<T>(&self, scenario: usize, kpi: usize, read: impl Fn(&Game) -> T) -> T {
         let reference = self.problem.scenarios[scenario].reference[kpi];
-        let change = |mix: &Mix| Some(self.ledger.kpis(scenario, mix)?[kpi] - reference);
-        read(&Game { players: &self.units_in(&self.set), change: &change })
+        let change = |mix: &Mix| Some(self.cache.kpis(scenario, mix)?[kpi] - reference);
+        read(&Game { players: &self.groups_in(&self.set), change: &change })
     }
 
     /// The scenarios with a KPI that `estimate` does not fit.
@@ -111,32 +98,29 @@ impl<L: Lab> Search<'_, L> {
     }
 
     /// Runs the mixes of culprits that their shares need. Without them, the shares are estimated.
-    pub(super) fn measure_shares(&mut self) -> Step<(), L> {
-        let culprits = self.units_in(&self.set);
+    pub(super) fn measure_shares(&mut self) -> Step<(), S> {
+        let culprits = self.groups_in(&self.set);
         let interacting = self.ill_fitted(|game| game.alone());
-        let all_but_one: Vec<Mix> = culprits.iter().map(|unit| &self.set - unit).collect();
-        if optional(self.ledger.run(&interacting, &all_but_one))? && culprits.len() <= MOST_FOR_EXACT {
+        let all_but_one: Vec<Mix> = culprits.iter().map(|group| &self.set - group).collect();
+        if optional(self.cache.run(&interacting, &all_but_one))? && culprits.len() <= MOST_FOR_EXACT {
             let mut tangled = self.ill_fitted(|game| game.first_and_last());
             tangled.retain(|scenario| interacting.contains(scenario));
-            optional(self.ledger.run(&tangled, &subsets(&culprits)))?;
+            optional(self.cache.run(&tangled, &subsets(&culprits)))?;
         }
         Ok(())
     }
 
     /// The members of a group cannot be told apart, so they take equal parts of its share.
     pub(super) fn shares(&self, scenario: usize, kpi: usize) -> Shares {
-        let ends = &self.problem.scenarios[scenario];
         self.play(scenario, kpi, |game| {
             let exact = game.exact();
-            let single = game.players.iter().all(|unit| unit.len() == 1);
-            let kind = if exact.is_some() && single { ShareKind::Exact } else { ShareKind::Estimated };
+            let are_exact = exact.is_some() && game.players.iter().all(|group| group.len() == 1);
             let estimate = || game.completed(game.first_and_last().or_else(|| game.alone()).unwrap_or_default());
-            let by_unit = game.players.iter().zip(exact.unwrap_or_else(estimate));
-            let of = by_unit
-                .flat_map(|(unit, share)| unit.iter().map(move |name| (name.clone(), share / unit.len() as f64)))
+            let by_group = game.players.iter().zip(exact.unwrap_or_else(estimate));
+            let of = by_group
+                .flat_map(|(group, share)| group.iter().map(move |name| (name.clone(), share / group.len() as f64)))
                 .collect();
-            let reproduced = self.ledger.kpis(scenario, &self.set).map_or(ends.reference[kpi], |values| values[kpi]);
-            Shares { of, kind, unexplained: ends.updated[kpi] - reproduced }
+            Shares { of, are_exact, total: game.total() }
         })
     }
 }

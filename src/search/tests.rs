@@ -6,8 +6,10 @@ use proptest::prelude::*;
 use proptest::strategy::Strategy as _;
 use proptest::test_runner::{Config, RngSeed};
 
+use super::state::union;
 use super::{Strategy, *};
-use crate::findings::{ShareKind, Status};
+use crate::compare::distance::{Agreement, Distance, Mismatch};
+use crate::findings::{Breakdown, Shares, Status, Warning};
 
 /// Updates are letters. The tolerance is 1, and each term adds its amount once all of its letters are updated.
 #[derive(Clone, Debug, Default)]
@@ -56,8 +58,9 @@ impl Polynomial {
     fn search(&mut self, strategy: Strategy) -> Conclusion {
         let all = mix(self.updates);
         let problem = Problem {
-            units: all.iter().map(|name| mix(name)).collect(),
-            scenarios: vec![Ends {
+            groups: all.iter().map(|name| mix(name)).collect(),
+            scenarios: vec![ScenarioKpis {
+                name: String::new(),
                 steps: 1,
                 reference: vec![0.0],
                 updated: vec![self.value(&all)],
@@ -71,27 +74,31 @@ impl Polynomial {
     }
 }
 
-impl Lab for Polynomial {
+impl Simulator for Polynomial {
     type Error = Infallible;
 
     fn affordable(&mut self, requests: &[Request]) -> Result<usize, Infallible> {
         Ok(self.budget.map_or(requests.len(), |left| left.min(requests.len())))
     }
 
-    fn run(&mut self, requests: &[Request]) -> Result<Vec<Answer>, Infallible> {
+    fn run(&mut self, requests: &[Request]) -> Result<Vec<Reply>, Infallible> {
         self.budget = self.budget.map(|left| left.checked_sub(requests.len()).expect("within the budget"));
         let answer = |request: &Request| match request {
-            Request::Replay(Replay { unit, version, on, .. }) => {
-                let acts = version != on && self.terms.iter().any(|(letters, _)| !letters.is_disjoint(unit));
-                Answer::Replayed(if acts { Mismatch { relevant: 0.1, any: 0.1 } } else { Mismatch::default() })
+            Request::Replay(Replay { group, version, on, .. }) => {
+                let acts = version != on && self.terms.iter().any(|(letters, _)| !letters.is_disjoint(group));
+                Reply::Replayed(if acts {
+                    Mismatch { score: 0.1, agreement: Agreement::Different }
+                } else {
+                    Mismatch::default()
+                })
             }
             Request::Trial { trial, .. } => {
                 assert!(!self.trials.contains(trial), "{trial:?} was run twice");
                 self.trials.push(trial.clone());
                 if self.inseparable.is_subset(&trial.mix) || self.inseparable.is_disjoint(&trial.mix) {
-                    Answer::Kpis(vec![self.noisy_value(trial)])
+                    Reply::Kpis(vec![self.noisy_value(trial)])
                 } else {
-                    Answer::Failed(Breakdown { module: None, cause: "crashed".into() })
+                    Reply::Failed(Breakdown { module: None, cause: "crashed".into() })
                 }
             }
         };
@@ -112,16 +119,30 @@ impl Lab for Polynomial {
 }
 
 fn statuses(conclusion: &Conclusion) -> Vec<Status> {
-    conclusion.judgements.values().map(|judgement| judgement.status).collect()
+    let status = |name| if conclusion.answer.culprits().contains_key(name) { Some(Status::Culprit) } else { None };
+    let groups = conclusion.groups.iter().flat_map(|(group, evidence)| group.iter().map(move |name| (name, evidence)));
+    let by_name: std::collections::BTreeMap<_, _> = groups.collect();
+    by_name.into_iter().map(|(name, evidence)| status(name).unwrap_or(evidence.status())).collect()
+}
+
+fn culprits(conclusion: &Conclusion) -> Mix {
+    conclusion.answer.culprits().keys().cloned().collect()
+}
+
+fn shares(conclusion: &Conclusion) -> Option<&Shares> {
+    if let Answer::Explained { shares, .. } = &conclusion.answer { shares[""].first() } else { None }
+}
+
+fn is_inconclusive(conclusion: &Conclusion) -> bool {
+    matches!(conclusion.answer, Answer::Inconclusive { .. })
 }
 
 #[test]
 fn tells_culprits_from_harmless_and_unchanged_updates() {
     let conclusion = polynomial("abcd", &[("a", -18.0), ("b", 8.0), ("ab", 1.0), ("c", 0.3)]).search(Strategy::Auto);
     assert_eq!(statuses(&conclusion), [Status::Culprit, Status::Culprit, Status::Harmless, Status::Same]);
-    let shares = &conclusion.shares[0][0];
-    assert_eq!((shares.of["a"], shares.of["b"], shares.kind), (-17.5, 8.5, ShareKind::Exact));
-    assert!((shares.unexplained - 0.3).abs() < 1e-12);
+    let shares = shares(&conclusion).unwrap();
+    assert_eq!((shares.of["a"], shares.of["b"], shares.are_exact, shares.total), (-17.5, 8.5, true, -9.0));
 }
 
 #[test]
@@ -129,19 +150,18 @@ fn finds_what_no_single_run_shows() {
     let together = polynomial("abcdef", &[("bde", 9.0), ("a", 0.1)]);
     let redundant = polynomial("abcdef", &[("b", 9.0), ("e", 9.0), ("be", -9.0)]);
     let cancelling = polynomial("abcdef", &[("a", 20.0), ("c", 5.0), ("f", -5.0)]);
-    for (mut case, culprits) in [(together, "bde"), (redundant, "be"), (cancelling, "acf")] {
-        assert_eq!(case.search(Strategy::Auto).set, mix(culprits));
+    for (mut case, expected) in [(together, "bde"), (redundant, "be"), (cancelling, "acf")] {
+        assert_eq!(culprits(&case.search(Strategy::Auto)), mix(expected));
     }
 }
 
 #[test]
 fn one_at_a_time_misses_an_interaction_that_a_design_finds() {
     let case = polynomial("abcdefg", &[("a", 6.0), ("cf", 9.0)]);
-    let alone = case.clone().search(Strategy::OneAtATime);
-    assert_eq!((alone.verdict, statuses(&alone).contains(&Status::Culprit)), (Verdict::Inconclusive, false));
+    assert!(is_inconclusive(&case.clone().search(Strategy::OneAtATime)));
     for sides in [Sides::Reference, Sides::Updated, Sides::Both] {
         let designed = case.clone().search(Strategy::Factorial(sides));
-        assert_eq!((designed.verdict, designed.set), (Verdict::Explained, mix("acf")), "{sides:?}");
+        assert_eq!(culprits(&designed), mix("acf"), "{sides:?}");
     }
 }
 
@@ -149,9 +169,9 @@ fn one_at_a_time_misses_an_interaction_that_a_design_finds() {
 fn detectors_suspects_are_proven_or_the_verdict_is_inconclusive() {
     let case = |hints| Polynomial { hints: mix(hints), ..polynomial("abc", &[("a", 5.0), ("b", 3.0), ("c", 0.1)]) };
     let too_many = case("abc").search(Strategy::Detected);
-    assert_eq!((too_many.verdict, too_many.set), (Verdict::Explained, mix("ab")));
-    assert_eq!(case("ac").search(Strategy::Detected).verdict, Verdict::Inconclusive);
-    assert_eq!(case("").search(Strategy::Detected).verdict, Verdict::Inconclusive);
+    assert_eq!(culprits(&too_many), mix("ab"));
+    assert!(is_inconclusive(&case("ac").search(Strategy::Detected)));
+    assert!(is_inconclusive(&case("").search(Strategy::Detected)));
 }
 
 #[test]
@@ -166,16 +186,16 @@ fn late_noise_is_named_and_nobody_is_accused() {
     for updates in ["a", "ab", "abcdef"] {
         let mut case = Polynomial { noise: Some(("z", 3.0)), ..polynomial(updates, &[("a", 50.0)]) };
         let conclusion = case.search(Strategy::Auto);
-        assert_eq!(conclusion.verdict, Verdict::Inconclusive);
-        assert_eq!((conclusion.unrepeatable, conclusion.set), (mix("z"), Mix::new()));
+        assert!(matches!(conclusion.answer, Answer::Inconclusive { suspects, .. } if suspects.is_empty()));
+        assert_eq!(conclusion.unrepeatable, mix("z"));
     }
 }
 
 #[test]
 fn noise_far_below_the_tolerance_is_only_a_warning() {
     let conclusion = Polynomial { noise: Some(("z", 1e-9)), ..polynomial("a", &[("a", 50.0)]) }.search(Strategy::Auto);
-    assert_eq!((conclusion.verdict, conclusion.set), (Verdict::Explained, mix("a")));
-    assert!(conclusion.warnings[0].starts_with("z does not repeat itself"));
+    assert_eq!(culprits(&conclusion), mix("a"));
+    assert!(matches!(&conclusion.warnings[0], Warning::SmallScatter { modules, .. } if *modules == mix("z")));
 }
 
 fn terms() -> impl proptest::strategy::Strategy<Value = Vec<(Mix, f64)>> {
@@ -195,18 +215,17 @@ proptest! {
             _ => Strategy::Auto,
         };
         let (conclusion, gap) = (case.search(strategy), case.value(&mix("abcdefg")));
-        prop_assert_eq!(conclusion.verdict == Verdict::NoDiscrepancy, gap.abs() <= 1.0);
-        if conclusion.verdict == Verdict::Inconclusive {
+        prop_assert_eq!(matches!(conclusion.answer, Answer::NoDiscrepancy), gap.abs() <= 1.0);
+        if is_inconclusive(&conclusion) {
             prop_assert!(budget.is_some() || strategy != Strategy::Auto);
-            prop_assert!(!statuses(&conclusion).contains(&Status::Culprit));
         }
-        if conclusion.verdict == Verdict::Explained {
-            let (set, shares) = (&conclusion.set, &conclusion.shares[0][0]);
+        if let Some(shares) = shares(&conclusion) {
+            let set = &culprits(&conclusion);
             prop_assert!(case.explains(set));
-            prop_assert!((shares.of.values().sum::<f64>() + shares.unexplained - gap).abs() < 1e-9);
+            prop_assert!((shares.of.values().sum::<f64>() - case.value(set)).abs() < 1e-9 && shares.total == case.value(set));
             for name in set {
                 prop_assert!(case.value(&mix(name)).abs() > 1.0 || !case.explains(&(set - &mix(name))));
-                prop_assert!(shares.kind == ShareKind::Estimated || (shares.of[name] - case.shapley(name, set)).abs() < 1e-9);
+                prop_assert!(!shares.are_exact || (shares.of[name] - case.shapley(name, set)).abs() < 1e-9);
             }
         }
     }

@@ -8,11 +8,12 @@ mod samples;
 
 use indices::Estimator;
 use output::Survey;
-pub use results::{Accuracy, Effects, FailedRun, Kpi, Output, Reduction, Sensitivity};
+pub use results::{Accuracy, Effects, FailedRun, KpiEffects, Output, Reduction, Sensitivity};
 
 use crate::campaign::{Campaign, Outcome};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
+use crate::findings::Warning;
 use crate::fmu::Value;
 use crate::table::{Table, split_name};
 use crate::words::{count, list, significant};
@@ -71,11 +72,9 @@ impl<'a> Study<'a> {
             self.analyse(scenario, &outcomes, &mut found)?;
         }
         if self.settings.samples < ENOUGH_SAMPLES {
-            found.warnings.push(format!(
-                "with fewer than {ENOUGH_SAMPLES} samples, the indices and their intervals are rough; raise `samples`"
-            ));
+            found.warnings.push(Warning::FewerSamplesThan(ENOUGH_SAMPLES));
         }
-        found.warnings.extend(campaign.warnings());
+        found.warnings.extend(Warning::relayed(&campaign.warnings()));
         Ok(found)
     }
 
@@ -124,15 +123,8 @@ impl<'a> Study<'a> {
         let lost = self.design.len() - complete.len();
         let too_few = lost > complete.len() || complete.len() < 2;
         if lost > 0 {
-            let effect = match too_few {
-                true => "which leaves too few for any index",
-                false => "so the indices describe only the rest, and may be biased",
-            };
-            found.warnings.push(format!(
-                "in scenario {}, {lost} of {} had a failed run, {effect}",
-                scenario.name,
-                count(self.design.len(), "sample")
-            ));
+            let (scenario, samples) = (scenario.name.clone(), self.design.len());
+            found.warnings.push(Warning::SamplesLost { scenario, lost, samples, too_few_left: too_few });
         }
         if too_few {
             return Ok(());
@@ -166,7 +158,7 @@ impl<'a> Study<'a> {
         Ok(())
     }
 
-    fn kpi(&self, kpi: &workflow::Kpi, scenario: &Scenario, values: &[Vec<f64>], points: &[&Vec<f64>]) -> Kpi {
+    fn kpi(&self, kpi: &workflow::Kpi, scenario: &Scenario, values: &[Vec<f64>], points: &[&Vec<f64>]) -> KpiEffects {
         let names: Vec<String> = self.settings.parameters.keys().cloned().collect();
         let estimator = Estimator::of_numbers(values, names.len());
         let valueless: Vec<_> = values.iter().flatten().zip(points).filter(|(value, _)| !value.is_finite()).collect();
@@ -181,7 +173,7 @@ impl<'a> Study<'a> {
             None => Effects::of(&estimator, &names),
         };
         let (mean, deviation) = (estimator.mean()[0], estimator.deviation()[0]);
-        Kpi {
+        KpiEffects {
             scenario: scenario.name.clone(),
             name: kpi.name.clone(),
             unit: kpi.unit.clone(),

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::indices::{Estimator, Index};
 use crate::campaign::Failure;
+use crate::findings::Warning;
 use crate::table::{Column, Header, Kind, Table};
 use crate::workflow::distribution::Distribution;
 use crate::workflow::{self, Workflow};
@@ -20,10 +21,11 @@ pub struct Sensitivity {
     pub samples: usize,
     /// In all scenarios, whether simulated now, found in the store or failed.
     pub runs: usize,
-    pub kpis: Vec<Kpi>,
+    pub kpis: Vec<KpiEffects>,
     pub outputs: Vec<Output>,
     pub failures: Vec<FailedRun>,
-    pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
     /// Each analysed run's number, scenario, parameters and KPIs.
     #[serde(skip)]
     pub table: Table,
@@ -44,7 +46,7 @@ impl Sensitivity {
             kpis: Vec::new(),
             outputs: Vec::new(),
             failures: Vec::new(),
-            warnings: workflow.warnings.clone(),
+            warnings: Warning::relayed(&workflow.warnings),
             table: Table { columns: columns.collect(), ..Table::default() },
         }
     }
@@ -97,7 +99,7 @@ impl Effects {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Kpi {
+pub struct KpiEffects {
     pub scenario: String,
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]

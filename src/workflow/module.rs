@@ -68,6 +68,11 @@ impl Module {
     pub fn versions(&self) -> impl Iterator<Item = (Side, &Version)> {
         std::iter::once((Side::Reference, &self.reference)).chain(self.updated.iter().map(|new| (Side::Updated, new)))
     }
+
+    /// The inputs of both versions.
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.versions().flat_map(|(_, version)| &version.inputs)
+    }
 }
 
 #[derive(Clone, Debug)]

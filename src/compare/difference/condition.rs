@@ -164,8 +164,8 @@ fn merit(range: Range, rows: impl Iterator<Item = (f64, bool)>) -> Option<f64> {
         }
         last = Some((inside, arises));
     }
-    // Fitting a bound buys one coincidence. A range that leaves quiet rows inside is part of a longer condition, or
-    // else luck, and has more to prove.
+    // A fitted bound always coincides with one crossing, so one is no evidence. A range that also holds quiet rows
+    // may be chance, and needs more.
     let bounds = if matches!(range, Range::Between(_)) { 2 } else { 1 };
     let needed = bounds * if quiet_inside == 0 { 2 } else { 5 };
     let separates = differing >= quiet_inside && outside >= quiet_inside.max(FEWEST_ROWS);

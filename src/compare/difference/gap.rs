@@ -1,5 +1,6 @@
 //! One output's difference between two versions, and the rows in which new difference arises.
 
+use crate::compare::rounding::Rounding;
 use crate::table::{Column, Header, Kind};
 
 pub struct Gap<'a> {
@@ -15,11 +16,12 @@ pub struct Gap<'a> {
 }
 
 impl<'a> Gap<'a> {
-    /// `None` when the two columns agree to within rounding.
-    pub fn between(reference: &'a Column, updated: &Column) -> Option<Self> {
+    /// `None` when the two columns agree to within rounding from `from_row` on.
+    pub fn between(reference: &'a Column, updated: &Column, from_row: usize) -> Option<Self> {
         let (before, after) = (reference.numbers(), updated.numbers());
-        let rounding = if reference.header.kind == Kind::Real { rounding(&before).max(rounding(&after)) } else { 0.0 };
-        let rounding = rounding.min(1e-6 * size(&before));
+        let mut rounding = Rounding::default();
+        before.iter().zip(after.iter()).for_each(|(before, after)| rounding.add([*before, *after]));
+        let rounding = rounding.limit(reference.header.kind);
         let cells = reference.cells.iter().zip(&updated.cells);
         let values: Vec<f64> = (cells.zip(before.iter().zip(after.iter())))
             .map(|((old, new), (before, after))| match reference.header.kind {
@@ -28,13 +30,13 @@ impl<'a> Gap<'a> {
                 _ => after - before,
             })
             .collect();
-        let first = values.iter().position(|value| value.is_nan() || value.abs() > rounding)?;
+        let first = (from_row..values.len()).find(|&row| values[row].is_nan() || values[row].abs() > rounding)?;
         let largest = (first..values.len()).rev().max_by(|&a, &b| values[a].abs().total_cmp(&values[b].abs()))?;
         Some(Self { header: &reference.header, values, first, largest, rounding })
     }
 
-    /// For each way in which the output might remember a difference, the rows where its memory does not account for
-    /// what is seen. It may forget at once, keep it like an integrator, or let it fade like a linear lag.
+    /// The rows whose difference is new, and not carried over from the row before. There is one list for each way
+    /// of carrying it over: not at all, in full like an integrator, or fading like a linear lag.
     pub fn arisings(&self) -> Vec<Vec<bool>> {
         let arising = |kept: f64| {
             let earlier = std::iter::once(&0.0).chain(&self.values);
@@ -54,15 +56,4 @@ impl<'a> Gap<'a> {
         let spread = |window: &[f64]| window[length - 1] - window[0];
         ratios.windows(length).min_by(|a, b| spread(a).total_cmp(&spread(b))).map(|window| window[length / 2])
     }
-}
-
-fn size(values: &[f64]) -> f64 {
-    values.iter().filter(|value| value.is_finite()).fold(0.0, |size, value| value.abs().max(size))
-}
-
-/// Many exporters compute in single precision, and pass the result on as a double.
-fn rounding(values: &[f64]) -> f64 {
-    let single = values.iter().all(|&value| f64::from(value as f32) == value);
-    let fills_single = values.iter().any(|&value| value.fract() != 0.0 && (value as f32).to_bits() & 0xf != 0);
-    size(values) * if single && fills_single { 4.0 * f64::from(f32::EPSILON) } else { 1e-11 }
 }

@@ -51,20 +51,29 @@ impl fmt::Display for Divergence {
 /// Compares a module's outputs in the `reference` recording with those of its `replay`, column by column of the same
 /// name, over the rows that both have. Row k of `inputs` is what it received for the step that ended at row k.
 pub fn behaviour(reference: &Table, replay: &Table, inputs: &Table) -> Behaviour {
-    let shared = reference.columns.iter().skip(1).filter_map(|column| Some((column, replay.column(column.name())?)));
-    let mut gaps: Vec<Gap> =
-        shared.clone().filter_map(|(reference, updated)| Gap::between(reference, updated)).collect();
-    gaps.sort_by_key(|gap| gap.first);
-
+    let gaps = gaps(reference, replay, 0);
+    let shared = reference.columns.iter().skip(1).filter(|column| replay.column(column.name()).is_some());
     // Inputs come first, so that they win a tie: a limit is better told by the demand than by the clipped output.
-    let signals = inputs.columns.iter().skip(1).chain(shared.map(|(reference, _)| reference));
+    let signals = inputs.columns.iter().skip(1).chain(shared);
     let signals: Vec<_> = signals.filter(|column| column.header.kind != Kind::Text).collect();
-    let divergence = |gap: &Gap| Divergence {
-        name: gap.header.name.clone(),
-        unit: gap.header.unit.clone(),
-        first_time: reference.time()[gap.first],
-        largest: gap.values[gap.largest],
-        largest_time: reference.time()[gap.largest],
-    };
-    Behaviour { outputs: gaps.iter().map(divergence).collect(), condition: condition::find(&gaps, &signals) }
+    let outputs = gaps.iter().map(|gap| divergence(gap, reference.time())).collect();
+    Behaviour { outputs, condition: condition::find(&gaps, &signals) }
+}
+
+/// The columns that differ by more than rounding from `from_row` on, earliest first.
+pub fn divergences(expected: &Table, actual: &Table, from_row: usize) -> Vec<Divergence> {
+    gaps(expected, actual, from_row).iter().map(|gap| divergence(gap, expected.time())).collect()
+}
+
+fn gaps<'a>(expected: &'a Table, actual: &Table, from_row: usize) -> Vec<Gap<'a>> {
+    let columns = expected.columns.iter().skip(1);
+    let mut gaps: Vec<Gap> =
+        columns.filter_map(|column| Gap::between(column, actual.column(column.name())?, from_row)).collect();
+    gaps.sort_by_key(|gap| gap.first);
+    gaps
+}
+
+fn divergence(gap: &Gap, time: &[f64]) -> Divergence {
+    let (name, unit, largest) = (gap.header.name.clone(), gap.header.unit.clone(), gap.values[gap.largest]);
+    Divergence { name, unit, first_time: time[gap.first], largest, largest_time: time[gap.largest] }
 }

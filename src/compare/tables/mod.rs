@@ -7,9 +7,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use serde::Serialize;
 
-pub use self::signal::{Outcome, Signal};
+pub use self::signal::{Found, SignalResult};
 use crate::compare::tube::{self, Tube};
 use crate::table::{Column, Kind, Need, Source, TIME, Table, TableError, folded};
 use crate::words;
@@ -27,35 +26,36 @@ pub enum CompareError {
     NoMatch { path: PathBuf, pattern: String, mend: String },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    Passed,
-    Failed,
-}
-
-/// The result of `adioss compare`, which is also its JSON report.
-#[derive(Debug, Serialize)]
-pub struct Comparison {
-    pub format: u32,
-    pub verdict: Verdict,
+/// The result of `adioss compare`.
+#[derive(Debug)]
+pub struct TableComparison {
     pub reference: String,
     pub actual: String,
     pub tube: Tube,
-    /// How many signals were compared.
-    pub compared: usize,
-    /// The names of those that failed, sorted.
-    pub failed: Vec<String>,
     /// Sorted by name.
-    pub signals: Vec<Signal>,
-    pub warnings: Vec<String>,
+    pub signals: Vec<SignalResult>,
+    /// The actual table's columns that the reference lacks.
+    pub uncompared: Vec<String>,
+    /// The reference's first and last time, if the actual table goes beyond them.
+    pub shorter_reference: Option<(f64, f64)>,
     /// The reference's and the actual curves of the worst signals, in the reference's names and units.
-    #[serde(skip)]
     pub curves: [Table; 2],
 }
 
+impl TableComparison {
+    /// The names of the signals that failed.
+    pub fn failed(&self) -> Vec<&str> {
+        self.signals.iter().filter(|signal| !signal.passed()).map(|signal| signal.name.as_str()).collect()
+    }
+}
+
 /// Compares the signals that `patterns` name, or else all of the reference's.
-pub fn compare(reference: &Path, actual: &Path, tube: Tube, patterns: &[String]) -> Result<Comparison, CompareError> {
+pub fn compare(
+    reference: &Path,
+    actual: &Path,
+    tube: Tube,
+    patterns: &[String],
+) -> Result<TableComparison, CompareError> {
     let source = Source::open(reference)?;
     let names = chosen(&source, reference, patterns)?;
     let expected = source.read(&names.iter().map(|&name| (name, Need::AsWritten)).collect::<Vec<_>>())?;
@@ -64,7 +64,7 @@ pub fn compare(reference: &Path, actual: &Path, tube: Tube, patterns: &[String])
 
     let source = Source::open(actual)?;
     let present: HashSet<String> = source.names().map(folded).collect();
-    let (mut signals, mut warnings, mut pairs, mut wanted) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut signals, mut pairs, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
     for column in &expected.columns[1..] {
         let name = column.name();
         let found = present.contains(&folded(name)).then(|| source.find(name)).transpose()?;
@@ -74,36 +74,31 @@ pub fn compare(reference: &Path, actual: &Path, tube: Tube, patterns: &[String])
                 wanted.push((found, if column.header.kind == Kind::Text { Need::Text } else { Need::Numbers }));
                 pairs.push(column);
             }
-            None => signals.push(Signal::missing(column)),
+            None => signals.push(SignalResult::new(column, Found::Missing)),
         }
     }
     let mut received = source.read(&wanted)?;
-    if patterns.is_empty() {
-        let used: HashSet<&str> = wanted.iter().map(|(name, _)| *name).collect();
-        warnings.extend(unchecked(source.names().filter(|name| !used.contains(name)).collect()));
-    }
-    warnings.extend(overhang(expected.time(), received.time()));
+    let used: HashSet<&str> = wanted.iter().map(|(name, _)| *name).collect();
+    let uncompared =
+        source.names().filter(|name| patterns.is_empty() && !used.contains(name)).map(String::from).collect();
+    let overhang = tube::coverage(received.time(), expected.time(), tube::rounding_of(received.time()));
+    let span = expected.time().first().copied().zip(expected.time().last().copied());
 
     let columns = received.columns.split_off(1);
     let mut checked = Vec::new();
     for (wanted, mut column) in pairs.into_iter().zip(columns) {
-        let signal = signal::check(tube, (&expected, wanted), (&received, &mut column));
-        checked.push((signal, wanted, column));
+        let found = signal::check(tube, (&expected, wanted), (&received, &mut column));
+        checked.push((SignalResult::new(wanted, found), wanted, column));
     }
     signals.extend(checked.iter().map(|(signal, ..)| signal.clone()));
     signals.sort_by(|a, b| a.name.cmp(&b.name));
-    let failed: Vec<String> =
-        signals.iter().filter(|signal| !signal.passed).map(|signal| signal.name.clone()).collect();
-    Ok(Comparison {
-        format: 1,
-        verdict: if failed.is_empty() { Verdict::Passed } else { Verdict::Failed },
+    Ok(TableComparison {
         reference: reference.display().to_string(),
         actual: actual.display().to_string(),
         tube,
-        compared: signals.len(),
-        failed,
         signals,
-        warnings,
+        uncompared,
+        shorter_reference: span.filter(|_| overhang.is_some()),
         curves: worst_curves(checked, &expected, received),
     })
 }
@@ -135,19 +130,13 @@ fn matches(pattern: &str, name: &str) -> bool {
     inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
-fn unchecked(names: Vec<&str>) -> Option<String> {
-    let shown = words::some_of(names.iter().map(|name| format!("`{name}`")), 5);
-    (!names.is_empty()).then(|| format!("not compared, for want of a reference: {shown}"))
-}
-
-fn overhang(reference: &[f64], actual: &[f64]) -> Option<String> {
-    let (start, stop) = (reference.first()?, reference.last()?);
-    tube::coverage(actual, reference, tube::rounding_of(actual))
-        .map(|_| format!("only {start} s to {stop} s were compared: the reference has no more"))
-}
-
-fn worst_curves(mut checked: Vec<(Signal, &Column, Column)>, expected: &Table, mut received: Table) -> [Table; 2] {
-    checked.retain(|(signal, wanted, _)| wanted.header.kind != Kind::Text && signal.outcome != Outcome::Units);
+fn worst_curves(
+    mut checked: Vec<(SignalResult, &Column, Column)>,
+    expected: &Table,
+    mut received: Table,
+) -> [Table; 2] {
+    checked
+        .retain(|(signal, wanted, _)| wanted.header.kind != Kind::Text && !matches!(signal.found, Found::Units { .. }));
     checked.sort_by(|a, b| b.0.excess().total_cmp(&a.0.excess()));
     let mut reference = Table { columns: vec![expected.columns[0].clone()], ..Table::default() };
     for (_, wanted, column) in checked.into_iter().take(PLOTTED) {

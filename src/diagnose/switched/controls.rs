@@ -1,19 +1,34 @@
-//! Short replays of one module that show whether a handover or a rollback really works. Capability flags lie.
+//! Short replays of one module that show whether a handover or a rollback really works. What an FMU declares may be false.
 
-use super::Choice;
 use crate::campaign::{Campaign, Outcome};
+use crate::compare::difference::divergences;
 use crate::engine::ReplayKind;
-use crate::engine::{Mix, REPLAY, Recorded, Run, Turns};
+use crate::engine::{Mix, REPLAY, Recorded, Run, Switching, Turns};
 use crate::error::StudyError;
-use crate::table::{Column, Kind, Table, largest_magnitude};
+use crate::fmu::Value;
+use crate::table::Table;
 use crate::workflow::time::Rate;
-use crate::workflow::{Module, Scenario, Side, Workflow};
+use crate::workflow::{Handover, Module, Scenario, Side, Workflow};
 
 /// The first stretch is this share of the run, but at least [`SHORTEST`] steps.
 const STRETCH: u64 = 10;
 const SHORTEST: u64 = 200;
-/// Against a column's largest value, a difference that is only rounding.
-const ROUNDING: f64 = 1e-12;
+
+/// The handover of one module.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub module: String,
+    pub handover: Handover,
+    /// Why a better handover was passed over, if one was tried.
+    pub note: Option<String>,
+    pub(super) tuning: [Vec<(String, Value)>; 2],
+}
+
+impl Choice {
+    pub(super) fn switching(&self, turns: Turns) -> Switching {
+        Switching { handover: self.handover, turns, tuning: self.tuning.clone() }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Controls<'a> {
@@ -29,7 +44,7 @@ pub(super) struct Control<'a> {
     pub rollback: bool,
 }
 
-enum Verdict {
+enum ControlResult {
     Passed,
     /// Passed, but on a stretch in which nothing happened that could have failed.
     Idle,
@@ -59,9 +74,9 @@ impl Controls<'_> {
             let mut outcomes = self.campaign.run(&plans.concat())?.into_iter();
             for (index, plan) in std::mem::take(&mut open).into_iter().zip(plans) {
                 match self.judge(&controls[index], &reference, outcomes.by_ref().take(plan.len()).collect())? {
-                    Verdict::Passed => {}
-                    Verdict::Idle => open.push(index),
-                    Verdict::Failed(fault) => faults[index] = Some(fault),
+                    ControlResult::Passed => {}
+                    ControlResult::Idle => open.push(index),
+                    ControlResult::Failed(fault) => faults[index] = Some(fault),
                 }
             }
         }
@@ -98,9 +113,14 @@ impl Controls<'_> {
         Rate::of(module.reference.step, self.workflow.platform.step).map_or(1, Rate::rows)
     }
 
-    fn judge(&self, control: &Control, reference: &Outcome, outcomes: Vec<Outcome>) -> Result<Verdict, StudyError> {
+    fn judge(
+        &self,
+        control: &Control,
+        reference: &Outcome,
+        outcomes: Vec<Outcome>,
+    ) -> Result<ControlResult, StudyError> {
         if let Some(failure) = outcomes.iter().find_map(|outcome| outcome.failure.as_ref()) {
-            return Ok(Verdict::Failed(failure.as_clause()));
+            return Ok(ControlResult::Failed(failure.as_clause()));
         }
         let reference = reference.columns(&columns(control.module))?;
         let first_stepped = self.rows_per_step(control.module) as usize;
@@ -127,9 +147,9 @@ impl Controls<'_> {
             }
         }
         Ok(match pairs.into_iter().find_map(|(difference, meaning)| Some((difference?, meaning))) {
-            Some((place, meaning)) => Verdict::Failed(format!("{meaning} ({place})")),
-            None if is_active => Verdict::Passed,
-            None => Verdict::Idle,
+            Some((place, meaning)) => ControlResult::Failed(format!("{meaning} ({place})")),
+            None if is_active => ControlResult::Passed,
+            None => ControlResult::Idle,
         })
     }
 }
@@ -138,14 +158,7 @@ fn columns(module: &Module) -> Vec<String> {
     module.reference.outputs.iter().map(|output| output.column.clone()).collect()
 }
 
-/// Where the rows that two tables share first differ by more than rounding, from row `first` on.
+/// Where two tables first differ by more than rounding, from row `first` on.
 fn difference(expected: &Table, actual: &Table, first: usize) -> Option<String> {
-    let first_row = |column: &Column| {
-        let (ours, theirs) = (column.numbers(), actual.numbers(column.name())?);
-        let size = largest_magnitude(&ours[..ours.len().min(theirs.len())]);
-        let slack = if column.header.kind == Kind::Real { ROUNDING * size } else { 0.0 };
-        (first..ours.len().min(theirs.len())).find(|&row| (ours[row] - theirs[row]).abs() > slack)
-    };
-    let rows = expected.columns.iter().skip(1).filter_map(|column| Some((first_row(column)?, column.name())));
-    rows.min().map(|(row, name)| format!("`{name}` at {} s", expected.time()[row]))
+    divergences(expected, actual, first).first().map(|output| format!("`{}` at {} s", output.name, output.first_time))
 }

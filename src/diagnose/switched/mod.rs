@@ -1,20 +1,23 @@
-//! The switched run W0(DoE), its inverse and its replay table, with handovers that controls have vouched for.
+//! The switched run W0(DoE), its inverse and its replay table, with handovers that have passed their controls.
 
 mod controls;
 
+use std::collections::BTreeSet;
+
 use crate::campaign::{Campaign, Outcome};
 use crate::engine::ReplayKind;
-use crate::engine::{self, Mix, Run, Switching, Turns};
+use crate::engine::{self, Mix, Run, Turns};
 use crate::error::StudyError;
-use crate::fmu::{Interface, Value};
+use crate::findings::Warning;
+use crate::fmu::Interface;
 use crate::schedule::Schedule;
 use crate::table::owner;
 use crate::workflow::time::Rate;
 use crate::workflow::{Handover, Module, Scenario, Side, Workflow};
-use controls::{Control, Controls};
+use controls::{Choice, Control, Controls};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Request {
+pub struct Variant {
     /// Swaps the versions in every block.
     pub inverse: bool,
     pub replay: bool,
@@ -27,16 +30,7 @@ pub struct Switched {
     /// One for each module with an update.
     pub handovers: Vec<Choice>,
     /// Claims of FMUs that proved false.
-    pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Choice {
-    pub module: String,
-    pub handover: Handover,
-    /// Why a better handover was passed over, if one was tried.
-    pub note: Option<String>,
-    tuning: [Vec<(String, Value)>; 2],
+    pub warnings: Vec<Warning>,
 }
 
 impl Switched {
@@ -56,14 +50,14 @@ pub fn run(
     workflow: &Workflow,
     scenario: &Scenario,
     campaign: &Campaign,
-    request: Request,
+    variant: Variant,
 ) -> Result<Switched, StudyError> {
     let schedule = schedule(workflow, scenario)?;
-    let schedule = if request.inverse { schedule.inverse() } else { schedule };
+    let schedule = if variant.inverse { schedule.inverse() } else { schedule };
     let controls = Controls { workflow, scenario, campaign };
     let mut warnings = Vec::new();
     let handovers = choose(&controls, &mut warnings)?;
-    let replay = request.replay.then(|| replay_kind(&controls, &handovers, &mut warnings)).transpose()?;
+    let replay = variant.replay.then(|| replay_kind(&controls, &handovers, &mut warnings)).transpose()?;
     let mut run = Run::of(workflow, scenario, &Mix::new())?;
     for (factor, choice) in handovers.iter().enumerate() {
         let blocks = schedule.blocks.iter().map(|block| block[factor]).collect();
@@ -84,12 +78,6 @@ fn schedule(workflow: &Workflow, scenario: &Scenario) -> Result<Schedule, StudyE
     Schedule::draw(&workflow.doe.clone().unwrap_or_default(), &factors, steps).map_err(|error| {
         StudyError::Usage(format!("{file}: `doe` does not suit the scenario {}: {error}", scenario.name))
     })
-}
-
-impl Choice {
-    fn switching(&self, turns: Turns) -> Switching {
-        Switching { handover: self.handover, turns, tuning: self.tuning.clone() }
-    }
 }
 
 /// The handovers that a module's versions allow, the best first.
@@ -118,11 +106,10 @@ fn candidates(workflow: &Workflow, module: &Module, scenario: &Scenario) -> Resu
 
 fn shares_states(module: &Module) -> Result<(), String> {
     let versions = module.pair();
-    let [old_states, new_states] = versions.map(|version| {
-        version.fmu.description.state_names(&version.parameters).into_iter().collect::<std::collections::BTreeSet<_>>()
-    });
-    let [old_columns, new_columns] = versions
-        .map(|version| version.outputs.iter().map(|output| &output.column).collect::<std::collections::BTreeSet<_>>());
+    let [old_states, new_states] = versions
+        .map(|version| version.fmu.description.state_names(&version.parameters).into_iter().collect::<BTreeSet<_>>());
+    let [old_columns, new_columns] =
+        versions.map(|version| version.outputs.iter().map(|output| &output.column).collect::<BTreeSet<_>>());
     if versions.iter().any(|version| version.interface != Interface::ModelExchange) {
         Err("it needs `interface: model-exchange` in both versions".into())
     } else if old_states != new_states {
@@ -143,7 +130,7 @@ fn is_slow(workflow: &Workflow, module: &Module) -> bool {
 }
 
 /// Tries each module's best remaining handover, all in one round, until every module has one that passes.
-fn choose(controls: &Controls, warnings: &mut Vec<String>) -> Result<Vec<Choice>, StudyError> {
+fn choose(controls: &Controls, warnings: &mut Vec<Warning>) -> Result<Vec<Choice>, StudyError> {
     let Controls { workflow, scenario, .. } = *controls;
     let modules: Vec<&Module> = workflow.updated_modules().collect();
     let mut queues =
@@ -168,7 +155,7 @@ fn choose(controls: &Controls, warnings: &mut Vec<String>) -> Result<Vec<Choice>
             let Some(next) = queues[index].first_mut() else {
                 return Err(StudyError::Control(format!("{note}; use `handover: auto` or `twin`")));
             };
-            warnings.push(format!("{note}; `{}` takes its place", next.handover));
+            warnings.push(Warning::HandoverReplaced { error: note.clone(), by: next.handover });
             next.note = Some(note);
             open.push(index);
         }
@@ -176,11 +163,11 @@ fn choose(controls: &Controls, warnings: &mut Vec<String>) -> Result<Vec<Choice>
     Ok(queues.into_iter().map(|mut queue| queue.swap_remove(0)).collect())
 }
 
-/// One step of the whole of W0 needs the switched run's state in W0's own instances, and the means to return to it.
+/// A one-step replay needs every module to keep one instance across switches, and to restore its state reliably.
 fn replay_kind(
     controls: &Controls,
     handovers: &[Choice],
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Warning>,
 ) -> Result<ReplayKind, StudyError> {
     let modules = &controls.workflow.modules;
     if handovers.iter().any(|choice| choice.handover != Handover::Parameters)
@@ -193,7 +180,7 @@ fn replay_kind(
     let mut kind = ReplayKind::OneStep;
     for (module, fault) in modules.iter().zip(controls.faults(&rollbacks)?) {
         if let Some(fault) = fault {
-            warnings.push(format!("{} failed its control: {fault}; the replay is per module", module.name));
+            warnings.push(Warning::RollbackFailed { module: module.name.clone(), error: fault });
             kind = ReplayKind::PerModule;
         }
     }

@@ -1,15 +1,22 @@
-//! The checks of a delivery, their levels and their results.
+//! The checks of a delivery, their levels and what they find.
 
 use std::collections::BTreeMap;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
+use crate::campaign::Failure;
+use crate::compare::difference::Divergence;
+use crate::compare::{KpiResult, NoValue, Replayed, TubeResult};
+use crate::fmu::Interface;
 use crate::workflow::Workflow;
 use crate::workflow::acceptance::Level;
+use crate::workflow::time::Seconds;
+use crate::workflow::tolerance::Tolerance;
 
-/// In the order of the report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Name {
+/// In the order of the report. Scripts rely on the serialised words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckName {
     Archive,
     Standard,
     Interface,
@@ -25,126 +32,153 @@ pub enum Name {
     Signals,
 }
 
-impl Name {
-    /// Scripts rely on these words.
-    pub fn word(self) -> &'static str {
+/// What a check found. It has passed if its lists of faults are empty.
+#[derive(Clone, Debug)]
+pub enum Finding {
+    NotMade(Obstacle),
+    // The FMI version and the interface that it runs with, or the error.
+    Archive(Result<(String, Interface), String>),
+    // Of the checks that read the description, as the linter and the loader word them.
+    Described(Vec<String>),
+    // Each failure, and whether it was in the whole workflow and not on recorded inputs.
+    Simulation(Vec<(Failure, bool)>),
+    // By scenario.
+    Repeatability(Vec<(String, Departure)>),
+    Instances { in_own_processes: bool, scenario: String, departure: Option<Departure> },
+    NoStateSaving,
+    StateSaving(Option<Departure>),
+    // The module's step, and the shorter one.
+    StepSize { steps: [Seconds; 2], tolerance: Tolerance, effect: StepEffect },
+    // In seconds of processor time.
+    Cpu { candidate: f64, reference: f64, most_ratio: f64, is_too_slow: bool },
+    Replay(Vec<Replayed>),
+    Kpis(Vec<KpiResult>, Vec<NoValue>),
+    Tubes(Vec<TubeResult>, Vec<NoValue>),
+}
+
+/// How a run of the candidate departs from another that it should equal.
+#[derive(Clone, Debug)]
+pub enum Departure {
+    Stopped(Failure),
+    Differs(Divergence),
+    LastDigits,
+}
+
+#[derive(Clone, Debug)]
+pub enum StepEffect {
+    Stopped(Failure),
+    WithinTolerance,
+    // The outputs that move by much more than the reference's do, each with how far that one moves.
+    Large { scenario: String, outputs: Vec<(Divergence, f64)> },
+}
+
+/// Why a check was not made.
+#[derive(Clone, Copy, Debug)]
+pub enum Obstacle {
+    UnusableFile,
+    Misfit,
+    Stopped,
+    Unrepeatable,
+    ConstantOutputs,
+    NoReferenceReplay,
+    UnrecordedInputs,
+    StepTooShort(Seconds),
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub name: CheckName,
+    pub level: Level,
+    pub finding: Finding,
+}
+
+impl Finding {
+    /// Never true of a check that was not made.
+    pub fn passed(&self) -> bool {
         match self {
-            Self::Archive => "archive",
-            Self::Standard => "standard",
-            Self::Interface => "interface",
-            Self::Capabilities => "capabilities",
-            Self::Simulation => "simulation",
-            Self::Repeatability => "repeatability",
-            Self::Instances => "instances",
-            Self::StateSaving => "state_saving",
-            Self::StepSize => "step_size",
-            Self::Cpu => "cpu",
-            Self::Replay => "replay",
-            Self::Kpis => "kpis",
-            Self::Signals => "signals",
+            Self::NotMade(_) | Self::StepSize { effect: StepEffect::Stopped(_), .. } => false,
+            Self::NoStateSaving | Self::StepSize { effect: StepEffect::WithinTolerance, .. } => true,
+            Self::StepSize { effect: StepEffect::Large { outputs, .. }, .. } => outputs.is_empty(),
+            Self::Archive(usable) => usable.is_ok(),
+            Self::Described(faults) => faults.is_empty(),
+            Self::Simulation(failures) => failures.is_empty(),
+            Self::Repeatability(departures) => departures.is_empty(),
+            Self::Instances { departure, .. } | Self::StateSaving(departure) => departure.is_none(),
+            Self::Cpu { is_too_slow, .. } => !is_too_slow,
+            Self::Replay(differing) => differing.is_empty(),
+            Self::Kpis(failed, valueless) => failed.is_empty() && valueless.is_empty(),
+            Self::Tubes(failed, valueless) => failed.is_empty() && valueless.is_empty(),
         }
     }
 }
 
-impl Serialize for Name {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.word())
-    }
-}
-
-/// What a check found, as a sentence without a full stop.
-#[derive(Clone, Debug)]
-pub enum Finding {
-    Passed(String),
-    Failed(String),
-    NotMade(String),
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Check {
-    pub name: Name,
-    /// Never true for a check that was not made.
-    pub passed: bool,
-    pub detail: String,
-    pub made: bool,
-    pub level: Level,
-}
-
 impl Check {
+    pub fn passed(&self) -> bool {
+        self.finding.passed()
+    }
+
+    pub fn was_made(&self) -> bool {
+        !matches!(self.finding, Finding::NotMade(_))
+    }
+
     pub fn rejects(&self) -> bool {
-        !self.passed && self.level == Level::Reject
+        !self.passed() && self.level == Level::Reject
     }
 }
 
 /// Every check that the workflow asks for, with what has been found so far.
 pub struct Checklist {
-    levels: BTreeMap<Name, Level>,
-    found: BTreeMap<Name, Finding>,
+    levels: BTreeMap<CheckName, Level>,
+    found: BTreeMap<CheckName, Finding>,
 }
 
 impl Checklist {
     pub fn of(workflow: &Workflow) -> Self {
         let settings = &workflow.document.accept;
         let mut levels = BTreeMap::from([
-            (Name::Standard, settings.standard),
-            (Name::Capabilities, settings.capabilities),
-            (Name::Instances, settings.instances),
-            (Name::StateSaving, settings.state_saving),
-            (Name::StepSize, settings.step_size),
-            (Name::Cpu, settings.cpu),
-            (Name::Replay, settings.replay),
+            (CheckName::Standard, settings.standard),
+            (CheckName::Capabilities, settings.capabilities),
+            (CheckName::Instances, settings.instances),
+            (CheckName::StateSaving, settings.state_saving),
+            (CheckName::StepSize, settings.step_size),
+            (CheckName::Cpu, settings.cpu),
+            (CheckName::Replay, settings.replay),
         ]);
-        let always = [Name::Archive, Name::Interface, Name::Simulation, Name::Repeatability].into_iter();
-        let kpis = (!workflow.kpis.is_empty()).then_some(Name::Kpis);
-        let signals = (!workflow.signals.is_empty()).then_some(Name::Signals);
+        let always =
+            [CheckName::Archive, CheckName::Interface, CheckName::Simulation, CheckName::Repeatability].into_iter();
+        let kpis = (!workflow.kpis.is_empty()).then_some(CheckName::Kpis);
+        let signals = (!workflow.signals.is_empty()).then_some(CheckName::Signals);
         levels.extend(always.chain(kpis).chain(signals).map(|name| (name, Level::Reject)));
         Self { levels, found: BTreeMap::new() }
     }
 
-    pub fn wants(&self, name: Name) -> bool {
+    pub fn wants(&self, name: CheckName) -> bool {
         self.levels.get(&name).is_some_and(|level| *level != Level::Skip)
     }
 
-    pub fn enter(&mut self, name: Name, finding: Finding) {
+    pub fn enter(&mut self, name: CheckName, finding: Finding) {
         self.found.insert(name, finding);
     }
 
-    pub fn has_passed(&self, name: Name) -> bool {
-        matches!(self.found.get(&name), Some(Finding::Passed(_)))
+    pub fn has_passed(&self, name: CheckName) -> bool {
+        self.found.get(&name).is_some_and(Finding::passed)
     }
 
-    pub fn skipped(&self) -> Vec<Name> {
+    pub fn skipped(&self) -> Vec<CheckName> {
         self.levels.keys().copied().filter(|name| !self.wants(*name)).collect()
     }
 
     /// A check that has no finding was stopped by the first of those that the others depend on.
     pub fn checks(&self) -> Vec<Check> {
         let obstacles = [
-            (Name::Archive, "the file cannot be run"),
-            (Name::Simulation, "the candidate did not run to the end"),
-            (Name::Repeatability, "the candidate does not repeat itself"),
+            (CheckName::Archive, Obstacle::UnusableFile),
+            (CheckName::Simulation, Obstacle::Stopped),
+            (CheckName::Repeatability, Obstacle::Unrepeatable),
         ];
-        let has_failed = |name: &Name| matches!(self.found.get(name), Some(Finding::Failed(_)));
-        let obstacle = obstacles.into_iter().find(|(name, _)| has_failed(name));
-        let obstacle =
-            Finding::NotMade(obstacle.map_or("the candidate does not fit the workflow", |(_, why)| why).into());
-        let check = |(&name, &level): (&Name, &Level)| {
-            let (passed, made, detail) = match self.found.get(&name).unwrap_or(&obstacle) {
-                Finding::Passed(detail) => (true, true, detail.clone()),
-                Finding::Failed(detail) => (false, true, detail.clone()),
-                Finding::NotMade(why) => (false, false, format!("not checked, because {why}")),
-            };
-            Check { name, passed, detail, made, level }
-        };
+        let first = obstacles.into_iter().find(|(name, _)| self.found.get(name).is_some_and(|found| !found.passed()));
+        let not_made = Finding::NotMade(first.map_or(Obstacle::Misfit, |(_, obstacle)| obstacle));
+        let check =
+            |(&name, &level)| Check { name, level, finding: self.found.get(&name).unwrap_or(&not_made).clone() };
         self.levels.iter().filter(|(name, _)| self.wants(**name)).map(check).collect()
     }
-}
-
-/// Failed with the first few of `faults`, or else passed.
-pub fn verdict(faults: Vec<String>, passed: impl Into<String>) -> Finding {
-    const LISTED: usize = 12;
-    let rest = faults.len().saturating_sub(LISTED);
-    let listed: Vec<String> =
-        faults.into_iter().take(LISTED).chain((rest > 0).then(|| format!("and {rest} more"))).collect();
-    if listed.is_empty() { Finding::Passed(passed.into()) } else { Finding::Failed(listed.join("; ")) }
 }

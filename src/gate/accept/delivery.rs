@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::checks::{Checklist, Finding, Name, verdict};
+use super::checks::{CheckName, Checklist, Finding};
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::fmu::{self, Aspect, Difference, Fmu, examples};
@@ -23,9 +23,9 @@ pub fn examine(
     checklist: &mut Checklist,
 ) -> Result<Option<Workflow>, StudyError> {
     let document = read_document(&reference.path)?;
-    let unit = unit(&document, &module.name);
+    let group = group_of(&document, &module.name);
     // Another module's missing file is the user's mistake, and not this supplier's.
-    let companions = document.modules.iter().filter(|(name, _)| unit.contains(*name) && **name != module.name);
+    let companions = document.modules.iter().filter(|(name, _)| group.contains(*name) && **name != module.name);
     for file in companions.filter_map(|(_, entry)| entry.update.as_ref()?.fmu.as_ref()) {
         Fmu::open(&locate(&reference.path, file)).map_err(|error| StudyError::Usage(error.to_string()))?;
     }
@@ -34,19 +34,18 @@ pub fn examine(
     let (interface, fmu) = match usable {
         Ok(usable) => usable,
         Err(error) => {
-            checklist.enter(Name::Archive, Finding::Failed(error.problem.to_string()));
+            checklist.enter(CheckName::Archive, Finding::Archive(Err(error.problem.to_string())));
             return Ok(None);
         }
     };
-    let summary = format!("an FMI {} FMU that runs here as {interface}", fmu.description.version);
-    checklist.enter(Name::Archive, Finding::Passed(summary));
+    checklist.enter(CheckName::Archive, Finding::Archive(Ok((fmu.description.version.clone(), interface))));
     let violations = fmu::lint(&fmu).iter().map(ToString::to_string).collect();
-    checklist.enter(Name::Standard, verdict(violations, "no departure from the standard was found"));
+    checklist.enter(CheckName::Standard, Finding::Described(violations));
 
     let mut update = entry.and_then(|entry| entry.update.clone()).unwrap_or_default();
     update.fmu = Some(as_written(&reference.path, candidate));
     let workflow = Workflow::load_edited(&reference.path, |document| {
-        baseline::keep_updates(document, &unit);
+        baseline::keep_updates(document, &group);
         document.modules.entry(module.name.clone()).and_modify(|entry| entry.update = Some(update.clone()));
     });
 
@@ -55,19 +54,18 @@ pub fn examine(
     let (losses, breaks): (Vec<_>, Vec<_>) =
         breaking.partition(|difference| matches!(difference.aspect, Aspect::Capability | Aspect::Platform));
     let losses = losses.iter().map(ToString::to_string).collect();
-    checklist.enter(Name::Capabilities, verdict(losses, "it has every capability and platform of the reference"));
+    checklist.enter(CheckName::Capabilities, Finding::Described(losses));
     let undeclared = breaks.iter().filter(|difference| !is_declared(difference, module, &update));
     // What stops the workflow comes first, since those messages say how to mend it.
     let misfits = workflow.as_ref().err().into_iter().flat_map(|error| &error.problems);
     let mut faults: IndexSet<String> = misfits.map(|problem| problem.message.clone()).collect();
     faults.extend(undeclared.map(ToString::to_string).chain(renamed_faults(&update, old, new)));
-    checklist
-        .enter(Name::Interface, verdict(faults.into_iter().collect(), "its ports, types, units and parameters fit"));
+    checklist.enter(CheckName::Interface, Finding::Described(faults.into_iter().collect()));
     Ok(workflow.ok())
 }
 
 /// The module, and the updates that `with` ties to its own from either side.
-fn unit(document: &Document, module: &str) -> Mix {
+fn group_of(document: &Document, module: &str) -> Mix {
     let updates = document.modules.iter().filter_map(|(name, entry)| Some((name, entry.update.as_ref()?)));
     tied_to(module, updates.flat_map(|(name, update)| update.with.iter().map(move |other| (name, other))))
 }

@@ -1,129 +1,63 @@
 //! The checks that compare the candidate with the reference: in the whole workflow, and on the same inputs.
 
-use indexmap::IndexSet;
+use std::cmp::Reverse;
 
-use super::Acceptance;
-use super::bench::Bench;
-use super::checks::{Checklist, Finding, Name, verdict};
-use crate::diagnose::{self, Comparison, Exhibit, GateError};
+use super::checks::{CheckName, Checklist, Finding, Obstacle};
+use super::runs::{CandidateRuns, ScenarioRuns};
+use crate::compare::{DifferingReplay, PairFailure, Replayed};
 use crate::error::StudyError;
-use crate::findings::{Kpi, Replayed, Signal};
-use crate::words::{amount, count};
 use crate::workflow::Side;
 
-/// The lines of a failing module's log that go into a check's detail.
-const LOG_LINES: usize = 3;
-
-pub fn simulation(bench: &Bench) -> Finding {
-    let mut faults = IndexSet::new();
-    for case in &bench.cases {
-        let replayed = case.replay.iter().chain(&case.alone).find_map(|outcome| outcome.failure.as_ref());
-        let Some(failure) = case.ends[1].failure.as_ref().or(replayed) else { continue };
-        let setting = if case.ends[1].failure.is_some() { "in the whole workflow" } else { "on recorded inputs" };
-        let log = &failure.log[failure.log.len().saturating_sub(LOG_LINES)..];
-        let log = if log.is_empty() { String::new() } else { format!(" (it logged: {})", log.join(" / ")) };
-        faults.insert(format!("{setting}, {failure:#}{log}"));
-    }
-    let passed = format!("it runs to the end of {}, in the workflow and alone", count(bench.cases.len(), "scenario"));
-    verdict(faults.into_iter().collect(), passed)
+pub fn simulation(runs: &CandidateRuns) -> Finding {
+    let first_failure = |case: &ScenarioRuns| {
+        let replayed = case.replay.iter().chain(&case.alone).find_map(|outcome| outcome.failure.clone());
+        Some((case.pair.updated.failure.clone().or(replayed)?, case.pair.updated.failure.is_some()))
+    };
+    Finding::Simulation(runs.cases.iter().filter_map(first_failure).collect())
 }
 
-/// Enters how the candidate departs from the reference on W0's inputs. Gives the replay that shows most.
+/// Gives the scenarios in which the candidate departs from the reference on W0's inputs, and the replay that shows most.
 pub fn replay(
-    bench: &Bench,
-    acceptance: &mut Acceptance,
+    runs: &CandidateRuns,
     checklist: &mut Checklist,
-) -> Result<Option<Exhibit>, StudyError> {
-    let (mut faults, mut exhibits, mut complete) = (Vec::new(), Vec::new(), 0);
-    for case in &bench.cases {
-        let Some(replay) = &case.replay else { continue };
-        let (module, scenario) = (bench.module.name.clone(), case.scenario.name.clone());
-        let behaviour = diagnose::compare_replay(&module, &case.ends[0], replay, Side::Reference)?;
-        complete += usize::from(replay.failure.is_none());
-        let interest = (replay.failure.is_some(), !behaviour.outputs.is_empty());
-        exhibits
-            .push((interest, Exhibit { module, ends: case.ends.clone(), on: Side::Reference, replay: replay.clone() }));
-        if let Some(first) = behaviour.outputs.first() {
-            let others = behaviour.outputs.len() - 1;
-            let others = if others > 0 { format!(", beside {}", count(others, "other output")) } else { String::new() };
-            faults.push(format!("on the recorded inputs of {scenario}, {first}{others}"));
-            acceptance.replays.push(Replayed { scenario, behaviour });
-        }
+) -> Result<(Vec<Replayed>, Option<DifferingReplay>), StudyError> {
+    let (mut differing, mut replays) = (Vec::new(), Vec::new());
+    for case in &runs.cases {
+        let Some(outcome) = case.replay.clone() else { continue };
+        let (module, has_failed) = (runs.module.name.clone(), outcome.failure.is_some());
+        let replay = DifferingReplay { module, pair: case.pair.clone(), on: Side::Reference, outcome };
+        let replayed = Some(replay.compare()?).filter(|replayed| !replayed.behaviour.outputs.is_empty());
+        replays.push(((has_failed, replayed.is_some()), replay));
+        differing.extend(replayed);
     }
-    if !faults.is_empty() || complete == bench.cases.len() {
-        let passed =
-            format!("it gives the reference's outputs on the recorded inputs of {}", count(complete, "scenario"));
-        checklist.enter(Name::Replay, verdict(faults, passed));
-    } else if exhibits.len() < bench.cases.len() {
-        checklist.enter(Name::Replay, Finding::NotMade("it needs inputs that the reference workflow lacks".into()));
+    let complete = replays.iter().filter(|((has_failed, _), _)| !has_failed).count();
+    if !differing.is_empty() || complete == runs.cases.len() {
+        checklist.enter(CheckName::Replay, Finding::Replay(differing.clone()));
+    } else if replays.len() < runs.cases.len() {
+        checklist.enter(CheckName::Replay, Finding::NotMade(Obstacle::UnrecordedInputs));
     }
-    Ok(exhibits.into_iter().min_by_key(|(interest, _)| std::cmp::Reverse(*interest)).map(|(_, exhibit)| exhibit))
+    Ok((differing, replays.into_iter().min_by_key(|(interest, _)| Reverse(*interest)).map(|(_, replay)| replay)))
 }
 
-pub fn closed_loop(bench: &Bench, acceptance: &mut Acceptance, checklist: &mut Checklist) -> Result<(), StudyError> {
-    let (mut kpi_faults, mut signal_faults) = (Vec::new(), Vec::new());
-    let finished = bench.cases.iter().filter(|case| case.ends[1].failure.is_none());
-    for [reference, updated] in finished.clone().map(|case| &case.ends) {
-        match Comparison::of(bench.workflow, reference, updated) {
-            Ok(Comparison { kpis, signals }) => {
-                kpi_faults.extend(kpis.iter().filter_map(kpi_fault));
-                signal_faults.extend(signals.iter().filter_map(signal_fault));
-                acceptance.kpis.extend(kpis);
-                acceptance.signals.extend(signals);
+/// While W1 has stopped in some scenario, these checks can fail but not pass.
+pub fn closed_loop(runs: &CandidateRuns, checklist: &mut Checklist) {
+    let (mut kpis, mut tubes, mut valueless, mut is_complete) = (Vec::new(), Vec::new(), Vec::new(), true);
+    for case in &runs.cases {
+        match case.pair.result.clone() {
+            Ok(comparison) => {
+                kpis.extend(comparison.kpis.into_iter().filter(|kpi| !kpi.passes()));
+                tubes.extend(comparison.tubes.into_iter().filter(|tube| !tube.within_tolerance));
             }
-            Err(GateError::Unmeasurable { side: Side::Updated, cause }) => {
-                [&mut kpi_faults, &mut signal_faults].into_iter().for_each(|faults| faults.push(cause.clone()));
-            }
-            Err(GateError::Unmeasurable { cause, .. }) => return Err(StudyError::Usage(format!("in W0, {cause}"))),
-            Err(GateError::Study(error)) => return Err(error),
+            Err(PairFailure::NoValue(_, error)) => valueless.push(error),
+            Err(PairFailure::Stopped(..)) => is_complete = false,
         }
-        let mut plotted = bench.workflow.watched_columns();
-        let replayed = acceptance.replays.iter().filter(|replayed| replayed.scenario == updated.run.scenario);
-        plotted.extend(replayed.filter_map(|replayed| Some(replayed.behaviour.outputs.first()?.name.clone())));
-        acceptance.curves.extend(diagnose::curves(reference, updated, &plotted)?);
     }
-    let has_moved = acceptance.kpis.iter().any(|kpi| !kpi.within_tolerance) || !signal_faults.is_empty();
-    if has_moved && checklist.has_passed(Name::Replay) && bench.unit.len() == 1 {
-        acceptance.warnings.push(
-            "the results moved though the candidate gives the reference's outputs on the same inputs; before blaming \
-             its supplier, see whether another module does not repeat itself, or a tolerance is as tight as rounding"
-                .into(),
-        );
-    }
-    let is_complete = finished.count() == bench.cases.len();
-    let scenarios = count(bench.cases.len(), "scenario");
-    for (name, faults, compared) in [
-        (Name::Kpis, kpi_faults, count(bench.workflow.kpis.len(), "KPI")),
-        (Name::Signals, signal_faults, count(bench.workflow.signals.len(), "signal")),
+    for (name, finding) in [
+        (CheckName::Kpis, Finding::Kpis(kpis, valueless.clone())),
+        (CheckName::Signals, Finding::Tubes(tubes, valueless)),
     ] {
-        if is_complete || !faults.is_empty() {
-            checklist.enter(name, verdict(faults, format!("{compared} held in {scenarios}")));
+        if is_complete || !finding.passed() {
+            checklist.enter(name, finding);
         }
     }
-    Ok(())
-}
-
-fn kpi_fault(kpi: &Kpi) -> Option<String> {
-    let Kpi { name, scenario, unit, .. } = Some(kpi).filter(|kpi| !kpi.passes())?;
-    let mut bounds = [("min", kpi.min), ("max", kpi.max)].into_iter();
-    Some(match bounds.find_map(|(key, bound)| Some((key, bound.filter(|bound| !bound.met)?.bound))) {
-        Some((key, bound)) => {
-            let was_beyond = if key == "min" { kpi.reference < bound } else { kpi.reference > bound };
-            let excuse = if was_beyond { ", as it is with the reference too" } else { "" };
-            format!(
-                "{name} is {} in {scenario}, beyond its `{key}` of {bound}{excuse}",
-                amount(kpi.updated, 9, unit.as_deref())
-            )
-        }
-        None => format!(
-            "{name} moves by {} in {scenario}, where {} is allowed",
-            amount(kpi.gap(), 4, unit.as_deref()),
-            amount(kpi.limit, 4, unit.as_deref())
-        ),
-    })
-}
-
-fn signal_fault(signal: &Signal) -> Option<String> {
-    let Signal { name, scenario, unit, time, limit, .. } = Some(signal).filter(|signal| !signal.within_tolerance)?;
-    Some(format!("{name} leaves its tube of {} at {time} s of {scenario}", amount(*limit, 4, unit.as_deref())))
 }

@@ -10,11 +10,12 @@ use serde_json::Value as Json;
 use super::limits::Limits;
 use crate::digest::Digest;
 use crate::error::StudyError;
+use crate::findings::Alteration;
 use crate::fmu::{Interface, Solver, Value};
+use crate::table;
 use crate::workflow::document::{self, Connection};
 use crate::workflow::time::Seconds;
 use crate::workflow::{Coupling, Module, Override, Scenario, Workflow};
-use crate::{table, words};
 
 const FORMAT: u32 = 1;
 
@@ -62,7 +63,6 @@ pub struct Baseline {
     pub modules: Vec<ApprovedModule>,
     pub connections: Vec<Connection>,
     pub scenarios: BTreeMap<String, ApprovedScenario>,
-    #[serde(default)]
     pub limits: Limits,
 }
 
@@ -161,20 +161,18 @@ impl Baseline {
             .map_err(|source| BaselineError::Write { path, source })
     }
 
-    /// How a scenario departs from the approved one of its name, as a clause.
-    pub fn alteration(&self, workflow: &Workflow, scenario: &Scenario) -> Option<String> {
+    /// How a scenario departs from the approved one of its name.
+    pub fn alteration(&self, workflow: &Workflow, scenario: &Scenario) -> Option<Alteration> {
         let now = Conditions::of(workflow, scenario);
         let Some(ApprovedScenario { conditions: then, .. }) = self.scenarios.get(&scenario.name) else {
             let is_renamed = self.scenarios.values().any(|approved| approved.conditions == now);
-            return (!is_renamed).then(|| "is not in the baseline".into());
+            return (!is_renamed).then_some(Alteration::New);
         };
-        let parts = [
-            ("another table", then.inputs != now.inputs),
-            ("other times", (then.start, then.stop) != (now.start, now.stop)),
-            ("other parameters", then.parameters != now.parameters),
-        ];
-        let changed = words::list(parts.into_iter().filter(|(_, changed)| *changed).map(|(part, _)| part));
-        (!changed.is_empty()).then(|| format!("is not the approved one: it has {changed}"))
+        (*then != now).then(|| Alteration::Changed {
+            table: then.inputs != now.inputs,
+            times: (then.start, then.stop) != (now.start, now.stop),
+            parameters: then.parameters != now.parameters,
+        })
     }
 
     /// Whether an approved scenario gives this parameter this very number.

@@ -1,4 +1,4 @@
-//! The KPIs and tubes as they were approved. Today's decide, but a gate must not grow laxer unseen.
+//! The KPIs and tubes as they were approved. Today's decide, and a warning tells where they are laxer.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::{Kpi, Output, Scale, Signal, Workflow};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     pub kpis: BTreeMap<String, KpiLimits>,

@@ -9,15 +9,17 @@ use file::{ApprovedKpi, ApprovedScenario, Conditions};
 pub use file::{ApprovedModule, Baseline, BaselineError};
 
 use crate::campaign::{Campaign, CampaignError, Outcome};
-use crate::diagnose::kpi_values;
+use crate::compare::{KpiResult, kpi_values};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
-use crate::words;
-use crate::workflow::{Document, Kpi, Measure, Scale, Scenario, Workflow, WorkflowError};
+use crate::findings::{Cost, Warning};
+use crate::workflow::{Document, Measure, Scale, Scenario, Workflow, WorkflowError, read_document};
 
 pub struct Approval {
+    pub file: String,
     pub baseline: Baseline,
-    pub warnings: Vec<String>,
+    pub cost: Cost,
+    pub warnings: Vec<Warning>,
 }
 
 /// Reads a workflow without its `update` keys, whose files then need not exist.
@@ -58,13 +60,16 @@ pub fn approve(
     let outcomes = outcomes.into_iter().map(Outcome::succeeded).collect::<Result<Vec<_>, _>>()?;
 
     let mut baseline = Baseline::draft(workflow, reason);
-    let mut warnings = [workflow.warnings.clone(), campaign.warnings(), criteria_warnings(workflow)].concat();
+    let mut warnings =
+        [Warning::relayed(&workflow.warnings), Warning::relayed(&campaign.warnings()), criteria_warnings(workflow)]
+            .concat();
     for (scenario, outcome) in scenarios.iter().zip(&outcomes) {
-        let values = kpi_values(workflow, outcome)?.map_err(StudyError::Usage)?;
+        let values = kpi_values(workflow, outcome)?.map_err(|error| StudyError::Usage(error.to_string()))?;
         let mut approved =
             ApprovedScenario { conditions: Conditions::of(workflow, scenario), kpis: Default::default() };
         for (kpi, value) in workflow.kpis.iter().zip(values) {
-            warnings.extend(unmet_requirement(kpi, scenario, value));
+            let result = KpiResult::of(kpi, &scenario.name, (value, value));
+            warnings.extend(result.broken_requirement().map(|_| Warning::RequirementBroken(Box::new(result))));
             let expression = kpi.expression.text().to_owned();
             approved.kpis.insert(kpi.name.clone(), ApprovedKpi { expression, value, unit: kpi.unit.clone() });
         }
@@ -73,10 +78,13 @@ pub fn approve(
     if let Ok(previous) = Baseline::read(&workflow.path) {
         warnings.extend(succession_warnings(&previous, &baseline, workflow));
     }
+    let has_updates = read_document(&workflow.path)?.modules.values().any(|module| module.update.is_some());
+    warnings.extend(has_updates.then_some(Warning::UpdatesSetAside));
     // The store first: a baseline must never name a file that was not kept.
     keep(workflow, campaign)?;
     baseline.write(&workflow.path)?;
-    Ok(Approval { baseline, warnings })
+    let file = Baseline::path(&workflow.path).display().to_string();
+    Ok(Approval { file, baseline, cost: Cost::so_far(campaign, workflow, scenarios)?, warnings })
 }
 
 /// Puts the approved workflow's FMUs into the store, and protects them and its runs from a clean-up.
@@ -92,37 +100,34 @@ pub fn keep(approved: &Workflow, campaign: &Campaign) -> Result<(), StudyError> 
     Ok(campaign.store().pin(&Baseline::path(&approved.path), digests).map_err(CampaignError::from)?)
 }
 
-fn criteria_warnings(workflow: &Workflow) -> Vec<String> {
+fn criteria_warnings(workflow: &Workflow) -> Vec<Warning> {
     if workflow.kpis.is_empty() && workflow.signals.is_empty() {
-        return vec!["the workflow has no `kpis` and no `signals`; `adioss regress` needs at least one".into()];
+        return vec![Warning::NoCriteria];
     }
-    let expecting = workflow.kpis.iter().filter(|kpi| kpi.expect.is_some());
-    expecting
-        .map(|kpi| format!("the `expect` of {} would let the same change pass a second time; remove it", kpi.name))
+    workflow
+        .kpis
+        .iter()
+        .filter(|kpi| kpi.expect.is_some())
+        .map(|kpi| Warning::ExpectRemains(kpi.name.clone()))
         .collect()
 }
 
 /// What `next` would silently lose or misread in place of `previous`.
-fn succession_warnings(previous: &Baseline, next: &Baseline, workflow: &Workflow) -> Vec<String> {
+fn succession_warnings(previous: &Baseline, next: &Baseline, workflow: &Workflow) -> Vec<Warning> {
     let names = workflow.scenarios.iter().map(|scenario| &scenario.name);
-    let lost =
-        words::list(names.filter(|name| previous.scenarios.contains_key(*name) && !next.scenarios.contains_key(*name)));
-    let lost =
-        (!lost.is_empty()).then(|| format!("these files now count as approved in {lost} too, though that was not run"));
+    let lost = names.filter(|name| previous.scenarios.contains_key(*name) && !next.scenarios.contains_key(*name));
+    let lost = Some(lost.cloned().collect::<Vec<_>>()).filter(|lost| !lost.is_empty()).map(Warning::ApprovedUnrun);
     let misread = next.limits.units.iter().filter_map(|(column, now)| {
         let then = previous.limits.units.get(column)?;
         let [old, new] = [then, now].map(|unit| Measure::of_text(Some(unit.clone())));
         let scale = old.conversion(&new).ok().flatten().unwrap_or(Scale::IDENTITY);
-        let stale = words::list(previous.limits.readers(workflow, column, scale).as_approved);
-        (old.differs_from(&new) && !stale.is_empty()).then(|| {
-            format!("`{column}` was in {then} and is now in {now}, but nothing has changed in {stale}; rewrite that for {now}")
+        let (readers, units) =
+            (previous.limits.readers(workflow, column, scale).as_approved, [then, now].map(String::clone));
+        (old.differs_from(&new) && !readers.is_empty()).then(|| Warning::LimitsInOldUnit {
+            column: column.clone(),
+            units,
+            readers,
         })
     });
     lost.into_iter().chain(misread).collect()
-}
-
-fn unmet_requirement(kpi: &Kpi, scenario: &Scenario, value: f64) -> Option<String> {
-    let below = kpi.min.filter(|min| value < *min).map(|min| format!("below its `min` of {min}"));
-    let unmet = below.or(kpi.max.filter(|max| value > *max).map(|max| format!("above its `max` of {max}")))?;
-    Some(format!("{} is {value} in {}, {unmet}, so `adioss regress` will fail", kpi.name, scenario.name))
 }

@@ -3,22 +3,17 @@
 use std::collections::BTreeMap;
 
 use crate::engine::Mix;
-use crate::findings::{Findings, Status};
+use crate::findings::{Evidence, Findings, Structure, Warning};
 use crate::gate::baseline::Baseline;
-use crate::words;
 use crate::workflow::{Module, PLATFORM, Scale, Version, Workflow};
 
 pub struct Changes {
     /// The approved versions as references and today's as updates. New connections count as an update of the module
-    /// that they feed, and a module that only one side has runs on both, where nothing reads it on the other.
+    /// that they feed. A module that only one side has runs on both, with nothing reading it on the other.
     pub workflow: Workflow,
     /// The modules with another FMU, other parameters or other settings, and `platform`.
     pub updated: Mix,
-    /// The modules whose inputs have other sources.
-    pub rewired: Mix,
-    added: Mix,
-    removed: Mix,
-    is_reordered: bool,
+    pub structure: Structure,
 }
 
 impl Changes {
@@ -28,7 +23,6 @@ impl Changes {
             updated_platform: Some(today.platform).filter(|platform| *platform != approved.platform),
             kpis: approved.kpis.clone(),
             signals: approved.signals.clone(),
-            warnings: [today.warnings.as_slice(), &approved.warnings].concat(),
             ..today.clone()
         };
         let [mut updated, mut rewired, mut added, mut removed] = <[Mix; 4]>::default();
@@ -54,39 +48,29 @@ impl Changes {
         }
         let order = modules.iter().map(|module| &module.name).filter(|name| !added.contains(*name));
         let is_reordered = !order.eq(approved.modules.iter().map(|module| &module.name));
-        Self { workflow: Workflow { modules, ..workflow }, updated, rewired, added, removed, is_reordered }
+        let structure = Structure { added, removed, rewired, is_reordered };
+        Self { workflow: Workflow { modules, ..workflow }, updated, structure }
     }
 
     pub fn all(&self) -> Mix {
-        &self.updated | &self.rewired
-    }
-
-    /// The changes that are no update of a module, and that no supplier can be blamed for.
-    pub fn structure(&self) -> Option<String> {
-        let sets = [("added", &self.added), ("removed", &self.removed), ("other connections into", &self.rewired)];
-        let sets = sets.into_iter().filter(|(_, names)| !names.is_empty());
-        let mut parts: Vec<String> = sets.map(|(what, names)| format!("{what} {}", words::list(names))).collect();
-        parts.extend(self.is_reordered.then(|| "another order of the modules".to_owned()));
-        (!parts.is_empty()).then(|| format!("the modules or the wiring changed ({})", parts.join("; ")))
+        &self.updated | &self.structure.rewired
     }
 
     /// Says in the findings what changed, whether the gate passes or not.
     pub fn annotate(&self, findings: &mut Findings, baseline: &Baseline) {
-        for (names, change) in [(&self.added, "added since the baseline"), (&self.removed, "no longer in the workflow")]
-        {
+        let Structure { added, removed, .. } = &self.structure;
+        for (names, change) in [(added, "added since the baseline"), (removed, "no longer in the workflow")] {
             for name in names {
                 let module = findings.modules.entry(name.clone()).or_default();
-                (module.status, module.changes) = (Status::Unknown, vec![change.to_owned()]);
+                (module.evidence, module.changes) = (Evidence::None, vec![change.to_owned()]);
             }
         }
         for approved in &baseline.modules {
             let file = findings.modules.get_mut(&approved.name).and_then(|module| module.reference.as_mut());
             file.into_iter().for_each(|file| (file.path, file.approved) = (approved.fmu.clone(), true));
         }
-        if !self.updated.is_empty() {
-            findings.warnings.push(format!("changed since the baseline: {}", words::list(&self.updated)));
-        }
-        findings.warnings.extend(self.structure().map(|structure| format!("since the baseline, {structure}")));
+        findings.warnings.extend((!self.updated.is_empty()).then(|| Warning::Updated(self.updated.clone())));
+        findings.warnings.extend(self.structure.has_changed().then(|| Warning::Restructured(self.structure.clone())));
     }
 }
 

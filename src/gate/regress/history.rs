@@ -1,15 +1,29 @@
 //! The KPIs of earlier nights, which the store keeps.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::campaign::store::{Store, StoreError};
-use crate::findings::{Kpi, Night};
+use crate::compare::{Comparison, KpiResult};
 
 const FORMAT: u32 = 1;
 /// How many of the latest records go into a report.
 const REPORTED: usize = 365;
+
+/// The earlier nights of each KPI, oldest first, by scenario, name and formula.
+pub type History = BTreeMap<[String; 3], Vec<Night>>;
+
+/// A KPI's value in one run of the gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Night {
+    /// An RFC 3339 time.
+    pub date: String,
+    pub reference: f64,
+    pub value: f64,
+    pub passed: bool,
+}
 
 /// One run of the gate.
 #[derive(Serialize, Deserialize)]
@@ -28,23 +42,24 @@ struct Entry {
     night: Night,
 }
 
-/// Gives each KPI its earlier nights, and records tonight.
-pub fn update(store: &Store, workflow: &Path, kpis: &mut [Kpi]) -> Result<(), StoreError> {
-    let records: Vec<Record> = store.history(workflow);
+pub fn read(store: &Store, workflow: &Path) -> History {
+    let (records, mut history): (Vec<Record>, _) = (store.history(workflow), History::new());
     let skipped = records.len().saturating_sub(REPORTED);
     let readable = records.into_iter().skip(skipped).filter(|record| record.format == FORMAT);
     for Entry { scenario, name, expression, night } in readable.flat_map(|record| record.kpis) {
-        let kpi = kpis.iter_mut().find(|kpi| kpi.scenario == scenario && kpi.name == name);
-        if let Some(kpi) = kpi.filter(|kpi| kpi.expression == expression) {
-            kpi.history.push(night);
-        }
+        history.entry([scenario, name, expression]).or_default().push(night);
     }
+    history
+}
+
+pub fn record(store: &Store, workflow: &Path, tonight: &[Comparison]) -> Result<(), StoreError> {
     let date = format!("{:.0}", jiff::Timestamp::now());
-    let entry = |kpi: &Kpi| Entry {
+    let entry = |kpi: &KpiResult| Entry {
         scenario: kpi.scenario.clone(),
         name: kpi.name.clone(),
         expression: kpi.expression.clone(),
         night: Night { date: date.clone(), reference: kpi.reference, value: kpi.updated, passed: kpi.passes() },
     };
-    store.add_to_history(workflow, &Record { format: FORMAT, kpis: kpis.iter().map(entry).collect() })
+    let kpis = tonight.iter().flat_map(|comparison| &comparison.kpis).map(entry).collect();
+    store.add_to_history(workflow, &Record { format: FORMAT, kpis })
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use super::units;
 use crate::campaign::store::Store;
-use crate::diagnose::outline;
 use crate::digest::Digest;
+use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::findings::{Failure, Findings, Status};
+use crate::findings::{Answer, Failure, Findings, Warning};
 use crate::fmu::Fmu;
 use crate::gate::baseline::{self, ApprovedModule, Baseline, BaselineError};
 use crate::table::{INPUTS, split_name};
-use crate::words;
 use crate::workflow::{Document, Workflow, WorkflowError, locate, read_document};
 
 /// The approved workflow under today's scenarios and KPIs.
@@ -23,6 +22,7 @@ pub struct Approved {
     pub unreferenced: Vec<String>,
     /// The columns that are converted to today's units.
     pub converted: BTreeSet<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Approved {
@@ -59,8 +59,9 @@ impl Approved {
         if let Some((_, module)) = altered {
             return Err(lost(module).into());
         }
-        let converted = units::reconcile(baseline, &mut workflow, today)?;
-        Ok(Self { workflow, unreferenced, converted })
+        let mut warnings = Vec::new();
+        let converted = units::reconcile(baseline, &mut workflow, today, &mut warnings)?;
+        Ok(Self { workflow, unreferenced, converted, warnings })
     }
 }
 
@@ -102,23 +103,20 @@ pub fn blame_replaced_fmus(
     let replaced = replaced.collect::<Result<Vec<_>, BaselineError>>()?;
     for restored in replaced.chunks(1).chain((replaced.len() > 1).then_some(replaced.as_slice())) {
         let restore = |document: &mut Document| {
-            baseline::keep_updates(document, &BTreeSet::new());
+            baseline::keep_updates(document, &Mix::new());
             for (name, file) in restored {
                 document.modules.entry((*name).clone()).and_modify(|entry| entry.fmu.clone_from(file));
             }
         };
         let Ok(workflow) = Workflow::load_edited(path, restore) else { continue };
         let scenario = workflow.select(scenarios)?.first().map(|scenario| scenario.name.clone()).unwrap_or_default();
-        let mut findings = outline(&workflow, &BTreeSet::new());
-        for (name, _) in &replaced {
-            let module = findings.modules.entry((*name).clone()).or_default();
-            (module.status, module.changes) = (Status::Unknown, vec!["its FMU is not the approved one".into()]);
+        let modules = restored.iter().map(|(name, _)| (*name).clone()).collect();
+        let answer = Answer::Failed(Failure::Misfit { modules, scenario, problems: causes(&error) });
+        let updates: Mix = replaced.iter().map(|(name, _)| (*name).clone()).collect();
+        let mut findings = Findings::outline(&workflow, &updates, answer);
+        for name in updates {
+            findings.modules.entry(name).or_default().changes = vec!["its FMU is not the approved one".into()];
         }
-        let names: Vec<&String> = restored.iter().map(|(name, _)| *name).collect();
-        let module = names.first().filter(|_| names.len() == 1).map(|name| (*name).clone());
-        let reason = format!("the workflow fits the approved FMU of {}, but not today's", words::list(names));
-        let failure = Failure::of_updated(module, scenario);
-        findings.fail(format!("{reason}: {}", causes(&error)), failure);
         return Ok(findings);
     }
     Err(error.into())

@@ -5,19 +5,22 @@
 use std::collections::BTreeSet;
 
 use crate::error::StudyError;
+use crate::findings::{UnitHandling, Warning};
 use crate::gate::baseline::Baseline;
 use crate::table::Kind;
 use crate::words;
-use crate::workflow::{Measure, Output, Workflow};
+use crate::workflow::{Output, Workflow};
 
-/// Brings both sides' outputs into the unit that today's KPIs and tubes are written for, and gives `approved` the
-/// warnings. Returns the columns that `approved` now has in today's unit.
+/// Brings both sides' outputs into the unit that today's KPIs and tubes are written for.
+/// Returns the columns that `approved` now has in today's unit.
 pub fn reconcile(
     baseline: &Baseline,
     approved: &mut Workflow,
     today: &mut Workflow,
+    warnings: &mut Vec<Warning>,
 ) -> Result<BTreeSet<String>, StudyError> {
-    let (mut converted, mut warnings) = (BTreeSet::new(), follow_settings(baseline, approved, today));
+    warnings.extend(follow_settings(baseline, approved, today));
+    let mut converted = BTreeSet::new();
     let as_written = [approved.clone(), today.clone()];
     for old in outputs(approved) {
         let Some(new) = outputs(today).find(|new| new.column == old.column && new.measure.text != old.measure.text)
@@ -28,14 +31,16 @@ pub fn reconcile(
             continue;
         }
         let change = format!("`{}` was approved in {} and is now in {}", old.column, old.measure, new.measure);
+        let (variable, units) = (old.column.clone(), Box::new([old.measure.clone(), new.measure.clone()]));
+        let warn = |handling| warnings.push(Warning::UnitChanged { variable, units, handling });
         let is_real = old.port.kind == Kind::Real && new.port.kind == Kind::Real;
         let scales = [old.measure.conversion(&new.measure), new.measure.conversion(&old.measure)];
         let ([Ok(Some(onward)), Ok(Some(back))], true) = (scales, is_real) else {
-            warnings.push(format!("{change}; the numbers are compared as they are"));
+            warn(UnitHandling::Inconvertible);
             continue;
         };
-        if let Some(input) = as_written.iter().find_map(|workflow| taker_of_bare_number(workflow, old)) {
-            warnings.push(format!("{change}; `{input}` gets it unconverted, so the numbers are compared as they are"));
+        if let Some(input) = as_written.iter().find_map(|workflow| unconverting_input(workflow, old)) {
+            warn(UnitHandling::FeedsUnconverted(input));
             continue;
         }
         let readers = baseline.limits.readers(&as_written[1], &old.column, onward);
@@ -48,12 +53,10 @@ pub fn reconcile(
         } else if stale.is_empty() {
             (old.scale, old.measure) = (onward, new.measure.clone());
             converted.insert(old.column.clone());
-            warnings.push(format!("{change}; the reference is converted"));
+            warn(UnitHandling::ReferenceConverted);
         } else if rewritten.is_empty() {
             (new.scale, new.measure) = (back, old.measure.clone());
-            warnings.push(format!(
-                "{change}; it is converted back for {stale}, which must be rewritten for the new unit before you approve"
-            ));
+            warn(UnitHandling::ConvertedBack(readers.as_approved));
         } else {
             return Err(StudyError::Usage(format!(
                 "{change}. Only {rewritten} has been edited since, and {stale} has not, so there is no one unit to compare \
@@ -61,7 +64,6 @@ pub fn reconcile(
             )));
         }
     }
-    approved.warnings = warnings;
     Ok(converted)
 }
 
@@ -70,7 +72,7 @@ fn outputs(workflow: &mut Workflow) -> impl Iterator<Item = &mut Output> {
 }
 
 /// An input that would get another number if `output` were recorded in another unit.
-fn taker_of_bare_number(workflow: &Workflow, output: &Output) -> Option<String> {
+fn unconverting_input(workflow: &Workflow, output: &Output) -> Option<String> {
     workflow.modules.iter().find_map(|module| {
         let mut fed = module.reference.inputs.iter().filter(|input| input.source == output.column);
         fed.find(|input| !input.converts(&output.measure)).map(|input| format!("{}.{}", module.name, input.port.name))
@@ -79,41 +81,35 @@ fn taker_of_bare_number(workflow: &Workflow, output: &Output) -> Option<String> 
 
 /// Lets the approved FMUs read scenario parameters that were rewritten for a new unit. Warns of the inputs, and of the
 /// parameters that were not.
-fn follow_settings(baseline: &Baseline, approved: &mut Workflow, today: &Workflow) -> Vec<String> {
+fn follow_settings(baseline: &Baseline, approved: &mut Workflow, today: &Workflow) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for module in &mut approved.modules {
         let (Ok(now), old) = (today.module(&module.name), &mut module.reference) else { continue };
         let new = now.reference.in_units_of(old);
-        let mut warn = |name: &str, fate: &str| {
-            let tell = |[then, now]: [Measure; 2]| {
-                format!("`{}.{name}` was approved in {then} and is now in {now}{fate}", module.name)
-            };
-            warnings.extend(new.unit_change(name).map(tell));
+        let mut warn = |name: &str, handling| {
+            let variable = format!("{}.{name}", module.name);
+            warnings.extend(new.unit_change(name).map(|units| Warning::UnitChanged {
+                variable,
+                units: units.into(),
+                handling,
+            }));
         };
         let overrides = today.scenarios.iter().flat_map(|scenario| &scenario.parameters);
         let shared: Vec<_> = overrides
             .filter(|change| change.module == module.name && new.unit_change(&change.variable).is_some())
             .collect();
-        let as_heir = old.in_units_of(&new);
+        let old_in_new_units = old.in_units_of(&new);
         let is_rewritten = shared.iter().all(|change| {
-            !baseline.sets(change) && change.value.iter().all(|value| as_heir.inherit(&change.variable, value).is_ok())
+            !baseline.sets(change)
+                && change.value.iter().all(|value| old_in_new_units.inherit(&change.variable, value).is_ok())
         });
-        let same_number = ", but both sides get the same number";
-        for change in &shared {
-            warn(&change.variable, if is_rewritten { "; the scenarios' values are read in that" } else { same_number });
-        }
-        new.parameters.iter().filter(|set| old.parameters.contains(set)).for_each(|(name, _)| warn(name, same_number));
-        for input in &new.inputs {
-            warn(
-                &input.port.name,
-                &format!(
-                    "; see that `{}` declares its unit, and that no KPI or factor assumes the old one",
-                    input.source
-                ),
-            );
-        }
+        let handling = if is_rewritten { UnitHandling::ParameterInNewUnit } else { UnitHandling::ParameterUnconverted };
+        shared.iter().for_each(|change| warn(&change.variable, handling.clone()));
+        let kept = new.parameters.iter().filter(|set| old.parameters.contains(set));
+        kept.for_each(|(name, _)| warn(name, UnitHandling::ParameterUnconverted));
+        new.inputs.iter().for_each(|input| warn(&input.port.name, UnitHandling::Input(input.source.clone())));
         if is_rewritten && !shared.is_empty() {
-            *old = as_heir;
+            *old = old_in_new_units;
         }
     }
     warnings

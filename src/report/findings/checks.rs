@@ -1,36 +1,36 @@
 //! Findings as test cases: the verdict, then one per KPI and tube in each scenario.
 
 use super::kpis;
-use crate::findings::{Findings, Kpi, Verdict};
-use crate::report::Check;
+use super::rows::KpiRow;
+use super::view::View;
+use crate::findings::Answer;
+use crate::report::JunitCase;
 use crate::report::wording::signed;
 use crate::words::{significant, with_unit};
 
-pub fn all(findings: &Findings, headline: &str) -> Vec<Check> {
+pub fn all(view: &View, headline: &str) -> Vec<JunitCase> {
     let mut detail = vec![headline.to_owned()];
-    if findings.verdict == Verdict::Failed {
-        detail.extend(findings.reason.clone());
-        detail.extend(findings.failure.iter().flat_map(|failure| failure.log.clone()));
+    if let Some(failure) = view.failure() {
+        detail.extend(view.reason().into_iter().chain(failure.log));
     }
-    let detail = detail.join("\n");
-    let answered = |passed: bool| Check::new("adioss", "verdict", passed, &detail);
-    let verdict = match (findings.passed, findings.verdict) {
-        (Some(passed), _) => answered(passed),
-        (None, Verdict::Inconclusive | Verdict::Failed) => Check::unanswered("adioss", "verdict", &detail),
-        (None, Verdict::NoDiscrepancy) => answered(true),
-        (None, Verdict::Explained) => answered(false),
-        (None, Verdict::Unconfirmed) if !findings.culprits.is_empty() => answered(false),
-        (None, Verdict::Unconfirmed) if findings.detectors.iter().any(|finding| finding.calibrated) => answered(true),
-        (None, Verdict::Unconfirmed) => Check::unanswered("adioss", "verdict", &detail),
-    };
-    let tubes = findings.signals.iter().map(|signal| {
-        let detail = format!("{} {}.", signal.name, kpis::tube_result(signal));
-        Check::new(&signal.scenario, format!("signal {}", signal.name), signal.within_tolerance, detail)
+    let passed = view.passed().or(match &view.answer {
+        Answer::NoDiscrepancy => Some(true),
+        answer if !answer.named().is_empty() => Some(false),
+        Answer::Unconfirmed { .. } if view.detectors.iter().any(|finding| finding.calibrated) => Some(true),
+        _ => None,
     });
-    [verdict].into_iter().chain(findings.kpis.iter().map(of_kpi)).chain(tubes).collect()
+    let verdict = match passed {
+        Some(passed) => JunitCase::new("adioss", "verdict", passed, detail.join("\n")),
+        None => JunitCase::unanswered("adioss", "verdict", detail.join("\n")),
+    };
+    let tubes = view.tubes.iter().map(|signal| {
+        let detail = format!("{} {}.", signal.name, kpis::tube_result(signal));
+        JunitCase::new(&signal.scenario, format!("signal {}", signal.name), signal.within_tolerance, detail)
+    });
+    [verdict].into_iter().chain(view.kpis.iter().map(of_kpi)).chain(tubes).collect()
 }
 
-pub fn of_kpi(kpi: &Kpi) -> Check {
+pub fn of_kpi(kpi: &KpiRow) -> JunitCase {
     let amount = |value: f64| with_unit(signed(value), kpi.unit.as_deref());
     let mut lines = kpis::remarks(kpi, false);
     lines.push(format!(
@@ -42,5 +42,5 @@ pub fn of_kpi(kpi: &Kpi) -> Check {
         significant(kpi.limit, 3)
     ));
     lines.extend(kpis::by_size(kpi).into_iter().map(|(name, share)| format!("Share of {name}: {}", amount(share))));
-    Check::new(&kpi.scenario, format!("kpi {}", kpi.name), kpi.passes(), lines.join("\n"))
+    JunitCase::new(&kpi.scenario, format!("kpi {}", kpi.name), kpi.passes(), lines.join("\n"))
 }

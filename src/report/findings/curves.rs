@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::{differ, in_scenario, kpis};
-use crate::findings::{Curve, Kpi, Signal};
+use super::kpis;
+use super::rows::{KpiRow, TubeRow};
+use crate::compare::PlottedSignal;
 use crate::report::chart::{Figure, Ink, Lines, Panel, Series};
-use crate::report::wording::labelled;
+use crate::report::wording::{differ, in_scenario, labelled};
 use crate::report::{Block, Section};
 use crate::words::some_of;
 
@@ -14,13 +15,13 @@ const MOST_OPEN: usize = 3;
 /// A curve takes up to 200 kB, and the page has to fit in an email.
 const MOST_DRAWN: usize = 30;
 
-pub fn section(curves: &[Curve], kpis: &[Kpi], signals: &[Signal]) -> Section {
+pub fn section(curves: &[PlottedSignal], kpis: &[KpiRow], signals: &[TubeRow]) -> Section {
     let several = differ(curves.iter().map(|curve| &curve.scenario));
-    let name = |curve: &Curve| in_scenario(&curve.name, &curve.scenario, several);
-    let tube = |curve: &Curve| signals.iter().find(|s| s.name == curve.name && s.scenario == curve.scenario);
-    let moved = |curve: &Curve| kpis.iter().any(|kpi| kpi.scenario == curve.scenario && !kpi.within_tolerance);
+    let name = |curve: &PlottedSignal| in_scenario(&curve.name, &curve.scenario, several);
+    let tube = |curve: &PlottedSignal| signals.iter().find(|s| s.name == curve.name && s.scenario == curve.scenario);
+    let moved = |curve: &PlottedSignal| kpis.iter().any(|kpi| kpi.scenario == curve.scenario && !kpi.within_tolerance);
 
-    let (mut different, same): (Vec<&Curve>, Vec<&Curve>) =
+    let (mut different, same): (Vec<&PlottedSignal>, Vec<&PlottedSignal>) =
         curves.iter().partition(|curve| curve.difference.value.iter().any(|gap| *gap != 0.0));
     different.sort_by_key(|curve| (tube(curve).is_none_or(|tube| tube.within_tolerance), !moved(curve)));
 
@@ -48,7 +49,7 @@ pub fn section(curves: &[Curve], kpis: &[Kpi], signals: &[Signal]) -> Section {
     section
 }
 
-pub fn figure(curve: &Curve, title: String) -> Figure {
+pub fn figure(curve: &PlottedSignal, title: String) -> Figure {
     let unit = curve.unit.as_deref();
     let versions = vec![
         Series::broad("reference", Ink::Blue, &curve.reference.time, &curve.reference.value),

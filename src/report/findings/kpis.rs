@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{differ, has_several_scenarios, in_scenario};
-use crate::findings::{Findings, Kpi, ShareKind, Signal};
+use super::rows::{KpiRow, ShareKind, TubeRow};
+use super::view::View;
 use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Series, Waterfall};
-use crate::report::wording::{labelled, resolving, signed};
+use crate::report::wording::{differ, in_scenario, labelled, resolving, signed};
 use crate::report::{Block, Cell, Section, Table, Tone};
 use crate::words::{amount, significant, some_of, with_unit};
 
 /// Beyond this many culprits, the table names the largest share and leaves the rest to the waterfalls.
 const MOST_SHARE_COLUMNS: usize = 3;
 
-pub fn table(kpis: &[&Kpi], several_scenarios: bool) -> Table {
+pub fn table(kpis: &[&KpiRow], several_scenarios: bool) -> Table {
     let culprits: BTreeSet<&String> = kpis.iter().flat_map(|kpi| kpi.shares.keys()).collect();
     let fits = culprits.len() <= MOST_SHARE_COLUMNS && culprits.iter().all(|name| name.chars().count() <= 16);
     let mut headers = ["KPI", "Scenario", "Reference", "Updated", "Change", "Allowed"].map(String::from).to_vec();
@@ -55,19 +55,19 @@ pub fn table(kpis: &[&Kpi], several_scenarios: bool) -> Table {
 }
 
 /// A value of `kpi`, with the digits that show its change.
-pub fn value(kpi: &Kpi, value: f64) -> String {
+pub fn value(kpi: &KpiRow, value: f64) -> String {
     resolving(value, kpi.gap().abs().max(kpi.limit / 10.0))
 }
 
 /// The shares, largest first.
-pub fn by_size(kpi: &Kpi) -> Vec<(&String, f64)> {
+pub fn by_size(kpi: &KpiRow) -> Vec<(&String, f64)> {
     let mut shares: Vec<_> = kpi.shares.iter().map(|(name, share)| (name, *share)).collect();
     shares.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     shares
 }
 
 /// A sentence for each requirement that `kpi` breaks, and for an intended change.
-pub fn remarks(kpi: &Kpi, several_scenarios: bool) -> Vec<String> {
+pub fn remarks(kpi: &KpiRow, several_scenarios: bool) -> Vec<String> {
     let (name, unit) = (in_scenario(&kpi.name, &kpi.scenario, several_scenarios), kpi.unit.as_deref());
     let mut remarks = Vec::new();
     for (requirement, side) in [(kpi.min, "below its minimum"), (kpi.max, "above its maximum")] {
@@ -85,16 +85,16 @@ pub fn remarks(kpi: &Kpi, several_scenarios: bool) -> Vec<String> {
 }
 
 /// Says so when the shares of a KPI pull both ways, which makes its change look smaller than its causes.
-pub fn cancellation(kpis: &[Kpi], several_scenarios: bool) -> Option<String> {
+pub fn cancellation(kpis: &[KpiRow], several_scenarios: bool) -> Option<String> {
     let mut opposed = kpis.iter().filter_map(|kpi| Some((kpi, opposed_shares(kpi)?)));
     let (kpi, ways) = opposed.next()?;
-    let name = |kpi: &Kpi| in_scenario(&kpi.name, &kpi.scenario, several_scenarios);
+    let name = |kpi: &KpiRow| in_scenario(&kpi.name, &kpi.scenario, several_scenarios);
     let others: Vec<String> = opposed.map(|(kpi, _)| name(kpi)).collect();
     let also = if others.is_empty() { String::new() } else { format!(" They also do in {}.", some_of(others, 3)) };
     Some(format!("The shares of {} partly cancel: {ways}.{also}", name(kpi)))
 }
 
-fn opposed_shares(kpi: &Kpi) -> Option<String> {
+fn opposed_shares(kpi: &KpiRow) -> Option<String> {
     let shares = by_size(kpi);
     let noticeable = (kpi.limit / 2.0).max(shares.first()?.1.abs() / 20.0);
     let sign = shares.first()?.1.signum();
@@ -109,10 +109,10 @@ fn opposed_shares(kpi: &Kpi) -> Option<String> {
 }
 
 /// Says so of a culprit that breaks no tolerance on its own, and for which KPI it is needed.
-pub fn only_with_others(findings: &Findings, culprit: &str) -> Option<String> {
-    let effects: Vec<(&Kpi, f64)> =
-        findings.kpis.iter().filter_map(|kpi| Some((kpi, *kpi.alone.get(culprit)?))).collect();
-    let excesses = findings.signals.iter().filter_map(|signal| signal.alone.get(culprit));
+pub fn only_with_others(view: &View, culprit: &str) -> Option<String> {
+    let effects: Vec<(&KpiRow, f64)> =
+        view.kpis.iter().filter_map(|kpi| Some((kpi, *kpi.alone.get(culprit)?))).collect();
+    let excesses = view.tubes.iter().filter_map(|signal| signal.alone.get(culprit));
     if effects.iter().any(|(kpi, effect)| effect.abs() > kpi.limit) || excesses.into_iter().any(|excess| *excess > 1.0)
     {
         return None;
@@ -120,12 +120,12 @@ pub fn only_with_others(findings: &Findings, culprit: &str) -> Option<String> {
     let (kpi, _) = effects.iter().max_by(|a, b| (a.1.abs() / a.0.limit).total_cmp(&(b.1.abs() / b.0.limit)))?;
     Some(format!(
         "On its own, {culprit} stays within every tolerance, and comes nearest in {}. It matters only together with other updates.",
-        in_scenario(&kpi.name, &kpi.scenario, has_several_scenarios(findings))
+        in_scenario(&kpi.name, &kpi.scenario, view.has_several_scenarios())
     ))
 }
 
 /// What a signal does in its tube, to follow its name.
-pub fn tube_result(signal: &Signal) -> String {
+pub fn tube_result(signal: &TubeRow) -> String {
     let limit = amount(signal.limit, 3, signal.unit.as_deref());
     let slack = match signal.time_tolerance {
         0.0 => String::new(),
@@ -139,12 +139,12 @@ pub fn tube_result(signal: &Signal) -> String {
     }
 }
 
-pub fn section(findings: &Findings) -> Section {
-    let several = has_several_scenarios(findings);
+pub fn section(view: &View) -> Section {
+    let several = view.has_several_scenarios();
     let mut section = Section::new("KPIs");
     // A KPI that holds only because its shares cancel deserves a picture as much as one that moved.
-    let matters = |kpi: &&Kpi| !kpi.within_tolerance || kpi.shares.values().any(|share| share.abs() > kpi.limit);
-    let split: Vec<&Kpi> = findings.kpis.iter().filter(matters).filter(|kpi| !kpi.shares.is_empty()).collect();
+    let matters = |kpi: &&KpiRow| !kpi.within_tolerance || kpi.shares.values().any(|share| share.abs() > kpi.limit);
+    let split: Vec<&KpiRow> = view.kpis.iter().filter(matters).filter(|kpi| !kpi.shares.is_empty()).collect();
     if !split.is_empty() {
         section.push(
             "Each bar is one culprit's share of the change: its mean effect over every order in which the culprits \
@@ -152,17 +152,17 @@ pub fn section(findings: &Findings) -> Section {
         );
     }
     split.iter().for_each(|kpi| section.push(waterfall(kpi, several)));
-    let unsplit = findings.kpis.iter().filter(|kpi| kpi.shares.is_empty() && !kpi.within_tolerance);
+    let unsplit = view.kpis.iter().filter(|kpi| kpi.shares.is_empty() && !kpi.within_tolerance);
     unsplit.filter(|kpi| !kpi.alone.is_empty()).for_each(|kpi| section.push(effects_alone(kpi, several)));
 
-    if !findings.signals.is_empty() {
-        section.push(tubes(&findings.signals, several));
+    if !view.tubes.is_empty() {
+        section.push(tubes(&view.tubes, several));
     }
-    if !findings.kpis.is_empty() {
-        let mut formulas: Vec<_> = findings.kpis.iter().map(|kpi| (kpi.name.clone(), kpi.expression.clone())).collect();
+    if !view.kpis.is_empty() {
+        let mut formulas: Vec<_> = view.kpis.iter().map(|kpi| (kpi.name.clone(), kpi.expression.clone())).collect();
         formulas.sort();
         formulas.dedup();
-        let all = table(&findings.kpis.iter().collect::<Vec<_>>(), several);
+        let all = table(&view.kpis.iter().collect::<Vec<_>>(), several);
         let blocks = vec![all.into(), Block::Facts(formulas)];
         match section.blocks.is_empty() {
             true => section.blocks = blocks,
@@ -172,7 +172,7 @@ pub fn section(findings: &Findings) -> Section {
     section
 }
 
-fn waterfall(kpi: &Kpi, several_scenarios: bool) -> Figure {
+fn waterfall(kpi: &KpiRow, several_scenarios: bool) -> Figure {
     let ink = |share: f64| if share > 0.0 { Ink::Orange } else { Ink::Blue };
     let mut parts: Vec<_> = by_size(kpi).into_iter().map(|(name, share)| (name.clone(), share, ink(share))).collect();
     parts.extend(kpi.unexplained.map(|rest| ("All else".into(), rest, Ink::Grey)));
@@ -191,7 +191,7 @@ fn waterfall(kpi: &Kpi, several_scenarios: bool) -> Figure {
     }
 }
 
-fn effects_alone(kpi: &Kpi, several_scenarios: bool) -> Figure {
+fn effects_alone(kpi: &KpiRow, several_scenarios: bool) -> Figure {
     let bar = |effect: f64, ink| vec![Bar { label: signed(effect), ..Bar::new(effect, ink) }];
     let rows = kpi.alone.iter().map(|(name, &effect)| (name.clone(), bar(effect, Ink::Grey)));
     let rows = rows.chain([("All updates".into(), bar(kpi.gap(), Ink::Dark))]).collect();
@@ -200,7 +200,7 @@ fn effects_alone(kpi: &Kpi, several_scenarios: bool) -> Figure {
         .note("Single runs, which are neither shares nor proof.")
 }
 
-pub fn tubes(signals: &[Signal], several_scenarios: bool) -> Table {
+pub fn tubes(signals: &[TubeRow], several_scenarios: bool) -> Table {
     let mut table = Table::new(["Signal", "Scenario", "Tolerance tube", "Updates that suffice to leave it", "Result"]);
     for signal in signals {
         let alone = signal.alone.iter().filter(|(_, excess)| **excess > 1.0).map(|(name, _)| name);
@@ -216,7 +216,7 @@ pub fn tubes(signals: &[Signal], several_scenarios: bool) -> Table {
 }
 
 /// Each KPI over the earlier runs of the gate, and this one.
-pub fn history(kpis: &[Kpi]) -> Section {
+pub fn history(kpis: &[KpiRow]) -> Section {
     const MOST_NIGHTS: usize = 120;
     let several = differ(kpis.iter().map(|kpi| &kpi.scenario));
     let mut section = Section::new("History");

@@ -4,55 +4,52 @@ pub mod checks;
 pub mod curves;
 pub mod kpis;
 pub mod modules;
+pub mod rows;
+mod run_list;
 mod runs;
 pub mod summary;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod view;
 
-use super::wording::{differ, in_scenario};
-use super::{Page, Report, ReportError, detectors};
+pub use view::{Command, FailurePlace, View};
+
+use super::{Page, Report, ReportError, Section, detectors, sentences};
 use crate::findings::Findings;
 
 impl Report {
-    /// The report of a diagnosis.
-    pub fn of(findings: &Findings) -> Result<Self, ReportError> {
-        let (verdict, tone) = verdict::badge(findings);
+    pub fn of(findings: &Findings, command: Command) -> Result<Self, ReportError> {
+        let view = &View::new(findings, command);
+        let (verdict, tone) = verdict::badge(view);
         let mut sections = vec![
-            kpis::section(findings),
-            modules::culprits(findings),
-            modules::overview(findings),
-            curves::section(&findings.curves, &findings.kpis, &findings.signals),
-            kpis::history(&findings.kpis),
-            runs::section(findings),
+            kpis::section(view),
+            modules::culprits(view),
+            modules::overview(view),
+            curves::section(&view.plotted, &view.kpis, &view.tubes),
+            kpis::history(&view.kpis),
+            runs::section(view),
         ];
 
-        let mut summary = summary::blocks(findings);
-        let answers = detectors::overview(&findings.detectors);
-        // Without runs, the detectors' answers are all that there is to say.
-        if findings.cost.is_none() {
-            summary.splice(..0, answers);
-        } else {
-            sections.push(super::Section { title: "The detectors' answers".into(), blocks: answers });
+        let mut summary = summary::blocks(view);
+        let answers = detectors::overview(&view.detectors);
+        match command {
+            Command::Detect => _ = summary.splice(..0, answers),
+            _ => sections.push(Section { title: "The detectors' answers".into(), blocks: answers }),
         }
-        sections.extend(detectors::sections(&findings.detectors));
-        sections.extend([modules::switching(findings), modules::files(findings)]);
+        sections.extend(detectors::sections(&view.detectors));
+        sections.extend([modules::switching(view), modules::files(view)]);
         let page = Page {
-            title: if findings.passed.is_some() { "Regression gate" } else { "Diagnosis" }.into(),
-            subject: findings.workflow.clone().unwrap_or_default(),
+            title: if view.gate().is_some() { "Regression gate" } else { "Diagnosis" }.into(),
+            subject: view.workflow.clone().unwrap_or_default(),
             verdict,
             tone,
-            headline: verdict::headline(findings),
+            headline: verdict::headline(view),
             summary,
-            warnings: findings.warnings.clone(),
+            warnings: sentences::warnings(&view.all_warnings()),
             sections,
         };
-        let checks = checks::all(findings, &page.headline);
-        Self::new(findings, page, checks)
+        let checks = checks::all(view, &page.headline);
+        Self::new(&view.json(&page.warnings), page, checks)
     }
-}
-
-fn has_several_scenarios(findings: &Findings) -> bool {
-    let kpis = findings.kpis.iter().map(|kpi| &kpi.scenario);
-    differ(kpis.chain(findings.signals.iter().map(|signal| &signal.scenario)))
 }

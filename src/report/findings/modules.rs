@@ -2,38 +2,33 @@
 
 use indexmap::IndexSet;
 
+use super::view::View;
 use crate::compare::difference::{Behaviour, Condition, Range};
 use crate::engine::ReplayKind;
-use crate::findings::{Findings, Module, Status, Verdict};
+use crate::findings::{ModuleFindings, Status};
 use crate::report::chart::{Graph, Node, Wire};
+use crate::report::json::word;
 use crate::report::wording::{labelled, signed};
 use crate::report::{Block, Cell, Section, Table, Tone};
 use crate::words::{count, list, significant, some_of, with_unit};
 
 /// The word and the colour of a module. Only a proven culprit is called one.
-fn standing(findings: &Findings, name: &str, module: &Module) -> (&'static str, Tone) {
-    let accused = findings.culprits.contains(name) || module.status == Status::Culprit;
-    match module.status {
-        _ if findings.unrepeatable.contains(name) => ("does not repeat", Tone::Caution),
-        _ if findings.failure.as_ref().is_some_and(|failure| failure.module.as_deref() == Some(name)) => {
-            ("failed", Tone::Bad)
+fn standing(view: &View, name: &String) -> (String, Tone) {
+    let status = view.status(name);
+    let tone = match status {
+        _ if view.unrepeatable.contains(name) => return ("does not repeat".into(), Tone::Caution),
+        _ if view.failure().is_some_and(|failure| failure.module.as_ref() == Some(name)) => {
+            return ("failed".into(), Tone::Bad);
         }
-        _ if accused && findings.verdict == Verdict::Explained => ("culprit", Tone::Bad),
-        _ if accused || findings.suspects.contains(name) => ("suspect", Tone::Caution),
-        Status::Same | Status::Harmless => (module.status.name(), Tone::Good),
-        Status::Coupled => ("coupled", Tone::Note),
-        status => (status.name(), Tone::Quiet),
-    }
-}
-
-fn meaning(status: Status) -> &'static str {
-    match status {
-        Status::Identical => "the same file and parameters",
-        Status::Same => "behaved the same on these scenarios",
-        Status::Harmless => "behaves differently, within tolerance",
-        Status::Coupled => "belongs with another update",
-        Status::Culprit | Status::Unknown => "",
-    }
+        Status::Culprit => Tone::Bad,
+        _ if view.answer.named().contains(&name) || view.suspects().contains(&name) => {
+            return ("suspect".into(), Tone::Caution);
+        }
+        Status::Same | Status::Harmless => Tone::Good,
+        Status::Coupled => Tone::Note,
+        Status::Identical | Status::Unknown => Tone::Quiet,
+    };
+    (word(status), tone)
 }
 
 /// When the outputs start to differ, and under which condition, as a clause.
@@ -65,7 +60,7 @@ fn range(condition: &Condition) -> String {
 }
 
 /// A module's first changes, and the number of the others unless that is one.
-pub fn first_changes(module: &Module, shown: usize) -> Vec<String> {
+pub fn first_changes(module: &ModuleFindings, shown: usize) -> Vec<String> {
     let shown = if module.changes.len() == shown + 1 { shown + 1 } else { shown };
     let others = (module.changes.len() > shown).then(|| count(module.changes.len() - shown, "more change"));
     module.changes.iter().take(shown).cloned().chain(others).collect()
@@ -85,21 +80,20 @@ pub fn divergences(behaviour: &Behaviour) -> Table {
     table
 }
 
-pub fn culprits(findings: &Findings) -> Section {
-    let mut section = Section::new(if findings.verdict == Verdict::Explained { "Culprits" } else { "Suspects" });
-    for (name, module) in findings.modules.iter().filter(|(name, _)| findings.culprits.contains(*name)) {
-        let replayed = module.behaviour.as_ref();
-        let on_same_inputs = replayed.map(|replayed| match onset(&replayed.behaviour) {
-            Some(onset) => format!("{onset} (scenario {})", replayed.scenario),
-            None => format!("no output differs (scenario {}): it shows only beside other updates", replayed.scenario),
-        });
+pub fn culprits(view: &View) -> Section {
+    let mut section = Section::new(if view.is_explained() { "Culprits" } else { "Suspects" });
+    for (name, module) in view.modules.iter().filter(|(name, _)| view.answer.named().contains(name)) {
+        let culprit = view.answer.culprits().get(name);
+        let replayed = culprit.and_then(|culprit| culprit.behaviour.as_ref());
+        let on_same_inputs =
+            replayed.and_then(|it| Some(format!("{} (scenario {})", onset(&it.behaviour)?, it.scenario)));
         let facts = [
             ("Owner", module.owner.clone()),
-            ("Evidence", module.evidence.clone()),
+            ("Evidence", view.evidence(name)),
             ("What changed", Some(first_changes(module, 40).join("\n"))),
             ("On the same inputs", on_same_inputs),
             ("Ships with", Some(list(&module.with))),
-            ("For its supplier", module.bundle.clone()),
+            ("For its supplier", culprit.and_then(|culprit| culprit.bundle.clone())),
         ];
         let facts = facts.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?)));
         let facts: Vec<_> = facts.filter(|(_, value)| !value.is_empty()).collect();
@@ -118,20 +112,25 @@ pub fn culprits(findings: &Findings) -> Section {
     section
 }
 
-pub fn overview(findings: &Findings) -> Section {
+pub fn overview(view: &View) -> Section {
     let mut section = Section::new("Modules");
-    if !findings.edges.is_empty() {
+    if !view.edges.is_empty() {
         let note =
             "Signals flow down the middle and the right, and back up on the left. Point at a wire for its names.";
-        section.push(graph(findings).figure("The workflow").note(note));
+        section.push(graph(view).figure("The workflow").note(note));
     }
     let mut table = Table::new(["Module", "Status", "Why", "What changed", "Ships with", "Owner"]);
-    for (name, module) in &findings.modules {
-        let (word, tone) = standing(findings, name, module);
+    for (name, module) in &view.modules {
+        let (word, tone) = standing(view, name);
+        let plain = match view.status(name) {
+            Status::Identical => "the same file and parameters",
+            Status::Same => "behaved the same on these scenarios",
+            _ => "",
+        };
         table.row([
             name.as_str().into(),
             Cell::badge(word, tone),
-            module.evidence.as_deref().unwrap_or(meaning(module.status)).into(),
+            view.evidence(name).unwrap_or(plain.into()).into(),
             first_changes(module, 3).join("\n").into(),
             list(&module.with).into(),
             module.owner.clone().unwrap_or_default().into(),
@@ -143,33 +142,32 @@ pub fn overview(findings: &Findings) -> Section {
     section
 }
 
-fn graph(findings: &Findings) -> Graph {
+fn graph(view: &View) -> Graph {
     // Sources that are no module, such as `inputs`, go first.
-    let sources = findings.edges.iter().map(|edge| &edge.from).filter(|name| !findings.modules.contains_key(*name));
-    let mut names: IndexSet<&String> = sources.chain(findings.modules.keys()).collect();
-    let wires = findings.edges.iter().map(|edge| Wire {
+    let sources = view.edges.iter().map(|edge| &edge.from).filter(|name| !view.modules.contains_key(*name));
+    let mut names: IndexSet<&String> = sources.chain(view.modules.keys()).collect();
+    let wires = view.edges.iter().map(|edge| Wire {
         from: names.insert_full(&edge.from).0,
         to: names.insert_full(&edge.to).0,
         tip: format!("{} → {}: {}", edge.from, edge.to, some_of(&edge.signals, 12)),
     });
     let wires = wires.collect();
     let nodes = names.into_iter().map(|name| {
-        let known = findings.modules.get(name).map(|module| standing(findings, name, module));
-        let (status, tone) = known.unwrap_or(("", Tone::Quiet));
-        Node { name: name.clone(), status: status.into(), tone }
+        let (status, tone) = if view.modules.contains_key(name) { standing(view, name) } else { Default::default() };
+        Node { name: name.clone(), status, tone }
     });
     Graph { nodes: nodes.collect(), wires }
 }
 
 /// How the run that the detectors read passed between versions.
-pub fn switching(findings: &Findings) -> Section {
+pub fn switching(view: &View) -> Section {
     let mut section = Section::new("Switching");
     let mut table = Table::new(["Module", "Handover", "Largest jumps at a switch", "Notes"]);
-    for (name, module) in &findings.modules {
+    for (name, module) in &view.modules {
         let Some(handover) = &module.handover else { continue };
         let jumps = module.jumps.iter().filter(|(_, jump)| **jump != 0.0);
         let jumps = some_of(jumps.map(|(output, jump)| format!("{output} {}", significant(*jump, 3))), 12);
-        table.row([name.clone(), handover.clone(), jumps, module.handover_notes.join("\n")].map(Cell::from));
+        table.row([name.clone(), handover.to_string(), jumps, module.handover_notes.join("\n")].map(Cell::from));
     }
     if !table.rows.is_empty() {
         section.push(
@@ -179,7 +177,7 @@ pub fn switching(findings: &Findings) -> Section {
         );
         section.push(table.without_empty_columns());
     }
-    section.blocks.extend(findings.replay.map(|kind| {
+    section.blocks.extend(view.replay.map(|kind| {
         Block::from(match kind {
             ReplayKind::OneStep => {
                 "The replay is one-step: each row is one step of the whole reference from the switched run's state."
@@ -192,9 +190,9 @@ pub fn switching(findings: &Findings) -> Section {
     section
 }
 
-pub fn files(findings: &Findings) -> Section {
+pub fn files(view: &View) -> Section {
     let mut table = Table::new(["Module", "Version", "File and its BLAKE3 hash"]);
-    for (name, module) in &findings.modules {
+    for (name, module) in &view.modules {
         let [old, new] =
             [&module.reference, &module.updated].map(|file| file.as_ref().map(|file| (&file.path, &file.hash)));
         let one_file = new.is_none() || new == old;

@@ -3,14 +3,16 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::kpis;
-use crate::findings::{Findings, MixRun, Role, Verdict};
+use super::run_list::{ListedRun, Role};
+use super::view::View;
 use crate::report::{Block, Cell, Section, Table};
 use crate::words::{significant, some_of};
 
-pub fn section(findings: &Findings) -> Section {
-    let proven = findings.verdict == Verdict::Explained;
+pub fn section(view: &View) -> Section {
+    let proven = view.is_explained();
     let mut section = Section::new(if proven { "Proof" } else { "Runs" });
-    let (main, other): (Vec<&MixRun>, Vec<&MixRun>) = findings.runs.iter().partition(|run| run.role < Role::Alone);
+    let (main, other): (Vec<&ListedRun>, Vec<&ListedRun>) =
+        view.listed_runs.iter().partition(|run| run.role < Role::Alone);
     if proven && !main.is_empty() {
         section.push(
             "The verdict rests on plain runs that anyone with the same files can repeat. Adding the named updates to \
@@ -18,20 +20,20 @@ pub fn section(findings: &Findings) -> Section {
              the reference, both within every tolerance.",
         );
     }
-    section.blocks.extend(listing(findings, &main));
+    section.blocks.extend(listing(view, &main));
     if !other.is_empty() {
-        section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(findings, &other)));
+        section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(view, &other)));
     }
-    if !findings.next_runs.is_empty() {
+    if !view.next_runs.is_empty() {
         section.push(Block::Heading("Runs that would settle more".into()));
-        section.blocks.extend(listing(findings, &findings.next_runs.iter().collect::<Vec<_>>()));
+        section.blocks.extend(listing(view, &view.next_runs.iter().collect::<Vec<_>>()));
     }
     section
 }
 
 /// Per scenario, a table of numbered runs and then their commands.
-fn listing(findings: &Findings, runs: &[&MixRun]) -> Vec<Block> {
-    let mut scenarios: IndexMap<&str, Vec<&MixRun>> = IndexMap::new();
+fn listing(view: &View, runs: &[&ListedRun]) -> Vec<Block> {
+    let mut scenarios: IndexMap<&str, Vec<&ListedRun>> = IndexMap::new();
     runs.iter().for_each(|run| scenarios.entry(&run.scenario).or_default().push(run));
     let mut blocks = Vec::new();
     for (scenario, runs) in &scenarios {
@@ -48,7 +50,7 @@ fn listing(findings: &Findings, runs: &[&MixRun]) -> Vec<Block> {
                 Role::Updated => "everything".into(),
                 _ => some_of(&run.updated, 6),
             };
-            let values = names.iter().map(|name| Cell::number(reading(findings, run, name).unwrap_or_default()));
+            let values = names.iter().map(|name| Cell::number(reading(view, run, name).unwrap_or_default()));
             table.row([number.clone(), mix.into(), run.shows.as_str().into()].into_iter().chain(values));
             if let Some(command) = &run.command {
                 commands.row([number, Cell::code(command)]);
@@ -59,8 +61,8 @@ fn listing(findings: &Findings, runs: &[&MixRun]) -> Vec<Block> {
     blocks
 }
 
-fn reading(findings: &Findings, run: &MixRun, name: &str) -> Option<String> {
+fn reading(view: &View, run: &ListedRun, name: &str) -> Option<String> {
     let value = run.kpis.iter().find(|reading| reading.name == name)?.value;
-    let kpi = findings.kpis.iter().find(|kpi| kpi.name == name && kpi.scenario == run.scenario);
+    let kpi = view.kpis.iter().find(|kpi| kpi.name == name && kpi.scenario == run.scenario);
     Some(kpi.map_or_else(|| significant(value, 6), |kpi| kpis::value(kpi, value)))
 }

@@ -1,15 +1,24 @@
 //! The report of `adioss accept`.
 
-use crate::gate::accept::{Acceptance, Check, Verdict};
+use serde_json::{Value, json};
+
+use super::details::detail;
+use crate::findings::Answer;
+use crate::gate::accept::{Acceptance, Check};
+use crate::gate::regress::History;
+use crate::report::findings::rows::{self, KpiRow, TubeRow};
 use crate::report::findings::{checks, curves, kpis, modules, summary};
-use crate::report::wording::{capitalised, differ};
-use crate::report::{self, Block, Cell, Page, Report, ReportError, Section, Table, Tone};
+use crate::report::json::{FORMAT, object, objects, word};
+use crate::report::wording::differ;
+use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, sentences};
 use crate::words::{count, list};
 
 impl Report {
     pub fn of_acceptance(acceptance: &Acceptance) -> Result<Self, ReportError> {
-        let is_accepted = acceptance.verdict == Verdict::Accepted;
-        let has_warnings = acceptance.checks.iter().any(|check| !check.passed);
+        let comparisons = acceptance.pairs.iter().flat_map(|pair| &pair.result);
+        let (kpis, tubes) = rows::of(comparisons, &Answer::NoDiscrepancy, &[], &History::new());
+        let is_accepted = acceptance.is_accepted();
+        let has_warnings = acceptance.checks.iter().any(|check| !check.passed());
         let page = Page {
             title: "Supplier acceptance".into(),
             subject: format!("{} in {}", acceptance.module, acceptance.workflow),
@@ -21,27 +30,54 @@ impl Report {
             },
             headline: headline(acceptance),
             summary: summary(acceptance),
-            warnings: acceptance.warnings.clone(),
+            warnings: sentences::warnings(&acceptance.warnings),
             sections: vec![
                 all_checks(acceptance),
-                closed_loop(acceptance),
+                closed_loop(&kpis, &tubes),
                 replays(acceptance),
-                curves::section(&acceptance.curves, &acceptance.kpis, &acceptance.signals),
+                curves::section(&acceptance.plotted, &kpis, &tubes),
                 files(acceptance),
             ],
         };
-        let cases = acceptance.checks.iter().map(test_case).chain(acceptance.kpis.iter().map(checks::of_kpi));
-        Self::new(acceptance, page, cases.collect())
+        let cases = acceptance.checks.iter().map(|check| test_case(check, detail(check, acceptance)));
+        let cases = cases.chain(kpis.iter().map(checks::of_kpi)).collect();
+        Self::new(&json(acceptance, &kpis, &tubes, &page.warnings), page, cases)
     }
 }
 
+fn json(acceptance: &Acceptance, kpis: &[KpiRow], tubes: &[TubeRow], warnings: &[String]) -> Value {
+    let checks = acceptance.checks.iter().map(|check| {
+        let (passed, detail, made) = (check.passed(), detail(check, acceptance), check.was_made());
+        json!({"name": check.name, "passed": passed, "detail": detail, "made": made, "level": check.level})
+    });
+    let report = json!({
+        "format": FORMAT,
+        "verdict": if acceptance.is_accepted() { "accepted" } else { "rejected" },
+        "checks": checks.collect::<Value>(),
+        "skipped": acceptance.skipped,
+        "kpis": objects(kpis),
+        "signals": objects(tubes),
+        "workflow": acceptance.workflow,
+        "module": acceptance.module,
+        "owner": acceptance.owner,
+        "reference": acceptance.reference,
+        "candidate": acceptance.candidate,
+        "changes": acceptance.changes,
+        "replays": acceptance.replays,
+        "bundle": acceptance.bundle,
+        "cost": acceptance.cost,
+        "warnings": warnings,
+    });
+    object([report], &["kpis", "candidate", "warnings"])
+}
+
 fn headline(acceptance: &Acceptance) -> String {
-    let names = |pick: fn(&Check) -> bool| -> Vec<&str> {
-        acceptance.checks.iter().filter(|check| pick(check)).map(|check| check.name.word()).collect()
+    let names = |pick: fn(&Check) -> bool| -> Vec<String> {
+        acceptance.checks.iter().filter(|check| pick(check)).map(|check| word(check.name)).collect()
     };
     let (failed, unmade, warned) =
-        (names(|check| check.rejects() && check.made), names(Check::rejects), names(|check| !check.passed));
-    let checks = |names: Vec<&str>| format!("the check{} {}", if names.len() == 1 { "" } else { "s" }, list(names));
+        (names(|check| check.rejects() && check.was_made()), names(Check::rejects), names(|check| !check.passed()));
+    let checks = |names: Vec<String>| format!("the check{} {}", if names.len() == 1 { "" } else { "s" }, list(names));
     let outcome = if !failed.is_empty() {
         format!("rejected: it fails {}", checks(failed))
     } else if !unmade.is_empty() {
@@ -56,8 +92,8 @@ fn headline(acceptance: &Acceptance) -> String {
 
 fn result(check: &Check) -> Cell {
     match check {
-        Check { passed: true, .. } => Cell::badge("passed", Tone::Good),
-        Check { made: false, .. } => Cell::badge("not checked", Tone::Quiet),
+        _ if check.passed() => Cell::badge("passed", Tone::Good),
+        _ if !check.was_made() => Cell::badge("not checked", Tone::Quiet),
         _ if check.rejects() => Cell::badge("failed", Tone::Bad),
         _ => Cell::badge("warning", Tone::Caution),
     }
@@ -66,35 +102,36 @@ fn result(check: &Check) -> Cell {
 fn summary(acceptance: &Acceptance) -> Vec<Block> {
     let mut blocks = Vec::new();
     let (mut faults, unmade): (Vec<&Check>, Vec<&Check>) =
-        acceptance.checks.iter().filter(|check| !check.passed).partition(|check| check.made);
+        acceptance.checks.iter().filter(|check| !check.passed()).partition(|check| check.was_made());
     faults.sort_by_key(|check| !check.rejects());
-    let fault = |check: &&Check| format!("{} ({}): {}.", check.name.word(), result(check).text, check.detail);
+    let fault =
+        |check: &&Check| format!("{} ({}): {}.", word(check.name), result(check).text, detail(check, acceptance));
     let mut lines: Vec<String> = faults.iter().map(fault).collect();
-    for alike in unmade.chunk_by(|one, other| one.detail == other.detail) {
-        lines.push(format!("{}: {}.", list(alike.iter().map(|check| check.name.word())), alike[0].detail));
+    for alike in unmade.chunk_by(|one, other| detail(one, acceptance) == detail(other, acceptance)) {
+        lines.push(format!("{}: {}.", list(alike.iter().map(|check| word(check.name))), detail(alike[0], acceptance)));
     }
     blocks.extend((!lines.is_empty()).then_some(Block::List(lines)));
 
-    let passed: Vec<&str> =
-        acceptance.checks.iter().filter(|check| check.passed).map(|check| check.name.word()).collect();
-    let skipped: Vec<&str> = acceptance.skipped.iter().map(|name| name.word()).collect();
+    let passed: Vec<String> =
+        acceptance.checks.iter().filter(|check| check.passed()).map(|check| word(check.name)).collect();
+    let skipped: Vec<String> = acceptance.skipped.iter().map(word).collect();
     let groups = [("Passed", passed), ("Skipped, as the workflow asks", skipped)];
     let groups = groups.into_iter().filter(|(_, names)| !names.is_empty());
     blocks.extend(groups.map(|(label, names)| format!("{label}: {}.", list(names)).into()));
     blocks.extend(acceptance.bundle.as_ref().map(|folder| format!("For the supplier: {folder}").into()));
-    blocks.extend((!acceptance.tables.is_empty()).then(|| summary::cost(acceptance.cost).into()));
+    blocks.extend((!acceptance.pairs.is_empty()).then(|| summary::cost(acceptance.cost).into()));
     blocks
 }
 
 fn all_checks(acceptance: &Acceptance) -> Section {
     let mut table = Table::new(["Check", "Result", "Detail"]);
     for check in &acceptance.checks {
-        table.row([check.name.word().into(), result(check), format!("{}.", check.detail).into()]);
+        table.row([word(check.name).into(), result(check), format!("{}.", detail(check, acceptance)).into()]);
     }
     Section { title: "Checks".into(), blocks: vec![table.into()] }
 }
 
-fn closed_loop(Acceptance { kpis, signals, .. }: &Acceptance) -> Section {
+fn closed_loop(kpis: &[KpiRow], signals: &[TubeRow]) -> Section {
     let several = differ(kpis.iter().map(|kpi| &kpi.scenario).chain(signals.iter().map(|signal| &signal.scenario)));
     let mut section = Section::new("In the whole workflow");
     if !kpis.is_empty() {
@@ -126,20 +163,18 @@ fn files(acceptance: &Acceptance) -> Section {
     }
     section.push(table);
     let facts =
-        [("owner", acceptance.owner.clone().unwrap_or_default()), ("what changed", acceptance.changes.join("\n"))];
+        [("Owner", acceptance.owner.clone().unwrap_or_default()), ("What changed", acceptance.changes.join("\n"))];
     let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
-    section.push(Block::Facts(facts.map(|(label, value)| (capitalised(label), value)).collect()));
+    section.push(Block::Facts(facts.map(|(label, value)| (label.into(), value)).collect()));
     section
 }
 
 /// A CI server shows a failure or an error exactly when the delivery is rejected.
-fn test_case(check: &Check) -> report::Check {
-    let (suite, name, detail) = ("acceptance", check.name.word(), check.detail.as_str());
-    match check {
-        Check { passed: false, .. } if !check.rejects() => {
-            report::Check::skipped(suite, name, format!("warning: {detail}"))
-        }
-        Check { made: false, .. } => report::Check::unanswered(suite, name, detail),
-        Check { passed, .. } => report::Check::new(suite, name, *passed, detail),
+fn test_case(check: &Check, detail: String) -> JunitCase {
+    let (suite, name) = ("acceptance", word(check.name));
+    match (check.rejects(), check.was_made()) {
+        (false, _) if !check.passed() => JunitCase::skipped(suite, name, format!("warning: {detail}")),
+        (_, false) => JunitCase::unanswered(suite, name, detail),
+        _ => JunitCase::new(suite, name, check.passed(), detail),
     }
 }

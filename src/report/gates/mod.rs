@@ -1,25 +1,24 @@
 //! Lays out what only the gates report. A regression is laid out as a diagnosis is.
 
 mod acceptance;
+pub mod baseline;
+mod details;
 
-use serde::Serialize;
+use serde_json::json;
 
-use super::{Block, Check, Page, Report, ReportError, Tone};
-use crate::findings::{FORMAT, Failure, Verdict};
-
-#[derive(Serialize)]
-struct Unanswered<'a> {
-    format: u32,
-    verdict: Verdict,
-    passed: bool,
-    reason: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<Failure>,
-}
+use super::findings::FailurePlace;
+use super::json::{FORMAT, object};
+use super::{Block, JunitCase, Page, Report, ReportError, Tone};
+use crate::campaign::Failure;
 
 impl Report {
     /// The report of a gate that gave no answer. It takes the place of the last one, which may have said "passed".
-    pub fn unanswered(title: &str, subject: &str, reason: &str, failure: Option<Failure>) -> Result<Self, ReportError> {
+    pub fn unanswered(
+        title: &str,
+        subject: &str,
+        reason: &str,
+        failure: Option<&Failure>,
+    ) -> Result<Self, ReportError> {
         let page = Page {
             title: title.into(),
             subject: subject.into(),
@@ -29,8 +28,13 @@ impl Report {
             summary: vec![Block::Code(reason.into())],
             ..Page::default()
         };
-        let verdict = if failure.is_some() { Verdict::Failed } else { Verdict::Inconclusive };
-        let result = Unanswered { format: FORMAT, verdict, passed: false, reason, failure };
-        Self::new(&result, page, vec![Check::unanswered("adioss", "verdict", reason)])
+        let result = json!({
+            "format": FORMAT,
+            "verdict": if failure.is_some() { "failed" } else { "inconclusive" },
+            "passed": false,
+            "reason": reason,
+            "failure": object([json!(failure.map(FailurePlace::from))], &[]),
+        });
+        Self::new(&object([result], &[]), page, vec![JunitCase::unanswered("adioss", "verdict", reason)])
     }
 }

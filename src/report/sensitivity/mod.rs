@@ -3,9 +3,10 @@
 mod plots;
 
 use indexmap::IndexMap;
+use serde_json::json;
 
 use super::wording::{capitalised, differ, in_scenario};
-use super::{Block, Cell, Check, Page, Report, ReportError, Section, Table, Tone};
+use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, sentences};
 use crate::sensitivity::{Effects, FailedRun, Sensitivity};
 use crate::words::{count, significant, some_of};
 use crate::workflow::distribution::Distribution;
@@ -35,13 +36,15 @@ impl Report {
             tone: if all_ran { Tone::Note } else { Tone::Bad },
             headline: headline(study, &quantities),
             summary: summary(study, &quantities),
-            warnings: study.warnings.clone(),
+            warnings: sentences::warnings(&study.warnings),
             sections,
         };
         let detail =
             [page.headline.clone()].into_iter().chain(study.failures.iter().take(MOST_FAILURES).map(failed_run));
-        let check = Check::new("sensitivity", "every sample runs", all_ran, detail.collect::<Vec<_>>().join("\n"));
-        Self::new(study, page, vec![check])
+        let check = JunitCase::new("sensitivity", "every sample runs", all_ran, detail.collect::<Vec<_>>().join("\n"));
+        let mut result = json!(study);
+        result["warnings"] = json!(page.warnings);
+        Self::new(&result, page, vec![check])
     }
 }
 

@@ -1,20 +1,53 @@
-//! How far two runs lie apart, and a replay from its recording, as the search wants to know it.
+//! How far two runs lie apart, and a replay from its recording, in the measures that the search uses.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::comparison::{fit, tube_columns};
-use super::graph::{Graph, inputs};
-use super::pairing::{Pairing, Shared};
+use super::criteria::{fit, tube_columns};
+use super::rounding::Rounding;
+use super::rows::{Shared, SideBySide};
 use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::search::{Mismatch, in_tolerances};
 use crate::table::native::NativeError;
 use crate::table::owner;
 use crate::workflow::{Coupling, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.
 const FAR: f64 = 1e150;
+
+/// How far one run lies from another, over the rows that both have.
+#[derive(Clone, Debug, Default)]
+pub struct Distance {
+    /// The worst KPI difference or tube deviation, in tolerances. Up to 1, one run reproduces the other.
+    pub excess: f64,
+    /// In tolerances, how far the KPIs would have moved if every difference in the signals under them had had the same
+    /// sign. It is large where effects cancel in a KPI, and where a module is noisy.
+    pub swing: f64,
+    /// The modules whose outputs differ before their inputs do. Empty when the runs agree bit for bit.
+    pub origins: Mix,
+}
+
+/// How a replay differs from its recording.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mismatch {
+    /// The largest RMS difference of an output that leads to a KPI or a tube, relative to how much that output varies.
+    pub score: f64,
+    /// Of all outputs.
+    pub agreement: Agreement,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Agreement {
+    #[default]
+    Exact,
+    WithinRounding,
+    Different,
+}
+
+/// `difference` as a multiple of `limit`. A limit of zero gives huge numbers that still keep their order.
+pub fn in_tolerances(difference: f64, limit: f64) -> f64 {
+    difference / limit.max(1e-150)
+}
 
 /// The size of a column over a whole run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,6 +79,7 @@ pub fn sizes(outcome: &Outcome) -> Result<HashMap<String, Size>, NativeError> {
 #[derive(Clone, Copy, Debug, Default)]
 struct Drift {
     rms: f64,
+    largest: f64,
     first_row: Option<u64>,
 }
 
@@ -56,47 +90,56 @@ impl Drift {
     }
 }
 
-/// Reads `pairing` to its end, and shows each pair of rows to `visit`.
+/// Reads `tables` to its end, and shows each pair of rows to `visit`.
 fn drifts(
-    mut pairing: Pairing,
+    mut tables: SideBySide,
     columns: &[Shared],
     mut visit: impl FnMut([&[f64]; 2]),
 ) -> Result<HashMap<&str, Drift>, NativeError> {
-    let (mut count, mut sums) = (0, vec![(0.0, None); columns.len()]);
-    while let Some(rows) = pairing.advance()? {
-        for (column, (squares, first_row)) in columns.iter().zip(&mut sums).filter(|(column, _)| column.differs(rows)) {
+    let (mut count, mut sums) = (0, vec![(0.0, Drift::default()); columns.len()]);
+    while let Some(rows) = tables.advance()? {
+        for (column, (squares, drift)) in columns.iter().zip(&mut sums).filter(|(column, _)| column.differs(rows)) {
             let [first, second] = column.numbers(rows);
             *squares += (second - first).powi(2);
-            first_row.get_or_insert(count);
+            drift.largest = drift.largest.max((second - first).abs());
+            drift.first_row.get_or_insert(count);
         }
         visit(rows);
         count += 1;
     }
-    let drift = |(squares, first_row): (f64, _)| Drift { rms: (squares / count as f64).sqrt(), first_row };
+    let drift = |(squares, drift): (f64, _)| Drift { rms: (squares / count as f64).sqrt(), ..drift };
     Ok(columns.iter().map(|column| column.name.as_str()).zip(sums.into_iter().map(drift)).collect())
 }
 
-/// `sizes` are those of `recording`.
+/// `sizes` are those of `recording`. The `relevant` columns lead to a KPI or a tube.
 pub fn mismatch(
-    graph: &Graph,
     [recording, replay]: [&Outcome; 2],
     sizes: &HashMap<String, Size>,
+    relevant: &BTreeSet<String>,
 ) -> Result<Mismatch, NativeError> {
-    let (pairing, columns) = Pairing::open([recording, replay], |_| true)?;
+    let (tables, columns) = SideBySide::open([recording, replay], |_| true)?;
+    let mut roundings = vec![Rounding::default(); columns.len()];
+    let drifts = drifts(tables, &columns, |rows| {
+        columns.iter().zip(&mut roundings).for_each(|(column, rounding)| rounding.add(column.numbers(rows)));
+    })?;
     let mut mismatch = Mismatch::default();
-    for (name, drift) in drifts(pairing, &columns, |_| {})? {
-        let size = sizes.get(name).copied().unwrap_or_default();
-        mismatch.any = mismatch.any.max(drift.relative_to(size.rms));
-        if graph.relevant_columns.contains(name) {
+    for (Shared { name, kinds, .. }, rounding) in columns.iter().zip(roundings) {
+        let (drift, size) = (drifts[name.as_str()], sizes.get(name).copied().unwrap_or_default());
+        mismatch.agreement = mismatch.agreement.max(match drift.first_row {
+            None => Agreement::Exact,
+            Some(_) if drift.largest < rounding.limit(kinds[0]) => Agreement::WithinRounding,
+            Some(_) => Agreement::Different,
+        });
+        if relevant.contains(name) {
             // A nearly constant output would make rounding look large.
-            mismatch.relevant = mismatch.relevant.max(drift.relative_to(size.deviation.max(1e-3 * size.rms)));
+            mismatch.score = mismatch.score.max(drift.relative_to(size.deviation.max(1e-3 * size.rms)));
         }
     }
     Ok(mismatch)
 }
 
-/// What two runs of one scenario are measured by.
-pub struct Yardstick<'a> {
+/// Measures the distance between two runs of one scenario.
+pub struct Metric<'a> {
     pub workflow: &'a Workflow,
     /// Of W0's columns.
     pub sizes: &'a HashMap<String, Size>,
@@ -104,20 +147,20 @@ pub struct Yardstick<'a> {
     pub limits: &'a [f64],
 }
 
-impl Yardstick<'_> {
-    /// The swing of the KPIs between two runs, and the origins of their difference among the modules that `count`.
+impl Metric<'_> {
+    /// [`Distance::swing`] of the KPIs, and [`Distance::origins`] among the modules that `count`.
     pub fn swing_and_origins(
         &self,
         outcomes: [&Outcome; 2],
         coupling: Coupling,
         count: impl Fn(&str) -> bool,
     ) -> Result<(f64, Mix), NativeError> {
-        let (pairing, columns) = Pairing::open(outcomes, |name| count(owner(name)))?;
+        let (tables, columns) = SideBySide::open(outcomes, |name| count(owner(name)))?;
         let (headers, watched) = (outcomes[0].run.headers(), self.workflow.watched_columns());
         let under_kpis: Vec<&Shared> = columns.iter().filter(|column| watched.contains(&column.name)).collect();
         let mut plain: Vec<_> = self.workflow.kpis.iter().map(|kpi| kpi.expression.evaluator(&headers).ok()).collect();
         let (mut pulled, mut pulled_row) = (plain.clone(), Vec::new());
-        let drifts = drifts(pairing, &columns, |rows| {
+        let drifts = drifts(tables, &columns, |rows| {
             rows[0].clone_into(&mut pulled_row);
             for column in &under_kpis {
                 let ([first, second], position) = (column.numbers(rows), column.positions[0]);
@@ -130,7 +173,7 @@ impl Yardstick<'_> {
         for (index, kpi) in self.workflow.kpis.iter().enumerate() {
             let [plain, pulled] = [&plain, &pulled].map(|all| all[index].as_ref().and_then(|each| each.finish().ok()));
             let Some(plain) = plain else { continue };
-            // Pulling all signals up leaves a ratio as it is, so the KPI is also taken to scale with each of them.
+            // Raising all signals leaves a ratio as it is, so the KPI is also assumed to scale with each signal alone.
             let relative = |name: &String| Some(drifts.get(name.as_str())?.relative_to(self.sizes.get(name)?.rms));
             let scaled = plain.abs() * kpi.expression.variables().iter().filter_map(relative).fold(0.0, f64::max);
             swing = swing.max(in_tolerances(scaled.max((pulled.unwrap_or(plain) - plain).abs()), self.limits[index]));
@@ -152,24 +195,24 @@ impl Yardstick<'_> {
 }
 
 /// The modules that make two whole runs of one mix differ, as opposed to those that only pass the difference on.
-pub fn first_movers(workflow: &Workflow, runs: [&Outcome; 2]) -> Result<Mix, NativeError> {
-    let (pairing, columns) = Pairing::open(runs, |_| true)?;
-    Ok(origins(workflow, workflow.platform.coupling, &drifts(pairing, &columns, |_| {})?))
+pub fn origins_between(workflow: &Workflow, runs: [&Outcome; 2]) -> Result<Mix, NativeError> {
+    let (tables, columns) = SideBySide::open(runs, |_| true)?;
+    Ok(origins(workflow, workflow.platform.coupling, &drifts(tables, &columns, |_| {})?))
 }
 
 /// The modules whose outputs differ in a row before any of their inputs can have caused that.
 fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift>) -> Mix {
-    let mut partings: HashMap<&str, u64> = HashMap::new();
+    let mut first_rows: HashMap<&str, u64> = HashMap::new();
     for (name, row) in drifts.iter().filter_map(|(name, drift)| Some((owner(name), drift.first_row?))) {
-        partings.entry(name).and_modify(|first| *first = row.min(*first)).or_insert(row);
+        first_rows.entry(name).and_modify(|first| *first = row.min(*first)).or_insert(row);
     }
     let mut origins = Mix::new();
     for (position, module) in workflow.modules.iter().enumerate() {
-        let Some(&row) = partings.get(module.name.as_str()) else { continue };
+        let Some(&row) = first_rows.get(module.name.as_str()) else { continue };
         let steps_before = |source: &str| {
             coupling == Coupling::GaussSeidel && workflow.modules[..position].iter().any(|other| other.name == source)
         };
-        let follows = inputs(module).filter(|input| owner(&input.source) != module.name).any(|input| {
+        let follows = module.inputs().filter(|input| owner(&input.source) != module.name).any(|input| {
             let first = drifts.get(input.source.as_str()).and_then(|drift| drift.first_row);
             first.is_some_and(|first| first < row || first == row && (row == 0 || steps_before(owner(&input.source))))
         });
@@ -179,8 +222,8 @@ fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift
     }
     if origins.is_empty() {
         // A loop that differs from initialisation on has no first member.
-        let earliest = partings.values().min();
-        origins.extend(partings.iter().filter(|(_, row)| Some(*row) == earliest).map(|(name, _)| (*name).to_owned()));
+        let earliest = first_rows.values().min();
+        origins.extend(first_rows.iter().filter(|(_, row)| Some(*row) == earliest).map(|(name, _)| (*name).to_owned()));
     }
     origins
 }

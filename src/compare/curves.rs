@@ -1,15 +1,37 @@
 //! W0's and W1's curves for the plots, thinned while they are read.
 
-use super::pairing::Pairing;
+use super::pair::Pair;
+use super::replay::Replayed;
+use super::rows::SideBySide;
 use crate::campaign::Outcome;
-use crate::findings::{Curve, Trace};
-use crate::table::Kind;
 use crate::table::native::NativeError;
-use crate::table::peaks;
+use crate::table::{INPUTS, Kind, peaks};
+use crate::workflow::Workflow;
 
 /// A curve is cut into this many stretches, and keeps of each its ends and its extremes.
 const STRETCHES: u64 = 1000;
 const KEPT: usize = 4;
+/// How many of a module's differing outputs are plotted.
+const OUTPUTS: usize = 2;
+
+/// One signal of one scenario in W0 and W1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PlottedSignal {
+    pub scenario: String,
+    pub name: String,
+    pub unit: Option<String>,
+    pub reference: Trace,
+    pub updated: Trace,
+    /// Updated minus reference, taken before thinning.
+    pub difference: Trace,
+}
+
+/// Points of a curve, thinned so that every peak survives.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trace {
+    pub time: Vec<f64>,
+    pub value: Vec<f64>,
+}
 
 #[derive(Clone)]
 struct Thinner {
@@ -46,15 +68,33 @@ impl Thinner {
     }
 }
 
+/// For each pair that could be compared: the outputs under the KPIs and tubes, then those in which `replays` first differ.
+pub fn plotted_signals(
+    workflow: &Workflow,
+    pairs: &[Pair],
+    replays: &[&Replayed],
+) -> Result<Vec<PlottedSignal>, NativeError> {
+    let mut plotted = Vec::new();
+    for pair in pairs.iter().filter(|pair| pair.result.is_ok()) {
+        let mut columns = workflow.watched_columns();
+        columns.retain(|column| !column.starts_with(INPUTS));
+        for replay in replays.iter().filter(|replay| replay.scenario == pair.scenario()) {
+            columns.extend(replay.behaviour.outputs.iter().take(OUTPUTS).map(|output| output.name.clone()));
+        }
+        plotted.extend(curves(&pair.reference, &pair.updated, &columns)?);
+    }
+    Ok(plotted)
+}
+
 /// Those of `columns` that both runs have as numbers. The difference is taken at the times that both have.
-pub fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Result<Vec<Curve>, NativeError> {
+fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Result<Vec<PlottedSignal>, NativeError> {
     let headers = reference.run.headers();
-    let (mut pairing, mut shared) =
-        Pairing::open([reference, updated], |name| columns.iter().any(|column| column == name))?;
+    let (mut rows_of_both, mut shared) =
+        SideBySide::open([reference, updated], |name| columns.iter().any(|column| column == name))?;
     shared.retain(|column| headers[column.positions[0]].kind != Kind::Text);
     shared.sort_by_key(|column| columns.iter().position(|name| *name == column.name));
     let mut differences = vec![Thinner::new(reference.rows.min(updated.rows)); shared.len()];
-    while let Some(rows) = pairing.advance()? {
+    while let Some(rows) = rows_of_both.advance()? {
         for (column, thinner) in shared.iter().zip(&mut differences) {
             let [reference, updated] = column.numbers(rows);
             thinner.push(rows[0][0], updated - reference);
@@ -62,7 +102,7 @@ pub fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Res
     }
     let positions = |table: usize| shared.iter().map(|column| column.positions[table]).collect::<Vec<_>>();
     let traces = traces(reference, &positions(0))?.into_iter().zip(traces(updated, &positions(1))?);
-    let curves = shared.iter().zip(traces).zip(differences).map(|((column, traces), difference)| Curve {
+    let curves = shared.iter().zip(traces).zip(differences).map(|((column, traces), difference)| PlottedSignal {
         scenario: updated.run.scenario.clone(),
         name: column.name.clone(),
         unit: headers[column.positions[0]].unit.clone(),

@@ -10,7 +10,7 @@ use crate::table::native::{NativeError, Reader};
 pub struct Shared {
     pub name: String,
     pub positions: [usize; 2],
-    kinds: [Kind; 2],
+    pub kinds: [Kind; 2],
 }
 
 impl Shared {
@@ -26,11 +26,11 @@ impl Shared {
     }
 }
 
-pub struct Pairing {
+pub struct SideBySide {
     readers: [Reader; 2],
 }
 
-impl Pairing {
+impl SideBySide {
     /// With the columns that both have and that are `wanted`.
     pub fn open(outcomes: [&Outcome; 2], wanted: impl Fn(&str) -> bool) -> Result<(Self, Vec<Shared>), NativeError> {
         let readers = [outcomes[0].reader()?, outcomes[1].reader()?];

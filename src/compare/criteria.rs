@@ -1,0 +1,201 @@
+//! The workflow's criteria, which are its KPIs and tubes, applied to two finished runs.
+
+use serde::Serialize;
+
+use super::scan;
+use super::tube::{Curve, Fit, Tube};
+use crate::campaign::Outcome;
+use crate::error::StudyError;
+use crate::table::Table;
+use crate::workflow::kpi::EvaluationError;
+use crate::workflow::{Kpi, Side, Signal, Workflow};
+
+/// The KPIs and tubes of one scenario, in the workflow's order.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    pub scenario: String,
+    pub kpis: Vec<KpiResult>,
+    pub tubes: Vec<TubeResult>,
+}
+
+/// One KPI in one scenario. All values are in the KPI's unit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct KpiResult {
+    pub scenario: String,
+    pub name: String,
+    pub unit: Option<String>,
+    /// The formula, as written in the workflow.
+    pub expression: String,
+    pub reference: f64,
+    pub updated: f64,
+    /// How far `updated` may lie from `reference`.
+    pub limit: f64,
+    pub within_tolerance: bool,
+    pub min: Option<Requirement>,
+    pub max: Option<Requirement>,
+    pub expect: Option<IntendedChange>,
+}
+
+/// A bound on W1's own value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Requirement {
+    pub bound: f64,
+    pub met: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct IntendedChange {
+    pub change: [f64; 2],
+    pub reason: String,
+    pub met: bool,
+}
+
+/// One tolerance tube in one scenario.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct TubeResult {
+    pub scenario: String,
+    pub name: String,
+    pub unit: Option<String>,
+    pub within_tolerance: bool,
+    /// W1's largest distance from the reference, as a multiple of the limit. Above 1 is outside the tube.
+    pub excess: f64,
+    /// When that is, in seconds.
+    pub time: f64,
+    /// The tube's half width there, in the signal's unit.
+    pub limit: f64,
+    /// The tube's tolerance along the time axis, in seconds.
+    pub time_tolerance: f64,
+}
+
+/// A finished run gives a KPI or a tube no value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum NoValue {
+    #[error("the KPI {name} has no value in the scenario {scenario}: {error}")]
+    Kpi { name: String, scenario: String, error: EvaluationError },
+    #[error("the signal {name} has no value for some or all of the scenario {scenario}")]
+    Tube { name: String, scenario: String },
+}
+
+impl Comparison {
+    /// The runs may have different time grids, and need only hold [`Workflow::watched_columns`].
+    pub(super) fn of(workflow: &Workflow, runs: [&Outcome; 2]) -> Result<Result<Self, (Side, NoValue)>, StudyError> {
+        let scenario = runs[1].run.scenario.clone();
+        let values = match [kpi_values(workflow, runs[0])?, kpi_values(workflow, runs[1])?] {
+            [Ok(reference), Ok(updated)] => reference.into_iter().zip(updated),
+            [Err(error), _] => return Ok(Err((Side::Reference, error))),
+            [_, Err(error)] => return Ok(Err((Side::Updated, error))),
+        };
+        let kpis =
+            workflow.kpis.iter().zip(values).map(|(kpi, values)| KpiResult::of(kpi, &scenario, values)).collect();
+        let tables = [tube_columns(workflow, runs[0])?, tube_columns(workflow, runs[1])?];
+        let tubes: Result<_, _> =
+            workflow.signals.iter().map(|tube| TubeResult::of(tube, &scenario, &tables)).collect();
+        Ok(tubes.map(|tubes| Self { scenario, kpis, tubes }))
+    }
+
+    /// Whether every KPI and tube is within its tolerance.
+    pub fn holds(&self) -> bool {
+        self.kpis.iter().all(|kpi| kpi.within_tolerance) && self.tubes.iter().all(|tube| tube.within_tolerance)
+    }
+
+    /// Whether the two runs lie within this part of every tolerance and tube.
+    pub fn is_within(&self, part: f64) -> bool {
+        self.kpis.iter().all(|kpi| kpi.gap().abs() <= part * kpi.limit)
+            && self.tubes.iter().all(|tube| tube.excess <= part)
+    }
+
+    /// Whether something has moved that was not meant to. A `min` or `max` can fail without that.
+    pub fn has_unintended_change(&self) -> bool {
+        self.kpis.iter().any(|kpi| !kpi.within_tolerance && !kpi.is_intended())
+            || self.tubes.iter().any(|tube| !tube.within_tolerance)
+    }
+}
+
+impl KpiResult {
+    pub fn of(kpi: &Kpi, scenario: &str, (reference, updated): (f64, f64)) -> Self {
+        let (gap, limit) = (updated - reference, kpi.tolerance.limit(reference));
+        Self {
+            scenario: scenario.to_owned(),
+            name: kpi.name.clone(),
+            unit: kpi.unit.clone(),
+            expression: kpi.expression.text().to_owned(),
+            reference,
+            updated,
+            limit,
+            within_tolerance: gap.abs() <= limit,
+            min: kpi.min.map(|bound| Requirement { bound, met: updated >= bound }),
+            max: kpi.max.map(|bound| Requirement { bound, met: updated <= bound }),
+            expect: kpi.expect.as_ref().map(|expect| {
+                // Loading has refused a change that has no amount.
+                let change = expect.change.each_ref().map(|change| change.amount(reference).unwrap_or(f64::NAN));
+                IntendedChange { change, reason: expect.reason.clone(), met: (change[0]..=change[1]).contains(&gap) }
+            }),
+        }
+    }
+
+    /// Updated minus reference.
+    pub fn gap(&self) -> f64 {
+        self.updated - self.reference
+    }
+
+    /// Whether it is out of tolerance, by as much as its `expect` says.
+    pub fn is_intended(&self) -> bool {
+        !self.within_tolerance && self.expect.as_ref().is_some_and(|expect| expect.met)
+    }
+
+    /// The key and the bound of a `min` or `max` that W1 breaks.
+    pub fn broken_requirement(&self) -> Option<(&'static str, f64)> {
+        let mut requirements = [("min", self.min), ("max", self.max)].into_iter();
+        requirements.find_map(|(key, requirement)| Some((key, requirement.filter(|each| !each.met)?.bound)))
+    }
+
+    /// Whether a gate lets it through: the change is tolerated or intended, and W1 meets its requirements.
+    pub fn passes(&self) -> bool {
+        (self.within_tolerance || self.is_intended()) && self.broken_requirement().is_none()
+    }
+}
+
+impl TubeResult {
+    fn of(tube: &Signal, scenario: &str, tables: &[Table; 2]) -> Result<Self, (Side, NoValue)> {
+        let (name, scenario, reference) = (tube.column.clone(), scenario.to_owned(), tables[0].column(&tube.column));
+        let Fit::Measured(deviation) = fit(tube, tube.time, tables) else {
+            let side = if reference.is_none() { Side::Reference } else { Side::Updated };
+            return Err((side, NoValue::Tube { name, scenario }));
+        };
+        Ok(Self {
+            scenario,
+            name,
+            unit: reference.and_then(|column| column.header.unit.clone()),
+            within_tolerance: deviation.excess <= 1.0,
+            // JSON has no infinity, which a limit of zero gives.
+            excess: deviation.excess.min(f64::MAX),
+            time: deviation.time,
+            limit: deviation.limit,
+            time_tolerance: tube.time,
+        })
+    }
+}
+
+/// The workflow's KPIs in a run, read in constant memory.
+pub fn kpi_values(workflow: &Workflow, outcome: &Outcome) -> Result<Result<Vec<f64>, NoValue>, StudyError> {
+    let values = if workflow.kpis.is_empty() { Vec::new() } else { scan::scan(outcome, &[], &workflow.kpis)? };
+    let values = workflow.kpis.iter().zip(values).map(|(kpi, value)| {
+        value.map_err(|error| NoValue::Kpi { name: kpi.name.clone(), scenario: outcome.run.scenario.clone(), error })
+    });
+    Ok(values.collect())
+}
+
+/// The time and the columns that have a tube.
+pub(super) fn tube_columns(workflow: &Workflow, outcome: &Outcome) -> Result<Table, StudyError> {
+    let names: Vec<&String> = workflow.signals.iter().map(|signal| &signal.column).collect();
+    if names.is_empty() { Ok(Table::default()) } else { Ok(outcome.columns(&names)?) }
+}
+
+/// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.
+pub(super) fn fit(signal: &Signal, time: f64, tables: &[Table; 2]) -> Fit {
+    let [Some(reference), Some(actual)] = tables.each_ref().map(|table| table.numbers(&signal.column)) else {
+        return Fit::Empty;
+    };
+    let tube = Tube { tolerance: signal.tolerance, time };
+    tube.check(Curve { time: tables[0].time(), values: &reference }, Curve { time: tables[1].time(), values: &actual })
+}

@@ -1,0 +1,83 @@
+//! What every step of one diagnosis shares: the question, the campaign and the budget.
+
+use super::options::Options;
+use super::{graph, switched};
+use crate::campaign::Campaign;
+use crate::engine::{self, Mix, Run};
+use crate::error::StudyError;
+use crate::findings::{Answer, Findings};
+use crate::workflow::{Scenario, Workflow};
+
+pub struct Context<'a> {
+    pub workflow: &'a Workflow,
+    pub scenarios: &'a [&'a Scenario],
+    pub options: &'a Options,
+    pub campaign: &'a Campaign,
+    /// The FMU steps of W0 through all the scenarios.
+    pub run_steps: u64,
+    /// The updates that change something, joined as the workflow declares.
+    pub groups: Vec<Mix>,
+}
+
+impl<'a> Context<'a> {
+    /// Holds `campaign` to the budget from now on. All that it has executed since it was opened counts.
+    pub fn new(
+        workflow: &'a Workflow,
+        scenarios: &'a [&'a Scenario],
+        options: &'a Options,
+        campaign: &'a Campaign,
+    ) -> Result<Self, StudyError> {
+        check(workflow, scenarios, options)?;
+        let (run_steps, groups) = (engine::reference_steps(workflow, scenarios)?, graph::groups(workflow, scenarios)?);
+        let context = Self { workflow, scenarios, options, campaign, run_steps, groups };
+        campaign.limit(context.budget());
+        Ok(context)
+    }
+
+    /// The mix of W1.
+    pub fn updates(&self) -> Mix {
+        self.groups.iter().flatten().cloned().collect()
+    }
+
+    pub fn outline(&self, answer: Answer) -> Findings {
+        Findings { methods: self.options.methods.clone(), ..Findings::outline(self.workflow, &self.updates(), answer) }
+    }
+
+    /// In FMU steps.
+    pub fn budget(&self) -> Option<u64> {
+        self.options.budget.map(|runs| (runs * self.run_steps as f64) as u64)
+    }
+
+    pub fn steps_left(&self) -> Option<u64> {
+        self.budget().map(|steps| steps.saturating_sub(self.campaign.cost().steps))
+    }
+
+    pub fn affords(&self, runs: &[Run]) -> bool {
+        self.steps_left().is_none_or(|left| self.campaign.price(runs) <= left)
+    }
+}
+
+/// What a diagnosis would refuse without simulating anything.
+pub fn check(workflow: &Workflow, scenarios: &[&Scenario], options: &Options) -> Result<(), StudyError> {
+    let file = workflow.path.display();
+    if workflow.updates().is_empty() {
+        return Err(StudyError::Usage(format!(
+            "{file} has no update, so there is nothing to compare; give a module an `update` with an `fmu` or `parameters`"
+        )));
+    }
+    check_criteria(workflow)?;
+    let mut screened = scenarios.iter().filter(|_| options.screens(workflow));
+    screened.try_for_each(|scenario| switched::check(workflow, scenario))
+}
+
+/// Refuses a workflow by which any two runs would agree.
+pub fn check_criteria(workflow: &Workflow) -> Result<(), StudyError> {
+    if workflow.kpis.is_empty() && workflow.signals.is_empty() {
+        let file = workflow.path.display();
+        return Err(StudyError::Usage(format!(
+            "{file} does not say what must stay the same, so there is nothing to compare; add `kpis`, such as \
+             `name: {{value: final(module.output), tolerance: 0.1%}}`, or tubes under `signals`"
+        )));
+    }
+    Ok(())
+}

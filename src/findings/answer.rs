@@ -1,0 +1,144 @@
+//! The answer of a diagnosis. Each kind carries only what has been proven for it.
+
+use std::collections::BTreeMap;
+
+use super::runs::NextRun;
+use crate::campaign;
+use crate::compare::{PairFailure, Replayed};
+use crate::engine::Mix;
+use crate::workflow::Side;
+
+#[derive(Clone, Debug, Default)]
+pub enum Answer {
+    // Two plain runs show that the culprits account for the whole gap. `shares` is by scenario, then in the KPIs' order.
+    Explained {
+        culprits: BTreeMap<String, Culprit>,
+        shares: BTreeMap<String, Vec<Shares>>,
+    },
+    // Every KPI and tube holds.
+    #[default]
+    NoDiscrepancy,
+    // No plain run has confirmed the suspects.
+    Unconfirmed {
+        suspects: Mix,
+    },
+    // Nobody is accused. `next` holds the runs that the budget did not allow.
+    Inconclusive {
+        reason: Reason,
+        suspects: Mix,
+        next: Vec<NextRun>,
+    },
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Culprit {
+    /// The most that it moves a KPI or a tube on its own, in tolerances.
+    pub effect: f64,
+    /// What its two versions do differently on the same inputs.
+    pub behaviour: Option<Replayed>,
+    /// The folder that reproduces the difference for its supplier.
+    pub bundle: Option<String>,
+}
+
+/// One KPI's change, by culprit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shares {
+    /// Shapley values.
+    pub of: BTreeMap<String, f64>,
+    /// Whether every mix of the culprits was run. Otherwise the shares are estimates.
+    pub are_exact: bool,
+    /// What the culprits do to W0 together, as measured. The shares sum to it.
+    pub total: f64,
+}
+
+/// Why an answer is inconclusive. An `excess` is in tolerances, and a bare text is the message of an error.
+#[derive(Clone, Debug)]
+pub enum Reason {
+    // With what W0 and W1 cost, in runs.
+    BudgetBelowPairs(f64),
+    BudgetSpent,
+    // With the modules that do not repeat themselves.
+    BudgetSpentBeforeScatter(Mix),
+    Scatter { modules: Mix, excess: f64 },
+    // One and the same run both failed and succeeded.
+    Erratic(String),
+    MixFails(String),
+    NoSuspects,
+    // The run that should have reproduced `side` did not.
+    ProofFailed { suspects: Mix, side: Side, excess: f64 },
+    NoDetection(NoDetection),
+    // The same files give other results. With the modules whose outputs differ first, if that is known.
+    OutsideChange(Mix),
+    // The gate's change is within tolerance once W0 is simulated anew.
+    ApprovedValuesDrifted,
+    // No module was updated.
+    NoUpdate(Structure),
+    // No workflow with updates gives both the approved run and today's.
+    Unmixable(Structure),
+    // The proof needs the new connections `into` these modules, beside `updates`.
+    Rewired { structure: Box<Structure>, into: Mix, updates: Mix },
+    DiagnosisFailed(String),
+    // These KPIs and tubes read what the approved workflow lacks.
+    NoReference(Vec<String>),
+}
+
+/// Why the detectors have no answer.
+#[derive(Clone, Debug)]
+pub enum NoDetection {
+    RunFailed(campaign::Failure),
+    OverBudget,
+    CannotSwitch(String),
+    ControlFailed(String),
+}
+
+/// The changes since a baseline that are no update of a module, and that no supplier can be blamed for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Structure {
+    pub added: Mix,
+    pub removed: Mix,
+    /// The modules whose inputs have other sources.
+    pub rewired: Mix,
+    pub is_reordered: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    Pair(PairFailure),
+    // The detectors were the only method, and their run failed.
+    SwitchedRun(campaign::Failure),
+    // The workflow loads with the approved FMUs of `modules`, and has `problems` with today's.
+    Misfit { modules: Vec<String>, scenario: String, problems: String },
+}
+
+impl Answer {
+    /// Without suspects or further runs.
+    pub fn inconclusive(reason: Reason) -> Self {
+        Self::Inconclusive { reason, suspects: Mix::new(), next: Vec::new() }
+    }
+
+    /// The proven culprits, by name.
+    pub fn culprits(&self) -> &BTreeMap<String, Culprit> {
+        static NONE: BTreeMap<String, Culprit> = BTreeMap::new();
+        if let Self::Explained { culprits, .. } = self { culprits } else { &NONE }
+    }
+
+    pub fn culprit_mut(&mut self, name: &str) -> Option<&mut Culprit> {
+        if let Self::Explained { culprits, .. } = self { culprits.get_mut(name) } else { None }
+    }
+
+    /// What reports list as `culprits`: the proven ones, or the suspects of an unconfirmed answer.
+    pub fn named(&self) -> Vec<&String> {
+        if let Self::Unconfirmed { suspects } = self {
+            suspects.iter().collect()
+        } else {
+            self.culprits().keys().collect()
+        }
+    }
+}
+
+impl Structure {
+    pub fn has_changed(&self) -> bool {
+        *self != Self::default()
+    }
+}

@@ -1,0 +1,158 @@
+//! The result of `diagnose`, `regress` and `detect`. It starts as an outline of the workflow, and runs fill it in.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::answer::Answer;
+use super::modules::{Edge, Evidence, FmuFile, ModuleFindings, Status};
+use super::runs::{Cost, Effect, MixRun};
+use super::warning::Warning;
+use crate::campaign::{Campaign, Outcome};
+use crate::compare::{Comparison, DifferingReplay, Pair, PlottedSignal, difference, plotted_signals};
+use crate::detect;
+use crate::engine::{Mix, ReplayKind};
+use crate::error::StudyError;
+use crate::table::split_name;
+use crate::workflow::{PLATFORM, Platform, Scenario, Version, Workflow};
+
+/// The findings, and the runs whose tables go into the folder of reports and into bundles.
+#[derive(Default)]
+pub struct Diagnosis {
+    pub findings: Findings,
+    pub pairs: Vec<Pair>,
+    /// W0(DoE) of each scenario, which holds its replay table too.
+    pub switched: Vec<Outcome>,
+    /// One for each culprit whose replay showed a difference.
+    pub replays: Vec<DifferingReplay>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub answer: Answer,
+    /// The workflow file, as the user named it.
+    pub workflow: Option<String>,
+    /// Whether that file has more than one scenario, chosen or not.
+    pub has_scenarios: bool,
+    /// The updates that change something, which are the mix of W1.
+    pub updates: Mix,
+    /// Every module, and `platform` when the solver settings changed.
+    pub modules: BTreeMap<String, ModuleFindings>,
+    pub edges: Vec<Edge>,
+    /// W1 against W0, in each scenario.
+    pub comparisons: Vec<Comparison>,
+    pub plotted: Vec<PlottedSignal>,
+    pub runs: Vec<MixRun>,
+    pub effects: Vec<Effect>,
+    /// The modules that gave different outputs on the same inputs.
+    pub unrepeatable: Mix,
+    /// The methods that were asked for.
+    pub methods: BTreeSet<Method>,
+    pub detectors: Vec<detect::Finding>,
+    /// The kind of replay table that the detectors read.
+    pub replay: Option<ReplayKind>,
+    pub cost: Option<Cost>,
+    pub warnings: Vec<Warning>,
+}
+
+/// A way to find suspects. Whichever finds them, only two plain runs make them culprits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    Auto,
+    Factorial,
+    MixedDmd,
+    Nodyn,
+    OneAtATime,
+    Wiring,
+}
+
+impl From<Findings> for Diagnosis {
+    fn from(findings: Findings) -> Self {
+        Self { findings, ..Self::default() }
+    }
+}
+
+impl Findings {
+    /// `answer`, with what the workflow says before any run. Modules outside `updates` are unchanged.
+    pub fn outline(workflow: &Workflow, updates: &Mix, answer: Answer) -> Self {
+        let file = |version: &Version| FmuFile::new(&version.fmu.path, version.fmu.digest);
+        let entry = |name: &str, changes| {
+            let evidence = if updates.contains(name) { Evidence::None } else { Evidence::Unchanged };
+            ModuleFindings { evidence, changes, ..ModuleFindings::default() }
+        };
+        let mut modules = BTreeMap::new();
+        for module in &workflow.modules {
+            let changes = module.updated.iter().flat_map(|updated| difference::changes(&module.reference, updated));
+            let (owner, reference, updated) =
+                (module.owner.clone(), Some(file(&module.reference)), module.updated.as_ref().map(file));
+            let known = entry(&module.name, changes.collect());
+            modules.insert(module.name.clone(), ModuleFindings { owner, reference, updated, ..known });
+        }
+        if let Some(updated) = workflow.updated_platform {
+            modules.insert(PLATFORM.into(), entry(PLATFORM, platform_changes(workflow.platform, updated)));
+        }
+        Self {
+            answer,
+            workflow: Some(workflow.path.display().to_string()),
+            has_scenarios: workflow.scenarios.len() > 1,
+            updates: updates.clone(),
+            modules,
+            edges: edges(workflow),
+            warnings: Warning::relayed(&workflow.warnings),
+            ..Self::default()
+        }
+    }
+
+    pub fn status(&self, module: &str) -> Status {
+        match self.modules.get(module) {
+            _ if self.answer.culprits().contains_key(module) => Status::Culprit,
+            known => known.map_or(Status::Unknown, |module| module.evidence.status()),
+        }
+    }
+
+    /// With those that follow from the answer.
+    pub fn all_warnings(&self) -> Vec<Warning> {
+        let culprits = self.modules.iter().filter(|(name, _)| self.answer.culprits().contains_key(*name));
+        let groups = culprits.map(|(name, module)| &module.with | &Mix::from([name.clone()]));
+        self.warnings.iter().cloned().chain(groups.filter(|group| group.len() > 1).map(Warning::JointShare)).collect()
+    }
+
+    /// Adds the KPIs, tubes and curves of the pairs that could be compared.
+    pub fn add_pairs(&mut self, workflow: &Workflow, pairs: &[Pair]) -> Result<(), StudyError> {
+        let replays: Vec<_> = self.answer.culprits().values().flat_map(|culprit| &culprit.behaviour).collect();
+        self.plotted = plotted_signals(workflow, pairs, &replays)?;
+        self.comparisons = pairs.iter().flat_map(|pair| pair.result.clone()).collect();
+        Ok(())
+    }
+
+    /// Adds what `campaign` has spent and warned of so far.
+    pub fn add_cost(
+        &mut self,
+        campaign: &Campaign,
+        workflow: &Workflow,
+        scenarios: &[&Scenario],
+    ) -> Result<(), StudyError> {
+        self.warnings.extend(Warning::relayed(&campaign.warnings()));
+        self.cost = Some(Cost::so_far(campaign, workflow, scenarios)?);
+        Ok(())
+    }
+}
+
+fn platform_changes(reference: Platform, updated: Platform) -> Vec<String> {
+    let step = (reference.step != updated.step).then(|| format!("step: {} -> {}", reference.step, updated.step));
+    let coupling = (reference.coupling != updated.coupling)
+        .then(|| format!("coupling: {} -> {}", reference.coupling, updated.coupling));
+    step.into_iter().chain(coupling).collect()
+}
+
+/// The wiring of both versions, for the report.
+fn edges(workflow: &Workflow) -> Vec<Edge> {
+    let mut signals: BTreeMap<(&str, &str), BTreeSet<String>> = BTreeMap::new();
+    for module in &workflow.modules {
+        for (source, signal) in module.inputs().filter_map(|input| split_name(&input.source)) {
+            signals.entry((source, &module.name)).or_default().insert(signal.to_owned());
+        }
+    }
+    signals.into_iter().map(|((from, to), signals)| Edge { from: from.into(), to: to.into(), signals }).collect()
+}

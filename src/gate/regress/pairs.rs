@@ -1,0 +1,120 @@
+//! W0 and W1 in each scenario, judged against the approved values.
+
+use super::changes::Changes;
+use super::sides::Approved;
+use crate::campaign::{Campaign, Outcome};
+use crate::compare::{KpiResult, Pair, kpi_values};
+use crate::engine::{Mix, Run};
+use crate::error::StudyError;
+use crate::findings::Warning;
+use crate::gate::baseline::Baseline;
+use crate::workflow::{Scenario, Workflow};
+
+/// What the steps of one `regress` share.
+pub struct Gate<'a> {
+    pub baseline: &'a Baseline,
+    pub approved: Approved,
+    pub today: &'a Workflow,
+    pub changes: Changes,
+    pub campaign: &'a Campaign,
+    /// Empty for all.
+    pub scenarios: &'a [String],
+    pub fresh: bool,
+}
+
+/// Tonight's runs. The lists of names hold scenarios.
+#[derive(Default)]
+pub struct Tonight {
+    pub pairs: Vec<Pair>,
+    /// Where W0 no longer gives the approved values.
+    pub drifted: Vec<String>,
+    /// Where W0 came from the store.
+    pub stored: Vec<String>,
+    /// Under `--fresh`, what the store had for W1.
+    pub earlier: Vec<Outcome>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Gate<'_> {
+    pub fn run_pairs(&self) -> Result<Tonight, StudyError> {
+        let (approved, campaign) = (&self.approved.workflow, self.campaign);
+        let (scenarios, today) = (approved.select(self.scenarios)?, on_updated_side(self.today, &self.changes.updated));
+        let (mut tonight, mut plans, mut stale) = (Tonight::default(), Vec::new(), Vec::new());
+        for (old, new) in scenarios.iter().zip(today.select(self.scenarios)?) {
+            let plan = [Run::of(approved, old, &Mix::new())?, Run::of(&today, new, &self.changes.updated)?];
+            // The store may be older than the baseline, or hold a night on which something outside was amiss.
+            let is_stale = campaign.stored(&plan[0]).map(|stored| self.has_drifted(old, &stored)).transpose()?;
+            tonight.stored.extend((is_stale == Some(false)).then(|| old.name.clone()));
+            if is_stale == Some(true) {
+                stale.extend(plan.iter().take(if plan[0].key() == plan[1].key() { 1 } else { 2 }).cloned());
+            } else if self.fresh {
+                tonight.earlier.extend(campaign.stored(&plan[1]));
+            }
+            plans.push(plan);
+        }
+        campaign.rerun(&stale)?;
+        let outcomes = campaign.run(plans.as_flattened())?;
+        let fresh =
+            campaign.run_fresh(&tonight.earlier.iter().map(|earlier| Run::clone(&earlier.run)).collect::<Vec<_>>())?;
+        for (scenario, [reference, updated]) in scenarios.iter().zip(outcomes.as_chunks().0) {
+            let updated = fresh.iter().find(|fresh| fresh.run.scenario == scenario.name).unwrap_or(updated);
+            self.add(&mut tonight, scenario, Pair::judge(approved, reference, updated)?)?;
+        }
+        Ok(tonight)
+    }
+
+    /// Adds `pair`, with the approved values in place of W0's where they apply.
+    fn add(&self, tonight: &mut Tonight, scenario: &Scenario, mut pair: Pair) -> Result<(), StudyError> {
+        let (workflow, name) = (&self.approved.workflow, &scenario.name);
+        if let Ok(comparison) = &mut pair.result {
+            let mut unapproved = Vec::new();
+            for ((result, kpi), value) in
+                comparison.kpis.iter_mut().zip(&workflow.kpis).zip(self.approved_values(scenario))
+            {
+                *result = KpiResult::of(kpi, name, (value.unwrap_or(result.reference), result.updated));
+                unapproved.extend(value.is_none().then(|| kpi.name.clone()));
+            }
+            unapproved.extend(workflow.signals.iter().map(|signal| signal.column.clone()));
+            if self.has_drifted(scenario, &pair.reference)? {
+                tonight.drifted.push(name.clone());
+                tonight.warnings.push(Warning::Drifted(name.clone()));
+            }
+            let alteration = self.baseline.alteration(workflow, scenario);
+            tonight.warnings.extend(alteration.map(|how| Warning::ScenarioAltered(name.clone(), how)));
+            if self.fresh && !tonight.stored.contains(name) && !unapproved.is_empty() {
+                tonight.warnings.push(Warning::NoEarlierResult { scenario: name.clone(), criteria: unapproved });
+            }
+        }
+        tonight.pairs.push(pair);
+        Ok(())
+    }
+
+    /// For each KPI, the value that the baseline holds for this very scenario and formula.
+    fn approved_values(&self, scenario: &Scenario) -> Vec<Option<f64>> {
+        let (workflow, converted) = (&self.approved.workflow, &self.approved.converted);
+        let values = workflow.kpis.iter().map(|kpi| {
+            let is_converted = kpi.expression.variables().iter().any(|column| converted.contains(column));
+            self.baseline.value(workflow, scenario, kpi.expression.text()).filter(|_| !is_converted)
+        });
+        values.collect()
+    }
+
+    /// Whether a run of W0 is out of tolerance of the approved values.
+    fn has_drifted(&self, scenario: &Scenario, reference: &Outcome) -> Result<bool, StudyError> {
+        let workflow = &self.approved.workflow;
+        let values = kpi_values(workflow, reference)?.unwrap_or_default();
+        let mut pairs = workflow.kpis.iter().zip(self.approved_values(scenario)).zip(values);
+        Ok(pairs.any(|((kpi, approved), now)| {
+            approved.is_some_and(|approved| !KpiResult::of(kpi, &scenario.name, (approved, now)).within_tolerance)
+        }))
+    }
+}
+
+/// The same workflow, in which the failures and warnings of these modules are those of an updated version.
+fn on_updated_side(workflow: &Workflow, names: &Mix) -> Workflow {
+    let mut workflow = workflow.clone();
+    for module in workflow.modules.iter_mut().filter(|module| names.contains(&module.name)) {
+        module.updated = Some(module.reference.clone());
+    }
+    workflow
+}

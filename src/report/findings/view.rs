@@ -1,0 +1,184 @@
+//! Findings as one command reports them, and as `report.json`.
+
+use std::ops::Deref;
+
+use serde_json::{Value, json};
+
+use super::rows::{self, KpiRow, TubeRow};
+use super::run_list::{ListedRun, RunList};
+use crate::campaign;
+use crate::compare::{NoValue, PairFailure};
+use crate::findings::{Answer, Failure, Findings, NoDetection, Reason};
+use crate::gate::regress::{History, Regression, Ruling};
+use crate::report::json::{FORMAT, object, objects};
+use crate::report::sentences;
+use crate::report::wording::differ;
+use crate::words::list;
+use crate::workflow::Side;
+
+#[derive(Clone, Copy)]
+pub enum Command<'a> {
+    Diagnose,
+    Detect,
+    Regress(&'a Regression),
+}
+
+pub struct View<'a> {
+    findings: &'a Findings,
+    pub command: Command<'a>,
+    pub kpis: Vec<KpiRow>,
+    pub tubes: Vec<TubeRow>,
+    pub listed_runs: Vec<ListedRun>,
+    pub next_runs: Vec<ListedRun>,
+}
+
+/// Where a simulation failed.
+#[derive(Default, serde::Serialize)]
+pub struct FailurePlace {
+    pub module: Option<String>,
+    pub version: Side,
+    pub scenario: String,
+    pub time: Option<f64>,
+    pub log: Vec<String>,
+}
+
+impl From<&campaign::Failure> for FailurePlace {
+    fn from(failure: &campaign::Failure) -> Self {
+        let campaign::Failure { module, version, scenario, time, log, .. } = failure.clone();
+        Self { module: Some(module), version, scenario, time: Some(time), log }
+    }
+}
+
+impl Deref for View<'_> {
+    type Target = Findings;
+
+    fn deref(&self) -> &Findings {
+        self.findings
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn new(findings: &'a Findings, command: Command<'a>) -> Self {
+        let history = if let Command::Regress(regression) = command { &regression.history } else { &History::new() };
+        let (kpis, tubes) = rows::of(&findings.comparisons, &findings.answer, &findings.effects, history);
+        let runs = RunList { findings, has_commands: matches!(command, Command::Diagnose) };
+        Self { findings, command, kpis, tubes, listed_runs: runs.finished(), next_runs: runs.next() }
+    }
+
+    pub fn gate(&self) -> Option<&Regression> {
+        if let Command::Regress(regression) = self.command { Some(regression) } else { None }
+    }
+
+    /// Only a gate passes or fails.
+    pub fn passed(&self) -> Option<bool> {
+        self.gate().map(|gate| gate.ruling == Ruling::Passed)
+    }
+
+    /// Whether a gate has let some KPI change, and has left that change out of the diagnosis.
+    pub fn has_intended_change(&self) -> bool {
+        self.gate().is_some() && self.kpis.iter().any(|kpi| kpi.is_intended())
+    }
+
+    pub fn is_explained(&self) -> bool {
+        matches!(self.answer, Answer::Explained { .. })
+    }
+
+    pub fn has_several_scenarios(&self) -> bool {
+        differ(self.comparisons.iter().map(|comparison| &comparison.scenario))
+    }
+
+    /// Of an inconclusive answer.
+    pub fn suspects(&self) -> Vec<&String> {
+        if let Answer::Inconclusive { suspects, .. } = &self.answer { suspects.iter().collect() } else { Vec::new() }
+    }
+
+    pub fn evidence(&self, module: &str) -> Option<String> {
+        match self.answer.culprits().get(module) {
+            Some(culprit) => Some(sentences::culprit_evidence(culprit)),
+            None => sentences::evidence(&self.modules.get(module)?.evidence, &self.answer, self.has_intended_change()),
+        }
+    }
+
+    /// Why the answer is inconclusive or failed.
+    pub fn reason(&self) -> Option<String> {
+        let sides = if self.gate().is_some() { ["the approved workflow", "today's workflow"] } else { ["W0", "W1"] };
+        Some(match &self.answer {
+            Answer::Inconclusive { reason, .. } => sentences::reason(reason),
+            Answer::Failed(Failure::Pair(PairFailure::Stopped(side, failure))) => {
+                let is_fed = *side == Side::Updated
+                    && self.gate().is_some_and(|gate| gate.as_approved.contains(&failure.module));
+                let hint = if is_fed { ". That module is as it was approved, so look at what feeds it" } else { "" };
+                format!("{} does not run: {failure:#}{hint}", sides[*side as usize])
+            }
+            Answer::Failed(Failure::Pair(PairFailure::NoValue(side, error))) => {
+                format!("in {}, {error}", sides[*side as usize])
+            }
+            Answer::Failed(Failure::SwitchedRun(failure)) => {
+                sentences::reason(&Reason::NoDetection(NoDetection::RunFailed(failure.clone())))
+            }
+            Answer::Failed(Failure::Misfit { modules, problems, .. }) => {
+                format!("the workflow fits the approved FMU of {}, but not today's: {problems}", list(modules))
+            }
+            Answer::Explained { .. } | Answer::NoDiscrepancy | Answer::Unconfirmed { .. } => return None,
+        })
+    }
+
+    pub fn failure(&self) -> Option<FailurePlace> {
+        let Answer::Failed(failure) = &self.answer else { return None };
+        Some(match failure.clone() {
+            // A gate's versions are the approved workflow and today's, whether or not the module has changed.
+            Failure::Pair(PairFailure::Stopped(version, run)) if self.gate().is_some() => {
+                FailurePlace { version, ..(&run).into() }
+            }
+            Failure::Pair(PairFailure::Stopped(_, run)) | Failure::SwitchedRun(run) => (&run).into(),
+            Failure::Pair(PairFailure::NoValue(
+                version,
+                NoValue::Kpi { scenario, .. } | NoValue::Tube { scenario, .. },
+            )) => FailurePlace { version, scenario, ..FailurePlace::default() },
+            Failure::Misfit { mut modules, scenario, .. } => {
+                let module = modules.pop().filter(|_| modules.is_empty());
+                FailurePlace { module, version: Side::Updated, scenario, ..FailurePlace::default() }
+            }
+        })
+    }
+
+    pub fn json(&self, warnings: &[String]) -> Value {
+        let verdict = match self.answer {
+            Answer::Explained { .. } => "explained",
+            Answer::NoDiscrepancy => "no-discrepancy",
+            Answer::Unconfirmed { .. } => "unconfirmed",
+            Answer::Inconclusive { .. } => "inconclusive",
+            Answer::Failed(_) => "failed",
+        };
+        let modules = self.modules.iter().map(|(name, module)| {
+            let status = json!({"status": self.status(name), "evidence": self.evidence(name)});
+            let culprit =
+                self.answer.culprits().get(name).map(|it| json!({"behaviour": it.behaviour, "bundle": it.bundle}));
+            (name, object([status, json!(module), culprit.into()], &[]))
+        });
+        let report = json!({
+            "format": FORMAT,
+            "verdict": verdict,
+            "reason": self.reason(),
+            "failure": object([json!(self.failure())], &[]),
+            "culprits": self.answer.named(),
+            "suspects": self.suspects(),
+            "unrepeatable": self.unrepeatable,
+            "modules": modules.collect::<Value>(),
+            "kpis": objects(&self.kpis),
+            "signals": objects(&self.tubes),
+            "detectors": self.detectors,
+            "replay": self.replay,
+            "runs": self.listed_runs,
+            "next_runs": self.next_runs,
+            "cost": self.cost,
+            "warnings": warnings,
+            "workflow": self.workflow,
+            "methods": self.methods,
+            "passed": self.passed(),
+            "baseline_reason": self.gate().and_then(|gate| gate.baseline_reason.as_ref()),
+            "edges": self.edges,
+        });
+        object([report], &["culprits", "modules", "warnings"])
+    }
+}

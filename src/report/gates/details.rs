@@ -1,0 +1,151 @@
+//! What each check of `adioss accept` found, as a sentence without a full stop.
+
+use crate::campaign::Failure;
+use crate::compare::difference::Divergence;
+use crate::compare::{KpiResult, NoValue, Replayed, TubeResult};
+use crate::gate::accept::{Acceptance, Check, CheckName, Departure, Finding, Obstacle, StepEffect};
+use crate::words::{amount, count, significant};
+
+/// The most faults in one detail, and the most lines of a failing module's log.
+const MOST_FAULTS: usize = 12;
+const LOG_LINES: usize = 3;
+
+pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
+    let scenarios = count(acceptance.pairs.len(), "scenario");
+    let compared = acceptance.pairs.iter().find_map(|pair| pair.result.clone().ok()).unwrap_or_default();
+    match &check.finding {
+        Finding::NotMade(why) => format!("not checked, because {}", obstacle(*why)),
+        Finding::Archive(Ok((version, interface))) => format!("an FMI {version} FMU that runs here as {interface}"),
+        Finding::Archive(Err(error)) => error.clone(),
+        Finding::Described(faults) => {
+            let passed = match check.name {
+                CheckName::Standard => "no departure from the standard was found",
+                CheckName::Capabilities => "it has every capability and platform of the reference",
+                _ => "its ports, types, units and parameters fit",
+            };
+            faults_or(faults.iter().cloned(), passed.into())
+        }
+        Finding::Simulation(failures) => faults_or(
+            failures.iter().map(stopped),
+            format!("it runs to the end of {scenarios}, in the workflow and alone"),
+        ),
+        Finding::Repeatability(departures) => {
+            let fault =
+                |(name, how): &_| format!("in a second run on the same inputs, {} (scenario {name})", departure(how));
+            let hint = "look for a seed from the clock, uninitialised memory, threads, files or a network";
+            let faults = departures.iter().map(fault).chain(departures.first().map(|_| hint.into()));
+            faults_or(faults, format!("two runs gave the same bits in {scenarios}"))
+        }
+        Finding::Instances { in_own_processes, scenario, departure: found } => {
+            let place =
+                if *in_own_processes { "in a process each, as it or the workflow asks" } else { "in one process" };
+            let hint = "keep all state in the instance, or declare canBeInstantiatedOnlyOncePerProcess";
+            let fault = |how| format!("with two instances {place}, {} (scenario {scenario}); {hint}", departure(how));
+            faults_or(found.iter().map(fault), format!("two instances {place} give the results of one"))
+        }
+        Finding::NoStateSaving => "it does not declare that it can save its state".into(),
+        Finding::StateSaving(found) => {
+            let way = "when each step is taken, undone by restoring the state, and taken again";
+            let hint = "save the whole state, the solver's too, or do not declare that it can";
+            let fault = |how| format!("{way}, {}; {hint}", departure(how));
+            faults_or(found.iter().map(fault), format!("its results stay the same {way}"))
+        }
+        Finding::StepSize { steps: [step, half], tolerance, effect } => {
+            let way = format!("with a step of {half} s in place of {step} s");
+            match effect {
+                StepEffect::Stopped(failure) => format!("{way}, {}", failure.as_clause()),
+                StepEffect::WithinTolerance => format!("{way}, no output moves by more than {tolerance}"),
+                StepEffect::Large { scenario, outputs } => faults_or(
+                    outputs.iter().map(|output| format!("{way}, {}", step_effect(output, scenario))),
+                    format!("{way}, its outputs move by more than {tolerance}, as the reference's do"),
+                ),
+            }
+        }
+        Finding::Cpu { candidate, reference, most_ratio, is_too_slow } => {
+            let [new, old] = [candidate, reference].map(|seconds| significant(*seconds, 2));
+            let times = format!("it takes {new} s of processor time where the reference takes {old} s");
+            match *candidate > most_ratio * reference {
+                _ if *is_too_slow => format!("{times}, and {most_ratio} times that is allowed"),
+                true => format!("{times}, which is too little to tell apart"),
+                false => times,
+            }
+        }
+        Finding::Replay(differing) => faults_or(
+            differing.iter().filter_map(replay_fault),
+            format!("it gives the reference's outputs on the recorded inputs of {scenarios}"),
+        ),
+        Finding::Kpis(failed, valueless) => faults_or(
+            failed.iter().map(kpi_fault).chain(valueless.iter().map(NoValue::to_string)),
+            format!("{} held in {scenarios}", count(compared.kpis.len(), "KPI")),
+        ),
+        Finding::Tubes(failed, valueless) => faults_or(
+            failed.iter().map(tube_fault).chain(valueless.iter().map(NoValue::to_string)),
+            format!("{} held in {scenarios}", count(compared.tubes.len(), "signal")),
+        ),
+    }
+}
+
+fn faults_or(mut faults: impl Iterator<Item = String>, passed: String) -> String {
+    let mut listed: Vec<String> = faults.by_ref().take(MOST_FAULTS).collect();
+    listed.extend(Some(faults.count()).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more")));
+    if listed.is_empty() { passed } else { listed.join("; ") }
+}
+
+fn obstacle(obstacle: Obstacle) -> String {
+    match obstacle {
+        Obstacle::UnusableFile => "the file cannot be run".into(),
+        Obstacle::Misfit => "the candidate does not fit the workflow".into(),
+        Obstacle::Stopped => "the candidate did not run to the end".into(),
+        Obstacle::Unrepeatable => "the candidate does not repeat itself".into(),
+        Obstacle::ConstantOutputs => "its outputs never change in these scenarios".into(),
+        Obstacle::NoReferenceReplay => "the reference did not run alone".into(),
+        Obstacle::UnrecordedInputs => "it needs inputs that the reference workflow lacks".into(),
+        Obstacle::StepTooShort(step) => format!("it cannot take half of its step of {step} s"),
+    }
+}
+
+fn departure(departure: &Departure) -> String {
+    match departure {
+        Departure::Stopped(failure) => failure.as_clause(),
+        Departure::Differs(divergence) => divergence.to_string(),
+        Departure::LastDigits => "its outputs differ in their last digits".into(),
+    }
+}
+
+fn stopped((failure, in_workflow): &(Failure, bool)) -> String {
+    let log = &failure.log[failure.log.len().saturating_sub(LOG_LINES)..];
+    let log = if log.is_empty() { String::new() } else { format!(" (it logged: {})", log.join(" / ")) };
+    format!("{}, {failure:#}{log}", if *in_workflow { "in the whole workflow" } else { "on recorded inputs" })
+}
+
+fn step_effect(
+    (Divergence { name, unit, largest, largest_time, .. }, before): &(Divergence, f64),
+    scenario: &str,
+) -> String {
+    let [now, before] = [largest.abs(), *before].map(|value| amount(value, 3, unit.as_deref()));
+    format!("{name} moves by {now} at {largest_time} s of {scenario}, the reference's by {before}")
+}
+
+fn replay_fault(Replayed { scenario, behaviour }: &Replayed) -> Option<String> {
+    let (first, others) = behaviour.outputs.split_first()?;
+    let others =
+        if others.is_empty() { String::new() } else { format!(", beside {}", count(others.len(), "other output")) };
+    Some(format!("on the recorded inputs of {scenario}, {first}{others}"))
+}
+
+fn kpi_fault(kpi @ KpiResult { name, scenario, unit, .. }: &KpiResult) -> String {
+    let Some((key, bound)) = kpi.broken_requirement() else {
+        let [gap, limit] = [kpi.gap(), kpi.limit].map(|value| amount(value, 4, unit.as_deref()));
+        return format!("{name} moves by {gap} in {scenario}, where {limit} is allowed");
+    };
+    let was_beyond = if key == "min" { kpi.reference < bound } else { kpi.reference > bound };
+    let before = if was_beyond { ", as it is with the reference too" } else { "" };
+    format!(
+        "{name} is {} in {scenario}, beyond its `{key}` of {bound}{before}",
+        amount(kpi.updated, 9, unit.as_deref())
+    )
+}
+
+fn tube_fault(TubeResult { name, scenario, unit, time, limit, .. }: &TubeResult) -> String {
+    format!("{name} leaves its tube of {} at {time} s of {scenario}", amount(*limit, 4, unit.as_deref()))
+}

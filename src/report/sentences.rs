@@ -1,0 +1,279 @@
+//! Warnings, reasons and evidence in words. Each is a sentence without a full stop.
+
+use std::fmt;
+
+use indexmap::IndexSet;
+
+use crate::diagnose::ExpectedCost;
+use crate::engine::Mix;
+use crate::findings::{Alteration, Answer, Culprit, Evidence, NoDetection, Reason, Structure, UnitHandling, Warning};
+use crate::words::{count, list, significant};
+use crate::workflow::Side;
+
+const APPROVE: &str = "If the change is intended, approve it with";
+
+/// Each sentence once.
+pub fn warnings(warnings: &[Warning]) -> Vec<String> {
+    warnings.iter().map(warning).collect::<IndexSet<_>>().into_iter().collect()
+}
+
+fn warning(warning: &Warning) -> String {
+    use Warning::*;
+    match warning {
+        Relayed(text) => text.clone(),
+        SmallScatter { modules, excess } => format!("{}, which is too little to matter", scatter(modules, *excess)),
+        JointShare(group) => {
+            format!("{} run only together, so their joint share is split evenly between them", list(group))
+        }
+        DetectorsLeftOut(why) => format!("the detectors were left out: {}", no_detection(why)),
+        HandoverReplaced { error, by } => format!("{error}; `{by}` takes its place"),
+        RollbackFailed { module, error } => format!("{module} failed its control: {error}; the replay is per module"),
+        ReplayEqualsRun { replay, switched } => format!(
+            "{replay} equals {switched} in every cell: either no update changes anything, or it is a copy and no replay"
+        ),
+        NoBundle { module, error } => format!("there is no bundle for {module}: {error}"),
+        UpdatesSetAside => {
+            "the `update` keys are set aside: `baseline` and `regress` take each module's own `fmu` and `parameters`"
+                .into()
+        }
+        NoCriteria => "the workflow has no `kpis` and no `signals`; `adioss regress` needs at least one".into(),
+        ExpectRemains(kpi) => format!("the `expect` of {kpi} would let the same change pass a second time; remove it"),
+        RequirementBroken(kpi) => {
+            let (key, bound) = kpi.broken_requirement().unwrap_or_default();
+            let broken = format!("{} its `{key}` of {bound}", if key == "min" { "below" } else { "above" });
+            format!("{} is {} in {}, {broken}, so `adioss regress` will fail", kpi.name, kpi.updated, kpi.scenario)
+        }
+        ApprovedUnrun(names) => {
+            format!("these files now count as approved in {} too, though that was not run", list(names))
+        }
+        LimitsInOldUnit { column, units: [then, now], readers } => format!(
+            "`{column}` was in {then} and is now in {now}, but nothing has changed in {}; rewrite that for {now}",
+            list(readers)
+        ),
+        Updated(modules) => format!("changed since the baseline: {}", list(modules)),
+        Restructured(changes) => format!("since the baseline, {}", structure(changes, "")),
+        UnitChanged { variable, units, handling } => {
+            format!("`{variable}` was approved in {} and is now in {}{}", units[0], units[1], unit_handling(handling))
+        }
+        Drifted(scenario) => format!("the approved files no longer give the approved values in {scenario}"),
+        ScenarioAltered(name, how) => {
+            format!("the scenario {name} {}; both sides run today's, and no approved value applies", alteration(*how))
+        }
+        NoEarlierResult { scenario, criteria } => format!(
+            "the store has no earlier result of {scenario}, so a change outside the files would not show in {}",
+            list(criteria)
+        ),
+        Dropped { scenarios, kpis, tubes } => {
+            let kinds = [("the scenario", scenarios), ("the KPI", kpis), ("the tube of", tubes)];
+            let all = kinds.iter().flat_map(|(kind, names)| names.iter().map(move |name| format!("{kind} {name}")));
+            format!("approved, but no longer in the workflow: {}", list(all))
+        }
+        Laxer(criteria) => format!("laxer than approved: the limits of {}", list(criteria)),
+        NoReference(criteria) => no_reference(criteria),
+        HistoryNotUpdated(error) => format!("the history was not updated: {error}"),
+        CandidateIsReference(file) => format!(
+            "the candidate has the same bytes as the reference, {}. If the delivery was copied over that, put the old \
+             file back, or use `adioss regress`",
+            file.display()
+        ),
+        Companions(modules) => format!("as `with` asks, the results include the update of {}", list(modules)),
+        MovedWithoutDifference => {
+            "the results moved though the candidate gives the reference's outputs on the same inputs; before blaming \
+             its supplier, see whether another module does not repeat itself, or a tolerance is as tight as rounding"
+                .into()
+        }
+        FewerSamplesThan(enough) => {
+            format!("with fewer than {enough} samples, the indices and their intervals are rough; raise `samples`")
+        }
+        SamplesLost { scenario, lost, samples, too_few_left } => {
+            let effect = match too_few_left {
+                true => "which leaves too few for any index",
+                false => "so the indices describe only the rest, and may be biased",
+            };
+            format!("in scenario {scenario}, {lost} of {} had a failed run, {effect}", count(*samples, "sample"))
+        }
+    }
+}
+
+pub fn reason(reason: &Reason) -> String {
+    use Reason::*;
+    let further = "`--method auto` searches further";
+    let unattributed = "which is not attributed to any module";
+    match reason {
+        BudgetBelowPairs(runs) => {
+            format!("the budget does not cover W0 and W1, which cost {} runs", significant(*runs, 3))
+        }
+        BudgetSpent => "the budget ran out before the proof was complete".into(),
+        BudgetSpentBeforeScatter(modules) => {
+            format!("{}, and the budget ran out before its scatter was measured", unrepeatable(modules))
+        }
+        Scatter { modules, excess } => format!(
+            "{}, so no difference can be put down to an update; ask for a fixed seed, or widen the tolerances",
+            scatter(modules, *excess)
+        ),
+        Erratic(error) => format!("one and the same run failed once and succeeded once: {error}"),
+        MixFails(error) => error.clone(),
+        NoSuspects => format!("the chosen method found no update that accounts for the gap; {further}"),
+        ProofFailed { suspects, side, excess } => {
+            let run = match side {
+                Side::Updated => format!("W0 with {} updated misses W1", list(suspects)),
+                Side::Reference => format!("W1 with {} reverted misses W0", list(suspects)),
+            };
+            format!("the suspects do not explain the gap: {run} by {}; {further}", times_tolerance(*excess))
+        }
+        NoDetection(why) => format!("{}; `--method auto` can do without it", no_detection(why)),
+        OutsideChange(origins) => {
+            let place = match origins.is_empty() {
+                true => "The store has no earlier table that could show where".to_owned(),
+                false => format!("It shows first in the outputs of {}", list(origins)),
+            };
+            format!(
+                "the same files give other results than before: something outside them has changed, or a module does \
+                 not repeat itself. {place}. {APPROVE} `adioss baseline --fresh`"
+            )
+        }
+        ApprovedValuesDrifted => format!(
+            "the change from the approved values is partly one that the approved files give too. {APPROVE} \
+             `adioss baseline --fresh`"
+        ),
+        NoUpdate(changes) => {
+            let change = structure(changes, "a scenario sets a parameter that only one side has");
+            format!("{change}, {unattributed}. {APPROVE} `adioss baseline`")
+        }
+        Unmixable(changes) => {
+            let change = structure(changes, "the two sides read the scenario's table differently");
+            format!("{change}, so the approved and today's versions cannot be mixed. {APPROVE} `adioss baseline`")
+        }
+        Rewired { structure: changes, into, updates } => {
+            let (change, into) = (structure(changes, ""), list(into));
+            let beside = if updates.is_empty() { "" } else { ", together with the update of " };
+            format!(
+                "{change}, {unattributed}. The change comes with the new connections into {into}{beside}{}. {APPROVE} \
+                 `adioss baseline`",
+                list(updates)
+            )
+        }
+        DiagnosisFailed(error) => format!("the diagnosis could not be made: {error}"),
+        NoReference(criteria) => no_reference(criteria),
+    }
+}
+
+/// With `intended`, a gate has let some KPI change as its `expect` says.
+pub fn evidence(evidence: &Evidence, answer: &Answer, intended: bool) -> Option<String> {
+    let differs = |but: &str| format!("it behaves differently, but {but}");
+    Some(match evidence {
+        Evidence::None | Evidence::Unchanged | Evidence::SameRuns => return None,
+        Evidence::SameInReplays => "both versions give the same outputs on all that it received in W0 and W1".into(),
+        Evidence::Unconnected => differs("no connection leads from it to a KPI or a tube"),
+        Evidence::Tolerated => {
+            let but = if matches!(answer, Answer::NoDiscrepancy) { "" } else { " but the culprits" };
+            let or = if intended { " or make the intended change" } else { "" };
+            differs(&format!("all updates{but} together stay within tolerance{or}"))
+        }
+        Evidence::Differs => differs("the runs so far do not show whether that matters"),
+        Evidence::MovesAlone(effect) => moves_alone(*effect),
+        Evidence::Unrepeatable => "it gives different outputs on the same inputs".into(),
+        Evidence::DeclaredGroup(group) => format!("the workflow says that {} go together", list(group)),
+        Evidence::Inseparable(group, error) => format!("{} do not run apart ({error})", list(group)),
+        Evidence::Cancelling(group) => {
+            format!("{} undo each other: together they leave W0's curves as they are", list(group))
+        }
+        Evidence::Detected => "its versions behave differently; whether that matters takes a plain run to show".into(),
+        Evidence::SameAsReplayTable => "it has no difference of its own from the replay".into(),
+        Evidence::NotDetected => "no difference was found, though a small one could be missed".into(),
+        Evidence::NoCalibratedTest => "no calibrated test could be made".into(),
+    })
+}
+
+pub fn culprit_evidence(culprit: &Culprit) -> String {
+    let needed = "it stays within tolerance on its own, but the gap is not explained without it";
+    if culprit.effect > 1.0 { moves_alone(culprit.effect) } else { needed.into() }
+}
+
+fn moves_alone(effect: f64) -> String {
+    format!("on its own it moves the results by {}", times_tolerance(effect))
+}
+
+/// Over a tolerance of zero, `excess` is a huge stand-in that means nothing to a reader.
+fn times_tolerance(excess: f64) -> String {
+    let times = format!("{} times the tolerance", significant(excess, 2));
+    if excess < 1e100 { times } else { "more than the tolerance of 0".into() }
+}
+
+fn unrepeatable(modules: &Mix) -> String {
+    format!(
+        "{} {}",
+        list(modules),
+        if modules.len() == 1 { "does not repeat itself" } else { "do not repeat themselves" }
+    )
+}
+
+fn scatter(modules: &Mix, excess: f64) -> String {
+    format!("{}: two runs of one workflow differ by {}", unrepeatable(modules), times_tolerance(excess))
+}
+
+fn no_detection(why: &NoDetection) -> String {
+    match why {
+        NoDetection::RunFailed(failure) => format!("the switched run failed: {failure:#}"),
+        NoDetection::OverBudget => "the budget does not cover the switched run".into(),
+        NoDetection::CannotSwitch(error) => format!("the versions cannot be switched: {error}"),
+        NoDetection::ControlFailed(error) => error.clone(),
+    }
+}
+
+fn no_reference(criteria: &[String]) -> String {
+    format!(
+        "there is no reference for {}: the approved workflow lacks a variable that is read. Approve today's workflow \
+         with `adioss baseline`",
+        list(criteria)
+    )
+}
+
+/// `otherwise` if it has not changed.
+fn structure(changes: &Structure, otherwise: &str) -> String {
+    let sets = [("added", &changes.added), ("removed", &changes.removed), ("other connections into", &changes.rewired)];
+    let sets = sets.into_iter().filter(|(_, names)| !names.is_empty());
+    let mut parts: Vec<String> = sets.map(|(what, names)| format!("{what} {}", list(names))).collect();
+    parts.extend(changes.is_reordered.then(|| "another order of the modules".to_owned()));
+    if parts.is_empty() {
+        otherwise.into()
+    } else {
+        format!("the modules or the wiring changed ({})", parts.join("; "))
+    }
+}
+
+fn alteration(alteration: Alteration) -> String {
+    let Alteration::Changed { table, times, parameters } = alteration else { return "is not in the baseline".into() };
+    let parts =
+        [table.then_some("another table"), times.then_some("other times"), parameters.then_some("other parameters")];
+    format!("is not the approved one: it has {}", list(parts.into_iter().flatten()))
+}
+
+fn unit_handling(handling: &UnitHandling) -> String {
+    use UnitHandling::*;
+    match handling {
+        Inconvertible => "; the numbers are compared as they are".into(),
+        FeedsUnconverted(input) => format!("; `{input}` gets it unconverted, so the numbers are compared as they are"),
+        ReferenceConverted => "; the reference is converted".into(),
+        ConvertedBack(readers) => format!(
+            "; it is converted back for {}, which must be rewritten for the new unit before you approve",
+            list(readers)
+        ),
+        ParameterInNewUnit => "; the scenarios' values are read in that".into(),
+        ParameterUnconverted => ", but both sides get the same number".into(),
+        Input(source) => {
+            format!("; see that `{source}` declares its unit, and that no KPI or factor assumes the old one")
+        }
+    }
+}
+
+impl fmt::Display for ExpectedCost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { updates, fewest, typical, hard } = *self;
+        write!(f, "With {}, a diagnosis costs about {}", count(updates, "update"), count(typical, "run"))?;
+        if hard > fewest {
+            write!(f, ": {fewest} if nothing has moved, and {hard} or more if many updates matter")?;
+        }
+        Ok(())
+    }
+}

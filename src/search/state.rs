@@ -1,0 +1,71 @@
+//! What the search knows at any moment. Each of the files beside this one adds one step of the search to it.
+
+use std::collections::BTreeMap;
+
+use super::cache::RunCache;
+use super::simulator::{Problem, Simulator};
+use crate::engine::Mix;
+use crate::findings::{Evidence, Warning};
+use crate::workflow::Side;
+
+pub struct Search<'a, S> {
+    pub problem: &'a Problem,
+    pub cache: RunCache<'a, S>,
+    /// The updates, in the groups that go together. Every mix that is run is a union of these.
+    pub groups: Vec<Mix>,
+    /// Why each group that the search itself formed goes together.
+    pub ties: BTreeMap<Mix, Evidence>,
+    /// The updates that are thought to explain the gap.
+    pub set: Mix,
+    /// The scenario in which runs are spent on searching. The others only check.
+    pub focus: usize,
+    /// How many sets have failed the proof.
+    pub misses: usize,
+    /// Whether W0 and W1 have been seen to repeat themselves from start to end.
+    pub controlled: bool,
+    pub unrepeatable: Mix,
+    pub warnings: Vec<Warning>,
+}
+
+impl<'a, S: Simulator> Search<'a, S> {
+    pub fn new(simulator: &'a mut S, problem: &'a Problem) -> Self {
+        Self {
+            problem,
+            cache: RunCache::new(simulator, problem),
+            groups: problem.groups.clone(),
+            ties: BTreeMap::new(),
+            set: Mix::new(),
+            focus: 0,
+            misses: 0,
+            controlled: false,
+            unrepeatable: Mix::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn scenarios(&self) -> Vec<usize> {
+        (0..self.problem.scenarios.len()).collect()
+    }
+
+    pub fn all(&self) -> Mix {
+        self.problem.mix_of(Side::Updated)
+    }
+
+    /// The updates outside the set.
+    pub fn rest(&self) -> Mix {
+        &self.all() - &self.set
+    }
+
+    pub fn groups_in(&self, mix: &Mix) -> Vec<Mix> {
+        self.groups.iter().filter(|group| group.is_subset(mix)).cloned().collect()
+    }
+
+    /// `names`, and whatever goes together with them.
+    pub fn closure(&self, names: &Mix) -> Mix {
+        union(self.groups.iter().filter(|group| !group.is_disjoint(names)))
+    }
+}
+
+pub fn union<'a>(mixes: impl IntoIterator<Item = &'a Mix>) -> Mix {
+    mixes.into_iter().flatten().cloned().collect()
+}
