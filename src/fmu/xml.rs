@@ -1,6 +1,7 @@
 //! XML from strangers: any common encoding, and limits that keep the parser's time and stack small.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use roxmltree::{Document, Node};
@@ -10,6 +11,7 @@ pub const MAX_BYTES: u64 = 512 << 20;
 const MAX_TAGS: usize = 10_000_000;
 const MAX_DEPTH: usize = 100;
 const MAX_ATTRIBUTES: usize = 256;
+const MAX_PREFIXES: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum XmlError {
@@ -25,6 +27,10 @@ pub enum XmlError {
 
 /// The text of an XML file. Valid UTF-8 is taken as such whatever the file declares, since exporters mislabel it.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    with_declared_prefixes(text_of(bytes))
+}
+
+fn text_of(bytes: &[u8]) -> Cow<'_, str> {
     let encoding = match (bytes, std::str::from_utf8(bytes)) {
         ([b'<', 0, ..], _) => UTF_16LE,
         ([0, b'<', ..], _) => UTF_16BE,
@@ -48,20 +54,12 @@ pub fn parse(text: &str) -> Result<Document<'_>, XmlError> {
 }
 
 /// The parser keeps every tag, recurses into elements and compares attributes pairwise, so all are counted first.
-fn check_limits(mut rest: &str) -> Result<(), XmlError> {
-    if rest.matches('<').count() > MAX_TAGS {
+fn check_limits(text: &str) -> Result<(), XmlError> {
+    if text.matches('<').count() > MAX_TAGS {
         return Err(XmlError::TooLong);
     }
     let mut depth = 0_usize;
-    while let Some((_, tag)) = rest.split_once('<') {
-        let skipped = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")]
-            .into_iter()
-            .find_map(|(open, close)| Some(tag.strip_prefix(open)?.split_once(close).map_or("", |(_, after)| after)));
-        if let Some(after) = skipped {
-            rest = after;
-            continue;
-        }
-        let (inside, attributes) = inside_tag(tag);
+    for Tag { inside, attributes, .. } in tags(text) {
         if inside.starts_with('/') {
             depth = depth.saturating_sub(1);
         } else if !inside.ends_with('/') {
@@ -73,9 +71,57 @@ fn check_limits(mut rest: &str) -> Result<(), XmlError> {
         if attributes > MAX_ATTRIBUTES {
             return Err(XmlError::TooWide);
         }
-        rest = &tag[inside.len()..];
     }
     Ok(())
+}
+
+/// Tools write annotations with a prefix that they never declare, which the parser refuses. No name space matters
+/// here, so each such prefix is declared on the root element. No line moves.
+fn with_declared_prefixes(mut text: Cow<'_, str>) -> Cow<'_, str> {
+    let Some(root) = tags(&text).next().filter(|root| !root.inside.ends_with('/')) else { return text };
+    let is_name = |prefix: &&str| {
+        prefix.starts_with(char::is_alphabetic) && prefix.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+    };
+    let names = tags(&text).filter(|tag| tag.inside.contains(':')).flat_map(|tag| tag.inside.split('"').step_by(2));
+    let used = names.flat_map(str::split_whitespace).filter_map(|name| Some(name.split_once(':')?.0)).filter(is_name);
+    let mut missing = BTreeSet::from_iter(used.filter(|prefix| !prefix.starts_with("xml")));
+    for declared in root.inside.split("xmlns:").skip(1).filter_map(|rest| rest.split('=').next()) {
+        missing.remove(declared.trim());
+    }
+    let declarations: String = missing.iter().take(MAX_PREFIXES).map(|prefix| format!(" xmlns:{prefix}='-'")).collect();
+    if !declarations.is_empty() {
+        let end = root.end;
+        text.to_mut().insert_str(end, &declarations);
+    }
+    text
+}
+
+struct Tag<'a> {
+    /// What stands between its angle brackets.
+    inside: &'a str,
+    attributes: usize,
+    /// The position of its closing bracket.
+    end: usize,
+}
+
+/// The start and end tags, without comments, character data and processing instructions.
+fn tags(text: &str) -> impl Iterator<Item = Tag<'_>> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        loop {
+            let (_, tag) = rest.split_once('<')?;
+            let skipped = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")].into_iter().find_map(|(open, close)| {
+                Some(tag.strip_prefix(open)?.split_once(close).map_or("", |(_, after)| after))
+            });
+            if let Some(after) = skipped {
+                rest = after;
+                continue;
+            }
+            let (inside, attributes) = inside_tag(tag);
+            rest = &tag[inside.len()..];
+            return Some(Tag { inside, attributes, end: text.len() - rest.len() });
+        }
+    })
 }
 
 /// The text up to the tag's closing bracket, and the number of quoted values in it.

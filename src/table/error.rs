@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::escape::blanked;
+
 #[derive(Debug, thiserror::Error)]
 pub enum TableError {
     #[error("cannot read {}: {cause}", path.display())]
@@ -36,4 +38,10 @@ impl Defect {
         let message = self.place.map(|place| format!("{place}: {}", self.message)).unwrap_or(self.message);
         TableError::Invalid { path: path.to_owned(), located, message }
     }
+}
+
+/// The start of a cell, fit for a message.
+pub(super) fn excerpt(cell: &str) -> String {
+    const SHOWN: usize = 40;
+    blanked(cell, SHOWN) + if cell.chars().nth(SHOWN).is_some() { "…" } else { "" }
 }

@@ -174,41 +174,87 @@ pub struct Link {
     pub convert_units: Option<bool>,
 }
 
+impl Link {
+    pub fn plain(from: impl Into<String>, to: impl Into<String>) -> Self {
+        Self { from: from.into(), to: to.into(), factor: None, offset: None, convert_units: None }
+    }
+}
+
 impl Connection {
     pub fn link(&self) -> Option<Link> {
         match self {
             Self::Long(link) => Some(link.clone()),
             Self::Arrow(text) => {
                 let (from, to) = text.split_once(" -> ").or_else(|| text.split_once("->"))?;
-                let (from, to) = (from.trim().to_owned(), to.trim().to_owned());
-                Some(Link { from, to, factor: None, offset: None, convert_units: None })
+                Some(Link::plain(from.trim(), to.trim()))
             }
         }
     }
 }
 
-// By hand, because an untagged enum would hide which key of the long form is wrong.
 impl<'de> Deserialize<'de> for Connection {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either;
+        let expecting = "`source.output -> module.input`";
+        deserializer.deserialize_any(TextOrMap { expecting, text: Self::Arrow, map: Self::Long })
+    }
+}
 
-        impl<'de> de::Visitor<'de> for Either {
-            type Value = Connection;
+/// Reads a short or a long form. An untagged enum would hide which key of the long form is wrong.
+struct TextOrMap<T, Long> {
+    expecting: &'static str,
+    text: fn(String) -> T,
+    map: fn(Long) -> T,
+}
 
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("`source.output -> module.input`")
-            }
+impl<'de, T, Long: Deserialize<'de>> de::Visitor<'de> for TextOrMap<T, Long> {
+    type Value = T;
 
-            fn visit_str<E>(self, text: &str) -> Result<Connection, E> {
-                Ok(Connection::Arrow(text.to_owned()))
-            }
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.expecting)
+    }
 
-            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Connection, A::Error> {
-                Link::deserialize(de::value::MapAccessDeserializer::new(map)).map(Connection::Long)
-            }
+    fn visit_str<E>(self, text: &str) -> Result<T, E> {
+        Ok((self.text)(text.to_owned()))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        Long::deserialize(de::value::MapAccessDeserializer::new(map)).map(self.map)
+    }
+}
+
+/// A table's file, or the long form.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Inputs {
+    File(String),
+    Long(InputTable),
+}
+
+/// A table, and what its file does not say about its columns.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct InputTable {
+    pub file: String,
+    /// The name of the time column.
+    pub time: Option<String>,
+    /// Units by column name.
+    #[serde(default)]
+    pub units: IndexMap<String, String>,
+}
+
+impl Inputs {
+    pub fn table(&self) -> InputTable {
+        match self {
+            Self::File(file) => InputTable { file: file.clone(), ..InputTable::default() },
+            Self::Long(table) => table.clone(),
         }
+    }
+}
 
-        deserializer.deserialize_any(Either)
+impl<'de> Deserialize<'de> for Inputs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let expecting = "a file, or `{file: log.csv, time: elapsed, units: {elapsed: ms}}`";
+        deserializer.deserialize_any(TextOrMap { expecting, text: Self::File, map: Self::Long })
     }
 }
 
@@ -216,7 +262,7 @@ impl<'de> Deserialize<'de> for Connection {
 #[serde(deny_unknown_fields)]
 pub struct Scenario {
     /// The table whose columns are `inputs.*`.
-    pub inputs: Option<String>,
+    pub inputs: Option<Inputs>,
     pub stop: Option<Seconds>,
     /// By `module.variable`, for both versions.
     #[serde(default)]

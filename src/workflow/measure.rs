@@ -46,39 +46,50 @@ impl Scale {
 pub struct Measure {
     pub text: Option<String>,
     unit: Option<Unit>,
-    relative: bool,
+    /// Whether `unit` is its file's own definition, and not just what the name commonly means.
+    is_defined: bool,
+    /// Whether it is a difference. Only an FMU says so; a table or an SSP connector leaves it open.
+    relative: Option<bool>,
 }
 
 impl Measure {
     pub fn of_port(port: &Port) -> Self {
-        Self { relative: port.relative, ..Self::declared(port.unit.clone(), port.base_unit.as_ref()) }
+        Self { relative: Some(port.relative), ..Self::declared(port.unit.clone(), port.base_unit.as_ref()) }
     }
 
     pub fn of_variable(variable: &Variable) -> Self {
-        Self { relative: variable.relative, ..Self::declared(variable.unit.clone(), variable.base_unit.as_ref()) }
+        Self { relative: Some(variable.relative), ..Self::declared(variable.unit.clone(), variable.base_unit.as_ref()) }
     }
 
     /// A unit that its file may define itself.
     pub fn declared(text: Option<String>, base: Option<&Unit>) -> Self {
         let named = Self::of_text(text);
-        Self { unit: base.copied().or(named.unit), ..named }
+        Self { unit: base.copied().or(named.unit), is_defined: base.is_some(), ..named }
     }
 
     pub fn of_text(text: Option<String>) -> Self {
         let text = text.filter(|text| !text.trim().is_empty());
-        Self { unit: text.as_deref().and_then(Unit::parse), text, relative: false }
+        Self { unit: text.as_deref().and_then(Unit::parse), text, is_defined: false, relative: None }
+    }
+
+    /// This unit, for a value that comes from `source`: a difference stays one.
+    pub fn fed_by(self, source: Option<&Self>) -> Self {
+        Self { relative: self.relative.or(source.and_then(|source| source.relative)), ..self }
     }
 
     /// The conversion to `target`, or `None` when either unit is absent or unknown.
     pub fn conversion(&self, target: &Self) -> Result<Option<Scale>, DimensionError> {
-        match (&self.unit, &target.unit) {
-            _ if self.text.is_some() && self.text == target.text => Ok(Some(Scale::IDENTITY)),
-            (Some(from), Some(to)) => {
-                let (factor, offset) = units::conversion(from, to, self.relative || target.relative)?;
-                Ok(Some(Scale { factor, offset }))
-            }
-            _ => Ok(None),
+        let is_same_name = self.text.is_some() && self.text == target.text;
+        let Some((from, to)) = self.unit.zip(target.unit) else { return Ok(is_same_name.then_some(Scale::IDENTITY)) };
+        if is_same_name && (!self.is_defined || !target.is_defined || from.may_be(&to)) {
+            return Ok(Some(Scale::IDENTITY));
         }
+        let relative = [self.relative, target.relative];
+        let (factor, offset) = units::conversion(&from, &to, relative.contains(&Some(true)))?;
+        if relative.contains(&Some(true)) && relative.contains(&Some(false)) && from.offset != to.offset {
+            return Err(DimensionError::RelativeAndAbsolute);
+        }
+        Ok(Some(Scale { factor, offset }))
     }
 
     /// Whether both are declared, and one number means something else in each, as far as is known.
@@ -90,5 +101,63 @@ impl Measure {
 impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.text.as_deref().unwrap_or("no unit"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(name: &str) -> Measure {
+        Measure::of_text(Some(name.into()))
+    }
+
+    /// `name`, which its file defines as `factor` times the unit `base`.
+    fn defined(name: &str, factor: f64, base: &str) -> Measure {
+        let base = Unit::parse(base).unwrap();
+        let unit = Unit::new(base.dimension, factor * base.factor, base.offset);
+        Measure::declared(Some(name.into()), Some(&unit.called(name)))
+    }
+
+    fn convert(value: f64, from: &Measure, to: &Measure) -> Result<f64, DimensionError> {
+        from.conversion(to).map(|scale| scale.unwrap().apply(value))
+    }
+
+    #[test]
+    fn two_definitions_of_one_name_are_two_units() {
+        assert_eq!(convert(28.0, &defined("ton", 2000.0, "kg"), &defined("ton", 1000.0, "kg")), Ok(56.0));
+        assert!(convert(1.0, &defined("C", 1.0, "A.s"), &defined("C", 1.0, "degC")).is_err());
+    }
+
+    #[test]
+    fn a_rounded_or_missing_definition_is_the_same_unit() {
+        for (from, to) in [
+            (defined("kmh", 0.27778, "m/s"), defined("kmh", 1.0 / 3.6, "m/s")),
+            (defined("gal", 1.0, "m3"), defined("gal", 3.785, "l")),
+            (defined("gal", 1.0, "1"), defined("gal", 3.785, "l")),
+            (defined("Hz", 1.0, "rev/s"), defined("Hz", 1.0, "1/s")),
+            (named("gal"), defined("gal", 3.785, "l")),
+            (named("g"), defined("g", 9.81, "m/s2")),
+        ] {
+            assert_eq!([convert(3.0, &from, &to), convert(3.0, &to, &from)], [Ok(3.0), Ok(3.0)], "{from}");
+        }
+    }
+
+    #[test]
+    fn hertz_is_no_angular_speed_even_if_both_are_defined_alike() {
+        let [hertz, radians] = ["Hz", "rad/s"].map(|name| defined(name, 1.0, "1/s"));
+        assert_eq!(convert(50.0, &hertz, &radians), Err(DimensionError::TurnsOrRadians));
+    }
+
+    #[test]
+    fn a_difference_and_an_absolute_value_do_not_convert_across_an_offset() {
+        let of = |name, relative| Measure { relative: Some(relative), ..named(name) };
+        for (from, to) in [(false, true), (true, false)] {
+            assert_eq!(convert(20.0, &of("degC", from), &of("K", to)), Err(DimensionError::RelativeAndAbsolute));
+        }
+        assert_eq!(convert(20.0, &of("degC", true), &of("K", true)), Ok(20.0));
+        assert_eq!(convert(20.0, &of("degC", false), &of("K", false)), Ok(293.15));
+        assert_eq!(convert(20.0, &named("degC"), &of("K", true)), Ok(20.0));
+        assert_eq!(convert(2.0, &of("bar", false), &of("Pa", true)), Ok(2e5));
     }
 }

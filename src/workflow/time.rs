@@ -29,6 +29,30 @@ impl Seconds {
         Self::reduced(format!("{whole}{decimals}").parse().ok()?, 10_i128.checked_pow(decimals.len() as u32)?)
     }
 
+    /// What another tool meant by `value`: 0.1 by 0.10000000000000001, and 1/60 by 0.016666666666666666.
+    pub fn meant_by(value: f64) -> Option<Self> {
+        let rounded = |digits: usize| format!("{value:.*e}", digits - 1).parse::<f64>().ok();
+        let fraction = |numerator: i32| {
+            let fraction = Self::reduced(numerator.into(), (f64::from(numerator) / value).round() as i32 as i128)?;
+            ((fraction.value() / value - 1.0).abs() < 1e-13).then_some(fraction)
+        };
+        let is_long = rounded(9) != rounded(13);
+        is_long.then(|| (1..=2000).find_map(fraction)).flatten().or_else(|| Self::from_decimal(rounded(13)?))
+    }
+
+    /// This time, `steps` steps later.
+    pub fn after(self, steps: u64, step: Self) -> Option<Self> {
+        let later = step.numerator.checked_mul(steps.into())?.checked_mul(self.denominator)?;
+        let numerator = self.numerator.checked_mul(step.denominator)?.checked_add(later)?;
+        Self::reduced(numerator, self.denominator.checked_mul(step.denominator)?)
+    }
+
+    /// The longest step of which both are whole multiples.
+    pub fn common_divisor(self, other: Self) -> Option<Self> {
+        let denominator = (self.denominator / gcd(self.denominator, other.denominator)).checked_mul(other.denominator);
+        Self::reduced(gcd(self.numerator, other.numerator), denominator?)
+    }
+
     fn reduced(numerator: i128, denominator: i128) -> Option<Self> {
         let common = gcd(numerator, denominator);
         (denominator > 0).then(|| Self { numerator: numerator / common, denominator: denominator / common })
@@ -254,6 +278,19 @@ mod tests {
         assert_eq!(grid("0", "1800", "0.04").unwrap().0.time(6399), 255.96);
         assert_eq!(grid("-0.2", "1", "1/60").unwrap().0.time(42), 0.5);
         assert_eq!(tenths.divided(4).time(7), 0.175);
+    }
+
+    #[test]
+    fn another_tools_number_is_the_decimal_or_fraction_that_it_stands_for() {
+        for (value, meant) in
+            [(0.1 + 0.2, "0.3"), (0.0166667, "0.0166667"), (1001.0 / 30000.0, "1001/30000"), (-2.5, "-2.5")]
+        {
+            assert_eq!(Seconds::meant_by(value), Some(seconds(meant)));
+        }
+        for rate in 1..2000 {
+            assert_eq!(Seconds::meant_by(1.0 / f64::from(rate)), Some(seconds(&format!("1/{rate}"))));
+        }
+        assert_eq!(Seconds::meant_by(f64::NAN), None);
     }
 
     #[test]

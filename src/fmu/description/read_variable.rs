@@ -33,10 +33,12 @@ impl<'a> Definitions<'a> {
         };
         let mut definitions = Self { units: HashMap::new(), types: HashMap::new(), no_items: Arc::new([]) };
         for (name, unit) in named("UnitDefinitions") {
-            let base = child(unit, "BaseUnit").map(|base| Unit {
-                dimension: BASE_SYMBOLS.map(|symbol| reader.number::<i16>(base, symbol).unwrap_or(0).into()),
-                factor: reader.number(base, "factor").unwrap_or(1.0),
-                offset: reader.number(base, "offset").unwrap_or(0.0),
+            let base = child(unit, "BaseUnit").map(|base| {
+                Unit::new(
+                    BASE_SYMBOLS.map(|symbol| reader.number::<i16>(base, symbol).unwrap_or(0).into()),
+                    reader.number(base, "factor").unwrap_or(1.0),
+                    reader.number(base, "offset").unwrap_or(0.0),
+                )
             });
             let usable = |base: &Unit| base.factor.is_normal() && base.offset.is_finite();
             definitions.units.insert(name, base.filter(usable).map(|defined| (defined, defined.called(name))));
@@ -92,7 +94,8 @@ impl Reader {
         }
         let causality = self.attribute(node, "causality", Causality::parse).unwrap_or(Causality::Local);
         let (defined, base_unit) = unit.and_then(|unit| *definitions.units.get(unit)?).unzip();
-        if let Some(unit) = unit.filter(|_| base_unit != defined && causality <= Causality::StructuralParameter) {
+        let is_rescaled = defined.zip(base_unit).is_some_and(|(a, b)| (a.factor, a.offset) != (b.factor, b.offset));
+        if let Some(unit) = unit.filter(|_| is_rescaled && causality <= Causality::StructuralParameter) {
             let detail = format!(
                 "its unit `{unit}` is defined without its factor or offset, and is taken to mean what its name says"
             );

@@ -8,7 +8,6 @@ use super::contain::contained;
 use super::{Opened, delimited, mat, parquet, sheet};
 use crate::os::files::LFS_POINTER;
 use crate::os::paths::has_extension;
-use crate::table::decode_text;
 use crate::table::error::{Defect, TableError};
 
 /// The largest file, and the most that a workbook may expand to: 4 GiB.
@@ -24,7 +23,7 @@ const REFUSED: [(&[u8], &str); 6] = [
     (LFS_POINTER, "it is only a Git LFS pointer; run `git lfs pull`"),
 ];
 
-pub(super) fn open(path: &Path) -> Result<Opened, TableError> {
+pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError> {
     let unreadable = |cause: io::Error| TableError::Read { path: path.to_owned(), cause };
     let too_large = || Defect::new("it is larger than the limit of 4 GiB; keep fewer columns or rows").in_file(path);
     let file = File::open(path).map_err(unreadable)?;
@@ -39,17 +38,17 @@ pub(super) fn open(path: &Path) -> Result<Opened, TableError> {
     } else if bytes.starts_with(b"PAR1\x15") || bytes.starts_with(b"PAR1") && has_extension(path, &["parquet"]) {
         contained(|| parquet::open(file))
     } else {
-        bytes.reserve_exact(size as usize);
+        bytes.try_reserve_exact(size as usize).map_err(|cause| unreadable(cause.into()))?;
         // A pipe tells no size beforehand.
         if file.take(MAX_BYTES).read_to_end(&mut bytes).map_err(unreadable)? as u64 == MAX_BYTES {
             return Err(too_large());
         }
         if bytes.starts_with(b"PK\x03\x04") {
-            contained(|| sheet::open(&bytes))
+            contained(|| sheet::open(&bytes, time))
         } else if mat::starts(&bytes) {
-            mat::open(bytes)
+            mat::open(bytes, time)
         } else {
-            delimited::Text::file(decode_text(bytes)).map(delimited::Text::opened)
+            delimited::Text::file(bytes, time).map(delimited::Text::opened)
         }
     };
     opened.map_err(|defect| defect.in_file(path))

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::table::TIME;
 use crate::table::units::Unit;
+use crate::table::{TIME, folded};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Label {
@@ -11,12 +11,15 @@ pub struct Label {
     pub title: String,
     pub name: String,
     pub unit: Option<String>,
+    pub holds_dates: bool,
+    /// Whether its cells are written like `80%`.
+    pub holds_percentages: bool,
 }
 
 impl Label {
     /// A name that is known to hold no unit.
     pub fn plain(name: String, unit: Option<String>) -> Self {
-        Self { title: name.clone(), name, unit }
+        Self { title: name.clone(), name, unit, ..Self::default() }
     }
 
     /// Takes the unit from `speed [km/h]` or `speed (km/h)`, and leaves `x[1]` and `der(s)` whole.
@@ -24,10 +27,15 @@ impl Label {
         let title = title.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
         match split(title) {
             Some((name, unit)) => {
-                Self { title: title.into(), name: name.into(), unit: (!unit.is_empty()).then(|| unit.into()) }
+                Self { title: title.into(), ..Self::plain(name.into(), (!unit.is_empty()).then(|| unit.into())) }
             }
             None => Self::plain(title.into(), None),
         }
+    }
+
+    /// Whether a user who writes `name` means this column.
+    pub fn answers_to(&self, name: &str) -> bool {
+        !self.title.is_empty() && (self.title == name || folded(&self.name) == folded(name))
     }
 }
 

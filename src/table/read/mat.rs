@@ -50,7 +50,7 @@ fn damaged(cause: &str) -> Defect {
     Defect::new(format!("this MAT file {cause}; let the simulation finish and write it again, or export CSV"))
 }
 
-pub(super) fn open(bytes: Vec<u8>) -> Result<Opened, Defect> {
+pub(super) fn open(bytes: Vec<u8>, time: Option<&str>) -> Result<Opened, Defect> {
     let mut matrices: Vec<Matrix> = Vec::new();
     let mut offset = 0;
     while offset < bytes.len() {
@@ -62,7 +62,7 @@ pub(super) fn open(bytes: Vec<u8>) -> Result<Opened, Defect> {
         return Err(damaged("is cut short"));
     }
     let mut results = Results { bytes, matrices, variables: Vec::new(), rows: 0 };
-    let labels = if results.index("Aclass").is_ok() { results.trajectory()? } else { results.vectors()? };
+    let labels = if results.index("Aclass").is_ok() { results.trajectory()? } else { results.vectors(time)? };
     Ok(Opened { labels, body: Box::new(results) })
 }
 
@@ -163,13 +163,16 @@ impl Results {
     }
 
     /// Each numeric vector that is as long as the time's is a column, and each scalar a constant one.
-    fn vectors(&mut self) -> Result<Vec<Label>, Defect> {
+    fn vectors(&mut self, named: Option<&str>) -> Result<Vec<Label>, Defect> {
         self.matrices.retain(|matrix| !matrix.is_text && matrix.rows.min(matrix.columns) == 1);
         self.matrices.iter_mut().filter(|matrix| matrix.columns > 1).for_each(Matrix::transpose);
         let label = |matrix: &Matrix| Label::plain(matrix.name.clone(), None);
         let labels: Vec<Label> = self.matrices.iter().map(label).collect();
-        let time = super::time::candidate(&labels).ok_or_else(|| {
-            Defect::new("this MAT file is no simulation result; save a vector `time` and one for each signal in it")
+        let time = super::time::candidate(&labels, named).ok_or_else(|| match named {
+            Some(_) => super::time::missing(&labels, named),
+            None => {
+                Defect::new("this MAT file is no simulation result; save a vector `time` and one for each signal in it")
+            }
         })?;
         self.rows = self.matrices[time.position].rows;
         self.matrices.retain(|matrix| matrix.rows == self.rows || matrix.rows == 1);

@@ -17,8 +17,11 @@ mod time;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
+
 use self::labels::Label;
 use super::error::{Defect, TableError};
+use super::units::{self, Unit};
 use super::{Column, Header, Kind, TIME, Table, Texts, folded};
 use crate::words;
 
@@ -60,6 +63,7 @@ trait Body {
 struct Wanted<'a> {
     position: usize,
     name: &'a str,
+    unit: Option<&'a str>,
     need: Need,
 }
 
@@ -87,8 +91,13 @@ pub fn read(path: &Path) -> Result<Table, TableError> {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self, TableError> {
-        let Opened { mut labels, body } = format::open(path)?;
-        let time = time::find(&labels).map_err(|defect| defect.in_file(path))?;
+        Self::open_with(path, None, &IndexMap::new())
+    }
+
+    /// Opens a file whose `time` column, or whose `units` by column, the user has given.
+    pub fn open_with(path: &Path, time: Option<&str>, units: &IndexMap<String, String>) -> Result<Self, TableError> {
+        let Opened { mut labels, body } = format::open(path, time)?;
+        let time = apply_units(&mut labels, time, units).map_err(|defect| defect.in_file(path))?;
         labels[time.position].name = TIME.into();
         labels::tell_apart(&mut labels, time.position);
         let mut positions = HashMap::<_, Vec<_>>::new();
@@ -102,6 +111,11 @@ impl Source {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let named = |(position, label): &(usize, &Label)| *position != self.time.position && !label.name.is_empty();
         self.labels.iter().enumerate().filter(named).map(|(_, label)| label.name.as_str())
+    }
+
+    /// The title of the time column, if nothing says that it is in seconds or in any other unit.
+    pub fn time_without_unit(&self) -> Option<&str> {
+        (!self.time.has_unit).then(|| self.labels[self.time.position].title.as_str())
     }
 
     /// The file's spelling of `name`. Letter case, spaces and underscores are forgiven where only one column fits.
@@ -132,12 +146,12 @@ impl Source {
     }
 
     fn table(&self, names: &[(&str, Need)]) -> Result<Table, Defect> {
-        let time =
-            Wanted { position: self.time.position, name: &self.labels[self.time.position].title, need: Need::Finite };
-        let mut wanted = vec![time];
+        let (position, unit) = (self.time.position, self.time.is_in_seconds().then_some("s"));
+        let mut wanted = vec![Wanted { position, name: &self.labels[position].title, unit, need: Need::Finite }];
         for &(name, need) in names {
             let position = self.position(name)?;
-            wanted.push(Wanted { position, name: &self.labels[position].name, need });
+            let Label { name, unit, .. } = &self.labels[position];
+            wanted.push(Wanted { position, name, unit: unit.as_deref(), need });
         }
         let mut texts = Texts::default();
         let read = self.body.columns(&wanted, &mut texts)?;
@@ -155,7 +169,7 @@ impl Source {
     }
 
     fn column(&self, wanted: &Wanted<'_>, kind: Kind, cells: Vec<f64>, texts: &mut Texts) -> Result<Column, Defect> {
-        let Wanted { position, name, need } = *wanted;
+        let Wanted { position, name, need, .. } = *wanted;
         let label = &self.labels[position];
         let mut column = Column { header: Header { name: label.name.clone(), unit: label.unit.clone(), kind }, cells };
         match need {
@@ -184,11 +198,48 @@ impl Source {
     }
 }
 
-fn check_size(rows: usize, columns: usize) -> Result<(), Defect> {
-    if rows.saturating_mul(columns) <= MAX_CELLS {
-        return Ok(());
+/// Finds the time column, and gives the columns the units that the user has given.
+fn apply_units(
+    labels: &mut [Label],
+    named: Option<&str>,
+    given: &IndexMap<String, String>,
+) -> Result<time::Axis, Defect> {
+    let found = time::candidate(labels, named).ok_or_else(|| time::missing(labels, named))?;
+    let time = found.position;
+    labels[time].unit = found.unit.map(str::to_owned);
+    for (name, unit) in given {
+        let exact = labels.iter().position(|label| label.name == *name);
+        let position =
+            exact.or(labels.iter().position(|label| label.answers_to(name))).or((name == TIME).then_some(time));
+        let Some(position) = position else {
+            let hint = words::suggest(name, labels.iter().map(|label| label.name.as_str()));
+            return Err(Defect::new(format!("there is no column `{name}` to give a unit to; {hint}")));
+        };
+        // An unknown or misread unit, such as `C` for degrees, may be replaced. Another scale is a contradiction.
+        if let Some(own) = labels[position].unit.replace(unit.clone())
+            && let Some((from, to)) = Unit::parse(&own).zip(Unit::parse(unit)).filter(|_| own != "-")
+            && units::conversion(&from, &to, false).is_ok_and(|scale| scale != (1.0, 0.0))
+        {
+            return Err(Defect::new(format!(
+                "the file has `{name}` in {own}, but `units` says {unit}; correct one of them"
+            )));
+        }
     }
-    Err(Defect::new(format!(
-        "{rows} rows of {columns} columns are more than the limit of {MAX_CELLS} cells; use fewer columns or rows"
-    )))
+    for label in labels.iter_mut().filter(|label| label.holds_percentages) {
+        label.unit.get_or_insert_with(|| "1".into());
+    }
+    time::Axis::new(time, &labels[time].title, labels[time].unit.as_deref())
+}
+
+/// Refuses, before any is read, more cells than the limit or than the memory holds beside a working copy.
+fn check_size(rows: usize, columns: usize) -> Result<(), Defect> {
+    let cells = rows.saturating_mul(columns);
+    let limit = if cells > MAX_CELLS {
+        format!("the limit of {MAX_CELLS} cells")
+    } else if std::hint::black_box(&mut Vec::<f64>::new()).try_reserve_exact(2 * cells).is_err() {
+        "fit in the memory that this process may use".into()
+    } else {
+        return Ok(());
+    };
+    Err(Defect::new(format!("{rows} rows of {columns} columns are more than {limit}; use fewer columns or rows")))
 }

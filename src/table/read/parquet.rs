@@ -42,10 +42,11 @@ pub(super) fn open(file: File) -> Result<Opened, Defect> {
     let label = |column: &ColumnDescPtr| {
         let title = column.path().string();
         let own = notes.get(format!("{PARQUET_UNIT_KEY}{title}").as_str()).copied();
-        match own.or(durations.get(&title).copied()).or(time_unit(column)) {
+        let label = match own.or(durations.get(&title).copied()).or(time_unit(column)) {
             Some(unit) => Label::plain(title, Some(unit.to_owned())),
             None => Label::parse(&title),
-        }
+        };
+        Label { holds_dates: holds_dates(column), ..label }
     };
     let columns = metadata.schema_descr().columns().to_vec();
     let labels = columns.iter().map(label).collect();
@@ -53,13 +54,25 @@ pub(super) fn open(file: File) -> Result<Opened, Defect> {
     Ok(Opened { labels, body: Box::new(Parquet { file, columns, rows }) })
 }
 
+/// Some writers, such as fastparquet, give only the older "converted" type.
 fn time_unit(column: &ColumnDescPtr) -> Option<&'static str> {
-    let LogicalType::Time(time) = column.logical_type_ref()? else { return None };
-    Some(match time.unit {
-        TimeUnit::MILLIS => "ms",
-        TimeUnit::MICROS => "us",
-        TimeUnit::NANOS => "ns",
-    })
+    match (column.logical_type_ref(), column.converted_type()) {
+        (Some(LogicalType::Time(time)), _) => Some(match time.unit {
+            TimeUnit::MILLIS => "ms",
+            TimeUnit::MICROS => "us",
+            TimeUnit::NANOS => "ns",
+        }),
+        (_, ConvertedType::TIME_MILLIS) => Some("ms"),
+        (_, ConvertedType::TIME_MICROS) => Some("us"),
+        _ => None,
+    }
+}
+
+fn holds_dates(column: &ColumnDescPtr) -> bool {
+    use ConvertedType::{DATE, TIMESTAMP_MICROS, TIMESTAMP_MILLIS};
+    matches!(column.logical_type_ref(), Some(LogicalType::Timestamp(_) | LogicalType::Date))
+        || matches!(column.converted_type(), DATE | TIMESTAMP_MILLIS | TIMESTAMP_MICROS)
+        || column.physical_type() == Physical::INT96
 }
 
 impl Parquet {
@@ -72,17 +85,12 @@ impl Parquet {
             )))
         };
         let meaning = column.converted_type();
-        let is_date = matches!(column.logical_type_ref(), Some(LogicalType::Timestamp(_) | LogicalType::Date))
-            || matches!(
-                meaning,
-                ConvertedType::DATE | ConvertedType::TIMESTAMP_MILLIS | ConvertedType::TIMESTAMP_MICROS
-            );
         let is_decimal = meaning == ConvertedType::DECIMAL;
         let scale = if is_decimal { 10f64.powi(column.type_scale()) } else { 1.0 };
         let real = |cells| (Kind::Real, cells);
         match column.physical_type() {
             _ if column.max_rep_level() > 0 => refuse("lists"),
-            _ if is_date => refuse("dates"),
+            _ if holds_dates(column) => refuse("dates"),
             Physical::INT96 => refuse("dates"),
             Physical::DOUBLE => self.cells::<DoubleType, _>(position, f64::NAN, |&number| number).map(real),
             Physical::FLOAT => self.cells::<FloatType, _>(position, f64::NAN, |&number| number.into()).map(real),

@@ -7,7 +7,7 @@ use std::iter;
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::Opened;
-use super::delimited::Text;
+use super::delimited::{Text, times_ten_to};
 use super::format::MAX_BYTES;
 use crate::table::error::Defect;
 use crate::words;
@@ -19,7 +19,7 @@ const MAX_COLUMNS: u32 = 1 << 14;
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// Opens the one visible sheet that holds a table over time.
-pub(super) fn open(bytes: &[u8]) -> Result<Opened, Defect> {
+pub(super) fn open(bytes: &[u8], time: Option<&str>) -> Result<Opened, Defect> {
     check_expansion(bytes)?;
     let mut workbook = Workbook::new(Cursor::new(bytes)).map_err(damaged)?;
     let visible = workbook
@@ -31,7 +31,7 @@ pub(super) fn open(bytes: &[u8]) -> Result<Opened, Defect> {
     for name in &names {
         let text = as_text(&mut workbook, name, expansion_limit(bytes))?;
         let length = text.len();
-        match Text::sheet(text, name) {
+        match Text::sheet(text, name, time) {
             Ok(table) if table.has_data() => tables.push((name, table)),
             other => others.push((length, other)),
         }
@@ -81,7 +81,9 @@ fn as_text(workbook: &mut Workbook<'_>, sheet: &str, limit: u64) -> Result<Strin
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
     let mut text = String::new();
     let mut last = None;
-    while let Some(cell) = cells.next_cell().map_err(damaged)? {
+    let codes = cells.styles().iter().map(|style| Some(&style.number_format.as_ref()?.format_code));
+    let percentages: Vec<bool> = codes.map(|code| code.is_some_and(|code| shows_percentage(code))).collect();
+    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
         let (row, column) = cell.get_position();
         if matches!(cell.get_value(), DataRef::Empty) {
             continue;
@@ -92,7 +94,7 @@ fn as_text(workbook: &mut Workbook<'_>, sheet: &str, limit: u64) -> Result<Strin
         let (last_row, last_column) = last.replace((row, column)).unwrap_or_default();
         text.extend(iter::repeat_n('\n', (row - last_row) as usize));
         text.extend(iter::repeat_n('\t', (column - if row == last_row { last_column } else { 0 }) as usize));
-        write_cell(&mut text, cell.get_value()).map_err(damaged)?;
+        write_cell(&mut text, cell.get_value(), percentages.get(style) == Some(&true)).map_err(damaged)?;
         if text.len() as u64 > limit {
             return Err(too_large());
         }
@@ -100,11 +102,18 @@ fn as_text(workbook: &mut Workbook<'_>, sheet: &str, limit: u64) -> Result<Strin
     Ok(text)
 }
 
-fn write_cell(text: &mut String, value: &DataRef<'_>) -> std::fmt::Result {
+/// Whether a number format shows 0.8 as 80%. A sign in quotes or behind a backslash is only text.
+fn shows_percentage(format: &str) -> bool {
+    format.replace("\\\"", "").replace("\\%", "").replace("_%", "").split('"').step_by(2).any(|code| code.contains('%'))
+}
+
+fn write_cell(text: &mut String, value: &DataRef<'_>, is_percentage: bool) -> std::fmt::Result {
     let mut quoted = |words: &str| write!(text, "\"{}\"", words.replace('"', "\"\"").replace(['\n', '\r'], " "));
     match value {
         DataRef::String(words) | DataRef::DateTimeIso(words) | DataRef::DurationIso(words) => quoted(words),
         DataRef::SharedString(words) => quoted(words),
+        DataRef::Int(integer) if is_percentage => write!(text, "{integer}e2%"),
+        DataRef::Float(number) if is_percentage => write!(text, "{}%", times_ten_to(&format!("{number:e}"), 2)),
         DataRef::Int(integer) => write!(text, "{integer}"),
         DataRef::Float(number) if number.fract() == 0.0 && number.abs() < 1e15 => write!(text, "{number}"),
         // With an exponent, 1.234 cannot be taken for a thousand and more.
@@ -115,7 +124,10 @@ fn write_cell(text: &mut String, value: &DataRef<'_>) -> std::fmt::Result {
             let seconds = micros / 1_000_000;
             write!(text, "{}:{:02}:{:02}.{:06}", seconds / 3600, seconds / 60 % 60, seconds % 60, micros % 1_000_000)
         }
-        DataRef::DateTime(_) => quoted("a date"),
+        DataRef::DateTime(date) => {
+            let (year, month, day, hour, minute, second, milli) = date.to_ymd_hms_milli();
+            write!(text, "{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+        }
         DataRef::Error(error) => write!(text, "{error}"),
         DataRef::Empty => Ok(()),
     }

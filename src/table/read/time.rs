@@ -1,7 +1,7 @@
 //! Finds the time column, and turns it into seconds.
 
 use super::labels::Label;
-use crate::table::error::Defect;
+use crate::table::error::{Defect, excerpt};
 use crate::table::units::Unit;
 use crate::table::{TIME, folded};
 use crate::words;
@@ -30,9 +30,13 @@ const NAMES: [&str; 20] = [
     "timestamps",
 ];
 
+/// Words for a run. With `sec`, `secs` or `seconds` behind them, they name the time since its start.
+const RUNS: [&str; 8] = ["cyc", "cycle", "drive", "trip", "test", "run", "sim", "simulation"];
+
 #[derive(Clone, Copy, Debug)]
 pub struct Axis {
     pub position: usize,
+    pub has_unit: bool,
     /// Seconds per unit.
     scale: f64,
 }
@@ -50,9 +54,16 @@ pub fn seconds_in(unit: &str) -> Option<f64> {
     Unit::parse(&unit.to_lowercase())?.seconds()
 }
 
-/// The column that is most likely the time.
-pub fn candidate(labels: &[Label]) -> Option<Candidate<'_>> {
-    labels.iter().enumerate().filter_map(|(position, label)| judge(position, label)).min_by_key(|found| found.rank)
+/// The column that is `named`, or else the one that is most likely the time. Dates come last, as they are not read.
+pub fn candidate<'a>(labels: &'a [Label], named: Option<&str>) -> Option<Candidate<'a>> {
+    let candidates = labels.iter().enumerate().filter_map(|(position, label)| match named {
+        None => judge(position, label),
+        Some(name) => label.answers_to(name).then(|| {
+            let unit = label.unit.as_deref().or_else(|| judge(position, label)?.unit);
+            Candidate { rank: usize::from(label.name != name && label.title != name), position, unit }
+        }),
+    });
+    candidates.min_by_key(|found| (labels[found.position].holds_dates, found.rank))
 }
 
 fn judge(position: usize, label: &Label) -> Option<Candidate<'_>> {
@@ -68,44 +79,58 @@ fn judge(position: usize, label: &Label) -> Option<Candidate<'_>> {
         Some(_) if matches!(label.name.as_str(), "T" | "Temps" | "temps") && position > 0 && !in_time_units => None,
         Some(rank) if rank == 0 || unit.is_none() || in_time_units => found(rank, unit),
         Some(_) => None,
-        None => match label.name.rsplit_once(['_', ' ', '/']).filter(|(_, suffix)| seconds_in(suffix).is_some()) {
+        None if is_seconds_of_run(&folded(&label.name)) => found(2 * NAMES.len(), unit.or(Some("s"))),
+        None => {
             // `time_ms`, `Time in s`, `t/s`. But `T_s` is a temperature again, and `t_h` and `t_min` may be anything.
-            Some((name, suffix)) if unit.is_none() && (name.len() > 1 || position == 0 && name == "t") => {
+            let is_clear = |name: &str| unit.is_none() && (name.len() > 1 || position == 0 && name == "t");
+            let suffixed = split_unit(&label.name).filter(|(name, _)| is_clear(name)).and_then(|(name, suffix)| {
                 let name = name.trim_end_matches([' ', ',']);
-                found(
-                    NAMES.len() + rank(name.strip_suffix(" in").or(name.strip_suffix("_in")).unwrap_or(name))?,
-                    Some(suffix),
-                )
-            }
-            _ if position == 0 && in_time_units => found(2 * NAMES.len(), unit),
-            _ => None,
-        },
+                let name = name.strip_suffix(" in").or(name.strip_suffix("_in")).unwrap_or(name);
+                found(NAMES.len() + rank(name)?, Some(suffix))
+            });
+            suffixed.or_else(|| found(2 * NAMES.len() + 1, unit).filter(|_| position == 0 && in_time_units))
+        }
     }
 }
 
-pub fn find(labels: &[Label]) -> Result<Axis, Defect> {
-    let Candidate { position, unit, .. } = candidate(labels).ok_or_else(|| missing(labels))?;
-    let title = &labels[position].title;
-    let scale = match unit {
-        None | Some("-" | "h:mm:ss" | "hh:mm:ss") => 1.0,
-        Some(unit) => seconds_in(unit).ok_or_else(|| {
-            Defect::new(format!("the column `{title}` is in `{unit}`, which is no unit of time; use s, ms, min or h"))
-        })?,
-    };
-    Ok(Axis { position, scale })
+fn is_seconds_of_run(name: &str) -> bool {
+    RUNS.iter().any(|run| matches!(name.strip_prefix(run), Some("sec" | "secs" | "seconds")))
 }
 
-pub fn missing(labels: &[Label]) -> Defect {
+/// A name and the unit of time that is its last word, as in `time_ms` and `timeMs`.
+fn split_unit(name: &str) -> Option<(&str, &str)> {
+    let at_capital =
+        || Some(name.split_at(name.rfind(char::is_uppercase)?)).filter(|(name, _)| name.ends_with(char::is_lowercase));
+    let splits = name.rsplit_once(['_', ' ', '/']).into_iter().chain(at_capital());
+    splits.into_iter().find(|(_, suffix)| seconds_in(suffix).is_some())
+}
+
+pub fn missing(labels: &[Label], named: Option<&str>) -> Defect {
     let titles = labels.iter().filter(|label| !label.title.is_empty());
-    let shown = words::some_of(titles.map(|label| format!("`{}`", super::delimited::excerpt(&label.title))), 8);
+    let shown = words::some_of(titles.map(|label| format!("`{}`", excerpt(&label.title))), 8);
     let among = if shown.is_empty() { String::new() } else { format!(" among {shown}") };
-    Defect::new(format!(
-        "there is no time column{among}; put a row of names above the data, and call that column `time` or, if it is \
-         not in seconds, `time [ms]`"
-    ))
+    Defect::new(match named {
+        Some(name) => format!("there is no column `{name}`{among}; give one of its columns as `time`"),
+        None => format!(
+            "there is no time column{among}; put a row of names above the data, and call that column `time` or, if it \
+             is not in seconds, `time [ms]`. A scenario can also name it: `inputs: {{file: FILE, time: COLUMN}}`"
+        ),
+    })
 }
 
 impl Axis {
+    pub fn new(position: usize, title: &str, unit: Option<&str>) -> Result<Self, Defect> {
+        let scale = match unit {
+            None | Some("-" | "h:mm:ss" | "hh:mm:ss") => 1.0,
+            Some(unit) => seconds_in(unit).ok_or_else(|| {
+                Defect::new(format!(
+                    "the column `{title}` is in `{unit}`, which is no unit of time; use s, ms, min or h"
+                ))
+            })?,
+        };
+        Ok(Self { position, has_unit: unit.is_some() || folded(title) == "seconds", scale })
+    }
+
     /// Whether the column's numbers are seconds, as a clock time's are.
     pub fn is_in_seconds(&self) -> bool {
         self.scale == 1.0
@@ -136,5 +161,7 @@ pub fn make_ascending(time: &mut [f64]) -> Option<(usize, String)> {
         latest = latest.max(*time);
         *time = latest;
     }
-    None
+    let stands_still = time.len() > 2 && time[0] == latest;
+    stands_still
+        .then(|| (2, format!("the time is {latest} s in every row; give the time since the start, not the step")))
 }

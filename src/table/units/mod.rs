@@ -17,6 +17,8 @@ pub struct Unit {
     pub dimension: Dimension,
     pub factor: f64,
     pub offset: f64,
+    /// Whether it holds the hertz, which counts whole cycles and so never stands for radians per second.
+    counts_cycles: bool,
 }
 
 /// Why one unit does not convert to another.
@@ -24,14 +26,20 @@ pub struct Unit {
 pub enum DimensionError {
     #[error("they measure different things ({from} and {to})")]
     Different { from: String, to: String },
-    #[error("a frequency may count revolutions or radians, which differ by 2π; use `rpm`, `rev/s` or `rad/s` for both")]
+    #[error("a frequency counts cycles and an angular speed radians, so a factor of 2π may be meant")]
     TurnsOrRadians,
     #[error("`C` is the coulomb and `F` the farad; write a temperature as `degC` or `degF`")]
     BareDegrees,
+    #[error("only one of them is a difference (`relativeQuantity`), so the units' offset may or may not apply")]
+    RelativeAndAbsolute,
 }
 
 impl Unit {
-    const ONE: Self = Self { dimension: [0; 8], factor: 1.0, offset: 0.0 };
+    const ONE: Self = Self::new([0; 8], 1.0, 0.0);
+
+    pub const fn new(dimension: Dimension, factor: f64, offset: f64) -> Self {
+        Self { dimension, factor, offset, counts_cycles: false }
+    }
 
     /// `None` for anything that is unknown or could mean two things.
     pub fn parse(text: &str) -> Option<Self> {
@@ -49,8 +57,19 @@ impl Unit {
         self.dimension == other.dimension && is_near(self.factor, other.factor) && is_near(self.offset, other.offset)
     }
 
+    /// Whether two definitions of one name may be the same unit: one is rounded, or leaves out its scale or dimension.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let is_near = |a: f64, b: f64| (a - b).abs() <= 1e-4 * a.abs();
+        let is_unscaled = |unit: &Self| unit.factor == 1.0 && unit.offset == 0.0;
+        let is_same_scale = is_near(self.factor, other.factor) && is_near(self.offset, other.offset);
+        [*self, *other].contains(&Self::ONE)
+            || self.dimension[..ANGLE] == other.dimension[..ANGLE]
+                && (is_same_scale || is_unscaled(self) || is_unscaled(other))
+    }
+
     /// What a unit called `name` and defined as `self` means. Some exporters define a unit by its dimension alone, or
     /// without its offset, as OpenModelica does `degC`. Then a known name says more, and otherwise the definition holds.
+    /// `Hz` and `rad/s` are often both defined as 1/s, and are told apart by their names.
     pub fn called(self, name: &str) -> Self {
         let Some(named) = Self::parse(name) else { return self };
         let is_near = |a: f64, b: f64| (a / b - 1.0).abs() < 1e-6;
@@ -58,7 +77,13 @@ impl Unit {
         let is_same_quantity = self.dimension[..ANGLE] == named.dimension[..ANGLE];
         let lacks_scale = self.factor == 1.0 && !is_same_scale && (is_same_quantity || self == Self::ONE);
         let lacks_offset = is_same_quantity && is_same_scale && named.offset != 0.0;
-        if self.offset == 0.0 && (lacks_scale || lacks_offset) { named } else { self }
+        if self.offset == 0.0 && (lacks_scale || lacks_offset) {
+            named
+        } else if is_same_quantity && is_same_scale && (self.dimension[ANGLE] == 0 || named.counts_cycles) {
+            Self { factor: self.factor, offset: self.offset, ..named }
+        } else {
+            self
+        }
     }
 
     /// An offset has no meaning in a product: `J/degC` is `J/K`.
@@ -69,7 +94,8 @@ impl Unit {
         }
         let scale = other.factor.powi(exponent.abs());
         let factor = if exponent < 0 { self.factor / scale } else { self.factor * scale };
-        factor.is_normal().then_some(Self { dimension, factor, offset: 0.0 })
+        let counts_cycles = self.counts_cycles || other.counts_cycles;
+        factor.is_normal().then_some(Self { dimension, factor, offset: 0.0, counts_cycles })
     }
 
     fn si_text(&self) -> String {
@@ -96,6 +122,9 @@ pub fn conversion(from: &Unit, to: &Unit, relative: bool) -> Result<(f64, f64), 
             return Err(DimensionError::BareDegrees);
         }
         return Err(DimensionError::Different { from: from.si_text(), to: to.si_text() });
+    }
+    if (from.counts_cycles || to.counts_cycles) && from.dimension[ANGLE] != to.dimension[ANGLE] {
+        return Err(DimensionError::TurnsOrRadians);
     }
     let factor = from.factor / to.factor;
     // Two spellings of one unit must leave every bit alone, also when an exporter rounded its factor to single precision.

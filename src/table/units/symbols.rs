@@ -59,7 +59,7 @@ pub fn lookup(word: &str) -> Option<Unit> {
     };
     let lower = word.to_lowercase();
     let (dimension, factor) = metric(word).or_else(|| other(word)).or_else(|| spelled_out(&lower)).or_else(prefixed)?;
-    Some(Unit { dimension, factor, offset: 0.0 })
+    Some(Unit { counts_cycles: dimension == HERTZ, ..Unit::new(dimension, factor, 0.0) })
 }
 
 /// The scales of temperature that have a zero of their own.
@@ -69,7 +69,7 @@ pub fn temperature(word: &str) -> Option<Unit> {
         "degf" | "°f" | "fahrenheit" => (5.0 / 9.0, 459.67 * 5.0 / 9.0),
         _ => return None,
     };
-    Some(Unit { dimension: TEMPERATURE, factor, offset })
+    Some(Unit::new(TEMPERATURE, factor, offset))
 }
 
 /// Symbols that take a prefix.

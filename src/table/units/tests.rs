@@ -61,7 +61,7 @@ fn a_relative_quantity_has_no_offset() {
 
 #[test]
 fn a_rounded_declaration_of_one_unit_changes_no_bit() {
-    let declared = Unit { dimension: symbols::HERTZ, factor: 0.104_719_755, offset: 0.0 };
+    let declared = Unit::new(symbols::HERTZ, 0.104_719_755, 0.0);
     assert_eq!(conversion(&unit("rpm"), &declared, false), Ok((1.0, 0.0)));
     assert!(is_close(conversion(&declared, &unit("rad/s"), false).unwrap().0, declared.factor));
 }
@@ -73,7 +73,10 @@ fn refuses_other_dimensions_and_doubtful_frequencies() {
         "they measure different things (m.s-1 and kg.m.s-2)"
     );
     assert_eq!(convert(20.0, "C", "K"), Err(DimensionError::BareDegrees));
-    assert_eq!(convert(1.0, "rpm", "Hz"), Err(DimensionError::TurnsOrRadians));
+    for (from, to) in [("rpm", "Hz"), ("Hz", "rad/s"), ("krad/s", "kHz"), ("Hz/s", "rad/s2"), ("V/Hz", "V.s/rad")] {
+        assert_eq!(convert(1.0, from, to), Err(DimensionError::TurnsOrRadians), "{from} to {to}");
+    }
+    assert_eq!(convert(2.0, "kHz", "1/s"), Ok(2000.0));
 }
 
 #[test]
@@ -118,6 +121,8 @@ fn a_known_name_completes_a_definition_but_never_overrules_one() {
         ("bar", known("Pa")),
         ("rpm", known("1/s")),
         ("km/h", known("1")),
+        ("rad/s", known("1/s")),
+        ("Hz", known("1/s")),
     ] {
         assert_eq!(definition.called(name), known(name), "{name}");
     }
@@ -126,7 +131,6 @@ fn a_known_name_completes_a_definition_but_never_overrules_one() {
         ("g", defined("m/s2", 9.81, 0.0)),
         ("ms", known("m/s")),
         ("t", defined("kg", 1016.0, 0.0)),
-        ("rad/s", known("1/s")),
         ("furlong", known("m")),
     ] {
         assert_eq!(definition.called(name), definition, "{name}");

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::wiring::undirected;
-use super::{Draft, DraftError, Scenario, folder, free_name, link};
+use super::{Draft, DraftError, Scenario, folder, free_name};
 use crate::os::paths::{file_name, stem};
 use crate::table::{INPUTS, Source};
 use crate::words;
+use crate::workflow::document::Link;
+use crate::workflow::time::Seconds;
 
 pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
     let unfed = draft.loose.iter().filter(|(_, sources)| sources.is_empty());
@@ -29,7 +31,10 @@ pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
     };
     let mut taken = HashSet::new();
     for (path, table) in tables.iter().filter(|(_, table)| wires.iter().all(|(column, _)| table.find(column).is_ok())) {
-        let end = table.read(&[])?.time().last().copied().unwrap_or_default();
+        let end = match table.read(&[])?.time() {
+            [_, .., last] => Seconds::meant_by(*last),
+            _ => None,
+        };
         draft.scenarios.push(Scenario { name: free_name(&stem(path), &mut taken), table: path.to_path_buf(), end });
     }
     let files = words::list(draft.scenarios.iter().map(|scenario| file_name(&scenario.table)));
@@ -37,7 +42,7 @@ pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
     draft.notes.push(format!("the columns of {files} feed {fed}, and each table is a scenario"));
     for (column, to) in wires {
         draft.loose.shift_remove(&to);
-        draft.connections.push(link(format!("{INPUTS}{column}"), to));
+        draft.connections.push(Link::plain(format!("{INPUTS}{column}"), to));
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! Drafts a workflow file from folders of FMUs or from SSP, and lists what it had to guess.
 
-mod defaults;
 mod files;
 mod folder;
 mod inputs;
+mod kpis;
 mod pairing;
 mod ssp;
+mod times;
 mod versions;
 mod wiring;
 mod yaml;
@@ -20,6 +21,7 @@ use tempfile::TempDir;
 
 use super::RESERVED;
 use super::document::Link;
+use super::time::Seconds;
 use crate::fmu::{Causality, Experiment, Fmu, FmuError, Interface, Port, Value};
 use crate::table::{TableError, split_name};
 
@@ -60,6 +62,9 @@ pub struct Draft {
     scenarios: Vec<Scenario>,
     /// The run that the source asks for.
     experiment: Experiment,
+    start: Seconds,
+    stop: Seconds,
+    step: Seconds,
     /// The outputs that the source marks as those of the whole system.
     results: Vec<String>,
     /// Unpacked packages. The FMUs in them are copied beside the workflow.
@@ -72,6 +77,8 @@ struct Module {
     name: String,
     fmu: Arc<Fmu>,
     interface: Option<Interface>,
+    /// Its own, where that is not the workflow's.
+    step: Option<Seconds>,
     parameters: Parameters,
     update: Option<Update>,
 }
@@ -88,7 +95,8 @@ struct Update {
 struct Scenario {
     name: String,
     table: PathBuf,
-    end: f64,
+    /// A table of one row has none.
+    end: Option<Seconds>,
 }
 
 impl Draft {
@@ -112,8 +120,8 @@ impl Draft {
             wiring::by_name(&mut draft);
             inputs::from_tables(&mut draft, source)?;
         }
-        defaults::settle_time(&mut draft);
-        defaults::choose_results(&mut draft);
+        times::choose(&mut draft);
+        kpis::choose(&mut draft);
         Ok(draft)
     }
 
@@ -137,7 +145,7 @@ impl Draft {
 
 impl Module {
     fn new(name: String, fmu: Arc<Fmu>) -> Self {
-        Self { name, fmu, interface: None, parameters: Parameters::new(), update: None }
+        Self { name, fmu, interface: None, step: None, parameters: Parameters::new(), update: None }
     }
 
     fn updated_fmu(&self) -> Option<&Fmu> {
@@ -155,10 +163,6 @@ impl Module {
     fn qualified(&self, variable: &str) -> String {
         format!("{}.{variable}", self.name)
     }
-}
-
-fn link(from: String, to: String) -> Link {
-    Link { from, to, factor: None, offset: None, convert_units: None }
 }
 
 /// `wanted`, changed as little as it takes to be a valid name that is not yet taken.

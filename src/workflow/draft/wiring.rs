@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Draft, Module, link};
+use super::{Draft, Module};
 use crate::fmu::{Causality, Port};
 use crate::table::{Kind, folded};
 use crate::words;
 use crate::workflow::Measure;
+use crate::workflow::document::Link;
 
 const DIRECTIONS: [&str; 4] = ["input", "output", "in", "out"];
 
@@ -40,9 +41,9 @@ pub fn by_name(draft: &mut Draft) {
                         draft.notes.push(format!("`{from}` is wired to `{to}`, since their names are alike"));
                     }
                     if is_fresh {
-                        brought.push((index, link(from, to)))
+                        brought.push((index, Link::plain(from, to)))
                     } else {
-                        draft.connections.push(link(from, to))
+                        draft.connections.push(Link::plain(from, to))
                     }
                 }
                 Choice::Open(_) if is_fresh => {

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Draft, Module, Update, link};
+use super::{Draft, Module, Update};
 use crate::fmu::{Interface, Value};
 use crate::table::{INPUTS, split_name};
 use crate::workflow::document::{FORMAT, Link};
 use crate::workflow::kpi::Expression;
+use crate::workflow::time::Seconds;
+use crate::workflow::yaml::write::{self, is_plain, is_unprintable, number, quoted, scalar};
 
 /// How the file spells each path.
 type Paths<'a> = HashMap<&'a Path, String>;
@@ -40,9 +42,7 @@ pub fn render(draft: &Draft, paths: &Paths<'_>) -> String {
     lines.comment(0, "Drafted by `adioss init`. Paths are relative to this file. Please check:");
     draft.notes.iter().for_each(|note| lines.comment(0, format!("- {note}")));
     lines.add(0, format!("format: {FORMAT}"));
-    let experiment = draft.experiment;
-    let [start, stop, step] =
-        [experiment.start, experiment.stop, experiment.step].map(|time| number(time.unwrap_or_default()));
+    let [start, stop, step] = [draft.start, draft.stop, draft.step].map(seconds);
     lines.add(0, format!("time: {{start: {start}, stop: {stop}, step: {step}}}  # seconds\n\nmodules:"));
     draft.modules.iter().for_each(|module| write_module(&mut lines, module, paths));
     if draft.modules.iter().all(|module| module.update.is_none()) {
@@ -68,6 +68,9 @@ pub fn render(draft: &Draft, paths: &Paths<'_>) -> String {
 fn write_module(lines: &mut Lines, module: &Module, paths: &Paths<'_>) {
     lines.add(1, format!("{}:", scalar(&module.name)));
     lines.add(2, format!("fmu: {}", scalar(&paths[module.fmu.path.as_path()])));
+    if let Some(step) = module.step {
+        lines.add(2, format!("step: {}", seconds(step)));
+    }
     match module.interface {
         Some(Interface::CoSimulation) => lines.add(2, "interface: co-simulation"),
         Some(Interface::ModelExchange) => lines.add(2, "interface: model-exchange"),
@@ -107,7 +110,7 @@ fn write_connections(lines: &mut Lines, draft: &Draft) {
     for (to, sources) in &draft.loose {
         let column = [format!("{INPUTS}{}", split_name(to).map_or("", |(_, variable)| variable))];
         for from in if sources.is_empty() { &column[..] } else { sources } {
-            lines.comment(1, connection(&link(from.clone(), to.clone())));
+            lines.comment(1, connection(&Link::plain(from, to)));
         }
     }
 }
@@ -120,23 +123,17 @@ fn write_scenarios(lines: &mut Lines, draft: &Draft, paths: &Paths<'_>) {
     }
     for scenario in &draft.scenarios {
         // A stop of its own would override the one under `time`, which is the one that people edit.
-        let stop = Some(scenario.end).filter(|end| Some(*end) != draft.experiment.stop);
-        let stop = stop.map(|end| format!(", stop: {}", number(end))).unwrap_or_default();
+        let stop = scenario.end.filter(|end| *end != draft.stop);
+        let stop = stop.map(|end| format!(", stop: {}", seconds(end))).unwrap_or_default();
         let table = scalar(&paths[scenario.table.as_path()]);
         lines.add(1, format!("{}: {{inputs: {table}{stop}}}", scalar(&scenario.name)));
     }
 }
 
 fn connection(link: &Link) -> String {
-    let Link { from, to, factor, offset, convert_units } = link;
-    let extras = [
-        factor.map(|factor| format!(", factor: {}", number(factor))),
-        offset.map(|offset| format!(", offset: {}", number(offset))),
-        convert_units.map(|convert| format!(", convert_units: {convert}")),
-    ];
-    let extras: String = extras.into_iter().flatten().collect();
-    if !extras.is_empty() || [from, to].iter().any(|end| end.contains("->") || end.trim() != *end) {
-        return format!("- {{from: {}, to: {}{extras}}}", scalar(from), scalar(to));
+    let Link { from, to, .. } = link;
+    if *link != Link::plain(from, to) || [from, to].iter().any(|end| end.contains("->") || end.trim() != *end) {
+        return format!("- {}", write::link(link));
     }
     // Outside braces, a subscript needs no quotes.
     let arrow = format!("{from} -> {to}");
@@ -155,58 +152,7 @@ fn value(own: &Value) -> String {
     }
 }
 
-/// In a form that YAML 1.1 also reads as a number: with a point before any exponent, and a sign in it.
-fn number(real: f64) -> String {
-    let text = Value::Real(real).to_string();
-    let Some((digits, exponent)) = text.split_once('e') else { return text };
-    format!(
-        "{digits}{}e{}{exponent}",
-        if digits.contains('.') { "" } else { ".0" },
-        if exponent.starts_with('-') { "" } else { "+" }
-    )
-}
-
-fn scalar(text: &str) -> String {
-    if is_plain(text) { text.to_owned() } else { quoted(text) }
-}
-
-/// Whether every YAML reader takes `text` for that text, wherever it stands.
-fn is_plain(text: &str) -> bool {
-    const KEYWORDS: [&str; 12] =
-        ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf", "infinity"];
-    (text.starts_with(|c: char| c.is_alphabetic() || c == '/') || text.starts_with("../"))
-        && text.chars().all(|c| c.is_alphanumeric() || "_./-()".contains(c))
-        && !KEYWORDS.contains(&text.to_lowercase().as_str())
-}
-
-fn quoted(text: &str) -> String {
-    let escaped = |character: char| match character {
-        '"' | '\\' => format!("\\{character}"),
-        _ if is_unprintable(character) => format!("\\u{:04x}", u32::from(character)),
-        _ => character.to_string(),
-    };
-    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
-}
-
-fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::table::seeded(500))]
-
-        #[test]
-        fn any_name_and_number_read_back(name in r"(?s)(no|null|1e3|[ -~]|\n|.){0,4}", real in prop::num::f64::NORMAL) {
-            let text = format!("{}: {{name: {}, real: {}}}", scalar(&name), scalar(&name), number(real));
-            let read: serde_json::Value = serde_saphyr::from_str(&text).unwrap();
-            prop_assert_eq!(read[&name]["name"].as_str(), Some(name.as_str()));
-            prop_assert_eq!(read[&name]["real"].as_f64(), Some(real));
-        }
-    }
+fn seconds(time: Seconds) -> String {
+    let text = time.to_string();
+    if text.contains('/') { text } else { number(time.value()) }
 }

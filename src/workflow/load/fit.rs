@@ -6,7 +6,9 @@ use super::Loader;
 use crate::fmu::Causality;
 use crate::table::{INPUTS, Kind, split_name};
 use crate::words;
+use crate::workflow::document::Link;
 use crate::workflow::yaml::Step;
+use crate::workflow::yaml::write::{self, scalar};
 use crate::workflow::{Input, Measure, Module, Output, Scale, Side, Workflow};
 
 impl Loader<'_> {
@@ -57,9 +59,15 @@ impl Loader<'_> {
         }
         match input.conversion(measure) {
             Err(cause) => {
+                let unconverted = write::link(&Link {
+                    factor: Some(input.scale.factor).filter(|factor| *factor != 1.0),
+                    offset: Some(input.scale.offset).filter(|offset| *offset != 0.0),
+                    convert_units: Some(false),
+                    ..Link::plain(from, &to)
+                });
                 let message = format!(
-                    "`{from}` is in {measure} and `{to}` is in {wanted}: {cause}; if the number is right as it is, \
-                     write `{{from: {from}, to: {to}, convert_units: false}}`"
+                    "`{from}` is in {measure} and `{to}` is in {wanted}: {cause}; to pass the number as it is, or with \
+                     a `factor` of your own, write `{unconverted}`"
                 );
                 self.error(at, message);
             }
@@ -130,22 +138,30 @@ pub(super) fn output<'m>(modules: &'m [Module], column: &str, side: Side) -> Opt
         .find(|output| output.column == column)
 }
 
-/// The message for a port that is in use and that the updated FMU lacks.
+/// The message for a port that is in use, and that the updated FMU lacks or has with another causality.
 pub(super) fn lost_port(module: &Module, variable: &str, causality: Causality) -> String {
     let new = module.version(Side::Updated);
-    let ports = new.fmu.description.ports(causality, &new.parameters);
-    let fresh = ports.iter().map(|port| port.name.as_str()).filter(|name| !module.reference.has(name));
-    let successor = words::nearest(variable, fresh).unwrap_or("NEW_NAME");
-    let dropped = if causality == Causality::Input {
-        format!(", or `{{{variable}: null}}` if it does without")
-    } else {
-        String::new()
-    };
+    let own_name = new.own_name(variable).unwrap_or_else(|| variable.to_owned());
     let [model, other] = module.pair().map(|version| &version.fmu.description.model_name);
-    let doubt = if model == other { String::new() } else { format!(" (it is the model {other}, not {model})") };
-    format!(
-        "the updated FMU of {}{doubt} has no {causality} `{variable}`; under its `update`, write \
-         `rename: {{{variable}: {successor}}}`{dropped}",
-        module.name
-    )
+    let cause = match new.fmu.description.locate(&own_name, &new.parameters) {
+        Some((found, _)) if found.causality != causality => {
+            format!("changes `{variable}` from {causality} to {}", found.causality)
+        }
+        _ if model != other => format!("(it is the model {other}, not {model}) has no {causality} `{variable}`"),
+        _ => format!("has no {causality} `{variable}`"),
+    };
+    let ports = new.fmu.description.ports(causality, &new.parameters);
+    let is_new = |name: &&str| {
+        let old = module.reference.fmu.description.port(name, &module.reference.parameters);
+        old.is_none_or(|old| old.causality != causality)
+    };
+    let added: Vec<&str> = ports.iter().map(|port| port.name.as_str()).filter(is_new).collect();
+    let rename = |to: &str| format!("`rename: {{{}: {to}}}`", scalar(variable));
+    let renamed = rename(&scalar(words::nearest(variable, added.iter().copied()).unwrap_or("NEW_NAME")));
+    let hint = match (causality == Causality::Input, added.is_empty()) {
+        (true, true) => format!("under its `update`, write {} to run it without that input", rename("null")),
+        (true, false) => format!("under its `update`, write {renamed}, or {} if it does without", rename("null")),
+        (false, _) => format!("under its `update`, write {renamed}"),
+    };
+    format!("the updated FMU of {} {cause}; {hint}", module.name)
 }

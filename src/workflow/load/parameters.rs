@@ -40,7 +40,8 @@ impl Loader<'_> {
                 Some(own) if old.has(variable) && !update.parameters.contains_key(variable) => {
                     let message = format!(
                         "the updated FMU of {name} has no variable `{own}`; under `update`, unset it with \
-                         `parameters: {{{variable}: null}}` or give its new name with `rename`"
+                         `parameters: {{{}: null}}` or give its new name with `rename`",
+                        crate::workflow::yaml::write::scalar(variable)
                     );
                     self.error(at!["modules", name, "parameters", variable], message);
                 }

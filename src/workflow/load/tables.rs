@@ -8,6 +8,7 @@ use crate::table::{Column, INPUTS, Kind, Need, Source, Table, TableError, native
 use crate::workflow::files::{locate, missing_file_mend};
 use crate::workflow::time::Seconds;
 use crate::workflow::yaml::Step;
+use crate::workflow::yaml::write::scalar;
 use crate::workflow::{Input, Inputs, Measure, Module, Scale, Side, Version, Workflow, document};
 
 /// Of a wider table, such as another tool's whole result, only the columns in use are read.
@@ -22,9 +23,10 @@ impl Loader<'_> {
         stop: Option<Seconds>,
         uses: &[ColumnUse],
     ) -> Option<Inputs> {
-        let Some(file) = &entry.inputs else {
+        let Some(document::InputTable { file, time, units }) = &entry.inputs.as_ref().map(document::Inputs::table)
+        else {
             let first = uses.first()?;
-            let mend = format!("give one with `scenarios: {{{name}: {{inputs: FILE.csv}}}}`");
+            let mend = format!("give one with `scenarios: {{{}: {{inputs: FILE.csv}}}}`", scalar(name));
             self.error(
                 &first.at,
                 format!("`{}` needs a table, and the scenario {name} has none; {mend}", first.column),
@@ -32,11 +34,29 @@ impl Loader<'_> {
             return None;
         };
         let (place, path) = (at!["scenarios", name, "inputs"], locate(self.path, file));
-        let read = Source::open(&path).and_then(|source| self.read_columns(&source, workflow, uses));
-        let mut table = read.map_err(|error| self.error(place, format!("{error}{}", missing_file_mend(&path)))).ok()?;
+        let read = Source::open_with(&path, time.as_deref(), units)
+            .and_then(|source| Ok((self.read_columns(&source, workflow, uses)?, source)));
+        let (mut table, source) =
+            read.map_err(|error| self.error(place, format!("{error}{}", missing_file_mend(&path)))).ok()?;
         if let Some(Err(cause)) = stop.map(|stop| covers(&table, workflow, stop)) {
             self.error(place, format!("{} {cause}", path.display()));
         }
+        if let Some(column) = source.time_without_unit()
+            && let Some(stop) = stop
+            && let Some(unit) = likely_time_unit(table.time(), stop.value(), workflow.platform.step.value())
+        {
+            let (last, column) = (table.time()[table.rows() - 1], scalar(column));
+            let given = units.iter().map(|(name, unit)| format!(", {}: {}", scalar(name), scalar(unit)));
+            let (file, given) = (scalar(file), given.collect::<String>());
+            let message = format!(
+                "the time in {} has no unit and goes to {last}, but the run stops at {stop} s; if it is in {unit}, write \
+                 `inputs: {{file: {file}, time: {column}, units: {{{column}: {unit}{given}}}}}`, and if it is in \
+                 seconds, the same with `s`",
+                path.display()
+            );
+            self.error(place, message);
+        }
+        drop(source);
         let mut measures = vec![Measure::default()];
         if let Some((time, columns)) = table.columns.split_first_mut() {
             for column in columns {
@@ -148,6 +168,8 @@ impl Loader<'_> {
 fn covers(table: &Table, workflow: &Workflow, stop: Seconds) -> Result<(), String> {
     let slack = crate::workflow::time::TABLE_SLACK * workflow.platform.step.value();
     match (table.time().first(), table.time().last()) {
+        // A single row holds at all times.
+        _ if table.rows() == 1 => Ok(()),
         (Some(first), _) if *first > workflow.start.value() + slack => {
             Err(format!("begins at {first} s, after the start time {} s; add a row, or start later", workflow.start))
         }
@@ -157,6 +179,21 @@ fn covers(table: &Table, workflow: &Workflow, stop: Seconds) -> Result<(), Strin
         (None, _) => Err("has no rows; add them".into()),
         _ => Ok(()),
     }
+}
+
+/// The unit of a time that is given without one, if it does not look like seconds: the run would see only the first
+/// rows, and either the table ends at the stop time in a smaller unit, or its rows are oddly far apart.
+fn likely_time_unit(time: &[f64], stop: f64, step: f64) -> Option<&'static str> {
+    let last = *time.last()?;
+    if stop <= 0.0 || last < 100.0 * stop || time.len() < 3 * time.partition_point(|time| *time <= stop).max(1) {
+        return None;
+    }
+    let ends_at_stop = |(_, per_second): &(&str, f64)| (last / per_second / stop - 1.0).abs() <= 0.01;
+    let spacing = (last - time[0]) / (time.len() - 1) as f64;
+    // Long records in seconds, such as of the weather, have rows whole minutes apart.
+    let is_sparse = time.len() >= 10 && spacing >= f64::max(5.0, 100.0 * step) && spacing.round() % 60.0 != 0.0;
+    let fitting = [("ms", 1e3), ("us", 1e6), ("ns", 1e9)].into_iter().find(ends_at_stop);
+    fitting.map(|(unit, _)| unit).or(is_sparse.then_some("ms"))
 }
 
 /// The first value that an input for whole numbers cannot take.
@@ -171,4 +208,29 @@ fn misfit(column: &Column, version: &Version, input: &Input) -> Option<(usize, V
     };
     let refusal = |&cell| version.fmu.description.accept(&input.port.name, &value(cell), &version.parameters).err();
     column.cells.iter().enumerate().find_map(|(row, cell)| Some((row, refusal(cell)?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::likely_time_unit;
+
+    fn rows(count: u32, spacing: f64) -> Vec<f64> {
+        (0..count).map(|row| f64::from(row) * spacing).collect()
+    }
+
+    #[test]
+    fn a_logger_that_counts_small_units_is_noticed() {
+        assert_eq!(likely_time_unit(&rows(3, 1000.0), 2.0, 1.0), Some("ms"));
+        assert_eq!(likely_time_unit(&rows(30_001, 1.0), 30.0, 0.01), Some("ms"));
+        assert_eq!(likely_time_unit(&rows(9000, 20.0), 60.0, 0.01), Some("ms"));
+        assert_eq!(likely_time_unit(&rows(501, 1e4), 5.0, 0.1), Some("us"));
+    }
+
+    #[test]
+    fn a_short_run_on_a_long_table_in_seconds_is_not() {
+        assert_eq!(likely_time_unit(&rows(1801, 1.0), 1.0, 0.001), None);
+        assert_eq!(likely_time_unit(&rows(8761, 3600.0), 7200.0, 1.0), None);
+        assert_eq!(likely_time_unit(&[0.0, 1e4], 10.0, 0.1), None);
+        assert_eq!(likely_time_unit(&[0.0, 5.0, 5.0, 1e4], 10.0, 0.1), None);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod tree;
 mod typed;
+pub mod write;
 
 use serde::de::DeserializeOwned;
 

@@ -85,3 +85,19 @@ fn nothing_is_overwritten_unasked_and_nothing_is_written_on_an_error() {
     project.adioss("init f -o w.yaml --force").exits(0);
     project.adioss("check w.yaml").exits(0);
 }
+
+#[test]
+fn fixed_steps_are_kept_exactly() {
+    let fixed = |step: f64| {
+        let experiment = format!(r#"<DefaultExperiment stopTime="1" stepSize="{step}"/><ModelVariables>"#);
+        Probe::lag().edit(r#"StepSize="true""#, r#"StepSize="false""#).edit("<ModelVariables>", &experiment)
+    };
+    let project = with_fmus(&[("f/video.fmu", fixed(1.0 / 60.0))]);
+    project.adioss("init f").exits(0);
+    assert!(project.read("workflow.yaml").contains("stop: 1, step: 1/60}"));
+    project.write("f/ecu.fmu", fixed(0.01).bytes()).adioss("init f --force").exits(0);
+    for line in ["stop: 1, step: 1/300}", "ecu.fmu\n    step: 0.01\n", "video.fmu\n    step: 1/60\n"] {
+        assert!(project.read("workflow.yaml").contains(line), "{line}");
+    }
+    project.adioss("run workflow.yaml").exits(0);
+}

@@ -218,3 +218,87 @@ fn a_package_cannot_reach_a_file_outside_itself() {
     let output = project.command("init s.ssp").envs(["TMPDIR", "TMP"].map(|name| (name, project.path("")))).output();
     crate::support::Ran::from(output.unwrap()).exits(2).says(&["outside the package"]);
 }
+
+#[test]
+fn a_system_in_another_file_keeps_the_units_of_its_connectors() {
+    let inner = connectors(&["out output km"])
+        + &elements(&[component("a", &bind(&["offset 2"]))])
+        + &connections(&[("a.y .out", ">")]);
+    let import = |outer: &str| {
+        let tag = r#"Component name="sub" type="application/x-ssp-definition" source="in.ssd""#;
+        let parts =
+            [format!("<{tag}>{}</Component>", connectors(&[outer])), component("b", &connectors(&["u input m"]))];
+        let system = elements(&parts) + &connections(&[("sub.out b.u", ">")]);
+        let project = Project::new();
+        let ran = project.write("s.ssp", package(&system, &[("in.ssd", ssd(&inner).into())])).adioss("init s.ssp");
+        (project, ran)
+    };
+    for outer in ["out output", "out output km"] {
+        assert_outputs(&import(outer).0, "", &[("b.y", 2000.0)]);
+    }
+    import("out output mm").1.exits(2).says(&["`out` is in mm here, but in km inside"]);
+}
+
+#[test]
+fn a_fragment_names_an_element_by_its_id() {
+    let values = bind(&["offset 2"]).replace("<ParameterSet>", r#"<ParameterSet id="two">"#);
+    let same_values = r##"<ParameterBindings><ParameterBinding source="#two"/></ParameterBindings>"##;
+    let instance = |name: &str, source: &str, inner: &str| {
+        format!(r#"<Component name="{name}" type="application/x-ssp-definition" source="{source}">{inner}</Component>"#)
+    };
+    let system = elements(&[
+        format!(r#"<System name="left" id="axle">{}</System>"#, elements(&[component("a", &values)])),
+        instance("right", "#axle", &bind(&["a.offset 3"])),
+        instance("spare", "SystemStructure.ssd#axle", ""),
+        component("b", same_values),
+    ]);
+    let project = Project::new();
+    project.write("s.ssp", package(&system, &[])).adioss("init s.ssp").exits(0);
+    assert_outputs(&project, "", &[("left_a.y", 2.0), ("right_a.y", 3.0), ("spare_a.y", 2.0), ("b.y", 2.0)]);
+    for (system, words) in [
+        (elements(&[instance("a", "#axle", "")]), "no `System` with the id `axle`"),
+        (
+            elements(&[format!(r#"<System name="s" id="s">{}</System>"#, elements(&[instance("a", "#s", "")]))]),
+            "include itself",
+        ),
+    ] {
+        project.write("s.ssp", package(&system, &[])).adioss("init s.ssp --force").exits(2).says(&["line 2", words]);
+    }
+}
+
+#[test]
+fn items_are_connected_only_where_their_numbers_agree() {
+    let import = |items: &str, entries: &str| {
+        let source = Probe::gain().all_types();
+        let target = source.clone().edit(r#"<Item name="low" value="1"/><Item name="high" value="2"/>"#, items);
+        let mapping = format!("><EnumerationMappingTransformation>{entries}</EnumerationMappingTransformation>");
+        let system = elements(&["a", "b"].map(|name| format!(r#"<Component name="{name}" source="{name}.fmu"/>"#)))
+            + &connections(&[("a.enumeration_out b.enumeration_in", &mapping)]);
+        let files = [("a.fmu", source.bytes()), ("b.fmu", target.bytes())];
+        Project::new().write("s.ssp", package(&system, &files)).adioss("init s.ssp")
+    };
+    let (swapped, renamed) =
+        (r#"<Item name="high" value="1"/><Item name="low" value="2"/>"#, r#"<Item name="LO" value="1"/>"#);
+    for entries in [r#"<MapEntry source="low" target="low"/>"#, ""] {
+        import(swapped, entries).exits(2).says(&["`low` is 1 at the source, and `low` is 2 at the target"]);
+    }
+    import(renamed, r#"<MapEntry source="low" target="LO"/>"#).exits(0);
+    import(renamed, r#"<MapEntry source="high" target="LO"/>"#).exits(2).says(&["cannot map"]);
+}
+
+#[test]
+fn the_step_comes_from_a_tools_annotation_even_if_its_prefix_is_undeclared() {
+    let project = Project::new();
+    project.write("resources/the gain.fmu", Probe::gain().bytes());
+    let system = ssd(&elements(&[component("a", "")]));
+    for (annotation, step) in [
+        (r#"<osp:Algorithm><osp:FixedStepAlgorithm baseStepSize="1e-2"/></osp:Algorithm>"#, "step: 0.01}"),
+        (r#"<oms:FixedStepMaster x:y="z" stepSize="0.03333333333333333"/>"#, "step: 1/30}"),
+    ] {
+        let annotated =
+            format!(r#""0.5"><Annotations><Annotation>{annotation}</Annotation></Annotations></DefaultExperiment>"#);
+        project.write("s.ssd", system.replace(r#""0.5"/>"#, &annotated)).adioss("init s.ssd --force").exits(0);
+        assert!(project.read("workflow.yaml").contains(step), "{step}");
+        assert_outputs(&project, "", &[("a.y", 0.0)]);
+    }
+}

@@ -123,6 +123,13 @@ impl Ran {
         self
     }
 
+    /// The first text in backticks on standard error that starts with `start`.
+    #[track_caller]
+    pub fn hint(&self, start: &str) -> String {
+        let hint = self.stderr.split('`').skip(1).step_by(2).find(|quoted| quoted.starts_with(start));
+        hint.unwrap_or_else(|| panic!("no hint {start:?} in\n{}", self.stderr)).to_owned()
+    }
+
     /// All of standard output, which must be one JSON value.
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {

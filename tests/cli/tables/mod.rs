@@ -45,3 +45,36 @@ fn csv_and_parquet_hold_the_same_bits() {
     project.adioss("compare out.csv out.parquet --tolerance 0").exits(0).says(&["2 signals"]);
     project.adioss("run w.yaml -o out.xlsx").exits(2).says(&[".csv, .tsv or .parquet"]);
 }
+
+#[test]
+fn one_row_holds_for_the_whole_run() {
+    for cycle in ["time,target_speed\n0,4\n", "time,target_speed\n1,4\n"] {
+        let project = project(cycle);
+        project.adioss("run w.yaml -o out.csv").exits(0);
+        assert_eq!(project.csv("out.csv")["car.y"], [4.0; 5]);
+    }
+}
+
+#[test]
+fn bare_milliseconds_are_refused_with_a_hint_that_mends_them() {
+    let project = project("target_speed,time\n0,0\n3.6,1000\n7.2,2000\n");
+    project.edit("w.yaml", "inputs: cycle.csv", "inputs: {file: cycle.csv, units: {target_speed: km/h}}");
+    let hint = project.adioss("check w.yaml").exits(2).hint("inputs:");
+    project.write("w.yaml", WORKFLOW).edit("w.yaml", "inputs: cycle.csv", &hint);
+    project.adioss("run w.yaml -o out.csv").exits(0);
+    assert_close(project.csv("out.csv")["inputs.target_speed"][3], 1.5, 1e-12);
+    project.edit("w.yaml", ": ms", ": s").adioss("run w.yaml -o out.csv").exits(0);
+    assert_close(project.csv("out.csv")["inputs.target_speed"][3], 1.5e-3, 1e-12);
+    project.edit("w.yaml", "units", "unit").adioss("check w.yaml").exits(2).says(&["did you mean `units`?"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_table_that_the_memory_cannot_hold_is_refused() {
+    let names: String = (0..20_000).map(|column| format!(",x{column}")).collect();
+    let project = project(format!("time{names}\n{}", "0\n".repeat(20_000)));
+    let limited = r#"ulimit -v 3000000 && exec "$0" compare "$1" "$1" --tolerance 0 --out "$2""#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", limited, env!("CARGO_BIN_EXE_adioss")]).args([project.path("cycle.csv"), project.path("out")]);
+    crate::support::Ran::from(shell.output().unwrap()).exits(2).says(&["cycle.csv", "more than fit in the memory"]);
+}

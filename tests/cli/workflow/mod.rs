@@ -1,5 +1,6 @@
 //! Mistakes in a workflow file: exit 2, the line, and the mend.
 
+mod hints;
 mod units;
 
 use crate::probe::Probe;

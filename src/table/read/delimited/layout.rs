@@ -31,12 +31,13 @@ impl Layout {
     }
 }
 
-pub fn find(text: &str, delimiters: &[u8]) -> Result<Layout, Defect> {
+/// `named` is the time column, if the user has named it.
+pub fn find(text: &str, delimiters: &[u8], named: Option<&str>) -> Result<Layout, Defect> {
     let mut best: Option<Layout> = None;
     for &delimiter in delimiters {
         // Names may hold spaces, so those delimit only where nothing else does.
         if delimiter != SPACES || best.as_ref().is_none_or(|best| best.likelihood.1 < 2) {
-            best = likelier(best, with_delimiter(text, delimiter));
+            best = likelier(best, with_delimiter(text, delimiter, named));
         }
     }
     best.ok_or_else(|| {
@@ -45,7 +46,7 @@ pub fn find(text: &str, delimiters: &[u8]) -> Result<Layout, Defect> {
             Records::new(text, delimiter, 0).next(&mut fields).ok();
             labels_of(&fields, delimiter)
         });
-        time::missing(&first_rows.max_by_key(Vec::len).unwrap_or_default())
+        time::missing(&first_rows.max_by_key(Vec::len).unwrap_or_default(), named)
     })
 }
 
@@ -53,7 +54,7 @@ fn likelier(best: Option<Layout>, next: Option<Layout>) -> Option<Layout> {
     best.into_iter().chain(next).reduce(|best, next| if next.likelihood > best.likelihood { next } else { best })
 }
 
-fn with_delimiter(text: &str, delimiter: u8) -> Option<Layout> {
+fn with_delimiter(text: &str, delimiter: u8, named: Option<&str>) -> Option<Layout> {
     let mut records = Records::new(text, delimiter, 0);
     let mut fields = Vec::new();
     let mut best = None;
@@ -70,7 +71,8 @@ fn with_delimiter(text: &str, delimiter: u8) -> Option<Layout> {
         if fields.iter().take(2).all(is_value) {
             continue;
         }
-        best = likelier(best, below_names(text, delimiter, header, records.offset, labels_of(&fields, delimiter)));
+        best =
+            likelier(best, below_names(text, delimiter, header, records.offset, labels_of(&fields, delimiter), named));
         if best.as_ref().is_some_and(Layout::has_data) {
             break;
         }
@@ -106,20 +108,34 @@ fn is_value(field: &Field<'_>) -> bool {
 }
 
 /// The layout if `labels` are the names, which they can be only with a time among them.
-fn below_names(text: &str, delimiter: u8, header: usize, mut data: usize, mut labels: Vec<Label>) -> Option<Layout> {
-    let position = time::candidate(&labels)?.position;
+fn below_names(
+    text: &str,
+    delimiter: u8,
+    header: usize,
+    mut data: usize,
+    mut labels: Vec<Label>,
+    named: Option<&str>,
+) -> Option<Layout> {
+    let mut position = time::candidate(&labels, named)?.position;
     let mut records = Records::new(text, delimiter, data);
     let mut fields = Vec::new();
     let mut has_data = false;
     for _ in 0..MAX_PREAMBLE {
         let Ok(Some(_)) = records.next(&mut fields) else { break };
         let is_remark = fields[0].is_comment();
+        if !is_remark && fields.iter().any(is_value) && fields.iter().any(|field| numbers::is_date(field.raw)) {
+            labels.iter_mut().zip(&fields).for_each(|(label, field)| label.holds_dates = numbers::is_date(field.raw));
+            position = time::candidate(&labels, named)?.position;
+        }
         has_data = !is_remark && fields.get(position).is_some_and(is_value);
         if has_data {
             break;
         }
         let in_time_units = fields.get(position).is_some_and(|field| time::seconds_in(unit_in(field)).is_some());
-        if !in_time_units && fields.len() >= labels.len() && time::candidate(&labels_of(&fields, delimiter)).is_some() {
+        if !in_time_units
+            && fields.len() >= labels.len()
+            && time::candidate(&labels_of(&fields, delimiter), named).is_some()
+        {
             // That row has the better claim, being nearer to the data.
             return None;
         }
@@ -133,7 +149,10 @@ fn below_names(text: &str, delimiter: u8, header: usize, mut data: usize, mut la
         }
         data = records.offset;
     }
-    let time = time::candidate(&labels)?.position;
+    let time = time::candidate(&labels, named)?.position;
+    for (label, field) in labels.iter_mut().zip(&fields) {
+        label.holds_percentages = numbers::percentage(field.raw).is_some();
+    }
     // `Time,12:30:00` among the details of an export is followed by data too, but names far too few columns.
     let has_data = has_data && fields.iter().rposition(|field| !field.is_blank()) < Some(2 * labels.len());
     Some(Layout { delimiter, time, header, data, likelihood: (has_data, labels.len()), labels })

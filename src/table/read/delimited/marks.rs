@@ -1,7 +1,7 @@
 //! Settles whether `1,234` and `1.234` are decimals, by the other numbers of the file.
 
 use super::numbers::{self, Reading};
-use super::records::Records;
+use super::records::Field;
 
 /// The decimal marks that numbers show beyond doubt.
 #[derive(Clone, Copy, Default)]
@@ -17,25 +17,24 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub fn of(data: &str, delimiter: u8) -> Self {
-        let mut marks = Self { delimiter, file: Seen::default(), columns: Vec::new() };
-        // Where no number can hold a comma, a point is a decimal point, and the pass is saved.
-        if delimiter != b';' && !data.contains(if delimiter == b',' { '"' } else { ',' }) {
-            return marks;
-        }
-        let mut records = Records::new(data, delimiter, 0);
-        let mut fields = Vec::new();
-        while let Ok(Some(_)) = records.next(&mut fields) {
-            marks.columns.resize(marks.columns.len().max(fields.len()), Seen::default());
-            for (field, seen) in fields.iter().zip(&mut marks.columns) {
-                let may_be_new = !seen.point && field.raw.contains('.') || !seen.comma && field.raw.contains(',');
-                if may_be_new && let Reading::Decimal(_, mark) = numbers::read(field.raw) {
-                    seen.add(mark);
-                    marks.file.add(mark);
-                }
+    pub fn new(delimiter: u8) -> Self {
+        Self { delimiter, file: Seen::default(), columns: Vec::new() }
+    }
+
+    /// Whether the rows need to be seen. Where no number can hold a comma, a point is a decimal point.
+    pub fn may_vary(&self, data: &str) -> bool {
+        self.delimiter == b';' || data.contains(if self.delimiter == b',' { '"' } else { ',' })
+    }
+
+    pub fn add_row(&mut self, fields: &[Field<'_>]) {
+        self.columns.resize(self.columns.len().max(fields.len()), Seen::default());
+        for (field, seen) in fields.iter().zip(&mut self.columns) {
+            let may_be_new = !seen.point && field.raw.contains('.') || !seen.comma && field.raw.contains(',');
+            if may_be_new && let Reading::Decimal(_, mark) = numbers::read(field.raw) {
+                seen.add(mark);
+                self.file.add(mark);
             }
         }
-        marks
     }
 
     /// Goes by the column's numbers, then by the file's, then by the delimiter. `None` if that leaves doubt.

@@ -1,5 +1,6 @@
 //! CSV and TSV, as programs write them and as people save them.
 
+mod arrays;
 mod layout;
 mod marks;
 mod numbers;
@@ -8,14 +9,19 @@ mod records;
 use std::cell::OnceCell;
 use std::mem;
 
+use self::arrays::Arrays;
 use self::layout::Layout;
 use self::marks::Marks;
 use self::numbers::Reading;
+pub use self::numbers::times_ten_to;
 use self::records::{Field, OpenQuote, Records};
-use super::{Body, EXACT_INTEGERS, Need, Opened, Wanted, check_size, time};
-use crate::escape::blanked;
-use crate::table::error::Defect;
-use crate::table::{Kind, Texts, formula};
+use super::{Body, EXACT_INTEGERS, Need, Opened, Wanted, check_size};
+use crate::table::error::{Defect, excerpt};
+use crate::table::units::Unit;
+use crate::table::{Kind, Texts, decode_text, formula};
+
+/// The longest line: 16 MiB.
+const MAX_LINE: usize = 16 << 20;
 
 /// Delimited text whose layout is known.
 pub struct Text {
@@ -24,7 +30,9 @@ pub struct Text {
     width: usize,
     /// The name of the worksheet that it was made from, with a line for each row.
     sheet: Option<String>,
-    time_is_in_seconds: bool,
+    arrays: Arrays,
+    /// The position of the time, once the arrays are split.
+    time: usize,
     /// Looked for when a first number needs them.
     marks: OnceCell<Marks>,
 }
@@ -41,24 +49,32 @@ struct Scanned {
 }
 
 impl Text {
-    pub fn file(text: String) -> Result<Self, Defect> {
+    /// `time` names the time column, if the user has.
+    pub fn file(bytes: Vec<u8>, time: Option<&str>) -> Result<Self, Defect> {
+        check_lines(&bytes)?;
+        let text = decode_text(bytes);
         if text.trim().is_empty() {
             return Err(Defect::new("the file is empty"));
         }
         let is_binary = text.chars().take(4096).any(|character| character == '\0');
         let unknown = || Defect::new("it is no CSV, TSV, xlsx, Parquet or MAT v4 file; export it as one of these");
-        Self::new(text, &layout::DELIMITERS, None).map_err(|defect| if is_binary { unknown() } else { defect })
+        Self::new(text, &layout::DELIMITERS, None, time).map_err(|defect| if is_binary { unknown() } else { defect })
     }
 
     /// From a worksheet's rows, delimited by tabs.
-    pub fn sheet(text: String, name: &str) -> Result<Self, Defect> {
-        Self::new(text, b"\t", Some(name.to_owned()))
+    pub fn sheet(text: String, name: &str, time: Option<&str>) -> Result<Self, Defect> {
+        Self::new(text, b"\t", Some(name.to_owned()), time)
     }
 
-    fn new(text: String, delimiters: &[u8], sheet: Option<String>) -> Result<Self, Defect> {
-        let layout = layout::find(&text, delimiters)?;
-        let time_is_in_seconds = time::find(&layout.labels)?.is_in_seconds();
-        Ok(Self { width: layout.labels.len(), text, layout, sheet, time_is_in_seconds, marks: OnceCell::new() })
+    fn new(text: String, delimiters: &[u8], sheet: Option<String>, time: Option<&str>) -> Result<Self, Defect> {
+        let mut layout = layout::find(&text, delimiters, time)?;
+        let is_text = |row: &[Field<'_>], at: usize| {
+            sheet.is_none() && row[at].quoted && row.get(layout.time).is_some_and(|time| !time.quoted)
+        };
+        let arrays = Arrays::find(Records::new(&text, layout.delimiter, layout.data), layout.time, is_text);
+        let (width, time) = (layout.labels.len(), arrays.shifted(layout.time));
+        arrays.split_labels(&mut layout.labels);
+        Ok(Self { width, text, layout, sheet, arrays, time, marks: OnceCell::new() })
     }
 
     pub fn has_data(&self) -> bool {
@@ -103,6 +119,7 @@ impl Text {
             if is_shifted || self.sheet.is_none() && !fields[self.width..].iter().all(Field::is_blank) {
                 return Err(self.wrong_width(start, count));
             }
+            self.arrays.split_cells(&mut fields);
             visit(start, &fields)?;
         }
         Ok(())
@@ -132,10 +149,20 @@ impl Text {
     /// `Ok(None)` for text, and an error for a number that could be read in two ways.
     #[cold]
     fn unusual_number(&self, cell: &str, wanted: &Wanted<'_>, start: usize) -> Result<Option<f64>, Defect> {
+        if let Some(digits) = numbers::percentage(cell) {
+            let Some(percent) = self.unusual_number(digits, wanted, start)? else { return Ok(None) };
+            let digits = if digits.parse() == Ok(percent) { digits.to_owned() } else { percent.to_string() };
+            return Ok(match Unit::parse(wanted.unit.unwrap_or("1")) {
+                unit if wanted.position == self.time || unit.is_none() => None,
+                unit if unit == Unit::parse("%") => Some(percent),
+                unit if unit == Unit::parse("1") => times_ten_to(&digits, -2).parse().ok(),
+                _ => None,
+            });
+        }
         Ok(Some(match numbers::read(cell) {
             Reading::Number(number) | Reading::Decimal(number, _) => number,
             Reading::Missing => f64::NAN,
-            Reading::Text if wanted.position == self.layout.time && self.time_is_in_seconds => {
+            Reading::Text if wanted.position == self.time && wanted.unit == Some("s") => {
                 return Ok(numbers::clock(cell));
             }
             Reading::Text => return Ok(None),
@@ -155,17 +182,28 @@ impl Text {
     }
 
     fn marks_decimals(&self, sign: char, position: usize) -> Option<bool> {
-        let data = self.text.get(self.layout.data..).unwrap_or_default();
-        self.marks.get_or_init(|| Marks::of(data, self.layout.delimiter)).is_decimal(sign, position)
+        let marks = self.marks.get_or_init(|| {
+            let mut marks = Marks::new(self.layout.delimiter);
+            if marks.may_vary(self.text.get(self.layout.data..).unwrap_or_default()) {
+                // A faulty row is reported by the pass that reads the numbers.
+                let _ = self.each_row(|_, fields| {
+                    marks.add_row(fields);
+                    Ok(())
+                });
+            }
+            marks
+        });
+        marks.is_decimal(sign, position)
     }
 
     fn scan(&self, wanted: &[Wanted<'_>]) -> Result<Vec<Scanned>, Defect> {
-        let mut columns: Vec<Scanned> = wanted.iter().map(|_| Scanned::default()).collect();
-        let mut rows = 0;
+        let [feeds, returns] = ['\n', '\r'].map(|end| self.text[self.layout.header..].matches(end).count());
+        let rows = feeds.max(returns);
+        check_size(rows, wanted.len())?;
+        let empty = |_| Scanned { cells: Vec::with_capacity(rows), ..Scanned::default() };
+        let mut columns: Vec<Scanned> = wanted.iter().map(empty).collect();
         self.each_row(|start, fields| {
-            rows += 1;
-            check_size(rows, wanted.len())?;
-            let marks_text = self.sheet.is_none() && !fields[self.layout.time].quoted;
+            let marks_text = self.sheet.is_none() && !fields[self.time].quoted;
             for (wanted, column) in wanted.iter().zip(&mut columns).filter(|(wanted, _)| wanted.need != Need::Text) {
                 let Field { raw, quoted } = fields[wanted.position];
                 column.marked_as_text += usize::from(quoted && marks_text && !raw.contains(','));
@@ -195,7 +233,7 @@ impl Text {
             return Ok(Kind::Text);
         }
         if let Some((start, cell)) = &column.first_text {
-            let mend = if wanted.position == self.layout.time {
+            let mend = if wanted.position == self.time {
                 "give the time since the start as a number, or as h:mm:ss"
             } else {
                 "correct it, and put any unit in the column's name, as in `speed [km/h]`"
@@ -256,6 +294,22 @@ impl Body for Text {
     }
 }
 
+/// Refuses an overlong line before anything parses it. A logger that loses power leaves one of zero bytes.
+fn check_lines(bytes: &[u8]) -> Result<(), Defect> {
+    let mut start = 0;
+    while let Some(window) = bytes.get(start..=start + MAX_LINE) {
+        let Some(end) = window.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) else {
+            let line = 1 + bytes[..start].iter().filter(|&&byte| byte == b'\n').count();
+            let cause = if window.ends_with(&[0; 4]) { "is filled with zero bytes, and " } else { "" };
+            let message =
+                format!("it {cause}is longer than the limit of 16 MiB; cut it off, or export the table again");
+            return Err(Defect::at(format!("line {line}"), message));
+        };
+        start += end + 1;
+    }
+    Ok(())
+}
+
 fn long_integers(integers: &[i128]) -> Option<(Kind, Vec<f64>)> {
     let kind = if integers.iter().all(|&integer| i64::try_from(integer).is_ok()) {
         Kind::Int64
@@ -265,10 +319,4 @@ fn long_integers(integers: &[i128]) -> Option<(Kind, Vec<f64>)> {
         return None;
     };
     Some((kind, integers.iter().map(|&integer| f64::from_bits(integer as u64)).collect()))
-}
-
-/// The start of a cell, fit for a message.
-pub fn excerpt(cell: &str) -> String {
-    const SHOWN: usize = 40;
-    blanked(cell, SHOWN) + if cell.chars().nth(SHOWN).is_some() { "…" } else { "" }
 }

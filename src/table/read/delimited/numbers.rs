@@ -36,13 +36,32 @@ pub fn plain(cell: &str) -> Option<f64> {
     })
 }
 
+/// `80%` reads as 80.
 pub fn read(cell: &str) -> Reading {
-    let cell = cell.trim();
+    let cell = percentage(cell).unwrap_or(cell.trim());
     let cell: Cow<'_, str> = if cell.is_ascii() { cell.into() } else { cell.chars().map(ascii).collect() };
     if cell.is_empty() {
         return Reading::Missing;
     }
     written_number(&cell).unwrap_or_else(|| word(&cell.to_ascii_lowercase()))
+}
+
+/// The number in a cell such as `80 %`.
+pub fn percentage(cell: &str) -> Option<&str> {
+    Some(cell.trim().strip_suffix('%')?.trim_end()).filter(|number| number.ends_with(|c: char| c.is_ascii_digit()))
+}
+
+/// Moves the decimal point of a written number, which rounds nothing.
+pub fn times_ten_to(number: &str, power: i32) -> String {
+    let (digits, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    format!("{digits}e{}", exponent.parse().map_or(0, |exponent: i32| exponent.saturating_add(power)))
+}
+
+/// Whether a cell starts with a date, such as `2024-01-31`, `31.01.2024` or `1/31/24`.
+pub fn is_date(cell: &str) -> bool {
+    let day = cell.split([' ', 'T']).next().unwrap_or_default();
+    let parts = || day.split(['-', '.', '/']);
+    parts().count() == 3 && parts().all(|part| !part.is_empty() && is_digits(part)) && read(cell) == Reading::Text
 }
 
 fn ascii(character: char) -> char {

@@ -55,7 +55,7 @@ fn a_cut_result_and_other_formats_are_refused_by_name() {
     assert!(speed(b"\x7fELF\x02\x01\x01\0\0\0").unwrap_err().contains("no CSV"));
 }
 
-/// A workbook from each sheet's rows, whose cells are separated by `|`.
+/// A workbook from each sheet's rows, whose cells are separated by `|`. `0.8@1` has the style 1.
 pub fn workbook(sheets: &[&[&str]]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, text: String| {
@@ -69,12 +69,18 @@ pub fn workbook(sheets: &[&[&str]]) -> Vec<u8> {
         links += &format!(r#"<Relationship Id="r{n}" Type="{kind}/worksheet" Target="worksheets/{n}.xml"/>"#);
         let cell = |cell: &str| match cell.parse::<f64>() {
             Ok(_) => format!("<c><v>{cell}</v></c>"),
+            Err(_) if let Some((value, style)) = cell.split_once('@') => {
+                format!(r#"<c s="{style}"><v>{value}</v></c>"#)
+            }
             Err(_) => format!(r#"<c t="inlineStr"><is><t>{cell}</t></is></c>"#),
         };
         let rows: String =
             rows.iter().map(|row| format!("<row>{}</row>", row.split('|').map(cell).collect::<String>())).collect();
         add(&format!("xl/worksheets/{n}.xml"), format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"));
     }
+    let formats = r#"<numFmt numFmtId="164" formatCode="0.0%"/><numFmt numFmtId="165" formatCode="0&quot;%&quot;"/>"#;
+    let styles = [0, 9, 164, 165, 22].map(|format| format!(r#"<xf numFmtId="{format}"/>"#)).concat();
+    add("xl/styles.xml", format!("<styleSheet><numFmts>{formats}</numFmts><cellXfs>{styles}</cellXfs></styleSheet>"));
     add("xl/workbook.xml", format!(r#"<workbook xmlns:r="{kind}"><sheets>{list}</sheets></workbook>"#));
     add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
     let root = format!(r#"<Relationship Id="r" Type="{kind}/officeDocument" Target="xl/workbook.xml"/>"#);
@@ -89,6 +95,28 @@ fn a_workbook_gives_its_one_table() {
     assert_eq!(cells(&table), [[0.0, 1.0], [1.234, 2.5]]);
     assert!(speed(workbook(&[&cycle, &cycle])).unwrap_err().contains("`Sheet0` and `Sheet1` each hold a table"));
     assert!(speed(workbook(&[&["time|speed", "0|1", "1|x"]])).unwrap_err().contains("sheet `Sheet0`, row 3: `x`"));
+}
+
+#[test]
+fn a_workbook_is_read_as_it_is_shown() {
+    let rows = ["time|t|a [%]|b|c [%]", "45000.5@4|0|0.8@1|0.30000000000000004@2|80@3", "45001@4|1|0.07@2|1@1|7@3"];
+    let table = read_bytes(workbook(&[&rows]), &[]).unwrap();
+    assert_eq!(cells(&table), [[0.0, 1.0], [80.0, 7.0], [0.1 + 0.2, 1.0], [80.0, 7.0]]);
+}
+
+#[test]
+fn a_parquet_time_that_has_only_a_converted_type_keeps_its_unit() {
+    use ::parquet::data_type::Int64Type;
+    let schema = "message m { required int64 time (TIMESTAMP_MILLIS); required int64 t (TIME_MICROS); }";
+    let schema = ::parquet::schema::parser::parse_message_type(schema).unwrap().into();
+    let mut file = ::parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    while let Some(mut column) = group.next_column().unwrap() {
+        column.typed::<Int64Type>().write_batch(&[0, 1_500_000], None, None).unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    assert_eq!(read_bytes(file.into_inner().unwrap(), &[]).unwrap().time(), [0.0, 1.5]);
 }
 
 #[test]

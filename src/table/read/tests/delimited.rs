@@ -26,6 +26,11 @@ fn every_way_of_saving_gives_the_clean_table() {
         "time_min,speed\n0,0\n0.005,-2.5\n1,1234\n",
         "Time in ms,speed\n0,0\n300,-2.5\n60000,1234\n",
         "time,speed\nsince the start,of the car\n[ms],\n0,0\n300,-2.5\n60000,1234\n",
+        "speed,timeMs\n0,0\n-2.5,300\n1234,60000\n",
+        "speed,TRIPSECONDS\n0,0\n-2.5,0.3\n1234,60\n",
+        "Time;speed;test_sec\n31.01.2024 08:00;0;0\n31.01.2024 08:00;-2,5;0,3\n31.01.2024 08:01;1234;60\n",
+        "time,t [ms],speed\n2024-01-31T08:00:00Z,0,0\n2024-01-31T08:00:00Z,300,-2.5\n2024-01-31T08:01:00Z,60000,1234\n",
+        "v,time,speed\n1 2,0,0\n,0.3,-2.5\n3 4,60,1234\n",
         "time,speed\n0:00:00,0\n00:00:00.3,-2.5\n00:01:00,1234\n",
     ] {
         assert_eq!(cells(&speed(text).unwrap_or_else(|error| panic!("{text}: {error}"))), CLEAN, "{text}");
@@ -59,6 +64,10 @@ fn a_flaw_in_a_used_column_is_located_and_explained() {
         ("time,speed\n", "no rows"),
         ("0,1\n1,2\n", "no time column among `0` and `1`"),
         ("step;speed\n0;1\n", "no time column among `step` and `speed`"),
+        ("lap_min,speed\n0,1\n", "no time column"),
+        ("cycle_sec,speed\n1,1\n1,2\n1,3\n", "the time is 1 s in every row"),
+        ("timestamp,speed\n2024-01-31 08:00:00,1\n", "line 2: `2024-01-31 08:00:00` in `timestamp` is not a number"),
+        ("time,speed [km/h]\n0,5%\n", "line 2: `5%` in `speed` is not a number"),
         ("time [kg],speed\n0,1\n", "no unit of time"),
         ("time,sped\n0,1\n", "did you mean `sped`"),
         ("time,Speed,SPEED\n0,1,2\n", "any of the columns 2 and 3"),
@@ -103,4 +112,60 @@ fn a_step_back_by_rounding_is_a_jump() {
 fn text_that_is_asked_for_keeps_its_spelling() {
     let table = read_bytes("time,code\n0,01.50\n", &[("code", Need::Text)]).unwrap();
     assert_eq!(table.texts.text(table.columns[1].cells[0]), "01.50");
+}
+
+#[test]
+fn an_array_in_one_cell_gives_a_column_for_each_element() {
+    let table = read_bytes("y [V],time,z\n100 200,0,1\n,1,2\n-1.125 2e3,2,3\n", &[]).unwrap();
+    assert_eq!(table.names().collect::<Vec<_>>(), ["time", "y[1]", "y[2]", "z"]);
+    assert_eq!(
+        [0, 2].map(|row| table.row(row).collect::<Vec<_>>()),
+        [[0.0, 100.0, 200.0, 1.0], [2.0, -1.125, 2e3, 3.0]]
+    );
+    assert_eq!(unit(&table, "y[2]").as_deref(), Some("V"));
+    for text in
+        ["time,y\n0,1 234\n1,2 500\n", "time,y\n0,\"1 2\"\n", "time,y\n0,1 2\n1,1 2 3\n", "time,y\n0,1 2\n1,1 a\n"]
+    {
+        assert_eq!(read_bytes(text, &[]).unwrap().names().collect::<Vec<_>>(), ["time", "y"], "{text}");
+    }
+}
+
+#[test]
+fn a_percent_sign_counts_once() {
+    let table = read_bytes("time;a [%];b;c [-]\n0;80%;80%;80%\n1;0,7 %;0,7 %;0,7\n", &[]).unwrap();
+    assert_eq!(cells(&table)[1..], [[80.0, 0.7], [0.8, 0.007], [0.8, 0.7]]);
+    assert_eq!(unit(&table, "b").as_deref(), Some("1"));
+}
+
+#[test]
+fn the_user_can_name_the_time_and_give_units() {
+    let read = |text: &str, time: Option<&str>, units: &[(&str, &str)]| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), text).unwrap();
+        let units = units.iter().map(|&(name, unit)| (name.into(), unit.into())).collect();
+        let table =
+            Source::open_with(file.path(), time, &units).and_then(|source| source.read(&[("oil", Need::Finite)]));
+        table.map_err(|error| error.to_string())
+    };
+    let log = "Bench 2\ntime,oil [C],Tick Count,v [mph]\n9,80,0,1\n1,90,300,1\n";
+    let table = read(log, Some("tick_count"), &[("Tick Count", "ms"), ("oil", "degC"), ("v", "mi/h")]).unwrap();
+    assert_eq!((table.time(), unit(&table, "oil").as_deref()), (&[0.0, 0.3][..], Some("degC")));
+    assert_eq!(read("t,oil\n0,1\n2,1\n", None, &[("t", "min")]).unwrap().time(), [0.0, 120.0]);
+    for (time, units, words) in [
+        ("tock", ("oil", "K"), "no column `tock`"),
+        ("Tick Count", ("oli", "K"), "did you mean `oil`"),
+        ("Tick Count", ("v", "km/h"), "has `v` in mph, but `units` says km/h"),
+        ("Tick Count", ("Tick Count", "kg"), "no unit of time"),
+    ] {
+        assert!(read(log, Some(time), &[units]).unwrap_err().contains(words), "{words}");
+    }
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    for (filler, words) in [(0, "line 3: it is filled with zero bytes"), (b',', "line 3: it is longer than the limit")]
+    {
+        let bytes = [&b"time,speed\n0,1\n"[..], &vec![filler; 17 << 20]].concat();
+        assert!(speed(bytes).unwrap_err().contains(words));
+    }
 }

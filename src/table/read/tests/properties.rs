@@ -95,7 +95,7 @@ proptest! {
             let whole = if size < 100_000 { (size / 100).to_string() } else { format!("{}{thousands}{:03}", size / 100_000, size / 100 % 1000) };
             if size % 100 == 0 { format!("{sign}{whole}") } else { format!("{sign}{whole},{:02}", size % 100) }
         };
-        let rows: String = values.iter().map(|value| format!("0,5{delimiter}{}\r\n", spelled(value))).collect();
+        let rows: String = values.iter().enumerate().map(|(k, value)| format!("{k},5{delimiter}{}\r\n", spelled(value))).collect();
         let table = speed(format!("time{delimiter}speed\r\n{rows}")).unwrap();
         prop_assert_eq!(&table.columns[1].cells, &values.iter().map(|&value| f64::from(value) / 100.0).collect::<Vec<_>>());
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use roxmltree::Node;
 
-use super::files::{Place, Refusal, XmlFile};
+use super::files::{Place, Refusal, XmlFile, fragment, with_id};
 use super::structure::Scope;
 use super::values::{Setting, Transformation, Units};
 use super::{End, Importer};
@@ -44,18 +44,22 @@ impl Importer {
         let prefix = binding.attribute("prefix").unwrap_or_default();
         let values = match self.external(scope, binding, element, "application/x-ssp-parameter-set")? {
             Some(file) => parameter_set(&file, file.parse("ParameterSet")?.root_element(), scope.units, prefix),
-            None => (listed(binding, "ParameterValues", "ParameterSet"))
+            None => (referred(scope, binding, "ParameterSet")?.into_iter())
+                .chain(listed(binding, "ParameterValues", "ParameterSet"))
                 .flat_map(|set| parameter_set(scope.file, set, scope.units, prefix))
                 .collect(),
         };
         let Some(mapping) = child(binding, "ParameterMapping") else { return Ok(values.into_iter().collect()) };
         match self.external(scope, mapping, element, "application/x-ssp-parameter-mapping")? {
             Some(file) => mapped(&file, file.parse("ParameterMapping")?.root_element(), &values),
-            None => mapped(scope.file, child(mapping, "ParameterMapping").unwrap_or(mapping), &values),
+            None => {
+                let mapping = referred(scope, mapping, "ParameterMapping")?.unwrap_or(mapping);
+                mapped(scope.file, child(mapping, "ParameterMapping").unwrap_or(mapping), &values)
+            }
         }
     }
 
-    /// The file that `node` names as its source, or `None` if its content is inline.
+    /// The file that `node` names as its source, or `None` if its content is in the same file.
     fn external(
         &mut self,
         scope: &Scope<'_>,
@@ -69,7 +73,10 @@ impl Importer {
                 place.says(format!("parameters of the type `{other}` cannot be read; export them as `{format}`"))
             );
         }
-        let Some(source) = node.attribute("source").filter(|source| !source.is_empty()) else { return Ok(None) };
+        let Some(source) = node.attribute("source").filter(|source| !source.is_empty() && !source.starts_with('#'))
+        else {
+            return Ok(None);
+        };
         let file = match (node.attribute("sourceBase"), self.elements[element].module) {
             (Some("component"), Some(module)) => {
                 self.load_from_fmu(&self.draft.modules[module].fmu.path.clone(), source)
@@ -100,6 +107,12 @@ impl Importer {
             .variable(name)
             .or_else(|| description.variable(name.rsplit_once('[')?.0).filter(|array| !array.shape.is_empty()))
     }
+}
+
+/// The element `tag` of the same file that `node` names with `source="#id"`.
+fn referred<'a, 'i>(scope: &Scope<'_>, node: Node<'a, 'i>, tag: &str) -> Result<Option<Node<'a, 'i>>, Refusal> {
+    let id = node.attribute("source").and_then(fragment);
+    id.map(|id| with_id(node, tag, &id).map_err(|cause| scope.place(node).says(cause))).transpose()
 }
 
 fn parameter_set(file: &Rc<XmlFile>, set: Node<'_, '_>, units: &Units, prefix: &str) -> IndexMap<String, Setting> {

@@ -1,10 +1,12 @@
 //! The files of a system: in a folder or a package, and the references between them.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use percent_encoding::percent_decode_str;
 use roxmltree::{Document, Node};
 
 use super::Importer;
@@ -78,6 +80,10 @@ impl Location {
         Self { path: path.to_owned(), shown: path.display().to_string(), package: None }
     }
 
+    pub fn is_package(&self) -> bool {
+        has_extension(&self.path, &["ssp"])
+    }
+
     /// The file that a relative URI in this one names, without its fragment.
     pub fn resolve(&self, uri: &str) -> Result<Self, String> {
         let relative = relative_path(uri)?;
@@ -97,18 +103,21 @@ impl Location {
     }
 }
 
+/// What follows the `#` of a URI.
+pub fn fragment(uri: &str) -> Option<Cow<'_, str>> {
+    let (_, fragment) = uri.split_once('#').filter(|(_, fragment)| !fragment.is_empty())?;
+    Some(percent_decode_str(fragment).decode_utf8_lossy())
+}
+
+/// The element `tag` with this `id`, anywhere in the document of `node`.
+pub fn with_id<'a, 'i>(node: Node<'a, 'i>, tag: &str, id: &str) -> Result<Node<'a, 'i>, String> {
+    let found =
+        node.document().descendants().find(|own| own.attribute("id") == Some(id) && own.tag_name().name() == tag);
+    found.ok_or_else(|| format!("this file has no `{tag}` with the id `{id}`; correct the `source`"))
+}
+
 fn relative_path(uri: &str) -> Result<String, String> {
-    let mut rest = uri.split('#').next().unwrap_or_default().as_bytes();
-    let mut bytes = Vec::new();
-    while let Some((&first, after)) = rest.split_first() {
-        let escaped = after
-            .get(..2)
-            .filter(|_| first == b'%')
-            .and_then(|hex| u8::from_str_radix(str::from_utf8(hex).ok()?, 16).ok());
-        bytes.push(escaped.unwrap_or(first));
-        rest = &after[if escaped.is_some() { 2 } else { 0 }..];
-    }
-    let path = String::from_utf8_lossy(&bytes).replace('\\', "/");
+    let path = percent_decode_str(uri.split('#').next().unwrap_or_default()).decode_utf8_lossy().replace('\\', "/");
     if path.starts_with('/') || path.split('/').next().is_some_and(|first| first.contains(':')) {
         return Err(format!("`{uri}` is not a relative path, and nothing is fetched; copy the file into `resources`"));
     }
@@ -147,7 +156,7 @@ impl Importer {
 
     /// The description at `location`, or that of the package there. `variant` names another than its default.
     pub(super) fn description(&mut self, location: Location, variant: Option<&str>) -> Result<Rc<XmlFile>, Refusal> {
-        if !has_extension(&location.path, &["ssp"]) {
+        if !location.is_package() {
             return self.load(location);
         }
         let failed = |cause: &dyn Display| format!("{}: {cause}", location.shown);

@@ -6,7 +6,6 @@ use super::{End, Importer};
 use crate::fmu::{Causality, Port, Value};
 use crate::table::INPUTS;
 use crate::workflow::document::Link;
-use crate::workflow::draft::link;
 use crate::workflow::{Measure, Scale};
 
 /// The steps from where a value starts, each with the end that it reaches.
@@ -147,11 +146,7 @@ impl Importer {
         if causalities != [Some(Causality::Output), Some(Causality::Input)] {
             return Err("a workflow connects only outputs to inputs; bind the value as a parameter".into());
         }
-        if route.iter().any(|(transformation, _)| transformation.mapping.iter().any(|(from, to)| from != to)) {
-            return Err(
-                "a workflow cannot map Booleans, integers or items on a connection; do that inside an FMU".into()
-            );
-        }
+        self.check_mappings(start, end, route)?;
         let total = self.scale(self.measure(start), route, notes)?;
         let linear = route.iter().fold(Scale::IDENTITY, |scale, (transformation, _)| scale.then(transformation.scale));
         // The workflow converts between the FMUs' own units. Where that is not what the SSD says, it gets the numbers.
@@ -165,8 +160,33 @@ impl Importer {
             factor: Some(scale.factor).filter(|factor| *factor != 1.0),
             offset: Some(scale.offset).filter(|offset| *offset != 0.0),
             convert_units: (!is_native).then_some(false),
-            ..link(self.name(start), self.name(end))
+            ..Link::plain(self.name(start), self.name(end))
         })
+    }
+
+    /// A workflow passes numbers on unchanged, so every mapping on the route must come to that.
+    fn check_mappings(&self, start: &End, end: &End, route: &Route<'_>) -> Result<(), String> {
+        let refusal = "a workflow cannot map Booleans, integers or items on a connection; do that inside an FMU";
+        let [sources, targets] = [start, end].map(|own| self.variable(own).map_or(&[][..], |own| &own.items));
+        let is_item = |name: &str| !sources.is_empty() && name.trim().parse::<i64>().is_err();
+        let mut entries = route.iter().flat_map(|(transformation, _)| &transformation.mapping);
+        if entries.any(|(from, to)| from != to && !is_item(from)) {
+            return Err(refusal.into());
+        }
+        for (name, number) in sources {
+            let item = Value::Text(name.clone());
+            let mapped = route.iter().fold(item.clone(), |item, (transformation, _)| transformation.map(&item));
+            match targets.iter().find(|(target, _)| mapped == Value::Text(target.clone())) {
+                Some((target, other)) if other != number => {
+                    return Err(format!(
+                        "`{name}` is {number} at the source, and `{target}` is {other} at the target: {refusal}"
+                    ));
+                }
+                None if mapped != item => return Err(refusal.into()),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// What a route does to a number in the unit `measure`. A connector without a unit passes on the one that it gets.
@@ -185,7 +205,8 @@ impl Importer {
                         .push(format!("{} gets a value in {from} as {to}: no conversion is known", self.title(end))),
                 }
             }
-            measure = next.or(measure.filter(|_| transformation.converts_units));
+            let passed = measure.filter(|_| transformation.converts_units);
+            measure = next.map(|next| next.fed_by(passed.as_ref())).or(passed);
             total = total.then(transformation.scale);
         }
         if total.factor.is_finite() && total.offset.is_finite() {
@@ -203,7 +224,7 @@ impl Importer {
         // Where they agree, the FMU knows more: whether the value is a difference.
         let differs =
             |declared: &Measure| own.as_ref().is_none_or(|own| own.conversion(declared) != Ok(Some(Scale::IDENTITY)));
-        declared.filter(differs).or(own)
+        declared.filter(differs).map(|declared| declared.fed_by(own.as_ref())).or(own)
     }
 
     /// The scalar at an end, or the first of its array.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use roxmltree::Node;
 
-use super::files::{Location, Place, Refusal, XmlFile};
+use super::files::{Location, Place, Refusal, XmlFile, fragment, with_id};
 use super::values::Units;
 use super::{Connector, Element, Importer};
 use crate::fmu::xml::{child, children, listed};
@@ -33,7 +33,7 @@ impl Importer {
     pub(super) fn root(&mut self, path: &Path) -> Result<(), Refusal> {
         let file = self.description(Location::on_disk(path), None)?;
         let root = self.add_element("", None);
-        self.read_description(&file, root)
+        self.read_description(&file, None, root)
     }
 
     fn add_element(&mut self, name: &str, parent: Option<usize>) -> usize {
@@ -53,30 +53,42 @@ impl Importer {
         index
     }
 
-    /// Reads the system of an SSD file into `element`.
-    fn read_description(&mut self, file: &Rc<XmlFile>, element: usize) -> Result<(), Refusal> {
+    /// Reads an SSD file's root system, or the one with this `id`, into `element`.
+    fn read_description(&mut self, file: &Rc<XmlFile>, id: Option<&str>, element: usize) -> Result<(), Refusal> {
         let document = file.parse("SystemStructureDescription")?;
         let top = document.root_element();
-        let system = child(top, "System").ok_or_else(|| Place::of(file, top).says("there is no `System`"))?;
+        let system = match id {
+            Some(id) => with_id(top, "System", id),
+            None => child(top, "System").ok_or_else(|| "there is no `System`".into()),
+        };
+        let system = system.map_err(|cause| Place::of(file, top).says(cause))?;
         if element == 0 {
             self.draft.experiment = experiment(top, system);
         }
         let scope = Scope { file, units: &Units::of(top) };
-        self.read_connectors(&scope, system, element);
         self.read_system(&scope, system, element)
     }
 
+    /// A component that refers to a system declares that system's connectors again, and may leave out their units.
     fn read_connectors(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, element: usize) {
         for connector in listed(node, "Connectors", "Connector") {
             let unit = connector.children().find_map(|of_type| of_type.attribute("unit"));
             let kind = connector.attribute("kind").unwrap_or_default().to_owned();
             let name = connector.attribute("name").unwrap_or_default().to_owned();
-            self.elements[element].connectors.insert(name, Connector { kind, measure: scope.units.measure(unit) });
+            let outer = scope.units.measure(unit);
+            let inner = self.elements[element].connectors.get(&name).and_then(|inner| inner.measure.clone());
+            if let Some((inner, outer)) = inner.as_ref().zip(outer.as_ref()).filter(|(a, b)| a.differs_from(b)) {
+                let message =
+                    format!("`{name}` is in {outer} here, but in {inner} inside its system; give both one unit");
+                self.refuse(&scope.place(connector), message);
+            }
+            self.elements[element].connectors.insert(name, Connector { kind, measure: outer.or(inner) });
         }
     }
 
     /// Inner bindings are applied first, so that outer ones prevail. An error is a limit, and ends the import.
     fn read_system(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, system: usize) -> Result<(), Refusal> {
+        self.read_connectors(scope, node, system);
         for inner in children(node, "Elements").flat_map(|list| list.children()).filter(Node::is_element) {
             let (place, name) = (scope.place(inner), inner.attribute("name").unwrap_or_default());
             if self.elements.len() >= MAX_ELEMENTS || self.lineage(system).len() >= MAX_DEPTH {
@@ -91,7 +103,6 @@ impl Importer {
             let element = self.add_element(name, Some(system));
             let refusal = match inner.tag_name().name() {
                 "System" => {
-                    self.read_connectors(scope, inner, element);
                     self.read_system(scope, inner, element)?;
                     continue;
                 }
@@ -120,14 +131,21 @@ impl Importer {
             return Ok(Some("it has no `source`, so there is nothing to run; give it an FMU".into()));
         };
         let location = scope.file.location.resolve(source);
+        let fragment = fragment(source);
         let read = match node.attribute("type").unwrap_or_default() {
+            _ if source.starts_with('#') => match with_id(node, "System", &fragment.unwrap_or_default()) {
+                Ok(system) => Ok(self.read_system(scope, system, element)?),
+                Err(cause) => Err(cause),
+            },
             "" | "application/x-fmu-sharedlibrary" => {
                 location.and_then(|location| self.add_module(node, &location, element))
             }
             "application/x-ssp-definition" | "application/x-ssp-package" => {
-                let variant = source.split_once('#').map(|(_, variant)| variant);
-                match location.and_then(|location| self.description(location, variant)) {
-                    Ok(file) => Ok(self.read_description(&file, element)?),
+                // The fragment names a description in a package, and a system in a description.
+                let is_package = location.as_ref().is_ok_and(Location::is_package);
+                let id = fragment.as_deref().filter(|_| !is_package);
+                match location.and_then(|location| self.description(location, fragment.as_deref())) {
+                    Ok(file) => Ok(self.read_description(&file, id, element)?),
                     Err(cause) => Err(cause),
                 }
             }
@@ -166,19 +184,22 @@ impl Importer {
     }
 }
 
-/// SSP has no step. OMSimulator notes its own in an annotation.
+/// SSP has no step. OMSimulator and libcosim each note theirs in an annotation.
 fn experiment(top: Node<'_, '_>, system: Node<'_, '_>) -> Experiment {
     let seconds = |node: Option<Node<'_, '_>>, name: &str| {
         node?.attribute(name)?.trim().parse::<f64>().ok().filter(|time| time.is_finite())
     };
     let times = child(top, "DefaultExperiment");
-    let notes = system.children().filter(|own| own.tag_name().name() != "Elements").flat_map(|own| own.descendants());
-    let master = notes.into_iter().find(|note| note.tag_name().name() == "FixedStepMaster");
-    let step = seconds(master, "stepSize").filter(|step| *step > 0.0);
+    let annotated = system.children().filter(|own| own.tag_name().name() != "Elements").chain(times);
+    let step = annotated.flat_map(|own| own.descendants()).find_map(|note| match note.tag_name().name() {
+        "FixedStepMaster" => seconds(Some(note), "stepSize"),
+        "FixedStepAlgorithm" => seconds(Some(note), "baseStepSize"),
+        _ => None,
+    });
     Experiment {
         start: seconds(times, "startTime").or(Some(0.0)),
         stop: seconds(times, "stopTime"),
-        step,
+        step: step.filter(|step| *step > 0.0),
         tolerance: None,
     }
 }

@@ -26,7 +26,7 @@ impl Units {
             let (factor, offset) =
                 (number(base, "factor", 1.0).ok().filter(|factor| *factor != 0.0)?, number(base, "offset", 0.0).ok()?);
             let name = unit.attribute("name")?;
-            Some((name.to_owned(), Unit { dimension, factor, offset }.called(name)))
+            Some((name.to_owned(), Unit::new(dimension, factor, offset).called(name)))
         };
         self.0.extend(listed(node, "Units", "Unit").filter_map(defined));
         self
