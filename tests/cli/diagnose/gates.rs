@@ -39,6 +39,18 @@ fn each_status_is_earned() {
 }
 
 #[test]
+fn the_status_and_the_replay_agree_on_what_is_only_rounding() {
+    for (rebuilt, status) in [(1.0 + 5e-12, "same"), (1.0 + 5e-11, "harmless")] {
+        let project = chain([&gain(1.5), &gain(rebuilt), &gain(1.0)]);
+        assert_statuses(&diagnose(&project, "", 0), &[("a", "culprit"), ("b", status)]);
+        // With no tolerance it is a culprit either way, and only a real difference is described.
+        let report = diagnose(project.edit("w.yaml", "tolerance: 0.01", "tolerance: 0"), "", 0);
+        assert_eq!(names(&report["culprits"]), ["a", "b"]);
+        assert_eq!(report["modules"]["b"]["behaviour"].is_null(), status == "same");
+    }
+}
+
+#[test]
 fn a_change_that_only_another_update_wakes_is_not_called_the_same() {
     let project = chain([&gain(2.0), "{fmu: above.fmu}", &gain(1.0)]);
     Probe::gain().inputs(3).hidden_gain(1.1).only_above(1.5).write(project.path("above.fmu"));

@@ -112,6 +112,23 @@ fn an_expected_change_passes_undiagnosed_and_any_other_fails() {
 }
 
 #[test]
+fn an_intended_change_is_not_accused_when_another_kpi_fails() {
+    let project = plant();
+    project.edit("w.yaml", "connections:", "  gauge: {fmu: pump.fmu}\nconnections:\n  - inputs.demand -> gauge.u");
+    project.edit("w.yaml", "kpis:", "kpis:\n  reading: {value: final(gauge.y), tolerance: 1%}");
+    project.adioss("baseline w.yaml").exits(0);
+    project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).bytes());
+    project.edit("w.yaml", "0.1%}", "0.1%, expect: {reason: wider, change: [9%, 11%]}}");
+    project.edit("w.yaml", "gauge: {fmu: pump.fmu", "gauge: {fmu: pump.fmu, parameters: {gain: 2}");
+    let report = regress(&project, "", 1);
+    assert_eq!([&report["culprits"], &report["modules"]["tank"]["bundle"]], [&json!(["gauge"]), &json!(null)]);
+    assert_number(&level(&report, "low")["unexplained"], 0.4);
+    project.adioss("regress w.yaml").says(&["gauge explains the change in reading.", "or as intended: tank"]);
+    // Where the change is not the intended one, both are to blame.
+    assert_eq!(regress(project.edit("w.yaml", "[9%, 11%]", "[1%, 2%]"), "", 1)["culprits"], json!(["gauge", "tank"]));
+}
+
+#[test]
 fn a_tube_fails_where_the_kpi_holds() {
     let project = approved_plant();
     project.edit("w.yaml", "0.1%}", "50%}\nsignals:\n  pump.y: {tolerance: 0.31}");
