@@ -26,7 +26,7 @@ pub use run::{Recorded, ReplayKind, Run, Switching};
 pub use switched::{Turns, tuning};
 
 /// Part of every run's key. Raise it when a change makes the same run give another table.
-const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// What a run gives beside its table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

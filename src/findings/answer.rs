@@ -70,6 +70,8 @@ pub enum Reason {
     NoDetection(NoDetection),
     // The same files give other results. With the modules whose outputs differ first, if that is known.
     OutsideChange(Mix),
+    // With the engine's corrections, the approved files give other values in these scenarios.
+    EngineCorrected { scenarios: Vec<String>, has_other_changes: bool },
     // The gate's change is within tolerance once W0 is simulated anew.
     ApprovedValuesDrifted,
     // No module was updated.

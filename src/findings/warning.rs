@@ -40,6 +40,8 @@ pub enum Warning {
     UnitChanged { variable: String, units: Box<[Measure; 2]>, handling: UnitHandling },
     // In this scenario the approved files no longer give the approved values.
     Drifted(String),
+    // The approved workflow does not run, and was approved with an older engine.
+    OlderEngine,
     ScenarioAltered(String, Alteration),
     // `--fresh` has nothing to hold these KPIs and tubes to.
     NoEarlierResult { scenario: String, criteria: Vec<String> },

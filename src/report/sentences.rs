@@ -56,6 +56,11 @@ fn warning(warning: &Warning) -> String {
             format!("`{variable}` was approved in {} and is now in {}{}", units[0], units[1], unit_handling(handling))
         }
         Drifted(scenario) => format!("the approved files no longer give the approved values in {scenario}"),
+        OlderEngine => {
+            "the baseline is from an earlier adioss, whose FMI calls have since been corrected. If the approved workflow \
+             ran then, mend the cause in today's workflow, and approve that with `adioss baseline`"
+                .into()
+        }
         ScenarioAltered(name, how) => {
             format!("the scenario {name} {}; both sides run today's, and no approved value applies", alteration(*how))
         }
@@ -132,6 +137,16 @@ pub fn reason(reason: &Reason) -> String {
                  not repeat itself. {place}. {APPROVE} `adioss baseline --fresh`"
             )
         }
+        EngineCorrected { scenarios, has_other_changes } => format!(
+            "the baseline is from an earlier adioss, and adioss's corrected FMI calls have changed the values in {}. No \
+             module is blamed. Check the new values, and approve them again with `adioss baseline`{}",
+            list(scenarios),
+            if *has_other_changes {
+                ". First put the approved files back, or that approves today's changes unseen"
+            } else {
+                ""
+            }
+        ),
         ApprovedValuesDrifted => format!(
             "the change from the approved values is partly one that the approved files give too. {APPROVE} \
              `adioss baseline --fresh`"

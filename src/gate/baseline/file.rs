@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::limits::Limits;
 use crate::digest::Digest;
+use crate::engine::REVISION;
 use crate::error::StudyError;
 use crate::findings::Alteration;
 use crate::fmu::{Interface, Solver, Value};
@@ -55,6 +56,9 @@ impl From<BaselineError> for StudyError {
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
     format: u32,
+    /// The engine's revision that gave the values. A file without it is of the first.
+    #[serde(default = "first_revision")]
+    engine: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub step: Seconds,
@@ -113,6 +117,10 @@ pub struct ApprovedKpi {
     pub unit: Option<String>,
 }
 
+fn first_revision() -> u32 {
+    1
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -130,7 +138,7 @@ impl Baseline {
         connections.sort_by_cached_key(|connection| connection.link().map(|link| link.to));
         let (step, coupling) = (workflow.platform.step, workflow.platform.coupling);
         let (scenarios, limits) = (BTreeMap::new(), Limits::of(workflow));
-        Self { format: FORMAT, reason, step, coupling, modules, connections, scenarios, limits }
+        Self { format: FORMAT, engine: REVISION, reason, step, coupling, modules, connections, scenarios, limits }
     }
 
     /// The baseline of this workflow file.
@@ -159,6 +167,11 @@ impl Baseline {
         let text = serde_json::to_string_pretty(self).map_err(io::Error::other);
         text.and_then(|text| crate::os::files::replace(&path, text + "\n"))
             .map_err(|source| BaselineError::Write { path, source })
+    }
+
+    /// Whether the engine has been corrected since, so that the approved files may now give other values.
+    pub fn is_of_older_engine(&self) -> bool {
+        self.engine < REVISION
     }
 
     /// How a scenario departs from the approved one of its name.

@@ -92,6 +92,13 @@ impl Gate<'_> {
         Ok(if let Some(failure) = Pair::first_failure(pairs, self.today)? {
             let ruling = if failure.side() == Side::Reference { Ruling::ReferenceFailed } else { Ruling::Failed };
             (ruling, self.outline(Answer::Failed(Failure::Pair(failure))).into())
+        } else if self.baseline.is_of_older_engine() && !tonight.drifted.is_empty() {
+            // The approved values no longer stand for the approved files, so neither a pass nor blame can rest on them.
+            let has_other_changes = !self.changes.updated.is_empty() || self.changes.structure.has_changed();
+            (
+                Ruling::Failed,
+                self.inconclusive(Reason::EngineCorrected { scenarios: tonight.drifted.clone(), has_other_changes }),
+            )
         } else if pairs.iter().any(|pair| pair.is(Comparison::has_unintended_change)) {
             (Ruling::Failed, self.attribute(tonight)?)
         } else if !pairs.iter().all(|pair| pair.is(|comparison| comparison.kpis.iter().all(KpiResult::passes))) {
@@ -120,6 +127,9 @@ impl Gate<'_> {
         findings.warnings.extend((!laxer.is_empty()).then_some(Warning::Laxer(laxer)));
         if ruling != Ruling::Incomplete && !approved.unreferenced.is_empty() {
             findings.warnings.push(Warning::NoReference(approved.unreferenced.clone()));
+        }
+        if ruling == Ruling::ReferenceFailed && self.baseline.is_of_older_engine() {
+            findings.warnings.push(Warning::OlderEngine);
         }
         diagnosis.pairs = tonight.pairs;
         Ok(())

@@ -67,15 +67,18 @@ impl Gate<'_> {
     fn add(&self, tonight: &mut Tonight, scenario: &Scenario, mut pair: Pair) -> Result<(), StudyError> {
         let (workflow, name) = (&self.approved.workflow, &scenario.name);
         if let Ok(comparison) = &mut pair.result {
-            let mut unapproved = Vec::new();
+            let (mut unapproved, mut shift_decides) = (Vec::new(), false);
             for ((result, kpi), value) in
                 comparison.kpis.iter_mut().zip(&workflow.kpis).zip(self.approved_values(scenario))
             {
-                *result = KpiResult::of(kpi, name, (value.unwrap_or(result.reference), result.updated));
+                let judged = KpiResult::of(kpi, name, (value.unwrap_or(result.reference), result.updated));
+                shift_decides |= judged.passes() != result.passes();
+                *result = judged;
                 unapproved.extend(value.is_none().then(|| kpi.name.clone()));
             }
             unapproved.extend(workflow.signals.iter().map(|signal| signal.column.clone()));
-            if self.has_drifted(scenario, &pair.reference)? {
+            // A correction that shifts W0 by less than a tolerance can still hide an update's effect, or add to it.
+            if self.has_drifted(scenario, &pair.reference)? || shift_decides && self.baseline.is_of_older_engine() {
                 tonight.drifted.push(name.clone());
                 tonight.warnings.push(Warning::Drifted(name.clone()));
             }

@@ -3,6 +3,7 @@
 mod accept;
 mod baseline;
 mod bundles;
+mod engine;
 mod fresh;
 mod regress;
 mod structure;
