@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Error;
+use super::error::Error;
 use crate::detect::{self, Named};
 use crate::diagnose::from_tables;
 use crate::report::sentences;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Error;
+use super::error::Error;
 use crate::campaign::{self, Campaign, Executor};
 use crate::diagnose;
 use crate::findings::Answer;

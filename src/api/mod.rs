@@ -2,65 +2,8 @@
 
 mod detection;
 mod diagnosis;
-
-use std::fmt;
+mod error;
 
 pub use detection::{Detection, Detector, Experiment, Table};
 pub use diagnosis::{Diagnosis, Kpi, Options, Runner, Verdict, Workflow};
-
-use crate::error::Blame;
-use crate::error::StudyError;
-
-/// Why there is no answer. Its text names the file or module, the cause and the mend.
-pub struct Error {
-    kind: ErrorKind,
-    cause: Box<dyn std::error::Error + Send + Sync>,
-}
-
-/// What an [`Error`] is down to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// A file, a name or an option is wrong, or a file cannot be written.
-    Input,
-    /// A simulation that the question needs has failed.
-    Simulation,
-    /// A control failed, or the machine did.
-    Inconclusive,
-}
-
-impl Error {
-    /// What it is down to.
-    pub fn kind(&self) -> ErrorKind {
-        self.kind
-    }
-
-    fn input(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        Self { kind: ErrorKind::Input, cause: cause.into() }
-    }
-
-    fn of_study(error: impl Into<StudyError>) -> Self {
-        let error = error.into();
-        let kind = match error.blame() {
-            Blame::Input => ErrorKind::Input,
-            Blame::Simulation => ErrorKind::Simulation,
-            Blame::Doubt | Blame::Interrupt => ErrorKind::Inconclusive,
-        };
-        Self { kind, cause: error.into() }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.cause.fmt(f)
-    }
-}
-
-// This is what `?` in `main` shows.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.kind)
-    }
-}
-
-impl std::error::Error for Error {}
+pub use error::{Error, ErrorKind};

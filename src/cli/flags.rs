@@ -65,7 +65,7 @@ impl Execution {
             Launcher::this_program().map_err(|error| Stop::usage(format!("cannot find adioss itself: {error}")))?;
         let executor = match self.executor {
             Place::Local => Executor::Workers(launcher),
-            Place::Slurm => Executor::Slurm(launcher, self.slurm.settings(self.jobs, voice)),
+            Place::Slurm => Executor::Slurm(launcher, self.slurm.settings(self.jobs, voice.quiet)),
         };
         let mut settings = campaign::Settings::new(self.store.path(workflow), executor);
         settings.jobs = self.jobs.map_or(settings.jobs, usize::from);

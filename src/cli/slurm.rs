@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use super::console;
-use super::flags::Voice;
 use crate::campaign::slurm::{self, Settings};
 
 const RETRIES: u32 = 2;
@@ -42,7 +41,7 @@ fn option(text: &str) -> Result<String, String> {
 }
 
 impl SlurmFlags {
-    pub fn settings(&self, throttle: Option<NonZeroUsize>, voice: &Voice) -> Settings {
+    pub fn settings(&self, throttle: Option<NonZeroUsize>, quiet: bool) -> Settings {
         let partition = self.slurm_partition.iter().map(|name| format!("--partition={name}"));
         let time = self.slurm_time.iter().map(|limit| format!("--time={limit}"));
         Settings {
@@ -51,7 +50,7 @@ impl SlurmFlags {
             throttle,
             array_size: self.slurm_array_size.unwrap_or(ARRAY_SIZE),
             patience: Duration::from_secs(self.slurm_patience.unwrap_or(PATIENCE_SECONDS)),
-            notice: if voice.quiet { |_| () } else { console::note },
+            notice: if quiet { |_| () } else { console::note },
         }
     }
 }

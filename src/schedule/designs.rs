@@ -5,8 +5,34 @@ use std::cmp::Reverse;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Design, Order};
+/// How the versions are combined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Design {
+    /// The full factorial where it fits, and otherwise the random design.
+    #[default]
+    Auto,
+    /// Every combination of versions.
+    FullFactorial,
+    /// The smallest regular fraction in which no module is confused with a pair of others.
+    Fractional,
+    /// Each module is updated in a random half of the blocks.
+    Random,
+}
+
+/// The order of the combinations within one repeat.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    /// Drawn anew for each repeat. The detectors' calibration rests on this.
+    #[default]
+    Random,
+    /// The first module changes fastest.
+    Standard,
+}
 
 /// The blocks that one repeat takes, unless there are too many to count.
 pub fn repeat_length(design: Design, factors: usize) -> Option<usize> {

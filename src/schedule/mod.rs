@@ -12,34 +12,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::words::count;
+pub use designs::{Design, Order};
 
 const MOST_BLOCKS: usize = 10_000_000;
-
-/// How the versions are combined.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Design {
-    /// The full factorial where it fits, and otherwise the random design.
-    #[default]
-    Auto,
-    /// Every combination of versions.
-    FullFactorial,
-    /// The smallest regular fraction in which no module is confused with a pair of others.
-    Fractional,
-    /// Each module is updated in a random half of the blocks.
-    Random,
-}
-
-/// The order of the combinations within one repeat.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Order {
-    /// Drawn anew for each repeat. The detectors' calibration rests on this.
-    #[default]
-    Random,
-    /// The first module changes fastest.
-    Standard,
-}
 
 /// How the versions are switched during one run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,8 +1,8 @@
 //! Horizontal bars, which leave room for long names.
 
 use super::axis::Axis;
+use super::figure::{Figure, Ink};
 use super::shape::{Anchor, Shape, widest};
-use super::{Figure, Ink};
 use crate::words::significant;
 
 #[derive(Clone, Debug, Default)]

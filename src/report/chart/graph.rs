@@ -1,7 +1,7 @@
 //! A workflow's wiring. Modules stand in one column in the order of the signal flow, with wires that go down on the
 //! right and wires that feed back on the left, so no wire crosses a module however many there are.
 
-use super::Figure;
+use super::figure::Figure;
 use super::shape::{Anchor, Shape, widest};
 use crate::report::Tone;
 

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::axis::Axis;
+use super::figure::{Figure, Ink};
 use super::shape::{Anchor, Shape, widest};
-use super::{Figure, Ink};
 use crate::table::peaks;
 
 /// The most points of one line that a page carries.

@@ -1,7 +1,7 @@
 //! A matrix as a heat map: blue above zero, orange below, paler toward zero.
 
+use super::figure::{Figure, Ink};
 use super::shape::{Anchor, Shape, widest};
-use super::{Figure, Ink};
 use crate::words::significant;
 
 #[derive(Clone, Debug, Default)]

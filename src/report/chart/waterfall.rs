@@ -2,8 +2,8 @@
 
 use super::axis::Axis;
 use super::bars::vertical_grid;
+use super::figure::{Figure, Ink};
 use super::shape::{Anchor, Shape, widest};
-use super::{Figure, Ink};
 use crate::report::wording::signed;
 
 #[derive(Clone, Debug, Default)]

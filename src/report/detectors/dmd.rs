@@ -1,12 +1,13 @@
 //! MixED-DMD's ranking, matrices and predictions, its embedding, and DMDc: the paper's tables 2 to 6.
 
-use super::{MOST_NAMES, calibration};
+use super::p_values::calibration;
 use crate::detect::{Candidate, Dmdc, Embedding, Finding, MixedDmd, Prediction, Transition};
 use crate::report::chart::{Bar, Bars, Ink, Lines, Matrix, Series};
-
 use crate::report::{Block, Cell, Section, Table};
 use crate::words::{count, list, significant, some_of};
 
+/// The most names in one cell or sentence.
+pub const MOST_NAMES: usize = 8;
 /// The rest of the ranking is in the JSON report.
 const MOST_SUBSETS: usize = 15;
 /// The variables that a model gives worst are plotted, this many of them.

@@ -2,15 +2,14 @@
 
 mod dmd;
 mod nodyn;
+mod p_values;
 
-use super::chart::{Bar, Bars, Figure, Ink};
 use super::wording::capitalised;
 use super::{Block, Section, Table};
-use crate::detect::{Evidence, Finding, SIGNIFICANCE, level};
-use crate::words::{significant, some_of};
-
-/// The most names in one cell or sentence.
-const MOST_NAMES: usize = 8;
+use crate::detect::{Evidence, Finding};
+use crate::words::some_of;
+use dmd::MOST_NAMES;
+use p_values::calibration;
 
 /// Each detector's answer, beside the one that the paper's rule gives.
 pub fn overview(findings: &[Finding]) -> Vec<Block> {
@@ -52,30 +51,4 @@ pub fn sections(findings: &[Finding]) -> Vec<Section> {
         section
     };
     findings.iter().map(section).collect()
-}
-
-/// The p-values from redrawing the schedule, or that there are none.
-fn calibration(finding: &Finding) -> Block {
-    if finding.calibrated { p_values(finding).into() } else { "It was not calibrated, so it names no module.".into() }
-}
-
-fn p_values(finding: &Finding) -> Figure {
-    let row = |(module, p_value): (&String, &f64)| {
-        let ink = if finding.faulty.contains(module) { Ink::Orange } else { Ink::Grey };
-        let label = format!("p = {}", significant(*p_value, 2));
-        (module.clone(), vec![Bar { label, ..Bar::new(0.0 - p_value.log10(), ink) }])
-    };
-
-    let bars = Bars {
-        x_label: "strength of the evidence, −log₁₀ p".into(),
-        rows: finding.p_values.iter().map(row).collect(),
-        legend: vec![("named".into(), Ink::Orange), ("not named".into(), Ink::Grey)],
-        marker: Some(("named from here on".into(), -level(finding.p_values.len()).log10())),
-        narrow: false,
-    };
-    bars.figure("Evidence against each module").note(format!(
-        "p is the share of redrawn schedules that fit the errors as well as the real one. The chance of naming any \
-         innocent module is at most {} %.",
-        100.0 * SIGNIFICANCE
-    ))
 }

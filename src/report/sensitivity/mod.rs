@@ -10,6 +10,7 @@ use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, T
 use crate::sensitivity::{Effects, FailedRun, Sensitivity};
 use crate::words::{count, significant, some_of};
 use crate::workflow::distribution::Distribution;
+use plots::{ranking, three_decimals};
 
 /// The most parameters of one quantity in the summary, and the most failed runs on the page.
 const MOST_PARAMETERS: usize = 8;
@@ -48,13 +49,6 @@ impl Report {
     }
 }
 
-/// The parameters' positions, by falling total index.
-fn ranking(effects: &Effects) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..effects.total.len()).collect();
-    order.sort_by(|&a, &b| effects.total[b].total_cmp(&effects.total[a]));
-    order
-}
-
 /// The parameter whose total index is surely the largest.
 fn leader(effects: &Effects) -> Option<&str> {
     let order = ranking(effects);
@@ -82,10 +76,6 @@ fn headline(study: &Sensitivity, quantities: &[(String, &Effects)]) -> String {
 /// `0.756 ±0.04`.
 fn estimate(value: f64, [low, high]: [f64; 2]) -> Cell {
     Cell::number(format!("{} ±{:.3}", three_decimals(value), (high - low) / 2.0))
-}
-
-fn three_decimals(value: f64) -> String {
-    format!("{:.3}", (value * 1000.0).round() / 1000.0 + 0.0)
 }
 
 fn summary(study: &Sensitivity, quantities: &[(String, &Effects)]) -> Vec<Block> {

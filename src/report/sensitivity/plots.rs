@@ -1,6 +1,5 @@
 //! The plots of a sensitivity study.
 
-use super::{ranking, three_decimals};
 use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Panel, Series};
 use crate::report::wording::{in_scenario, labelled, resolving};
 use crate::report::{Block, Section};
@@ -10,6 +9,17 @@ use crate::words::{count, significant, with_unit};
 /// As many lines as there are colours.
 const MOST_LINES: usize = 8;
 const TIME: &str = "time [s]";
+
+/// The parameters' positions, by falling total index.
+pub fn ranking(effects: &Effects) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..effects.total.len()).collect();
+    order.sort_by(|&a, &b| effects.total[b].total_cmp(&effects.total[a]));
+    order
+}
+
+pub fn three_decimals(value: f64) -> String {
+    format!("{:.3}", (value * 1000.0).round() / 1000.0 + 0.0)
+}
 
 fn indices(effects: &Effects, title: &str) -> Block {
     if let Some(reason) = &effects.undefined {

@@ -12,6 +12,7 @@ mod tests;
 
 use nalgebra::{DMatrix, DVector, DVectorView};
 use spline::Spline;
+pub use spline::quantile;
 
 /// A fitted reduction.
 pub struct Model {
@@ -103,12 +104,4 @@ impl Model {
 fn oriented(direction: DVector<f64>) -> DVector<f64> {
     let scale = direction[direction.iamax()].signum() / direction.norm();
     direction * scale
-}
-
-/// The value below which the fraction `share` of the ascending `sorted` lies, interpolated linearly. NaN for none.
-pub fn quantile(sorted: &[f64], share: f64) -> f64 {
-    let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
-    let position = share * last as f64;
-    let below = position as usize;
-    sorted[below] + position.fract() * (sorted[last.min(below + 1)] - sorted[below])
 }

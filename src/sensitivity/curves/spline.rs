@@ -2,8 +2,6 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::quantile;
-
 /// The B-splines that are not zero at any one score.
 const ORDER: usize = 4;
 
@@ -81,4 +79,12 @@ fn basis(knots: &[f64], score: f64) -> (usize, [f64; ORDER]) {
         weights[degree] = carried;
     }
     (span + 1 - ORDER, weights)
+}
+
+/// The value below which the fraction `share` of the ascending `sorted` lies, interpolated linearly. NaN for none.
+pub fn quantile(sorted: &[f64], share: f64) -> f64 {
+    let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
+    let position = share * last as f64;
+    let below = position as usize;
+    sorted[below] + position.fract() * (sorted[last.min(below + 1)] - sorted[below])
 }
