@@ -4,18 +4,14 @@
 
 #![allow(clippy::print_stdout, reason = "the results are the output")]
 
-mod cases;
-mod engine;
-mod memory;
-mod network;
-mod score;
-mod truth;
+mod networks;
 
 use adioss::internals::search::{Sides, Strategy};
 
 use cases::{Case, HARD, ORDINARY, Recipe};
 use engine::{Fallible, NodeFmu};
 use memory::Savings;
+use networks::{cases, engine, memory, score};
 use score::{HEADER, Outcome, Tally};
 
 /// The search was tuned on seeds below the first one here.

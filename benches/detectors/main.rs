@@ -4,10 +4,7 @@
 
 #![allow(clippy::print_stdout, clippy::unwrap_used, reason = "a benchmark prints, and stops at any error")]
 
-mod case;
-mod plant;
-mod rates;
-mod ring;
+mod plants;
 mod scaling;
 
 use adioss::internals::detect::{Latent, Method, Options};
@@ -16,6 +13,7 @@ use adioss::internals::schedule::{Design, Settings};
 use case::Case;
 use clap::Parser;
 use plant::Plant;
+use plants::{case, plant, rates, ring};
 use rates::Tally;
 
 /// Fault sizes and noise levels, both as shares.

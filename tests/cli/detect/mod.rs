@@ -1,13 +1,7 @@
 //! The detectors, on the benchmark's plants and through `adioss detect` and `adioss schedule`.
 
-#[path = "../../../benches/detectors/case.rs"]
-mod case;
-#[path = "../../../benches/detectors/plant.rs"]
-mod plant;
-#[path = "../../../benches/detectors/rates.rs"]
-mod rates;
-#[path = "../../../benches/detectors/ring.rs"]
-mod ring;
+#[path = "../../../benches/detectors/plants/mod.rs"]
+mod plants;
 
 mod answers;
 mod command;
@@ -19,6 +13,7 @@ use adioss::internals::detect::{Method, Options};
 use adioss::internals::schedule::Settings;
 use adioss::internals::table;
 use case::Recording;
+use plants::{case, plant, rates, ring};
 use ring::Ring;
 
 use crate::support::Project;

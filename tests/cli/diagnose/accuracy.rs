@@ -2,23 +2,14 @@
 
 #![allow(dead_code, reason = "the whole benchmark uses the rest")]
 
-#[path = "../../../benches/accuracy/cases.rs"]
-mod cases;
-#[path = "../../../benches/accuracy/engine.rs"]
-mod engine;
-#[path = "../../../benches/accuracy/memory.rs"]
-mod memory;
-#[path = "../../../benches/accuracy/network.rs"]
-mod network;
-#[path = "../../../benches/accuracy/score.rs"]
-mod score;
-#[path = "../../../benches/accuracy/truth.rs"]
-mod truth;
+#[path = "../../../benches/accuracy/networks/mod.rs"]
+mod networks;
 
 use adioss::internals::search::Strategy;
 
 use cases::{Case, HARD, ORDINARY, generate};
 use engine::{Fallible, NodeFmu};
+use networks::{cases, engine, memory, score, truth};
 use score::{Outcome, Tally};
 use truth::{Claim, Grade, grade};
 

@@ -1,7 +1,7 @@
 //! Plants that are stepped in memory, so that thousands of switched runs take seconds.
 
 #[allow(dead_code, reason = "the ball and the descriptions are of no use here")]
-#[path = "../../fmus/examples/models.rs"]
+#[path = "../../../fmus/examples/models.rs"]
 mod models;
 #[path = "process.rs"]
 mod process;

@@ -1,0 +1,8 @@
+//! Generated networks, their diagnosis, and the brute force that judges it. The tests use them too.
+
+pub mod cases;
+pub mod engine;
+pub mod memory;
+pub mod network;
+pub mod score;
+pub mod truth;
