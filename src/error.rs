@@ -6,7 +6,7 @@ use crate::table::TableError;
 use crate::table::native::NativeError;
 use crate::workflow::{UnknownName, WorkflowError};
 
-/// Why a study gave no findings.
+/// Why a command gave no answer.
 #[derive(Debug, thiserror::Error)]
 pub enum StudyError {
     #[error(transparent)]
@@ -21,7 +21,7 @@ pub enum StudyError {
     Stored(#[from] NativeError),
     #[error(transparent)]
     Table(#[from] TableError),
-    /// The question cannot be asked of this input. The text has the cause and the mend.
+    /// The question cannot be asked of this input. The text has the cause and the remedy.
     #[error("{0}")]
     Usage(String),
     /// A control run showed that the result could not be trusted.
@@ -31,24 +31,32 @@ pub enum StudyError {
     Failed(Box<Failure>),
 }
 
-/// What an error is down to, which decides the exit code.
-pub enum Blame {
+/// What an [`Error`](crate::Error) is down to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file, a name or an option is wrong, or a file cannot be written.
     Input,
+    /// A simulation that the question needs has failed.
     Simulation,
-    /// Nothing is known to be wrong with the input or a model, but there is no result to trust.
-    Doubt,
-    Interrupt,
+    /// A control failed, or the machine did.
+    Inconclusive,
 }
 
 impl StudyError {
-    pub fn blame(&self) -> Blame {
+    pub fn kind(&self) -> ErrorKind {
         match self {
-            Self::Failed(_) => Blame::Simulation,
-            Self::Campaign(CampaignError::Interrupted(_)) => Blame::Interrupt,
-            Self::Campaign(CampaignError::Broken(_) | CampaignError::OverLimit) => Blame::Doubt,
-            Self::Control(_) | Self::Stored(_) => Blame::Doubt,
-            _ => Blame::Input,
+            Self::Failed(_) => ErrorKind::Simulation,
+            Self::Campaign(CampaignError::Broken(_) | CampaignError::OverLimit | CampaignError::Interrupted(_)) => {
+                ErrorKind::Inconclusive
+            }
+            Self::Control(_) | Self::Stored(_) => ErrorKind::Inconclusive,
+            _ => ErrorKind::Input,
         }
+    }
+
+    pub fn is_interrupt(&self) -> bool {
+        matches!(self, Self::Campaign(CampaignError::Interrupted(_)))
     }
 }
 

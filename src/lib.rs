@@ -49,10 +49,9 @@ mod table;
 mod words;
 mod workflow;
 
-pub use api::{
-    Detection, Detector, Diagnosis, Error, ErrorKind, Experiment, Kpi, Options, Runner, Table, Verdict, Workflow,
-};
+pub use api::{Detection, Detector, Diagnosis, Error, Experiment, Kpi, Options, Runner, Table, Verdict, Workflow};
 pub use cli::command_line;
+pub use error::ErrorKind;
 
 /// The private modules, for this package's own tests and benchmarks. Anything here may change in any release.
 #[cfg(feature = "internals")]

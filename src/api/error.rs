@@ -2,25 +2,13 @@
 
 use std::fmt;
 
-use crate::error::Blame;
+use crate::error::ErrorKind;
 use crate::error::StudyError;
 
 /// Why there is no answer. Its text names the file or module, the cause and the mend.
 pub struct Error {
     kind: ErrorKind,
     cause: Box<dyn std::error::Error + Send + Sync>,
-}
-
-/// What an [`Error`] is down to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// A file, a name or an option is wrong, or a file cannot be written.
-    Input,
-    /// A simulation that the question needs has failed.
-    Simulation,
-    /// A control failed, or the machine did.
-    Inconclusive,
 }
 
 impl Error {
@@ -35,12 +23,7 @@ impl Error {
 
     pub(super) fn of_study(error: impl Into<StudyError>) -> Self {
         let error = error.into();
-        let kind = match error.blame() {
-            Blame::Input => ErrorKind::Input,
-            Blame::Simulation => ErrorKind::Simulation,
-            Blame::Doubt | Blame::Interrupt => ErrorKind::Inconclusive,
-        };
-        Self { kind, cause: error.into() }
+        Self { kind: error.kind(), cause: error.into() }
     }
 }
 

@@ -6,4 +6,4 @@ mod error;
 
 pub use detection::{Detection, Detector, Experiment, Table};
 pub use diagnosis::{Diagnosis, Kpi, Options, Runner, Verdict, Workflow};
-pub use error::{Error, ErrorKind};
+pub use error::Error;

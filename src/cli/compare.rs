@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
-use super::flags::{Columns, Reporting, columns};
+use super::flags::{Columns, Reporting, columns, number_of};
 use super::gate::unattended;
 use crate::compare::tables;
 use crate::compare::tube::Tube;
@@ -27,18 +27,13 @@ pub struct Args {
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     tolerance: Tolerance,
     /// How early or late a curve may come
-    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = number_of("seconds"))]
     time_tolerance: f64,
     /// Only these signals; `*` stands for any text [default: all of the reference's]
     #[arg(long, value_name = "A,B", value_parser = columns)]
     signals: Vec<Columns>,
     #[command(flatten)]
     reporting: Reporting,
-}
-
-fn seconds(text: &str) -> Result<f64, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
-    seconds.ok_or("give a number of seconds that is not negative")
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {

@@ -1,7 +1,7 @@
 //! `adioss diagnose`: names the updates that moved a KPI.
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject};
+use super::flags::{Execution, Reporting, Subject, number_of};
 use super::tables::write_tables;
 use crate::bundle;
 use crate::diagnose::{self, Context, Options};
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long)]
     no_confirm: bool,
     /// The most to simulate, in runs of W0. Runs from the store are free
-    #[arg(long, value_name = "RUNS", value_parser = runs, allow_negative_numbers = true)]
+    #[arg(long, value_name = "RUNS", value_parser = number_of("runs"), allow_negative_numbers = true)]
     budget: Option<f64>,
     /// Where the design of `--method factorial` starts from
     #[arg(long, value_enum, default_value_t)]
@@ -36,10 +36,6 @@ pub struct Args {
     reporting: Reporting,
     #[command(flatten)]
     execution: Execution,
-}
-
-fn runs(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|runs: &f64| runs.is_finite() && *runs >= 0.0).ok_or("give a number of runs, such as 8")
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {

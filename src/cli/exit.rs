@@ -2,7 +2,7 @@
 
 use crate::campaign::{CampaignError, Failure, Interrupt};
 use crate::engine::PlanError;
-use crate::error::Blame;
+use crate::error::ErrorKind;
 use crate::error::StudyError;
 use crate::table::TableError;
 use crate::workflow::{UnknownName, WorkflowError};
@@ -34,11 +34,11 @@ impl Stop {
 
 impl From<StudyError> for Stop {
     fn from(error: StudyError) -> Self {
-        let exit = match error.blame() {
-            Blame::Input => Exit::Usage,
-            Blame::Simulation => Exit::SimulationFailed,
-            Blame::Doubt => Exit::Inconclusive,
-            Blame::Interrupt => Exit::Interrupted,
+        let exit = match error.kind() {
+            _ if error.is_interrupt() => Exit::Interrupted,
+            ErrorKind::Input => Exit::Usage,
+            ErrorKind::Simulation => Exit::SimulationFailed,
+            ErrorKind::Inconclusive => Exit::Inconclusive,
         };
         Self {
             exit,

@@ -58,6 +58,13 @@ fn seconds(text: &str) -> Result<Duration, String> {
     duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above 0".into())
 }
 
+pub fn number_of(unit: &'static str) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+        number.ok_or(format!("give a number of {unit} that is not negative"))
+    }
+}
+
 impl Execution {
     /// A campaign for this workflow file, which Ctrl-C winds up in order.
     pub fn campaign(&self, workflow: &Path, voice: &Voice) -> Result<Campaign, Stop> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::exit::{Exit, Stop};
 use super::flags::Voice;
 use crate::fmu::Fmu;
-use crate::report::inspection::{FmuComparison, FmuSummary};
+use crate::report::inspection;
 
 /// The rows of each list that are printed without `--all`.
 const SHOWN: usize = 40;
@@ -32,13 +32,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let first = Fmu::open(&args.first).map_err(Stop::usage)?;
     let limit = if args.all { usize::MAX } else { SHOWN };
-    if let Some(second) = &args.second {
-        let second = Fmu::open(second).map_err(Stop::usage)?;
-        let comparison = FmuComparison::of(&first, &second);
-        args.voice.answer(&comparison, || comparison.text(limit))?;
-    } else {
-        let summary = FmuSummary::of(&first, args.all);
-        args.voice.answer(&summary, || summary.text(limit))?;
-    }
+    let (json, text) = match &args.second {
+        Some(second) => inspection::of_two(&first, &Fmu::open(second).map_err(Stop::usage)?, limit),
+        None => inspection::of_one(&first, args.all, limit),
+    };
+    args.voice.answer(&json, || text)?;
     Ok(Exit::Answered)
 }

@@ -2,184 +2,104 @@
 
 use std::fmt::Write;
 
-use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
-use crate::digest::Digest;
-use crate::fmu::{self, Causality, Difference, Fmu, Interface, Value, Variable, Violation};
+use super::json::{FORMAT, merged};
+use crate::fmu::{self, Causality, Fmu, Interface, Value, Variable, Violation};
 use crate::words;
 
-#[derive(Serialize)]
-struct Identity<'a> {
-    path: String,
-    hash: Digest,
-    model: &'a str,
-    version: Option<&'a str>,
-    fmi: &'a str,
-    exporter: Option<&'a str>,
+fn identity(Fmu { path, digest, description, .. }: &Fmu) -> (Json, String) {
+    let (path, model, fmi) = (path.display().to_string(), &description.model_name, &description.version);
+    let (version, exporter) = (description.model_version.as_ref(), description.exporter.as_ref());
+    let json =
+        json!({"path": path, "hash": digest, "model": model, "version": version, "fmi": fmi, "exporter": exporter});
+    let version = version.map(|version| format!(" {version}")).unwrap_or_default();
+    let exporter = exporter.map(|exporter| format!(" from {exporter}")).unwrap_or_default();
+    (json, format!("{path}: {model}{version}, FMI {fmi}{exporter}, hash {}\n", digest.short()))
 }
 
-#[derive(Serialize)]
-pub struct FmuSummary<'a> {
-    format: u32,
-    #[serde(flatten)]
-    identity: Identity<'a>,
-    description: Option<&'a str>,
-    interfaces: Vec<Offer>,
-    platforms: Vec<&'a str>,
-    /// Why it cannot run on this machine.
-    refusal: Option<String>,
-    experiment: serde_json::Value,
-    states: usize,
-    variables: Vec<Row<'a>>,
-    violations: Vec<Violation>,
-}
-
-#[derive(Serialize)]
-struct Offer {
-    interface: Interface,
-    capabilities: Vec<&'static str>,
-}
-
-#[derive(Serialize)]
-struct Row<'a> {
-    name: &'a str,
-    causality: String,
-    variability: String,
-    r#type: String,
-    unit: Option<&'a str>,
-    start: Option<serde_json::Value>,
-    description: Option<&'a str>,
-}
-
-#[derive(Serialize)]
-pub struct FmuComparison<'a> {
-    format: u32,
-    reference: Identity<'a>,
-    updated: Identity<'a>,
-    identical: bool,
-    breaks_interface: bool,
-    differences: Vec<Difference>,
-}
-
-impl<'a> Identity<'a> {
-    fn of(fmu: &'a Fmu) -> Self {
-        let description = &fmu.description;
-        Self {
-            path: fmu.path.display().to_string(),
-            hash: fmu.digest,
-            model: &description.model_name,
-            version: description.model_version.as_deref(),
-            fmi: &description.version,
-            exporter: description.exporter.as_deref(),
-        }
+/// The text has at most `limit` rows of each list.
+pub fn of_one(fmu: &Fmu, with_locals: bool, limit: usize) -> (Json, String) {
+    let (description, (identity, mut text)) = (&fmu.description, identity(fmu));
+    let (platforms, states, violations) = (fmu.platforms(), description.state_names(&[]).len(), fmu::lint(fmu));
+    description.summary.iter().for_each(|summary| _ = writeln!(text, "{summary}"));
+    let mut interfaces = Vec::new();
+    for interface in Interface::ALL {
+        let Some(capabilities) = description.capabilities(interface) else { continue };
+        let claims: Vec<&str> =
+            capabilities.claims().into_iter().filter(|claim| claim.holds).map(|claim| claim.text).collect();
+        let states = (interface == Interface::ModelExchange).then(|| format!("has {}", words::count(states, "state")));
+        let facts = words::list(states.as_deref().into_iter().chain(claims.clone()));
+        _ = writeln!(text, "{interface}{}{facts}", if facts.is_empty() { "" } else { ": " });
+        interfaces.push(json!({"interface": interface, "capabilities": claims}));
     }
-
-    fn text(&self) -> String {
-        let Self { path, hash, model, fmi, .. } = self;
-        let version = self.version.map(|version| format!(" {version}")).unwrap_or_default();
-        let exporter = self.exporter.map(|exporter| format!(" from {exporter}")).unwrap_or_default();
-        format!("{path}: {model}{version}, FMI {fmi}{exporter}, hash {}\n", hash.short())
+    if !platforms.is_empty() {
+        _ = writeln!(text, "Binaries for {}", words::list(&platforms));
     }
+    let refusal = fmu.choose(None).err().map(|error| error.problem.to_string());
+    refusal.iter().for_each(|refusal| _ = writeln!(text, "It cannot run here: {refusal}"));
+
+    let is_shown = |variable: &&Variable| with_locals || variable.causality <= Causality::StructuralParameter;
+    let mut variables: Vec<&Variable> = description.variables.iter().filter(is_shown).collect();
+    variables.sort_by_key(|variable| variable.causality);
+    let mut rows = Vec::new();
+    for group in variables.chunk_by(|a, b| a.causality == b.causality) {
+        let (causality, mut cells) = (group[0].causality.to_string(), Vec::new());
+        for variable @ Variable { name, unit, description: about, .. } in group {
+            let (kind, variability) = (description.type_text(variable), variable.variability.to_string());
+            let start = variable.start.as_ref().map(Value::to_json);
+            rows.push(json!({
+                "name": name, "causality": causality, "variability": variability, "type": kind, "unit": unit,
+                "start": start, "description": about,
+            }));
+            let [unit, about] = [unit, about].map(|text| text.as_deref().unwrap_or_default().to_owned());
+            cells.push([
+                name.clone(),
+                start.map(|start| format!("= {start}")).unwrap_or_default(),
+                unit,
+                kind,
+                variability,
+                about,
+            ]);
+        }
+        cells.truncate(limit);
+        text += &section(
+            &words::count(group.len(), &causality.replace("Parameter", " parameter")),
+            aligned(&cells),
+            group.len(),
+        );
+    }
+    let heading = words::count(violations.len(), "violation") + " of the FMI standard";
+    text += &section(&heading, violations.iter().take(limit).map(Violation::to_string).collect(), violations.len());
+
+    let experiment = description.experiment;
+    let rest = json!({
+        "description": description.summary, "interfaces": interfaces, "platforms": platforms, "refusal": refusal,
+        "experiment": {"start": experiment.start, "stop": experiment.stop, "step": experiment.step},
+        "states": states, "variables": rows, "violations": violations,
+    });
+    (merged([json!({"format": FORMAT}), identity, rest]).collect(), text)
 }
 
-impl<'a> FmuSummary<'a> {
-    pub fn of(fmu: &'a Fmu, with_locals: bool) -> Self {
-        let description = &fmu.description;
-        let offer = |interface| {
-            let claims = description.capabilities(interface)?.claims().into_iter();
-            Some(Offer {
-                interface,
-                capabilities: claims.filter(|claim| claim.holds).map(|claim| claim.text).collect(),
-            })
-        };
-        let row = |variable: &'a Variable| Row {
-            name: &variable.name,
-            causality: variable.causality.to_string(),
-            variability: variable.variability.to_string(),
-            r#type: description.type_text(variable),
-            unit: variable.unit.as_deref(),
-            start: variable.start.as_ref().map(Value::to_json),
-            description: variable.description.as_deref(),
-        };
-        let is_shown = |variable: &&Variable| with_locals || variable.causality <= Causality::StructuralParameter;
-        let mut variables: Vec<&Variable> = description.variables.iter().filter(is_shown).collect();
-        variables.sort_by_key(|variable| variable.causality);
-        let experiment = description.experiment;
-        Self {
-            format: 1,
-            identity: Identity::of(fmu),
-            description: description.summary.as_deref(),
-            interfaces: Interface::ALL.into_iter().filter_map(offer).collect(),
-            platforms: fmu.platforms(),
-            refusal: fmu.choose(None).err().map(|error| error.problem.to_string()),
-            experiment: json!({"start": experiment.start, "stop": experiment.stop, "step": experiment.step}),
-            states: description.state_names(&[]).len(),
-            variables: variables.into_iter().map(row).collect(),
-            violations: fmu::lint(fmu),
-        }
+/// The text has at most `limit` rows of each list.
+pub fn of_two(old: &Fmu, new: &Fmu, limit: usize) -> (Json, String) {
+    let (differences, [(reference, first), (updated, second)]) = (fmu::differences(old, new), [old, new].map(identity));
+    let json = json!({
+        "format": FORMAT, "reference": reference, "updated": updated, "identical": old.digest == new.digest,
+        "breaks_interface": differences.iter().any(|difference| difference.breaks_interface), "differences": differences,
+    });
+    let mut text = first + &second;
+    if old.digest == new.digest {
+        return (json, text + "\nThey are the same bytes.");
     }
-
-    /// With at most `limit` rows of each list.
-    pub fn text(&self, limit: usize) -> String {
-        let mut text = self.identity.text();
-        self.description.inspect(|description| _ = writeln!(text, "{description}"));
-        for Offer { interface, capabilities } in &self.interfaces {
-            let states = format!("has {}", words::count(self.states, "state"));
-            let states = (*interface == Interface::ModelExchange).then_some(states.as_str());
-            let facts = words::list(states.into_iter().chain(capabilities.iter().copied()));
-            _ = writeln!(text, "{interface}{}{facts}", if facts.is_empty() { "" } else { ": " });
-        }
-        if !self.platforms.is_empty() {
-            _ = writeln!(text, "Binaries for {}", words::list(&self.platforms));
-        }
-        self.refusal.iter().for_each(|refusal| _ = writeln!(text, "It cannot run here: {refusal}"));
-        for group in self.variables.chunk_by(|a, b| a.causality == b.causality) {
-            let cells = group.iter().take(limit).map(|row| {
-                let start = row.start.as_ref().map(|start| format!("= {start}")).unwrap_or_default();
-                let [unit, about] = [row.unit, row.description].map(|text| text.unwrap_or_default().to_owned());
-                [row.name.into(), start, unit, row.r#type.clone(), row.variability.clone(), about]
-            });
-            let heading = words::count(group.len(), &group[0].causality.replace("Parameter", " parameter"));
-            text += &section(&heading, aligned(&cells.collect::<Vec<_>>()), group.len());
-        }
-        let violations = self.violations.iter().take(limit).map(Violation::to_string).collect();
-        let heading = words::count(self.violations.len(), "violation") + " of the FMI standard";
-        text + &section(&heading, violations, self.violations.len())
+    for (breaks, heading) in [(true, "Changes that break the interface"), (false, "Changes that keep the interface")] {
+        let group: Vec<_> = differences.iter().filter(|difference| difference.breaks_interface == breaks).collect();
+        text += &section(heading, group.iter().take(limit).map(ToString::to_string).collect(), group.len());
     }
-}
-
-impl<'a> FmuComparison<'a> {
-    pub fn of(old: &'a Fmu, new: &'a Fmu) -> Self {
-        let differences = fmu::differences(old, new);
-        Self {
-            format: 1,
-            reference: Identity::of(old),
-            updated: Identity::of(new),
-            identical: old.digest == new.digest,
-            breaks_interface: differences.iter().any(|difference| difference.breaks_interface),
-            differences,
-        }
+    if differences.is_empty() {
+        text += "\nThe files differ, but not in their interface, their start values or the files inside them.\n";
     }
-
-    /// With at most `limit` rows of each list.
-    pub fn text(&self, limit: usize) -> String {
-        let mut text = self.reference.text() + &self.updated.text();
-        if self.identical {
-            return text + "\nThey are the same bytes.";
-        }
-        for (breaks, heading) in
-            [(true, "Changes that break the interface"), (false, "Changes that keep the interface")]
-        {
-            let group: Vec<_> =
-                self.differences.iter().filter(|difference| difference.breaks_interface == breaks).collect();
-            text += &section(heading, group.iter().take(limit).map(ToString::to_string).collect(), group.len());
-        }
-        if self.differences.is_empty() {
-            text += "\nThe files differ, but not in their interface, their start values or the files inside them.\n";
-        }
-        text + "\nOnly a run can tell whether they behave alike: see `adioss accept` and `adioss diagnose`."
-    }
+    (json, text + "\nOnly a run can tell whether they behave alike: see `adioss accept` and `adioss diagnose`.")
 }
 
 /// A heading over the first `lines` of `total`. An empty list is left out.

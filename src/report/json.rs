@@ -6,12 +6,15 @@ use serde_json::{Map, Value, json};
 /// The version of `report.json`.
 pub const FORMAT: u32 = 1;
 
-/// The keys of all `parts` in one object. Those that are null or empty are left out, unless `always` names them.
+/// The entries of all `parts`, which are objects.
+pub fn merged<const N: usize>(parts: [Value; N]) -> impl Iterator<Item = (String, Value)> {
+    parts.into_iter().flat_map(|part| if let Value::Object(entries) = part { entries } else { Map::new() })
+}
+
+/// `parts` as one object. Entries that are null or empty are left out, unless `always` names them.
 pub fn object<const N: usize>(parts: [Value; N], always: &[&str]) -> Value {
-    let entries =
-        parts.into_iter().flat_map(|part| if let Value::Object(entries) = part { entries } else { Map::new() });
     let empty = [Value::Null, json!([]), json!({})];
-    entries.filter(|(key, value)| !empty.contains(value) || always.contains(&key.as_str())).collect()
+    merged(parts).filter(|(key, value)| !empty.contains(value) || always.contains(&key.as_str())).collect()
 }
 
 /// A list of objects, each without its null and empty keys.

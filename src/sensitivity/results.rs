@@ -1,4 +1,4 @@
-//! What a sensitivity study found. Serialised, this is its `report.json`.
+//! What a sensitivity study found.
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -10,12 +10,8 @@ use crate::table::{Column, Header, Kind, Table};
 use crate::workflow::distribution::Distribution;
 use crate::workflow::{self, Workflow};
 
-/// The version of the report.
-const FORMAT: u32 = 1;
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Sensitivity {
-    pub format: u32,
     pub workflow: String,
     pub parameters: IndexMap<String, Distribution>,
     pub samples: usize,
@@ -38,7 +34,6 @@ impl Sensitivity {
         let numbers = settings.parameters.keys().chain(workflow.kpis.iter().map(|kpi| &kpi.name)).map(Header::real);
         let columns = labels.into_iter().chain(numbers).map(|header| Column { header, cells: Vec::new() });
         Self {
-            format: FORMAT,
             workflow: workflow.path.display().to_string(),
             parameters: settings.parameters.clone(),
             samples: settings.samples,

@@ -1,7 +1,7 @@
 //! Why the gate failed: an update, or else a change outside the files or new wiring, for which no module is blamed.
 
 use super::pairs::{Gate, Tonight};
-use crate::campaign::{CampaignError, Outcome};
+use crate::campaign::Outcome;
 use crate::compare::distance::origins_between;
 use crate::compare::{Comparison, Pair};
 use crate::diagnose::{self, Context, Options};
@@ -38,7 +38,7 @@ impl Gate<'_> {
                 Ok(self.inconclusive(Reason::ApprovedValuesDrifted))
             }
             Ok(diagnosis) => Ok(Diagnosis { findings: self.spare_rewired(diagnosis.findings), ..diagnosis }),
-            Err(interrupted @ StudyError::Campaign(CampaignError::Interrupted(_))) => Err(interrupted),
+            Err(error) if error.is_interrupt() => Err(error),
             // The gate has failed, whatever becomes of the diagnosis.
             Err(error) => Ok(self.inconclusive(Reason::DiagnosisFailed(error.to_string()))),
         }

@@ -39,14 +39,14 @@ fn are(modules: &[String]) -> String {
     format!("{} {}", list(modules), if modules.len() == 1 { "is" } else { "are" })
 }
 
+fn percent_bar(name: String, part: f64) -> (String, Vec<Bar>) {
+    (name, vec![Bar { label: format!("{} %", significant(100.0 * part, 2)), ..Bar::new(100.0 * part, Ink::Blue) }])
+}
+
 fn ranking(dmd: &MixedDmd) -> Vec<Block> {
     let shown = || dmd.ranking.iter().take(MOST_SUBSETS);
     let best = shown().map(|candidate| candidate.score).fold(f64::INFINITY, f64::min);
-    let bar = |candidate: &Candidate| {
-        let excess = 100.0 * (candidate.score / best - 1.0);
-        let label = format!("{} %", significant(excess, 2));
-        (candidate.modules.join(", "), vec![Bar { label, ..Bar::new(excess, Ink::Blue) }])
-    };
+    let bar = |candidate: &Candidate| percent_bar(candidate.modules.join(", "), candidate.score / best - 1.0);
     let bars = Bars { x_label: "score above the best [%]".into(), rows: shown().map(bar).collect(), ..Bars::default() };
     let mut table = Table::new(["Modules", "Residual", "Size of A", "Size of corrections", "Score", "Spectral radii"]);
     for candidate in shown() {
@@ -77,11 +77,7 @@ fn matrix(transition: &Transition, title: &str) -> Block {
 fn quality(predictions: &[Prediction], modelled: &str) -> Vec<Block> {
     let mut worst: Vec<&Prediction> = predictions.iter().collect();
     worst.sort_by(|a, b| a.r_squared.total_cmp(&b.r_squared));
-    let bar = |prediction: &&Prediction| {
-        let missed = 100.0 * (1.0 - prediction.r_squared);
-        let label = format!("{} %", significant(missed, 2));
-        (prediction.name.clone(), vec![Bar { label, ..Bar::new(missed, Ink::Blue) }])
-    };
+    let bar = |prediction: &&Prediction| percent_bar(prediction.name.clone(), 1.0 - prediction.r_squared);
     let rows = worst.iter().take(LARGEST_MATRIX).map(bar).collect();
     let bars = Bars { x_label: format!("variance not {modelled} [%]"), rows, ..Bars::default() };
     let mut blocks = vec![bars.figure("What the model misses").into()];
@@ -103,11 +99,7 @@ fn quality(predictions: &[Prediction], modelled: &str) -> Vec<Block> {
 }
 
 fn embedding(embedding: &Embedding) -> Vec<Block> {
-    let bar = |&(size, error): &(usize, f64)| {
-        let label = format!("{} %", significant(100.0 * error, 2));
-        (count(size, "variable"), vec![Bar { label, ..Bar::new(100.0 * error, Ink::Blue) }])
-    };
-    let rows = embedding.errors.iter().map(bar).collect();
+    let rows = embedding.errors.iter().map(|&(size, error)| percent_bar(count(size, "variable"), error)).collect();
     let sizes = Bars { x_label: "variance lost on held-out rows [%]".into(), rows, ..Bars::default() };
     let sizes = sizes.figure("The autoencoder's error by its size").into();
     [sizes].into_iter().chain(quality(&embedding.reconstructions, "reconstructed")).collect()

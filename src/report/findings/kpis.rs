@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::rows::{KpiRow, ShareKind, TubeRow};
+use super::rows::{KpiRow, TubeRow};
 use super::view::View;
 use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Series, Waterfall};
 use crate::report::wording::{differ, in_scenario, labelled, resolving, signed};
@@ -185,8 +185,8 @@ fn waterfall(kpi: &KpiRow, several_scenarios: bool) -> Figure {
     let values = with_unit(format!("{} → {}", value(kpi, kpi.reference), value(kpi, kpi.updated)), kpi.unit.as_deref());
     let figure = chart.figure(format!("{}: {values}", in_scenario(&kpi.name, &kpi.scenario, several_scenarios)));
     match kpi.shares_are {
-        Some(ShareKind::Estimated) => figure.note("Estimated shares: not every mix of the culprits was run."),
-        Some(ShareKind::Exact) => figure.note("Exact shares."),
+        Some("estimated") => figure.note("Estimated shares: not every mix of the culprits was run."),
+        Some(_) => figure.note("Exact shares."),
         None => figure,
     }
 }

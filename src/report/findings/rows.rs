@@ -15,7 +15,7 @@ pub struct Row<T> {
     #[serde(flatten)]
     pub result: T,
     pub shares: BTreeMap<String, f64>,
-    pub shares_are: Option<ShareKind>,
+    pub shares_are: Option<&'static str>,
     /// What the shares leave of the gap.
     pub unexplained: Option<f64>,
     /// The change of the KPI, or the excess of the tube, that each update causes on its own.
@@ -25,13 +25,6 @@ pub struct Row<T> {
 
 pub type KpiRow = Row<KpiResult>;
 pub type TubeRow = Row<TubeResult>;
-
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ShareKind {
-    Exact,
-    Estimated,
-}
 
 impl<T> Deref for Row<T> {
     type Target = T;
@@ -59,7 +52,7 @@ pub fn of<'a>(
             kpi_rows.push(Row {
                 result: kpi.clone(),
                 shares: shares.map(|shares| shares.of.clone()).unwrap_or_default(),
-                shares_are: shares.map(|shares| if shares.are_exact { ShareKind::Exact } else { ShareKind::Estimated }),
+                shares_are: shares.map(|shares| if shares.are_exact { "exact" } else { "estimated" }),
                 unexplained: shares.map(|shares| kpi.gap() - shares.total),
                 alone: alone(&|effect| effect.kpi_changes[index]),
                 history: history.get(&key).cloned().unwrap_or_default(),

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::gate::baseline::Approval;
-use crate::report::json::object;
+use crate::report::json::merged;
 use crate::report::sentences;
 use crate::words::{amount, count};
 
 pub fn json(Approval { file, baseline, cost, warnings }: &Approval) -> Value {
     let rest = json!({"cost": cost, "warnings": sentences::warnings(warnings)});
-    object([json!({"file": file}), json!(baseline), rest], &["connections", "warnings"])
+    merged([json!({"file": file}), json!(baseline), rest]).collect()
 }
 
 pub fn text(Approval { file, baseline, .. }: &Approval) -> String {

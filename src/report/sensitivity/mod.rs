@@ -3,8 +3,9 @@
 mod plots;
 
 use indexmap::IndexMap;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::json::{FORMAT, merged};
 use super::wording::{capitalised, differ, in_scenario};
 use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, sentences};
 use crate::sensitivity::{Effects, FailedRun, Sensitivity};
@@ -43,9 +44,8 @@ impl Report {
         let detail =
             [page.headline.clone()].into_iter().chain(study.failures.iter().take(MOST_FAILURES).map(failed_run));
         let check = JunitCase::new("sensitivity", "every sample runs", all_ran, detail.collect::<Vec<_>>().join("\n"));
-        let mut result = json!(study);
-        result["warnings"] = json!(page.warnings);
-        Self::new(&result, page, vec![check])
+        let parts = [json!({"format": FORMAT}), json!(study), json!({"warnings": page.warnings})];
+        Self::new(&Value::from_iter(merged(parts)), page, vec![check])
     }
 }
 
