@@ -17,7 +17,7 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// The mend for an unknown name: the nearest valid one, or else the choices.
+/// The hint for an unknown name: the nearest valid one, or else the choices.
 pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 12;
     let candidates: Vec<&str> = candidates.into_iter().collect();

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::error::ErrorKind;
 use crate::error::StudyError;
 
-/// Why there is no answer. Its text names the file or module, the cause and the mend.
+/// Why there is no answer. Its text names the file or module, the cause and the remedy.
 pub struct Error {
     kind: ErrorKind,
     cause: Box<dyn std::error::Error + Send + Sync>,

@@ -9,7 +9,7 @@ pub const FOLDER: &str = "bundles";
 pub const README: &str = "README.txt";
 pub const WORKFLOW: &str = "workflow.yaml";
 pub const INPUTS: &str = "inputs.csv";
-/// These two are by side.
+/// Of the reference version, then of the updated one.
 pub const FMUS: [&str; 2] = ["reference.fmu", "updated.fmu"];
 pub const OUTPUTS: [&str; 2] = ["expected.csv", "actual.csv"];
 

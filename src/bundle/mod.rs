@@ -50,12 +50,12 @@ pub fn replace<'a>(
         return Ok(bundles);
     }
     let earlier = fs::read_dir(&root).into_iter().flatten().flatten().map(|entry| entry.path());
-    earlier.filter(|folder| readme::marks(folder)).for_each(|folder| remove(&folder));
+    earlier.filter(|folder| readme::is_bundle(folder)).for_each(|folder| remove(&folder));
     for replay in replays {
         // The suffix keeps a module called `aux` from naming a device on Windows.
         let mut folder = root.join(file_safe(&replay.module) + "-bundle");
-        // Names that differ in case alone meet on some file systems.
-        while readme::marks(&folder) {
+        // On some file systems, names that differ only in case are the same folder.
+        while readme::is_bundle(&folder) {
             folder.as_mut_os_string().push("+");
         }
         match write(workflow, replay, campaign, &folder) {
@@ -79,7 +79,7 @@ fn reads_from(workflow: &Workflow, root: &Path) -> bool {
     root.canonicalize().is_ok_and(|root: PathBuf| files.any(|file| file.starts_with(&root)))
 }
 
-/// Leaves whatever a user has added.
+/// Removes a bundle's own files, and leaves whatever a user has added.
 fn remove(folder: &Path) {
     for file in [WORKFLOW, INPUTS, README].iter().chain(&FMUS).chain(&OUTPUTS) {
         _ = fs::remove_file(folder.join(file));
@@ -95,7 +95,7 @@ fn write(workflow: &Workflow, replay: &DifferingReplay, campaign: &Campaign, fol
     for (version, file) in draft.module.pair().into_iter().zip(FMUS) {
         version.fmu.copy_to(&folder.join(file))?;
     }
-    // From the files, as the supplier will.
+    // Load the written files, as the supplier will.
     let alone = Workflow::load(&folder.join(WORKFLOW)).map_err(StudyError::from)?;
     let outputs = outputs::Outputs::of(&alone, replay, draft.is_faithful(&alone), campaign)?;
     for (file, table) in OUTPUTS.iter().zip(&outputs.tables) {

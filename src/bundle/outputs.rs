@@ -13,7 +13,7 @@ use crate::workflow::Workflow;
 const OPENING: u64 = 20;
 
 pub struct Outputs {
-    /// By side.
+    /// Of the reference version, then of the updated one.
     pub tables: [Table; 2],
     pub differing: Vec<Divergence>,
     /// Of the updated version, whose table then ends early.

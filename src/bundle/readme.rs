@@ -12,8 +12,7 @@ use crate::workflow::{Module, Scale, Side};
 const TITLE: &str = "adioss bundle, format 1";
 const LISTED: usize = 12;
 
-/// Whether this folder is a bundle.
-pub fn marks(folder: &Path) -> bool {
+pub fn is_bundle(folder: &Path) -> bool {
     std::fs::read_to_string(folder.join(README)).is_ok_and(|text| text.starts_with(TITLE))
 }
 
@@ -21,7 +20,7 @@ pub fn text(module: &Module, inputs: &Table, outputs: &Outputs) -> String {
     let ([reference, updated], [expected, actual]) = (FMUS, OUTPUTS);
     let [old, new] = module.pair().map(|version| version.fmu.digest);
     let (name, findings) = (&module.name, findings(module, outputs).join("\n  "));
-    // A conversion rounds.
+    // Converting a unit rounds, so the comparison cannot be exact then.
     let is_converted = module.version(Side::Updated).outputs.iter().any(|output| output.scale != Scale::IDENTITY);
     let tolerance = if is_converted { "1e-9+1e-9%" } else { "0" };
     let units = [inputs, &outputs.tables[0]].into_iter().flat_map(|table| table.columns.iter().skip(1));

@@ -71,8 +71,8 @@ fn write(folder: &Path, files: &[(String, Vec<u8>)]) -> Result<(), Stop> {
         match std::fs::read(&path) {
             Ok(present) if present == *bytes => {}
             Ok(_) => {
-                let mend = "name another folder, or remove that file";
-                return Err(Stop::usage(format!("{} exists and is not the demo's own; {mend}", path.display())));
+                let hint = "name another folder, or remove that file";
+                return Err(Stop::usage(format!("{} exists and is not the demo's own; {hint}", path.display())));
             }
             Err(_) => missing.push((path, bytes)),
         }

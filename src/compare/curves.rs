@@ -68,7 +68,8 @@ impl Thinner {
     }
 }
 
-/// For each pair that could be compared: the outputs under the KPIs and tubes, then those in which `replays` first differ.
+/// For each pair that could be compared: the outputs under the KPIs and tubes, then those in which `replays` first
+/// differ.
 pub fn plotted_signals(
     workflow: &Workflow,
     pairs: &[Pair],

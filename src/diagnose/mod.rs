@@ -1,4 +1,5 @@
-//! From a workflow to an answer: runs W0 and W1, screens, lets the search find and prove the culprits, and describes them.
+//! From a workflow to an answer: runs W0 and W1, screens, lets the search find and prove the culprits, and
+//! describes them.
 
 mod context;
 mod culprits;

@@ -103,7 +103,7 @@ impl<'a> CampaignSimulator<'a> {
 
     fn reply(&mut self, request: &Request, outcome: Outcome) -> Result<Reply, StudyError> {
         match (request, &outcome.failure) {
-            // The recording got through the same inputs, so this is a difference.
+            // The recorded version ran to the end on the same inputs, so a failure is a difference.
             (Request::Replay(_), Some(_)) => {
                 Ok(Reply::Replayed(Mismatch { score: 1.0, agreement: Agreement::Different }))
             }

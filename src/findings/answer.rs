@@ -10,7 +10,8 @@ use crate::workflow::Side;
 
 #[derive(Clone, Debug, Default)]
 pub enum Answer {
-    // Two plain runs show that the culprits account for the whole gap. `shares` is by scenario, then in the KPIs' order.
+    // Two plain runs show that the culprits account for the whole gap. `shares` is by scenario, then in the KPIs'
+    // order.
     Explained {
         culprits: BTreeMap<String, Culprit>,
         shares: BTreeMap<String, Vec<Shares>>,

@@ -47,10 +47,10 @@ pub enum ScheduleError {
     #[error("the schedule would have over {MOST_BLOCKS} blocks: make `block` longer")]
     TooLong,
     #[error(
-        "one repeat of the {design} design for {} takes {needed} blocks of {}, but the run has only {}: {mend}",
+        "one repeat of the {design} design for {} takes {needed} blocks of {}, but the run has only {}: {hint}",
         count(*.factors, "module"), count(*.block, "step"), count(*.steps, "step")
     )]
-    TooShort { design: Design, factors: usize, needed: String, block: usize, steps: usize, mend: String },
+    TooShort { design: Design, factors: usize, needed: String, block: usize, steps: usize, hint: String },
 }
 
 /// The versions of every block of steps.
@@ -117,7 +117,7 @@ impl Settings {
         }
         let needed = designs::repeat_length(design, factors);
         let longest_block = needed.map_or(0, |needed| steps / needed);
-        let mends = [
+        let hints = [
             (longest_block > 0).then(|| format!("set `block` to {longest_block} or less")),
             fits(Design::Random).then(|| "set `design` to `auto`".to_owned()),
             Some("make the run longer".to_owned()),
@@ -128,7 +128,7 @@ impl Settings {
             needed: needed.map_or_else(|| format!("2^{factors}"), |needed| needed.to_string()),
             block: self.block,
             steps,
-            mend: mends.into_iter().flatten().collect::<Vec<_>>().join(", or "),
+            hint: hints.into_iter().flatten().collect::<Vec<_>>().join(", or "),
         })
     }
 }

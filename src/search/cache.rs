@@ -27,7 +27,7 @@ impl<E> From<E> for Stop<E> {
 
 pub type Step<T, S> = Result<T, Stop<<S as Simulator>::Error>>;
 
-/// Turns a step that the verdict can do without into whether it was done.
+/// For a step that the answer can do without: whether it was done. A spent budget or a failed mix is then no error.
 pub fn optional<E>(step: Result<(), Stop<E>>) -> Result<bool, Stop<E>> {
     match step {
         Ok(()) => Ok(true),

@@ -83,7 +83,8 @@ impl<S: Simulator> Search<'_, S> {
     /// step that it makes, in tolerances, and runs it alone.
     pub(super) fn locate(&mut self, scenario: usize, mut low: Mix, mut high: Mix) -> Step<(Mix, f64), S> {
         let cleared = self.cleared(scenario)?;
-        // The least cut doubles with each wrong guess, so misleading odds cost a logarithmic number of runs.
+        // The fewest groups that a step takes doubles with each wrong guess, so misleading odds cost a logarithmic
+        // number of runs.
         let mut least = 1;
         loop {
             let ranked = self.ranked(scenario, &(&high - &low), &cleared);

@@ -1,5 +1,5 @@
-//! A least-squares fit on Boolean factors and their products, by forward selection. The data are exact, so terms are added
-//! until the model fits, and no significance is tested.
+//! A least-squares fit on Boolean factors and their products, by forward selection. The data are exact, so terms
+//! are added until the model fits, and no significance is tested.
 
 use std::collections::BTreeSet;
 

@@ -20,7 +20,8 @@ impl<S: Simulator> Search<'_, S> {
         }
     }
 
-    /// Finds the update that breaks a mix and the one that makes it run again, and joins them. W0 and W1 both run, so both exist.
+    /// Finds the update that breaks a mix and the one that makes it run again, and joins them. Both exist, since W0
+    /// and W1 run.
     fn join_inseparable(&mut self, trial: Trial, breakdown: Breakdown) -> Step<(), S> {
         let again = Request::Trial { trial: Trial { repeat: 1, ..trial.clone() }, playback: Some(Side::Reference) };
         match self.cache.round(vec![again]) {
@@ -90,7 +91,7 @@ impl<S: Simulator> Search<'_, S> {
         self.join_one_of(candidates)
     }
 
-    /// Each of `sources` with one member of the set that it feeds, and with those whose replays stand out most.
+    /// Mixes that may cancel: each of `sources` with each member that it feeds, and with the likeliest 2, 3, … of them.
     fn wired_candidates(&self, sources: &[Mix]) -> Vec<Mix> {
         let mut candidates = Vec::new();
         for source in sources {

@@ -107,7 +107,7 @@ impl<S: Simulator> Search<'_, S> {
         }
     }
 
-    /// ScenarioKpis with a proven set: at the latest, that of all updates.
+    /// Always ends with a proven set, since the set of all updates passes the proof.
     fn explain_adaptively(&mut self) -> Step<(), S> {
         loop {
             self.gather()?;

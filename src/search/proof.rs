@@ -47,7 +47,7 @@ impl<S: Simulator> Search<'_, S> {
         Ok([residual(Side::Updated)?, residual(Side::Reference)?])
     }
 
-    /// The failure of `set` among the runs that are there already.
+    /// A proving run that has been made already, and in which `set` fails.
     fn known_miss(&mut self, set: &Mix) -> Step<Option<Miss>, S> {
         for scenario in [self.focus].into_iter().chain(self.scenarios()) {
             for side in [Side::Reference, Side::Updated] {
@@ -77,7 +77,7 @@ impl<S: Simulator> Search<'_, S> {
             unreached -= effect.excess;
         }
         parts.push(base);
-        // Tubes have no sign, so all that is known of them is how far the parts can reach at most.
+        // A tube's excess has no sign, so the parts' summed excesses are only an upper bound.
         let mut prediction = Prediction { miss: unreached, sure_miss: unreached / (1.0 + INTERACTION_PART) };
         let kpis = &self.problem.scenarios[scenario];
         for (kpi, &limit) in kpis.limits.iter().enumerate() {

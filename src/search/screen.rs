@@ -124,13 +124,13 @@ impl<S: Simulator> Search<'_, S> {
     }
 }
 
-/// The replay, on `on`'s inputs, of the version that `on` does not have.
+/// Replays the other side's version of `group` on the inputs that it received on the side `on`.
 fn swap(scenario: usize, group: &Mix, on: Side, short: bool) -> Request {
     let version = if on == Side::Reference { Side::Updated } else { Side::Reference };
     Request::Replay(Replay { scenario, group: group.clone(), version, on, short })
 }
 
-/// The first groups, which hold the nearest to half of the odds: `least` or more, if that is no more than half of them.
+/// The likeliest groups that together hold about half of the odds. It takes at least `least`, up to half of the groups.
 pub fn likelier_half(ranked: &[(Mix, f64)], least: usize) -> Mix {
     let half = ranked.iter().map(|(_, odds)| odds).sum::<f64>() / 2.0;
     let mut before = 0.0;

@@ -70,7 +70,7 @@ pub struct ScenarioKpis {
 pub struct Trial {
     pub scenario: usize,
     pub mix: Mix,
-    /// Tells a control from the run that it repeats.
+    /// 0 for the first run of a mix, and higher for the controls that repeat it.
     pub repeat: u32,
     pub short: bool,
 }

@@ -13,7 +13,7 @@ pub struct Search<'a, S> {
     pub cache: RunCache<'a, S>,
     /// The updates, in the groups that go together. Every mix that is run is a union of these.
     pub groups: Vec<Mix>,
-    /// Why each group that the search itself formed goes together.
+    /// For each group that the search has formed, why it goes together.
     pub ties: BTreeMap<Mix, Evidence>,
     /// The updates that are thought to explain the gap.
     pub set: Mix,

@@ -22,8 +22,8 @@ pub enum CompareError {
     Table(#[from] TableError),
     #[error("nothing to compare: {} has no column besides the time", .0.display())]
     NoSignals(PathBuf),
-    #[error("nothing to compare: `{pattern}` matches no signal of {}; {mend}", path.display())]
-    NoMatch { path: PathBuf, pattern: String, mend: String },
+    #[error("nothing to compare: `{pattern}` matches no signal of {}; {hint}", path.display())]
+    NoMatch { path: PathBuf, pattern: String, hint: String },
 }
 
 /// The result of `adioss compare`.
@@ -114,8 +114,8 @@ fn chosen<'a>(source: &'a Source, path: &Path, patterns: &[String]) -> Result<In
             found.extend(source.find(pattern).ok().filter(|name| *name != TIME));
         }
         if found.is_empty() && pattern != TIME {
-            let mend = words::suggest(pattern, source.names());
-            return Err(CompareError::NoMatch { path: path.to_owned(), pattern: pattern.clone(), mend });
+            let hint = words::suggest(pattern, source.names());
+            return Err(CompareError::NoMatch { path: path.to_owned(), pattern: pattern.clone(), hint });
         }
         names.extend(found);
     }

@@ -1,4 +1,5 @@
-//! Short replays of one module that show whether a handover or a rollback really works. What an FMU declares may be false.
+//! Short replays of one module that show whether a handover or a rollback really works. What an FMU declares may be
+//! false.
 
 use crate::campaign::{Campaign, Outcome};
 use crate::compare::difference::divergences;

@@ -16,7 +16,8 @@ pub fn simulation(runs: &CandidateRuns) -> Finding {
     Finding::Simulation(runs.cases.iter().filter_map(first_failure).collect())
 }
 
-/// Gives the scenarios in which the candidate departs from the reference on W0's inputs, and the replay that shows most.
+/// Gives the scenarios in which the candidate departs from the reference on W0's inputs, and the replay that shows
+/// most.
 pub fn replay(
     runs: &CandidateRuns,
     checklist: &mut Checklist,
