@@ -8,6 +8,8 @@ mod warning;
 
 pub use answer::{Answer, Culprit, Failure, NoDetection, Reason, Shares, Structure};
 pub use diagnosis::{Diagnosis, Findings, Method};
-pub use modules::{Edge, Evidence, FmuFile, ModuleFindings, Status};
+#[cfg(test)]
+pub use modules::Edge;
+pub use modules::{Evidence, FmuFile, ModuleFindings, Status};
 pub use runs::{Breakdown, Cost, Effect, MixRun, NextRun};
 pub use warning::{Alteration, UnitHandling, Warning};
