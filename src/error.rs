@@ -4,7 +4,7 @@ use crate::campaign::{CampaignError, Failure};
 use crate::engine::PlanError;
 use crate::table::TableError;
 use crate::table::native::NativeError;
-use crate::workflow::{UnknownName, WorkflowError};
+use crate::workflow::{UndrivenClock, UnknownName, WorkflowError};
 
 /// Why a command gave no answer.
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +13,8 @@ pub enum StudyError {
     Workflow(#[from] WorkflowError),
     #[error(transparent)]
     Name(#[from] UnknownName),
+    #[error(transparent)]
+    Clock(#[from] UndrivenClock),
     #[error(transparent)]
     Plan(#[from] PlanError),
     #[error(transparent)]
@@ -50,7 +52,7 @@ impl StudyError {
             Self::Campaign(CampaignError::Broken(_) | CampaignError::OverLimit | CampaignError::Interrupted(_)) => {
                 ErrorKind::Inconclusive
             }
-            Self::Control(_) | Self::Stored(_) => ErrorKind::Inconclusive,
+            Self::Clock(_) | Self::Control(_) | Self::Stored(_) => ErrorKind::Inconclusive,
             _ => ErrorKind::Input,
         }
     }

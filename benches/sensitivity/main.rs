@@ -26,6 +26,10 @@ struct Silent;
 
 impl Log for Silent {
     fn line(&self, _: Severity, _: &str) {}
+
+    fn traces(&self) -> bool {
+        false
+    }
 }
 
 fn bare_loop(folder: &Path) -> Timing {
@@ -38,6 +42,7 @@ fn bare_loop(folder: &Path) -> Timing {
         inputs: Vec::new(),
         outputs: vec!["h".into()],
         start: 0.0,
+        stop: f64::from(STEPS + 1) * STEP,
         rollback: false,
         solver: Solver::default(),
     };
@@ -48,12 +53,13 @@ fn bare_loop(folder: &Path) -> Timing {
     let start = Instant::now();
     for _ in 0..RUNS {
         let mut model = instantiate()?;
+        model.leave_initialisation(&mut height, &mut texts)?;
         model.start(&mut height, &mut texts)?;
         for step in 0..STEPS {
             let span = Span { from: f64::from(step) * STEP, to: f64::from(step + 1) * STEP, length: STEP };
             model.step(span, &[], &mut height, &mut texts)?;
         }
-        model.finish()?;
+        model.finish(false)?;
     }
     Ok(start.elapsed().as_secs_f64())
 }

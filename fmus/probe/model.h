@@ -11,6 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef LINGERS
+#include <pthread.h>
+static void *linger(void *nothing) { for (;;) usleep(20); }
+__attribute__((constructor)) static void start_thread(void) { pthread_t thread; pthread_create(&thread, 0, linger, 0); }
+#endif
+#ifdef UNLOAD_CRASHES
+__attribute__((destructor)) static void unload(void) { abort(); }
+#endif
 #ifndef HIDDEN_GAIN
 #define HIDDEN_GAIN 1.0
 #endif
@@ -40,7 +48,8 @@ typedef struct {
 typedef struct {
     State now;
     enum Mode mode;
-    bool fmi3, exchange, event_mode, early_return, was_set;
+    bool fmi3, exchange, event_mode, early_return, was_set, logging, tracing;
+    double stop, completed, gain_at_set_up;
     int saved_states;
     char name[128], settings[4096], kind[32], fault[32];
     void *environment;
@@ -64,8 +73,13 @@ static double number(const Probe *p, const char *name, double otherwise) {
 
 static bool is(const Probe *p, const char *kind) { return !strcmp(p->kind, kind); }
 
+static bool says(const Probe *p, const char *name, const char *value) {
+    return setting(p, name) && !strncmp(setting(p, name), value, strlen(value));
+}
+
 static int say(const Probe *p, int status, const char *what, double value) {
     char text[256];
+    if (setting(p, "quiet") && !p->logging) return status;
     snprintf(text, sizeof text, "%s=%g", what, value);
     if (p->fmi3) p->log3(p->environment, status, NULL, text);
     else (*p->log2)(setting(p, "wrong_pointer") ? (void *)p : p->environment, p->name, status, NULL, "%s=%g", what, value);
@@ -93,14 +107,14 @@ static double outside_gain(const Probe *p) {
 }
 
 static double drive(const Probe *p) {
-    const double *r = p->now.real, sum = r[U] + r[U2] + r[U3];
+    const double *r = p->now.real, sum = pow(r[U] + r[U2] + r[U3], number(p, "power", 1));
     const bool changed = r[TIME] >= number(p, "changed_from", -INFINITY) - 1e-9 && !(sum <= number(p, "changed_above", NAN));
     return (changed ? HIDDEN_GAIN : 1.0) * bundled_gain() * outside_gain(p) * r[GAIN] * sum + r[OFFSET];
 }
 
 static void compute_rates(Probe *p) {
     double *r = p->now.real, *x = r + STATE, *rate = r + RATE;
-    rate[0] = is(p, "lag") ? (drive(p) - x[0]) / r[TAU] : is(p, "stairs") || is(p, "clocked") ? 0 : drive(p);
+    rate[0] = is(p, "lag") ? (drive(p) - x[0]) / r[TAU] : is(p, "stairs") || is(p, "latch") ? 0 : drive(p);
     if (is(p, "ball")) rate[0] = x[1], rate[1] = -9.81;
     if (is(p, "chatter")) rate[0] = r[COUNT] ? -1 : 1;
     if (is(p, "robertson")) {
@@ -113,7 +127,7 @@ static void compute_rates(Probe *p) {
 
 static void compute_outputs(Probe *p) {
     State *s = &p->now;
-    if (p->mode <= INITIALIZATION) s->real[STATE] = s->real[X0];
+    if (p->mode <= INITIALIZATION) s->real[STATE] = setting(p, "starts_at_input") ? s->real[U] : s->real[X0];
     compute_rates(p);
     s->real[Y] = (is(p, "gain") ? drive(p) : is(p, "relay") ? s->real[COUNT] : s->real[STATE]) + s->memory;
     s->real[PROCESS] = getpid();
@@ -146,6 +160,7 @@ static void misbehave(Probe *p) {
     const clock_t until = setting(p, "burn") ? clock() + number(p, "burn", 0) * CLOCKS_PER_SEC : 0;
     while (until && clock() < until) {}
     if (setting(p, "logs")) say(p, OK, "#r3# at time", s->real[TIME]);
+    if (setting(p, "traces") && p->tracing) say(p, OK, "traced step", ++s->memory);
     if (setting(p, "prints")) printf("printed by the probe\n"), fflush(stdout);
     if (setting(p, "hidden_memory")) s->memory = 0.9 * s->memory + 0.1 * s->real[U];
     if (setting(p, "shares_globals")) s->memory = ++shared_total;
@@ -163,8 +178,9 @@ static void handle_event(Probe *p) {
     if (is(p, "ball") && r[STATE] <= 0 && r[STATE + 1] < 0) r[STATE] = 1e-300, r[STATE + 1] *= -r[GAIN], r[COUNT]++;
     if (is(p, "sawtooth") && r[STATE] >= 1) r[STATE] -= floor(r[STATE]), r[COUNT]++;
     if (is(p, "chatter")) r[COUNT] = r[STATE] > 0;
+    if (is(p, "latch")) r[STATE] = r[U];
     if (is(p, "relay")) r[COUNT] = r[U] > 0.5;
-    if (is(p, "stairs") && r[TIME] >= p->now.next_tick - 1e-12) {
+    if (is(p, "stairs") && r[TIME] >= p->now.next_tick) {
         r[STATE] += 1 + drive(p);
         p->now.next_tick = r[STARTED] + (++r[COUNT] + 1) * r[TAU];
     }
@@ -176,6 +192,7 @@ static int do_step(Probe *p, double from, double length, double *reached, bool *
     double *r = p->now.real;
     if (p->mode != RUNNING || p->exchange) return refuse(p, "step in the wrong mode at time");
     if (!(length > 0) || fabs(from - r[TIME]) > 1e-9) return refuse(p, "step that does not start at time");
+    if (from + length > p->stop) return refuse(p, "step past the stop time from time");
     const int status = strike(p, r[TIME] = from);
     if (status != OK) return status;
     double to = from + length;
@@ -195,6 +212,25 @@ static int do_step(Probe *p, double from, double length, double *reached, bool *
     return OK;
 }
 
+static void reset_parameters(Probe *p) {
+    p->now.real[GAIN] = number(p, "gain", 1), p->now.real[OFFSET] = number(p, "offset", 0);
+    p->now.real[TAU] = number(p, "tau", 1), p->now.real[X0] = number(p, "x0", 0);
+}
+
+/* Like some real FMUs, it has a stop time of its own for when it is told none. */
+static int set_up(Probe *p, double start, bool has_stop, double stop) {
+    p->now.real[TIME] = start, p->stop = has_stop ? stop : 1, p->gain_at_set_up = p->now.real[GAIN];
+    if (says(p, "parameters", "reset_in_set_up")) reset_parameters(p);
+    return OK;
+}
+
+static int set_logging(Probe *p, bool on, size_t count, const char *const *categories) {
+    p->logging = on;
+    if (!count) p->tracing = on;
+    while (count--) if (!strcmp(categories[count], "logEvents")) p->tracing = on;
+    return OK;
+}
+
 static Probe *create(const char *name, const char *resources, bool fmi3, bool exchange) {
     char path[2048];
     Probe *p = calloc(1, sizeof *p);
@@ -205,8 +241,7 @@ static Probe *create(const char *name, const char *resources, bool fmi3, bool ex
     sscanf(setting(p, "kind"), "%31s", p->kind);
     if (setting(p, "fault")) sscanf(setting(p, "fault"), "%31s", p->fault);
     p->fmi3 = fmi3, p->exchange = exchange, p->now.size = 3;
-    p->now.real[GAIN] = number(p, "gain", 1), p->now.real[OFFSET] = number(p, "offset", 0);
-    p->now.real[TAU] = number(p, "tau", 1), p->now.real[X0] = number(p, "x0", 0);
+    reset_parameters(p);
     return p;
 }
 
@@ -214,11 +249,15 @@ static int enter_initialization(Probe *p, double start) {
     if (p->mode != INSTANTIATED) return refuse(p, "initialisation in the wrong mode at time");
     p->now.real[TIME] = p->now.real[STARTED] = start;
     p->mode = INITIALIZATION;
+    if (says(p, "parameters", "reset_on_entering")) reset_parameters(p);
     return strike(p, -1e9);
 }
 
 static int exit_initialization(Probe *p) {
     if (p->mode != INITIALIZATION) return refuse(p, "not initialising at time");
+    if (says(p, "parameters", "reset_on_leaving")) reset_parameters(p);
+    if (says(p, "parameters", "read_in_set_up")) p->now.real[GAIN] = p->gain_at_set_up;
+    if (says(p, "parameters", "kept_in_32_bits")) p->now.real[GAIN] = (float)p->now.real[GAIN];
     compute_outputs(p);
     p->now.next_tick = p->now.real[TIME] + p->now.real[TAU];
     p->mode = p->exchange || p->event_mode ? EVENT : RUNNING;
@@ -241,7 +280,7 @@ static double *reals(Probe *p, unsigned reference, size_t *count) {
 static int before_get(Probe *p) {
     if (p->mode == INSTANTIATED && !p->fmi3) return refuse(p, "get before initialisation at time");
     if (p->mode == RUNNING && !p->exchange && p->was_set) return refuse(p, "get after set at time");
-    if (p->mode == INITIALIZATION || p->exchange) compute_outputs(p);
+    if (p->mode == INITIALIZATION ? !setting(p, "late_outputs") : p->exchange) compute_outputs(p);
     return setting(p, "warns") ? say(p, WARNING, "accuracy", 0.5) : OK;
 }
 
@@ -250,6 +289,8 @@ static int before_set(Probe *p, unsigned reference) {
     const bool is_input = reference <= U3 || reference == VECTOR_IN || is_discrete_input;
     const bool is_tunable = reference == GAIN || reference == OFFSET;
     p->was_set = true;
+    if (is_tunable && p->mode > INITIALIZATION) p->now.real[COUNT] += !!setting(p, "counts_tuning");
+    if (!is_input && p->mode == INITIALIZATION && says(p, "parameters", "refused_in_initialisation")) return ERROR;
     if ((reference == SIZE) != (p->mode == CONFIGURATION)) return refuse(p, "configuration mode misused at time");
     if (is_input && p->mode == INSTANTIATED && !p->fmi3) return refuse(p, "input set before initialisation at time");
     if (!is_input && !is_tunable && p->mode > INITIALIZATION) return refuse(p, "fixed variable set at time");
@@ -314,17 +355,19 @@ static int free_state(Probe *p, State **state) {
 static int terminate(Probe *p) {
     if (p->mode >= FAILED) abort();
     p->mode = TERMINATED;
-    return OK;
+    return says(p, "cleanup", "error") ? ERROR : OK;
 }
 
 static void destroy(Probe *p) {
-    if (p->mode == LOST || p->saved_states) abort();
+    if (p->mode == LOST || p->saved_states || says(p, "cleanup", "crash")) abort();
+    while (says(p, "cleanup", "hang")) sleep(1);
     if (setting(p, "once_per_process")) unsetenv("PROBE_EXISTS");
     free(p);
 }
 
 static int access_vector(Probe *p, enum Reference first, double *values, size_t count, bool set) {
     if (set && p->mode != RUNNING) return refuse(p, "states set outside continuous time at time");
+    if (first == INDICATOR && p->now.real[TIME] > p->completed + number(p, "longest_step", INFINITY)) return DISCARD;
     if (!set) compute_rates(p);
     memcpy(set ? p->now.real + first : values, set ? values : p->now.real + first, count * sizeof(double));
     return OK;
@@ -333,6 +376,7 @@ static int access_vector(Probe *p, enum Reference first, double *values, size_t 
 static int complete_step(Probe *p, bool *has_event, bool *terminates) {
     if (p->mode != RUNNING) return refuse(p, "step completed in the wrong mode at time");
     misbehave(p);
+    p->completed = p->now.real[TIME];
     *has_event = is(p, "sawtooth") && p->now.real[STATE] >= 1;
     *terminates = ends(p);
     return strike(p, p->now.real[TIME]);

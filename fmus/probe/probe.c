@@ -38,7 +38,8 @@ ACCESS(fmi3, UInt8, 1) ACCESS(fmi3, UInt16, 2) ACCESS(fmi3, UInt32, 4) ACCESS(fm
 
 /* FMI 2 */
 
-void *fmi2Instantiate(const char *name, int type, const char *guid, const char *uri, const Callbacks *callbacks) {
+void *fmi2Instantiate(const char *name, int type, const char *guid, const char *uri, const Callbacks *callbacks,
+                      int visible, int logs) {
     char path[2048], *to = path;
     unsigned byte;
     if (strcmp(guid, "{probe}") || strncmp(uri, "file:///", 8) || strchr(uri, ' ')) return NULL;
@@ -46,12 +47,15 @@ void *fmi2Instantiate(const char *name, int type, const char *guid, const char *
     strcpy(to, "/");
     Probe *p = create(name, path, false, type == 0);
     /* Keeps the pointer and not a copy, as Dymola's FMUs do. */
-    if (p) p->log2 = &callbacks->logger, p->environment = callbacks->environment;
+    if (p) p->log2 = &callbacks->logger, p->environment = callbacks->environment, set_logging(p, logs, 0, NULL);
     return p;
 }
 
 void fmi2FreeInstance(Probe *p) { destroy(p); }
-int fmi2SetupExperiment(Probe *p, int has_tolerance, double tolerance, double start) { return p->now.real[TIME] = start, OK; }
+int fmi2SetupExperiment(Probe *p, int has_tolerance, double tolerance, double start, int has_stop, double stop) {
+    return set_up(p, start, has_stop, stop);
+}
+int fmi2SetDebugLogging(Probe *p, int on, size_t n, const char *const *names) { return set_logging(p, on, n, names); }
 int fmi2EnterInitializationMode(Probe *p) { return enter_initialization(p, p->now.real[TIME]); }
 int fmi2GetReal(Probe *p, const unsigned *r, size_t n, double *v) { return access_reals(p, r, n, v, n, false); }
 int fmi2SetReal(Probe *p, const unsigned *r, size_t n, double *v) { return access_reals(p, r, n, v, n, true); }
@@ -81,21 +85,22 @@ int fmi2CompletedIntegratorStep(Probe *p, int is_final, int *has_event, int *ter
 
 /* FMI 3 */
 
-static Probe *create3(const char *name, const char *token, const char *path, bool exchange, void *environment, void *log) {
+static Probe *create3(const char *name, const char *token, const char *path, bool exchange, bool logs, void *environment,
+                      void *log) {
     Probe *p = strcmp(token, "{probe}") ? NULL : create(name, path, true, exchange);
-    if (p) p->environment = environment, p->log3 = log;
+    if (p) p->environment = environment, p->log3 = log, set_logging(p, logs, 0, NULL);
     return p;
 }
 
 void *fmi3InstantiateModelExchange(const char *name, const char *token, const char *path, bool visible, bool logs,
                                    void *environment, void *log) {
-    return create3(name, token, path, true, environment, log);
+    return create3(name, token, path, true, logs, environment, log);
 }
 
 void *fmi3InstantiateCoSimulation(const char *name, const char *token, const char *path, bool visible, bool logs,
                                   bool event_mode, bool early_return, const unsigned *required, size_t count,
                                   void *environment, void *log) {
-    Probe *p = create3(name, token, path, false, environment, log);
+    Probe *p = create3(name, token, path, false, logs, environment, log);
     if (!p || event_mode != !!setting(p, "event_mode")) return NULL;
     p->event_mode = event_mode, p->early_return = early_return && setting(p, "early_return");
     return p;
@@ -104,17 +109,14 @@ void *fmi3InstantiateCoSimulation(const char *name, const char *token, const cha
 void fmi3FreeInstance(Probe *p) { destroy(p); }
 int fmi3EnterConfigurationMode(Probe *p) { return change_mode(p, INSTANTIATED, CONFIGURATION); }
 int fmi3ExitConfigurationMode(Probe *p) { return change_mode(p, CONFIGURATION, INSTANTIATED); }
-int fmi3EnterInitializationMode(Probe *p, bool has_tolerance, double tolerance, double start) { return enter_initialization(p, start); }
+int fmi3EnterInitializationMode(Probe *p, bool has_tolerance, double tolerance, double start, bool has_stop, double stop) {
+    return set_up(p, start, has_stop, stop), enter_initialization(p, start);
+}
+int fmi3SetDebugLogging(Probe *p, bool on, size_t n, const char *const *names) { return set_logging(p, on, n, names); }
 int fmi3EnterStepMode(Probe *p) { return p->was_set = false, change_mode(p, EVENT, RUNNING); }
 int fmi3GetFloat64(Probe *p, const unsigned *r, size_t n, double *v, size_t total) { return access_reals(p, r, n, v, total, false); }
 int fmi3SetFloat64(Probe *p, const unsigned *r, size_t n, double *v, size_t total) { return access_reals(p, r, n, v, total, true); }
 int fmi3CompletedIntegratorStep(Probe *p, bool is_final, bool *has_event, bool *terminates) { return complete_step(p, has_event, terminates); }
-
-int fmi3SetClock(Probe *p) {
-    if (p->mode != EVENT) return refuse(p, "clock set outside an event at time");
-    p->now.real[STATE] += p->now.real[TIME];
-    return OK;
-}
 
 int fmi3GetBinary(Probe *p, const unsigned *r, size_t n, size_t *sizes, const void **values) {
     const int status = before_get(p);

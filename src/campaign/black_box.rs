@@ -96,7 +96,7 @@ fn load(words: &[AtomicU64], cells: &mut Vec<f64>) {
 
 impl Parts<'_> {
     /// Makes the partial table of a run that has stopped a whole one, of every row that was complete. Gives their number.
-    pub fn salvage(self, job: &Job) -> Result<u64, NativeError> {
+    pub fn salvage(self, job: &Job, note: &[u8]) -> Result<u64, NativeError> {
         let whole = job.partial.with_extension("salvaged");
         let mut writer = Writer::create(&whole, &job.run.headers())?;
         let (mut rows, mut cells, mut texts) = (0, Vec::new(), Texts::default());
@@ -121,7 +121,7 @@ impl Parts<'_> {
             writer.rows(&cells)?;
             rows += pending as u64;
         }
-        writer.finish(&[])?;
+        writer.finish(note)?;
         std::fs::rename(&whole, &job.partial)
             .map_err(|source| NativeError::Write { path: job.partial.clone(), source })?;
         Ok(rows)

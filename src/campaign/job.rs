@@ -21,6 +21,22 @@ pub struct Job {
     pub partial: PathBuf,
     /// Where the finished table is moved, by whoever wrote it, so that it survives the orchestrator.
     pub destination: Option<PathBuf>,
+    pub tracing: Tracing,
+}
+
+/// Which instances log all that they can, and not only their problems.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Tracing {
+    None,
+    /// One that has failed, to learn its reason.
+    Lane(usize),
+    /// All of them, into the file that [`messages_beside`] names.
+    All,
+}
+
+/// Where the messages of a run go whose table grows at `table`.
+pub fn messages_beside(table: &Path) -> PathBuf {
+    table.with_extension("messages")
 }
 
 /// The note at the end of a finished table.
@@ -54,7 +70,15 @@ impl Job {
             partial: store.scratch_file(),
             destination: keep.then(|| store.run_path(key)),
             run: run.clone(),
+            tracing: Tracing::None,
         })
+    }
+
+    /// Moves the finished table into the store, if that is where it belongs.
+    pub fn store_table(&self) -> Result<(), String> {
+        let Some(destination) = &self.destination else { return Ok(()) };
+        std::fs::rename(&self.partial, destination)
+            .map_err(|error| format!("cannot write {}: {error}", destination.display()))
     }
 
     pub fn table_after(&self, ending: &Ending) -> &Path {

@@ -1,6 +1,7 @@
 //! Gets runs done: from the store if they are there, and otherwise by workers, with time-outs and an account of the cost.
 
 mod black_box;
+mod fmu_log;
 mod in_process;
 mod interrupt;
 mod job;
@@ -23,10 +24,10 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::digest::Digest;
-use crate::engine::Run;
+use crate::engine::{FaultKind, Run};
 use crate::os::{Launcher, locked};
 pub use interrupt::Interrupt;
-use job::{Ending, Job, Round};
+use job::{Ending, Job, Round, Tracing};
 pub use outcome::{Failure, Outcome};
 use pool::Pool;
 use store::{Store, StoreError};
@@ -54,6 +55,8 @@ pub struct Settings {
     /// How many cores to use.
     pub jobs: usize,
     pub timeout: Duration,
+    /// Where every message of every FMU is added. Stored runs have none, so all runs are simulated.
+    pub fmu_log: Option<PathBuf>,
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     pub interrupt: Interrupt,
 }
@@ -61,7 +64,15 @@ pub struct Settings {
 impl Settings {
     pub fn new(store: PathBuf, executor: Executor) -> Self {
         let jobs = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { store, executor, jobs, timeout: DEFAULT_TIMEOUT, progress: None, interrupt: Interrupt::default() }
+        Self {
+            store,
+            executor,
+            jobs,
+            timeout: DEFAULT_TIMEOUT,
+            fmu_log: None,
+            progress: None,
+            interrupt: Interrupt::default(),
+        }
     }
 }
 
@@ -95,6 +106,8 @@ pub enum CampaignError {
     Broken(String),
     #[error(transparent)]
     Slurm(#[from] slurm::SlurmError),
+    #[error("cannot write {}: {source}; choose another --fmu-log", path.display())]
+    Log { path: PathBuf, source: io::Error },
     #[error("the next runs would exceed the budget")]
     OverLimit,
     /// With what there is of the first run that was under way.
@@ -121,6 +134,9 @@ struct State {
 
 impl Campaign {
     pub fn open(settings: Settings) -> Result<Self, CampaignError> {
+        if let Some(path) = &settings.fmu_log {
+            std::fs::write(path, "").map_err(|source| CampaignError::Log { path: path.clone(), source })?;
+        }
         Ok(Self { store: Arc::new(Store::open(&settings.store)?), settings, state: Mutex::default() })
     }
 
@@ -159,10 +175,7 @@ impl Campaign {
         let mut state = self.state();
         let keys: Vec<Digest> = runs.iter().map(Run::key).collect();
         let unknown = self.unknown(&mut state, keys.iter().copied().zip(runs));
-        let jobs = unknown
-            .iter()
-            .map(|(key, run)| Job::prepare(&self.store, *key, run, true))
-            .collect::<Result<Vec<_>, _>>()?;
+        let jobs = unknown.iter().map(|(key, run)| self.job(*key, run, true)).collect::<Result<Vec<_>, _>>()?;
         let done = self.execute(&mut state, &jobs)?;
         state.known.extend(unknown.keys().copied().zip(done));
         let mut outcomes = Vec::with_capacity(runs.len());
@@ -185,8 +198,7 @@ impl Campaign {
 
     fn simulate(&self, runs: &[Run], keep: bool) -> Result<Vec<Outcome>, CampaignError> {
         let mut state = self.state();
-        let jobs: Vec<Job> =
-            runs.iter().map(|run| Job::prepare(&self.store, run.key(), run, keep)).collect::<Result<_, _>>()?;
+        let jobs: Vec<Job> = runs.iter().map(|run| self.job(run.key(), run, keep)).collect::<Result<_, _>>()?;
         let done = self.execute(&mut state, &jobs)?;
         if keep {
             state.known.extend(jobs.iter().map(|job| job.key).zip(done.clone()));
@@ -217,7 +229,7 @@ impl Campaign {
             if state.known.contains_key(&key) {
                 continue;
             }
-            match self.store.find_run(key) {
+            match self.settings.fmu_log.is_none().then(|| self.store.find_run(key)).flatten() {
                 Some((path, note)) => _ = state.known.insert(key, (path, Ending::Done(note))),
                 None => _ = unknown.insert(key, run),
             }
@@ -225,7 +237,27 @@ impl Campaign {
         unknown
     }
 
+    fn job(&self, key: Digest, run: &Run, keep: bool) -> Result<Job, StoreError> {
+        let tracing = if self.settings.fmu_log.is_some() { Tracing::All } else { Tracing::None };
+        Ok(Job { tracing, ..Job::prepare(&self.store, key, run, keep)? })
+    }
+
+    /// One round, and another for the FMUs that have failed without a word, which are told to log all that they can.
     fn execute(&self, state: &mut State, jobs: &[Job]) -> Result<Vec<(PathBuf, Ending)>, CampaignError> {
+        let mut done = self.round(state, jobs)?;
+        let silent = |(index, (_, ending)): (usize, &(PathBuf, Ending))| match ending {
+            Ending::Failed { fault, log, .. } if log.is_empty() && jobs[index].tracing == Tracing::None => {
+                let job = Job { tracing: Tracing::Lane(fault.call.lane), ..jobs[index].clone() };
+                matches!(fault.kind, FaultKind::Refused | FaultKind::Error).then_some((index, job))
+            }
+            _ => None,
+        };
+        let (places, again): (Vec<usize>, Vec<Job>) = done.iter().enumerate().filter_map(silent).unzip();
+        places.into_iter().zip(self.round(state, &again)?).for_each(|(place, ending)| done[place] = ending);
+        Ok(done)
+    }
+
+    fn round(&self, state: &mut State, jobs: &[Job]) -> Result<Vec<(PathBuf, Ending)>, CampaignError> {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
@@ -246,6 +278,9 @@ impl Campaign {
         };
         drop(busy);
         round.close();
+        if let Some(path) = &self.settings.fmu_log {
+            fmu_log::collect(path, jobs).map_err(|source| CampaignError::Log { path: path.clone(), source })?;
+        }
         let done: Vec<_> = jobs.iter().zip(endings?).filter_map(|(job, ending)| Some((job, ending?))).collect();
         if self.settings.interrupt.is_requested() || done.len() < jobs.len() {
             let cut = done.into_iter().find(|(_, ending)| matches!(ending, Ending::Failed { .. }));

@@ -10,7 +10,7 @@ use super::CampaignError;
 use super::job::{Ending, Note};
 use super::store::Store;
 use crate::digest::Digest;
-use crate::engine::{self, REPLAY, Recorded, Run};
+use crate::engine::{self, Fault, REPLAY, Recorded, Run};
 use crate::table::native::{NativeError, Reader};
 use crate::table::{DOE, Header, INPUTS, Table};
 use crate::workflow::Side;
@@ -56,6 +56,8 @@ pub struct Outcome {
     pub cpu_seconds: f64,
     /// Under `twin`, each column's largest difference between the versions at a switch.
     pub jumps: Vec<(String, f64)>,
+    /// What went wrong after the last row, as an instance was terminated, freed or unloaded. The table stands.
+    pub cleanup: Option<Failure>,
     /// Each after a key that is the same in every run.
     pub(super) warnings: Vec<(String, String)>,
     note: Option<Note>,
@@ -66,14 +68,22 @@ pub struct Outcome {
 
 impl Outcome {
     pub(super) fn new(store: Arc<Store>, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Self {
+        let failure_of = |fault: Fault, log| {
+            let (module, version) = run.identify(fault.call.lane, Some(fault.call)).unwrap_or_default();
+            let (module, scenario) = (module.to_owned(), run.scenario.clone());
+            Failure { module, version, scenario, time: fault.time, cause: fault.cause, log }
+        };
         let (note, failure, rows) = match ending {
             Ending::Done(note) => (Some(note.clone()), None, note.rows),
-            Ending::Failed { fault, rows, log } => {
-                let (module, version) = run.identify(fault.call.lane, Some(fault.call)).unwrap_or_default();
-                let (module, scenario) = (module.to_owned(), run.scenario.clone());
-                (None, Some(Failure { module, version, scenario, time: fault.time, cause: fault.cause, log }), rows)
-            }
+            Ending::Failed { fault, rows, log } => (None, Some(failure_of(fault, log)), rows),
         };
+        let cleanup = note.as_ref().and_then(|note| note.summary.cleanup.clone());
+        let unclean = cleanup.iter().map(|fault| engine::Warning {
+            lane: fault.call.lane,
+            topic: "its end".into(),
+            text: format!("{} as it was freed; the run was complete, and stands", fault.cause),
+        });
+        let warnings: Vec<_> = note.iter().flat_map(|note| note.summary.warnings.clone()).chain(unclean).collect();
         let warning = |warning: &engine::Warning| {
             let (module, version) = run.identify(warning.lane, None).unwrap_or_default();
             let subject = format!("the {version} version of {module}");
@@ -86,7 +96,8 @@ impl Outcome {
             failure,
             cpu_seconds: note.as_ref().map_or(0.0, |note| note.cpu_seconds),
             jumps: note.iter().flat_map(|note| note.summary.jumps.clone()).collect(),
-            warnings: note.iter().flat_map(|note| &note.summary.warnings).map(warning).collect(),
+            cleanup: cleanup.map(|fault| failure_of(fault, Vec::new())),
+            warnings: warnings.iter().map(warning).collect(),
             note,
             path,
             store,

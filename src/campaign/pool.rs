@@ -9,6 +9,8 @@ use tokio::runtime::Runtime;
 use super::CampaignError;
 use super::job::{Ending, Round};
 use super::supervisor::Worker;
+use super::workshop::Attempt;
+use crate::engine::Hints;
 use crate::os::Launcher;
 
 pub struct Pool {
@@ -74,16 +76,19 @@ impl Queue<'_> {
     }
 
     async fn attend(&self, slot: &mut Option<Worker>, index: usize, threads: usize) -> Result<Ending, CampaignError> {
-        for threads in [threads, 1] {
+        let (mut hints, mut threads) = (Hints::default(), threads);
+        loop {
             let worker = match slot.take_if(|worker| worker.is_ready()) {
                 Some(worker) => slot.insert(worker),
                 None => slot.insert(Worker::start(self.launcher).map_err(CampaignError::Spawn)?),
             };
-            if let Some(ending) = worker.attend(self.round, index, threads).await? {
-                return Ok(ending);
+            match worker.attend(self.round, index, hints.clone(), threads).await? {
+                Some(Attempt::Ended(ending)) => return Ok(ending),
+                Some(Attempt::Restart(more)) => hints = more,
+                None if threads > 1 => threads = 1,
+                None => return Err(CampaignError::Broken("its process died, and damaged the record of where".into())),
             }
         }
-        Err(CampaignError::Broken("its process died twice, and damaged the record of where".into()))
     }
 }
 

@@ -13,12 +13,12 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior};
 
 use super::CampaignError;
-use super::black_box::BlackBox;
-use super::job::{Ending, Note, Round};
+use super::black_box::{BlackBox, Parts};
+use super::job::{Job, Note, Round};
 use super::protocol::{BLACK_BOX, Message, Order, Setback, broken};
 use super::tail::{Tail, plain_line};
-use super::workshop::conclude;
-use crate::engine::{Call, Fault, Gauges, Run};
+use super::workshop::{Attempt, conclude};
+use crate::engine::{Call, Fault, FaultKind, Gauges, Hints, Run};
 use crate::os::messages::{decode, encode};
 use crate::os::process::{Family, describe_exit};
 use crate::os::{Launcher, locked};
@@ -26,6 +26,8 @@ use crate::os::{Launcher, locked};
 const POLL: Duration = Duration::from_millis(50);
 /// How long a worker gets to leave of its own accord.
 const GRACE: Duration = Duration::from_secs(1);
+/// How long an instance gets to be freed, once nothing depends on it any more.
+const CLEANUP: Duration = Duration::from_secs(30);
 
 pub struct Worker {
     child: Child,
@@ -43,8 +45,14 @@ pub struct Worker {
 enum Event {
     Finished(Result<Note, Setback>),
     Died(String),
-    Hung(Call),
+    Hung(Call, Duration),
     Interrupted,
+}
+
+/// What a run has said so far.
+struct Heard {
+    logs: Vec<Tail>,
+    simulated: Option<Note>,
 }
 
 impl Worker {
@@ -81,96 +89,132 @@ impl Worker {
         &mut self,
         round: &Round<'_>,
         index: usize,
+        hints: Hints,
         threads: usize,
-    ) -> Result<Option<Ending>, CampaignError> {
+    ) -> Result<Option<Attempt>, CampaignError> {
         let job = &round.jobs[index];
         let path = self.scratch.path().join(BLACK_BOX);
         let unwritable = |error| CampaignError::Broken(format!("cannot write {}: {error}", path.display()));
         let black_box = BlackBox::prepare(self.black_box.take(), &path, &job.run).map_err(unwritable)?;
         let parts = black_box.parts(&job.run);
         let (order, mut bytes) =
-            (Order { job: job.clone(), threads, scratch: self.scratch.path().to_owned() }, Vec::new());
+            (Order { job: job.clone(), hints, threads, scratch: self.scratch.path().to_owned() }, Vec::new());
         encode(&order, &[], &mut bytes).map_err(|error| CampaignError::Broken(error.to_string()))?;
         self.console_lines();
         if let Some(orders) = &mut self.orders {
             // If the worker is gone, its other pipe says so.
             _ = orders.write_all(&bytes).await;
         }
-        let mut logs = vec![Tail::default(); job.run.lanes().len()];
-        let event = self.watch(round, index, parts.gauges, &mut logs).await;
+        let mut heard = Heard { logs: vec![Tail::default(); job.run.lanes().len()], simulated: None };
+        let event = self.watch(round, index, parts.gauges, &mut heard).await;
         let calls: Vec<Call> = parts.gauges.calls().map(|(call, _)| call).collect();
-        if !matches!(event, Event::Finished(Ok(_))) {
+        if !matches!(event, Event::Finished(Ok(_) | Err(Setback::Restart(_)))) {
             self.dismiss().await;
         }
-        let fault =
-            |call, cause| Err(Setback::Fault(Fault { call, time: time_reached(&job.run, parts.gauges), cause }));
-        let result = match (event, calls.as_slice()) {
-            (Event::Finished(result), _) => result,
-            (Event::Interrupted, _) => fault(Call { lane: 0, version: 0 }, "was interrupted".into()),
-            (Event::Hung(call), _) => {
-                let limit = round.settings.timeout.as_secs_f64();
-                fault(call, format!("hung: a call took more than {limit} s (if it is only slow, raise --timeout)"))
+        let time = time_reached(&job.run, parts.gauges);
+        let fault = |call, kind, cause| Err(Setback::Fault(Fault { call, time, kind, cause }));
+        let first = Call { lane: 0, version: 0 };
+        let result = match (&event, calls.as_slice()) {
+            (Event::Interrupted, _) => fault(first, FaultKind::Result, "was interrupted".into()),
+            (Event::Hung(call, limit), _) => {
+                let advice = if heard.simulated.is_none() { " (if it is only slow, raise --timeout)" } else { "" };
+                fault(*call, FaultKind::Hang, format!("hung: a call took more than {} s{advice}", limit.as_secs_f64()))
             }
-            (Event::Died(how), [call]) => fault(*call, format!("crashed ({how})")),
+            (Event::Died(how), [call]) => fault(*call, FaultKind::Error, format!("crashed ({how})")),
+            // A thread of its own, in the library that has just been unloaded.
+            (Event::Died(how), []) if heard.simulated.is_some() && job.run.unloads => {
+                fault(first, FaultKind::Error, format!("crashed ({how})"))
+            }
             (Event::Died(_), [_, _, ..]) => return Ok(None),
             (Event::Died(how), []) => Err(broken(format!(
                 "its process ended ({how}) outside any FMU call. {}",
                 self.console_lines().join(" ")
             ))),
+            (Event::Finished(result), _) => result.clone(),
+        };
+        let result = match (heard.simulated, result) {
+            (Some(mut note), Err(setback)) if !matches!(event, Event::Finished(_)) => {
+                if let (Setback::Fault(fault), false) = (setback, matches!(event, Event::Interrupted)) {
+                    note.summary.cleanup = Some(fault);
+                }
+                complete(job, parts, &note).map(|()| note)
+            }
+            (_, result) => result,
         };
         let printed = || self.console_lines().into_iter().map(|line| format!("(printed) {line}"));
-        let log = |lane: usize| logs.get_mut(lane).map(Tail::take).into_iter().flatten().chain(printed()).collect();
+        let log =
+            |lane: usize| heard.logs.get_mut(lane).map(Tail::take).into_iter().flatten().chain(printed()).collect();
         let ending = conclude(job, parts, result, log)?;
         self.black_box = Some(black_box);
         Ok(Some(ending))
     }
 
-    async fn watch(&mut self, round: &Round<'_>, index: usize, gauges: Gauges<'_>, logs: &mut [Tail]) -> Event {
+    async fn watch(&mut self, round: &Round<'_>, index: usize, gauges: Gauges<'_>, heard: &mut Heard) -> Event {
         let mut poll = tokio::time::interval_at(Instant::now() + POLL, POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         // For each lane, the call that was last seen and for how many polls. Counting polls leaves out time asleep.
-        let mut seen = vec![(0, 0_u32); logs.len()];
+        let mut seen = vec![(0, 0_u32); heard.logs.len()];
+        // The result, and the polls since: the process still frees its instances, and gives their licences back.
         let mut finished = None;
         loop {
-            let exit = tokio::select! {
+            let event = tokio::select! {
                 message = self.messages.recv() => match message {
                     Some(Message::Log { lane, line }) => {
-                        logs.get_mut(lane).into_iter().for_each(|log| log.push(line.clone()));
+                        heard.logs.get_mut(lane).into_iter().for_each(|log| log.push(line.clone()));
                         continue;
                     }
-                    Some(Message::Finished(Ok(note))) => {
-                        finished = Some(note);
+                    Some(Message::Simulated(note)) => {
+                        heard.simulated = Some(note);
                         continue;
                     }
-                    Some(Message::Finished(setback)) => return Event::Finished(setback),
-                    Some(Message::Exited(how)) => how,
+                    Some(Message::Finished(result)) => {
+                        finished = Some((result, 0_u32));
+                        continue;
+                    }
+                    Some(Message::Exited(how)) => Event::Died(how),
                     None => {
                         self.dismiss().await;
-                        self.child.wait().await.map_or_else(|error| error.to_string(), describe_exit)
+                        Event::Died(self.child.wait().await.map_or_else(|error| error.to_string(), describe_exit))
                     }
                 },
                 _ = poll.tick() => {
-                    if round.settings.interrupt.is_requested() {
-                        return Event::Interrupted;
-                    }
+                    let is_over = heard.simulated.is_some() || finished.is_some();
+                    let limit = if is_over { round.settings.timeout.min(CLEANUP) } else { round.settings.timeout };
                     round.reached(index, gauges.rows());
-                    for (call, serial) in gauges.calls() {
+                    let hung = gauges.calls().filter(|(call, serial)| {
                         let (last, polls) = &mut seen[call.lane];
-                        (*last, *polls) = (serial, if *last == serial { *polls + 1 } else { 0 });
-                        if POLL * *polls > round.settings.timeout {
-                            return Event::Hung(call);
-                        }
-                    }
-                    continue;
+                        (*last, *polls) = (*serial, if last == serial { *polls + 1 } else { 0 });
+                        POLL * *polls > limit
+                    });
+                    let hung = hung.map(|(call, _)| call).min_by_key(|call| call.lane);
+                    finished.iter_mut().for_each(|(_, polls)| *polls += 1);
+                    let is_late = finished.as_ref().is_some_and(|(_, polls)| POLL * *polls > limit);
+                    let event = match hung {
+                        Some(call) => Event::Hung(call, limit),
+                        None if is_late || round.settings.interrupt.is_requested() => Event::Interrupted,
+                        None => continue,
+                    };
+                    self.dismiss().await;
+                    event
                 }
             };
-            return finished.map_or(Event::Died(exit), |note| Event::Finished(Ok(note)));
+            return finished.map_or(event, |(result, _)| Event::Finished(result));
         }
     }
 
     fn console_lines(&self) -> Vec<String> {
         locked(&self.console).take()
     }
+}
+
+/// Finishes the table of a run whose process has ended after the last row.
+fn complete(job: &Job, parts: Parts, note: &Note) -> Result<(), Setback> {
+    if !job.partial.exists() {
+        // It got as far as moving the table into the store.
+        return Ok(());
+    }
+    parts.salvage(job, &serde_json::to_vec(note).map_err(broken)?).map_err(broken)?;
+    job.store_table().map_err(broken)
 }
 
 /// The time of the last complete row, where the step that was under way began.

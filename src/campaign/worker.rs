@@ -58,6 +58,9 @@ fn carry_out(workshop: &Workshop, order: &Order, launcher: &Launcher, outbox: &O
     let station = Station {
         parts: black_box.parts(&order.job.run),
         listener: Arc::new(move |lane, line| log_outbox.send(&Message::Log { lane, line })),
+        simulated: &|note| outbox.send(&Message::Simulated(note.clone())),
+        hints: &order.hints,
+        unloads: order.job.run.unloads,
         launcher: Some(launcher),
         threads: order.threads,
     };

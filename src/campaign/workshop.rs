@@ -2,21 +2,17 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::CampaignError;
 use super::black_box::{Parts, Recorder};
+use super::fmu_log::{LaneLog, Listener};
 use super::job::{Ending, Job, Note};
 use super::protocol::{Setback, broken};
-use super::tail::plain_line;
 use crate::digest::Digest;
-use crate::engine::{EngineError, Master, Materials, Unpacked, Warning};
-use crate::fmu::{Fmu, Log, Severity};
-use crate::os::{Launcher, locked, process};
-use crate::words;
-
-/// Gets each line that an instance logs, with its lane.
-pub type Listener = Arc<dyn Fn(usize, String) + Send + Sync>;
+use crate::engine::{EngineError, Hints, Master, Materials, Unpacked};
+use crate::fmu::Fmu;
+use crate::os::{Launcher, process};
 
 /// Keeps FMUs read and unpacked from one job to the next.
 #[derive(Default)]
@@ -30,29 +26,13 @@ pub struct Workshop {
 pub struct Station<'a> {
     pub parts: Parts<'a>,
     pub listener: Listener,
+    /// Hears that the table is whole, before the instances get their chance to crash as they are freed.
+    pub simulated: &'a dyn Fn(&Note),
+    pub hints: &'a Hints,
+    /// Whether the libraries are unloaded at the end.
+    pub unloads: bool,
     pub launcher: Option<&'a Launcher>,
     pub threads: usize,
-}
-
-struct LaneLog {
-    lane: usize,
-    listener: Listener,
-    /// How many warnings there were, and the first.
-    warnings: Mutex<(usize, String)>,
-}
-
-impl Log for LaneLog {
-    fn line(&self, severity: Severity, text: &str) {
-        let line = plain_line(text);
-        if severity >= Severity::Warning {
-            let (count, first) = &mut *locked(&self.warnings);
-            if *count == 0 {
-                first.clone_from(&line);
-            }
-            *count += 1;
-        }
-        (self.listener)(self.lane, line);
-    }
 }
 
 impl Workshop {
@@ -82,8 +62,10 @@ impl Workshop {
 
     /// Runs a prepared job. After a setback, `report` is called before the instances are freed, which may crash.
     pub fn execute<T>(&self, job: &Job, station: Station, report: impl FnOnce(Result<Note, Setback>) -> T) -> T {
-        let log = |lane| Arc::new(LaneLog { lane, listener: station.listener.clone(), warnings: Mutex::default() });
-        let logs: Vec<Arc<LaneLog>> = (0..job.run.lanes().len()).map(log).collect();
+        let logs = match LaneLog::all_of(job, &station.listener) {
+            Ok(logs) => logs,
+            Err(error) => return report(Err(broken(format!("cannot write down the FMUs' messages: {error}")))),
+        };
         let unpacked = |((digest, copy), log): ((Digest, usize), &Arc<LaneLog>)| Unpacked {
             fmu: &self.fmus[&digest],
             folder: &self.folders[&digest][copy],
@@ -96,9 +78,10 @@ impl Workshop {
             launcher: station.launcher,
             threads: station.threads,
             gauges: station.parts.gauges,
+            hints: station.hints,
         };
         let mut master = Master::new(&job.run, materials);
-        report(record(job, &mut master, station.parts, &logs))
+        report(record(job, &mut master, &station, &logs))
     }
 }
 
@@ -107,44 +90,46 @@ fn copies(job: &Job) -> Vec<(Digest, usize)> {
     job.run.lanes().iter().map(|lane| (lane.digest, lane.copy)).collect()
 }
 
-fn record(job: &Job, master: &mut Master, parts: Parts, logs: &[Arc<LaneLog>]) -> Result<Note, Setback> {
+fn record(job: &Job, master: &mut Master, station: &Station, logs: &[Arc<LaneLog>]) -> Result<Note, Setback> {
     let cpu_before = process::cpu_seconds();
-    let mut recorder = Recorder::create(parts, job).map_err(broken)?;
+    let mut recorder = Recorder::create(station.parts, job).map_err(broken)?;
     let mut summary = master.run(&mut recorder).map_err(|error| match error {
         EngineError::Fault(fault) => Setback::Fault(*fault),
+        EngineError::Restart(hints) => Setback::Restart(hints),
         other => broken(other),
     })?;
-    for log in logs {
-        let (count, first) = &*locked(&log.warnings);
-        if *count > 0 {
-            let text = format!("logged {}, the first: {first}", words::count(*count, "warning"));
-            summary.warnings.push(Warning { lane: log.lane, topic: "its log".into(), text });
-        }
-    }
+    summary.warnings.extend(logs.iter().filter_map(|log| log.warning()));
     let writer = recorder.into_writer().map_err(broken)?;
-    let cpu_seconds = process::cpu_seconds() - cpu_before;
-    let note = Note { key: job.key, rows: parts.gauges.rows(), checksum: writer.checksum(), cpu_seconds, summary };
+    let (rows, cpu_seconds) = (station.parts.gauges.rows(), process::cpu_seconds() - cpu_before);
+    let mut note = Note { key: job.key, rows, checksum: writer.checksum(), cpu_seconds, summary };
+    (station.simulated)(&note);
+    note.summary.cleanup = master.finish(station.unloads);
+    // Only now does it include the instances that had a process of their own.
+    note.cpu_seconds = process::cpu_seconds() - cpu_before;
     writer.finish(&serde_json::to_vec(&note).map_err(broken)?).map_err(broken)?;
-    if let Some(destination) = &job.destination {
-        let moved = std::fs::rename(&job.partial, destination);
-        moved.map_err(|error| broken(format!("cannot write {}: {error}", destination.display())))?;
-    }
-    Ok(note)
+    job.store_table().map(|()| note).map_err(broken)
 }
 
-/// What a job came to. After a fault, saves the rows so far and asks `log` for the faulty lane's last lines.
+/// What one start of a job came to.
+pub enum Attempt {
+    Ended(Ending),
+    Restart(Hints),
+}
+
+/// After a fault, saves the rows so far and asks `log` for the faulty lane's last lines.
 pub fn conclude(
     job: &Job,
     parts: Parts,
     result: Result<Note, Setback>,
     log: impl FnOnce(usize) -> Vec<String>,
-) -> Result<Ending, CampaignError> {
+) -> Result<Attempt, CampaignError> {
     match result {
-        Ok(note) => Ok(Ending::Done(note)),
+        Ok(note) => Ok(Attempt::Ended(Ending::Done(note))),
+        Err(Setback::Restart(hints)) => Ok(Attempt::Restart(hints)),
         Err(Setback::Broken(cause)) => Err(CampaignError::Broken(cause)),
         Err(Setback::Fault(fault)) => {
-            let rows = parts.salvage(job).map_err(|error| CampaignError::Broken(error.to_string()))?;
-            Ok(Ending::Failed { log: log(fault.call.lane), fault, rows })
+            let rows = parts.salvage(job, &[]).map_err(|error| CampaignError::Broken(error.to_string()))?;
+            Ok(Attempt::Ended(Ending::Failed { log: log(fault.call.lane), fault, rows }))
         }
     }
 }

@@ -42,6 +42,9 @@ pub struct Execution {
     /// How long one call into an FMU may take [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// Write every message of every FMU to this file. No run is then taken from the store
+    #[arg(long, value_name = "FILE")]
+    pub fmu_log: Option<PathBuf>,
     #[command(flatten)]
     pub slurm: SlurmFlags,
 }
@@ -78,6 +81,7 @@ impl Execution {
         settings.jobs = self.jobs.map_or(settings.jobs, usize::from);
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
         settings.progress = console::progress_bar().filter(|_| !voice.quiet);
+        settings.fmu_log.clone_from(&self.fmu_log);
         settings.interrupt = on_signals()?;
         Ok(Campaign::open(settings)?)
     }

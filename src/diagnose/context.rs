@@ -70,7 +70,7 @@ pub fn check(workflow: &Workflow, scenarios: &[&Scenario], options: &Options) ->
     screened.try_for_each(|scenario| switched::check(workflow, scenario))
 }
 
-/// Refuses a workflow without KPIs and tubes, by which any two runs would agree.
+/// Refuses a workflow without KPIs and tubes, or with a clock that never ticks: two runs would agree for no good reason.
 pub fn check_criteria(workflow: &Workflow) -> Result<(), StudyError> {
     if workflow.kpis.is_empty() && workflow.signals.is_empty() {
         let file = workflow.path.display();
@@ -79,5 +79,5 @@ pub fn check_criteria(workflow: &Workflow) -> Result<(), StudyError> {
              `name: {{value: final(module.output), tolerance: 0.1%}}`, or tubes under `signals`"
         )));
     }
-    Ok(())
+    Ok(workflow.check_clocks()?)
 }

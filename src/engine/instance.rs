@@ -3,22 +3,20 @@
 use super::gauges::Gauge;
 use super::layout::{Layout, Link};
 use super::run::Version;
-use super::{EngineError, Fault, Warning};
-use crate::fmu::{Causality, Fmu, Model, ModelError, Progress, Running, Span, Value};
+use super::{EngineError, Fault, FaultKind};
+use crate::fmu::{Description, Model, ModelError, Progress, Running, Setup, Span};
 use crate::table::{Kind, Texts};
-
-/// How many parameters that the workflow does not set are compared with the description. Each costs a call.
-const CHECKED_DEFAULTS: usize = 200;
 
 pub(super) struct Instance<'a> {
     model: Running,
     pub gauge: Gauge<'a>,
     version: &'a Version,
+    pub description: &'a Description,
     pub feeds: Vec<Link>,
     pub taps: Vec<Link>,
     inputs: Vec<f64>,
     pub outputs: Vec<f64>,
-    /// The last time of the run: an FMU may end there.
+    /// The last time of the run.
     stop: f64,
     /// Under the `states` handover, the version that is not in use does not step.
     pub resting: bool,
@@ -27,6 +25,7 @@ pub(super) struct Instance<'a> {
 impl<'a> Instance<'a> {
     pub fn new(
         version: &'a Version,
+        description: &'a Description,
         layout: &Layout,
         mut gauge: Gauge<'a>,
         stop: f64,
@@ -34,9 +33,9 @@ impl<'a> Instance<'a> {
     ) -> Result<Self, EngineError> {
         let feeds: Vec<Link> = version.feeds.iter().map(|wire| layout.feed(wire)).collect::<Result<_, _>>()?;
         let taps: Vec<Link> = version.taps.iter().map(|wire| layout.tap(wire)).collect::<Result<_, _>>()?;
-        let model = gauge.during(instantiate).map_err(|error| fault(&gauge, version.setup.start, error.to_string()))?;
+        let model = gauge.during(instantiate).map_err(|error| failed(&gauge, version.setup.start, &error))?;
         let (inputs, outputs) = (vec![0.0; feeds.len()], vec![0.0; taps.len()]);
-        Ok(Self { model, gauge, version, feeds, taps, inputs, outputs, stop, resting: false })
+        Ok(Self { model, gauge, version, description, feeds, taps, inputs, outputs, stop, resting: false })
     }
 
     /// Any call into the FMU that is not a step.
@@ -45,11 +44,16 @@ impl<'a> Instance<'a> {
         time: f64,
         call: impl FnOnce(&mut dyn Model) -> Result<T, ModelError>,
     ) -> Result<T, EngineError> {
-        self.gauge.during(|| call(&mut *self.model)).map_err(|error| self.fault(time, error.to_string()))
+        self.gauge.during(|| call(&mut *self.model)).map_err(|error| failed(&self.gauge, time, &error))
     }
 
+    pub fn setup(&self) -> &'a Setup {
+        &self.version.setup
+    }
+
+    /// For what is wrong with the values that the FMU gives.
     pub fn fault(&self, time: f64, cause: String) -> EngineError {
-        fault(&self.gauge, time, cause)
+        EngineError::Fault(Box::new(Fault { call: self.gauge.call, time, kind: FaultKind::Result, cause }))
     }
 
     #[inline]
@@ -71,13 +75,18 @@ impl<'a> Instance<'a> {
         row.inspect(|row| self.gather(row));
         let inputs = row.map(|_| self.inputs.as_slice());
         let exchanged = self.gauge.during(|| self.model.exchange(inputs, &mut self.outputs, texts));
-        exchanged.map_err(|error| self.fault(self.version.setup.start, error.to_string()))
+        exchanged.map_err(|error| failed(&self.gauge, self.version.setup.start, &error))
+    }
+
+    pub fn leave_initialisation(&mut self, texts: &mut Texts) -> Result<(), EngineError> {
+        let left = self.gauge.during(|| self.model.leave_initialisation(&mut self.outputs, texts));
+        left.map_err(|error| failed(&self.gauge, self.version.setup.start, &error))
     }
 
     pub fn start(&mut self, texts: &mut Texts) -> Result<(), EngineError> {
         let time = self.version.setup.start;
         let started = self.gauge.during(|| self.model.start(&mut self.outputs, texts));
-        started.map_err(|error| self.fault(time, error.to_string()))?;
+        started.map_err(|error| failed(&self.gauge, time, &error))?;
         self.check_outputs(time)
     }
 
@@ -130,8 +139,9 @@ impl<'a> Instance<'a> {
     #[cold]
     fn judge(&self, span: Span, progress: Result<Progress, ModelError>) -> Result<(), EngineError> {
         match progress {
-            Err(error) => Err(self.fault(span.from, error.to_string())),
-            Ok(Progress::Ended { time }) if time < self.stop - 1e-6 * span.length || span.to < self.stop => {
+            Err(error) => Err(failed(&self.gauge, span.from, &error)),
+            // An end that completes the step still gives its row, and shows in the next step if there is one.
+            Ok(Progress::Ended { time }) if time < span.to - 1e-6 * span.length => {
                 Err(self.fault(time, format!("ended the simulation before the stop time of {} s", self.stop)))
             }
             Ok(_) => self.check_outputs(span.to),
@@ -153,53 +163,17 @@ impl<'a> Instance<'a> {
         self.outputs[output].is_finite() || self.version.taps[output].kind != Kind::Real
     }
 
-    /// Warnings for parameters whose real values are not what the workflow or the description says.
-    pub fn read_back(&mut self, fmu: &Fmu) -> Vec<Warning> {
-        let (description, given) = (&fmu.description, &self.version.setup.parameters);
-        let is_parameter =
-            |name: &str| description.variable(name).is_some_and(|found| found.causality == Causality::Parameter);
-        let set =
-            given.iter().filter(|(name, _)| is_parameter(name)).map(|(name, value)| (name, value, "the workflow sets"));
-        let is_given = |reference| {
-            given
-                .iter()
-                .any(|(name, _)| description.locate(name, given).is_some_and(|(found, _)| found.reference == reference))
-        };
-        let defaults = (description.variables.iter())
-            .filter(|variable| variable.causality == Causality::Parameter && variable.shape.is_empty())
-            .take(CHECKED_DEFAULTS)
-            .filter(|variable| !is_given(variable.reference))
-            .filter_map(|variable| Some((&variable.name, variable.start.as_ref()?, "its description says")));
-        let mut warnings = Vec::new();
-        for (name, expected, source) in set.chain(defaults) {
-            if let Ok(actual) = self.gauge.during(|| self.model.get(name))
-                && !is_alike(&actual, expected)
-            {
-                let text = format!("uses {actual} for `{name}`, though {source} {expected}");
-                warnings.push(Warning { lane: self.gauge.call.lane, topic: name.clone(), text });
-            }
-        }
-        warnings.truncate(3);
-        warnings
-    }
-
     /// Terminates and frees the FMU, either of which may hang or crash.
-    pub fn finish(mut self) -> Result<(), EngineError> {
-        self.call(self.stop, |model| model.finish())?;
-        let Self { model, mut gauge, .. } = self;
-        gauge.during(|| drop(model));
-        Ok(())
+    pub fn finish(mut self, unload: bool) -> Result<(), EngineError> {
+        self.call(self.stop, |model| model.finish(unload))
     }
 }
 
-fn fault(gauge: &Gauge, time: f64, cause: String) -> EngineError {
-    EngineError::Fault(Box::new(Fault { call: gauge.call, time, cause }))
-}
-
-/// Equal but for the digits that a description or a 32-bit variable drops.
-fn is_alike(actual: &Value, expected: &Value) -> bool {
-    actual.elements().iter().zip(expected.elements()).all(|(a, b)| match a.number().zip(b.number()) {
-        Some((a, b)) => a == b || (a - b).abs() <= 1e-5 * a.abs().max(b.abs()),
-        None => a == b,
-    })
+fn failed(gauge: &Gauge, time: f64, error: &ModelError) -> EngineError {
+    let kind = match error {
+        ModelError::Refused => FaultKind::Refused,
+        ModelError::Status { .. } | ModelError::Variable { .. } | ModelError::Crashed(_) => FaultKind::Error,
+        ModelError::Load(_) | ModelError::Unsupported(_) | ModelError::Stuck { .. } => FaultKind::Result,
+    };
+    EngineError::Fault(Box::new(Fault { call: gauge.call, time, kind, cause: error.to_string() }))
 }

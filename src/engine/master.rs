@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::initialise::initialise;
 use super::instance::Instance;
 use super::layout::Layout;
 use super::plain::Plain;
 use super::run::ReplayKind;
 use super::sampler::Sampler;
-use super::settle::settle;
 use super::stage::Stage;
 use super::threads::Threads;
-use super::{Call, EngineError, Gauges, Run, Summary};
+use super::{Call, EngineError, Fault, Gauges, Hints, Run, Summary};
 use crate::fmu::{self, Fmu, Log, ModelError, Span};
 use crate::os::Launcher;
 use crate::table::native::{NativeError, Reader};
@@ -32,6 +32,7 @@ pub struct Materials<'a> {
     /// The cores that this run may use.
     pub threads: usize,
     pub gauges: Gauges<'a>,
+    pub hints: &'a Hints,
 }
 
 pub struct Unpacked<'a> {
@@ -111,12 +112,16 @@ impl<'a> Master<'a> {
         }
 
         summary.jumps = self.stages.iter().flat_map(Stage::jumps).collect();
-        for stage in &mut self.stages {
-            while let Some(instance) = stage.instances.pop() {
-                instance.finish()?;
-            }
-        }
         Ok(summary)
+    }
+
+    /// Terminates and frees every instance, and unloads the libraries if asked. Gives the first fault in that.
+    pub fn finish(&mut self, unload: bool) -> Option<Fault> {
+        let instances = self.stages.iter_mut().flat_map(|stage| stage.instances.drain(..).rev());
+        match instances.map(|instance| instance.finish(unload)).fold(Ok(()), Result::and) {
+            Err(EngineError::Fault(fault)) => Some(*fault),
+            _ => None,
+        }
     }
 
     /// Makes the stages. Gives the recording's text columns that are played back.
@@ -159,6 +164,7 @@ impl<'a> Master<'a> {
                 let gauge = materials.gauges.of(Call { lane, version: index });
                 stage.instances.push(Instance::new(
                     version,
+                    &unpacked.fmu.description,
                     &self.layout,
                     gauge,
                     run.grid.time(run.steps),
@@ -181,16 +187,9 @@ impl<'a> Master<'a> {
                 }
             }
         }
-        settle(&mut self.stages, row, &mut self.texts)?;
+        summary.warnings = initialise(&mut self.stages, row, &mut self.texts, self.materials.hints)?;
         let settled = row.to_vec();
-        for stage in &mut self.stages {
-            for instance in &mut stage.instances {
-                instance.start(&mut self.texts)?;
-                let lane = instance.gauge.call.lane;
-                summary.warnings.extend(instance.read_back(self.materials.lanes[lane].fmu));
-            }
-            stage.publish_now(row, recorded);
-        }
+        self.stages.iter_mut().for_each(|stage| stage.publish_now(row, recorded));
         let moved = self.layout.outputs.clone().filter(|&cell| settled[cell].to_bits() != row[cell].to_bits());
         summary.settled = moved.map(|cell| (self.layout.headers[cell].name.clone(), settled[cell].to_bits())).collect();
         if let Some(shift) = self.layout.replay_shift.filter(|_| self.run.replay == Some(ReplayKind::OneStep)) {

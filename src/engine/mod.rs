@@ -1,18 +1,22 @@
 //! Executes one [`Run`]: the master loop, switching between versions, and replay.
 
 mod gauges;
+mod initialise;
 mod instance;
 mod layout;
+mod loops;
 mod master;
 mod plain;
 mod plan;
+mod read_back;
 mod received;
 mod run;
 mod sampler;
-mod settle;
 mod stage;
 mod switched;
 mod threads;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +40,16 @@ pub struct Summary {
     pub warnings: Vec<Warning>,
     /// Under `twin`, each column's largest difference between the versions at a switch.
     pub jumps: Vec<(String, f64)>,
+    /// What went wrong after the last row, as an instance was terminated, freed or unloaded.
+    pub cleanup: Option<Fault>,
+}
+
+/// What an earlier start of a run has found out. The run goes on from none of that start's instances.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Hints {
+    /// By the first module of a loop: how often it has restarted the run, and the bits that cells of the loop got on
+    /// leaving initialisation.
+    late_outputs: BTreeMap<usize, (usize, Vec<(usize, u64)>)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,14 +66,29 @@ pub struct Warning {
 pub struct Fault {
     pub call: Call,
     pub time: f64,
+    pub kind: FaultKind,
     /// Completes a sentence that starts with the module's name.
     pub cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FaultKind {
+    /// The FMU made no instance, as one does that lacks its licence.
+    Refused,
+    /// It returned an error or crashed, and only it can say why.
+    Error,
+    /// A call did not return.
+    Hang,
+    /// What it gave cannot be used, and the cause says why.
+    Result,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum EngineError {
     #[error("{}", .0.cause)]
     Fault(Box<Fault>),
+    #[error("the run has to start again")]
+    Restart(Hints),
     #[error(transparent)]
     Table(#[from] NativeError),
     #[error("the run is inconsistent: it lacks {0}")]

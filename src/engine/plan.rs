@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::run::{self, Imposed, Run, Wire};
-use crate::fmu::Setup;
+use crate::fmu::{Setup, Span};
 use crate::table::{Kind, split_name};
 use crate::workflow::time::{Grid, GridError, Rate};
 use crate::workflow::{self, Input, Measure, Output, Override, PLATFORM, Scenario, Side, Workflow};
@@ -53,6 +53,7 @@ impl Run {
             record: None,
             repeat: 0,
             shares_files: false,
+            unloads: false,
             scenario: scenario.name.clone(),
         };
         run.check_sources().map(|()| run)
@@ -106,18 +107,30 @@ impl<'a> Planner<'a> {
 
     fn module(&self, module: &workflow::Module) -> Result<run::Module, PlanError> {
         let version = module.version(side_in(self.mix, module));
-        let rate = Rate::of(version.step, self.platform.step).ok_or_else(|| PlanError::Module {
-            module: module.name.clone(),
-            cause: format!("its step is no multiple or divisor of the workflow's {} s", self.platform.step),
-        })?;
         let columns = version.outputs.iter().map(Output::header).collect();
         Ok(run::Module {
             name: module.name.clone(),
-            rate,
+            rate: self.rate(module)?,
             columns,
             versions: vec![self.version(module)?],
             switching: None,
         })
+    }
+
+    fn rate(&self, module: &workflow::Module) -> Result<Rate, PlanError> {
+        Rate::of(module.version(side_in(self.mix, module)).step, self.platform.step).ok_or_else(|| PlanError::Module {
+            module: module.name.clone(),
+            cause: format!("its step is no multiple or divisor of the workflow's {} s", self.platform.step),
+        })
+    }
+
+    /// The scenario's stop time, unless rounding takes the module's last step or last event past that.
+    fn declared_stop(&self, rate: Rate, has_event_mode: bool) -> f64 {
+        let grid = if let Rate::Faster(parts) = rate { self.grid.divided(parts) } else { self.grid };
+        let end = rate.steps(self.steps).max(1) * rate.rows();
+        let last = Span { from: grid.time(end - rate.rows()), to: grid.time(end), length: grid.length(rate.rows()) };
+        let reached = if has_event_mode { last.to + 2.0 * last.slack() } else { last.from + last.length };
+        reached.max(self.grid.time(self.steps))
     }
 
     pub fn version(&self, module: &workflow::Module) -> Result<run::Version, PlanError> {
@@ -147,6 +160,7 @@ impl<'a> Planner<'a> {
                 inputs: inputs.keys().map(|&name| name.to_owned()).collect(),
                 outputs: version.outputs.iter().map(|output| output.port.name.clone()).collect(),
                 start: self.grid.time(0),
+                stop: self.declared_stop(self.rate(module)?, version.has_event_mode()),
                 rollback: false,
                 solver: version.solver,
             },

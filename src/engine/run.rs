@@ -9,6 +9,7 @@ use super::{Call, PlanError, REVISION, Turns};
 use crate::digest::Digest;
 use crate::fmu::{Fmu, Setup, Value};
 use crate::table::{Header, Kind};
+use crate::words;
 use crate::workflow::time::{Grid, Rate};
 use crate::workflow::{Coupling, Handover, Inputs, Scale, Side};
 
@@ -36,6 +37,7 @@ pub struct Run {
     pub(super) record: Option<Vec<String>>,
     pub(super) repeat: u32,
     pub(super) shares_files: bool,
+    pub unloads: bool,
     #[serde(skip)]
     pub scenario: String,
 }
@@ -156,6 +158,11 @@ impl Run {
         Self { shares_files: true, ..self }
     }
 
+    /// Unloads the FMUs' libraries after the last row, as most other tools do.
+    pub fn unloading(self) -> Self {
+        Self { unloads: true, ..self }
+    }
+
     /// Keeps only the time and these columns. Such a run cannot be played back.
     pub fn recording(self, columns: &[String]) -> Self {
         Self { record: Some(columns.to_vec()), ..self }
@@ -225,5 +232,26 @@ impl Run {
 
     pub fn inputs(&self) -> Option<&Inputs> {
         self.inputs.as_ref()?.source.as_deref()
+    }
+}
+
+/// For a user: "scenario city, with motor updated".
+impl std::fmt::Display for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let named = |wanted: fn(&Module) -> bool| {
+            let names: Vec<&String> = self.modules.iter().filter(|m| wanted(m)).map(|module| &module.name).collect();
+            if names.is_empty() { "nothing".into() } else { words::list(names) }
+        };
+        let updated = named(|module| module.versions.iter().any(|version| version.side == Side::Updated));
+        write!(
+            f,
+            "scenario {}, with {updated} {}",
+            self.scenario,
+            if self.is_switched() { "switched" } else { "updated" }
+        )?;
+        match self.recorded {
+            Some(_) => write!(f, ": a replay of {}", named(|module| !module.versions.is_empty())),
+            None => Ok(()),
+        }
     }
 }

@@ -64,6 +64,25 @@ impl<'a> Stage<'a> {
             .map_or(0, |switch| switch.active)
     }
 
+    /// The cells that its inputs come from.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        self.instances.iter().flat_map(|instance| &instance.feeds).map(|feed| feed.cell)
+    }
+
+    pub fn reads(&self, other: &Self) -> bool {
+        self.sources().any(|cell| other.cells.contains(&cell))
+    }
+
+    /// During initialisation, an output may be NaN only because its inputs have not arrived. Passing that on would
+    /// blame its reader.
+    pub fn publish_sound(&self, row: &mut [f64]) {
+        for instance in self.instances.iter().chain([&self.instances[self.shown()]]) {
+            for (output, tap) in instance.taps.iter().enumerate().filter(|(output, _)| instance.is_sound(*output)) {
+                row[tap.cell] = tap.convert(instance.outputs[output]);
+            }
+        }
+    }
+
     /// Its one instance, if that is all there is to the stage.
     pub fn plain_instance(&self) -> Option<&Instance<'a>> {
         self.instances

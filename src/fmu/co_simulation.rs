@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::native::{Direct, Events, Inputs, Instance, Snag, Stepped, Unpacked, Variables};
+use super::events::Events;
+use super::native::{Clocks, Direct, Instance, Snag, Stepped, Unpacked, Variables};
 use super::{Log, Model, ModelError, Progress, Setup, Span, States, Value};
 use crate::table::Texts;
 
@@ -15,29 +16,29 @@ pub struct CoSimulation {
     direct: Option<Direct>,
     /// Where a direct step has stopped.
     snag: Option<Snag>,
-    start: f64,
+    /// How far it is. Only events need that, so a direct step does not count.
+    time: f64,
     /// Whether the FMU leaves its events to us.
     event_mode: bool,
     events: Events,
-    saved_events: Events,
+    saved: (f64, Events),
 }
 
 impl CoSimulation {
     pub fn new(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Self, ModelError> {
         let mut instance = Instance::new(fmu, setup, log)?;
         let tolerance = setup.solver.tolerance.or(fmu.description.experiment.tolerance);
-        let variables = Variables::initialize(&mut instance, fmu.description, setup, tolerance)?;
-        let (event_mode, events) = (instance.capabilities.event_mode, Events::default());
-        let direct = Direct::of(&instance, &variables);
+        let variables = Variables::initialise(&mut instance, fmu.description, setup, tolerance)?;
+        let event_mode = instance.capabilities.event_mode;
         Ok(Self {
+            direct: Direct::of(&instance, &variables),
             instance,
             variables,
-            direct,
             snag: None,
-            start: setup.start,
+            time: setup.start,
             event_mode,
-            events,
-            saved_events: events,
+            events: Events::with(if event_mode { Clocks::of(fmu.description) } else { Clocks::default() }),
+            saved: Default::default(),
         })
     }
 
@@ -48,8 +49,30 @@ impl CoSimulation {
     }
 
     fn leave_event_mode(&mut self, time: f64) -> Result<(), ModelError> {
-        self.events = self.instance.settle_events(time, self.events)?;
+        self.variables.give_ticks(&mut self.events.clocks);
+        self.events.settle(&mut self.instance, &mut self.variables, time)?;
         if self.events.terminates { Ok(()) } else { self.instance.enter_step_mode() }
+    }
+
+    /// Where the next call from `time` is to end, and its length.
+    fn next_part(&self, span: Span, time: f64) -> Result<(f64, f64), ModelError> {
+        let (slack, rest) = (span.slack(), if time == span.from { span.length } else { span.to - time });
+        let Some(event) = self.events.next_after(time + slack).filter(|event| *event <= span.to + slack) else {
+            return Ok((span.to, rest));
+        };
+        if !self.instance.capabilities.variable_step {
+            return match self.events.clocks.next().filter(|(tick, _)| *tick < span.to - slack) {
+                None => Ok((span.to, rest)),
+                Some((tick, clock)) => Err(ModelError::Unsupported(format!(
+                    "stop within a step, where its clock `{clock}` ticks at {tick} s; give it a `step` that divides the \
+                     clock's interval"
+                ))),
+            };
+        }
+        let (target, length) = if event < span.to - slack { (event, event - time) } else { (span.to, rest) };
+        // The FMU adds the two itself, and must not end up a last bit short of its event.
+        let longer = std::iter::successors(Some(length.max(event - time)), |length| Some(length.next_up()));
+        Ok((target, [length].into_iter().chain(longer.take(2)).find(|length| time + length >= event).unwrap_or(length)))
     }
 
     /// Steps from `time` to the end of the span, stopping at each event and resuming after each early return.
@@ -60,78 +83,53 @@ impl CoSimulation {
             if time >= span.to - slack {
                 return Ok(Progress::Continues);
             }
-            let is_inside = |next: &f64| (time + slack..span.to - slack).contains(next);
-            let event = self.events.next_time.filter(is_inside).filter(|_| self.instance.capabilities.variable_step);
-            let target = event.unwrap_or(span.to);
-            let length = if (time, target) == (span.from, span.to) { span.length } else { target - time };
+            let (target, length) = self.next_part(span, time)?;
             let stepped = self.instance.do_step(time, length)?;
             let reached = stepped.stopped_at.unwrap_or(target).max(time);
             idle_stops = if reached > time + slack { 0 } else { idle_stops + 1 };
             if idle_stops > MAX_IDLE_STOPS {
-                return Err(ModelError::Stuck { time, reason: "it keeps returning early without moving on".into() });
+                return Err(ModelError::Stuck { time, reason: "it keeps stopping without moving on".into() });
             }
             time = reached;
             self.events.terminates = stepped.terminates;
-            let is_due = self.events.next_time.is_some_and(|next| next <= time + slack);
-            if self.event_mode && !stepped.terminates && (stepped.has_event || is_due) {
+            // An event that only rounding puts after this time belongs to it.
+            let instant = self.events.next_after(time).filter(|event| *event <= time + slack).unwrap_or(time);
+            if self.event_mode && !stepped.terminates && (stepped.has_event || self.events.is_due(instant)) {
                 self.instance.enter_event_mode()?;
-                self.leave_event_mode(time)?;
+                self.leave_event_mode(instant)?;
             }
         }
+        self.direct = None;
         Ok(Progress::Ended { time: if time >= span.to - slack { span.to } else { time } })
     }
 
-    /// A whole step, or what is left of a direct one after its snag.
-    #[inline(never)]
-    fn step_with_care(
-        &mut self,
-        span: Span,
-        inputs: &[f64],
-        outputs: &mut [f64],
-        texts: &mut Texts,
-    ) -> Result<Progress, ModelError> {
-        let progress = if self.event_mode {
-            self.advance_with_events(span, inputs, texts)?
-        } else {
-            let stepped = match self.snag.take() {
-                Some(Snag::Get(status)) => {
-                    return self.instance.check("fmi2GetReal", status).map(|()| Progress::Continues);
-                }
-                Some(Snag::Step(status)) => self.instance.stepped2(span.from, status)?,
-                Some(Snag::Set(status)) => {
-                    self.instance.check("fmi2SetReal", status)?;
-                    self.instance.do_step(span.from, span.length)?
-                }
-                None => {
-                    self.variables.set_inputs(&mut self.instance, Inputs::All, inputs, texts)?;
-                    self.instance.do_step(span.from, span.length)?
-                }
-            };
-            match stepped {
-                Stepped { stopped_at: None, .. } => Progress::Continues,
-                Stepped { stopped_at: Some(time), terminates, .. } => {
-                    self.events.terminates = terminates;
-                    self.advance_in_parts(span, time.max(span.from))?
-                }
+    /// Sets the inputs and advances, or does what a direct step has left undone.
+    fn advance(&mut self, span: Span, inputs: &[f64], texts: &Texts) -> Result<Progress, ModelError> {
+        if self.event_mode {
+            // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
+            if self.variables.take_inputs(inputs, texts) {
+                self.instance.enter_event_mode()?;
+                self.variables.send_inputs(&mut self.instance)?;
+                self.leave_event_mode(span.from)?;
+            }
+            return self.advance_in_parts(span, span.from);
+        }
+        let stepped = match self.snag.take() {
+            Some(Snag::Get(status)) => return self.instance.check("fmi2GetReal", status).map(|()| Progress::Continues),
+            Some(Snag::Step(status)) => self.instance.stepped2(span.from, status)?,
+            Some(Snag::Set(status)) => {
+                self.instance.check("fmi2SetReal", status)?;
+                self.instance.do_step(span.from, span.length)?
+            }
+            None => {
+                self.variables.take_inputs(inputs, texts);
+                self.variables.send_inputs(&mut self.instance)?;
+                self.instance.do_step(span.from, span.length)?
             }
         };
-        self.variables.get_outputs(&mut self.instance, outputs, texts)?;
-        Ok(progress)
-    }
-
-    #[inline(never)]
-    fn advance_with_events(&mut self, span: Span, inputs: &[f64], texts: &Texts) -> Result<Progress, ModelError> {
-        if self.events.terminates {
-            return Ok(Progress::Ended { time: span.from });
-        }
-        if self.variables.has_discrete_change(inputs) {
-            self.instance.enter_event_mode()?;
-            self.variables.set_inputs(&mut self.instance, Inputs::All, inputs, texts)?;
-            self.leave_event_mode(span.from)?;
-        } else {
-            self.variables.set_inputs(&mut self.instance, Inputs::Continuous, inputs, texts)?;
-        }
-        self.advance_in_parts(span, span.from)
+        let Stepped { stopped_at: Some(time), terminates, .. } = stepped else { return Ok(Progress::Continues) };
+        self.events.terminates = terminates;
+        self.advance_in_parts(span, time.max(span.from))
     }
 }
 
@@ -140,10 +138,15 @@ impl Model for CoSimulation {
         self.variables.exchange(&mut self.instance, inputs, outputs, texts)
     }
 
-    fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+    fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+        self.events.clocks.initialise(&mut self.instance, self.time)?;
         self.instance.exit_initialization()?;
+        self.variables.get_outputs(&mut self.instance, outputs, texts)
+    }
+
+    fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         if self.event_mode {
-            self.leave_event_mode(self.start)?;
+            self.leave_event_mode(self.time)?;
         }
         self.variables.get_outputs(&mut self.instance, outputs, texts)
     }
@@ -158,7 +161,16 @@ impl Model for CoSimulation {
         if self.snag.is_none() && self.try_step(&span, inputs, outputs) {
             return Ok(Progress::Continues);
         }
-        self.step_with_care(span, inputs, outputs, texts)
+        if self.events.terminates {
+            return Ok(Progress::Ended { time: span.from });
+        }
+        self.time = span.to;
+        let is_read = matches!(self.snag, Some(Snag::Get(_)));
+        let progress = self.advance(span, inputs, texts)?;
+        if !is_read {
+            self.variables.get_outputs(&mut self.instance, outputs, texts)?;
+        }
+        Ok(progress)
     }
 
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {
@@ -167,18 +179,26 @@ impl Model for CoSimulation {
 
     fn tune(&mut self, parameters: &[(String, Value)]) -> Result<(), ModelError> {
         self.variables.check_tunable(parameters)?;
-        self.variables.assign(&mut self.instance, parameters)
+        if !self.event_mode {
+            return self.variables.assign(&mut self.instance, parameters);
+        }
+        if parameters.is_empty() || self.events.terminates {
+            return Ok(());
+        }
+        self.instance.enter_event_mode()?;
+        self.variables.assign(&mut self.instance, parameters)?;
+        self.leave_event_mode(self.time)
     }
 
     fn save(&mut self) -> Result<(), ModelError> {
-        self.saved_events = self.events;
-        self.variables.save_inputs();
+        self.saved = (self.time, self.events.clone());
+        self.variables.save();
         self.instance.save()
     }
 
     fn restore(&mut self) -> Result<(), ModelError> {
-        self.events = self.saved_events;
-        self.variables.restore_inputs();
+        (self.time, self.events) = self.saved.clone();
+        self.variables.restore();
         self.instance.restore()
     }
 
@@ -190,7 +210,7 @@ impl Model for CoSimulation {
         Err(ModelError::Unsupported("take continuous states in Co-Simulation".into()))
     }
 
-    fn finish(&mut self) -> Result<(), ModelError> {
-        self.instance.terminate()
+    fn finish(&mut self, unload: bool) -> Result<(), ModelError> {
+        self.instance.finish(unload)
     }
 }

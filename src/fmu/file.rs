@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::archive::{Archive, ArchiveError, Entry};
-use super::{Description, Interface, Standard, examples, lint, xml};
+use super::{Causality, Description, Interface, Standard, examples, lint, xml};
 use crate::digest::Digest;
 use crate::os::platform;
+use crate::table::units::Unit;
 use crate::words;
 
 pub(super) const DESCRIPTION: &str = "modelDescription.xml";
@@ -46,6 +47,8 @@ pub enum Problem {
     Description(String),
     #[error("it follows FMI {0}, which is not supported; ask the supplier to export it as FMI 2.0 or 3.0")]
     Version(String),
+    #[error("it counts time in {0}, and only seconds are supported; ask the supplier for an export with time in s")]
+    TimeUnit(String),
     #[error("it offers {offered}, and not {wanted}; {mend}")]
     Interface { offered: String, wanted: String, mend: String },
     #[error("it has no binary for this machine, {has}; ask the supplier for an export with binaries/{wanted}")]
@@ -111,6 +114,13 @@ impl Fmu {
 
     /// The interface to run it with: the wanted one, or else the best that it offers.
     pub fn choose(&self, wanted: Option<Interface>) -> Result<Interface, FmuError> {
+        let time = self.description.variables.iter().find(|variable| variable.causality == Causality::Independent);
+        if let Some((name, unit)) = time.and_then(|time| Some((time.unit.as_ref()?, time.base_unit)))
+            && let Some(second) = Unit::parse("s")
+            && unit.or_else(|| Unit::parse(name)).is_some_and(|unit| unit != second)
+        {
+            return Err(self.error(Problem::TimeUnit(name.clone())));
+        }
         let offered = self.interfaces();
         let candidates: Vec<Interface> = offered.iter().copied().filter(|i| wanted.is_none_or(|w| w == *i)).collect();
         if candidates.is_empty() {
@@ -167,10 +177,10 @@ impl Fmu {
         })
     }
 
-    /// The names of this machine's folder under `binaries`, the one that the FMU's standard prefers first.
+    /// The names of this machine's folder under `binaries`, the likeliest first. FMI 2's short names stand for x86.
     pub(super) fn folders(&self) -> Vec<String> {
         let mut folders: Vec<String> = platform::short_name().into_iter().chain([platform::tuple()]).collect();
-        if self.description.standard == Standard::Fmi3 {
+        if self.description.standard == Standard::Fmi3 || !platform::IS_X86 {
             folders.reverse();
         }
         folders

@@ -52,8 +52,7 @@ fn claims(fmu: &Fmu, folder: &Path) -> BTreeSet<String> {
     let mut claims = BTreeSet::new();
     for entry in fmu.entries.iter().filter(|entry| places.iter().any(|place| entry.name.starts_with(place))) {
         let file = entry.name.rsplit('/').next().unwrap_or_default();
-        let suffix = file.split_once(platform::LIBRARY_SUFFIX).map(|(_, version)| version);
-        if !suffix.is_some_and(|version| version.is_empty() || version.starts_with('.')) {
+        if !platform::is_library_name(file) {
             continue;
         }
         if !own.contains(&entry.name.as_str()) {

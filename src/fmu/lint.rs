@@ -111,16 +111,7 @@ pub(super) fn warnings(fmu: &Fmu) -> Vec<String> {
         0 => first.to_string(),
         _ => format!("{first}, and {others} more like it"),
     };
-    let mut warnings: Vec<String> = by_rule.into_values().map(line).collect();
-    let input_clocks =
-        fmu.description.variables.iter().filter(|v| v.ty == Type::Clock && v.causality == Causality::Input);
-    warnings.extend(input_clocks.filter(|clock| clock.period.is_none()).take(1).map(|clock| {
-        format!(
-            "input clocks without a fixed interval, such as `{}`, never tick, so what they drive stands still",
-            clock.name
-        )
-    }));
-    warnings
+    by_rule.into_values().map(line).collect()
 }
 
 fn archive(fmu: &Fmu) -> Vec<Violation> {

@@ -4,6 +4,7 @@ pub mod archive;
 mod co_simulation;
 mod description;
 mod differences;
+mod events;
 pub mod examples;
 mod file;
 pub mod host;
@@ -21,8 +22,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use description::{
-    Capabilities, Causality, Description, Experiment, Initial, Interface, Port, Standard, Type, ValueError,
-    Variability, Variable,
+    Capabilities, Causality, Description, Experiment, Initial, Interface, IntervalVariability, Port, Standard, Timing,
+    Type, ValueError, Variability, Variable,
 };
 pub use differences::{Aspect, Difference, differences};
 pub use file::{Fmu, FmuError, Problem};

@@ -19,6 +19,8 @@ pub struct Setup {
     /// The scalar ports that are read at each step. Any variable can be read, not only the outputs.
     pub outputs: Vec<String>,
     pub start: f64,
+    /// What the FMU is told as the stop time: no step of the whole scenario ends after it.
+    pub stop: f64,
     /// Whether [`Model::restore`] may be called.
     pub rollback: bool,
     pub solver: Solver,
@@ -53,7 +55,7 @@ pub struct Span {
 
 impl Span {
     /// Times this close are one instant: they differ only by how the FMU and we have rounded.
-    pub(super) fn slack(self) -> f64 {
+    pub fn slack(self) -> f64 {
         1e-9 * self.length + 4.0 * f64::EPSILON * self.to.abs()
     }
 }
@@ -82,9 +84,18 @@ pub enum Severity {
     Error,
 }
 
+impl std::fmt::Display for Severity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// Receives an FMU's messages, possibly from a thread of the FMU's own.
 pub trait Log: Send + Sync {
     fn line(&self, severity: Severity, text: &str);
+
+    /// Whether the FMU is to log all that it can, and not only its problems.
+    fn traces(&self) -> bool;
 }
 
 /// Why an instance cannot go on. Each message completes a sentence that starts with the module's name.
@@ -92,6 +103,8 @@ pub trait Log: Send + Sync {
 pub enum ModelError {
     #[error("cannot be loaded: {0}")]
     Load(String),
+    #[error("refused to make an instance")]
+    Refused,
     #[error("returned the status `{status}` from {function}")]
     Status { function: String, status: String },
     #[error("cannot {0}")]
@@ -110,7 +123,10 @@ pub trait Model: Send {
     /// In initialisation mode: sets the inputs, unless they are to stay at their start values, and reads the outputs.
     fn exchange(&mut self, inputs: Option<&[f64]>, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError>;
 
-    /// Leaves initialisation, settles events and reads the outputs.
+    /// Leaves initialisation mode and reads the outputs, which some FMUs compute only now.
+    fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError>;
+
+    /// Handles the events of the start time and reads the outputs.
     fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError>;
 
     /// Sets the inputs, advances over `span` and reads the outputs.
@@ -122,7 +138,7 @@ pub trait Model: Send {
         texts: &mut Texts,
     ) -> Result<Progress, ModelError>;
 
-    /// The value that a variable really has, after [`Model::start`] or a step.
+    /// The value that a variable really has, once initialisation is over.
     fn get(&mut self, variable: &str) -> Result<Value, ModelError>;
 
     /// Sets tunable parameters between two steps.
@@ -139,6 +155,8 @@ pub trait Model: Send {
     /// Moves a Model Exchange FMU on to `time`, with the given continuous states.
     fn set_states(&mut self, time: f64, states: &States) -> Result<(), ModelError>;
 
-    /// Terminates the instance. Dropping it frees it, as far as its last status allows.
-    fn finish(&mut self) -> Result<(), ModelError>;
+    /// Terminates and frees the instance, which takes no further call. Dropping it only frees it.
+    ///
+    /// Its library stays loaded unless `unload` is set, since threads that it has started may still run in it.
+    fn finish(&mut self, unload: bool) -> Result<(), ModelError>;
 }

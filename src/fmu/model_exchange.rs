@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::native::{Events, Inputs, Instance, Unpacked, Variables, Vector};
+use super::events::Events;
+use super::native::{Clocks, Instance, Unpacked, Variables, Vector};
 use super::solver::{Equations, Integrator, MAX_STIFF_STATES};
 use super::{Log, Method, Model, ModelError, Progress, Setup, Span, States, Value};
 use crate::table::Texts;
@@ -52,7 +53,7 @@ impl ModelExchange {
         }
         let mut instance = Instance::new(fmu, setup, log)?;
         // The FMU is not told the tolerance: it has no solver to apply it to, and Dymola's warn of that.
-        let variables = Variables::initialize(&mut instance, description, setup, None)?;
+        let variables = Variables::initialise(&mut instance, description, setup, None)?;
         let state_names = description.state_names(&setup.parameters);
         if setup.solver.method == Method::Stiff && state_names.len() > MAX_STIFF_STATES {
             return Err(ModelError::Unsupported(format!(
@@ -63,7 +64,8 @@ impl ModelExchange {
             (vec![0.0; state_names.len()], vec![0.0; description.indicator_count(&setup.parameters)]);
         let (nominals, fresh_indicators) = (states.clone(), indicators.clone());
         let integrator = Integrator::new(setup.solver.method, tolerance, states.len());
-        let course = Course { time: setup.start, states, indicators, events: Events::default(), integrator };
+        let events = Events::with(Clocks::of(description));
+        let course = Course { time: setup.start, states, indicators, events, integrator };
         Ok(Self { instance, variables, state_names, course, saved: None, fresh_indicators, nominals })
     }
 
@@ -76,7 +78,8 @@ impl ModelExchange {
 
     fn leave_event_mode(&mut self) -> Result<(), ModelError> {
         let (instance, course) = (&mut self.instance, &mut self.course);
-        course.events = instance.settle_events(course.time, course.events)?;
+        self.variables.give_ticks(&mut course.events.clocks);
+        course.events.settle(instance, &mut self.variables, course.time)?;
         if course.events.terminates {
             return Ok(());
         }
@@ -96,32 +99,38 @@ impl ModelExchange {
         if self.instance.try_states(&self.course.states)? { Ok(()) } else { Err(self.stuck("it discards its states")) }
     }
 
-    /// Whether an event indicator has changed sides since the last completed step.
-    fn has_crossed(&mut self) -> Result<bool, ModelError> {
-        if !self.instance.try_vector(Vector::Indicators, &mut self.fresh_indicators)? {
-            return Err(self.stuck("it cannot compute its event indicators"));
-        }
-        Ok(self
-            .fresh_indicators
-            .iter()
-            .zip(&self.course.indicators)
-            .any(|(now, before)| (*now > 0.0) != (*before > 0.0)))
+    /// Gives the FMU our time and states. Says whether an event indicator has changed sides since the last completed
+    /// step, unless the FMU discards the states or cannot compute its indicators there.
+    fn has_crossed(&mut self) -> Result<Option<bool>, ModelError> {
+        self.instance.set_time(self.course.time)?;
+        let is_defined = self.instance.try_states(&self.course.states)?
+            && self.instance.try_vector(Vector::Indicators, &mut self.fresh_indicators)?;
+        let mut pairs = self.fresh_indicators.iter().zip(&self.course.indicators);
+        Ok(is_defined.then(|| pairs.any(|(now, before)| (*now > 0.0) != (*before > 0.0))))
     }
 
-    /// Moves back within the last step to just after the first crossing.
-    fn locate_crossing(&mut self, mut before: f64) -> Result<(), ModelError> {
-        let mut after = self.course.time;
+    fn has_crossed_at(&mut self, time: f64) -> Result<Option<bool>, ModelError> {
+        self.course.time = time;
+        self.course.integrator.interpolate(time, &mut self.course.states);
+        self.has_crossed()
+    }
+
+    /// Shortens the last step, which began at `start`, to just after the first crossing, or else to just before the
+    /// first point that the FMU discards. Says whether it ends in a crossing.
+    fn shorten_step(&mut self, start: f64) -> Result<bool, ModelError> {
+        let (mut before, mut after) = (start, self.course.time);
         let resolution = 16.0 * f64::EPSILON * (before.abs() + (after - before));
-        loop {
-            let is_found = after - before <= resolution;
-            self.course.time = if is_found { after } else { before.midpoint(after) };
-            self.course.integrator.interpolate(self.course.time, &mut self.course.states);
-            self.place()?;
-            match self.has_crossed()? {
-                _ if is_found => return Ok(()),
-                true => after = self.course.time,
-                false => before = self.course.time,
-            }
+        while after - before > resolution {
+            let middle = before.midpoint(after);
+            if self.has_crossed_at(middle)? == Some(false) { before = middle } else { after = middle }
+        }
+        self.course.integrator.restart();
+        if self.has_crossed_at(after)?.is_some() {
+            Ok(true)
+        } else if before > start && self.has_crossed_at(before)?.is_some() {
+            Ok(false)
+        } else {
+            Err(self.stuck("it discards its states or its event indicators, however short the step"))
         }
     }
 
@@ -130,11 +139,7 @@ impl ModelExchange {
         let Course { time, states, integrator, .. } = &mut self.course;
         let before = *time;
         *time = integrator.advance(&mut self.instance, before, states, limit)?;
-        self.place()?;
-        let has_crossed = self.has_crossed()?;
-        if has_crossed {
-            self.locate_crossing(before)?;
-        }
+        let has_crossed = self.has_crossed()? != Some(false) && self.shorten_step(before)?;
         self.course.indicators.copy_from_slice(&self.fresh_indicators);
         let completed = self.instance.complete_step()?;
         self.course.events.terminates = completed.terminates;
@@ -147,14 +152,16 @@ impl ModelExchange {
         for _ in 0..MAX_STEPS {
             let time = self.course.time;
             // A time event that only rounding puts after the end of the span belongs to this row.
-            let due = self.course.events.next_time.filter(|next| *next > time && *next <= span.to + slack);
+            let due = self.course.events.next_after(time).filter(|next| *next <= span.to + slack);
             if self.course.events.terminates {
-                return Ok(Progress::Ended { time: time.min(span.to) });
+                return Ok(Progress::Ended { time: time.clamp(span.from, span.to) });
             } else if time >= span.to && due.is_none() {
                 return Ok(Progress::Continues);
             }
             let has_event = self.take_step(due.unwrap_or(span.to))?;
-            if has_event || due == Some(self.course.time) && !self.course.events.terminates {
+            let is_at_stop = due == Some(self.course.time) || self.course.time >= span.to;
+            let is_timed = is_at_stop && self.course.events.is_due(self.course.time);
+            if has_event || is_timed && !self.course.events.terminates {
                 self.event(|_| Ok(()))?;
                 close_events = if self.course.time - time > 10.0 * slack { 0 } else { close_events + 1 };
             }
@@ -175,8 +182,13 @@ impl Model for ModelExchange {
         self.variables.exchange(&mut self.instance, inputs, outputs, texts)
     }
 
-    fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+    fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+        self.course.events.clocks.initialise(&mut self.instance, self.course.time)?;
         self.instance.exit_initialization()?;
+        self.variables.get_outputs(&mut self.instance, outputs, texts)
+    }
+
+    fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         self.leave_event_mode()?;
         self.variables.get_outputs(&mut self.instance, outputs, texts)
     }
@@ -188,15 +200,9 @@ impl Model for ModelExchange {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<Progress, ModelError> {
-        if self.course.events.terminates {
-            // It asked to stop at its start, or at a change of parameters.
-        } else if self.variables.has_discrete_change(inputs) {
-            self.event(|this| this.variables.set_inputs(&mut this.instance, Inputs::All, inputs, texts))?;
-        } else if !inputs.is_empty() {
-            self.variables.set_inputs(&mut self.instance, Inputs::Continuous, inputs, texts)?;
-            if self.has_crossed()? {
-                self.event(|_| Ok(()))?;
-            }
+        // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
+        if !self.course.events.terminates && self.variables.take_inputs(inputs, texts) {
+            self.event(|this| this.variables.send_inputs(&mut this.instance))?;
         }
         let progress = self.integrate(span)?;
         self.variables.get_outputs(&mut self.instance, outputs, texts)?;
@@ -217,13 +223,13 @@ impl Model for ModelExchange {
 
     fn save(&mut self) -> Result<(), ModelError> {
         self.saved = Some(self.course.clone());
-        self.variables.save_inputs();
+        self.variables.save();
         self.instance.save()
     }
 
     fn restore(&mut self) -> Result<(), ModelError> {
         self.instance.restore()?;
-        self.variables.restore_inputs();
+        self.variables.restore();
         if let Some(saved) = &self.saved {
             self.course.clone_from(saved);
         }
@@ -237,7 +243,7 @@ impl Model for ModelExchange {
 
     fn set_states(&mut self, time: f64, states: &States) -> Result<(), ModelError> {
         // The time events that it slept through come first, since they might change the states.
-        let missed = |course: &Course| course.events.next_time.filter(|next| *next > course.time && *next <= time);
+        let missed = |course: &Course| course.events.next_after(course.time).filter(|next| *next <= time);
         while let Some(next) = missed(&self.course).filter(|_| !self.course.events.terminates) {
             self.course.time = next;
             self.place()?;
@@ -260,7 +266,7 @@ impl Model for ModelExchange {
         self.event(|_| Ok(()))
     }
 
-    fn finish(&mut self) -> Result<(), ModelError> {
-        self.instance.terminate()
+    fn finish(&mut self, unload: bool) -> Result<(), ModelError> {
+        self.instance.finish(unload)
     }
 }

@@ -2,10 +2,11 @@
 
 use std::error::Error;
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
-/// A shared library, with the neighbours that had to be loaded for it. They are unloaded in that order.
-pub struct Library(Vec<libloading::Library>);
+/// A shared library, with the neighbours that had to be loaded for it. Dropping it unloads none of them.
+pub struct Library(ManuallyDrop<Vec<libloading::Library>>);
 
 impl Library {
     /// Loads the library, which runs its initialisers. The error is the loader's own text, with a mend where one is known.
@@ -26,7 +27,7 @@ impl Library {
             }
             None => text,
         })?;
-        Ok(Self([main].into_iter().chain(neighbours).collect()))
+        Ok(Self(ManuallyDrop::new([main].into_iter().chain(neighbours).collect())))
     }
 
     pub fn address(&self, symbol: &str) -> Option<*mut c_void> {
@@ -35,9 +36,9 @@ impl Library {
         address.ok().map(|address| *address).filter(|address| !address.is_null())
     }
 
-    /// Leaves the library loaded for good, since unloading it would run more of its code.
-    pub fn abandon(&mut self) {
-        std::mem::forget(std::mem::take(&mut self.0));
+    /// Runs its finalisers and takes its code away, which crashes any thread that is still in there.
+    pub fn unload(&mut self) {
+        self.0.clear();
     }
 }
 

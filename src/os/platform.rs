@@ -5,6 +5,12 @@ use std::fs::File;
 use std::io;
 
 pub const LIBRARY_SUFFIX: &str = DLL_SUFFIX;
+pub const IS_X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+
+/// Whether a file's name is that of a shared library, with or without a version after its suffix.
+pub fn is_library_name(name: &str) -> bool {
+    name.to_lowercase().split('.').skip(1).any(|part| part == &LIBRARY_SUFFIX[1..])
+}
 
 /// FMI 3's name for this machine, such as `x86_64-linux`.
 pub fn tuple() -> String {

@@ -15,6 +15,8 @@ pub struct Settings {
     pub standard: Level,
     /// No capability and no platform of the reference is lost.
     pub capabilities: Level,
+    /// It neither fails nor crashes as it is terminated, freed and unloaded.
+    pub cleanup: Level,
     /// Two instances in one process do not disturb each other.
     pub instances: Level,
     /// Saving and restoring the state works, if the FMU declares it.
@@ -49,6 +51,7 @@ impl Default for Settings {
         Self {
             standard: Level::Warn,
             capabilities: Level::Warn,
+            cleanup: Level::Warn,
             instances: Level::Warn,
             state_saving: Level::Warn,
             step_size: Level::Warn,

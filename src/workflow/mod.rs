@@ -110,7 +110,38 @@ pub struct UnknownName {
     mend: String,
 }
 
+/// An input clock that never ticks. What it drives stands still, so no comparison of two versions can be trusted.
+#[derive(Debug, thiserror::Error)]
+pub enum UndrivenClock {
+    #[error(
+        "nothing ticks the clock `{module}.{clock}`, so what it drives stands still and cannot be judged; connect it, \
+         or say that it never ticks with `{clock}: false` under the module's `parameters`"
+    )]
+    Unconnected { module: String, clock: String },
+    #[error(
+        "the clock `{module}.{clock}` cannot tick, since its FMU has no event mode, so what it drives stands still and \
+         cannot be judged; ask the supplier for an export with event mode, or for Model Exchange"
+    )]
+    NoEventMode { module: String, clock: String },
+}
+
 impl Workflow {
+    /// Whatever gives a verdict must pass this first. A plain run only warns.
+    pub fn check_clocks(&self) -> Result<(), UndrivenClock> {
+        for module in &self.modules {
+            for (_, version) in module.versions() {
+                if let Some(clock) = version.undriven_clocks().next() {
+                    let (module, clock) = (module.name.clone(), clock.to_owned());
+                    return Err(match version.has_event_mode() {
+                        true => UndrivenClock::Unconnected { module, clock },
+                        false => UndrivenClock::NoEventMode { module, clock },
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn module(&self, name: &str) -> Result<&Module, UnknownName> {
         let found = self.modules.iter().find(|module| module.name == name);
         found.ok_or_else(|| self.unknown("module", name, self.modules.iter().map(|module| module.name.as_str())))

@@ -10,7 +10,7 @@ use super::time::Seconds;
 use super::{Handover, Measure, Scale};
 use crate::table::units::DimensionError;
 
-use crate::fmu::{Capabilities, Fmu, Interface, Port, Solver, Value};
+use crate::fmu::{Capabilities, Fmu, Interface, Port, Solver, Type, Value};
 use crate::table::Header;
 use crate::words;
 
@@ -152,6 +152,20 @@ impl Version {
         self.fmu.description.capabilities(self.interface)
     }
 
+    pub fn has_event_mode(&self) -> bool {
+        self.fmu.description.has_event_mode(self.interface)
+    }
+
+    /// The input clocks that never tick, though the workflow does not say that they should not.
+    pub fn undriven_clocks(&self) -> impl Iterator<Item = &str> {
+        let is_connected = |name: &str| self.inputs.iter().any(|input| input.port.name == name);
+        let is_off = |name: &str| self.parameters.iter().any(|(given, _)| given == name);
+        let clocks = self.fmu.description.input_clocks().filter(move |clock| {
+            !is_off(&clock.name) && !(self.has_event_mode() && (clock.is_time_based() || is_connected(&clock.name)))
+        });
+        clocks.map(|clock| clock.name.as_str())
+    }
+
     /// Sets or unsets one entry of `parameters`, or says why the variable cannot take the value.
     pub fn set(&self, parameters: &mut Vec<(String, Value)>, name: &str, value: Option<&Value>) -> Result<(), String> {
         let description = &self.fmu.description;
@@ -167,6 +181,9 @@ impl Version {
                 let settable = description.variables.iter().filter(|variable| variable.why_not_settable().is_none());
                 let mend = words::suggest(name, settable.map(|variable| variable.name.as_str()));
                 return Err(format!("{} has no such variable; {mend}", self.fmu.path.display()));
+            }
+            (Some(value), Some((variable, _))) if variable.ty == Type::Clock && value.number() != Some(0.0) => {
+                return Err("it is a clock, which takes only `false`, to say that it never ticks".into());
             }
             (Some(value), Some((variable, _))) => match variable.why_not_settable() {
                 Some(reason) => return Err(reason),

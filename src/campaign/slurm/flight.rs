@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::batch::{self, Batch, Identity};
 use super::queue::{Queue, State};
-use crate::campaign::job::{Ending, Job, Round};
+use crate::campaign::job::{Ending, Job, Round, messages_beside};
 use crate::campaign::store::checked_note;
 use crate::table::native::Reader;
 
@@ -150,6 +150,8 @@ impl Flight {
 /// Checks the table that goes with an ending, and moves it to where the round expects it.
 fn take_table(folder: &batch::Folder, slot: usize, job: &Job, ending: Ending) -> Option<Ending> {
     let table = folder.table(slot);
+    // Only a run that was asked for its messages has any.
+    _ = fs::rename(messages_beside(&table), messages_beside(&job.partial));
     let ending = match (ending, &job.destination) {
         (Ending::Done(told), Some(destination)) => {
             return checked_note(destination, job.key).filter(|note| note.checksum == told.checksum).map(Ending::Done);

@@ -67,8 +67,12 @@ impl Variable {
                     number => Ok(Value::Real(number)),
                 }
             }
-            (Type::Boolean, Value::Boolean(_)) => Ok(value.clone()),
-            (Type::Boolean | Type::Clock, _) => match value.whole() {
+            (Type::Boolean | Type::Clock, Value::Boolean(_)) => Ok(value.clone()),
+            (Type::Clock, _) => match value.whole().and_then(|ticks| u32::try_from(ticks).ok()) {
+                Some(ticks) => Ok(Value::Integer(ticks.into())),
+                None => Err("a running count of ticks".into()),
+            },
+            (Type::Boolean, _) => match value.whole() {
                 Some(whole @ 0..=1) => Ok(Value::Boolean(whole == 1)),
                 _ => Err("true or false".into()),
             },

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use accept::ValueError;
 pub use ports::Port;
-pub use variable::{Causality, Dimension, Initial, Period, Type, Variability, Variable};
+pub use variable::{Causality, Dimension, Initial, IntervalVariability, Timing, Type, Variability, Variable};
 
 use super::Value;
 use super::lint::Violation;
@@ -134,6 +134,16 @@ impl Description {
             Interface::CoSimulation => self.co_simulation.as_ref(),
             Interface::ModelExchange => self.model_exchange.as_ref(),
         }
+    }
+
+    /// The clocks that the importer has to tick.
+    pub fn input_clocks(&self) -> impl Iterator<Item = &Variable> {
+        self.variables.iter().filter(|variable| variable.ty == Type::Clock && variable.causality == Causality::Input)
+    }
+
+    /// Whether events are the importer's to handle, which is also when clocks can tick.
+    pub fn has_event_mode(&self, interface: Interface) -> bool {
+        interface == Interface::ModelExchange || self.capabilities(interface).is_some_and(|claims| claims.event_mode)
     }
 
     /// A variable's type with its sizes, such as `Float64[3,2]`.

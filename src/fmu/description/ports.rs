@@ -1,4 +1,6 @@
 //! Variables as scalar ports: an array `x` gives `x[1]`, `x[2]`, or `x[1,1]`, `x[1,2]` in row order.
+//!
+//! A triggered clock is a port too. Its value is the number of its ticks so far.
 
 use super::{Causality, Description, Dimension, Type, Variable};
 use crate::fmu::Value;
@@ -26,7 +28,7 @@ impl Description {
     /// The scalar ports of one causality, in the FMU's order. `parameters` may resize arrays.
     pub fn ports(&self, causality: Causality, parameters: &[(String, Value)]) -> Vec<Port> {
         let mut ports = Vec::new();
-        for variable in self.variables.iter().filter(|v| v.causality == causality && v.ty != Type::Clock) {
+        for variable in self.variables.iter().filter(|v| v.causality == causality && !v.is_time_based()) {
             let names = self.scalar_names(variable, parameters);
             ports.extend(names.into_iter().enumerate().map(|(element, name)| variable.port(name, element)));
         }
@@ -37,7 +39,7 @@ impl Description {
     pub fn port(&self, name: &str, parameters: &[(String, Value)]) -> Option<Port> {
         let (variable, element) = self.locate(name, parameters)?;
         let is_scalar = element.is_some() || variable.shape.is_empty();
-        (is_scalar && variable.ty != Type::Clock).then(|| variable.port(name.into(), element.unwrap_or(0)))
+        (is_scalar && !variable.is_time_based()).then(|| variable.port(name.into(), element.unwrap_or(0)))
     }
 
     /// The variable of this name, or the array that has an element of this name and that element's place in it.

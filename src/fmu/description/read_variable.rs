@@ -6,7 +6,7 @@ use std::sync::Arc;
 use roxmltree::Node;
 
 use super::read::{Reader, invalid, required};
-use super::{Causality, Dimension, Initial, Period, Standard, Type, Variability, Variable};
+use super::{Causality, Dimension, Initial, IntervalVariability, Standard, Timing, Type, Variability, Variable};
 use crate::fmu::lint::Rule;
 use crate::fmu::xml::{child, children, truth};
 use crate::fmu::{Problem, Value};
@@ -105,14 +105,17 @@ impl Reader {
         let variability = variability.unwrap_or_else(|| default_variability(causality, ty));
         let initial = self.attribute(node, "initial", Initial::parse).filter(|_| causality != Causality::Input);
         let shape = self.shape(node, index)?;
-        let is_periodic = ty == Type::Clock
-            && causality == Causality::Input
-            && matches!(holder("intervalVariability").attribute("intervalVariability"), Some("constant" | "fixed"));
-        let period = is_periodic.then(|| {
+        let timing = (ty == Type::Clock).then(|| {
+            let variability = "intervalVariability";
+            let variability = (self.attribute(holder(variability), variability, IntervalVariability::parse))
+                .filter(|_| causality == Causality::Input)
+                .unwrap_or(IntervalVariability::Triggered);
             let [interval, shift] =
                 ["intervalDecimal", "shiftDecimal"].map(|name| self.number::<f64>(holder(name), name));
-            Some(Period { interval: interval.filter(|interval| *interval > 0.0)?, shift: shift.unwrap_or(0.0) })
+            let interval = interval.filter(|interval| *interval > 0.0 && variability.is_periodic());
+            Timing { variability, interval, shift: shift.unwrap_or(0.0) }
         });
+        let clocks = |list: &str| list.split_whitespace().map(|key| index.get(&key.parse().ok()?).copied()).collect();
         Ok(Variable {
             name: name.into(),
             aliases: children(node, "Alias").filter_map(|alias| alias.attribute("name")).map(String::from).collect(),
@@ -131,7 +134,8 @@ impl Reader {
             shape,
             items: declared.map_or(&definitions.no_items, |(_, items)| items).clone(),
             derivative_of: self.link(typed, "derivative", index),
-            period: period.flatten(),
+            timing,
+            clocks: self.attribute(node, "clocks", clocks).unwrap_or_default(),
         })
     }
 

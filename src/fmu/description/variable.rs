@@ -46,6 +46,15 @@ keywords!(Variability {
     Continuous = "continuous",
 });
 
+keywords!(IntervalVariability {
+    Constant = "constant",
+    Fixed = "fixed",
+    Tunable = "tunable",
+    Changing = "changing",
+    Countdown = "countdown",
+    Triggered = "triggered",
+});
+
 keywords!(Initial { Exact = "exact", Approx = "approx", Calculated = "calculated" });
 
 keywords!(
@@ -105,11 +114,20 @@ pub enum Dimension {
     Variable(usize),
 }
 
-/// When an input clock ticks: first at `shift` after the start, and then at every `interval`.
+/// What the description says of when a clock ticks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Period {
-    pub interval: f64,
+pub struct Timing {
+    pub variability: IntervalVariability,
+    /// Of a periodic clock. Without it, the instance has to be asked.
+    pub interval: Option<f64>,
+    /// From the start to a periodic clock's first tick.
     pub shift: f64,
+}
+
+impl IntervalVariability {
+    pub fn is_periodic(self) -> bool {
+        matches!(self, Self::Constant | Self::Fixed | Self::Tunable)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -137,8 +155,10 @@ pub struct Variable {
     pub items: Arc<[(String, i64)]>,
     /// The index of the variable whose time derivative this is.
     pub derivative_of: Option<usize>,
-    /// For an input clock whose ticks the description fixes.
-    pub period: Option<Period>,
+    /// Only a clock has it.
+    pub timing: Option<Timing>,
+    /// The indices of the clocks at whose ticks alone it may be set or read. Empty for most variables.
+    pub clocks: Vec<usize>,
 }
 
 impl Variable {
@@ -151,14 +171,19 @@ impl Variable {
         self.causality == Causality::Parameter && self.variability == Variability::Tunable
     }
 
+    /// Whether it is a clock that ticks by the time, and so takes no connection.
+    pub fn is_time_based(&self) -> bool {
+        self.timing.is_some_and(|timing| timing.variability != IntervalVariability::Triggered)
+    }
+
     pub fn is_continuous(&self) -> bool {
         self.variability == Variability::Continuous && self.ty.kind() == Kind::Real
     }
 
     /// Why no value can be given to it before a run, naming the attribute that forbids it.
     pub fn why_not_settable(&self) -> Option<String> {
-        let reason = if self.ty == Type::Clock {
-            "it is a clock"
+        let reason = if self.ty == Type::Clock && (self.is_time_based() || self.causality != Causality::Input) {
+            "it is a clock that the FMU times itself"
         } else if self.variability == Variability::Constant {
             "it is a constant (variability=\"constant\")"
         } else if self.causality == Causality::Input || self.is_parameter() {

@@ -19,11 +19,14 @@ use crate::table::Texts;
 use protocol::{Opening, Reply, Request};
 
 /// The pipe to the parent, which the FMU's own threads may use too when they log.
-struct Parent(Mutex<Sender<File>>);
+struct Parent {
+    pipe: Mutex<Sender<File>>,
+    traces: bool,
+}
 
 impl Parent {
     fn send(&self, reply: &Reply, cells: &[f64]) -> io::Result<()> {
-        locked(&self.0).send(reply, cells)
+        locked(&self.pipe).send(reply, cells)
     }
 }
 
@@ -32,14 +35,18 @@ impl Log for Parent {
         // If the parent is gone, the next reply finds that out.
         drop(self.send(&Reply::Line(severity, text.into()), &[]));
     }
+
+    fn traces(&self) -> bool {
+        self.traces
+    }
 }
 
 /// Holds one instance for the parent process, until that closes the pipe or dies.
 pub fn serve() -> io::Result<()> {
     let pipes = streams::take_pipes()?;
-    let (mut requests, parent) =
-        (Receiver::new(pipes.from_parent), Arc::new(Parent(Sender::new(pipes.to_parent).into())));
+    let mut requests = Receiver::new(pipes.from_parent);
     let opening: Opening = requests.receive(&mut [])?;
+    let parent = Arc::new(Parent { pipe: Sender::new(pipes.to_parent).into(), traces: opening.traces });
     let mut model = match open(&opening, parent.clone()) {
         Ok(model) => model,
         Err(error) => return parent.send(&Reply::Failed(error), &[]),
@@ -72,6 +79,10 @@ fn answer(model: &mut dyn Model, request: Request, inputs: &[f64], outputs: &mut
             let (inputs, mut texts) = (texts.is_some().then_some(inputs), texts.unwrap_or_default());
             model.exchange(inputs, outputs, &mut texts).map(|()| Reply::Outputs(Progress::Continues, texts))
         }
+        Request::LeaveInitialisation => {
+            let mut texts = Texts::default();
+            model.leave_initialisation(outputs, &mut texts).map(|()| Reply::Outputs(Progress::Continues, texts))
+        }
         Request::Start => {
             let mut texts = Texts::default();
             model.start(outputs, &mut texts).map(|()| Reply::Outputs(Progress::Continues, texts))
@@ -85,6 +96,6 @@ fn answer(model: &mut dyn Model, request: Request, inputs: &[f64], outputs: &mut
         Request::Restore => model.restore().map(done),
         Request::States => model.states().map(Reply::States),
         Request::SetStates(time, states) => model.set_states(time, &states).map(done),
-        Request::Finish => model.finish().map(done),
+        Request::Finish { unload } => model.finish(unload).map(done),
     }
 }

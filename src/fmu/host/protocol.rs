@@ -13,12 +13,14 @@ pub struct Opening {
     pub folder: OsString,
     pub library: String,
     pub setup: Setup,
+    pub traces: bool,
 }
 
 /// A method of `Model`. The inputs follow as cells, and `Texts` holds the strings among them.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Exchange(Option<Texts>),
+    LeaveInitialisation,
     Start,
     Step(Span, Texts),
     Get(String),
@@ -27,7 +29,7 @@ pub enum Request {
     Restore,
     States,
     SetStates(f64, States),
-    Finish,
+    Finish { unload: bool },
 }
 
 /// Any number of log lines come before the answer.

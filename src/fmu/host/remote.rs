@@ -34,8 +34,9 @@ impl Remote {
         let is_text =
             |name: &str| fmu.description.port(name, &setup.parameters).is_some_and(|port| port.kind == Kind::Text);
         let text_inputs = (0..setup.inputs.len()).filter(|&place| is_text(&setup.inputs[place])).collect();
+        let (folder, library) = (fmu.folder.into(), fmu.library.into());
+        let opening = Opening { folder, library, setup: setup.clone(), traces: log.traces() };
         let mut remote = Self { child, requests, replies, log, text_inputs };
-        let opening = Opening { folder: fmu.folder.into(), library: fmu.library.into(), setup: setup.clone() };
         remote.call(&opening, &[], &mut [])?;
         Ok(remote)
     }
@@ -112,6 +113,10 @@ impl Model for Remote {
         self.read(&request, inputs.unwrap_or_default(), outputs, texts).map(drop)
     }
 
+    fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+        self.read(&Request::LeaveInitialisation, &[], outputs, texts).map(drop)
+    }
+
     fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         self.read(&Request::Start, &[], outputs, texts).map(drop)
     }
@@ -156,7 +161,7 @@ impl Model for Remote {
         self.order(&Request::SetStates(time, states.clone()))
     }
 
-    fn finish(&mut self) -> Result<(), ModelError> {
-        self.order(&Request::Finish)
+    fn finish(&mut self, unload: bool) -> Result<(), ModelError> {
+        self.order(&Request::Finish { unload })
     }
 }

@@ -5,9 +5,6 @@ use super::functions::Status;
 use super::{DISCARD, Instance, OK};
 use crate::fmu::{ModelError, Standard};
 
-/// An event iteration that takes more rounds than this will never end.
-const MAX_ROUNDS: usize = 1000;
-
 /// How a Co-Simulation step ended.
 #[derive(Default)]
 pub struct Stepped {
@@ -17,12 +14,12 @@ pub struct Stepped {
     pub terminates: bool,
 }
 
-/// What an event iteration has settled on.
-#[derive(Clone, Copy, Default)]
-pub struct Events {
-    last_time: Option<f64>,
-    pub next_time: Option<f64>,
+/// What one round of an event iteration came to.
+pub struct Updated {
+    pub again: bool,
     pub terminates: bool,
+    /// Of the FMU's next time event.
+    pub next_time: Option<f64>,
 }
 
 /// What a Model Exchange FMU gives as a vector of reals.
@@ -84,31 +81,19 @@ impl Instance {
         call!(self.enter_continuous_mode())
     }
 
-    /// In event mode: ticks the clocks, and updates the discrete states until they rest.
-    pub fn settle_events(&mut self, time: f64, previous: Events) -> Result<Events, ModelError> {
-        let next_tick = self.tick_clocks(previous.last_time, time)?;
-        for _ in 0..MAX_ROUNDS {
-            let info = self.update_discrete_states()?;
-            if info.again == 0 || info.terminate != 0 {
-                let own = Some(info.next_time).filter(|next| info.has_next_time != 0 && *next > time);
-                let next_time = own.into_iter().chain(next_tick).reduce(f64::min);
-                return Ok(Events { last_time: Some(time), next_time, terminates: info.terminate != 0 });
-            }
-        }
-        Err(ModelError::Stuck { time, reason: format!("its event has not settled after {MAX_ROUNDS} rounds") })
-    }
-
-    fn update_discrete_states(&mut self) -> Result<Fmi2EventInfo, ModelError> {
+    pub fn update_discrete_states(&mut self) -> Result<Updated, ModelError> {
         let mut info = Fmi2EventInfo::default();
         if self.standard == Standard::Fmi2 {
-            return call!(self.update_discrete2(&mut info)).map(|()| info);
+            call!(self.update_discrete2(&mut info))?;
+        } else {
+            let mut flags = [0; 5];
+            let [again, terminate, nominals, states, has_next] = &mut flags;
+            call!(self.update_discrete3(again, terminate, nominals, states, has_next, &mut info.next_time))?;
+            [info.again, info.terminate, info.nominals_changed, info.states_changed, info.has_next_time] =
+                flags.map(Into::into);
         }
-        let mut flags = [0; 5];
-        let [again, terminate, nominals, states, has_next] = &mut flags;
-        call!(self.update_discrete3(again, terminate, nominals, states, has_next, &mut info.next_time))?;
-        [info.again, info.terminate, info.nominals_changed, info.states_changed, info.has_next_time] =
-            flags.map(Into::into);
-        Ok(info)
+        let next_time = (info.has_next_time != 0).then_some(info.next_time);
+        Ok(Updated { again: info.again != 0, terminates: info.terminate != 0, next_time })
     }
 
     pub fn set_time(&mut self, time: f64) -> Result<(), ModelError> {

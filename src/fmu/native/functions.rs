@@ -113,6 +113,10 @@ functions! {
     get_binary3: ["", "fmi3GetBinary"] fn(Handle, *const u32, usize, *mut usize, *mut *const u8, usize) -> Status;
     set_binary3: ["", "fmi3SetBinary"] fn(Handle, *const u32, usize, *const usize, *const *const u8, usize) -> Status;
     set_clock3: ["", "fmi3SetClock"] fn(Handle, *const u32, usize, *const Bool3) -> Status;
+    get_clock3: ["", "fmi3GetClock"] fn(Handle, *const u32, usize, *mut Bool3) -> Status;
+    set_interval3: ["", "fmi3SetIntervalDecimal"] fn(Handle, *const u32, usize, *const f64) -> Status;
+    get_interval3: ["", "fmi3GetIntervalDecimal"] fn(Handle, *const u32, usize, *mut f64, *mut c_int) -> Status;
+    get_shift3: ["", "fmi3GetShiftDecimal"] fn(Handle, *const u32, usize, *mut f64) -> Status;
 
     get_state: ["fmi2GetFMUstate", "fmi3GetFMUState"] fn(Handle, *mut *mut c_void) -> Status;
     set_state: ["fmi2SetFMUstate", "fmi3SetFMUState"] fn(Handle, *mut c_void) -> Status;

@@ -24,6 +24,7 @@ mod clocks;
 mod direct;
 mod functions;
 mod log;
+mod ports;
 mod variables;
 
 use std::ffi::{CString, c_char, c_void};
@@ -31,13 +32,15 @@ use std::path::{MAIN_SEPARATOR, Path};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-pub use advance::{Events, Stepped, Vector};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub use advance::{Stepped, Vector};
+pub use clocks::Clocks;
 pub use direct::{Direct, Snag};
-pub use variables::{Inputs, Variables};
+pub use variables::Variables;
 
 use super::{Capabilities, Description, Interface, Log, ModelError, Setup, Standard};
 use crate::os::library::Library;
-use clocks::Clock;
 use functions::{Fmi2Callbacks, Functions, Handle, Status};
 use log::Sink;
 
@@ -78,7 +81,6 @@ pub struct Instance {
     saved: *mut c_void,
     functions: Functions,
     pub capabilities: Capabilities,
-    clocks: Vec<Clock>,
     sink: Arc<Sink>,
     library: Library,
     /// FMUs keep pointers to what they were instantiated with.
@@ -96,6 +98,7 @@ impl Instance {
         let capabilities = description.capabilities(setup.interface).ok_or_else(unoffered)?.clone();
         let folder = std::path::absolute(fmu.folder).map_err(|error| ModelError::Load(error.to_string()))?;
         let library = Library::load(&folder.join(fmu.library)).map_err(ModelError::Load)?;
+        let traces = log.traces();
         let mut instance = Self {
             handle: null_mut(),
             standard: description.standard,
@@ -104,20 +107,19 @@ impl Instance {
             saved: null_mut(),
             functions: Functions::find(&library, description.standard, &capabilities.identifier),
             capabilities,
-            clocks: Clock::all_of(description, setup.start),
             sink: Sink::register(&setup.name, log, description.clone()),
             library,
             lent: None,
             categories: Vec::new(),
         };
         let resources = resource_location(&folder.join("resources"), description.standard);
-        instance
-            .instantiate(setup.interface, [&setup.name, &description.token, &resources].map(|text| c_text(text)))?;
-        instance.log_only_problems(&description.log_categories)?;
+        let texts = [&setup.name, &description.token, &resources].map(|text| c_text(text));
+        instance.instantiate(setup.interface, texts, traces)?;
+        instance.choose_log_categories(&description.log_categories, traces)?;
         Ok(instance)
     }
 
-    fn instantiate(&mut self, interface: Interface, texts: [CString; 3]) -> Result<(), ModelError> {
+    fn instantiate(&mut self, interface: Interface, texts: [CString; 3], traces: bool) -> Result<(), ModelError> {
         let environment = self.sink.environment();
         let callbacks = Fmi2Callbacks {
             logger: log::adioss_fmi2_logger,
@@ -128,6 +130,7 @@ impl Instance {
         };
         let (callbacks, texts) = self.lent.insert((Box::new(callbacks), texts));
         let [name, token, resources] = texts.each_ref().map(|text| text.as_ptr());
+        let resources = if texts[2].is_empty() { null() } else { resources };
         let (functions, steps) = (&self.functions, interface == Interface::CoSimulation);
         let (events, early) = (self.capabilities.event_mode.into(), self.capabilities.early_return.into());
         let logger = log::fmi3_logger;
@@ -136,7 +139,8 @@ impl Instance {
             // Logging is on in FMI 3, where it would otherwise silence errors too.
             match self.standard {
                 Standard::Fmi2 => {
-                    functions.instantiate2.pointer()?(name, steps.into(), token, resources, &**callbacks, 0, 0)
+                    let instantiate = functions.instantiate2.pointer()?;
+                    instantiate(name, steps.into(), token, resources, &**callbacks, 0, traces.into())
                 }
                 Standard::Fmi3 if steps => {
                     let instantiate = functions.instantiate_stepping3.pointer()?;
@@ -147,27 +151,40 @@ impl Instance {
                 }
             }
         };
-        if self.handle.is_null() {
-            return Err(ModelError::Load("it refused to make an instance".into()));
+        if self.handle.is_null() { Err(ModelError::Refused) } else { Ok(()) }
+    }
+
+    /// Turns on every category if `traces`, and otherwise only those for problems.
+    fn choose_log_categories(&mut self, declared: &[String], traces: bool) -> Result<(), ModelError> {
+        // FMI 2 logs errors even while logging is off, so it is turned on for the standard's own categories only.
+        let prefix = if self.standard == Standard::Fmi2 { "logStatus" } else { "" };
+        let is_problem = |name: &str| {
+            let lower = name.to_lowercase();
+            name.starts_with(prefix) && ["warning", "discard", "error", "fatal"].iter().any(|word| lower.contains(word))
+        };
+        self.categories = declared.iter().filter(|name| traces || is_problem(name)).map(|name| c_text(name)).collect();
+        let categories: Vec<*const c_char> = self.categories.iter().map(|name| name.as_ptr()).collect();
+        // No category stands for all of them.
+        let (count, list) = (categories.len(), if categories.is_empty() { null() } else { categories.as_ptr() });
+        // A refusal is of no consequence: the FMU then logs what it likes.
+        if self.functions.set_logging3.exists() {
+            invoke!(self.set_logging3(traces.into(), 0, null()));
+            if count > 0 {
+                invoke!(self.set_logging3(1, count, list));
+            }
+        } else if self.functions.set_logging2.exists() && (traces || count > 0) {
+            invoke!(self.set_logging2(1, count, list));
         }
         Ok(())
     }
 
-    fn log_only_problems(&mut self, declared: &[String]) -> Result<(), ModelError> {
-        // FMI 2 logs errors even while logging is off, so it is turned on for the standard's own categories only.
-        let prefix = if self.standard == Standard::Fmi2 { "logStatus" } else { "" };
-        let is_problem = |name: &&String| {
-            let lower = name.to_lowercase();
-            name.starts_with(prefix) && ["warning", "discard", "error", "fatal"].iter().any(|word| lower.contains(word))
-        };
-        self.categories = declared.iter().filter(is_problem).map(|name| c_text(name)).collect();
-        let categories: Vec<*const c_char> = self.categories.iter().map(|name| name.as_ptr()).collect();
-        // A refusal is of no consequence: the FMU then logs what it likes.
-        if !categories.is_empty() && self.functions.set_logging2.exists() {
-            invoke!(self.set_logging2(1, categories.len(), categories.as_ptr()));
-        } else if !categories.is_empty() && self.functions.set_logging3.exists() {
-            invoke!(self.set_logging3(1, categories.len(), categories.as_ptr()));
+    /// Makes calls that the standard allows, but that some FMUs refuse and can do without.
+    fn optionally(&mut self, calls: impl FnOnce(&mut Self) -> Result<(), ModelError>) -> Result<(), ModelError> {
+        let result = calls(self);
+        if self.health == Health::Lost {
+            return result;
         }
+        self.health = Health::Sound;
         Ok(())
     }
 
@@ -178,14 +195,21 @@ impl Instance {
         call!(self.exit_configuration3())
     }
 
-    /// The stop time stays undeclared, since an FMU must fail on a step that rounding takes past it.
-    fn enter_initialization(&mut self, start: f64, tolerance: Option<f64>) -> Result<(), ModelError> {
-        let (defined, tolerance) = (tolerance.is_some(), tolerance.unwrap_or(0.0));
-        if self.standard == Standard::Fmi3 {
-            return call!(self.enter_initialization3(defined.into(), tolerance, start, 0, 0.0));
+    /// Says whether there is such a call. FMI 3 passes the times on entering initialisation.
+    fn set_up_experiment(&mut self, setup: &Setup, tolerance: Option<f64>) -> Result<bool, ModelError> {
+        if self.standard == Standard::Fmi2 {
+            let (defined, tolerance) = (tolerance.is_some().into(), tolerance.unwrap_or(0.0));
+            call!(self.setup_experiment2(defined, tolerance, setup.start, 1, setup.stop))?;
         }
-        call!(self.setup_experiment2(defined.into(), tolerance, start, 0, 0.0))?;
-        call!(self.enter_initialization2())
+        Ok(self.standard == Standard::Fmi2)
+    }
+
+    fn enter_initialization(&mut self, setup: &Setup, tolerance: Option<f64>) -> Result<(), ModelError> {
+        let (defined, tolerance) = (tolerance.is_some().into(), tolerance.unwrap_or(0.0));
+        match self.standard {
+            Standard::Fmi2 => call!(self.enter_initialization2()),
+            Standard::Fmi3 => call!(self.enter_initialization3(defined, tolerance, setup.start, 1, setup.stop)),
+        }
     }
 
     pub fn exit_initialization(&mut self) -> Result<(), ModelError> {
@@ -218,7 +242,32 @@ impl Instance {
         if saved.is_null() || !self.functions.free_state.exists() { Ok(()) } else { call!(self.free_state(&mut saved)) }
     }
 
-    pub fn terminate(&mut self) -> Result<(), ModelError> {
+    pub fn finish(&mut self, unload: bool) -> Result<(), ModelError> {
+        let terminated = self.terminate();
+        self.free();
+        if unload && self.health != Health::Lost {
+            self.library.unload();
+        }
+        // Nothing may be called any more.
+        self.health = Health::Lost;
+        terminated
+    }
+
+    fn free(&mut self) {
+        if self.health != Health::Lost {
+            // There is nobody left to tell of a failure, but a fatal one still counts below.
+            drop(self.free_saved());
+        }
+        let handle = std::mem::replace(&mut self.handle, null_mut());
+        match self.functions.free.pointer() {
+            _ if handle.is_null() => {}
+            // SAFETY: the handle is live, and is not used again.
+            Ok(free) if self.health != Health::Lost => unsafe { free(handle) },
+            _ => std::mem::forget(self.lent.take()),
+        }
+    }
+
+    fn terminate(&mut self) -> Result<(), ModelError> {
         if self.health != Health::Sound {
             return Ok(());
         }
@@ -252,17 +301,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        if self.health != Health::Lost {
-            // There is nobody left to tell of a failure, but a fatal one still counts below.
-            drop(self.free_saved());
-        }
-        if self.health == Health::Lost {
-            self.library.abandon();
-            std::mem::forget(self.lent.take());
-        } else if let (false, Ok(free)) = (self.handle.is_null(), self.functions.free.pointer()) {
-            // SAFETY: the handle is live, and is not used again.
-            unsafe { free(self.handle) }
-        }
+        self.free();
     }
 }
 
@@ -270,16 +309,17 @@ fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', "")).unwrap_or_default()
 }
 
-/// FMI 2 takes a `file:///` URI, and FMI 3 a path that ends in a separator.
+/// FMI 2 takes a `file:///` URI. FMI 3 takes a path that ends in a separator, and none where there is no such folder.
 fn resource_location(folder: &Path, standard: Standard) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     let path = folder.to_string_lossy();
-    if standard == Standard::Fmi3 {
-        return format!("{path}{MAIN_SEPARATOR}");
+    match standard {
+        Standard::Fmi2 => {
+            let path = path.replace(MAIN_SEPARATOR, "/");
+            format!("file:///{}", utf8_percent_encode(path.strip_prefix('/').unwrap_or(&path), RESERVED))
+        }
+        Standard::Fmi3 if folder.is_dir() => format!("{path}{MAIN_SEPARATOR}"),
+        Standard::Fmi3 => String::new(),
     }
-    let encode = |byte: u8| match char::from(byte) {
-        plain if plain.is_ascii_alphanumeric() || "/:-._~".contains(plain) => plain.to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    let path: String = path.replace(MAIN_SEPARATOR, "/").bytes().map(encode).collect();
-    format!("file:///{}", path.strip_prefix('/').unwrap_or(&path))
 }

@@ -3,33 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Instance;
 use super::batch::Batch;
-use crate::fmu::{Causality, Description, ModelError, Setup, Type, Value, Variable};
+use super::ports::{Access, Group, Ports};
+use super::{Clocks, Instance};
+use crate::fmu::{Causality, Description, Initial, ModelError, Setup, Type, Value, Variable};
 use crate::table::{Kind, Texts};
-
-/// Which of the inputs to set. With event mode, discrete ones may change only in an event.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Inputs {
-    All,
-    Continuous,
-}
-
-/// A batch, and the way between its cells and a row of ports.
-struct Group {
-    batch: Batch,
-    is_discrete: bool,
-    /// The place in the row, and the place in the batch.
-    places: Vec<(usize, usize)>,
-    saved: Vec<f64>,
-}
-
-/// The inputs or the outputs.
-struct Ports {
-    groups: Vec<Group>,
-    /// The references, if the row is a C array of reals as it stands. That is the usual case, and needs no copying.
-    direct: Option<Vec<u32>>,
-}
 
 pub struct Variables {
     description: Arc<Description>,
@@ -44,66 +22,56 @@ pub struct Variables {
 }
 
 impl Variables {
-    /// Sets the parameters, each in the mode that allows it, and leaves the instance in initialisation mode.
-    pub fn initialize(
+    /// Sets the parameters, and leaves the instance in initialisation mode.
+    ///
+    /// Each is set in every mode that allows it: some FMUs read their parameters in a set-up call, and others reset them.
+    pub fn initialise(
         instance: &mut Instance,
         description: &Arc<Description>,
         setup: &Setup,
         tolerance: Option<f64>,
     ) -> Result<Self, ModelError> {
-        let of = |wanted: fn(Option<Causality>) -> bool| -> Vec<(String, Value)> {
-            let causality = |name| description.locate(name, &setup.parameters).map(|(variable, _)| variable.causality);
-            setup.parameters.iter().filter(|(name, _)| wanted(causality(name))).cloned().collect()
+        let of = |wanted: fn(&Variable) -> bool| -> Vec<(String, Value)> {
+            let is_wanted = |name| description.locate(name, &setup.parameters).is_some_and(|(found, _)| wanted(found));
+            setup.parameters.iter().filter(|(name, _)| is_wanted(name)).cloned().collect()
         };
-        let structural = of(|causality| causality == Some(Causality::StructuralParameter));
+        for (name, _) in &setup.parameters {
+            locate(description, name, &setup.parameters)?;
+        }
+        let structural = of(|variable| variable.causality == Causality::StructuralParameter);
         if let Some(reason) = description.oversized(&structural) {
             return Err(ModelError::Load(reason));
         }
-        let [inputs, outputs] = [(); 2].map(|()| Ports { groups: Vec::new(), direct: None });
-        let (arrays, assigned_strings) = Default::default();
+        let (arrays, assigned_strings, inputs, outputs) = Default::default();
         let sizes = structural.clone();
         let mut this = Self { description: description.clone(), sizes, arrays, assigned_strings, inputs, outputs };
         if !structural.is_empty() {
             instance.configure(|instance| this.assign(instance, &structural))?;
         }
-        this.assign(instance, &of(|c| !matches!(c, Some(Causality::StructuralParameter | Causality::Input))))?;
-        instance.enter_initialization(setup.start, tolerance)?;
-        this.assign(instance, &of(|causality| causality == Some(Causality::Input)))?;
-        this.inputs = this.ports(&setup.inputs)?;
-        this.outputs = this.ports(&setup.outputs)?;
+        let early = of(|variable| !matches!(variable.causality, Causality::StructuralParameter | Causality::Input));
+        this.assign(instance, &early)?;
+        if instance.set_up_experiment(setup, tolerance)? {
+            this.assign(instance, &early)?;
+        }
+        instance.enter_initialization(setup, tolerance)?;
+        let exact = of(|v| v.initial == Some(Initial::Exact) && v.causality != Causality::StructuralParameter);
+        instance.optionally(|instance| this.assign(instance, &exact))?;
+        this.assign(instance, &of(|variable| variable.causality == Causality::Input && variable.ty != Type::Clock))?;
+        let has_clocks = description.has_event_mode(setup.interface);
+        (this.inputs, this.outputs) = (this.ports(&setup.inputs, has_clocks)?, this.ports(&setup.outputs, has_clocks)?);
         Ok(this)
     }
 
-    fn ports(&self, names: &[String]) -> Result<Ports, ModelError> {
-        let mut groups: Vec<Group> = Vec::new();
-        let mut firsts = HashMap::new();
-        for (place, name) in names.iter().enumerate() {
+    fn ports(&self, names: &[String], has_clocks: bool) -> Result<Ports, ModelError> {
+        let mut ports = Ports::default();
+        for name in names {
             let (variable, element) = locate(&self.description, name, &self.sizes)?;
             if element.is_none() && !variable.shape.is_empty() {
                 return Err(unusable(name, "it is an array; name one of its elements"));
             }
-            let (ty, is_discrete) = (variable.ty, !variable.is_continuous());
-            let found = groups.iter().position(|group| (group.batch.ty, group.is_discrete) == (ty, is_discrete));
-            let index = found.unwrap_or_else(|| {
-                groups.push(Group { batch: Batch::new(ty), is_discrete, places: Vec::new(), saved: Vec::new() });
-                groups.len() - 1
-            });
-            let group = &mut groups[index];
-            let first = *firsts.entry((index, variable.reference)).or_insert_with(|| {
-                let values = self.current(variable);
-                group.batch.push(variable.reference, values.iter().map(|v| v.cell(ty.kind(), &mut Texts::default())))
-            });
-            group.places.push((place, first + element.unwrap_or(0)));
+            ports.push(&self.description, variable, element.unwrap_or(0), has_clocks, || self.current(variable));
         }
-        let direct = match groups.as_slice() {
-            [] => Some(Vec::new()),
-            [Group { batch, places, is_discrete: false, .. }] if batch.ty == Type::Float64 => {
-                let is_in_order = places.len() == batch.cells.len() && places.iter().all(|(row, cell)| row == cell);
-                is_in_order.then(|| batch.references.clone())
-            }
-            _ => None,
-        };
-        Ok(Ports { groups, direct })
+        Ok(ports)
     }
 
     /// What a variable was last given, or else its start value.
@@ -114,58 +82,7 @@ impl Variables {
         })
     }
 
-    #[inline(always)]
-    pub fn set_inputs(
-        &mut self,
-        instance: &mut Instance,
-        which: Inputs,
-        row: &[f64],
-        texts: &Texts,
-    ) -> Result<(), ModelError> {
-        match &self.inputs.direct {
-            Some(references) if references.is_empty() => Ok(()),
-            Some(references) => instance.set_reals(references, row),
-            None => self.set_groups(instance, which, row, texts),
-        }
-    }
-
-    #[inline(never)]
-    fn set_groups(
-        &mut self,
-        instance: &mut Instance,
-        which: Inputs,
-        row: &[f64],
-        texts: &Texts,
-    ) -> Result<(), ModelError> {
-        self.inputs.groups.iter_mut().filter(|g| which == Inputs::All || !g.is_discrete).try_for_each(|group| {
-            group.places.iter().for_each(|&(place, cell)| group.batch.cells[cell] = row[place]);
-            group.batch.set(instance, texts)
-        })
-    }
-
-    #[inline(always)]
-    pub fn get_outputs(
-        &mut self,
-        instance: &mut Instance,
-        row: &mut [f64],
-        texts: &mut Texts,
-    ) -> Result<(), ModelError> {
-        match &self.outputs.direct {
-            Some(references) if references.is_empty() => Ok(()),
-            Some(references) => instance.get_reals(references, row),
-            None => self.get_groups(instance, row, texts),
-        }
-    }
-
-    #[inline(never)]
-    fn get_groups(&mut self, instance: &mut Instance, row: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
-        self.outputs.groups.iter_mut().try_for_each(|group| {
-            group.batch.get(instance, texts)?;
-            group.places.iter().for_each(|&(place, cell)| row[place] = group.batch.cells[cell]);
-            Ok(())
-        })
-    }
-
+    /// In initialisation mode, where every port may be set and read.
     pub fn exchange(
         &mut self,
         instance: &mut Instance,
@@ -174,33 +91,80 @@ impl Variables {
         texts: &mut Texts,
     ) -> Result<(), ModelError> {
         if let Some(inputs) = inputs {
-            self.set_inputs(instance, Inputs::All, inputs, texts)?;
+            self.take_inputs(inputs, texts);
+            self.inputs.groups.iter_mut().try_for_each(|group| group.send(instance))?;
         }
+        self.outputs.groups.iter_mut().filter(|group| group.is_clocked()).try_for_each(|group| group.read(instance))?;
         self.get_outputs(instance, outputs, texts)
+    }
+
+    /// Notes the inputs, and says whether one has changed that does not wait for a clock.
+    pub fn take_inputs(&mut self, row: &[f64], texts: &Texts) -> bool {
+        let changes = self.inputs.groups.iter_mut().map(|group| group.take(row, texts) && !group.is_clocked());
+        changes.fold(false, |any, is_changed| any | is_changed)
+    }
+
+    /// Sets the inputs that do not wait for a clock.
+    pub fn send_inputs(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        self.inputs.groups.iter_mut().filter(|group| !group.is_clocked()).try_for_each(|group| group.send(instance))
+    }
+
+    /// Hands the counts that the clocks among the inputs were given on to those clocks.
+    pub fn give_ticks(&self, clocks: &mut Clocks) {
+        for Group { batch, .. } in self.inputs.groups.iter().filter(|group| group.access == Access::Never) {
+            batch.references.iter().zip(&batch.cells).for_each(|(&clock, &count)| clocks.give(clock, count));
+        }
+    }
+
+    /// Reads the outputs. A clocked one keeps the value of its last tick.
+    pub fn get_outputs(
+        &mut self,
+        instance: &mut Instance,
+        row: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        for group in &mut self.outputs.groups {
+            if !group.is_clocked() {
+                group.read(instance)?;
+            }
+            group.publish(row, texts);
+        }
+        Ok(())
+    }
+
+    /// In event mode, once the input clocks are activated: sets and reads the variables of every active clock.
+    pub fn exchange_clocked(&mut self, instance: &mut Instance, clocks: &mut Clocks) -> Result<(), ModelError> {
+        let is_active =
+            |group: &Group, clocks: &Clocks| matches!(&group.access, Access::Clocked(own) if clocks.is_any_active(own));
+        let (first, rest): (Vec<_>, Vec<_>) = self.inputs.groups.iter_mut().partition(|group| is_active(group, clocks));
+        first.into_iter().try_for_each(|group| group.send(instance))?;
+        // Whether an output clock ticks may depend on those inputs, and further inputs may belong to that clock.
+        clocks.read(instance)?;
+        rest.into_iter().filter(|group| is_active(group, clocks)).try_for_each(|group| group.send(instance))?;
+        for group in &mut self.outputs.groups {
+            if is_active(group, clocks) {
+                group.read(instance)?;
+            } else if group.access == Access::Never {
+                let Batch { references, cells, .. } = &mut group.batch;
+                references.iter().zip(cells).for_each(|(&clock, count)| *count = clocks.ticks(clock));
+            }
+        }
+        Ok(())
     }
 
     /// The references of the inputs and of the outputs, if there are both and neither needs converting.
     pub(super) fn direct_references(&self) -> Option<(Vec<u32>, Vec<u32>)> {
-        let references = |ports: &Ports| ports.direct.clone().filter(|references| !references.is_empty());
-        references(&self.inputs).zip(references(&self.outputs))
+        Some((self.inputs.as_reals()?.to_vec(), self.outputs.as_reals()?.to_vec()))
     }
 
-    /// Whether `row` holds a discrete input that differs from the one last set.
-    pub fn has_discrete_change(&self, row: &[f64]) -> bool {
-        self.inputs.groups.iter().filter(|group| group.is_discrete).any(|group| {
-            group.places.iter().any(|&(place, cell)| group.batch.cells[cell].to_bits() != row[place].to_bits())
-        })
+    pub fn save(&mut self) {
+        self.inputs.save();
+        self.outputs.save();
     }
 
-    /// The inputs last set are part of the FMU's state, so our record of them is saved and restored with it.
-    pub fn save_inputs(&mut self) {
-        self.inputs.groups.iter_mut().for_each(|group| group.saved.clone_from(&group.batch.cells));
-    }
-
-    pub fn restore_inputs(&mut self) {
-        for group in self.inputs.groups.iter_mut().filter(|group| !group.saved.is_empty()) {
-            group.batch.cells.clone_from(&group.saved);
-        }
+    pub fn restore(&mut self) {
+        self.inputs.restore();
+        self.outputs.restore();
     }
 
     /// Refuses parameters that the FMU would ignore between steps, perhaps without a word.
@@ -241,6 +205,9 @@ impl Variables {
 
     pub fn get(&self, instance: &mut Instance, name: &str) -> Result<Value, ModelError> {
         let (variable, element) = locate(&self.description, name, &self.sizes)?;
+        if variable.ty == Type::Clock {
+            return Err(unusable(name, "it is a clock"));
+        }
         let (mut batch, mut texts) = (Batch::new(variable.ty), Texts::default());
         batch.push(variable.reference, vec![0.0; self.description.length(variable, &self.sizes)]);
         batch.get(instance, &mut texts)?;
@@ -264,10 +231,7 @@ fn locate<'a>(
     name: &str,
     sizes: &[(String, Value)],
 ) -> Result<(&'a Variable, Option<usize>), ModelError> {
-    match description.locate(name, sizes) {
-        Some((variable, _)) if variable.ty == Type::Clock => Err(unusable(name, "it is a clock")),
-        found => found.ok_or_else(|| unusable(name, "the FMU has no such variable")),
-    }
+    description.locate(name, sizes).ok_or_else(|| unusable(name, "the FMU has no such variable"))
 }
 
 fn unusable(name: &str, reason: impl Into<String>) -> ModelError {

@@ -22,6 +22,7 @@ pub enum CheckName {
     Interface,
     Capabilities,
     Simulation,
+    Cleanup,
     Repeatability,
     Instances,
     StateSaving,
@@ -42,6 +43,8 @@ pub enum Finding {
     Described(Vec<String>),
     // Each failure, and whether it was in the whole workflow and not on recorded inputs.
     Simulation(Vec<(Failure, bool)>),
+    // What went wrong after the last row.
+    Cleanup(Option<Failure>),
     // By scenario.
     Repeatability(Vec<(String, Departure)>),
     Instances { in_own_processes: bool, scenario: String, departure: Option<Departure> },
@@ -102,6 +105,7 @@ impl Finding {
             Self::Archive(usable) => usable.is_ok(),
             Self::Described(faults) => faults.is_empty(),
             Self::Simulation(failures) => failures.is_empty(),
+            Self::Cleanup(fault) => fault.is_none(),
             Self::Repeatability(departures) => departures.is_empty(),
             Self::Instances { departure, .. } | Self::StateSaving(departure) => departure.is_none(),
             Self::Cpu { is_too_slow, .. } => !is_too_slow,
@@ -138,6 +142,7 @@ impl Checklist {
         let mut levels = BTreeMap::from([
             (CheckName::Standard, settings.standard),
             (CheckName::Capabilities, settings.capabilities),
+            (CheckName::Cleanup, settings.cleanup),
             (CheckName::Instances, settings.instances),
             (CheckName::StateSaving, settings.state_saving),
             (CheckName::StepSize, settings.step_size),

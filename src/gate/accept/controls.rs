@@ -20,7 +20,7 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
     if runs.completed().count() < runs.cases.len() {
         return Ok(());
     }
-    let repeats = runs.completed().map(|(_, alone)| Run::clone(&alone.run).repeat(1)).collect::<Vec<_>>();
+    let repeats = runs.completed().map(|(_, alone)| Run::clone(&alone.run).repeat(1).unloading()).collect::<Vec<_>>();
     if runs.campaign.price(&repeats) > 0 {
         await_another_second(finished);
     }
@@ -33,6 +33,8 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
         departures.extend(departure(alone, repeat)?.map(|departure| (case.scenario.name.clone(), departure)));
     }
     checklist.enter(CheckName::Repeatability, Finding::Repeatability(departures));
+    let fault = repeats.iter().flatten().find_map(|repeat| repeat.cleanup.clone());
+    checklist.enter(CheckName::Cleanup, Finding::Cleanup(fault));
     checklist.enter(CheckName::Cpu, cpu(runs, &references));
     if !checklist.has_passed(CheckName::Repeatability) {
         return Ok(());

@@ -128,6 +128,7 @@ fn simulate(
     acceptance: &mut Acceptance,
     checklist: &mut Checklist,
 ) -> Result<Option<DifferingReplay>, StudyError> {
+    workflow.check_clocks()?;
     let module = workflow.module(delivery.module)?;
     let runs = CandidateRuns::run(workflow, module, &workflow.select(delivery.scenarios)?, campaign)?;
     let finished = SystemTime::now();

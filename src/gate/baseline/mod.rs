@@ -54,6 +54,7 @@ pub fn approve(
     fresh: bool,
     campaign: &Campaign,
 ) -> Result<Approval, StudyError> {
+    workflow.check_clocks()?;
     let runs = scenarios.iter().map(|scenario| Run::of(workflow, scenario, &Mix::new()));
     let runs = runs.collect::<Result<Vec<_>, _>>()?;
     let outcomes = if fresh { campaign.rerun(&runs) } else { campaign.run(&runs) }?;

@@ -43,6 +43,12 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
             let fault = |how| format!("with two instances {place}, {} (scenario {scenario}); {hint}", departure(how));
             faults_or(found.iter().map(fault), format!("two instances {place} give the results of one"))
         }
+        Finding::Cleanup(None) => "it can be terminated, freed and unloaded".into(),
+        Finding::Cleanup(Some(fault)) => format!(
+            "after the last step it {} as it was terminated, freed or unloaded; its results stand, but other tools may \
+             lose them",
+            fault.cause
+        ),
         Finding::NoStateSaving => "it does not declare that it can save its state".into(),
         Finding::StateSaving(found) => {
             let way = "when each step is taken, undone by restoring the state, and taken again";

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Loader;
-use crate::fmu::Causality;
+use crate::fmu::{Causality, Type};
 use crate::table::{INPUTS, Kind, split_name};
 use crate::words;
 use crate::workflow::document::Link;
@@ -106,6 +106,7 @@ impl Loader<'_> {
                 };
                 let is_given = |name: &str| given.contains(name) || set_by_all_scenarios(name);
                 let loose: Vec<String> = (version.fmu.description.ports(Causality::Input, &version.parameters).iter())
+                    .filter(|port| port.ty != Type::Clock)
                     .filter(|port| {
                         !is_given(&port.name) && !port.name.rsplit_once('[').is_some_and(|(array, _)| is_given(array))
                     })

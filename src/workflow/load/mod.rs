@@ -147,6 +147,7 @@ impl Loader<'_> {
             return Err(self.problems);
         }
         self.warn_of_unconnected_inputs(&workflow);
+        self.warnings.extend(workflow.check_clocks().err().map(|clock| clock.to_string()));
         Ok(Workflow { warnings: self.warnings, ..workflow })
     }
 

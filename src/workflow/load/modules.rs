@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Loader, at};
-use crate::fmu::Fmu;
+use crate::fmu::{Fmu, Interface, Timing};
 use crate::words;
 use crate::workflow::document::{self};
 use crate::workflow::files::{locate, missing_file_mend};
@@ -31,6 +31,9 @@ impl Loader<'_> {
             match self.module(name, entry, &mut opened) {
                 Some(module) => {
                     self.warn_of_internal_step(&module, workflow.platform.step);
+                    for platform in [Some(workflow.platform), workflow.updated_platform].into_iter().flatten() {
+                        self.check_ticks(&module, platform.step);
+                    }
                     workflow.modules.push(module);
                 }
                 None => self.broken.push(name.clone()),
@@ -73,6 +76,29 @@ impl Loader<'_> {
                 self.warn(format!(
                     "{name} steps by {internal} s inside, so its outputs lag at a step of {step} s; use a multiple"
                 ));
+            }
+        }
+    }
+
+    /// An FMU that takes only whole steps cannot be stopped for a tick within one.
+    fn check_ticks(&mut self, module: &Module, workflow_step: Seconds) {
+        let is_fixed =
+            |version: &Version| version.capabilities().is_some_and(|claims| claims.event_mode && !claims.variable_step);
+        let stepped = module.versions().filter(|(_, version)| version.interface == Interface::CoSimulation);
+        for (_, version) in stepped.filter(|(_, version)| is_fixed(version)) {
+            let step = version.step.unwrap_or(workflow_step).value();
+            let is_off = |time: f64| (time - (time / step).round() * step).abs() > 1e-9 * step;
+            for clock in version.fmu.description.input_clocks() {
+                if let Some(Timing { interval: Some(interval), shift, .. }) = clock.timing
+                    && (is_off(interval) || is_off(shift))
+                {
+                    let message = format!(
+                        "the clock `{0}.{1}` ticks every {interval} s from {shift} s on, but {0} takes only whole steps \
+                         of {step} s; give it a `step` that divides both",
+                        module.name, clock.name
+                    );
+                    self.error(at!["modules", &module.name], message);
+                }
             }
         }
     }

@@ -119,11 +119,18 @@ impl Loader<'_> {
         let choices =
             || words::suggest(name, all().iter().map(|port| port.name.as_str()).filter(|other| *other != name));
         let cause = match description.locate(name, &version.parameters) {
-            Some((found, element)) if found.causality == wanted => {
+            Some((found, _)) if found.is_time_based() => {
+                "it is a clock that ticks by the time, and takes no connection".into()
+            }
+            Some((found, element)) if found.causality == wanted || wanted == Causality::Input && found.is_tunable() => {
                 let port = description.port(if element.is_some() { name } else { &found.name }, &version.parameters);
+                let is_element = |port: &Port| port.name.starts_with(&format!("{}[", found.name));
                 let elements =
-                    || all().into_iter().filter(|port| port.name.starts_with(&format!("{}[", found.name))).collect();
+                    || description.ports(found.causality, &version.parameters).into_iter().filter(is_element).collect();
                 return Some(port.map_or_else(elements, |port| vec![port]));
+            }
+            Some((found, _)) if wanted == Causality::Input && found.is_parameter() => {
+                "it is a parameter that cannot change during a run; give it a value under `parameters`".into()
             }
             Some((found, _)) => {
                 format!("its causality is `{}`, and a connection must {end} an {noun}; {}", found.causality, choices())
@@ -143,7 +150,9 @@ impl Loader<'_> {
     /// The versions that get a wire whose end is `port`, each with its own port and the update that it depends on.
     fn receivers(&mut self, wire: &Wire, module: &Module, port: Port) -> Vec<(Side, Port, Option<String>)> {
         let input_of = |version: &Version, name: &str| {
-            version.fmu.description.port(name, &version.parameters).filter(|port| port.causality == Causality::Input)
+            let (variable, _) = version.fmu.description.locate(name, &version.parameters)?;
+            let is_input = variable.causality == Causality::Input || variable.is_tunable();
+            version.fmu.description.port(name, &version.parameters).filter(|_| is_input)
         };
         let (owner, updated) = (wire.owner.map(str::to_owned), module.updated.as_ref());
         match (wire.owner, updated) {
@@ -159,7 +168,7 @@ impl Loader<'_> {
             }
             (Some(name), Some(updated)) => {
                 let mut olds =
-                    module.reference.fmu.description.ports(Causality::Input, &module.reference.parameters).into_iter();
+                    module.reference.fmu.description.ports(port.causality, &module.reference.parameters).into_iter();
                 match olds.find(|old| updated.own_name(&old.name).as_ref() == Some(&port.name)) {
                     Some(old) if name != module.name => {
                         vec![(Side::Reference, old, owner.clone()), (Side::Updated, port, owner)]
@@ -171,7 +180,12 @@ impl Loader<'_> {
     }
 
     fn add_input(&mut self, wire: &Wire, modules: &mut [Module], target: usize, side: Side, input: Input) {
-        let inputs = &modules[target].version(side).inputs;
+        let Version { inputs, parameters, .. } = modules[target].version(side);
+        if input.port.causality == Causality::Parameter && parameters.iter().any(|(name, _)| *name == input.port.name) {
+            let message =
+                format!("`{}` has both a connection and a value under `parameters`; remove one", wire.link.to);
+            return self.error(&wire.at, message);
+        }
         let earlier = inputs.iter().position(|other| other.port.name == input.port.name);
         if let Some(earlier) = earlier.map(|index| &inputs[index]) {
             // An update may re-wire an input whose source W1 no longer has.

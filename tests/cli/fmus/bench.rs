@@ -19,6 +19,10 @@ impl Log for Lines {
     fn line(&self, severity: Severity, text: &str) {
         self.0.lock().unwrap().push((severity, text.into()));
     }
+
+    fn traces(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Default)]
@@ -65,13 +69,15 @@ impl Bench {
         let [inputs, outputs] = [Causality::Input, Causality::Output]
             .map(|causality| fmu.description.ports(causality, &parameters).into_iter().map(|port| port.name).collect());
         let (name, interface, solver) = ("probe".into(), fmu.choose(None).unwrap(), options.solver);
-        let setup = Setup { name, interface, parameters, inputs, outputs, start: 0.0, rollback: true, solver };
+        let setup =
+            Setup { name, interface, parameters, inputs, outputs, start: 0.0, stop: 1e9, rollback: true, solver };
         let launcher = Launcher { program: env!("CARGO_BIN_EXE_adioss").into() };
         let log = Arc::new(Lines::default());
         let mut model =
             fmu::instantiate(fmu, folder.path(), &setup, log.clone(), options.own_process.then_some(&launcher))?;
         let (mut outputs, mut texts) = (vec![0.0; setup.outputs.len()], Texts::default());
         model.exchange(None, &mut outputs, &mut texts)?;
+        model.leave_initialisation(&mut outputs, &mut texts)?;
         model.start(&mut outputs, &mut texts)?;
         Ok(Self { model, setup, outputs, texts, time: 0.0, log, _folder: folder })
     }

@@ -178,23 +178,6 @@ fn what_cannot_run_is_refused_by_name_with_what_to_ask_for() {
 }
 
 #[test]
-fn a_periodic_input_clock_ticks_once_at_each_of_its_times() {
-    for probe in [Probe::clocked().event_mode(), Probe::clocked().model_exchange()] {
-        // The discrete input makes a second event at 0.5 s.
-        let project = alone(&probe.clone().inputs(0).all_types(), "");
-        project.write("in.csv", "time,n\n0,0\n0.5,1\n2,1\n");
-        let wiring = "scenarios: {s: {inputs: in.csv}}\nconnections: [inputs.n -> m.int32_in]\nmodules:";
-        let sums = table(project.edit("w.yaml", "modules:", wiring), "");
-        sums["m.y"]
-            .iter()
-            .zip([0.0, 0.6, 1.5, 2.8, 4.5])
-            .for_each(|(&sum, expected)| assert_close(sum, expected, 1e-12));
-        let triggered = alone(&probe.edit("constant", "triggered"), "");
-        triggered.adioss("run w.yaml").exits(0).says(&["such as `tick`, never tick"]);
-    }
-}
-
-#[test]
 fn a_missing_library_is_named() {
     let probe = source().bundled_gain(2.0).edit_entries("libbundled", "other/libbundled");
     alone(&probe, "").adioss("run w.yaml").exits(3).says(&["needs the library libbundled"]);

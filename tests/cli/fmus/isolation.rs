@@ -42,6 +42,21 @@ fn two_libraries_under_one_name_are_kept_apart() {
 }
 
 #[test]
+fn a_bundled_library_is_known_by_its_suffix_whatever_else_its_name_holds() {
+    let suffix = adioss::internals::os::platform::LIBRARY_SUFFIX;
+    let folder = adioss::internals::os::platform::tuple();
+    let names = [
+        format!("libacme{suffix}lver{suffix}"),
+        format!("libacme{suffix}.2"),
+        format!("ACME{}", suffix.to_uppercase()),
+    ];
+    for name in names {
+        let probe = Probe::gain().file(&format!("binaries/{folder}/{name}"), "", 0o755);
+        assert_eq!(processes(&three(probe.clone(), probe)), 3, "{name}");
+    }
+}
+
+#[test]
 fn an_update_inside_a_bundled_library_shows_in_a_switched_run() {
     let project = alone(&Probe::gain().bundled_gain(2.0), "parameters: {u: 1}, update: {fmu: new.fmu}");
     project.write("new.fmu", Probe::gain().bundled_gain(3.0).bytes());

@@ -28,7 +28,7 @@ fn a_lag_follows_its_analytic_solution() {
             assert_near(lag.step(0.1, &[2.0]), 6.0 * (1.0 - (-lag.time / 0.5).exp()), 1e-12);
         }
         assert_eq!(lag.model.get("gain"), Ok(Value::Real(3.0)));
-        lag.model.finish().unwrap();
+        lag.model.finish(true).unwrap();
     });
 }
 
@@ -151,7 +151,7 @@ fn a_bad_status_is_an_error_and_the_instance_is_freed_as_it_allows() {
             let error = lag.try_step(0.5, &[1.0]).unwrap_err().to_string();
             assert!(error.contains(status) && error.ends_with("DoStep"), "{error}");
             // The probe aborts if it is terminated after an error, or freed after a fatal one.
-            lag.model.finish().unwrap();
+            lag.model.finish(true).unwrap();
         });
     }
 }

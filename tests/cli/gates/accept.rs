@@ -44,7 +44,7 @@ fn a_sound_delivery_passes_every_check_and_is_paid_for_once() {
     let project = plant();
     let report = accept(&project, rebuilt().bytes(), 0);
     let passed: Vec<_> = checks(&report).filter(|check| check["passed"] == true).map(|check| &check["name"]).collect();
-    let all = "archive standard interface capabilities simulation repeatability instances state_saving step_size cpu replay kpis";
+    let all = "archive standard interface capabilities simulation cleanup repeatability instances state_saving step_size cpu replay kpis";
     assert_eq!(passed, all.split(' ').collect::<Vec<_>>());
     // W0, W1, three replays of one module in two, and three controls of twice that in one scenario of two.
     assert_eq!(report["cost"]["runs"], 2.0 + 1.5 + 1.5);

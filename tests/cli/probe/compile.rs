@@ -17,6 +17,10 @@ pub fn probe(defines: &[String], needs_bundled: bool) -> Vec<u8> {
     std::fs::read(compile("probe.c", &flags)).unwrap()
 }
 
+pub fn clocks() -> Vec<u8> {
+    std::fs::read(compile("clocks.c", &[])).unwrap()
+}
+
 pub fn bundled(gain: f64) -> Vec<u8> {
     std::fs::read(bundled_file(gain)).unwrap()
 }

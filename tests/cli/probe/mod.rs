@@ -84,11 +84,9 @@ impl Probe {
         Self::of("stairs")
     }
 
-    /// FMI 3: `y` sums the times at which its input clock ticks, which is due at 0.1 s and then every 0.4 s.
-    pub fn clocked() -> Self {
-        let clock = r#"<Clock name="tick" valueReference="99" causality="input" intervalVariability="constant"
-            intervalDecimal="0.4" shiftDecimal="0.1"/></ModelVariables>"#;
-        Self::of("clocked").fmi3().edit("</ModelVariables>", clock)
+    /// `y` takes the value of `u` in every event, and at no other time.
+    pub fn latch() -> Self {
+        Self::of("latch")
     }
 
     /// Step events: an integrator that asks for an event at 1, and there starts again.
@@ -271,6 +269,61 @@ impl Probe {
         self.with("restore_crashes", 1)
     }
 
+    /// What becomes of the parameters: `reset_in_set_up`, `reset_on_entering` or `reset_on_leaving` initialisation,
+    /// `read_in_set_up`, `refused_in_initialisation`, or `kept_in_32_bits`.
+    pub fn parameters_are(self, treatment: &str) -> Self {
+        self.with("parameters", treatment)
+    }
+
+    /// `y` is 0 until initialisation is left.
+    pub fn late_outputs(self) -> Self {
+        self.with("late_outputs", 1)
+    }
+
+    /// The state starts from `u`, not from `x0`.
+    pub fn starts_at_input(self) -> Self {
+        self.with("starts_at_input", 1)
+    }
+
+    /// Raises the sum of the inputs to this power.
+    pub fn power(self, power: i32) -> Self {
+        self.with("power", power)
+    }
+
+    /// After the last row: an `error` on terminating, or a `crash` or a `hang` on being freed.
+    pub fn cleanup(self, fault: &str) -> Self {
+        self.with("cleanup", fault)
+    }
+
+    pub fn crashes_when_unloaded(self) -> Self {
+        self.define("UNLOAD_CRASHES".into())
+    }
+
+    /// Starts a thread that never ends, as a library with OpenMP does.
+    pub fn lingers(self) -> Self {
+        self.define("LINGERS".into())
+    }
+
+    /// Logs nothing, not even an error, while logging is off.
+    pub fn quiet(self) -> Self {
+        self.with("quiet", 1)
+    }
+
+    /// While the category `logEvents` is on, logs `traced step=N` in each step and adds N to `y`.
+    pub fn traces(self) -> Self {
+        self.with("traces", 1)
+    }
+
+    /// `count` rises whenever a tunable parameter is set during the run.
+    pub fn counts_tuning(self) -> Self {
+        self.introspection().with("counts_tuning", 1)
+    }
+
+    /// In Model Exchange, discards its event indicators this long after the last completed step.
+    pub fn longest_step(self, seconds: f64) -> Self {
+        self.with("longest_step", seconds)
+    }
+
     pub fn never_settles(self) -> Self {
         self.with("never_settles", 1)
     }
@@ -321,14 +374,11 @@ impl Probe {
             (library("probe"), compile::probe(&self.defines, self.bundled_gain.is_some()), 0o755),
         ];
         files.extend(self.bundled_gain.map(|gain| (library("libbundled"), compile::bundled(gain), 0o755)));
-        let options = SimpleFileOptions::DEFAULT.compression_method(zip::CompressionMethod::Stored);
-        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        for (name, bytes, mode) in files.iter().chain(&self.files) {
-            let name = self.entry_edits.iter().fold(name.clone(), |name, (old, new)| name.replace(old, new));
-            zip.start_file(name, options.unix_permissions(*mode)).unwrap();
-            zip.write_all(bytes).unwrap();
+        files.extend(self.files.clone());
+        for (name, ..) in &mut files {
+            *name = self.entry_edits.iter().fold(name.clone(), |name, (old, new)| name.replace(old, new));
         }
-        zip.finish().unwrap().into_inner()
+        archive(&files)
     }
 
     fn with(mut self, name: &'static str, value: impl ToString) -> Self {
@@ -344,4 +394,20 @@ impl Probe {
         self.defines.push(format!("-D{definition}"));
         self
     }
+}
+
+/// The FMU of `fmus/probe/clocks.c`, whose model identifier is `clocks`.
+pub fn with_clocks(description: &str) -> Vec<u8> {
+    let library = format!("binaries/{}/clocks{}", platform::tuple(), platform::LIBRARY_SUFFIX);
+    archive(&[("modelDescription.xml".into(), description.into(), 0o644), (library, compile::clocks(), 0o755)])
+}
+
+fn archive(files: &[(String, Vec<u8>, u32)]) -> Vec<u8> {
+    let options = SimpleFileOptions::DEFAULT.compression_method(zip::CompressionMethod::Stored);
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes, mode) in files {
+        zip.start_file(name, options.unix_permissions(*mode)).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
 }

@@ -66,14 +66,14 @@ connections: [a.y -> b.u, b.y -> a.u, a.y -> c.u]
 }
 
 #[test]
-fn a_loop_that_does_not_settle_is_named() {
-    for gain in [-1, 3] {
+fn a_loop_without_a_solution_is_named() {
+    for offset in [-1, 3] {
         let project = project(&format!(
             "
 time: {{stop: 1, step: 1}}
 modules:
   bystander: {{fmu: gain.fmu}}
-  left: {{fmu: gain.fmu, parameters: {{gain: {gain}, offset: 1}}}}
+  left: {{fmu: gain.fmu, parameters: {{offset: {offset}}}}}
   right: {{fmu: gain.fmu}}
 connections: [left.y -> right.u, right.y -> left.u, right.y -> bystander.u]
 "

@@ -1,0 +1,87 @@
+//! What FMUs log in a run: passed on line by line, counted if it is a warning, and written down if the user asks.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use super::job::{Job, Tracing, messages_beside};
+use super::tail::plain_line;
+use crate::engine::Warning;
+use crate::escape::printable;
+use crate::fmu::{Log, Severity};
+use crate::os::locked;
+use crate::words;
+
+/// Gets each line that an instance logs, with its lane.
+pub type Listener = Arc<dyn Fn(usize, String) + Send + Sync>;
+
+pub struct LaneLog {
+    lane: usize,
+    listener: Listener,
+    traces: bool,
+    /// With what each of its lines starts.
+    file: Option<(File, String)>,
+    /// How many warnings there were, and the first.
+    warnings: Mutex<(usize, String)>,
+}
+
+impl LaneLog {
+    /// One for each lane.
+    pub fn all_of(job: &Job, listener: &Listener) -> io::Result<Vec<Arc<Self>>> {
+        let open = || File::options().create(true).append(true).open(messages_beside(&job.partial));
+        let lanes = job.run.lanes();
+        let log = |lane: usize| {
+            let name = printable(lanes[lane].module);
+            let file = (job.tracing == Tracing::All).then(open).transpose()?;
+            Ok(Arc::new(Self {
+                lane,
+                listener: listener.clone(),
+                traces: file.is_some() || job.tracing == Tracing::Lane(lane),
+                file: file.map(|file| (file, name)),
+                warnings: Mutex::default(),
+            }))
+        };
+        (0..lanes.len()).map(log).collect()
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        let (count, first) = &*locked(&self.warnings);
+        let text = format!("logged {}, the first: {first}", words::count(*count, "warning"));
+        (*count > 0).then(|| Warning { lane: self.lane, topic: "its log".into(), text })
+    }
+}
+
+impl Log for LaneLog {
+    fn line(&self, severity: Severity, text: &str) {
+        if let Some((file, module)) = &self.file {
+            // In one write, so that a crash loses nothing. A full disk shows when the table is written.
+            _ = (&*file).write_all(format!("{module}: {severity}: {}\n", printable(text)).as_bytes());
+        }
+        let line = plain_line(text);
+        if severity >= Severity::Warning {
+            let (count, first) = &mut *locked(&self.warnings);
+            if *count == 0 {
+                first.clone_from(&line);
+            }
+            *count += 1;
+        }
+        (self.listener)(self.lane, line);
+    }
+
+    fn traces(&self) -> bool {
+        self.traces
+    }
+}
+
+/// Moves the messages of these jobs to the end of the user's file, each job's under a heading.
+pub fn collect(path: &Path, jobs: &[Job]) -> io::Result<()> {
+    let mut log = File::options().append(true).create(true).open(path)?;
+    for job in jobs {
+        let Ok(mut messages) = File::open(messages_beside(&job.partial)) else { continue };
+        writeln!(log, "== {}", printable(&job.run.to_string()))?;
+        io::copy(&mut messages, &mut log)?;
+        std::fs::remove_file(messages_beside(&job.partial))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! An instance's inputs or outputs, as a row of cells and as the batches in which they cross the C boundary.
+
+use super::Instance;
+use super::batch::Batch;
+use crate::fmu::{Description, ModelError, Type, Value, Variable};
+use crate::table::{Kind, Texts};
+
+/// When a group of variables may be set or read.
+#[derive(Clone, PartialEq)]
+pub enum Access {
+    Always,
+    /// Tunable parameters, which make some FMUs start their solver again whenever they are set.
+    OnChange,
+    /// In initialisation mode, and while one of the clocks with these references is active.
+    Clocked(Vec<u32>),
+    /// Clocks, whose cells are counts of ticks that never reach the FMU.
+    Never,
+}
+
+pub struct Group {
+    pub batch: Batch,
+    pub access: Access,
+    /// The place in the row, and the place in the batch.
+    places: Vec<(usize, usize)>,
+    /// The strings behind its cells, which may be sent or read in an event long after they were given.
+    texts: Texts,
+    is_unsent: bool,
+    saved: Vec<f64>,
+}
+
+#[derive(Default)]
+pub struct Ports {
+    pub groups: Vec<Group>,
+    width: usize,
+    /// Where each variable starts in its group's batch, by group and value reference.
+    firsts: std::collections::HashMap<(usize, u32), usize>,
+}
+
+impl Ports {
+    /// Adds one element of a variable as the next cell of the row. `values` are those that the variable has.
+    pub fn push(
+        &mut self,
+        description: &Description,
+        variable: &Variable,
+        element: usize,
+        has_clocks: bool,
+        values: impl FnOnce() -> Vec<Value>,
+    ) {
+        let clocks = variable.clocks.iter().map(|&clock| description.variables[clock].reference);
+        let (ty, access) = match variable.ty {
+            Type::Clock => (Type::Clock, Access::Never),
+            ty if has_clocks && !variable.clocks.is_empty() => (ty, Access::Clocked(clocks.collect())),
+            ty => (ty, if variable.is_tunable() { Access::OnChange } else { Access::Always }),
+        };
+        let found = self.groups.iter().position(|group| group.batch.ty == ty && group.access == access);
+        let index = found.unwrap_or_else(|| {
+            let (places, texts, saved) = Default::default();
+            self.groups.push(Group { batch: Batch::new(ty), access, places, texts, is_unsent: true, saved });
+            self.groups.len() - 1
+        });
+        let Group { batch, texts, places, .. } = &mut self.groups[index];
+        let first = *self.firsts.entry((index, variable.reference)).or_insert_with(|| {
+            batch.push(variable.reference, values().iter().map(|value| value.cell(ty.kind(), texts)))
+        });
+        places.push((self.width, first + element));
+        self.width += 1;
+    }
+
+    /// The references, if the row is a C array of reals as it stands. That is the usual case, and needs no copying.
+    pub fn as_reals(&self) -> Option<&[u32]> {
+        let [Group { batch, places, access: Access::Always, .. }] = self.groups.as_slice() else { return None };
+        let is_in_order = places.len() == batch.cells.len() && places.iter().all(|(row, cell)| row == cell);
+        (batch.ty == Type::Float64 && is_in_order).then_some(&batch.references)
+    }
+
+    /// The values last set or read are part of the FMU's state, so they are saved and restored with it.
+    pub fn save(&mut self) {
+        self.groups.iter_mut().for_each(|group| group.saved.clone_from(&group.batch.cells));
+    }
+
+    pub fn restore(&mut self) {
+        for group in self.groups.iter_mut().filter(|group| !group.saved.is_empty()) {
+            group.batch.cells.clone_from(&group.saved);
+        }
+    }
+}
+
+impl Group {
+    /// Copies its cells from the row, and says whether any has changed.
+    pub fn take(&mut self, row: &[f64], texts: &Texts) -> bool {
+        let mut is_changed = false;
+        for &(place, cell) in &self.places {
+            if self.batch.cells[cell].to_bits() != row[place].to_bits() {
+                (self.batch.cells[cell], is_changed) = (row[place], true);
+                if self.batch.ty.kind() == Kind::Text {
+                    self.texts.cell(texts.text(row[place]));
+                }
+            }
+        }
+        self.is_unsent |= is_changed;
+        is_changed
+    }
+
+    pub fn send(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        let is_wanted = std::mem::take(&mut self.is_unsent) || self.access != Access::OnChange;
+        if is_wanted && self.access != Access::Never { self.batch.set(instance, &self.texts) } else { Ok(()) }
+    }
+
+    pub fn read(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        if self.access == Access::Never { Ok(()) } else { self.batch.get(instance, &mut self.texts) }
+    }
+
+    /// Copies its cells into the row.
+    pub fn publish(&self, row: &mut [f64], texts: &mut Texts) {
+        for &(place, cell) in &self.places {
+            row[place] = self.batch.cells[cell];
+            if self.batch.ty.kind() == Kind::Text {
+                texts.cell(self.texts.text(row[place]));
+            }
+        }
+    }
+
+    pub fn is_clocked(&self) -> bool {
+        matches!(self.access, Access::Clocked(_))
+    }
+}
