@@ -40,6 +40,7 @@ mod escape;
 mod findings;
 mod fmu;
 mod gate;
+mod import;
 mod os;
 mod report;
 mod schedule;

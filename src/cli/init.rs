@@ -7,9 +7,9 @@ use serde_json::json;
 use super::exit::{Exit, Stop};
 use super::flags::Voice;
 use crate::escape::printable;
+use crate::import;
 use crate::words::count;
 use crate::workflow::Workflow;
-use crate::workflow::draft::Draft;
 
 /// Drafts a workflow from one or two folders of FMUs, or from an .ssp or .ssd
 #[derive(clap::Args)]
@@ -32,9 +32,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let draft = Draft::new(&args.source, args.updated.as_deref()).map_err(Stop::usage)?;
-    draft.write(&args.output, args.force).map_err(Stop::usage)?;
-    // The draft is worth having even if it needs mending, say for want of a binary for this platform.
+    let draft = import::draft(&args.source, args.updated.as_deref()).map_err(Stop::usage)?;
+    import::write(&draft, &args.output, args.force).map_err(Stop::usage)?;
+    // The draft is kept even if it cannot run yet, as when an FMU has no binary for this platform.
     let (warnings, mistakes) = match Workflow::load(&args.output) {
         Ok(workflow) => (workflow.warnings, Vec::new()),
         Err(error) => (Vec::new(), error.problems.iter().map(|problem| problem.located(&error.path)).collect()),

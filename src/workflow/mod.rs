@@ -3,7 +3,6 @@
 pub mod acceptance;
 pub mod distribution;
 pub mod document;
-pub mod draft;
 mod files;
 pub mod kpi;
 mod load;
@@ -12,8 +11,7 @@ mod module;
 mod problem;
 pub mod time;
 pub mod tolerance;
-
-mod yaml;
+pub mod yaml;
 
 use std::path::PathBuf;
 use std::sync::Arc;

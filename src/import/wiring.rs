@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Draft, Module};
+use super::draft::{Draft, Module};
 use crate::fmu::{Causality, Port};
 use crate::table::{Kind, folded};
 use crate::words;

@@ -5,11 +5,13 @@ use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Draft, DraftError, free_name, yaml};
+use super::draft::{Draft, free_name};
+use super::{DraftError, yaml};
 use crate::digest::Digest;
 use crate::fmu::Fmu;
 use crate::os::paths::{folder_of, stem};
 
+/// Writes the workflow to `path`, and the FMUs of a package into a folder beside it.
 pub fn write(draft: &Draft, path: &Path, overwrite: bool) -> Result<(), DraftError> {
     if path.exists() && !overwrite {
         return Err(DraftError::Exists(path.to_owned()));

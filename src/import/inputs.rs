@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use super::draft::{Draft, Scenario, free_name};
 use super::wiring::undirected;
-use super::{Draft, DraftError, Scenario, folder, free_name};
+use super::{DraftError, folder};
 use crate::os::paths::{file_name, stem};
 use crate::table::{INPUTS, Source};
 use crate::words;

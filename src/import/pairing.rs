@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::DraftError;
+use super::draft::{Draft, Module, Update};
 use super::versions::{unnumbered, unversioned};
-use super::{Draft, DraftError, Module, Update};
 use crate::fmu::{Causality, Fmu, Port};
 use crate::os::paths::{file_name, stem};
 use crate::table::folded;

@@ -6,10 +6,8 @@ use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::files::{Place, Refusal, XmlFile, fragment, with_id};
-use super::structure::Scope;
+use super::importer::{End, Importer, Scope};
 use super::values::{Setting, Transformation, Units};
-use super::{End, Importer};
-use crate::fmu::Variable;
 use crate::fmu::xml::{child, children, listed};
 use crate::words;
 
@@ -17,7 +15,7 @@ type Settings = Vec<(String, Setting)>;
 
 impl Importer {
     /// A later binding replaces what an earlier one set.
-    pub(super) fn read_bindings(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, element: usize) {
+    pub fn read_bindings(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, element: usize) {
         for binding in listed(node, "ParameterBindings", "ParameterBinding") {
             let settings = self.settings_of(scope, binding, element).unwrap_or_else(|refusal| {
                 self.refusals.push(refusal);
@@ -78,13 +76,11 @@ impl Importer {
             return Ok(None);
         };
         let file = match (node.attribute("sourceBase"), self.elements[element].module) {
-            (Some("component"), Some(module)) => {
-                self.load_from_fmu(&self.draft.modules[module].fmu.path.clone(), source)
-            }
+            (Some("component"), Some(module)) => self.files.load_from_fmu(&self.draft.modules[module].fmu.path, source),
             (Some("component"), None) => {
                 Err("only an FMU can hold its own parameter files; name the file from the SSD".into())
             }
-            _ => scope.file.location.resolve(source).and_then(|location| self.load(location)),
+            _ => scope.file.location.resolve(source).and_then(|location| self.files.load(location)),
         };
         file.map(Some).map_err(|cause| place.says(cause))
     }
@@ -98,14 +94,6 @@ impl Importer {
             Some(self.ends_named(child, name.strip_prefix(&self.elements[child].name)?.strip_prefix('.')?))
         });
         is_own.then_some(end).into_iter().chain(below.flatten()).collect()
-    }
-
-    /// The FMU's variable at an end, or the array of which it is an element.
-    pub(super) fn variable(&self, (element, name): &End) -> Option<&Variable> {
-        let description = &self.draft.modules[self.elements[*element].module?].fmu.description;
-        description
-            .variable(name)
-            .or_else(|| description.variable(name.rsplit_once('[')?.0).filter(|array| !array.shape.is_empty()))
     }
 }
 

@@ -3,17 +3,10 @@
 use roxmltree::Node;
 
 use super::files::Place;
-use super::structure::Scope;
+use super::importer::{Connection, End, Importer, Scope};
 use super::values::Transformation;
-use super::{End, Importer};
 use crate::fmu::xml::listed;
 use crate::words;
-
-pub struct Connection {
-    pub from: End,
-    pub transformation: Transformation,
-    pub place: Place,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Flow {
@@ -23,7 +16,7 @@ enum Flow {
 }
 
 impl Importer {
-    pub(super) fn read_connections(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, system: usize) {
+    pub fn read_connections(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, system: usize) {
         for connection in listed(node, "Connections", "Connection") {
             let place = scope.place(connection);
             if let Err(refusal) = self.read_connection(connection, system, &place) {

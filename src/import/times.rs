@@ -1,6 +1,6 @@
 //! Chooses the start, the stop and the steps of a draft.
 
-use super::{Draft, Module};
+use super::draft::{Draft, Module};
 use crate::fmu::{Capabilities, Experiment, Interface};
 use crate::words::significant;
 use crate::workflow::time::Seconds;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Draft, Module, Update};
+use super::draft::{Draft, Module, Update};
 use crate::fmu::{Interface, Value};
 use crate::table::{INPUTS, split_name};
 use crate::workflow::document::{FORMAT, Link};

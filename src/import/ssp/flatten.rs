@@ -1,8 +1,8 @@
 //! Follows values and connections through the systems' connectors, down to the FMUs.
 
 use super::files::Refusal;
+use super::importer::{End, Importer};
 use super::values::{Setting, Transformation};
-use super::{End, Importer};
 use crate::fmu::{Causality, Port, Value};
 use crate::table::INPUTS;
 use crate::workflow::document::Link;
@@ -20,7 +20,7 @@ enum Feed {
 }
 
 impl Importer {
-    pub(super) fn flatten(&mut self) {
+    pub fn flatten(&mut self) {
         let mut ends: Vec<End> =
             self.settings.keys().filter(|end| !self.connections.contains_key(*end)).cloned().collect();
         ends.extend(self.connections.keys().cloned());

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::DraftError;
+use super::draft::{Draft, Module, Update, free_name};
 use super::versions::{age, unnumbered, unversioned};
-use super::{Draft, DraftError, Module, Update, free_name};
 use crate::fmu::Fmu;
 use crate::os::paths::{file_name, has_extension, stem};
 use crate::table::folded;

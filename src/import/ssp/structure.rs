@@ -8,30 +8,18 @@ use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::files::{Location, Place, Refusal, XmlFile, fragment, with_id};
+use super::importer::{Connector, Element, Importer, Scope};
 use super::values::Units;
-use super::{Connector, Element, Importer};
 use crate::fmu::xml::{child, children, listed};
 use crate::fmu::{Experiment, Fmu, Interface};
-use crate::workflow::draft::Module;
+use crate::import::draft::Module;
 
 const MAX_DEPTH: usize = 32;
 const MAX_ELEMENTS: usize = 10_000;
 
-/// The description that is being read.
-pub struct Scope<'a> {
-    pub file: &'a Rc<XmlFile>,
-    pub units: &'a Units,
-}
-
-impl Scope<'_> {
-    pub fn place(&self, node: Node<'_, '_>) -> Place {
-        Place::of(self.file, node)
-    }
-}
-
 impl Importer {
-    pub(super) fn root(&mut self, path: &Path) -> Result<(), Refusal> {
-        let file = self.description(Location::on_disk(path), None)?;
+    pub fn root(&mut self, path: &Path) -> Result<(), Refusal> {
+        let file = self.files.description(Location::on_disk(path), None)?;
         let root = self.add_element("", None);
         self.read_description(&file, None, root)
     }
@@ -144,7 +132,7 @@ impl Importer {
                 // The fragment names a description in a package, and a system in a description.
                 let is_package = location.as_ref().is_ok_and(Location::is_package);
                 let id = fragment.as_deref().filter(|_| !is_package);
-                match location.and_then(|location| self.description(location, fragment.as_deref())) {
+                match location.and_then(|location| self.files.description(location, fragment.as_deref())) {
                     Ok(file) => Ok(self.read_description(&file, id, element)?),
                     Err(cause) => Err(cause),
                 }
@@ -177,10 +165,6 @@ impl Importer {
         self.elements[element].module = Some(self.draft.modules.len());
         self.draft.modules.push(Module { interface, ..Module::new(self.elements[element].name.clone(), fmu) });
         Ok(())
-    }
-
-    pub(super) fn child_named(&self, system: usize, name: &str) -> Option<usize> {
-        self.elements[system].children.iter().copied().find(|&child| self.elements[child].name == name)
     }
 }
 

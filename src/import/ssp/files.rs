@@ -8,8 +8,8 @@ use std::rc::Rc;
 
 use percent_encoding::percent_decode_str;
 use roxmltree::{Document, Node};
+use tempfile::TempDir;
 
-use super::Importer;
 use crate::fmu::archive::Archive;
 use crate::fmu::xml;
 use crate::os::paths::has_extension;
@@ -124,8 +124,16 @@ fn relative_path(uri: &str) -> Result<String, String> {
     Ok(path)
 }
 
-impl Importer {
-    pub(super) fn load(&mut self, location: Location) -> Result<Rc<XmlFile>, Refusal> {
+/// Loads the files of one system, within the limits.
+#[derive(Default)]
+pub struct Files {
+    pub unpacked: Vec<TempDir>,
+    pub notes: Vec<String>,
+    files_read: usize,
+}
+
+impl Files {
+    pub fn load(&mut self, location: Location) -> Result<Rc<XmlFile>, Refusal> {
         let bytes = match location.path.metadata() {
             Ok(file) if file.len() > xml::MAX_BYTES => {
                 Err(format!("it is larger than the limit of {} bytes", xml::MAX_BYTES))
@@ -136,7 +144,7 @@ impl Importer {
     }
 
     /// A file inside the FMU at `fmu`.
-    pub(super) fn load_from_fmu(&mut self, fmu: &Path, uri: &str) -> Result<Rc<XmlFile>, Refusal> {
+    pub fn load_from_fmu(&mut self, fmu: &Path, uri: &str) -> Result<Rc<XmlFile>, Refusal> {
         let name = relative_path(uri)?;
         let bytes =
             archive(fmu).and_then(|mut archive| archive.read(&name, xml::MAX_BYTES).map_err(|error| error.to_string()));
@@ -155,12 +163,12 @@ impl Importer {
     }
 
     /// The description at `location`, or that of the package there. `variant` names another than its default.
-    pub(super) fn description(&mut self, location: Location, variant: Option<&str>) -> Result<Rc<XmlFile>, Refusal> {
+    pub fn description(&mut self, location: Location, variant: Option<&str>) -> Result<Rc<XmlFile>, Refusal> {
         if !location.is_package() {
             return self.load(location);
         }
         let failed = |cause: &dyn Display| format!("{}: {cause}", location.shown);
-        if self.draft.unpacked.len() == MAX_PACKAGES {
+        if self.unpacked.len() == MAX_PACKAGES {
             return Err(failed(&format!("the system holds more than {MAX_PACKAGES} packages")));
         }
         let mut archive = archive(&location.path).map_err(|cause| failed(&cause))?;
@@ -176,15 +184,14 @@ impl Importer {
         let others: Vec<&String> = variants.iter().filter(|other| *other != name && !other.contains('/')).collect();
         if variant.is_none() && !others.is_empty() {
             let others = words::list(others);
-            self.draft
-                .notes
+            self.notes
                 .push(format!("{name} is imported, and not {others}; for those, unpack the package and name one"));
         }
         let folder = tempfile::tempdir().map_err(|cause| failed(&cause))?;
         archive.unpack(folder.path(), |_| true).map_err(|cause| failed(&cause))?;
         let (path, shown) = (folder.path().join(name), format!("{}: {name}", location.shown));
         let package = Some((folder.path().to_owned(), location.shown));
-        self.draft.unpacked.push(folder);
+        self.unpacked.push(folder);
         self.load(Location { path, shown, package })
     }
 }

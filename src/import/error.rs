@@ -1,0 +1,32 @@
+//! Why no workflow can be drafted.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::fmu::FmuError;
+use crate::table::TableError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DraftError {
+    #[error(transparent)]
+    Fmu(#[from] FmuError),
+    #[error(transparent)]
+    Table(#[from] TableError),
+    #[error("cannot use {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("{} exists; choose another name with -o, or pass --force to replace it", .0.display())]
+    Exists(PathBuf),
+    /// One line for each thing that a workflow cannot hold, with its place and remedy.
+    #[error("{}", .0.join("\n"))]
+    Refused(Vec<String>),
+}
+
+impl DraftError {
+    pub fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    pub fn refused(message: String) -> Self {
+        Self::Refused(vec![message])
+    }
+}

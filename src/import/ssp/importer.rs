@@ -1,0 +1,119 @@
+//! What has been read of a system so far.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use roxmltree::Node;
+
+use super::files::{Files, Place, XmlFile};
+use super::values::{Setting, Transformation, Units};
+use crate::fmu::{Fmu, Variable};
+use crate::import::draft::{Draft, free_name};
+use crate::workflow::Measure;
+
+pub const MAX_REFUSALS: usize = 30;
+
+pub struct Connection {
+    pub from: End,
+    pub transformation: Transformation,
+    pub place: Place,
+}
+
+/// The description that is being read.
+pub struct Scope<'a> {
+    pub file: &'a Rc<XmlFile>,
+    pub units: &'a Units,
+}
+
+impl Scope<'_> {
+    pub fn place(&self, node: Node<'_, '_>) -> Place {
+        Place::of(self.file, node)
+    }
+}
+
+/// A system or a component.
+pub struct Element {
+    pub name: String,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    /// A component's place among the draft's modules.
+    pub module: Option<usize>,
+    pub connectors: IndexMap<String, Connector>,
+    /// A refused element is not spoken of again.
+    pub is_refused: bool,
+}
+
+pub struct Connector {
+    pub kind: String,
+    pub measure: Option<Measure>,
+}
+
+/// A connector or a variable: its element, and its name.
+pub type End = (usize, String);
+
+#[derive(Default)]
+pub struct Importer {
+    pub draft: Draft,
+    /// The first is the root system.
+    pub elements: Vec<Element>,
+    /// By the end that they feed.
+    pub connections: IndexMap<End, Connection>,
+    /// What the bindings give, the one that prevails for each end.
+    pub settings: IndexMap<End, Setting>,
+    pub fmus: HashMap<PathBuf, Arc<Fmu>>,
+    pub files: Files,
+    pub refusals: Vec<String>,
+}
+
+impl Importer {
+    pub fn refuse(&mut self, place: &Place, message: impl std::fmt::Display) {
+        // Working out a line takes time, and only so many are shown.
+        self.refusals.push(if self.refusals.len() < MAX_REFUSALS { place.says(message) } else { String::new() });
+    }
+
+    /// The names from below the root down to `element`.
+    pub fn lineage(&self, element: usize) -> Vec<&str> {
+        let upward = std::iter::successors(Some(element), |&own| self.elements[own].parent).filter(|&own| own != 0);
+        let mut names: Vec<&str> = upward.map(|own| self.elements[own].name.as_str()).collect();
+        names.reverse();
+        names
+    }
+
+    /// An end as the SSD would name it from the root.
+    pub fn title(&self, (element, name): &End) -> String {
+        format!("`{}`", [self.lineage(*element), vec![name]].concat().join("."))
+    }
+
+    /// A module keeps its component's name, with those of its systems in front where two would be alike.
+    pub fn name_modules(&mut self) {
+        let mut uses = HashMap::<String, usize>::new();
+        self.draft.modules.iter().for_each(|module| *uses.entry(module.name.clone()).or_default() += 1);
+        let mut taken = HashSet::new();
+        for (index, element) in self.elements.iter().enumerate() {
+            let Some(module) = element.module else { continue };
+            let wanted = if uses[&element.name] == 1 { element.name.clone() } else { self.lineage(index).join("_") };
+            let name = free_name(&wanted, &mut taken);
+            if name != element.name {
+                self.draft
+                    .notes
+                    .push(format!("the component `{}` is the module {name}", self.lineage(index).join(".")));
+            }
+            self.draft.modules[module].name = name;
+        }
+    }
+
+    /// The FMU's variable at an end, or the array of which it is an element.
+    pub fn variable(&self, (element, name): &End) -> Option<&Variable> {
+        let description = &self.draft.modules[self.elements[*element].module?].fmu.description;
+        description
+            .variable(name)
+            .or_else(|| description.variable(name.rsplit_once('[')?.0).filter(|array| !array.shape.is_empty()))
+    }
+
+    pub fn child_named(&self, system: usize, name: &str) -> Option<usize> {
+        self.elements[system].children.iter().copied().find(|&child| self.elements[child].name == name)
+    }
+}

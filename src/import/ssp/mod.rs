@@ -1,0 +1,44 @@
+//! Imports a system in SSP 1 or 2, and refuses by name whatever a workflow cannot hold.
+
+mod bindings;
+mod connections;
+mod files;
+mod flatten;
+mod importer;
+mod structure;
+mod values;
+
+use std::path::Path;
+
+use self::importer::{Importer, MAX_REFUSALS};
+use super::{Draft, DraftError};
+use crate::os::paths::has_extension;
+
+pub fn read(path: &Path) -> Result<Draft, DraftError> {
+    path.metadata().map_err(DraftError::io(path))?;
+    if !has_extension(path, &["ssp", "ssd"]) {
+        let mend = if has_extension(path, &["fmu"]) { "name the folder that holds it" } else { "name one of these" };
+        return Err(DraftError::refused(format!("{} is no folder, .ssp or .ssd; {mend}", path.display())));
+    }
+    let mut importer = Importer::default();
+    if let Err(refusal) = importer.root(path) {
+        importer.refusals.push(refusal);
+    }
+    importer.draft.unpacked.append(&mut importer.files.unpacked);
+    importer.draft.notes.splice(0..0, importer.files.notes.drain(..));
+    importer.name_modules();
+    if importer.refusals.is_empty() {
+        importer.flatten();
+    }
+    if importer.refusals.is_empty() && importer.draft.modules.is_empty() {
+        importer
+            .refusals
+            .push(format!("{} has no component that is an FMU, so there is nothing to run", path.display()));
+    }
+    let mut refusals = importer.refusals;
+    if refusals.len() > MAX_REFUSALS {
+        let more = refusals.split_off(MAX_REFUSALS).len();
+        refusals.push(format!("and {more} more"));
+    }
+    if refusals.is_empty() { Ok(importer.draft) } else { Err(DraftError::Refused(refusals)) }
+}
