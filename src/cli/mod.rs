@@ -84,6 +84,12 @@ enum Command {
 
 /// Runs the `adioss` command on this process's arguments, and gives its exit code.
 pub fn command_line() -> ExitCode {
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !crate::table::is_catching_panics() {
+            print_panic(panic);
+        }
+    }));
     let exit = dispatch(Cli::parse().command).unwrap_or_else(|stop| {
         console::error(&stop.message);
         stop.exit

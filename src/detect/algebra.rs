@@ -1,5 +1,6 @@
 //! The few matrix operations that all detectors share. A matrix has one column per variable.
 
+use itertools::Itertools;
 use nalgebra::{DMatrix, DMatrixView, Dyn};
 
 pub type Matrix = DMatrix<f64>;
@@ -94,13 +95,7 @@ impl Span {
 
 /// Every subset of `0..count` with `size` members, in lexicographic order.
 pub fn subsets(count: usize, size: usize) -> Vec<Vec<usize>> {
-    (0..size).fold(vec![Vec::new()], |shorter, taken| {
-        let extend = |subset: Vec<usize>| {
-            let last = (count + taken + 1).saturating_sub(size);
-            (subset.last().map_or(0, |last| last + 1)..last).map(move |next| [subset.as_slice(), &[next]].concat())
-        };
-        shorter.into_iter().flat_map(extend).collect()
-    })
+    (0..count).combinations(size).collect()
 }
 
 /// How many subsets of `0..count` have `size` members.

@@ -1,24 +1,11 @@
 //! What a detector answers.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::Serialize;
 
 use super::calibration::level;
-use super::{MixedDmd, Nodyn};
-
-/// A detector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
-    /// Compares the switched run with its replay.
-    Nodyn,
-    /// Fits linear dynamics with one correction per module to the reference and the switched run.
-    MixedDmd,
-    /// Predicts each module's outputs from its inputs, and tests the errors against its switch.
-    Wiring,
-}
+use super::{Method, MixedDmd, Nodyn, Reading};
 
 /// One detector's answer and its evidence.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -56,22 +43,21 @@ impl Finding {
         }
     }
 
-    /// The finding of one test for each of some `modules`, by their positions. Without a test it is not calibrated.
+    /// NoDyn's finding. It is calibrated unless some module is left unclear.
+    pub(crate) fn of_nodyn(modules: &[String], nodyn: Nodyn) -> Self {
+        let faulty =
+            nodyn.readings.iter().filter(|(_, result)| result.is_faulty()).map(|(name, _)| name.clone()).collect();
+        let calibrated = nodyn.readings.values().all(|result| *result != Reading::Unclear);
+        let p_values = nodyn.regression.smallest_p_values(modules);
+        Self { method: Method::Nodyn, faulty, calibrated, p_values, evidence: Evidence::Nodyn(Box::new(nodyn)) }
+    }
+
+    /// `tests` has a position in `modules` and a p-value for each module that was tested. With none, it is not calibrated.
     pub(crate) fn of_tests(method: Method, modules: &[String], tests: &[(usize, f64)], evidence: Evidence) -> Self {
         let p_values: BTreeMap<String, f64> =
             tests.iter().map(|&(module, p_value)| (modules[module].clone(), p_value)).collect();
         let faulty = p_values.iter().filter(|(_, p)| **p <= level(tests.len())).map(|(name, _)| name.clone()).collect();
         Self { method, faulty, calibrated: !tests.is_empty(), p_values, evidence }
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Nodyn => "NoDyn",
-            Self::MixedDmd => "MixED-DMD",
-            Self::Wiring => "the wiring test",
-        })
     }
 }
 

@@ -15,9 +15,9 @@ mod wiring_test;
 pub use calibration::{SIGNIFICANCE, level};
 pub use dmd::{Candidate, Dmdc, Embedding, MixedDmd, Prediction, Transition};
 pub use error::DetectError;
-pub use finding::{Detection, Evidence, Finding, Method};
+pub use finding::{Detection, Evidence, Finding};
 pub use nodyn::{Nodyn, PUBLISHED_LEVEL, Reading, Regression};
-pub use options::{Latent, Named, Norm, Options, Tables};
+pub use options::{Latent, Method, Named, Norm, Options, Tables};
 pub use wiring::{Connection, Wiring};
 
 use calibration::Layout;
@@ -36,10 +36,15 @@ pub fn detect(tables: &Tables, options: &Options) -> Result<Detection, DetectErr
     let wiring = options.wiring.as_ref().unwrap_or(&no_wiring);
     let (mut findings, mut failures) = (Vec::new(), Vec::new());
     for method in methods {
+        let modules = &experiment.modules;
         let result = match method {
-            Method::Nodyn => nodyn::run(&experiment, options, &layout, &mut warnings),
-            Method::MixedDmd => dmd::run(&experiment, options, &layout, &mut warnings),
-            Method::Wiring => wiring_test::run(&experiment, wiring, &layout, options.seed, &mut warnings),
+            Method::Nodyn => {
+                nodyn::run(&experiment, options, &layout, &mut warnings).map(|nodyn| Finding::of_nodyn(modules, nodyn))
+            }
+            Method::MixedDmd => dmd::run(&experiment, options, &layout, &mut warnings)
+                .map(|(dmd, tests)| Finding::of_tests(method, modules, &tests, Evidence::MixedDmd(Box::new(dmd)))),
+            Method::Wiring => wiring_test::run(&experiment, wiring, &layout, options.seed, &mut warnings)
+                .map(|tests| Finding::of_tests(method, modules, &tests, Evidence::Wiring {})),
         };
         match result {
             Ok(finding) => findings.push(finding),

@@ -1,13 +1,36 @@
 //! What the detectors are given.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::{Method, Wiring};
+use super::Wiring;
 use crate::engine::ReplayKind;
 use crate::table::Table;
+
+/// A detector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// Compares the switched run with its replay.
+    Nodyn,
+    /// Fits linear dynamics with one correction per module to the reference and the switched run.
+    MixedDmd,
+    /// Predicts each module's outputs from its inputs, and tests the errors against its switch.
+    Wiring,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Nodyn => "NoDyn",
+            Self::MixedDmd => "MixED-DMD",
+            Self::Wiring => "the wiring test",
+        })
+    }
+}
 
 /// A table, and what messages call it.
 #[derive(Clone, Copy, Debug)]

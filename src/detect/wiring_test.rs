@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::algebra::{self, Matrix, column};
 use super::calibration::{self, Layout, MOST_CONTEXT, Misfit, Sample, Uncalibrated};
 use super::experiment::{Experiment, check_finite, standardised, variable_of};
-use super::{Connection, DetectError, Evidence, Finding, Method, Wiring};
+use super::{Connection, DetectError, Wiring};
 use crate::table::{Kind, Table};
 use crate::words::list;
 
@@ -25,13 +25,14 @@ struct Ports {
     multiplied: usize,
 }
 
+/// Each tested module's position and p-value.
 pub fn run(
     experiment: &Experiment,
     wiring: &Wiring,
     layout: &Result<Layout, Uncalibrated>,
     seed: u64,
     warnings: &mut Vec<String>,
-) -> Result<Finding, DetectError> {
+) -> Result<Vec<(usize, f64)>, DetectError> {
     let (mut tested, mut unseen) = (Vec::new(), Vec::new());
     for (index, module) in experiment.modules.iter().enumerate() {
         let ports = Ports::of(experiment, wiring, module, warnings)?;
@@ -41,18 +42,17 @@ pub fn run(
         let unseen = list(unseen);
         warnings.push(format!("the wiring test cannot judge {unseen}: it needs a `MODULE.OUTPUT` column that varies"));
     }
-    let tests: Vec<(usize, f64)> = match layout {
+    match layout {
         Ok(layout) => (tested.par_iter())
             .map(|(module, ports)| {
                 Ok((*module, calibration::p_value(layout, *module, &ports.misfit(experiment)?, seed)))
             })
-            .collect::<Result<_, DetectError>>()?,
+            .collect(),
         Err(reason) => {
             warnings.push(format!("the wiring test cannot be calibrated, because {reason}"));
-            Vec::new()
+            Ok(Vec::new())
         }
-    };
-    Ok(Finding::of_tests(Method::Wiring, &experiment.modules, &tests, Evidence::Wiring {}))
+    }
 }
 
 impl Ports {

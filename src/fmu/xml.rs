@@ -1,10 +1,10 @@
-//! XML from strangers: any common encoding, and limits that keep the parser's time and stack small.
+//! Reads the XML of FMUs and SSP files, within limits that keep the parser's time and stack small.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use roxmltree::{Document, Node};
+
+use crate::table::decode_text;
 
 /// The most bytes that an XML file may have.
 pub const MAX_BYTES: u64 = 512 << 20;
@@ -25,26 +25,25 @@ pub enum XmlError {
     TooLong,
 }
 
-/// The text of an XML file. Valid UTF-8 is taken as such whatever the file declares, since exporters mislabel it.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    with_declared_prefixes(text_of(bytes))
-}
-
-fn text_of(bytes: &[u8]) -> Cow<'_, str> {
-    let encoding = match (bytes, std::str::from_utf8(bytes)) {
-        ([b'<', 0, ..], _) => UTF_16LE,
-        ([0, b'<', ..], _) => UTF_16BE,
-        (_, Ok(text)) => return text.trim_start_matches('\u{feff}').into(),
-        _ => declared_encoding(bytes).unwrap_or(WINDOWS_1252),
+/// The text of an XML file, whatever encoding it declares, since exporters mislabel it.
+///
+/// Tools write annotations with a prefix that they never declare, which the parser refuses. No name space matters
+/// here, so each such prefix is declared on the root element. No line moves.
+pub fn decode(bytes: &[u8]) -> String {
+    let mut text = decode_text(bytes.to_vec());
+    let Some(root) = tags(&text).next().filter(|root| !root.inside.ends_with('/')) else { return text };
+    let is_name = |prefix: &&str| {
+        prefix.starts_with(char::is_alphabetic) && prefix.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
     };
-    // A byte order mark overrides the encoding.
-    encoding.decode(bytes).0
-}
-
-fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
-    let label = head.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
-    Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.output_encoding() != encoding_rs::UTF_8)
+    let names = tags(&text).filter(|tag| tag.inside.contains(':')).flat_map(|tag| tag.inside.split('"').step_by(2));
+    let used = names.flat_map(str::split_whitespace).filter_map(|name| Some(name.split_once(':')?.0)).filter(is_name);
+    let mut missing = BTreeSet::from_iter(used.filter(|prefix| !prefix.starts_with("xml")));
+    for declared in root.inside.split("xmlns:").skip(1).filter_map(|rest| rest.split('=').next()) {
+        missing.remove(declared.trim());
+    }
+    let declarations: String = missing.iter().take(MAX_PREFIXES).map(|prefix| format!(" xmlns:{prefix}='-'")).collect();
+    text.insert_str(root.end, &declarations);
+    text
 }
 
 /// Parses a document. A DTD is refused, so entities cannot multiply.
@@ -73,27 +72,6 @@ fn check_limits(text: &str) -> Result<(), XmlError> {
         }
     }
     Ok(())
-}
-
-/// Tools write annotations with a prefix that they never declare, which the parser refuses. No name space matters
-/// here, so each such prefix is declared on the root element. No line moves.
-fn with_declared_prefixes(mut text: Cow<'_, str>) -> Cow<'_, str> {
-    let Some(root) = tags(&text).next().filter(|root| !root.inside.ends_with('/')) else { return text };
-    let is_name = |prefix: &&str| {
-        prefix.starts_with(char::is_alphabetic) && prefix.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
-    };
-    let names = tags(&text).filter(|tag| tag.inside.contains(':')).flat_map(|tag| tag.inside.split('"').step_by(2));
-    let used = names.flat_map(str::split_whitespace).filter_map(|name| Some(name.split_once(':')?.0)).filter(is_name);
-    let mut missing = BTreeSet::from_iter(used.filter(|prefix| !prefix.starts_with("xml")));
-    for declared in root.inside.split("xmlns:").skip(1).filter_map(|rest| rest.split('=').next()) {
-        missing.remove(declared.trim());
-    }
-    let declarations: String = missing.iter().take(MAX_PREFIXES).map(|prefix| format!(" xmlns:{prefix}='-'")).collect();
-    if !declarations.is_empty() {
-        let end = root.end;
-        text.to_mut().insert_str(end, &declarations);
-    }
-    text
 }
 
 struct Tag<'a> {

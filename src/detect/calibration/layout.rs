@@ -93,15 +93,11 @@ fn block_starts(run: &Run) -> Vec<usize> {
     let steps = run.switched.table.rows() - 1;
     let changes: Vec<usize> =
         (1..steps).filter(|&step| run.updated.iter().any(|rows| rows[step + 1] != rows[step])).collect();
-    let length = changes.windows(2).fold(0, |length, pair| common_divisor(length, pair[1] - pair[0]));
+    let length = changes.windows(2).fold(0, |length, pair| num_integer::gcd(length, pair[1] - pair[0]));
     // A random schedule changes something at half of its block boundaries or more.
     let regular = length > 0 && steps / length <= 3 * changes.len();
     let later = if regular { (changes[0] % length..steps).step_by(length).collect() } else { changes };
     std::iter::once(0).chain(later.into_iter().filter(|&step| step > 0)).collect()
-}
-
-fn common_divisor(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { common_divisor(b, a % b) }
 }
 
 /// Finds the schedule that `new` repeats or inverts, or adds it. Gives its position, and whether `new` inverts it.

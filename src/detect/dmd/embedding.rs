@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::reference::{Prediction, SHOWN_STEPS};
+use super::model::{Prediction, SHOWN_STEPS};
 use crate::detect::algebra::{self, Matrix, column};
 use crate::detect::autoencoder::{Autoencoder, GOOD_ERROR};
 use crate::detect::experiment::{Experiment, Scale, standardised};

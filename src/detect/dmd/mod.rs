@@ -1,6 +1,8 @@
 //! MixED-DMD: linear dynamics, with a corrective matrix for each module of a subset and for each of their interactions.
 
 mod embedding;
+mod fitter;
+mod model;
 mod ranking;
 mod reference;
 mod selection;
@@ -11,21 +13,21 @@ mod steps;
 use serde::Serialize;
 
 pub use embedding::Embedding;
-pub use ranking::{Candidate, Transition};
-pub use reference::{Dmdc, Prediction};
+pub use model::{Prediction, Transition};
+pub use ranking::Candidate;
+pub use reference::Dmdc;
 
 use super::calibration::{Layout, Uncalibrated};
 use super::experiment::Experiment;
-use super::{DetectError, Evidence, Finding, Method, Norm, Options};
+use super::{DetectError, Norm, Options};
 use embedding::Space;
-use selection::Correlations;
+use selection::{Correlations, MOST_SIGNALS};
 use steps::Steps;
 
 /// The share of its variance that a signal must add to be modelled.
 const LEAST_NEW_FOR_RANKING: f64 = 1e-4;
 /// Plain least squares needs more room between its variables than a penalised fit does.
 const LEAST_NEW_FOR_DMDC: f64 = 1e-2;
-const MOST_SIGNALS: usize = 64;
 /// Choosing among more signals would take minutes.
 const MOST_CANDIDATES: usize = 1000;
 
@@ -50,12 +52,13 @@ pub struct MixedDmd {
     pub dmdc: Dmdc,
 }
 
+/// The ranking, and each tested module's position and p-value.
 pub fn run(
     experiment: &Experiment,
     options: &Options,
     layout: &Result<Layout, Uncalibrated>,
     warnings: &mut Vec<String>,
-) -> Result<Finding, DetectError> {
+) -> Result<(MixedDmd, Vec<(usize, f64)>), DetectError> {
     let candidates = experiment.signals.len();
     if !(1..=MOST_CANDIDATES).contains(&candidates) {
         let need = format!("1 to {MOST_CANDIDATES} numeric signals that vary");
@@ -102,5 +105,5 @@ pub fn run(
         solver_gap: ranked.solver_gap,
         dmdc,
     };
-    Ok(Finding::of_tests(Method::MixedDmd, &experiment.modules, &tests, Evidence::MixedDmd(Box::new(evidence))))
+    Ok((evidence, tests))
 }

@@ -6,8 +6,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::embedding::Space;
-use super::reference::{Prediction, predictions};
-use super::solve::{Fitter, Solution, active, members};
+use super::fitter::{Fitter, members};
+use super::model::{Prediction, Transition, spectral_radius};
+use super::reference::predictions;
+use super::solve::{Solution, active};
 use super::steps::Steps;
 use crate::detect::algebra::{self, Matrix, column};
 use crate::detect::{DetectError, Options};
@@ -37,18 +39,6 @@ pub struct Candidate {
     /// unstable.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spectral_radii: Vec<f64>,
-}
-
-/// A matrix that maps one row of standardised variables to the next.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Transition {
-    /// It is added in the steps where all of these are updated. None for the reference's.
-    pub modules: Vec<String>,
-    /// The variables that it predicts.
-    pub rows: Vec<String>,
-    /// The variables that it reads.
-    pub columns: Vec<String>,
-    pub values: Vec<Vec<f64>>,
 }
 
 pub struct Ranked {
@@ -146,14 +136,6 @@ impl Candidate {
     }
 }
 
-impl Transition {
-    /// `transposed` has a column for each of `rows`.
-    pub(super) fn new(modules: Vec<String>, rows: &[String], columns: Vec<String>, transposed: &Matrix) -> Self {
-        let rounded = |row| column(transposed, row).iter().map(|value| (value * 1e6).round() / 1e6 + 0.0).collect();
-        Self { modules, rows: rows.to_vec(), columns, values: (0..rows.len()).map(rounded).collect() }
-    }
-}
-
 /// Empty if an eigenvalue cannot be found.
 fn spectral_radii(modules: &[String], subset: &[usize], coefficients: &Matrix) -> Vec<f64> {
     let (width, outputs) = (coefficients.nrows() >> subset.len(), coefficients.ncols());
@@ -167,10 +149,4 @@ fn spectral_radii(modules: &[String], subset: &[usize], coefficients: &Matrix) -
     };
     let cells = [0].into_iter().chain(bits.iter().map(|bit| 1 << bit)).chain(all);
     cells.map(radius).collect::<Option<_>>().unwrap_or_default()
-}
-
-pub fn spectral_radius(matrix: Matrix) -> Option<f64> {
-    let most_iterations = 100 * matrix.nrows();
-    let eigenvalues = matrix.try_schur(1e-12, most_iterations)?.complex_eigenvalues();
-    eigenvalues.iter().map(|value| value.re.hypot(value.im)).reduce(f64::max)
 }

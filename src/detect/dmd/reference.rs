@@ -3,15 +3,12 @@
 use serde::Serialize;
 
 use super::embedding::Space;
-use super::ranking::{Transition, spectral_radius};
+use super::model::{Prediction, SHOWN_STEPS, Transition, spectral_radius};
 use super::solve::{Moments, active};
 use super::steps::Steps;
 use crate::detect::DetectError;
 use crate::detect::algebra::{self, Matrix, column};
 use crate::detect::experiment::Experiment;
-
-/// The steps that a plot shows.
-pub const SHOWN_STEPS: usize = 400;
 
 /// `x[k+1] = a x[k] + b u[k]` by least squares, on standardised signals without the redundant ones.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,17 +18,6 @@ pub struct Dmdc {
     /// That of `a`. Above 1, the model is unstable.
     pub spectral_radius: Option<f64>,
     pub predictions: Vec<Prediction>,
-}
-
-/// How well a model gives one variable.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Prediction {
-    pub name: String,
-    /// The share of its variance that the model explains.
-    pub r_squared: f64,
-    /// Some steps' time, true value and predicted value, in the variable's unit.
-    #[serde(skip)]
-    pub points: Vec<[f64; 3]>,
 }
 
 impl Dmdc {

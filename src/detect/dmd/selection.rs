@@ -3,6 +3,7 @@
 use crate::detect::algebra::{self, Matrix, Span, column};
 use crate::detect::experiment::{Experiment, standardised};
 
+pub const MOST_SIGNALS: usize = 64;
 const CHUNK: usize = 1024;
 
 /// The cross products of the standardised signals and imposed variables over the references.

@@ -9,6 +9,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::embedding::Space;
+use super::selection::MOST_SIGNALS;
 use crate::detect::DetectError;
 use crate::detect::algebra::{self, Matrix, column};
 use crate::detect::calibration::{self, Layout, MOST_CONTEXT, Misfit, Sample};
@@ -37,7 +38,7 @@ pub fn test(
             let own_before = |most: usize| (0..own.ncols().min(most)).map(|index| rows_of(&own, index, 0..steps));
             let shared_before = others.iter().map(|&index| rows_of(&shared, index, 0..steps));
             Sample {
-                features: algebra::from_columns(steps, own_before(super::MOST_SIGNALS).chain(shared_before)),
+                features: algebra::from_columns(steps, own_before(MOST_SIGNALS).chain(shared_before)),
                 targets: algebra::from_columns(steps, (0..own.ncols()).map(|index| rows_of(&own, index, 1..steps + 1))),
                 context: algebra::from_columns(steps, own_before(MOST_CONTEXT)),
             }

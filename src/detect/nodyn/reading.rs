@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::Differences;
+use super::differences::Differences;
 use crate::detect::experiment::{Experiment, own_or_all, variable_of};
 use crate::detect::{Named, Options};
 use crate::engine::ReplayKind;

@@ -1,11 +1,12 @@
 //! The paper's regression of the differences on the switches, with HC3 standard errors.
 
+use std::collections::BTreeMap;
 use std::f64::consts::SQRT_2;
 
 use serde::Serialize;
 use statrs::function::erf::erfc;
 
-use super::Differences;
+use super::differences::Differences;
 use crate::detect::algebra::{self, Matrix, Span, column, column_mut};
 use crate::detect::experiment::{Experiment, numbers};
 use crate::detect::{DetectError, Named};
@@ -84,9 +85,10 @@ impl Regression {
         Ok(Self { responses, terms: variables.terms, coefficients, p_values })
     }
 
-    /// A term's smallest p-value over the responses.
-    pub fn smallest(&self, term: usize) -> f64 {
-        self.p_values.iter().map(|row| row[term]).fold(1.0, f64::min)
+    /// Each module's smallest p-value over the responses.
+    pub fn smallest_p_values(&self, modules: &[String]) -> BTreeMap<String, f64> {
+        let smallest = |term: usize| self.p_values.iter().map(|row| row[term]).fold(1.0, f64::min);
+        modules.iter().cloned().zip((0..).map(smallest)).collect()
     }
 }
 

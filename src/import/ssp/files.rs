@@ -159,7 +159,7 @@ impl Files {
             bytes
         };
         let bytes = counted.map_err(|cause| format!("{}: {cause}", location.shown))?;
-        Ok(Rc::new(XmlFile { location, text: xml::decode(&bytes).into_owned() }))
+        Ok(Rc::new(XmlFile { location, text: xml::decode(&bytes) }))
     }
 
     /// The description at `location`, or that of the package there. `variant` names another than its default.

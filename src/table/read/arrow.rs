@@ -3,6 +3,8 @@
 
 use std::collections::HashMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 /// The key of the schema in a Parquet file's metadata.
 pub const SCHEMA_KEY: &str = "ARROW:schema";
 
@@ -17,7 +19,7 @@ const DURATION: u8 = 18;
 
 /// The unit of each duration column, by name.
 pub fn durations(schema: &str) -> Option<HashMap<String, &'static str>> {
-    let bytes = base64(schema)?;
+    let bytes = BASE64_STANDARD.decode(schema).ok()?;
     // A marker and a length come first.
     let buffer = Buffer(bytes.get(8..)?);
     let fields = buffer.target(buffer.target(buffer.follow(0)?, MESSAGE_HEADER)?, SCHEMA_FIELDS)?;
@@ -57,15 +59,4 @@ impl Buffer<'_> {
     fn byte(&self, table: usize, field: usize) -> Option<u8> {
         self.0.get(self.field(table, field)?).copied()
     }
-}
-
-fn base64(text: &str) -> Option<Vec<u8>> {
-    const DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let digits: Vec<usize> =
-        text.trim_end_matches('=').chars().map(|digit| DIGITS.find(digit)).collect::<Option<_>>()?;
-    let bytes = |group: &[usize]| {
-        let bits = group.iter().fold(0, |bits, digit| bits << 6 | digit) << (6 * (4 - group.len()));
-        (0..group.len() - 1).map(move |index| (bits >> (16 - 8 * index)) as u8)
-    };
-    Some(digits.chunks(4).flat_map(bytes).collect())
 }

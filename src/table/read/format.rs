@@ -4,14 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::contain::contained;
+use super::limits::MAX_BYTES;
+use super::panics::catch_panic;
 use super::{Opened, delimited, mat, parquet, sheet};
 use crate::os::files::LFS_POINTER;
 use crate::os::paths::has_extension;
 use crate::table::error::{Defect, TableError};
-
-/// The largest file, and the most that a workbook may expand to: 4 GiB.
-pub const MAX_BYTES: u64 = 4 << 30;
 
 /// The starts of files that people mistake for a table that can be read, with the mend.
 const REFUSED: [(&[u8], &str); 6] = [
@@ -36,7 +34,7 @@ pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError
     let opened = if let Some((_, message)) = REFUSED.iter().find(|(start, _)| bytes.starts_with(start)) {
         Err(Defect::new(*message))
     } else if bytes.starts_with(b"PAR1\x15") || bytes.starts_with(b"PAR1") && has_extension(path, &["parquet"]) {
-        contained(|| parquet::open(file))
+        catch_panic(|| parquet::open(file))
     } else {
         bytes.try_reserve_exact(size as usize).map_err(|cause| unreadable(cause.into()))?;
         // A pipe tells no size beforehand.
@@ -44,7 +42,7 @@ pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError
             return Err(too_large());
         }
         if bytes.starts_with(b"PK\x03\x04") {
-            contained(|| sheet::open(&bytes, time))
+            catch_panic(|| sheet::open(&bytes, time))
         } else if mat::starts(&bytes) {
             mat::open(bytes, time)
         } else {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::labels::Label;
-use super::{Body, Opened, Wanted, check_size};
+use super::limits::check_size;
+use super::{Body, Opened, Wanted};
 use crate::table::error::Defect;
 use crate::table::{Kind, Texts, decode_text};
 

@@ -3,11 +3,12 @@
 //! Opening a file reads its names. Only the columns that are asked for are parsed, so a flaw in another does no harm.
 
 mod arrow;
-mod contain;
 mod delimited;
 mod format;
 mod labels;
+mod limits;
 mod mat;
+mod panics;
 mod parquet;
 mod sheet;
 #[cfg(test)]
@@ -20,13 +21,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use self::labels::Label;
+pub use self::panics::is_catching_panics;
 use super::error::{Defect, TableError};
 use super::units::{self, Unit};
 use super::{Column, Header, Kind, TIME, Table, Texts, folded};
 use crate::words;
-
-/// The most cells that one read may give: 4 GB of them.
-const MAX_CELLS: usize = 500_000_000;
 
 /// From here on, an `f64` no longer holds every integer.
 const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
@@ -229,17 +228,4 @@ fn apply_units(
         label.unit.get_or_insert_with(|| "1".into());
     }
     time::Axis::new(time, &labels[time].title, labels[time].unit.as_deref())
-}
-
-/// Refuses, before any is read, more cells than the limit or than the memory holds beside a working copy.
-fn check_size(rows: usize, columns: usize) -> Result<(), Defect> {
-    let cells = rows.saturating_mul(columns);
-    let limit = if cells > MAX_CELLS {
-        format!("the limit of {MAX_CELLS} cells")
-    } else if std::hint::black_box(&mut Vec::<f64>::new()).try_reserve_exact(2 * cells).is_err() {
-        "fit in the memory that this process may use".into()
-    } else {
-        return Ok(());
-    };
-    Err(Defect::new(format!("{rows} rows of {columns} columns are more than {limit}; use fewer columns or rows")))
 }

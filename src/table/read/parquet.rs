@@ -12,9 +12,10 @@ use parquet::data_type::{
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 
-use super::contain::contained;
 use super::labels::Label;
-use super::{Body, Opened, Wanted, arrow, check_size};
+use super::limits::check_size;
+use super::panics::catch_panic;
+use super::{Body, Opened, Wanted, arrow};
 use crate::table::error::Defect;
 use crate::table::{Kind, PARQUET_UNIT_KEY, Texts};
 
@@ -170,7 +171,7 @@ fn big_endian(bytes: &[u8]) -> f64 {
 impl Body for Parquet {
     fn columns(&self, wanted: &[Wanted<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, Defect> {
         check_size(self.rows, wanted.len())?;
-        contained(|| wanted.iter().map(|wanted| self.column(wanted, texts)).collect())
+        catch_panic(|| wanted.iter().map(|wanted| self.column(wanted, texts)).collect())
     }
 
     fn is_single_precision(&self, position: usize) -> bool {

@@ -8,7 +8,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::Opened;
 use super::delimited::{Text, times_ten_to};
-use super::format::MAX_BYTES;
+use super::limits::MAX_BYTES;
 use crate::table::error::Defect;
 use crate::words;
 

@@ -2,7 +2,7 @@
 
 use super::program::Program;
 use super::{Expression, Reducer, Reduction};
-use crate::table::{Header, Kind};
+use crate::table::{Header, Kind, Table};
 
 /// Why a KPI has no value.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -47,8 +47,30 @@ struct Fold {
     broken: Option<f64>,
 }
 
+impl Expression {
+    /// An evaluator for rows laid out as `headers`, of which the first is the time.
+    pub fn evaluator(&self, headers: &[Header]) -> Result<Evaluator, EvaluationError> {
+        Evaluator::new(self, headers)
+    }
+
+    pub fn evaluate(&self, table: &Table) -> Result<f64, EvaluationError> {
+        // Only the columns that it reads are copied into rows.
+        let is_read = |position: usize, name: &str| position == 0 || self.variables.iter().any(|read| read == name);
+        let columns: Vec<_> =
+            table.columns.iter().enumerate().filter(|(at, column)| is_read(*at, column.name())).map(|c| c.1).collect();
+        let headers: Vec<Header> = columns.iter().map(|column| column.header.clone()).collect();
+        let mut evaluator = self.evaluator(&headers)?;
+        let mut row = vec![0.0; columns.len()];
+        for k in 0..table.rows() {
+            row.iter_mut().zip(&columns).for_each(|(cell, column)| *cell = column.cells[k]);
+            evaluator.row(&row);
+        }
+        evaluator.finish()
+    }
+}
+
 impl Evaluator {
-    pub(super) fn new(expression: &Expression, headers: &[Header]) -> Result<Self, EvaluationError> {
+    fn new(expression: &Expression, headers: &[Header]) -> Result<Self, EvaluationError> {
         let locate = |name: &String| match headers.iter().position(|header| header.name == *name) {
             None => Err(EvaluationError::MissingColumn(name.clone())),
             Some(position) if headers[position].kind == Kind::Text => Err(EvaluationError::Text(name.clone())),

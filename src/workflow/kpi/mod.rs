@@ -12,8 +12,6 @@ use serde::{Deserialize, Serialize};
 pub use evaluate::{EvaluationError, Evaluator};
 use program::Program;
 
-use crate::table::{Header, Table};
-
 /// A mistake in an expression's text.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -62,10 +60,6 @@ pub struct Expression {
 }
 
 impl Expression {
-    pub fn parse(text: &str) -> Result<Self, ExpressionError> {
-        parse::expression(text)
-    }
-
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -90,34 +84,6 @@ impl Expression {
         let is_plain =
             *reducer != Reducer::Integral && [&self.result, argument].iter().all(|program| program.0.len() == 1);
         self.variables.first().map(String::as_str).filter(|_| is_plain)
-    }
-
-    /// An evaluator for rows laid out as `headers`, of which the first is the time.
-    pub fn evaluator(&self, headers: &[Header]) -> Result<Evaluator, EvaluationError> {
-        Evaluator::new(self, headers)
-    }
-
-    pub fn evaluate(&self, table: &Table) -> Result<f64, EvaluationError> {
-        // Only the columns that it reads are copied into rows.
-        let is_read = |position: usize, name: &str| position == 0 || self.variables.iter().any(|read| read == name);
-        let columns: Vec<_> =
-            table.columns.iter().enumerate().filter(|(at, column)| is_read(*at, column.name())).map(|c| c.1).collect();
-        let headers: Vec<Header> = columns.iter().map(|column| column.header.clone()).collect();
-        let mut evaluator = self.evaluator(&headers)?;
-        let mut row = vec![0.0; columns.len()];
-        for k in 0..table.rows() {
-            row.iter_mut().zip(&columns).for_each(|(cell, column)| *cell = column.cells[k]);
-            evaluator.row(&row);
-        }
-        evaluator.finish()
-    }
-}
-
-impl TryFrom<String> for Expression {
-    type Error = ExpressionError;
-
-    fn try_from(text: String) -> Result<Self, ExpressionError> {
-        Self::parse(&text)
     }
 }
 

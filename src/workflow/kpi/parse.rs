@@ -34,7 +34,21 @@ struct Parser<'a> {
     reductions: Vec<Reduction>,
 }
 
-pub fn expression(text: &str) -> Parsed<Expression> {
+impl Expression {
+    pub fn parse(text: &str) -> Parsed<Self> {
+        expression(text)
+    }
+}
+
+impl TryFrom<String> for Expression {
+    type Error = ExpressionError;
+
+    fn try_from(text: String) -> Result<Self, ExpressionError> {
+        Self::parse(&text)
+    }
+}
+
+fn expression(text: &str) -> Parsed<Expression> {
     let mut parser = Parser {
         text,
         ahead: tokens::next(text, 0)?,

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::table::{Column, Kind, seeded};
+use crate::table::{Column, Kind, Table, seeded};
 
 fn table() -> Table {
     let mut gear = Column::real("a.gear", vec![1.0, 2.0, 3.0, 4.0]);

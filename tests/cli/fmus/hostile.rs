@@ -130,7 +130,7 @@ fn a_description_reads_the_same_in_every_encoding() {
         latin1(xml.clone()),
         xml.replace("UTF-8", "ISO-8859-1").into_bytes(),
         utf16(format!("\u{feff}{xml}"), u16::to_be_bytes),
-        utf16(xml.clone(), u16::to_le_bytes),
+        utf16(format!("\u{feff}{xml}"), u16::to_le_bytes),
     ];
     for bytes in encodings {
         let fmu = described(&Project::new(), &bytes).unwrap();

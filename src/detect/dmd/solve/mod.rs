@@ -4,14 +4,11 @@
 //! step is predicted by the sum of the matrices of all terms within its cell. The coefficients are those matrices,
 //! transposed and set one below the other, so each column is an independent program for one output.
 
-mod absolutes;
-mod exact;
-mod fitter;
-mod squares;
+pub mod absolutes;
+pub mod exact;
+pub mod squares;
 #[cfg(test)]
 mod tests;
-
-pub use fitter::{Fitter, members};
 
 use crate::detect::algebra::{self, Matrix, column};
 

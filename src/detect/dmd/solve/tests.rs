@@ -2,8 +2,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::absolutes::Design;
-use super::fitter::{fit_absolutes, fit_squares};
 use super::*;
+use crate::detect::dmd::fitter::{fit_absolutes, fit_squares};
 
 const WIDTH: usize = 5;
 

@@ -15,13 +15,11 @@ use self::marks::Marks;
 use self::numbers::Reading;
 pub use self::numbers::times_ten_to;
 use self::records::{Field, OpenQuote, Records};
-use super::{Body, EXACT_INTEGERS, Need, Opened, Wanted, check_size};
+use super::limits::{check_lines, check_size};
+use super::{Body, EXACT_INTEGERS, Need, Opened, Wanted};
 use crate::table::error::{Defect, excerpt};
 use crate::table::units::Unit;
 use crate::table::{Kind, Texts, decode_text, formula};
-
-/// The longest line: 16 MiB.
-const MAX_LINE: usize = 16 << 20;
 
 /// Delimited text whose layout is known.
 pub struct Text {
@@ -52,12 +50,18 @@ impl Text {
     /// `time` names the time column, if the user has.
     pub fn file(bytes: Vec<u8>, time: Option<&str>) -> Result<Self, Defect> {
         check_lines(&bytes)?;
-        let text = decode_text(bytes);
+        let mut text = decode_text(bytes);
+        // DOS tools end a file with Ctrl-Z.
+        text.truncate(text.trim_end_matches('\u{1a}').len());
         if text.trim().is_empty() {
             return Err(Defect::new("the file is empty"));
         }
         let is_binary = text.chars().take(4096).any(|character| character == '\0');
-        let unknown = || Defect::new("it is no CSV, TSV, xlsx, Parquet or MAT v4 file; export it as one of these");
+        let unknown = || {
+            Defect::new(
+                "it is no CSV, TSV, xlsx, Parquet or MAT v4 file; export it as one of these, with text in UTF-8",
+            )
+        };
         Self::new(text, &layout::DELIMITERS, None, time).map_err(|defect| if is_binary { unknown() } else { defect })
     }
 
@@ -292,22 +296,6 @@ impl Body for Text {
         });
         self.place_of(offset)
     }
-}
-
-/// Refuses an overlong line before anything parses it. A logger that loses power leaves one of zero bytes.
-fn check_lines(bytes: &[u8]) -> Result<(), Defect> {
-    let mut start = 0;
-    while let Some(window) = bytes.get(start..=start + MAX_LINE) {
-        let Some(end) = window.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) else {
-            let line = 1 + bytes[..start].iter().filter(|&&byte| byte == b'\n').count();
-            let cause = if window.ends_with(&[0; 4]) { "is filled with zero bytes, and " } else { "" };
-            let message =
-                format!("it {cause}is longer than the limit of 16 MiB; cut it off, or export the table again");
-            return Err(Defect::at(format!("line {line}"), message));
-        };
-        start += end + 1;
-    }
-    Ok(())
 }
 
 fn long_integers(integers: &[i128]) -> Option<(Kind, Vec<f64>)> {

@@ -1,6 +1,7 @@
 //! Splits delimited text into rows of cells, without copying.
 //!
-//! The `csv` crate would let an unclosed quote swallow the rest of the file, and takes no space before a quote.
+//! The `csv` crate does not fit: it reads an unclosed quote to the end of the file without an error, takes no space
+//! before a quote, and does not tell whether a cell was quoted, which is what marks it as text.
 
 use std::borrow::Cow;
 
@@ -99,21 +100,14 @@ impl<'a> Records<'a> {
         if raw.contains(['\n', '\r']) { Err(OpenQuote(open)) } else { Ok(None) }
     }
 
-    /// Passes over eight bytes at a time while none is the delimiter or a control character.
     #[inline]
     fn field_end(&self, start: usize) -> usize {
-        let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-        let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);
-        let mut at = start;
-        while let Some(&word) = self.text.as_bytes()[at..].first_chunk() {
-            let word = u64::from_le_bytes(word);
-            let suspects = below(word, b' ') | below(word ^ each(self.delimiter), 1);
-            at += suspects.trailing_zeros() as usize / 8;
-            if suspects != 0 {
-                break;
-            }
-        }
-        at + self.text.as_bytes()[at..].iter().take_while(|&&byte| !self.ends_field(byte)).count()
+        let rest = &self.text.as_bytes()[start..];
+        let length = match self.delimiter {
+            SPACES => rest.iter().position(|&byte| self.ends_field(byte)),
+            delimiter => memchr::memchr3(delimiter, b'\n', b'\r', rest),
+        };
+        start + length.unwrap_or(rest.len())
     }
 
     #[inline]

@@ -127,6 +127,6 @@ fn a_file_past_a_limit_is_refused_before_it_fills_the_memory() {
     let long = [matrix("time", 0, &[&vec![0.0; 30_000]]), matrix("x", 0, &[&[1.0]])].concat();
     assert!(read_bytes(long, &vec![("x", Need::Finite); 20_000]).unwrap_err().contains("limit of 500000000 cells"));
     let huge = tempfile::NamedTempFile::new().unwrap();
-    huge.as_file().set_len(format::MAX_BYTES + 1).unwrap();
+    huge.as_file().set_len(limits::MAX_BYTES + 1).unwrap();
     assert!(read(huge.path()).unwrap_err().to_string().contains("limit of 4 GiB"));
 }

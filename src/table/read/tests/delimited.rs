@@ -6,7 +6,7 @@ const CLEAN: [[f64; 3]; 2] = [[0.0, 0.3, 60.0], [0.0, -2.5, 1234.0]];
 fn every_way_of_saving_gives_the_clean_table() {
     for text in [
         "time,speed\n0,0\n0.3,-2.5\n60,1234",
-        "time,speed\r0,0\r0.3,-2.5\r60,1234\r",
+        "time,speed\r0,0\r0.3,-2.5\r60,1234\r\x1a",
         "\u{feff}Time , SPEED \r\n\r\n0, 0\r\n,\r\n 0.3, −2.5\r\n6e1, +1.234D3\r\n,\r\n",
         "\"time\", \"speed\",\n\"0\", \"0\",\n\"0,3\", \"-2,5\",\n\"60\", \"1.234\",\n",
         "sep=;\nZeit;Speed\n0;0\n0,3;-2,5\n60;1.234\n",

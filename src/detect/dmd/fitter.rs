@@ -1,13 +1,13 @@
-//! Chooses the solver, and lets Clarabel stand behind the fast ones.
+//! Fits a subset with a fast solver, or with Clarabel where that fails or is asked for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::absolutes::Design;
-use super::{Moments, Solution, exact, penalties, squares};
+use super::solve::absolutes::Design;
+use super::solve::{Moments, Solution, exact, penalties, squares};
+use super::steps::Steps;
 use crate::detect::algebra;
-use crate::detect::dmd::steps::Steps;
 use crate::detect::{Norm, Options};
 
 /// Clarabel checks the L1 solver on this many steps, since all of them would take it seconds.
