@@ -1,7 +1,7 @@
 //! A small seeded autoencoder.
 //!
 //! Each half is a linear map plus a network with one hidden layer. The linear maps start as the principal components
-//! and the networks at zero, so that training begins at the best linear embedding and only has to bend it.
+//! and the networks at zero, so that training begins at the best linear embedding and only adds the nonlinear part.
 
 use std::ops::RangeInclusive;
 

@@ -1,6 +1,6 @@
 //! Why tables cannot be judged.
 
-/// Why the detectors cannot use what they were given. Each message names the cause and its mend.
+/// Why the detectors cannot use what they were given. Each message names the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DetectError {
@@ -18,7 +18,7 @@ pub enum DetectError {
     /// The options ask for what these tables cannot give.
     #[error("{0}")]
     Request(String),
-    /// A fit broke down.
+    /// A fit failed numerically.
     #[error("{0} could not be solved: choose fewer or better scaled signals")]
     Numerical(&'static str),
 }

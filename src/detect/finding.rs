@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::calibration::level;
-use super::{Method, MixedDmd, Nodyn, Reading};
+use super::{Method, MixedDmd, Nodyn, ReplayResult};
 
 /// One detector's answer and its evidence.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -47,7 +47,7 @@ impl Finding {
     pub(crate) fn of_nodyn(modules: &[String], nodyn: Nodyn) -> Self {
         let faulty =
             nodyn.readings.iter().filter(|(_, result)| result.is_faulty()).map(|(name, _)| name.clone()).collect();
-        let calibrated = nodyn.readings.values().all(|result| *result != Reading::Unclear);
+        let calibrated = nodyn.readings.values().all(|result| *result != ReplayResult::Unclear);
         let p_values = nodyn.regression.smallest_p_values(modules);
         Self { method: Method::Nodyn, faulty, calibrated, p_values, evidence: Evidence::Nodyn(Box::new(nodyn)) }
     }

@@ -16,11 +16,11 @@ pub use calibration::{SIGNIFICANCE, level};
 pub use dmd::{Candidate, Dmdc, Embedding, MixedDmd, Prediction, Transition};
 pub use error::DetectError;
 pub use finding::{Detection, Evidence, Finding};
-pub use nodyn::{Nodyn, PUBLISHED_LEVEL, Reading, Regression};
+pub use nodyn::{Nodyn, PUBLISHED_LEVEL, Regression, ReplayResult};
 pub use options::{Latent, Method, Named, Norm, Options, Tables};
 pub use wiring::{Connection, Wiring};
 
-use calibration::Layout;
+use calibration::DrawnSchedule;
 use experiment::Experiment;
 
 /// Runs detectors on the tables of switched runs, from this tool or any other.
@@ -31,7 +31,7 @@ pub fn detect(tables: &Tables, options: &Options) -> Result<Detection, DetectErr
     let methods = methods(tables, options)?;
     let mut warnings = Vec::new();
     let experiment = Experiment::new(tables, &options.signals, &mut warnings)?;
-    let layout = Layout::of(&experiment);
+    let drawn = DrawnSchedule::of(&experiment);
     let no_wiring = Wiring::default();
     let wiring = options.wiring.as_ref().unwrap_or(&no_wiring);
     let (mut findings, mut failures) = (Vec::new(), Vec::new());
@@ -39,11 +39,11 @@ pub fn detect(tables: &Tables, options: &Options) -> Result<Detection, DetectErr
         let modules = &experiment.modules;
         let result = match method {
             Method::Nodyn => {
-                nodyn::run(&experiment, options, &layout, &mut warnings).map(|nodyn| Finding::of_nodyn(modules, nodyn))
+                nodyn::run(&experiment, options, &drawn, &mut warnings).map(|nodyn| Finding::of_nodyn(modules, nodyn))
             }
-            Method::MixedDmd => dmd::run(&experiment, options, &layout, &mut warnings)
+            Method::MixedDmd => dmd::run(&experiment, options, &drawn, &mut warnings)
                 .map(|(dmd, tests)| Finding::of_tests(method, modules, &tests, Evidence::MixedDmd(Box::new(dmd)))),
-            Method::Wiring => wiring_test::run(&experiment, wiring, &layout, options.seed, &mut warnings)
+            Method::Wiring => wiring_test::run(&experiment, wiring, &drawn, options.seed, &mut warnings)
                 .map(|tests| Finding::of_tests(method, modules, &tests, Evidence::Wiring {})),
         };
         match result {

@@ -6,15 +6,15 @@
 use rayon::prelude::*;
 
 use super::algebra::{self, Matrix, column};
-use super::calibration::{self, Layout, MOST_CONTEXT, Misfit, Sample, Uncalibrated};
+use super::calibration::{self, DrawnSchedule, MAX_CONTEXT, Residuals, Sample, Uncalibrated};
 use super::experiment::{Experiment, check_finite, standardised, variable_of};
 use super::{Connection, DetectError, Wiring};
 use crate::table::{Kind, Table};
 use crate::words::list;
 
 /// The most variables whose products with each other are features. Later ones enter as themselves.
-const MOST_MULTIPLIED: usize = 12;
-const MOST_VARIABLES: usize = 64;
+const MAX_MULTIPLIED: usize = 12;
+const MAX_VARIABLES: usize = 64;
 
 /// The columns that one module reads and writes.
 struct Ports {
@@ -29,7 +29,7 @@ struct Ports {
 pub fn run(
     experiment: &Experiment,
     wiring: &Wiring,
-    layout: &Result<Layout, Uncalibrated>,
+    drawn: &Result<DrawnSchedule, Uncalibrated>,
     seed: u64,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(usize, f64)>, DetectError> {
@@ -42,10 +42,10 @@ pub fn run(
         let unseen = list(unseen);
         warnings.push(format!("the wiring test cannot judge {unseen}: it needs a `MODULE.OUTPUT` column that varies"));
     }
-    match layout {
-        Ok(layout) => (tested.par_iter())
+    match drawn {
+        Ok(drawn) => (tested.par_iter())
             .map(|(module, ports)| {
-                Ok((*module, calibration::p_value(layout, *module, &ports.misfit(experiment)?, seed)))
+                Ok((*module, calibration::p_value(drawn, *module, &ports.residuals(experiment)?, seed)))
             })
             .collect(),
         Err(reason) => {
@@ -80,14 +80,14 @@ impl Ports {
                 inputs.push(connection.clone());
             }
         }
-        Ok(Self { multiplied: MOST_MULTIPLIED.min(inputs.len() + multiplied), inputs, outputs })
+        Ok(Self { multiplied: MAX_MULTIPLIED.min(inputs.len() + multiplied), inputs, outputs })
     }
 
-    fn misfit(&self, experiment: &Experiment) -> Result<Misfit, DetectError> {
+    fn residuals(&self, experiment: &Experiment) -> Result<Residuals, DetectError> {
         let sources = self.inputs.iter().map(|connection| &connection.source);
         let names: Vec<String> = sources.chain(&self.outputs).cloned().collect();
         let scales = experiment.scales(&names);
-        Misfit::of(experiment, |table: &Table| self.sample(&standardised(table, &names, &scales)))
+        Residuals::of(experiment, |table: &Table| self.sample(&standardised(table, &names, &scales)))
     }
 
     /// `rows` holds the inputs, then the outputs. The features are a constant, the step's inputs and the previous
@@ -98,7 +98,7 @@ impl Ports {
         let inputs: Vec<&[f64]> =
             self.inputs.iter().enumerate().map(|(index, input)| from(index, usize::from(input.same_row))).collect();
         let outputs = |first| (inputs.len()..rows.ncols()).map(move |index| from(index, first));
-        let variables: Vec<&[f64]> = inputs.iter().copied().chain(outputs(0)).take(MOST_VARIABLES).collect();
+        let variables: Vec<&[f64]> = inputs.iter().copied().chain(outputs(0)).take(MAX_VARIABLES).collect();
 
         let mut features = vec![1.0; steps];
         variables.iter().for_each(|variable| features.extend_from_slice(variable));
@@ -107,9 +107,9 @@ impl Ports {
         }
         inputs
             .iter()
-            .take(MOST_VARIABLES)
+            .take(MAX_VARIABLES)
             .for_each(|input| features.extend(input[..1].iter().chain(&input[..steps - 1])));
-        let context = inputs.iter().copied().chain(outputs(1)).take(MOST_CONTEXT);
+        let context = inputs.iter().copied().chain(outputs(1)).take(MAX_CONTEXT);
         Sample {
             features: Matrix::from_vec(steps, features.len() / steps, features),
             targets: algebra::from_columns(steps, outputs(1).map(|output| output.iter().copied())),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::detect::{self, Connection, Detection, Named, Options, Reading, Tables, Wiring};
+use crate::detect::{self, Connection, Detection, Named, Options, ReplayResult, Tables, Wiring};
 use crate::error::StudyError;
 use crate::findings::{Answer, Evidence, Findings, ModuleFindings, Warning};
 use crate::table::{self, DOE, Table, TableError, native, split_name};
@@ -112,7 +112,7 @@ fn check_modules(switched: &Named, document: &Document) -> Result<(), StudyError
 /// Only an exact replay can clear a module. A test that finds nothing leaves it unknown.
 fn evidence(name: &str, detection: &Detection) -> Evidence {
     let replays_alike = detection.findings.iter().any(|finding| match &finding.evidence {
-        detect::Evidence::Nodyn(nodyn) => nodyn.readings.get(name) == Some(&Reading::Same),
+        detect::Evidence::Nodyn(nodyn) => nodyn.readings.get(name) == Some(&ReplayResult::Same),
         _ => false,
     });
     match detection.suspects() {

@@ -17,11 +17,11 @@ use crate::workflow::time::Seconds;
 pub struct Draft {
     /// What was guessed or left out, for the user to check.
     pub notes: Vec<String>,
-    pub modules: Vec<Module>,
+    pub modules: Vec<ModuleDraft>,
     pub connections: Vec<Link>,
     /// Inputs that nothing feeds, each with the sources that it might have.
-    pub loose: IndexMap<String, Vec<String>>,
-    pub scenarios: Vec<Scenario>,
+    pub unconnected: IndexMap<String, Vec<String>>,
+    pub scenarios: Vec<ScenarioDraft>,
     /// The run that the source asks for.
     pub experiment: Experiment,
     pub start: Seconds,
@@ -35,18 +35,18 @@ pub struct Draft {
 
 pub type Parameters = IndexMap<String, Value>;
 
-pub struct Module {
+pub struct ModuleDraft {
     pub name: String,
     pub fmu: Arc<Fmu>,
     pub interface: Option<Interface>,
     /// Its own, where that is not the workflow's.
     pub step: Option<Seconds>,
     pub parameters: Parameters,
-    pub update: Option<Update>,
+    pub update: Option<UpdateDraft>,
 }
 
 #[derive(Default)]
-pub struct Update {
+pub struct UpdateDraft {
     pub fmu: Option<Arc<Fmu>>,
     /// `None` unsets the reference's.
     pub parameters: IndexMap<String, Option<Value>>,
@@ -54,7 +54,7 @@ pub struct Update {
     pub connections: Vec<Link>,
 }
 
-pub struct Scenario {
+pub struct ScenarioDraft {
     pub name: String,
     pub table: PathBuf,
     /// A table of one row has none.
@@ -75,7 +75,7 @@ impl Draft {
     }
 }
 
-impl Module {
+impl ModuleDraft {
     pub fn new(name: String, fmu: Arc<Fmu>) -> Self {
         Self { name, fmu, interface: None, step: None, parameters: Parameters::new(), update: None }
     }
@@ -98,7 +98,7 @@ impl Module {
 }
 
 /// `wanted`, changed as little as it takes to be a valid name that is not yet taken.
-pub fn free_name(wanted: &str, taken: &mut HashSet<String>) -> String {
+pub fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
     let valid = wanted.trim().replace(|c: char| c.is_control() || ".,`>/\\:".contains(c), "_");
     let valid = if valid.is_empty() || RESERVED.contains(&valid.as_str()) { format!("{valid}_1") } else { valid };
     let mut name = valid.clone();

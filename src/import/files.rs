@@ -1,11 +1,11 @@
-//! Puts a draft on disk, and replaces nothing unasked.
+//! Writes a draft to disk. An existing file is replaced only on request.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
-use super::draft::{Draft, free_name};
+use super::draft::{Draft, unique_name};
 use super::{DraftError, yaml};
 use crate::digest::Digest;
 use crate::fmu::Fmu;
@@ -17,31 +17,31 @@ pub fn write(draft: &Draft, path: &Path, overwrite: bool) -> Result<(), DraftErr
         return Err(DraftError::Exists(path.to_owned()));
     }
     let folder = folder_of(path);
-    let mut homes = HashMap::<&Path, PathBuf>::new();
+    let mut destinations = HashMap::<&Path, PathBuf>::new();
     let mut copies = Vec::new();
     let mut taken = HashSet::new();
     for (fmu, role) in fmus(draft).filter(|(fmu, _)| draft.unpacked.iter().any(|package| fmu.path.starts_with(package)))
     {
-        homes.entry(&fmu.path).or_insert_with(|| {
-            let name = free_name(&stem(&fmu.path), &mut taken);
-            let home = folder.join(format!("{}-{role}", stem(path))).join(format!("{name}.fmu"));
-            copies.push((fmu, home.clone()));
-            home
+        destinations.entry(&fmu.path).or_insert_with(|| {
+            let name = unique_name(&stem(&fmu.path), &mut taken);
+            let destination = folder.join(format!("{}-{role}", stem(path))).join(format!("{name}.fmu"));
+            copies.push((fmu, destination.clone()));
+            destination
         });
     }
-    copies.retain(|(fmu, home)| Digest::of_file(home).ok() != Some(fmu.digest));
-    if let Some((_, home)) = copies.iter().find(|(_, home)| home.exists() && !overwrite) {
-        return Err(DraftError::Exists(home.clone()));
+    copies.retain(|(fmu, destination)| Digest::of_file(destination).ok() != Some(fmu.digest));
+    if let Some((_, destination)) = copies.iter().find(|(_, destination)| destination.exists() && !overwrite) {
+        return Err(DraftError::Exists(destination.clone()));
     }
     fs::create_dir_all(folder).map_err(DraftError::io(folder))?;
-    for (fmu, home) in &copies {
-        home.parent().map_or(Ok(()), fs::create_dir_all).map_err(DraftError::io(home))?;
-        fmu.copy_to(home)?;
+    for (fmu, destination) in &copies {
+        destination.parent().map_or(Ok(()), fs::create_dir_all).map_err(DraftError::io(destination))?;
+        fmu.copy_to(destination)?;
     }
     let mut spellings = HashMap::new();
     let tables = draft.scenarios.iter().map(|scenario| scenario.table.as_path());
     for file in fmus(draft).map(|(fmu, _)| fmu.path.as_path()).chain(tables) {
-        spellings.insert(file, relative(homes.get(file).map_or(file, PathBuf::as_path), folder)?);
+        spellings.insert(file, relative(destinations.get(file).map_or(file, PathBuf::as_path), folder)?);
     }
     let text = yaml::render(draft, &spellings);
     let file = OpenOptions::new().write(true).create_new(!overwrite).create(true).truncate(true).open(path);
@@ -54,7 +54,7 @@ fn fmus(draft: &Draft) -> impl Iterator<Item = (&Fmu, &str)> {
     draft.modules.iter().map(|module| (&*module.fmu, "fmus")).chain(updated)
 }
 
-/// The way from `folder` to `file`, with forward slashes. A link to a file stays a link.
+/// The path from `folder` to `file`, with forward slashes. A link to a file stays a link.
 fn relative(file: &Path, folder: &Path) -> Result<String, DraftError> {
     let parent = folder_of(file);
     let target = fs::canonicalize(parent).map_err(DraftError::io(parent))?.join(file.file_name().unwrap_or_default());

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::DraftError;
-use super::draft::{Draft, Module, Update, free_name};
-use super::versions::{age, unnumbered, unversioned};
+use super::draft::{Draft, ModuleDraft, UpdateDraft, unique_name};
+use super::versions::{unnumbered, unversioned, version_order};
 use crate::fmu::Fmu;
 use crate::os::paths::{file_name, has_extension, stem};
 use crate::table::folded;
@@ -35,17 +35,17 @@ pub fn read(folder: &Path, pair_versions: bool) -> Result<Draft, DraftError> {
     let mut taken = HashSet::new();
     for (mut versions, own) in groups.into_values().zip(&stems) {
         let is_part = stems.iter().filter(|other| unnumbered(other) == unnumbered(own)).count() > 1;
-        let name = free_name(if is_part { unversioned(own) } else { unnumbered(own) }, &mut taken);
-        versions.sort_by_key(|path| age(&stem(path)));
+        let name = unique_name(if is_part { unversioned(own) } else { unnumbered(own) }, &mut taken);
+        versions.sort_by_key(|path| version_order(&stem(path)));
         let (oldest, newest) = (&versions[0], &versions[versions.len() - 1]);
-        let mut module = Module::new(name, Arc::new(Fmu::open(if pair_versions { oldest } else { newest })?));
+        let mut module = ModuleDraft::new(name, Arc::new(Fmu::open(if pair_versions { oldest } else { newest })?));
         if versions.len() > 1 {
             let files = words::list(versions.iter().map(|path| file_name(path)));
             let choice =
                 if pair_versions { "the first is the reference and the last the update" } else { "the last is used" };
             draft.notes.push(format!("{files} are taken for versions of {}: {choice}", module.name));
             if pair_versions {
-                module.update = Some(Update { fmu: Some(Arc::new(Fmu::open(newest)?)), ..Update::default() });
+                module.update = Some(UpdateDraft { fmu: Some(Arc::new(Fmu::open(newest)?)), ..UpdateDraft::default() });
             }
         }
         draft.modules.push(module);

@@ -3,26 +3,27 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::draft::{Draft, Scenario, free_name};
-use super::wiring::undirected;
+use super::draft::{Draft, ScenarioDraft, unique_name};
+use super::wiring::without_direction;
 use super::{DraftError, folder};
 use crate::os::paths::{file_name, stem};
-use crate::table::{INPUTS, Source};
+use crate::table::{INPUTS, TableFile};
 use crate::words;
 use crate::workflow::document::Link;
 use crate::workflow::time::Seconds;
 
 pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
-    let unfed = draft.loose.iter().filter(|(_, sources)| sources.is_empty());
+    let unfed = draft.unconnected.iter().filter(|(_, sources)| sources.is_empty());
     let unfed: Vec<(String, String)> = unfed.filter_map(|(to, _)| Some((to.clone(), draft.input(to)?.name))).collect();
     if unfed.is_empty() {
         return Ok(());
     }
-    // Any file may lie about; only those that open as tables are of interest.
+    // Files that do not open as tables are ignored.
     let paths = folder::nearest_files(folder, &["csv", "tsv", "xlsx", "parquet"]).unwrap_or_default();
-    let tables: Vec<_> = paths.iter().filter_map(|path| Some((path, Source::open(path).ok()?))).collect();
-    let feeds = |table: &Source| -> Vec<(String, String)> {
-        let column = |port: &str| table.find(port).or_else(|_| table.find(&undirected(port))).ok().map(str::to_owned);
+    let tables: Vec<_> = paths.iter().filter_map(|path| Some((path, TableFile::open(path).ok()?))).collect();
+    let feeds = |table: &TableFile| -> Vec<(String, String)> {
+        let column =
+            |port: &str| table.find(port).or_else(|_| table.find(&without_direction(port))).ok().map(str::to_owned);
         unfed.iter().filter_map(|(to, port)| Some((column(port)?, to.clone()))).collect()
     };
     let Some(wires) =
@@ -36,13 +37,17 @@ pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
             [_, .., last] => Seconds::meant_by(*last),
             _ => None,
         };
-        draft.scenarios.push(Scenario { name: free_name(&stem(path), &mut taken), table: path.to_path_buf(), end });
+        draft.scenarios.push(ScenarioDraft {
+            name: unique_name(&stem(path), &mut taken),
+            table: path.to_path_buf(),
+            end,
+        });
     }
     let files = words::list(draft.scenarios.iter().map(|scenario| file_name(&scenario.table)));
     let fed = words::list(wires.iter().map(|(_, to)| format!("`{to}`")));
     draft.notes.push(format!("the columns of {files} feed {fed}, and each table is a scenario"));
     for (column, to) in wires {
-        draft.loose.shift_remove(&to);
+        draft.unconnected.shift_remove(&to);
         draft.connections.push(Link::plain(format!("{INPUTS}{column}"), to));
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::DraftError;
-use super::draft::{Draft, Module, Update};
+use super::draft::{Draft, ModuleDraft, UpdateDraft};
 use super::versions::{unnumbered, unversioned};
 use crate::fmu::{Causality, Fmu, Port};
 use crate::os::paths::{file_name, stem};
@@ -12,8 +12,8 @@ use crate::words;
 
 type Key = fn(&Fmu) -> String;
 
-/// What two versions may share, the surest first, with the words for a pairing that is a guess.
-const LIKENESSES: [(Key, Option<&str>); 5] = [
+/// What pairs two versions, the most reliable first. A pairing that is only a guess has a reason to show.
+const PAIRING_KEYS: [(Key, Option<&str>); 5] = [
     (|fmu| stem(&fmu.path), None),
     (|fmu| folded(unversioned(&stem(&fmu.path))), None),
     (|fmu| folded(unnumbered(&stem(&fmu.path))), Some("their names differ only in a number")),
@@ -39,8 +39,8 @@ fn share_a_port(a: &Fmu, b: &Fmu) -> bool {
 pub fn with_files(draft: &mut Draft, updated: Draft) {
     let Draft { modules: mut unpaired, notes, .. } = updated;
     draft.notes.extend(notes);
-    let mut waiting: Vec<&mut Module> = draft.modules.iter_mut().collect();
-    for (key, guess) in LIKENESSES {
+    let mut waiting: Vec<&mut ModuleDraft> = draft.modules.iter_mut().collect();
+    for (key, guess) in PAIRING_KEYS {
         let keys: Vec<String> = unpaired.iter().map(|new| key(&new.fmu)).collect();
         let mut own_keys = keys.iter();
         unpaired.retain(|new| {
@@ -53,7 +53,7 @@ pub fn with_files(draft: &mut Draft, updated: Draft) {
             }
             // A guess needs a port in common: exporters call many a model `untitled`.
             let fits = |old: &Fmu| key(old) == *own && (guess.is_none() || share_a_port(old, &new.fmu));
-            let olds: Vec<&mut Module> = waiting.extract_if(.., |old| fits(&old.fmu)).collect();
+            let olds: Vec<&mut ModuleDraft> = waiting.extract_if(.., |old| fits(&old.fmu)).collect();
             let is_left = olds.is_empty();
             for old in olds {
                 let (from, to) = (file_name(&old.fmu.path), file_name(&new.fmu.path));
@@ -62,7 +62,7 @@ pub fn with_files(draft: &mut Draft, updated: Draft) {
                     continue;
                 }
                 draft.notes.extend(guess.map(|guess| format!("{to} is taken for the update of {from}: {guess}")));
-                old.update = Some(Update { fmu: Some(new.fmu.clone()), ..Update::default() });
+                old.update = Some(UpdateDraft { fmu: Some(new.fmu.clone()), ..UpdateDraft::default() });
             }
             is_left
         });
@@ -98,10 +98,10 @@ pub fn with_system(draft: &mut Draft, mut updated: Draft) -> Result<(), DraftErr
         let Some(new) = updated.modules.iter().find(|new| new.name == old.name) else { continue };
         let changed = |name: &&String| old.parameters.get(*name) != new.parameters.get(*name);
         let names = old.parameters.keys().chain(new.parameters.keys()).filter(changed);
-        let update = Update {
+        let update = UpdateDraft {
             fmu: (old.fmu.digest != new.fmu.digest).then(|| new.fmu.clone()),
             parameters: names.map(|name| (name.clone(), new.parameters.get(name).cloned())).collect(),
-            ..Update::default()
+            ..UpdateDraft::default()
         };
         old.update = (update.fmu.is_some() || !update.parameters.is_empty()).then_some(update);
         if old.interface != new.interface {
@@ -116,7 +116,7 @@ pub fn with_system(draft: &mut Draft, mut updated: Draft) -> Result<(), DraftErr
     Ok(())
 }
 
-/// Takes a port that an update lacks for one that it brings, where the names are near.
+/// Guesses that a port was renamed, where an update drops one and adds one with a similar name.
 pub fn guess_renames(draft: &mut Draft) {
     for module in &mut draft.modules {
         for causality in [Causality::Input, Causality::Output] {
@@ -126,14 +126,14 @@ pub fn guess_renames(draft: &mut Draft) {
                 let others: HashSet<&str> = other.iter().map(|port| port.name.as_str()).collect();
                 ports.iter().filter(|port| !others.contains(port.name.as_str())).cloned().collect()
             };
-            let (lost, mut fresh) = (only_in(&olds, &news), only_in(&news, &olds));
+            let (lost, mut added) = (only_in(&olds, &news), only_in(&news, &olds));
             for old in &lost {
-                let alike = fresh.iter().filter(|new| new.kind == old.kind).map(|new| new.name.as_str());
+                let alike = added.iter().filter(|new| new.kind == old.kind).map(|new| new.name.as_str());
                 let Some(successor) = words::nearest(&old.name, alike).map(str::to_owned) else {
                     draft.notes.push(format!("the update of {} has no {causality} `{}`", module.name, old.name));
                     continue;
                 };
-                fresh.retain(|new| new.name != successor);
+                added.retain(|new| new.name != successor);
                 draft
                     .notes
                     .push(format!("`{successor}` is taken for the new name of `{}`", module.qualified(&old.name)));

@@ -1,6 +1,6 @@
 //! Chooses the start, the stop and the steps of a draft.
 
-use super::draft::{Draft, Module};
+use super::draft::{Draft, ModuleDraft};
 use crate::fmu::{Capabilities, Experiment, Interface};
 use crate::words::significant;
 use crate::workflow::time::Seconds;
@@ -57,13 +57,13 @@ fn defaults(draft: &Draft, part: fn(&Experiment) -> Option<f64>) -> impl Iterato
     parts.filter(|value| value.is_finite())
 }
 
-fn co_simulation(module: &Module) -> Option<&Capabilities> {
+fn co_simulation(module: &ModuleDraft) -> Option<&Capabilities> {
     let capabilities = module.fmu.description.capabilities(Interface::CoSimulation);
     capabilities.filter(|_| module.interface != Some(Interface::ModelExchange))
 }
 
 /// The default step of an FMU that cannot vary its step. Many such FMUs take no other.
-fn fixed_step(module: &Module) -> Option<Seconds> {
+fn fixed_step(module: &ModuleDraft) -> Option<Seconds> {
     co_simulation(module).filter(|capabilities| !capabilities.variable_step)?;
     Seconds::meant_by(module.fmu.description.experiment.step.filter(|step| *step > 0.0)?)
 }

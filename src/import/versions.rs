@@ -1,4 +1,4 @@
-//! Tells a module's name from the version in a file's name.
+//! Splits a file's name into a module's name and its version.
 
 const SEPARATORS: [char; 4] = ['-', '_', ' ', '.'];
 const OLD: [&str; 3] = ["old", "ref", "reference"];
@@ -33,7 +33,7 @@ pub fn unnumbered(stem: &str) -> &str {
 }
 
 /// Sorts the versions of one module from the oldest to the newest.
-pub fn age(stem: &str) -> (i8, Vec<u64>) {
+pub fn version_order(stem: &str) -> (i8, Vec<u64>) {
     let suffix = stem[unversioned(stem).len()..].trim_start_matches(SEPARATORS).to_lowercase();
     let numbers = suffix.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
     (i8::from(NEW.contains(&suffix.as_str())) - i8::from(OLD.contains(&suffix.as_str())), numbers.collect())
@@ -56,6 +56,6 @@ mod tests {
 
     #[test]
     fn sorts_versions_by_their_numbers() {
-        assert!(["a_old", "a", "a-1.9", "a-1.10", "a_v2", "a_new"].map(age).is_sorted_by(|a, b| a < b));
+        assert!(["a_old", "a", "a-1.9", "a-1.10", "a_v2", "a_new"].map(version_order).is_sorted_by(|a, b| a < b));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::draft::{Draft, Module, Update};
+use super::draft::{Draft, ModuleDraft, UpdateDraft};
 use crate::fmu::{Interface, Value};
 use crate::table::{INPUTS, split_name};
 use crate::workflow::document::{FORMAT, Link};
@@ -65,7 +65,7 @@ pub fn render(draft: &Draft, paths: &Paths<'_>) -> String {
     lines.0
 }
 
-fn write_module(lines: &mut Lines, module: &Module, paths: &Paths<'_>) {
+fn write_module(lines: &mut Lines, module: &ModuleDraft, paths: &Paths<'_>) {
     lines.add(1, format!("{}:", scalar(&module.name)));
     lines.add(2, format!("fmu: {}", scalar(&paths[module.fmu.path.as_path()])));
     if let Some(step) = module.step {
@@ -81,7 +81,7 @@ fn write_module(lines: &mut Lines, module: &Module, paths: &Paths<'_>) {
         "parameters",
         module.parameters.iter().map(|(name, own)| format!("{}: {}", scalar(name), value(own))),
     );
-    let Some(Update { fmu, parameters, rename, connections }) = &module.update else { return };
+    let Some(UpdateDraft { fmu, parameters, rename, connections }) = &module.update else { return };
     lines.add(2, "update:");
     if let Some(fmu) = fmu {
         lines.add(3, format!("fmu: {}", scalar(&paths[fmu.path.as_path()])));
@@ -97,7 +97,7 @@ fn write_module(lines: &mut Lines, module: &Module, paths: &Paths<'_>) {
 fn write_connections(lines: &mut Lines, draft: &Draft) {
     lines.add(0, "");
     lines.block(0, "connections", draft.connections.iter().map(connection));
-    if draft.loose.is_empty() {
+    if draft.unconnected.is_empty() {
         return;
     }
     if draft.connections.is_empty() {
@@ -107,7 +107,7 @@ fn write_connections(lines: &mut Lines, draft: &Draft) {
         1,
         "Nothing feeds these inputs, so they keep their start values. `inputs.NAME` is a column of a table.",
     );
-    for (to, sources) in &draft.loose {
+    for (to, sources) in &draft.unconnected {
         let column = [format!("{INPUTS}{}", split_name(to).map_or("", |(_, variable)| variable))];
         for from in if sources.is_empty() { &column[..] } else { sources } {
             lines.comment(1, connection(&Link::plain(from, to)));
@@ -118,7 +118,7 @@ fn write_connections(lines: &mut Lines, draft: &Draft) {
 fn write_scenarios(lines: &mut Lines, draft: &Draft, paths: &Paths<'_>) {
     if !draft.scenarios.is_empty() {
         lines.add(0, "\nscenarios:");
-    } else if !draft.loose.is_empty() {
+    } else if !draft.unconnected.is_empty() {
         lines.add(0, "\n# scenarios:\n#   cycle: {inputs: cycle.csv}");
     }
     for scenario in &draft.scenarios {

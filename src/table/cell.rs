@@ -44,7 +44,7 @@ impl Kind {
 pub struct Texts(BTreeMap<u64, String>);
 
 impl Texts {
-    /// Remembers `text` and gives its cell. The empty string is 0.
+    /// Remembers `text` and returns its cell. The empty string is 0.
     pub fn cell(&mut self, text: &str) -> f64 {
         if text.is_empty() {
             return 0.0;

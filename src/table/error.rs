@@ -11,19 +11,19 @@ pub enum TableError {
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
-    /// The file's content or name is wrong. The message has the place, the cause and the mend.
+    /// The file's content or name is wrong. The message has the place, the cause and the remedy.
     #[error("{}{separator}{message}", path.display(), separator = if *located { ", " } else { ": " })]
     Invalid { path: PathBuf, located: bool, message: String },
 }
 
-/// A fault in a file's content, before the file's name is put to it.
+/// A fault in a file's content, without the file's name.
 #[derive(Debug)]
-pub(super) struct Defect {
+pub(super) struct ContentError {
     place: Option<String>,
     message: String,
 }
 
-impl Defect {
+impl ContentError {
     pub fn new(message: impl Into<String>) -> Self {
         Self { place: None, message: message.into() }
     }

@@ -1,6 +1,6 @@
 //! Keeps a spreadsheet from running the text of a CSV cell as a formula.
 
-/// Whether `text` is written behind an apostrophe. Text that only looks guarded is too, so that reading undoes it.
+/// Whether `text` is written behind an apostrophe. So is `'=x`, so that reading can always remove one.
 pub fn needs_guard(text: &str) -> bool {
     text.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '\t', '\r'])
 }

@@ -111,8 +111,8 @@ impl<'de> Deserialize<'de> for Seconds {
             },
             other => other.as_f64().and_then(Self::from_decimal),
         };
-        let mend = "write seconds as a plain number, such as 0.1, or as a fraction, such as 1/60";
-        seconds.ok_or_else(|| de::Error::custom(format!("{written} is not a usable time; {mend}")))
+        let hint = "write seconds as a plain number, such as 0.1, or as a fraction, such as 1/60";
+        seconds.ok_or_else(|| de::Error::custom(format!("{written} is not a usable time; {hint}")))
     }
 }
 

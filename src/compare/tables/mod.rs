@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 pub use self::signal::{Found, SignalResult};
 use crate::compare::tube::{self, Tube};
-use crate::table::{Column, Kind, Need, Source, TIME, Table, TableError, folded};
+use crate::table::{Column, Kind, Need, TIME, Table, TableError, TableFile, folded};
 use crate::words;
 
 /// How many signals keep their curves for the report.
@@ -56,13 +56,13 @@ pub fn compare(
     tube: Tube,
     patterns: &[String],
 ) -> Result<TableComparison, CompareError> {
-    let source = Source::open(reference)?;
+    let source = TableFile::open(reference)?;
     let names = chosen(&source, reference, patterns)?;
     let expected = source.read(&names.iter().map(|&name| (name, Need::AsWritten)).collect::<Vec<_>>())?;
     let known: HashSet<String> = source.names().map(str::to_owned).collect();
     drop(source);
 
-    let source = Source::open(actual)?;
+    let source = TableFile::open(actual)?;
     let present: HashSet<String> = source.names().map(folded).collect();
     let (mut signals, mut pairs, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
     for column in &expected.columns[1..] {
@@ -103,7 +103,7 @@ pub fn compare(
     })
 }
 
-fn chosen<'a>(source: &'a Source, path: &Path, patterns: &[String]) -> Result<IndexSet<&'a str>, CompareError> {
+fn chosen<'a>(source: &'a TableFile, path: &Path, patterns: &[String]) -> Result<IndexSet<&'a str>, CompareError> {
     let mut names = IndexSet::new();
     if patterns.is_empty() {
         names.extend(source.names());

@@ -9,7 +9,7 @@ fn schedule(design: Design, order: Order, modules: usize, blocks: usize, seed: u
     Schedule::draw(&Settings { design, block: 3, order, seed }, &names, 3 * blocks).unwrap()
 }
 
-fn layout(schedules: &[Schedule]) -> Result<Layout, Uncalibrated> {
+fn recovered(schedules: &[Schedule]) -> Result<DrawnSchedule, Uncalibrated> {
     let table = |schedule: &Schedule| {
         let rows = 0..=schedule.block * schedule.blocks.len();
         let count = |name| Column::real(name, rows.clone().map(|row| row as f64).collect());
@@ -23,15 +23,15 @@ fn layout(schedules: &[Schedule]) -> Result<Layout, Uncalibrated> {
     };
     let tables: Vec<Table> = schedules.iter().map(table).collect();
     let switched = tables.iter().map(|table| Named { name: "t", table }).collect();
-    Layout::of(&Experiment::new(&Tables { switched, ..Tables::default() }, &[], &mut Vec::new()).unwrap())
+    DrawnSchedule::of(&Experiment::new(&Tables { switched, ..Tables::default() }, &[], &mut Vec::new()).unwrap())
 }
 
 #[test]
 fn recovers_the_blocks_and_the_pairs_of_a_full_factorial() {
     let drawn = schedule(Design::FullFactorial, Order::Random, 3, 40, 1);
-    let layout = layout(std::slice::from_ref(&drawn)).unwrap();
-    assert_eq!(layout.draws, drawn.blocks);
-    let pairs = layout.pairs(1).unwrap();
+    let recovered = recovered(std::slice::from_ref(&drawn)).unwrap();
+    assert_eq!(recovered.draws, drawn.blocks);
+    let pairs = recovered.pairs(1).unwrap();
     assert_eq!(pairs.len(), 20);
     for (updated, reference) in pairs {
         let (a, b) = (&drawn.blocks[updated], &drawn.blocks[reference]);
@@ -42,15 +42,15 @@ fn recovers_the_blocks_and_the_pairs_of_a_full_factorial() {
 #[test]
 fn an_inverse_run_shares_its_draws_and_another_seed_does_not() {
     let [first, other] = [1, 2].map(|seed| schedule(Design::Random, Order::Random, 5, 30, seed));
-    let layout = layout(&[first.clone(), first.inverse(), other]).unwrap();
-    assert_eq!((layout.blocks.len(), layout.draws.len(), layout.pairs(0)), (90, 60, None));
-    let block = &layout.blocks[31];
+    let recovered = recovered(&[first.clone(), first.inverse(), other]).unwrap();
+    assert_eq!((recovered.blocks.len(), recovered.draws.len(), recovered.pairs(0)), (90, 60, None));
+    let block = &recovered.blocks[31];
     assert_eq!((block.draw, block.sign, block.steps.clone()), (1, -1.0, 93..96));
 }
 
 #[test]
 fn refuses_schedules_that_were_not_drawn_at_random_or_are_short() {
-    let refusal = |schedule| layout(&[schedule]).err();
+    let refusal = |schedule| recovered(&[schedule]).err();
     for (design, modules, blocks) in
         [(Design::FullFactorial, 1, 60), (Design::FullFactorial, 5, 32), (Design::Fractional, 9, 70)]
     {
@@ -69,9 +69,9 @@ fn p_values_are_uniform_for_errors_that_drift_and_follow_another_module() {
         let p_values = |seed: u64| {
             let drawn = schedule(design, Order::Random, 3, 64, seed);
             let error = |step: usize, _| (step as f64 / 17.0).sin() + 3.0 * f64::from(drawn.at_row(step + 1)[0]);
-            let misfit = Misfit { errors: Matrix::from_fn(192, 1, error), context: Matrix::zeros(192, 0) };
-            let layout = layout(&[drawn]).unwrap();
-            [0, 1].map(|module| p_value(&layout, module, &misfit, 1000))
+            let residuals = Residuals { errors: Matrix::from_fn(192, 1, error), context: Matrix::zeros(192, 0) };
+            let recovered = recovered(&[drawn]).unwrap();
+            [0, 1].map(|module| p_value(&recovered, module, &residuals, 1000))
         };
         let (guilty, innocent): (Vec<f64>, Vec<f64>) = (0..60).map(p_values).map(Into::into).unzip();
         assert!(guilty.iter().all(|&p_value| p_value == 0.001), "{guilty:?}");

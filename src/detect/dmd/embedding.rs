@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::model::{Prediction, SHOWN_STEPS};
 use crate::detect::algebra::{self, Matrix, column};
 use crate::detect::autoencoder::{Autoencoder, GOOD_ERROR};
-use crate::detect::experiment::{Experiment, Scale, standardised};
+use crate::detect::experiment::{Experiment, Scaling, standardised};
 use crate::detect::{DetectError, Latent, Options};
 use crate::table::Table;
 use crate::words::{count, significant};
@@ -25,7 +25,7 @@ pub struct Space {
     pub names: Vec<String>,
     /// The signals, then the imposed variables.
     sources: Vec<String>,
-    scales: Vec<Scale>,
+    scales: Vec<Scaling>,
     signals: usize,
     autoencoder: Option<Autoencoder>,
 }

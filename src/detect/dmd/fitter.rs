@@ -49,7 +49,7 @@ impl<'a> Fitter<'a> {
     }
 
     /// Whether a fit keeps only a few matrices in memory, so that many can run side by side.
-    pub fn is_light(&self) -> bool {
+    pub fn needs_little_memory(&self) -> bool {
         self.norm == Norm::L2
     }
 
@@ -99,5 +99,5 @@ pub fn fit_absolutes(design: &Design, outputs: &[usize], exactly: bool) -> Optio
         Some((design.residual(output, &coefficients), coefficients))
     };
     let (residuals, columns): (Vec<f64>, Vec<Vec<f64>>) = outputs.par_iter().map(fit).collect::<Option<_>>()?;
-    Some(Solution { coefficients: algebra::from_columns(design.prices.len(), columns), residuals })
+    Some(Solution { coefficients: algebra::from_columns(design.lambdas.len(), columns), residuals })
 }

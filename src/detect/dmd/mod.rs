@@ -17,19 +17,19 @@ pub use model::{Prediction, Transition};
 pub use ranking::Candidate;
 pub use reference::Dmdc;
 
-use super::calibration::{Layout, Uncalibrated};
+use super::calibration::{DrawnSchedule, Uncalibrated};
 use super::experiment::Experiment;
 use super::{DetectError, Norm, Options};
 use embedding::Space;
-use selection::{Correlations, MOST_SIGNALS};
+use selection::{Correlations, MAX_SIGNALS};
 use steps::Steps;
 
 /// The share of its variance that a signal must add to be modelled.
-const LEAST_NEW_FOR_RANKING: f64 = 1e-4;
-/// Plain least squares needs more room between its variables than a penalised fit does.
-const LEAST_NEW_FOR_DMDC: f64 = 1e-2;
+const MIN_UNEXPLAINED_FOR_RANKING: f64 = 1e-4;
+/// Plain least squares tolerates less collinearity than a penalised fit does.
+const MIN_UNEXPLAINED_FOR_DMDC: f64 = 1e-2;
 /// Choosing among more signals would take minutes.
-const MOST_CANDIDATES: usize = 1000;
+const MAX_CANDIDATES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct MixedDmd {
@@ -56,12 +56,12 @@ pub struct MixedDmd {
 pub fn run(
     experiment: &Experiment,
     options: &Options,
-    layout: &Result<Layout, Uncalibrated>,
+    drawn: &Result<DrawnSchedule, Uncalibrated>,
     warnings: &mut Vec<String>,
 ) -> Result<(MixedDmd, Vec<(usize, f64)>), DetectError> {
     let candidates = experiment.signals.len();
-    if !(1..=MOST_CANDIDATES).contains(&candidates) {
-        let need = format!("1 to {MOST_CANDIDATES} numeric signals that vary");
+    if !(1..=MAX_CANDIDATES).contains(&candidates) {
+        let need = format!("1 to {MAX_CANDIDATES} numeric signals that vary");
         return Err(DetectError::Request(format!(
             "MixED-DMD needs {need}, not {candidates}: choose them with --signals"
         )));
@@ -73,7 +73,7 @@ pub fn run(
     let affordable = (experiment.steps() / (2 * terms)).saturating_sub(experiment.imposed.len());
     let signals = match experiment.chosen {
         true => experiment.signals.clone(),
-        false => correlations.least_correlated(LEAST_NEW_FOR_RANKING, affordable.clamp(1, MOST_SIGNALS)),
+        false => correlations.least_correlated(MIN_UNEXPLAINED_FOR_RANKING, affordable.clamp(1, MAX_SIGNALS)),
     };
     let (space, embedding) = Space::new(experiment, &signals, options, warnings)?;
     if space.names.len() > affordable {
@@ -83,12 +83,12 @@ pub fn run(
         return Err(DetectError::table(&experiment.runs[0].switched, problem));
     }
     let ranked = ranking::rank(&Steps::of(experiment, &space), &space, &subsets, options, warnings)?;
-    let independent = correlations.least_correlated(LEAST_NEW_FOR_DMDC, affordable.min(MOST_SIGNALS));
+    let independent = correlations.least_correlated(MIN_UNEXPLAINED_FOR_DMDC, affordable.min(MAX_SIGNALS));
     let dmdc = Dmdc::fit(experiment, &independent)?;
 
-    let tests = match layout {
+    let tests = match drawn {
         _ if !options.calibrate => Vec::new(),
-        Ok(layout) => significance::test(experiment, &space, layout, options.seed)?,
+        Ok(drawn) => significance::test(experiment, &space, drawn, options.seed)?,
         Err(reason) => {
             warnings.push(format!("MixED-DMD gives its ranking but cannot be calibrated, because {reason}"));
             Vec::new()

@@ -15,13 +15,13 @@ use crate::detect::algebra::{self, Matrix, column};
 use crate::detect::{DetectError, Options};
 use crate::words::significant;
 
-const MOST_SUBSETS: f64 = 5000.0;
-const LARGEST_SUBSET: usize = 6;
-const MOST_COEFFICIENTS: usize = 2500;
+const MAX_SUBSETS: f64 = 5000.0;
+const MAX_SUBSET: usize = 6;
+const MAX_COEFFICIENTS: usize = 2500;
 /// Eigenvalues cost more than a fit does, so only this many of the best subsets get them.
 const WITH_RADII: usize = 10;
 /// A fast solver that misses Clarabel's score by more than this share could misplace a subset.
-const LARGEST_GAP: f64 = 5e-4;
+const MAX_GAP: f64 = 5e-4;
 
 /// One subset's fit.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -50,12 +50,12 @@ pub struct Ranked {
 
 pub fn subsets(modules: usize, sizes: &RangeInclusive<usize>) -> Result<Vec<Vec<usize>>, DetectError> {
     let sizes = modules.min(*sizes.start())..=modules.min(*sizes.end());
-    if sizes.is_empty() || sizes.contains(&0) || *sizes.end() > LARGEST_SUBSET {
-        return Err(DetectError::Request(format!("MixED-DMD's subsets have 1 to {LARGEST_SUBSET} modules")));
+    if sizes.is_empty() || sizes.contains(&0) || *sizes.end() > MAX_SUBSET {
+        return Err(DetectError::Request(format!("MixED-DMD's subsets have 1 to {MAX_SUBSET} modules")));
     }
     let count: f64 = sizes.clone().map(|size| algebra::subset_count(modules, size)).sum();
-    if count > MOST_SUBSETS {
-        let problem = format!("MixED-DMD would fit {count} subsets, over {MOST_SUBSETS}: choose a smaller size");
+    if count > MAX_SUBSETS {
+        let problem = format!("MixED-DMD would fit {count} subsets, over {MAX_SUBSETS}: choose a smaller size");
         return Err(DetectError::Request(problem));
     }
     Ok(sizes.flat_map(|size| algebra::subsets(modules, size)).collect())
@@ -70,9 +70,9 @@ pub fn rank(
 ) -> Result<Ranked, DetectError> {
     let width = space.columns().len();
     let coefficients = subsets.iter().map(|subset| width << subset.len()).max().unwrap_or(0);
-    if coefficients > MOST_COEFFICIENTS {
+    if coefficients > MAX_COEFFICIENTS {
         return Err(DetectError::Request(format!(
-            "MixED-DMD would fit {coefficients} coefficients for each signal, over {MOST_COEFFICIENTS}: choose fewer \
+            "MixED-DMD would fit {coefficients} coefficients for each signal, over {MAX_COEFFICIENTS}: choose fewer \
              signals or smaller subsets"
         )));
     }
@@ -83,7 +83,7 @@ pub fn rank(
         Ok::<_, DetectError>((candidate, Some((subset.clone(), solution))))
     };
     let mut fits = Vec::with_capacity(subsets.len());
-    for batch in subsets.chunks(if fitter.is_light() { 64 } else { 1 }) {
+    for batch in subsets.chunks(if fitter.needs_little_memory() { 64 } else { 1 }) {
         fits.extend(batch.par_iter().map(fit).collect::<Result<Vec<_>, _>>()?);
         fits.sort_by(|a, b| a.0.score.total_cmp(&b.0.score));
         fits.iter_mut().skip(WITH_RADII).for_each(|(_, solution)| *solution = None);
@@ -97,7 +97,7 @@ pub fn rank(
     let (subset, best) = kept.into_iter().flatten().next().ok_or(DetectError::Numerical("MixED-DMD's program"))?;
 
     let solver_gap = if options.exact { None } else { fitter.check(&subset, &best) };
-    if let Some(gap) = solver_gap.filter(|&gap| gap > LARGEST_GAP) {
+    if let Some(gap) = solver_gap.filter(|&gap| gap > MAX_GAP) {
         let percent = significant(100.0 * gap, 2);
         warnings.push(format!("MixED-DMD's fast solver missed Clarabel's score by {percent} %: repeat with --exact"));
     }

@@ -3,7 +3,7 @@
 use crate::detect::algebra::{self, Matrix, Span, column};
 use crate::detect::experiment::{Experiment, standardised};
 
-pub const MOST_SIGNALS: usize = 64;
+pub const MAX_SIGNALS: usize = 64;
 const CHUNK: usize = 1024;
 
 /// The cross products of the standardised signals and imposed variables over the references.
@@ -29,9 +29,9 @@ impl<'a> Correlations<'a> {
         Self { signals: &experiment.signals, gram }
     }
 
-    /// Takes the signal that those taken so far explain least, again and again, while it adds more than `least_new` of
-    /// its variance. Gives at least one, in the table's order.
-    pub fn least_correlated(&self, least_new: f64, most: usize) -> Vec<String> {
+    /// Repeatedly takes the signal that those taken so far explain least, while more than `min_unexplained` of its
+    /// variance is left. Gives at least one, in the table's order.
+    pub fn least_correlated(&self, min_unexplained: f64, most: usize) -> Vec<String> {
         let mut span = Span::new(self.gram.clone());
         let mut taken = Vec::new();
         while taken.len() < most {
@@ -40,7 +40,7 @@ impl<'a> Correlations<'a> {
                 if span.unexplained(next) > span.unexplained(best) * (1.0 + 1e-6) { next } else { best }
             };
             match (0..self.signals.len()).reduce(newer) {
-                Some(best) if span.add(best, least_new) => taken.push(best),
+                Some(best) if span.add(best, min_unexplained) => taken.push(best),
                 _ => break,
             }
         }

@@ -1,4 +1,4 @@
-//! Whether a module's corrective matrix is more than a redrawn switch would earn.
+//! Tests whether a module's corrective matrix improves the fit more than it would with a random switch.
 //!
 //! To first order, the gain from a correction is set by the products of the uncorrected model's errors with the
 //! variables that the correction would multiply, summed over the steps in which it is on. That is linear in the switch,
@@ -9,10 +9,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::embedding::Space;
-use super::selection::MOST_SIGNALS;
+use super::selection::MAX_SIGNALS;
 use crate::detect::DetectError;
 use crate::detect::algebra::{self, Matrix, column};
-use crate::detect::calibration::{self, Layout, MOST_CONTEXT, Misfit, Sample};
+use crate::detect::calibration::{self, DrawnSchedule, MAX_CONTEXT, Residuals, Sample};
 use crate::detect::experiment::{Experiment, own_or_all, standardised};
 use crate::table::Table;
 
@@ -23,7 +23,7 @@ use crate::table::Table;
 pub fn test(
     experiment: &Experiment,
     space: &Space,
-    layout: &Layout,
+    drawn: &DrawnSchedule,
     seed: u64,
 ) -> Result<Vec<(usize, f64)>, DetectError> {
     let shared_names = space.columns();
@@ -32,18 +32,18 @@ pub fn test(
             own_or_all(module, &experiment.signals).into_iter().map(|own| experiment.signals[own].clone()).collect();
         let scales = experiment.scales(&own);
         let others: Vec<usize> = (0..shared_names.len()).filter(|&other| !own.contains(&shared_names[other])).collect();
-        let misfit = Misfit::of(experiment, |table: &Table| {
+        let residuals = Residuals::of(experiment, |table: &Table| {
             let (own, shared) = (standardised(table, &own, &scales), space.rows(table));
             let steps = table.rows() - 1;
             let own_before = |most: usize| (0..own.ncols().min(most)).map(|index| rows_of(&own, index, 0..steps));
             let shared_before = others.iter().map(|&index| rows_of(&shared, index, 0..steps));
             Sample {
-                features: algebra::from_columns(steps, own_before(MOST_SIGNALS).chain(shared_before)),
+                features: algebra::from_columns(steps, own_before(MAX_SIGNALS).chain(shared_before)),
                 targets: algebra::from_columns(steps, (0..own.ncols()).map(|index| rows_of(&own, index, 1..steps + 1))),
-                context: algebra::from_columns(steps, own_before(MOST_CONTEXT)),
+                context: algebra::from_columns(steps, own_before(MAX_CONTEXT)),
             }
         })?;
-        Ok((index, calibration::p_value(layout, index, &misfit, seed)))
+        Ok((index, calibration::p_value(drawn, index, &residuals, seed)))
     };
     experiment.modules.par_iter().enumerate().map(test).collect()
 }

@@ -1,7 +1,7 @@
 //! The steps of the references and the switched runs, as MixED-DMD's programs see them.
 
 use super::embedding::Space;
-use super::solve::{Moments, Part};
+use super::solve::{Moments, StepBatch};
 use crate::detect::algebra::{self, Matrix, column};
 use crate::detect::experiment::Experiment;
 use crate::words::significant;
@@ -31,7 +31,7 @@ impl Trajectory<'_> {
     }
 
     /// The steps that leave `rows`, all of them in one cell.
-    fn part(&self, rows: &[usize], cell: usize, outputs: usize) -> Part {
+    fn part(&self, rows: &[usize], cell: usize, outputs: usize) -> StepBatch {
         let gather = |width: usize, ahead: usize| {
             let cells = |index| {
                 let values = &column(&self.rows, index)[ahead..];
@@ -39,7 +39,7 @@ impl Trajectory<'_> {
             };
             algebra::from_columns(rows.len(), (0..width).map(cells))
         };
-        Part { cell, before: gather(self.rows.ncols(), 0), after: gather(outputs, 1) }
+        StepBatch { cell, before: gather(self.rows.ncols(), 0), after: gather(outputs, 1) }
     }
 }
 
@@ -66,11 +66,11 @@ impl<'a> Steps<'a> {
     }
 
     /// Every `stride`th step, grouped by which modules of the subset were updated in it.
-    pub fn parts(&self, subset: &[usize], stride: usize) -> Vec<Part> {
+    pub fn parts(&self, subset: &[usize], stride: usize) -> Vec<StepBatch> {
         (0..1 << subset.len()).flat_map(|cell| self.cell_parts(subset, cell, stride)).collect()
     }
 
-    fn cell_parts(&self, subset: &[usize], cell: usize, stride: usize) -> impl Iterator<Item = Part> {
+    fn cell_parts(&self, subset: &[usize], cell: usize, stride: usize) -> impl Iterator<Item = StepBatch> {
         self.tables.iter().flat_map(move |table| {
             let steps = (0..table.rows.nrows() - 1).step_by(stride);
             let rows: Vec<usize> = steps.filter(|&row| table.cell(subset, row) == cell).collect();
@@ -87,7 +87,7 @@ impl<'a> Steps<'a> {
     }
 
     /// At most `most` steps, evenly spread over the last table, each with the time at its end.
-    pub fn shown(&self, subset: &[usize], most: usize) -> Vec<(f64, Part)> {
+    pub fn shown(&self, subset: &[usize], most: usize) -> Vec<(f64, StepBatch)> {
         let Some(table) = self.tables.last() else { return Vec::new() };
         let steps = table.rows.nrows() - 1;
         let step = |row: usize| (table.time[row + 1], table.part(&[row], table.cell(subset, row), self.outputs));

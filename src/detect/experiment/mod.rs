@@ -11,12 +11,12 @@ use crate::table::{Column, Table};
 use crate::words::{count, significant};
 
 /// With fewer rows every fit is exact, whatever the modules do.
-const FEWEST_ROWS: usize = 20;
-/// Differences under this share of a column's largest value are put down to rounding.
+const MIN_ROWS: usize = 20;
+/// Differences under this share of a column's largest value count as rounding.
 pub const ROUNDING: f64 = 1e-11;
 
 /// One switched run, with the tables that belong to it.
-pub struct Run<'a> {
+pub struct SwitchedRun<'a> {
     pub switched: Named<'a>,
     pub replay: Option<Named<'a>>,
     /// The reference of the same cycle, which has at least as many rows.
@@ -26,7 +26,7 @@ pub struct Run<'a> {
 }
 
 pub struct Experiment<'a> {
-    pub runs: Vec<Run<'a>>,
+    pub runs: Vec<SwitchedRun<'a>>,
     pub references: Vec<Named<'a>>,
     /// The switched modules, in the order of their columns.
     pub modules: Vec<String>,
@@ -40,9 +40,9 @@ pub struct Experiment<'a> {
     pub chosen: bool,
 }
 
-/// Where a column lies and how widely it varies.
+/// The mean and the standard deviation by which a column is standardised.
 #[derive(Clone, Copy, Debug)]
-pub struct Scale {
+pub struct Scaling {
     mean: f64,
     deviation: f64,
 }
@@ -64,8 +64,8 @@ impl<'a> Experiment<'a> {
         tables.reference.iter().try_for_each(switches::check_absent)?;
         let (modules, switches) = switches::read(&tables.switched, warnings)?;
         let signals::Choice { imposed, judged, signals } = signals::choose(tables, wanted, warnings)?;
-        let runs: Vec<Run> = (switches.into_iter().enumerate())
-            .map(|(index, updated)| Run {
+        let runs: Vec<SwitchedRun> = (switches.into_iter().enumerate())
+            .map(|(index, updated)| SwitchedRun {
                 switched: tables.switched[index],
                 replay: tables.replay.get(index).copied(),
                 reference: matching_reference(tables, index, &imposed),
@@ -86,14 +86,14 @@ impl<'a> Experiment<'a> {
     }
 
     /// The scale of each column in the references, or in the switched runs where it does not vary in the references.
-    pub fn scales(&self, names: &[String]) -> Vec<Scale> {
+    pub fn scales(&self, names: &[String]) -> Vec<Scaling> {
         let switched: Vec<Named> = self.runs.iter().map(|run| run.switched).collect();
-        let scale = |name: &String| Scale::of(&self.references, name).or_else(|| Scale::of(&switched, name));
-        names.iter().map(|name| scale(name).unwrap_or(Scale { mean: 0.0, deviation: 1.0 })).collect()
+        let scale = |name: &String| Scaling::of(&self.references, name).or_else(|| Scaling::of(&switched, name));
+        names.iter().map(|name| scale(name).unwrap_or(Scaling { mean: 0.0, deviation: 1.0 })).collect()
     }
 }
 
-impl Scale {
+impl Scaling {
     /// None if the column is constant.
     fn of(tables: &[Named], name: &str) -> Option<Self> {
         let parts: Vec<_> = tables.iter().map(|named| numbers(named.table, name)).collect();
@@ -108,7 +108,7 @@ impl Scale {
 }
 
 /// The named columns of a table, each with mean 0 and deviation 1 on its scale.
-pub fn standardised(table: &Table, names: &[String], scales: &[Scale]) -> Matrix {
+pub fn standardised(table: &Table, names: &[String], scales: &[Scaling]) -> Matrix {
     let mut cells = Vec::with_capacity(table.rows() * names.len());
     for (name, scale) in names.iter().zip(scales) {
         cells.extend(numbers(table, name).iter().map(|value| (value - scale.mean) / scale.deviation));
@@ -139,7 +139,10 @@ pub fn check_finite(named: &Named, name: &str) -> Result<(), DetectError> {
     let Some(row) = values.iter().position(|value| value.is_nan() || value.abs() > 1e100) else { return Ok(()) };
     let value = if values[row].is_nan() { "NaN or empty".into() } else { significant(values[row], 3) };
     let time = named.table.time()[row];
-    Err(DetectError::table(named, format!("`{name}` is {value} at {time} s: mend that cell, or leave the column out")))
+    Err(DetectError::table(
+        named,
+        format!("`{name}` is {value} at {time} s: correct that cell, or leave the column out"),
+    ))
 }
 
 fn check_length(named: &Named) -> Result<(), DetectError> {
@@ -149,14 +152,14 @@ fn check_length(named: &Named) -> Result<(), DetectError> {
             format!("`{}` has {} for {}", column.name(), count(column.cells.len(), "cell"), count(rows, "row"));
         return Err(DetectError::table(named, problem));
     }
-    if rows < FEWEST_ROWS {
-        let problem = format!("too few rows: it has {rows}, and the detectors need at least {FEWEST_ROWS}");
+    if rows < MIN_ROWS {
+        let problem = format!("too few rows: it has {rows}, and the detectors need at least {MIN_ROWS}");
         return Err(DetectError::table(named, problem));
     }
     Ok(())
 }
 
-/// The first row at which two tables' times part.
+/// The first row at which two tables' times differ.
 fn first_other_time(left: &Table, right: &Table) -> Option<usize> {
     let time = left.time();
     let slack = 0.01 * (time[time.len() - 1] - time[0]) / time.len() as f64;
@@ -177,7 +180,7 @@ fn check_replay(switched: &Named, replay: &Named) -> Result<(), DetectError> {
 
 /// The reference with the switched run's times and imposed variables. The one in the same position comes first.
 fn matching_reference<'a>(tables: &Tables<'a>, run: usize, imposed: &[String]) -> Option<Named<'a>> {
-    /// Leaves room for the noise of a measured cycle.
+    /// The largest RMS difference of an input, in standard deviations. It allows for the noise of a measured cycle.
     const SAME_CYCLE: f64 = 0.1;
     let switched = tables.switched[run].table;
     let same_input = |reference: &Table, name: &String| {

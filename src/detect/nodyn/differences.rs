@@ -2,7 +2,7 @@
 
 use crate::detect::Named;
 use crate::detect::algebra::{self, Matrix, column};
-use crate::detect::calibration::{MOST_CONTEXT, Misfit};
+use crate::detect::calibration::{MAX_CONTEXT, Residuals};
 use crate::detect::experiment::{Experiment, ROUNDING, numbers, own_or_all, standardised};
 use crate::table::{Kind, largest_magnitude};
 
@@ -46,12 +46,12 @@ impl Differences {
         differs
     }
 
-    pub fn misfit(&self, experiment: &Experiment, module: usize) -> Misfit {
+    pub fn residuals(&self, experiment: &Experiment, module: usize) -> Residuals {
         let own = own_or_all(&experiment.modules[module], &self.names);
         let signals = own.iter().map(|&index| &self.names[index]).filter(|name| experiment.signals.contains(name));
-        let context: Vec<String> = signals.chain(&experiment.imposed).take(MOST_CONTEXT).cloned().collect();
+        let context: Vec<String> = signals.chain(&experiment.imposed).take(MAX_CONTEXT).cloned().collect();
         let scales = experiment.scales(&context);
         let parts = experiment.runs.iter().map(|run| standardised(run.switched.table, &context, &scales).remove_row(0));
-        Misfit { errors: self.values.select_columns(&own), context: algebra::stack(parts.collect()) }
+        Residuals { errors: self.values.select_columns(&own), context: algebra::stack(parts.collect()) }
     }
 }

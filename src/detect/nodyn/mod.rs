@@ -1,4 +1,4 @@
-//! NoDyn: the switched run less its replay, which leaves no dynamics to model.
+//! NoDyn: subtracts the replay from the switched run, so that no dynamics need to be modelled.
 
 mod differences;
 mod reading;
@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use reading::Reading;
+pub use reading::ReplayResult;
 pub use regression::Regression;
 
 use self::differences::{Differences, is_replayed};
-use super::calibration::{self, Layout, Uncalibrated};
+use super::calibration::{self, DrawnSchedule, Uncalibrated};
 use super::experiment::{Experiment, own_or_all, variable_of};
 use super::{DetectError, Named, Options};
 use crate::engine::ReplayKind;
@@ -29,14 +29,14 @@ pub struct Nodyn {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<ReplayKind>,
     /// What the replay shows of each module.
-    pub readings: BTreeMap<String, Reading>,
+    pub readings: BTreeMap<String, ReplayResult>,
     pub regression: Regression,
 }
 
 pub fn run(
     experiment: &Experiment,
     options: &Options,
-    layout: &Result<Layout, Uncalibrated>,
+    drawn: &Result<DrawnSchedule, Uncalibrated>,
     warnings: &mut Vec<String>,
 ) -> Result<Nodyn, DetectError> {
     let pairs: Vec<(Named, Named)> =
@@ -46,15 +46,15 @@ pub fn run(
     let differences = Differences::of(&pairs, &experiment.judged);
     let mut readings = reading::read(experiment, &pairs, &differences, options);
 
-    let unclear: Vec<usize> = (0..readings.len()).filter(|&module| readings[module] == Reading::Unclear).collect();
-    match layout {
-        Ok(layout) => {
+    let unclear: Vec<usize> = (0..readings.len()).filter(|&module| readings[module] == ReplayResult::Unclear).collect();
+    match drawn {
+        Ok(drawn) => {
             let test = |&module: &usize| {
-                let misfit = differences.misfit(experiment, module);
-                let p_value = calibration::p_value(layout, module, &misfit, options.seed);
-                (module, Reading::Tested { p_value, significant: p_value <= calibration::level(unclear.len()) })
+                let residuals = differences.residuals(experiment, module);
+                let p_value = calibration::p_value(drawn, module, &residuals, options.seed);
+                (module, ReplayResult::Tested { p_value, significant: p_value <= calibration::level(unclear.len()) })
             };
-            let tested: Vec<(usize, Reading)> = unclear.par_iter().map(test).collect();
+            let tested: Vec<(usize, ReplayResult)> = unclear.par_iter().map(test).collect();
             tested.into_iter().for_each(|(module, reading)| readings[module] = reading);
         }
         Err(reason) if !unclear.is_empty() => warnings.push(format!(
@@ -70,7 +70,7 @@ pub fn run(
     Ok(Nodyn { published_rule, replay: options.replay, readings, regression })
 }
 
-/// Refuses a replay that says nothing of some module, whose silence would pass for innocence.
+/// Refuses a replay that has no output of some module, which would otherwise look unchanged.
 fn check_replayed(
     experiment: &Experiment,
     pairs: &[(Named, Named)],

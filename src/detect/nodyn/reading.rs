@@ -1,5 +1,5 @@
-//! The direct reading of a replay: on the same inputs and from the same state, an unchanged module gives the same
-//! outputs, to the last digit.
+//! Judges a replay without statistics: on the same inputs and from the same state, an unchanged module gives
+//! exactly the same outputs.
 
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::engine::ReplayKind;
 /// What a replay shows of one module.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
-pub enum Reading {
+pub enum ReplayResult {
     /// It has no difference of its own.
     Same,
     /// It differs in `rows` rows where nothing else can be the cause. The first is at `time`, in `signal`.
@@ -22,7 +22,7 @@ pub enum Reading {
     Unclear,
 }
 
-impl Reading {
+impl ReplayResult {
     pub fn is_faulty(&self) -> bool {
         matches!(self, Self::Differs { .. } | Self::Tested { significant: true, .. })
     }
@@ -31,7 +31,7 @@ impl Reading {
 /// One module, step by step.
 struct Trace {
     columns: Vec<usize>,
-    /// False if `columns` are all columns, for want of any that bear its name.
+    /// False if no column bears its name, and `columns` are therefore all columns.
     owns_columns: bool,
     updated: Vec<bool>,
     differs: Vec<bool>,
@@ -49,7 +49,7 @@ pub(super) fn read(
     pairs: &[(Named, Named)],
     differences: &Differences,
     options: &Options,
-) -> Vec<Reading> {
+) -> Vec<ReplayResult> {
     let steps = 0..experiment.steps();
     let trace = |(index, module): (usize, &String)| {
         let columns = own_or_all(module, &differences.names);
@@ -79,13 +79,13 @@ pub(super) fn read(
             Some(&first) if exact => {
                 let column = trace.columns.iter().find(|&&column| differences.values[(first, column)] != 0.0);
                 let mut times = pairs.iter().flat_map(|(switched, _)| &switched.table.time()[1..]);
-                Reading::Differs {
+                ReplayResult::Differs {
                     rows: own.len(),
                     time: times.nth(first).copied().unwrap_or_default(),
                     signal: column.map(|&column| differences.names[column].clone()).unwrap_or_default(),
                 }
             }
-            _ => Reading::Unclear,
+            _ => ReplayResult::Unclear,
         });
     }
 
@@ -95,7 +95,7 @@ pub(super) fn read(
         let seen = free.iter().any(|&step| trace.updated[step]);
         let explained = seen && !free.iter().any(|&step| trace.active(step));
         if explained || !trace.differs.contains(&true) {
-            *reading = Reading::Same;
+            *reading = ReplayResult::Same;
         }
     }
     readings

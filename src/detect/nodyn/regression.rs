@@ -13,12 +13,12 @@ use crate::detect::{DetectError, Named};
 
 /// A feature is dropped when the earlier ones leave less than this share of it unexplained. Lagged responses are often
 /// exact multiples of each other, which would ruin the leverages.
-const LEAST_NEW: f64 = 2.5e-7;
+const MIN_UNEXPLAINED: f64 = 2.5e-7;
 /// A row with more leverage is fitted by a feature of its own, and says nothing about the errors.
-const MOST_LEVERAGE: f64 = 1.0 - 1e-6;
-const MOST_TERMS: f64 = 500.0;
+const MAX_LEVERAGE: f64 = 1.0 - 1e-6;
+const MAX_TERMS: f64 = 500.0;
 /// A very wide table has more responses than can all be features.
-const MOST_LAGGED: usize = 128;
+const MAX_LAGGED: usize = 128;
 const CHUNK: usize = 1024;
 
 /// The paper's tables 7 and 8, with a row for each response and a column for each term.
@@ -45,9 +45,9 @@ impl Regression {
     pub fn fit(experiment: &Experiment, pairs: &[(Named, Named)], order: usize) -> Result<Self, DetectError> {
         let order = order.clamp(1, experiment.modules.len().max(2));
         let terms: f64 = (1..=order).map(|size| algebra::subset_count(experiment.modules.len(), size)).sum();
-        if order > 1 && terms > MOST_TERMS {
+        if order > 1 && terms > MAX_TERMS {
             let problem =
-                format!("interactions of order {order} make {terms} terms, over {MOST_TERMS}: lower the order");
+                format!("interactions of order {order} make {terms} terms, over {MAX_TERMS}: lower the order");
             return Err(DetectError::Request(problem));
         }
         let differences = Differences::of(pairs, &experiment.signals);
@@ -60,7 +60,7 @@ impl Regression {
 
         let gram = algebra::cross(&variables.features, &variables.features);
         let mut span = Span::new(gram.clone());
-        let kept: Vec<usize> = (0..gram.nrows()).filter(|&index| span.add(index, LEAST_NEW)).collect();
+        let kept: Vec<usize> = (0..gram.nrows()).filter(|&index| span.add(index, MIN_UNEXPLAINED)).collect();
         if variables.features.nrows() < 2 * kept.len() {
             let (rows, features) = (variables.features.nrows(), kept.len());
             let problem = format!("too few rows for NoDyn: {rows} for {features} features");
@@ -133,7 +133,7 @@ impl Variables {
             let values = column(differences, index);
             steps.iter().map(move |step| values[step - lag])
         };
-        let lagged = &responses[..responses.len().min(MOST_LAGGED).min(steps.len() / 4)];
+        let lagged = &responses[..responses.len().min(MAX_LAGGED).min(steps.len() / 4)];
         cells.reserve_exact(steps.len() * lagged.len());
         lagged.iter().for_each(|&index| cells.extend(response(index, 1)));
         Self {
@@ -162,7 +162,7 @@ fn estimate(variables: &Variables, gram: &Matrix, kept: &[usize]) -> Option<(Mat
         let mut squares = responses.rows(start, rows) - &chunk * &coefficients;
         for index in 0..squares.ncols() {
             for (residual, &leverage) in column_mut(&mut squares, index).iter_mut().zip(leverages.as_slice()) {
-                *residual = if leverage < MOST_LEVERAGE { (*residual / (1.0 - leverage)).powi(2) } else { 0.0 };
+                *residual = if leverage < MAX_LEVERAGE { (*residual / (1.0 - leverage)).powi(2) } else { 0.0 };
             }
         }
         variances += algebra::cross(&(chunk * &influence).map(|weight| weight * weight), &squares);

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use roxmltree::Node;
 
-use super::files::{Place, Refusal, XmlFile, fragment, with_id};
-use super::importer::{End, Importer, Scope};
+use super::files::{Refusal, XmlFile, XmlPosition, fragment, with_id};
+use super::importer::{Endpoint, Importer, Scope};
 use super::values::{Setting, Transformation, Units};
 use crate::fmu::xml::{child, children, listed};
 use crate::words;
@@ -33,7 +33,7 @@ impl Importer {
                 let names = words::some_of(&unmatched, 5);
                 self.draft
                     .notes
-                    .push(scope.place(binding).says(format!("left out, as no variable has the name: {names}")));
+                    .push(scope.place(binding).message(format!("left out, as no variable has the name: {names}")));
             }
         }
     }
@@ -68,7 +68,7 @@ impl Importer {
         let place = scope.place(node);
         if let Some(other) = node.attribute("type").filter(|own| *own != format) {
             return Err(
-                place.says(format!("parameters of the type `{other}` cannot be read; export them as `{format}`"))
+                place.message(format!("parameters of the type `{other}` cannot be read; export them as `{format}`"))
             );
         }
         let Some(source) = node.attribute("source").filter(|source| !source.is_empty() && !source.starts_with('#'))
@@ -82,11 +82,11 @@ impl Importer {
             }
             _ => scope.file.location.resolve(source).and_then(|location| self.files.load(location)),
         };
-        file.map(Some).map_err(|cause| place.says(cause))
+        file.map(Some).map_err(|cause| place.message(cause))
     }
 
-    /// All that a hierarchical name means. Names of elements may hold dots, so there can be several.
-    fn ends_named(&self, element: usize, name: &str) -> Vec<End> {
+    /// Every variable or connector that a hierarchical name refers to. Names of elements may hold dots, so there can be several.
+    fn ends_named(&self, element: usize, name: &str) -> Vec<Endpoint> {
         let (own, end) = (&self.elements[element], (element, name.to_owned()));
         let is_own = own.is_refused
             || if own.module.is_some() { self.variable(&end).is_some() } else { own.connectors.contains_key(name) };
@@ -100,14 +100,14 @@ impl Importer {
 /// The element `tag` of the same file that `node` names with `source="#id"`.
 fn referred<'a, 'i>(scope: &Scope<'_>, node: Node<'a, 'i>, tag: &str) -> Result<Option<Node<'a, 'i>>, Refusal> {
     let id = node.attribute("source").and_then(fragment);
-    id.map(|id| with_id(node, tag, &id).map_err(|cause| scope.place(node).says(cause))).transpose()
+    id.map(|id| with_id(node, tag, &id).map_err(|cause| scope.place(node).message(cause))).transpose()
 }
 
 fn parameter_set(file: &Rc<XmlFile>, set: Node<'_, '_>, units: &Units, prefix: &str) -> IndexMap<String, Setting> {
     let units = units.clone().and_those_of(set);
     let entry = |parameter: Node<'_, '_>| {
         let name = format!("{prefix}{}", parameter.attribute("name").unwrap_or_default());
-        (name, Setting::of(parameter, &units, Place::of(file, parameter)))
+        (name, Setting::of(parameter, &units, XmlPosition::of(file, parameter)))
     };
     listed(set, "Parameters", "Parameter").map(entry).collect()
 }
@@ -117,7 +117,7 @@ fn mapped(file: &Rc<XmlFile>, mapping: Node<'_, '_>, values: &IndexMap<String, S
     let mut settings = Vec::new();
     for entry in children(mapping, "MappingEntry") {
         let Some(setting) = entry.attribute("source").and_then(|source| values.get(source)) else { continue };
-        let transformation = Transformation::of(entry).map_err(|cause| Place::of(file, entry).says(cause))?;
+        let transformation = Transformation::of(entry).map_err(|cause| XmlPosition::of(file, entry).message(cause))?;
         settings.push((
             entry.attribute("target").unwrap_or_default().to_owned(),
             Setting { transformation, ..setting.clone() },

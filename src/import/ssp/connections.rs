@@ -2,16 +2,16 @@
 
 use roxmltree::Node;
 
-use super::files::Place;
-use super::importer::{Connection, End, Importer, Scope};
+use super::files::XmlPosition;
+use super::importer::{Connection, Endpoint, Importer, Scope};
 use super::values::Transformation;
 use crate::fmu::xml::listed;
 use crate::words;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Flow {
-    Gives,
-    Takes,
+    Source,
+    Sink,
     Either,
 }
 
@@ -25,26 +25,26 @@ impl Importer {
         }
     }
 
-    fn read_connection(&mut self, node: Node<'_, '_>, system: usize, place: &Place) -> Result<(), String> {
+    fn read_connection(&mut self, node: Node<'_, '_>, system: usize, place: &XmlPosition) -> Result<(), String> {
         let (Some((start, first)), Some((end, second))) =
             (self.end(node, system, "start")?, self.end(node, system, "end")?)
         else {
             return Ok(());
         };
         let (from, to) = match (first, second) {
-            (Flow::Gives | Flow::Either, Flow::Takes | Flow::Either) => (start, end),
-            (Flow::Takes | Flow::Either, Flow::Gives | Flow::Either) => (end, start),
+            (Flow::Source | Flow::Either, Flow::Sink | Flow::Either) => (start, end),
+            (Flow::Sink | Flow::Either, Flow::Source | Flow::Either) => (end, start),
             _ => {
-                let role = if first == Flow::Gives { "give" } else { "take" };
+                let role = if first == Flow::Source { "give" } else { "take" };
                 return Err(format!(
                     "{} and {} both {role} a value; connect an output to an input",
-                    self.title(&start),
-                    self.title(&end)
+                    self.full_name(&start),
+                    self.full_name(&end)
                 ));
             }
         };
         if let Some(earlier) = self.connections.get(&to) {
-            let (to, first, second) = (self.title(&to), self.title(&earlier.from), self.title(&from));
+            let (to, first, second) = (self.full_name(&to), self.full_name(&earlier.from), self.full_name(&from));
             return Err(format!("{to} has two sources, {first} and {second}; remove one"));
         }
         self.connections
@@ -53,7 +53,7 @@ impl Importer {
     }
 
     /// `None` for an end on an element that was refused.
-    fn end(&self, node: Node<'_, '_>, system: usize, side: &str) -> Result<Option<(End, Flow)>, String> {
+    fn end(&self, node: Node<'_, '_>, system: usize, side: &str) -> Result<Option<(Endpoint, Flow)>, String> {
         let attribute =
             |suffix: &str| node.attribute(format!("{side}{suffix}").as_str()).filter(|text| !text.is_empty());
         let siblings = || self.elements[system].children.iter().map(|&child| self.elements[child].name.as_str());
@@ -74,14 +74,14 @@ impl Importer {
             None => declared,
         };
         let Some(kind) = kind else {
-            let mend = match own.module {
+            let hint = match own.module {
                 Some(module) => words::suggest(
                     &name,
                     self.draft.modules[module].fmu.description.variables.iter().map(|v| v.name.as_str()),
                 ),
                 None => words::suggest(&name, own.connectors.keys().map(String::as_str)),
             };
-            return Err(format!("{} does not exist; {mend}", self.title(&(element, name))));
+            return Err(format!("{} does not exist; {hint}", self.full_name(&(element, name))));
         };
         if attribute("Indices").is_some() {
             return Err(format!(
@@ -92,8 +92,10 @@ impl Importer {
         let flow = match kind.as_str() {
             "inout" | "unspecified" | "" => Flow::Either,
             // Seen from inside a system, its inputs give values.
-            kind if matches!(kind, "input" | "parameter" | "structuralParameter") == (element == system) => Flow::Gives,
-            _ => Flow::Takes,
+            kind if matches!(kind, "input" | "parameter" | "structuralParameter") == (element == system) => {
+                Flow::Source
+            }
+            _ => Flow::Sink,
         };
         Ok(Some(((element, name), flow)))
     }

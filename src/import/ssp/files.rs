@@ -39,17 +39,17 @@ pub struct XmlFile {
 
 /// A place in an XML file.
 #[derive(Clone)]
-pub struct Place {
+pub struct XmlPosition {
     file: Rc<XmlFile>,
     offset: usize,
 }
 
-impl Place {
+impl XmlPosition {
     pub fn of(file: &Rc<XmlFile>, node: Node<'_, '_>) -> Self {
         Self { file: file.clone(), offset: node.range().start }
     }
 
-    pub fn says(&self, message: impl Display) -> Refusal {
+    pub fn message(&self, message: impl Display) -> Refusal {
         // The parser does not see the white space in front.
         let before = self.offset + self.file.text.len() - self.file.text.trim_start().len();
         let line = 1 + self.file.text.bytes().take(before).filter(|&byte| byte == b'\n').count();
@@ -140,7 +140,7 @@ impl Files {
             }
             _ => fs::read(&location.path).map_err(|error| error.to_string()),
         };
-        self.admit(location, bytes)
+        self.decode(location, bytes)
     }
 
     /// A file inside the FMU at `fmu`.
@@ -148,10 +148,10 @@ impl Files {
         let name = relative_path(uri)?;
         let bytes =
             archive(fmu).and_then(|mut archive| archive.read(&name, xml::MAX_BYTES).map_err(|error| error.to_string()));
-        self.admit(Location { shown: format!("`{name}` in the component's FMU"), ..Location::on_disk(fmu) }, bytes)
+        self.decode(Location { shown: format!("`{name}` in the component's FMU"), ..Location::on_disk(fmu) }, bytes)
     }
 
-    fn admit(&mut self, location: Location, bytes: Result<Vec<u8>, String>) -> Result<Rc<XmlFile>, Refusal> {
+    fn decode(&mut self, location: Location, bytes: Result<Vec<u8>, String>) -> Result<Rc<XmlFile>, Refusal> {
         self.files_read += 1;
         let counted = if self.files_read > MAX_FILES {
             Err(format!("the system refers to more than {MAX_FILES} files"))

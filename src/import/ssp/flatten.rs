@@ -1,7 +1,7 @@
 //! Follows values and connections through the systems' connectors, down to the FMUs.
 
 use super::files::Refusal;
-use super::importer::{End, Importer};
+use super::importer::{Endpoint, Importer};
 use super::values::{Setting, Transformation};
 use crate::fmu::{Causality, Port, Value};
 use crate::table::INPUTS;
@@ -9,19 +9,19 @@ use crate::workflow::document::Link;
 use crate::workflow::{Measure, Scale};
 
 /// The steps from where a value starts, each with the end that it reaches.
-type Route<'a> = Vec<(&'a Transformation, &'a End)>;
+type Route<'a> = Vec<(&'a Transformation, &'a Endpoint)>;
 
 /// What a variable of an FMU gets.
 enum Feed {
     Connection(Link),
     Value(Value),
-    /// It hangs on this input of the whole system, or on nothing.
+    /// Nothing in the system feeds it. It may be connected to this input of the whole system.
     Open(Option<String>),
 }
 
 impl Importer {
     pub fn flatten(&mut self) {
-        let mut ends: Vec<End> =
+        let mut ends: Vec<Endpoint> =
             self.settings.keys().filter(|end| !self.connections.contains_key(*end)).cloned().collect();
         ends.extend(self.connections.keys().cloned());
         // Sizes come first, since they decide which elements there are.
@@ -32,7 +32,9 @@ impl Importer {
             match self.feed(end, &mut notes) {
                 Ok(Feed::Connection(link)) => self.draft.connections.push(link),
                 Ok(Feed::Value(value)) => _ = self.draft.modules[module].parameters.insert(end.1.clone(), value),
-                Ok(Feed::Open(column)) => self.draft.loose.extend(column.map(|column| (self.name(end), vec![column]))),
+                Ok(Feed::Open(column)) => {
+                    self.draft.unconnected.extend(column.map(|column| (self.name(end), vec![column])))
+                }
                 Err(refusal) => self.refusals.push(refusal),
             }
             self.draft.notes.extend(notes);
@@ -42,10 +44,10 @@ impl Importer {
             .keys()
             .filter_map(|name| self.route(&(0, name.clone())).ok().map(|route| route.0));
         self.draft.results = outputs.filter(|end| self.variable(end).is_some()).map(|end| self.name(&end)).collect();
-        self.note_loose_inputs();
+        self.note_unconnected_inputs();
     }
 
-    fn note_loose_inputs(&mut self) {
+    fn note_unconnected_inputs(&mut self) {
         for (element, module) in self.elements.iter().enumerate().filter_map(|(index, own)| Some((index, own.module?)))
         {
             let module = &self.draft.modules[module];
@@ -55,23 +57,25 @@ impl Importer {
                     module.parameters.contains_key(name) || self.connections.contains_key(&(element, name.to_owned()))
                 };
                 if !is_fed(&port.name) && !is_fed(array) {
-                    self.draft.loose.insert(module.qualified(&port.name), Vec::new());
+                    self.draft.unconnected.insert(module.qualified(&port.name), Vec::new());
                 }
             }
         }
     }
 
     /// The workflow's name for a variable of an FMU.
-    fn name(&self, (element, variable): &End) -> String {
+    fn name(&self, (element, variable): &Endpoint) -> String {
         self.elements[*element].module.map(|module| self.draft.modules[module].qualified(variable)).unwrap_or_default()
     }
 
-    /// Where the value at `end` starts, and its way from there.
-    fn route(&self, end: &End) -> Result<(End, Route<'_>), Refusal> {
+    /// Where the value at `end` starts, and the route from there.
+    fn route(&self, end: &Endpoint) -> Result<(Endpoint, Route<'_>), Refusal> {
         let (mut start, mut route) = (end, Route::new());
         while let Some((to, connection)) = self.connections.get_key_value(start) {
             if route.len() == self.connections.len() {
-                return Err(connection.place.says("these connections go round in a circle, with no component in it"));
+                return Err(connection
+                    .place
+                    .message("these connections go round in a circle, with no component in it"));
             }
             route.push((&connection.transformation, to));
             start = &connection.from;
@@ -80,17 +84,21 @@ impl Importer {
         Ok((start.clone(), route))
     }
 
-    fn feed(&self, end: &End, notes: &mut Vec<String>) -> Result<Feed, Refusal> {
+    fn feed(&self, end: &Endpoint, notes: &mut Vec<String>) -> Result<Feed, Refusal> {
         let (start, route) = self.route(end)?;
         if let Some(last) = self.connections.get(end)
             && self.variable(&start).is_some()
         {
             let refusal = |cause| {
-                last.place.says(format!("cannot connect {} to {}: {cause}", self.title(&start), self.title(end)))
+                last.place.message(format!(
+                    "cannot connect {} to {}: {cause}",
+                    self.full_name(&start),
+                    self.full_name(end)
+                ))
             };
             return self.connection(&start, end, &route, notes).map(Feed::Connection).map_err(refusal);
         }
-        // Of the values along the way, the one nearest to the start flows on.
+        // If several connectors on the route have a value, the one nearest to the start is used.
         let mut stops = std::iter::once(&start).chain(route.iter().map(|step| step.1)).enumerate();
         let Some((index, (bound, setting))) =
             stops.find_map(|(index, stop)| Some((index, self.settings.get_key_value(stop)?)))
@@ -100,18 +108,18 @@ impl Importer {
                 notes.push(format!(
                     "the system scales its input `{}` on the way to {}; a table must do the same",
                     start.1,
-                    self.title(end)
+                    self.full_name(end)
                 ));
             }
             return Ok(Feed::Open(is_input.then(|| format!("{INPUTS}{}", start.1))));
         };
         if let Some(reason) = self.variable(end).and_then(|variable| variable.why_not_settable()) {
-            notes.push(format!("the value for {} is left out: {reason}", self.title(end)));
+            notes.push(format!("the value for {} is left out: {reason}", self.full_name(end)));
             return Ok(Feed::Open(None));
         }
         let route: Route<'_> =
             std::iter::once((&setting.transformation, bound)).chain(route[index..].iter().copied()).collect();
-        let refusal = |cause| setting.place.says(format!("cannot set {}: {cause}", self.title(end)));
+        let refusal = |cause| setting.place.message(format!("cannot set {}: {cause}", self.full_name(end)));
         let value = self.value(setting, end, &route, notes).map_err(refusal)?;
         if value.elements().iter().filter_map(Value::number).all(f64::is_finite) {
             Ok(Feed::Value(value))
@@ -122,7 +130,13 @@ impl Importer {
         }
     }
 
-    fn value(&self, setting: &Setting, end: &End, route: &Route<'_>, notes: &mut Vec<String>) -> Result<Value, String> {
+    fn value(
+        &self,
+        setting: &Setting,
+        end: &Endpoint,
+        route: &Route<'_>,
+        notes: &mut Vec<String>,
+    ) -> Result<Value, String> {
         let mapped = route.iter().fold(setting.value.clone()?, |value, (transformation, _)| transformation.map(&value));
         let value = self.scale(setting.measure.clone(), route, notes)?.apply_to(&mapped)?;
         let is_array = self.variable(end).is_some_and(|variable| variable.name == end.1 && !variable.shape.is_empty());
@@ -141,7 +155,13 @@ impl Importer {
         module.fmu.description.accept(&end.1, &value, &sizes).map_err(|error| error.0)
     }
 
-    fn connection(&self, start: &End, end: &End, route: &Route<'_>, notes: &mut Vec<String>) -> Result<Link, String> {
+    fn connection(
+        &self,
+        start: &Endpoint,
+        end: &Endpoint,
+        route: &Route<'_>,
+        notes: &mut Vec<String>,
+    ) -> Result<Link, String> {
         let causalities = [start, end].map(|own| self.variable(own).map(|variable| variable.causality));
         if causalities != [Some(Causality::Output), Some(Causality::Input)] {
             return Err("a workflow connects only outputs to inputs; bind the value as a parameter".into());
@@ -165,7 +185,7 @@ impl Importer {
     }
 
     /// A workflow passes numbers on unchanged, so every mapping on the route must come to that.
-    fn check_mappings(&self, start: &End, end: &End, route: &Route<'_>) -> Result<(), String> {
+    fn check_mappings(&self, start: &Endpoint, end: &Endpoint, route: &Route<'_>) -> Result<(), String> {
         let refusal = "a workflow cannot map Booleans, integers or items on a connection; do that inside an FMU";
         let [sources, targets] = [start, end].map(|own| self.variable(own).map_or(&[][..], |own| &own.items));
         let is_item = |name: &str| !sources.is_empty() && name.trim().parse::<i64>().is_err();
@@ -195,14 +215,16 @@ impl Importer {
         for (transformation, end) in route {
             let next = self.measure(end);
             if let (Some(from), Some(to), true) = (&measure, &next, transformation.converts_units) {
-                let mend = "correct a unit, or set suppressUnitConversion";
+                let hint = "correct a unit, or set suppressUnitConversion";
                 match from
                     .conversion(to)
-                    .map_err(|cause| format!("{from} does not convert to {to}: {cause}; {mend}"))?
+                    .map_err(|cause| format!("{from} does not convert to {to}: {cause}; {hint}"))?
                 {
                     Some(conversion) => total = total.then(conversion),
-                    None => notes
-                        .push(format!("{} gets a value in {from} as {to}: no conversion is known", self.title(end))),
+                    None => notes.push(format!(
+                        "{} gets a value in {from} as {to}: no conversion is known",
+                        self.full_name(end)
+                    )),
                 }
             }
             let passed = measure.filter(|_| transformation.converts_units);
@@ -217,7 +239,7 @@ impl Importer {
     }
 
     /// The connector's unit, or else the variable's.
-    fn measure(&self, end: &End) -> Option<Measure> {
+    fn measure(&self, end: &Endpoint) -> Option<Measure> {
         let own = self.port(end).map(|port| Measure::of_port(&port)).filter(|own| own.text.is_some());
         let name = self.variable(end).filter(|variable| !variable.shape.is_empty()).map_or(&end.1, |array| &array.name);
         let declared = self.elements[end.0].connectors.get(name).and_then(|connector| connector.measure.clone());
@@ -228,7 +250,7 @@ impl Importer {
     }
 
     /// The scalar at an end, or the first of its array.
-    fn port(&self, end: &End) -> Option<Port> {
+    fn port(&self, end: &Endpoint) -> Option<Port> {
         let (variable, module) = (self.variable(end)?, &self.draft.modules[self.elements[end.0].module?]);
         let first = format!("{}[{}]", variable.name, vec!["1"; variable.shape.len()].join(","));
         module.fmu.description.port(if variable.shape.is_empty() { &variable.name } else { &first }, &[])

@@ -8,18 +8,18 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use roxmltree::Node;
 
-use super::files::{Files, Place, XmlFile};
+use super::files::{Files, XmlFile, XmlPosition};
 use super::values::{Setting, Transformation, Units};
 use crate::fmu::{Fmu, Variable};
-use crate::import::draft::{Draft, free_name};
+use crate::import::draft::{Draft, unique_name};
 use crate::workflow::Measure;
 
 pub const MAX_REFUSALS: usize = 30;
 
 pub struct Connection {
-    pub from: End,
+    pub from: Endpoint,
     pub transformation: Transformation,
-    pub place: Place,
+    pub place: XmlPosition,
 }
 
 /// The description that is being read.
@@ -29,8 +29,8 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    pub fn place(&self, node: Node<'_, '_>) -> Place {
-        Place::of(self.file, node)
+    pub fn place(&self, node: Node<'_, '_>) -> XmlPosition {
+        XmlPosition::of(self.file, node)
     }
 }
 
@@ -42,7 +42,7 @@ pub struct Element {
     /// A component's place among the draft's modules.
     pub module: Option<usize>,
     pub connectors: IndexMap<String, Connector>,
-    /// A refused element is not spoken of again.
+    /// Whether it was refused. Connections and bindings to it then cause no further errors.
     pub is_refused: bool,
 }
 
@@ -52,7 +52,7 @@ pub struct Connector {
 }
 
 /// A connector or a variable: its element, and its name.
-pub type End = (usize, String);
+pub type Endpoint = (usize, String);
 
 #[derive(Default)]
 pub struct Importer {
@@ -60,22 +60,22 @@ pub struct Importer {
     /// The first is the root system.
     pub elements: Vec<Element>,
     /// By the end that they feed.
-    pub connections: IndexMap<End, Connection>,
+    pub connections: IndexMap<Endpoint, Connection>,
     /// What the bindings give, the one that prevails for each end.
-    pub settings: IndexMap<End, Setting>,
+    pub settings: IndexMap<Endpoint, Setting>,
     pub fmus: HashMap<PathBuf, Arc<Fmu>>,
     pub files: Files,
     pub refusals: Vec<String>,
 }
 
 impl Importer {
-    pub fn refuse(&mut self, place: &Place, message: impl std::fmt::Display) {
+    pub fn refuse(&mut self, place: &XmlPosition, message: impl std::fmt::Display) {
         // Working out a line takes time, and only so many are shown.
-        self.refusals.push(if self.refusals.len() < MAX_REFUSALS { place.says(message) } else { String::new() });
+        self.refusals.push(if self.refusals.len() < MAX_REFUSALS { place.message(message) } else { String::new() });
     }
 
     /// The names from below the root down to `element`.
-    pub fn lineage(&self, element: usize) -> Vec<&str> {
+    pub fn path_of(&self, element: usize) -> Vec<&str> {
         let upward = std::iter::successors(Some(element), |&own| self.elements[own].parent).filter(|&own| own != 0);
         let mut names: Vec<&str> = upward.map(|own| self.elements[own].name.as_str()).collect();
         names.reverse();
@@ -83,8 +83,8 @@ impl Importer {
     }
 
     /// An end as the SSD would name it from the root.
-    pub fn title(&self, (element, name): &End) -> String {
-        format!("`{}`", [self.lineage(*element), vec![name]].concat().join("."))
+    pub fn full_name(&self, (element, name): &Endpoint) -> String {
+        format!("`{}`", [self.path_of(*element), vec![name]].concat().join("."))
     }
 
     /// A module keeps its component's name, with those of its systems in front where two would be alike.
@@ -94,19 +94,19 @@ impl Importer {
         let mut taken = HashSet::new();
         for (index, element) in self.elements.iter().enumerate() {
             let Some(module) = element.module else { continue };
-            let wanted = if uses[&element.name] == 1 { element.name.clone() } else { self.lineage(index).join("_") };
-            let name = free_name(&wanted, &mut taken);
+            let wanted = if uses[&element.name] == 1 { element.name.clone() } else { self.path_of(index).join("_") };
+            let name = unique_name(&wanted, &mut taken);
             if name != element.name {
                 self.draft
                     .notes
-                    .push(format!("the component `{}` is the module {name}", self.lineage(index).join(".")));
+                    .push(format!("the component `{}` is the module {name}", self.path_of(index).join(".")));
             }
             self.draft.modules[module].name = name;
         }
     }
 
     /// The FMU's variable at an end, or the array of which it is an element.
-    pub fn variable(&self, (element, name): &End) -> Option<&Variable> {
+    pub fn variable(&self, (element, name): &Endpoint) -> Option<&Variable> {
         let description = &self.draft.modules[self.elements[*element].module?].fmu.description;
         description
             .variable(name)

@@ -1,4 +1,4 @@
-//! Imports a system in SSP 1 or 2, and refuses by name whatever a workflow cannot hold.
+//! Imports a system in SSP 1 or 2, and reports each part that a workflow cannot express.
 
 mod bindings;
 mod connections;
@@ -17,8 +17,8 @@ use crate::os::paths::has_extension;
 pub fn read(path: &Path) -> Result<Draft, DraftError> {
     path.metadata().map_err(DraftError::io(path))?;
     if !has_extension(path, &["ssp", "ssd"]) {
-        let mend = if has_extension(path, &["fmu"]) { "name the folder that holds it" } else { "name one of these" };
-        return Err(DraftError::refused(format!("{} is no folder, .ssp or .ssd; {mend}", path.display())));
+        let hint = if has_extension(path, &["fmu"]) { "name the folder that holds it" } else { "name one of these" };
+        return Err(DraftError::refused(format!("{} is no folder, .ssp or .ssd; {hint}", path.display())));
     }
     let mut importer = Importer::default();
     if let Err(refusal) = importer.root(path) {

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use roxmltree::Node;
 
-use super::files::{Location, Place, Refusal, XmlFile, fragment, with_id};
+use super::files::{Location, Refusal, XmlFile, XmlPosition, fragment, with_id};
 use super::importer::{Connector, Element, Importer, Scope};
 use super::values::Units;
 use crate::fmu::xml::{child, children, listed};
 use crate::fmu::{Experiment, Fmu, Interface};
-use crate::import::draft::Module;
+use crate::import::draft::ModuleDraft;
 
 const MAX_DEPTH: usize = 32;
 const MAX_ELEMENTS: usize = 10_000;
@@ -49,7 +49,7 @@ impl Importer {
             Some(id) => with_id(top, "System", id),
             None => child(top, "System").ok_or_else(|| "there is no `System`".into()),
         };
-        let system = system.map_err(|cause| Place::of(file, top).says(cause))?;
+        let system = system.map_err(|cause| XmlPosition::of(file, top).message(cause))?;
         if element == 0 {
             self.draft.experiment = experiment(top, system);
         }
@@ -74,13 +74,13 @@ impl Importer {
         }
     }
 
-    /// Inner bindings are applied first, so that outer ones prevail. An error is a limit, and ends the import.
+    /// Inner bindings are applied first, so that outer ones prevail. Fails only when a limit is exceeded.
     fn read_system(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, system: usize) -> Result<(), Refusal> {
         self.read_connectors(scope, node, system);
         for inner in children(node, "Elements").flat_map(|list| list.children()).filter(Node::is_element) {
             let (place, name) = (scope.place(inner), inner.attribute("name").unwrap_or_default());
-            if self.elements.len() >= MAX_ELEMENTS || self.lineage(system).len() >= MAX_DEPTH {
-                return Err(place.says(format!(
+            if self.elements.len() >= MAX_ELEMENTS || self.path_of(system).len() >= MAX_DEPTH {
+                return Err(place.message(format!(
                     "the system has more than {MAX_ELEMENTS} elements or {MAX_DEPTH} levels; does it include itself?"
                 )));
             }
@@ -163,7 +163,9 @@ impl Importer {
         };
         self.fmus.insert(location.path.clone(), fmu.clone());
         self.elements[element].module = Some(self.draft.modules.len());
-        self.draft.modules.push(Module { interface, ..Module::new(self.elements[element].name.clone(), fmu) });
+        self.draft
+            .modules
+            .push(ModuleDraft { interface, ..ModuleDraft::new(self.elements[element].name.clone(), fmu) });
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::files::Place;
+use super::files::XmlPosition;
 use crate::fmu::Value;
 use crate::fmu::xml::{self, child, children, listed};
 use crate::table::units::{BASE_SYMBOLS, Unit};
@@ -97,11 +97,11 @@ pub struct Setting {
     pub value: Result<Value, String>,
     pub measure: Option<Measure>,
     pub transformation: Transformation,
-    pub place: Place,
+    pub place: XmlPosition,
 }
 
 impl Setting {
-    pub fn of(parameter: Node<'_, '_>, units: &Units, place: Place) -> Self {
+    pub fn of(parameter: Node<'_, '_>, units: &Units, place: XmlPosition) -> Self {
         let typed = parameter
             .children()
             .find(|own| own.is_element() && !matches!(own.tag_name().name(), "Annotations" | "Dimension"));

@@ -1,6 +1,6 @@
 //! NoDyn's reading of the replay, and the paper's tables 7 to 9.
 
-use crate::detect::{Nodyn, PUBLISHED_LEVEL, Reading, Regression};
+use crate::detect::{Nodyn, PUBLISHED_LEVEL, Regression, ReplayResult};
 use crate::report::chart::Matrix;
 use crate::report::{Block, Cell, Section, Table, Tone};
 use crate::words::{count, significant};
@@ -13,7 +13,7 @@ pub fn describe(section: &mut Section, nodyn: &Nodyn) {
         "The switched run is compared with its replay by the reference. On the same inputs an unchanged module gives \
          the same outputs, to the last digit.",
     );
-    let mut readings = Table::new(["Module", "Reading", "Why"]);
+    let mut readings = Table::new(["Module", "ReplayResult", "Why"]);
     for (module, reading) in &nodyn.readings {
         let (badge, why) = explain(reading);
         readings.row([module.as_str().into(), badge, why.into()]);
@@ -48,18 +48,18 @@ pub fn describe(section: &mut Section, nodyn: &Nodyn) {
     ));
 }
 
-fn explain(reading: &Reading) -> (Cell, String) {
+fn explain(reading: &ReplayResult) -> (Cell, String) {
     match reading {
-        Reading::Same => (Cell::badge("same", Tone::Good), "It has no difference of its own.".into()),
-        Reading::Differs { rows, time, signal } => (
+        ReplayResult::Same => (Cell::badge("same", Tone::Good), "It has no difference of its own.".into()),
+        ReplayResult::Differs { rows, time, signal } => (
             Cell::badge("differs", Tone::Bad),
             format!("Nothing else can be the cause in {}. The first is at {time} s, in {signal}.", count(*rows, "row")),
         ),
-        Reading::Tested { p_value, significant: named } => (
+        ReplayResult::Tested { p_value, significant: named } => (
             if *named { Cell::badge("differs", Tone::Bad) } else { Cell::badge("not found", Tone::Quiet) },
             format!("The replay is not exact, so it was tested against the switch: p = {}.", significant(*p_value, 2)),
         ),
-        Reading::Unclear => {
+        ReplayResult::Unclear => {
             (Cell::badge("cannot tell", Tone::Caution), "Noise or another module could be the cause.".into())
         }
     }

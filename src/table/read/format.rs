@@ -1,4 +1,4 @@
-//! Tells a file's format by its content, since extensions lie.
+//! Tells a file's format by its content, since its extension may be wrong.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,9 +9,9 @@ use super::panics::catch_panic;
 use super::{Opened, delimited, mat, parquet, sheet};
 use crate::os::files::LFS_POINTER;
 use crate::os::paths::has_extension;
-use crate::table::error::{Defect, TableError};
+use crate::table::error::{ContentError, TableError};
 
-/// The starts of files that people mistake for a table that can be read, with the mend.
+/// The starts of files that people mistake for a readable table, each with its message.
 const REFUSED: [(&[u8], &str); 6] = [
     (b"\xd0\xcf\x11\xe0", "it is an old .xls workbook, or one with a password; save it as .xlsx without a password"),
     (b"MATLAB ", "it is a MAT file of version 5 or later; save it with `save -v4`, or as CSV"),
@@ -23,7 +23,8 @@ const REFUSED: [(&[u8], &str); 6] = [
 
 pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError> {
     let unreadable = |cause: io::Error| TableError::Read { path: path.to_owned(), cause };
-    let too_large = || Defect::new("it is larger than the limit of 4 GiB; keep fewer columns or rows").in_file(path);
+    let too_large =
+        || ContentError::new("it is larger than the limit of 4 GiB; keep fewer columns or rows").in_file(path);
     let file = File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
     if size > MAX_BYTES {
@@ -32,12 +33,12 @@ pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError
     let mut bytes = Vec::new();
     (&file).take(64).read_to_end(&mut bytes).map_err(unreadable)?;
     let opened = if let Some((_, message)) = REFUSED.iter().find(|(start, _)| bytes.starts_with(start)) {
-        Err(Defect::new(*message))
+        Err(ContentError::new(*message))
     } else if bytes.starts_with(b"PAR1\x15") || bytes.starts_with(b"PAR1") && has_extension(path, &["parquet"]) {
         catch_panic(|| parquet::open(file))
     } else {
         bytes.try_reserve_exact(size as usize).map_err(|cause| unreadable(cause.into()))?;
-        // A pipe tells no size beforehand.
+        // A pipe has no size to check beforehand.
         if file.take(MAX_BYTES).read_to_end(&mut bytes).map_err(unreadable)? as u64 == MAX_BYTES {
             return Err(too_large());
         }
@@ -46,8 +47,8 @@ pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError
         } else if mat::starts(&bytes) {
             mat::open(bytes, time)
         } else {
-            delimited::Text::file(bytes, time).map(delimited::Text::opened)
+            delimited::TextTable::file(bytes, time).map(delimited::TextTable::opened)
         }
     };
-    opened.map_err(|defect| defect.in_file(path))
+    opened.map_err(|error| error.in_file(path))
 }

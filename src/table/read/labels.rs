@@ -62,7 +62,7 @@ fn split(title: &str) -> Option<(&str, &str)> {
     let is_unit = if is_index {
         spaced && inner == "1"
     } else {
-        // Square brackets after a space hold a unit, even an unknown one: it must not pass unnoticed.
+        // Square brackets after a space hold a unit, even an unknown one, so that it is reported.
         spaced && open == '[' || !is_operator && Unit::parse(inner).is_some()
     };
     (is_unit && !name.is_empty()).then_some((name, inner))
@@ -73,8 +73,8 @@ pub fn unit_cell(cell: &str) -> &str {
     last_brackets(cell).filter(|(before, ..)| before.is_empty()).map_or(cell, |(.., inner)| inner)
 }
 
-/// Columns that differ in their unit alone go by their whole titles. Only one column is the time.
-pub fn tell_apart(labels: &mut [Label], time: usize) {
+/// Names the columns that differ only in their unit by their whole titles. A second column called `time` is dropped.
+pub fn make_unique(labels: &mut [Label], time: usize) {
     let mut counts = HashMap::<String, usize>::new();
     for label in labels.iter() {
         *counts.entry(label.name.clone()).or_default() += 1;

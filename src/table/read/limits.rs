@@ -1,6 +1,6 @@
 //! How large a table may be.
 
-use crate::table::error::Defect;
+use crate::table::error::ContentError;
 
 /// The largest file, and the most that a workbook may expand to: 4 GiB.
 pub const MAX_BYTES: u64 = 4 << 30;
@@ -8,7 +8,7 @@ const MAX_CELLS: usize = 500_000_000;
 const MAX_LINE: usize = 16 << 20;
 
 /// Refuses, before any is read, more cells than the limit or than the memory holds beside a working copy.
-pub fn check_size(rows: usize, columns: usize) -> Result<(), Defect> {
+pub fn check_size(rows: usize, columns: usize) -> Result<(), ContentError> {
     let cells = rows.saturating_mul(columns);
     let limit = if cells > MAX_CELLS {
         format!("the limit of {MAX_CELLS} cells")
@@ -17,11 +17,11 @@ pub fn check_size(rows: usize, columns: usize) -> Result<(), Defect> {
     } else {
         return Ok(());
     };
-    Err(Defect::new(format!("{rows} rows of {columns} columns are more than {limit}; use fewer columns or rows")))
+    Err(ContentError::new(format!("{rows} rows of {columns} columns are more than {limit}; use fewer columns or rows")))
 }
 
 /// Refuses an overlong line before anything parses it. A logger that loses power leaves one of zero bytes.
-pub fn check_lines(bytes: &[u8]) -> Result<(), Defect> {
+pub fn check_lines(bytes: &[u8]) -> Result<(), ContentError> {
     let mut start = 0;
     while let Some(window) = bytes.get(start..=start + MAX_LINE) {
         let Some(end) = window.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) else {
@@ -29,7 +29,7 @@ pub fn check_lines(bytes: &[u8]) -> Result<(), Defect> {
             let cause = if window.ends_with(&[0; 4]) { "is filled with zero bytes, and " } else { "" };
             let message =
                 format!("it {cause}is longer than the limit of 16 MiB; cut it off, or export the table again");
-            return Err(Defect::at(format!("line {line}"), message));
+            return Err(ContentError::at(format!("line {line}"), message));
         };
         start += end + 1;
     }

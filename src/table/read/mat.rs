@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::labels::Label;
 use super::limits::check_size;
-use super::{Body, Opened, Wanted};
-use crate::table::error::Defect;
+use super::{ColumnReader, ColumnRequest, Opened};
+use crate::table::error::ContentError;
 use crate::table::{Kind, Texts, decode_text};
 
 /// The bytes of a double, a single, an `i32`, an `i16`, a `u16` and a `u8`, in the order of the format's codes.
@@ -47,11 +47,11 @@ pub fn starts(bytes: &[u8]) -> bool {
     Matrix::at(bytes, 0).is_some()
 }
 
-fn damaged(cause: &str) -> Defect {
-    Defect::new(format!("this MAT file {cause}; let the simulation finish and write it again, or export CSV"))
+fn damaged(cause: &str) -> ContentError {
+    ContentError::new(format!("this MAT file {cause}; let the simulation finish and write it again, or export CSV"))
 }
 
-pub(super) fn open(bytes: Vec<u8>, time: Option<&str>) -> Result<Opened, Defect> {
+pub(super) fn open(bytes: Vec<u8>, time: Option<&str>) -> Result<Opened, ContentError> {
     let mut matrices: Vec<Matrix> = Vec::new();
     let mut offset = 0;
     while offset < bytes.len() {
@@ -115,13 +115,13 @@ impl Matrix {
 }
 
 impl Results {
-    fn index(&self, name: &str) -> Result<usize, Defect> {
+    fn index(&self, name: &str) -> Result<usize, ContentError> {
         let position = self.matrices.iter().position(|matrix| matrix.name == name);
         position.ok_or_else(|| damaged(&format!("has no matrix `{name}`, so it is no whole simulation result")))
     }
 
     /// A simulation result: names, and for each a signed column of `data_1` (parameters) or `data_2`.
-    fn trajectory(&mut self) -> Result<Vec<Label>, Defect> {
+    fn trajectory(&mut self) -> Result<Vec<Label>, ContentError> {
         if self.matrices[self.index("Aclass")?].line(&self.bytes, 3) == "binTrans" {
             self.matrices.iter_mut().for_each(Matrix::transpose);
         }
@@ -142,7 +142,7 @@ impl Results {
         for row in 0..names.rows {
             let (block, signed) = (info.get(&self.bytes, row, 0), info.get(&self.bytes, row, 1) as i64);
             let column = (signed.unsigned_abs() as usize).wrapping_sub(1);
-            // OpenModelica may file the time under the parameters; column 1 is the time in both.
+            // OpenModelica may list the time among the parameters; column 1 is the time in both.
             let constant = block == 1.0 && column != 0;
             let matrix = if constant { parameters } else { Some(data).filter(|_| (0.0..=2.0).contains(&block)) };
             let matrix = matrix.filter(|&matrix| column < self.matrices[matrix].columns);
@@ -164,16 +164,16 @@ impl Results {
     }
 
     /// Each numeric vector that is as long as the time's is a column, and each scalar a constant one.
-    fn vectors(&mut self, named: Option<&str>) -> Result<Vec<Label>, Defect> {
+    fn vectors(&mut self, named: Option<&str>) -> Result<Vec<Label>, ContentError> {
         self.matrices.retain(|matrix| !matrix.is_text && matrix.rows.min(matrix.columns) == 1);
         self.matrices.iter_mut().filter(|matrix| matrix.columns > 1).for_each(Matrix::transpose);
         let label = |matrix: &Matrix| Label::plain(matrix.name.clone(), None);
         let labels: Vec<Label> = self.matrices.iter().map(label).collect();
         let time = super::time::candidate(&labels, named).ok_or_else(|| match named {
             Some(_) => super::time::missing(&labels, named),
-            None => {
-                Defect::new("this MAT file is no simulation result; save a vector `time` and one for each signal in it")
-            }
+            None => ContentError::new(
+                "this MAT file is no simulation result; save a vector `time` and one for each signal in it",
+            ),
         })?;
         self.rows = self.matrices[time.position].rows;
         self.matrices.retain(|matrix| matrix.rows == self.rows || matrix.rows == 1);
@@ -190,10 +190,10 @@ fn unit_in(description: &str) -> Option<String> {
     inner.split(['|', ':']).next().filter(|unit| crate::table::units::Unit::parse(unit).is_some()).map(str::to_owned)
 }
 
-impl Body for Results {
-    fn columns(&self, wanted: &[Wanted<'_>], _: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, Defect> {
+impl ColumnReader for Results {
+    fn columns(&self, wanted: &[ColumnRequest<'_>], _: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, ContentError> {
         check_size(self.rows, wanted.len())?;
-        let column = |wanted: &Wanted<'_>| {
+        let column = |wanted: &ColumnRequest<'_>| {
             let Location { matrix, column, negated, constant } = self.variables[wanted.position];
             let cell = |row| self.matrices[matrix].get(&self.bytes, if constant { 0 } else { row }, column);
             (Kind::Real, (0..self.rows).map(|row| if negated { -cell(row) } else { cell(row) }).collect())

@@ -22,7 +22,7 @@ use indexmap::IndexMap;
 
 use self::labels::Label;
 pub use self::panics::is_catching_panics;
-use super::error::{Defect, TableError};
+use super::error::{ContentError, TableError};
 use super::units::{self, Unit};
 use super::{Column, Header, Kind, TIME, Table, Texts, folded};
 use crate::words;
@@ -43,10 +43,10 @@ pub enum Need {
     AsWritten,
 }
 
-/// The cells of a file, behind its format.
-trait Body {
+/// Reads the cells of an open file. Each format has one.
+trait ColumnReader {
     /// Each wanted column, by its position among the file's labels. A gap is NaN.
-    fn columns(&self, wanted: &[Wanted<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, Defect>;
+    fn columns(&self, wanted: &[ColumnRequest<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, ContentError>;
 
     /// Where a row of data, counted from 0, stands in the file.
     fn place(&self, row: usize) -> String {
@@ -59,36 +59,36 @@ trait Body {
 }
 
 #[derive(Clone, Copy)]
-struct Wanted<'a> {
+struct ColumnRequest<'a> {
     position: usize,
     name: &'a str,
     unit: Option<&'a str>,
     need: Need,
 }
 
-/// What each format makes of a file on opening it.
+/// A file's column labels, and the reader of its cells.
 struct Opened {
     labels: Vec<Label>,
-    body: Box<dyn Body>,
+    body: Box<dyn ColumnReader>,
 }
 
 /// An open table file.
-pub struct Source {
+pub struct TableFile {
     path: PathBuf,
     labels: Vec<Label>,
     /// The positions of the columns with each folded name.
     positions: HashMap<String, Vec<usize>>,
-    time: time::Axis,
-    body: Box<dyn Body>,
+    time: time::TimeAxis,
+    body: Box<dyn ColumnReader>,
 }
 
 /// Every column of a file, as it is written.
 pub fn read(path: &Path) -> Result<Table, TableError> {
-    let source = Source::open(path)?;
+    let source = TableFile::open(path)?;
     source.read(&source.names().map(|name| (name, Need::AsWritten)).collect::<Vec<_>>())
 }
 
-impl Source {
+impl TableFile {
     pub fn open(path: &Path) -> Result<Self, TableError> {
         Self::open_with(path, None, &IndexMap::new())
     }
@@ -96,9 +96,9 @@ impl Source {
     /// Opens a file whose `time` column, or whose `units` by column, the user has given.
     pub fn open_with(path: &Path, time: Option<&str>, units: &IndexMap<String, String>) -> Result<Self, TableError> {
         let Opened { mut labels, body } = format::open(path, time)?;
-        let time = apply_units(&mut labels, time, units).map_err(|defect| defect.in_file(path))?;
+        let time = apply_units(&mut labels, time, units).map_err(|error| error.in_file(path))?;
         labels[time.position].name = TIME.into();
-        labels::tell_apart(&mut labels, time.position);
+        labels::make_unique(&mut labels, time.position);
         let mut positions = HashMap::<_, Vec<_>>::new();
         for (position, label) in labels.iter().enumerate().filter(|(_, label)| !label.name.is_empty()) {
             positions.entry(folded(&label.name)).or_default().push(position);
@@ -119,61 +119,69 @@ impl Source {
 
     /// The file's spelling of `name`. Letter case, spaces and underscores are forgiven where only one column fits.
     pub fn find(&self, name: &str) -> Result<&str, TableError> {
-        let position = self.position(name).map_err(|defect| defect.in_file(&self.path))?;
+        let position = self.position(name).map_err(|error| error.in_file(&self.path))?;
         Ok(&self.labels[position].name)
     }
 
     /// The time in seconds, then the wanted columns in their order, under the file's spelling.
     pub fn read(&self, wanted: &[(&str, Need)]) -> Result<Table, TableError> {
-        self.table(wanted).map_err(|defect| defect.in_file(&self.path))
+        self.table(wanted).map_err(|error| error.in_file(&self.path))
     }
 
-    fn position(&self, name: &str) -> Result<usize, Defect> {
+    fn position(&self, name: &str) -> Result<usize, ContentError> {
         let alike = self.positions.get(&folded(name)).map_or(&[][..], Vec::as_slice);
         let exact: Vec<usize> = alike.iter().copied().filter(|&position| self.labels[position].name == name).collect();
         match if exact.is_empty() { alike } else { &exact } {
             [position] => Ok(*position),
             // What was taken for a unit may be part of the name.
             [] => self.labels.iter().position(|label| !name.is_empty() && label.title == name).ok_or_else(|| {
-                Defect::new(format!("there is no column `{name}`; {}", words::suggest(name, self.names())))
+                ContentError::new(format!("there is no column `{name}`; {}", words::suggest(name, self.names())))
             }),
             several => {
                 let numbers = words::some_of(several.iter().map(|position| (position + 1).to_string()), 8);
-                Err(Defect::new(format!("`{name}` could be any of the columns {numbers}; give each a name of its own")))
+                Err(ContentError::new(format!(
+                    "`{name}` could be any of the columns {numbers}; give each a name of its own"
+                )))
             }
         }
     }
 
-    fn table(&self, names: &[(&str, Need)]) -> Result<Table, Defect> {
+    fn table(&self, names: &[(&str, Need)]) -> Result<Table, ContentError> {
         let (position, unit) = (self.time.position, self.time.is_in_seconds().then_some("s"));
-        let mut wanted = vec![Wanted { position, name: &self.labels[position].title, unit, need: Need::Finite }];
+        let mut wanted = vec![ColumnRequest { position, name: &self.labels[position].title, unit, need: Need::Finite }];
         for &(name, need) in names {
             let position = self.position(name)?;
             let Label { name, unit, .. } = &self.labels[position];
-            wanted.push(Wanted { position, name, unit: unit.as_deref(), need });
+            wanted.push(ColumnRequest { position, name, unit: unit.as_deref(), need });
         }
         let mut texts = Texts::default();
         let read = self.body.columns(&wanted, &mut texts)?;
         if read.iter().any(|(_, cells)| cells.is_empty()) {
-            return Err(Defect::new("it has column names but no rows"));
+            return Err(ContentError::new("it has column names but no rows"));
         }
         let columns =
             wanted.iter().zip(read).map(|(wanted, (kind, cells))| self.column(wanted, kind, cells, &mut texts));
         let mut columns: Vec<Column> = columns.collect::<Result<_, _>>()?;
         if let Some((row, message)) = time::make_ascending(&mut columns[0].cells) {
-            return Err(Defect::at(self.body.place(row), message));
+            return Err(ContentError::at(self.body.place(row), message));
         }
         columns[0].header.unit = None;
         Ok(Table { columns, texts })
     }
 
-    fn column(&self, wanted: &Wanted<'_>, kind: Kind, cells: Vec<f64>, texts: &mut Texts) -> Result<Column, Defect> {
-        let Wanted { position, name, need, .. } = *wanted;
+    fn column(
+        &self,
+        wanted: &ColumnRequest<'_>,
+        kind: Kind,
+        cells: Vec<f64>,
+        texts: &mut Texts,
+    ) -> Result<Column, ContentError> {
+        let ColumnRequest { position, name, need, .. } = *wanted;
         let label = &self.labels[position];
         let mut column = Column { header: Header { name: label.name.clone(), unit: label.unit.clone(), kind }, cells };
         match need {
             Need::Finite | Need::Numbers if kind == Kind::Text => {
-                return Err(Defect::new(format!("the column `{name}` holds text, where numbers are needed")));
+                return Err(ContentError::new(format!("the column `{name}` holds text, where numbers are needed")));
             }
             Need::Text if kind != Kind::Text => {
                 column.cells = column.numbers().iter().map(|number| texts.cell(&number.to_string())).collect();
@@ -183,7 +191,7 @@ impl Source {
             Need::Finite => {
                 if let Some(row) = column.cells.iter().position(|&cell| !kind.number(cell).is_finite()) {
                     let message = format!("`{name}` is empty or has no finite number; fill it in, or delete the row");
-                    return Err(Defect::at(self.body.place(row), message));
+                    return Err(ContentError::at(self.body.place(row), message));
                 }
             }
             _ => {}
@@ -202,7 +210,7 @@ fn apply_units(
     labels: &mut [Label],
     named: Option<&str>,
     given: &IndexMap<String, String>,
-) -> Result<time::Axis, Defect> {
+) -> Result<time::TimeAxis, ContentError> {
     let found = time::candidate(labels, named).ok_or_else(|| time::missing(labels, named))?;
     let time = found.position;
     labels[time].unit = found.unit.map(str::to_owned);
@@ -212,14 +220,14 @@ fn apply_units(
             exact.or(labels.iter().position(|label| label.answers_to(name))).or((name == TIME).then_some(time));
         let Some(position) = position else {
             let hint = words::suggest(name, labels.iter().map(|label| label.name.as_str()));
-            return Err(Defect::new(format!("there is no column `{name}` to give a unit to; {hint}")));
+            return Err(ContentError::new(format!("there is no column `{name}` to give a unit to; {hint}")));
         };
         // An unknown or misread unit, such as `C` for degrees, may be replaced. Another scale is a contradiction.
         if let Some(own) = labels[position].unit.replace(unit.clone())
             && let Some((from, to)) = Unit::parse(&own).zip(Unit::parse(unit)).filter(|_| own != "-")
             && units::conversion(&from, &to, false).is_ok_and(|scale| scale != (1.0, 0.0))
         {
-            return Err(Defect::new(format!(
+            return Err(ContentError::new(format!(
                 "the file has `{name}` in {own}, but `units` says {unit}; correct one of them"
             )));
         }
@@ -227,5 +235,5 @@ fn apply_units(
     for label in labels.iter_mut().filter(|label| label.holds_percentages) {
         label.unit.get_or_insert_with(|| "1".into());
     }
-    time::Axis::new(time, &labels[time].title, labels[time].unit.as_deref())
+    time::TimeAxis::new(time, &labels[time].title, labels[time].unit.as_deref())
 }

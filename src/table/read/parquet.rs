@@ -15,8 +15,8 @@ use parquet::schema::types::ColumnDescPtr;
 use super::labels::Label;
 use super::limits::check_size;
 use super::panics::catch_panic;
-use super::{Body, Opened, Wanted, arrow};
-use crate::table::error::Defect;
+use super::{ColumnReader, ColumnRequest, Opened, arrow};
+use crate::table::error::ContentError;
 use crate::table::{Kind, PARQUET_UNIT_KEY, Texts};
 
 const BATCH_ROWS: usize = 1 << 16;
@@ -27,13 +27,13 @@ struct Parquet {
     rows: usize,
 }
 
-fn damaged(cause: impl Display) -> Defect {
-    Defect::new(format!(
+fn damaged(cause: impl Display) -> ContentError {
+    ContentError::new(format!(
         "this Parquet file cannot be read ({cause}); write it again, uncompressed or with snappy, zstd, gzip or lz4"
     ))
 }
 
-pub(super) fn open(file: File) -> Result<Opened, Defect> {
+pub(super) fn open(file: File) -> Result<Opened, ContentError> {
     let file = SerializedFileReader::new(file).map_err(damaged)?;
     let metadata = file.metadata().file_metadata();
     let pairs = metadata.key_value_metadata().into_iter().flatten();
@@ -77,10 +77,10 @@ fn holds_dates(column: &ColumnDescPtr) -> bool {
 }
 
 impl Parquet {
-    fn column(&self, wanted: &Wanted<'_>, texts: &mut Texts) -> Result<(Kind, Vec<f64>), Defect> {
+    fn column(&self, wanted: &ColumnRequest<'_>, texts: &mut Texts) -> Result<(Kind, Vec<f64>), ContentError> {
         let (position, column) = (wanted.position, &self.columns[wanted.position]);
         let refuse = |what: &str| {
-            Err(Defect::new(format!(
+            Err(ContentError::new(format!(
                 "the column `{}` holds {what}; store plain numbers, and times in seconds",
                 wanted.name
             )))
@@ -126,7 +126,7 @@ impl Parquet {
         position: usize,
         null: C,
         mut cell: impl FnMut(&T::T) -> C,
-    ) -> Result<Vec<C>, Defect> {
+    ) -> Result<Vec<C>, ContentError> {
         let present = self.columns[position].max_def_level();
         let (mut cells, mut levels, mut values) = (Vec::new(), Vec::new(), Vec::new());
         for group in 0..self.file.num_row_groups() {
@@ -168,8 +168,8 @@ fn big_endian(bytes: &[u8]) -> f64 {
     bytes.iter().fold(sign, |number, &byte| number * 256.0 + f64::from(byte))
 }
 
-impl Body for Parquet {
-    fn columns(&self, wanted: &[Wanted<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, Defect> {
+impl ColumnReader for Parquet {
+    fn columns(&self, wanted: &[ColumnRequest<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, ContentError> {
         check_size(self.rows, wanted.len())?;
         catch_panic(|| wanted.iter().map(|wanted| self.column(wanted, texts)).collect())
     }

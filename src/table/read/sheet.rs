@@ -7,9 +7,9 @@ use std::iter;
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::Opened;
-use super::delimited::{Text, times_ten_to};
+use super::delimited::{TextTable, times_ten_to};
 use super::limits::MAX_BYTES;
-use crate::table::error::Defect;
+use crate::table::error::ContentError;
 use crate::words;
 
 /// Excel's own limits.
@@ -19,7 +19,7 @@ const MAX_COLUMNS: u32 = 1 << 14;
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// Opens the one visible sheet that holds a table over time.
-pub(super) fn open(bytes: &[u8], time: Option<&str>) -> Result<Opened, Defect> {
+pub(super) fn open(bytes: &[u8], time: Option<&str>) -> Result<Opened, ContentError> {
     check_expansion(bytes)?;
     let mut workbook = Workbook::new(Cursor::new(bytes)).map_err(damaged)?;
     let visible = workbook
@@ -31,29 +31,31 @@ pub(super) fn open(bytes: &[u8], time: Option<&str>) -> Result<Opened, Defect> {
     for name in &names {
         let text = as_text(&mut workbook, name, expansion_limit(bytes))?;
         let length = text.len();
-        match Text::sheet(text, name, time) {
+        match TextTable::sheet(text, name, time) {
             Ok(table) if table.has_data() => tables.push((name, table)),
             other => others.push((length, other)),
         }
     }
     if tables.len() > 1 {
         let names = words::list(tables.iter().map(|(name, _)| format!("`{name}`")));
-        return Err(Defect::new(format!(
+        return Err(ContentError::new(format!(
             "the sheets {names} each hold a table; hide the others, or save the one that you mean as a file of its own"
         )));
     }
-    // Without a table, the largest sheet's fault is the one to tell.
+    // If no sheet holds a table, the largest sheet's error is reported.
     let largest = others.into_iter().max_by_key(|(length, _)| *length).map(|(_, sheet)| sheet);
     let sheet = tables.pop().map(|(_, table)| Ok(table)).or(largest);
-    sheet.unwrap_or_else(|| Err(Defect::new("the workbook has no visible sheet; unhide one"))).map(Text::opened)
+    sheet
+        .unwrap_or_else(|| Err(ContentError::new("the workbook has no visible sheet; unhide one")))
+        .map(TextTable::opened)
 }
 
-fn damaged(cause: impl Display) -> Defect {
-    Defect::new(format!("it is no xlsx workbook, or a damaged one ({cause}); save it again as .xlsx or CSV"))
+fn damaged(cause: impl Display) -> ContentError {
+    ContentError::new(format!("it is no xlsx workbook, or a damaged one ({cause}); save it again as .xlsx or CSV"))
 }
 
-fn too_large() -> Defect {
-    Defect::new("the workbook expands beyond the limit of 200 times its size, or 4 GiB; save the table as CSV")
+fn too_large() -> ContentError {
+    ContentError::new("the workbook expands beyond the limit of 200 times its size, or 4 GiB; save the table as CSV")
 }
 
 /// A small workbook may always reach 16 MiB.
@@ -62,7 +64,7 @@ fn expansion_limit(bytes: &[u8]) -> u64 {
 }
 
 /// Counts the bytes that really come out, since an archive may declare any size.
-fn check_expansion(bytes: &[u8]) -> Result<(), Defect> {
+fn check_expansion(bytes: &[u8]) -> Result<(), ContentError> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     let mut allowed = expansion_limit(bytes);
     for index in 0..archive.len() {
@@ -77,7 +79,7 @@ fn check_expansion(bytes: &[u8]) -> Result<(), Defect> {
 }
 
 /// A line for each row and a tab between cells.
-fn as_text(workbook: &mut Workbook<'_>, sheet: &str, limit: u64) -> Result<String, Defect> {
+fn as_text(workbook: &mut Workbook<'_>, sheet: &str, limit: u64) -> Result<String, ContentError> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
     let mut text = String::new();
     let mut last = None;
@@ -116,7 +118,7 @@ fn write_cell(text: &mut String, value: &DataRef<'_>, is_percentage: bool) -> st
         DataRef::Float(number) if is_percentage => write!(text, "{}%", times_ten_to(&format!("{number:e}"), 2)),
         DataRef::Int(integer) => write!(text, "{integer}"),
         DataRef::Float(number) if number.fract() == 0.0 && number.abs() < 1e15 => write!(text, "{number}"),
-        // With an exponent, 1.234 cannot be taken for a thousand and more.
+        // With an exponent, the point in 1.234 cannot be read as a thousands separator.
         DataRef::Float(number) => write!(text, "{number:e}"),
         DataRef::Bool(truth) => write!(text, "{truth}"),
         DataRef::DateTime(time) if time.as_f64() >= 0.0 && (time.is_duration() || time.as_f64() < 1.0) => {

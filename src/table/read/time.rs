@@ -1,12 +1,12 @@
 //! Finds the time column, and turns it into seconds.
 
 use super::labels::Label;
-use crate::table::error::{Defect, excerpt};
+use crate::table::error::{ContentError, excerpt};
 use crate::table::units::Unit;
 use crate::table::{TIME, folded};
 use crate::words;
 
-/// Folded names of the time column, the surest first.
+/// Folded names of the time column, the most reliable first.
 const NAMES: [&str; 20] = [
     TIME,
     "simtime",
@@ -34,7 +34,7 @@ const NAMES: [&str; 20] = [
 const RUNS: [&str; 8] = ["cyc", "cycle", "drive", "trip", "test", "run", "sim", "simulation"];
 
 #[derive(Clone, Copy, Debug)]
-pub struct Axis {
+pub struct TimeAxis {
     pub position: usize,
     pub has_unit: bool,
     /// Seconds per unit.
@@ -42,38 +42,38 @@ pub struct Axis {
 }
 
 /// A column that may be the time.
-pub struct Candidate<'a> {
-    /// Lower is surer.
+pub struct TimeCandidate<'a> {
+    /// A lower rank is more likely the time.
     pub rank: usize,
     pub position: usize,
     pub unit: Option<&'a str>,
 }
 
 pub fn seconds_in(unit: &str) -> Option<f64> {
-    // `MS` over a time is no megasiemens.
+    // In a time column, `MS` means milliseconds and not megasiemens.
     Unit::parse(&unit.to_lowercase())?.seconds()
 }
 
 /// The column that is `named`, or else the one that is most likely the time. Dates come last, as they are not read.
-pub fn candidate<'a>(labels: &'a [Label], named: Option<&str>) -> Option<Candidate<'a>> {
+pub fn candidate<'a>(labels: &'a [Label], named: Option<&str>) -> Option<TimeCandidate<'a>> {
     let candidates = labels.iter().enumerate().filter_map(|(position, label)| match named {
-        None => judge(position, label),
+        None => as_candidate(position, label),
         Some(name) => label.answers_to(name).then(|| {
-            let unit = label.unit.as_deref().or_else(|| judge(position, label)?.unit);
-            Candidate { rank: usize::from(label.name != name && label.title != name), position, unit }
+            let unit = label.unit.as_deref().or_else(|| as_candidate(position, label)?.unit);
+            TimeCandidate { rank: usize::from(label.name != name && label.title != name), position, unit }
         }),
     });
     candidates.min_by_key(|found| (labels[found.position].holds_dates, found.rank))
 }
 
-fn judge(position: usize, label: &Label) -> Option<Candidate<'_>> {
+fn as_candidate(position: usize, label: &Label) -> Option<TimeCandidate<'_>> {
     let rank = |name: &str| {
         let name = folded(name);
         NAMES.iter().position(|known| *known == name)
     };
     let unit = label.unit.as_deref();
     let in_time_units = unit.and_then(seconds_in).is_some();
-    let found = |rank, unit| Some(Candidate { rank, position, unit });
+    let found = |rank, unit| Some(TimeCandidate { rank, position, unit });
     match rank(&label.name) {
         // `T` is a temperature or a torque, and `Temps` a few temperatures, unless the place or the unit says otherwise.
         Some(_) if matches!(label.name.as_str(), "T" | "Temps" | "temps") && position > 0 && !in_time_units => None,
@@ -105,11 +105,11 @@ fn split_unit(name: &str) -> Option<(&str, &str)> {
     splits.into_iter().find(|(_, suffix)| seconds_in(suffix).is_some())
 }
 
-pub fn missing(labels: &[Label], named: Option<&str>) -> Defect {
+pub fn missing(labels: &[Label], named: Option<&str>) -> ContentError {
     let titles = labels.iter().filter(|label| !label.title.is_empty());
     let shown = words::some_of(titles.map(|label| format!("`{}`", excerpt(&label.title))), 8);
     let among = if shown.is_empty() { String::new() } else { format!(" among {shown}") };
-    Defect::new(match named {
+    ContentError::new(match named {
         Some(name) => format!("there is no column `{name}`{among}; give one of its columns as `time`"),
         None => format!(
             "there is no time column{among}; put a row of names above the data, and call that column `time` or, if it \
@@ -118,12 +118,12 @@ pub fn missing(labels: &[Label], named: Option<&str>) -> Defect {
     })
 }
 
-impl Axis {
-    pub fn new(position: usize, title: &str, unit: Option<&str>) -> Result<Self, Defect> {
+impl TimeAxis {
+    pub fn new(position: usize, title: &str, unit: Option<&str>) -> Result<Self, ContentError> {
         let scale = match unit {
             None | Some("-" | "h:mm:ss" | "hh:mm:ss") => 1.0,
             Some(unit) => seconds_in(unit).ok_or_else(|| {
-                Defect::new(format!(
+                ContentError::new(format!(
                     "the column `{title}` is in `{unit}`, which is no unit of time; use s, ms, min or h"
                 ))
             })?,
@@ -148,7 +148,8 @@ impl Axis {
     }
 }
 
-/// Evens out steps back by a rounding error, which solvers make at events. Gives the row of any other, and its fault.
+/// Removes backward steps of a rounding error's size, which solvers make at events. Gives the row and the message for
+/// a time that really goes back, or never advances.
 pub fn make_ascending(time: &mut [f64]) -> Option<(usize, String)> {
     let mut latest = f64::MIN;
     for (row, time) in time.iter_mut().enumerate() {

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::error::{Defect, TableError};
+use super::error::{ContentError, TableError};
 use super::{Header, Table, Texts};
 
 /// A table on its way to disk. Call [`Writer::finish`]: until then the file is incomplete.
@@ -33,10 +33,8 @@ impl Format {
             "csv" => Ok(Self::Delimited(b',')),
             "tsv" => Ok(Self::Delimited(b'\t')),
             "parquet" => Ok(Self::Parquet),
-            _ => {
-                Err(Defect::new("the extension chooses the format; end the name in .csv, .tsv or .parquet")
-                    .in_file(path))
-            }
+            _ => Err(ContentError::new("the extension chooses the format; end the name in .csv, .tsv or .parquet")
+                .in_file(path)),
         }
     }
 }

@@ -35,7 +35,7 @@ pub struct Evaluator {
     time: f64,
 }
 
-/// One reducer under way.
+/// The running state of one reducer.
 #[derive(Clone, Debug)]
 struct Fold {
     reduction: Reduction,

@@ -4,7 +4,7 @@ use std::mem;
 
 use indexmap::IndexSet;
 
-use super::program::{Binary, Program, Step, Unary};
+use super::program::{Binary, Instruction, Program, Unary};
 use super::tokens::{self, Located, Token};
 use super::{Expression, ExpressionError, Reducer, Reduction};
 use crate::words;
@@ -18,7 +18,7 @@ type Parsed<T = ()> = Result<T, ExpressionError>;
 
 /// Where the parser stands, which decides what may be written.
 #[derive(Clone, Copy, PartialEq)]
-enum Place<'a> {
+enum Context<'a> {
     Outside,
     InReducer(&'a str),
     TimeOfAt,
@@ -27,9 +27,9 @@ enum Place<'a> {
 struct Parser<'a> {
     text: &'a str,
     ahead: Located<'a>,
-    place: Place<'a>,
+    context: Context<'a>,
     depth: usize,
-    steps: Vec<Step>,
+    instructions: Vec<Instruction>,
     variables: IndexSet<String>,
     reductions: Vec<Reduction>,
 }
@@ -52,13 +52,13 @@ fn expression(text: &str) -> Parsed<Expression> {
     let mut parser = Parser {
         text,
         ahead: tokens::next(text, 0)?,
-        place: Place::Outside,
+        context: Context::Outside,
         depth: 0,
-        steps: Vec::new(),
+        instructions: Vec::new(),
         variables: IndexSet::new(),
         reductions: Vec::new(),
     };
-    let result = parser.program(Place::Outside)?;
+    let result = parser.program(Context::Outside)?;
     if parser.ahead.token != Token::End {
         return Err(parser.unexpected("an operator"));
     }
@@ -101,12 +101,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses a sum into a program of its own.
-    fn program(&mut self, place: Place<'a>) -> Parsed<Program> {
-        let outer_steps = mem::take(&mut self.steps);
-        let outer_place = mem::replace(&mut self.place, place);
+    fn program(&mut self, context: Context<'a>) -> Parsed<Program> {
+        let outer_steps = mem::take(&mut self.instructions);
+        let outer_place = mem::replace(&mut self.context, context);
         self.sum()?;
-        self.place = outer_place;
-        Ok(Program(mem::replace(&mut self.steps, outer_steps)))
+        self.context = outer_place;
+        Ok(Program(mem::replace(&mut self.instructions, outer_steps)))
     }
 
     fn sum(&mut self) -> Parsed {
@@ -122,7 +122,7 @@ impl<'a> Parser<'a> {
         while let Some(&(_, operator)) = operators.iter().find(|(sign, _)| self.ahead.token == Token::Sign(*sign)) {
             self.advance()?;
             operand(self)?;
-            self.steps.push(Step::Binary(operator));
+            self.instructions.push(Instruction::Binary(operator));
         }
         Ok(())
     }
@@ -136,14 +136,14 @@ impl<'a> Parser<'a> {
         self.depth += 1;
         if self.takes('-')? {
             self.factor()?;
-            self.steps.push(Step::Unary(Unary::Negate));
+            self.instructions.push(Instruction::Unary(Unary::Negate));
         } else if self.takes('+')? {
             self.factor()?;
         } else {
             self.atom()?;
             if self.takes('^')? {
                 self.factor()?;
-                self.steps.push(Step::Binary(Binary::Power));
+                self.instructions.push(Instruction::Binary(Binary::Power));
             }
         }
         self.depth -= 1;
@@ -155,7 +155,7 @@ impl<'a> Parser<'a> {
         match self.ahead.token {
             Token::Number(number) => {
                 self.advance()?;
-                self.steps.push(Step::Number(number));
+                self.instructions.push(Instruction::Number(number));
                 Ok(())
             }
             Token::Sign('(') => {
@@ -177,19 +177,19 @@ impl<'a> Parser<'a> {
     }
 
     fn variable(&mut self, name: String, start: usize) -> Parsed {
-        let message = match self.place {
+        let message = match self.context {
             _ if FUNCTIONS.contains(&name.as_str()) => {
                 format!("`{name}` needs brackets, as in `{name}(module.output)`")
             }
-            Place::InReducer(_) => {
-                self.steps.push(Step::Operand(self.variables.insert_full(name).0));
+            Context::InReducer(_) => {
+                self.instructions.push(Instruction::Operand(self.variables.insert_full(name).0));
                 return Ok(());
             }
-            Place::Outside => format!(
+            Context::Outside => format!(
                 "`{name}` has a value in every row, but a KPI is one number; reduce it, as in `final({name})`, \
                  `max({name})` or `integral({name})`"
             ),
-            Place::TimeOfAt => format!("the time in `at` must be a number of seconds, not `{name}`"),
+            Context::TimeOfAt => format!("the time in `at` must be a number of seconds, not `{name}`"),
         };
         Err(ExpressionError::at(start, message))
     }
@@ -198,7 +198,7 @@ impl<'a> Parser<'a> {
         let reducer = match name {
             "abs" | "sqrt" => {
                 self.sum()?;
-                self.steps.push(Step::Unary(if name == "abs" { Unary::Abs } else { Unary::Sqrt }));
+                self.instructions.push(Instruction::Unary(if name == "abs" { Unary::Abs } else { Unary::Sqrt }));
                 return self.close().map(drop);
             }
             "final" => Some(Reducer::Final),
@@ -219,21 +219,23 @@ impl<'a> Parser<'a> {
                 return Err(ExpressionError::at(start, message));
             }
         };
-        match self.place {
-            Place::Outside => {}
-            Place::InReducer(outer) => {
+        match self.context {
+            Context::Outside => {}
+            Context::InReducer(outer) => {
                 let message = format!(
                     "`{name}` cannot stand inside `{outer}`, since each reduces all rows to one number; put them side \
                      by side, as in `max(a.x) - mean(a.x)`"
                 );
                 return Err(ExpressionError::at(start, message));
             }
-            Place::TimeOfAt => return Err(ExpressionError::at(start, "the time in `at` must be a number of seconds")),
+            Context::TimeOfAt => {
+                return Err(ExpressionError::at(start, "the time in `at` must be a number of seconds"));
+            }
         }
-        let argument = self.program(Place::InReducer(name))?;
+        let argument = self.program(Context::InReducer(name))?;
         let reducer = reducer.map_or_else(|| self.time_of_at().map(Reducer::At), Ok)?;
         let end = self.close()?.end;
-        self.steps.push(Step::Operand(self.reductions.len()));
+        self.instructions.push(Instruction::Operand(self.reductions.len()));
         self.reductions.push(Reduction { reducer, argument, text: self.text[start..end].to_owned() });
         Ok(())
     }
@@ -243,7 +245,7 @@ impl<'a> Parser<'a> {
             return Err(self.unexpected("a comma and a time in seconds, as in `at(a.x, 10)`"));
         }
         let start = self.ahead.start;
-        let time = self.program(Place::TimeOfAt)?.run(&mut Vec::new(), |_| f64::NAN);
+        let time = self.program(Context::TimeOfAt)?.run(&mut Vec::new(), |_| f64::NAN);
         if time.is_finite() { Ok(time) } else { Err(ExpressionError::at(start, "the time in `at` is not finite")) }
     }
 }

@@ -17,7 +17,7 @@ pub enum Binary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Step {
+pub enum Instruction {
     Number(f64),
     Operand(usize),
     Unary(Unary),
@@ -25,12 +25,12 @@ pub enum Step {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Program(pub Vec<Step>);
+pub struct Program(pub Vec<Instruction>);
 
 impl Program {
     pub fn operands(&self) -> impl Iterator<Item = usize> {
         self.0.iter().filter_map(|step| match step {
-            Step::Operand(index) => Some(*index),
+            Instruction::Operand(index) => Some(*index),
             _ => None,
         })
     }
@@ -38,25 +38,25 @@ impl Program {
     /// The result, or the first value on the way that is not finite: `1 / (1 / 0)` must not pass for 0.
     #[inline]
     pub fn run(&self, stack: &mut Vec<f64>, operand: impl Fn(usize) -> f64) -> f64 {
-        if let [Step::Operand(index)] = self.0[..] {
+        if let [Instruction::Operand(index)] = self.0[..] {
             return operand(index);
         }
         stack.clear();
         let mut top = 0.0;
         for step in &self.0 {
             top = match *step {
-                Step::Number(number) => {
+                Instruction::Number(number) => {
                     stack.push(top);
                     number
                 }
-                Step::Operand(index) => {
+                Instruction::Operand(index) => {
                     stack.push(top);
                     operand(index)
                 }
-                Step::Unary(Unary::Negate) => -top,
-                Step::Unary(Unary::Abs) => top.abs(),
-                Step::Unary(Unary::Sqrt) => top.sqrt(),
-                Step::Binary(operator) => operator.apply(stack.pop().unwrap_or(f64::NAN), top),
+                Instruction::Unary(Unary::Negate) => -top,
+                Instruction::Unary(Unary::Abs) => top.abs(),
+                Instruction::Unary(Unary::Sqrt) => top.sqrt(),
+                Instruction::Binary(operator) => operator.apply(stack.pop().unwrap_or(f64::NAN), top),
             };
             if !top.is_finite() {
                 break;

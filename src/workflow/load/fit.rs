@@ -12,7 +12,7 @@ use crate::workflow::yaml::write::{self, scalar};
 use crate::workflow::{Input, Measure, Module, Output, Scale, Side, Workflow};
 
 impl Loader<'_> {
-    /// Every version of a source must fit every version of its target, and W1 must have what it needs.
+    /// Every version of a source must fit every version of its target, and every source that W1 uses must exist in W1.
     pub(super) fn check_sources(&mut self, at: &[Step], modules: &[Module], target: &Module, sources: &[String]) {
         let in_w1 = &target.version(Side::Updated).inputs;
         for input in

@@ -92,7 +92,7 @@ fn parse(path: &Path) -> Result<Parsed, WorkflowError> {
         let message = format!("this is format {format}, and this adioss reads format {FORMAT}; update adioss");
         return Err(refusal(path, text, vec![Problem { place: Some(root.place_of(at!["format"])), message }]));
     }
-    let yaml::Reading { value, problems, dropped } = yaml::read(&mut root);
+    let yaml::Deserialized { value, problems, dropped } = yaml::read(&mut root);
     match value {
         Some(document) => Ok(Parsed { text, root, document, problems, dropped }),
         None => Err(refusal(path, text, problems)),

@@ -114,7 +114,7 @@ impl Loader<'_> {
     }
 }
 
-/// Whether both versions can take `change`. One that the update declares itself without is let off.
+/// Whether both versions can take `change`. A variable that the update drops with `rename` is exempt.
 fn fits(module: &Module, change: &Override) -> Result<(), String> {
     let (old, new) = (&module.reference, module.version(Side::Updated));
     let own_name = new.own_name(&change.variable);

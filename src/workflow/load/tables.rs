@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{ColumnUse, Loader, at};
 use crate::fmu::{Value, ValueError};
-use crate::table::{Column, INPUTS, Kind, Need, Source, Table, TableError, native};
+use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile, native};
 use crate::workflow::files::{locate, missing_file_mend};
 use crate::workflow::time::Seconds;
 use crate::workflow::yaml::Step;
@@ -26,15 +26,15 @@ impl Loader<'_> {
         let Some(document::InputTable { file, time, units }) = &entry.inputs.as_ref().map(document::Inputs::table)
         else {
             let first = uses.first()?;
-            let mend = format!("give one with `scenarios: {{{}: {{inputs: FILE.csv}}}}`", scalar(name));
+            let hint = format!("give one with `scenarios: {{{}: {{inputs: FILE.csv}}}}`", scalar(name));
             self.error(
                 &first.at,
-                format!("`{}` needs a table, and the scenario {name} has none; {mend}", first.column),
+                format!("`{}` needs a table, and the scenario {name} has none; {hint}", first.column),
             );
             return None;
         };
         let (place, path) = (at!["scenarios", name, "inputs"], locate(self.path, file));
-        let read = Source::open_with(&path, time.as_deref(), units)
+        let read = TableFile::open_with(&path, time.as_deref(), units)
             .and_then(|source| Ok((self.read_columns(&source, workflow, uses)?, source)));
         let (mut table, source) =
             read.map_err(|error| self.error(place, format!("{error}{}", missing_file_mend(&path)))).ok()?;
@@ -68,7 +68,12 @@ impl Loader<'_> {
     }
 
     /// The columns in use, under the workflow's spelling, and whichever others are complete columns of numbers.
-    fn read_columns(&mut self, source: &Source, workflow: &Workflow, uses: &[ColumnUse]) -> Result<Table, TableError> {
+    fn read_columns(
+        &mut self,
+        source: &TableFile,
+        workflow: &Workflow,
+        uses: &[ColumnUse],
+    ) -> Result<Table, TableError> {
         let mut used: IndexMap<&str, &str> = IndexMap::new();
         for ColumnUse { column, at } in uses {
             match source.find(&column[INPUTS.len()..]) {
@@ -101,7 +106,7 @@ impl Loader<'_> {
                 .for_each(|(column, (name, _))| column.header.name.clone_from(name));
             Ok(table)
         };
-        // A fault in a column that nobody uses only keeps the unused ones out of the tables.
+        // If an unused column is faulty, the unused ones are not recorded.
         let mut table = read(&wanted).or_else(|_: TableError| {
             wanted.retain(|(column, _)| used.contains_key(column.as_str()));
             read(&wanted)
@@ -132,7 +137,7 @@ impl Loader<'_> {
                 .flat_map(move |m| m.version(side).inputs.iter().map(move |input| (m, m.version(side), input)));
             inputs.filter(|(.., input)| input.source == name)
         };
-        // Bare numbers are in the unit that the reference wants, which an update need not.
+        // A column without a unit is taken to be in that of the reference's input, which an update may change.
         let wanted =
             |side| fed(side).filter(|(.., input)| input.convert_units).map(|(.., input)| Measure::of_port(&input.port));
         let is_implied = |unit: &Measure| {
@@ -145,7 +150,7 @@ impl Loader<'_> {
         for (module, version, input) in fed(Side::Reference).chain(fed(Side::Updated)) {
             let given = implied.as_ref().filter(|_| input.former.is_some()).unwrap_or(&measure);
             self.check_fit(at, &module.name, input, column.header.kind, given);
-            if let Some((row, cause)) = misfit(column, version, input) {
+            if let Some((row, cause)) = first_rejected_value(column, version, input) {
                 let to = format!("{}.{}", module.name, input.port.name);
                 self.error(at, format!("at {} s in {file}, `{name}` does not fit `{to}`: {cause}", time[row]));
             }
@@ -197,7 +202,7 @@ fn likely_time_unit(time: &[f64], stop: f64, step: f64) -> Option<&'static str> 
 }
 
 /// The first value that an input for whole numbers cannot take.
-fn misfit(column: &Column, version: &Version, input: &Input) -> Option<(usize, ValueError)> {
+fn first_rejected_value(column: &Column, version: &Version, input: &Input) -> Option<(usize, ValueError)> {
     if matches!(input.port.kind, Kind::Real | Kind::Text) {
         return None;
     }

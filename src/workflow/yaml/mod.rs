@@ -1,4 +1,4 @@
-//! Reads YAML into typed values, finding every mistake of form rather than the first.
+//! Reads YAML into typed values, and reports every wrong key or type, not only the first.
 
 mod tree;
 mod typed;
@@ -9,12 +9,12 @@ use serde::de::DeserializeOwned;
 use super::problem::Problem;
 use crate::words;
 pub use tree::{Node, Step, parse};
-use typed::{Cause, Mistake};
+use typed::{Cause, FormError};
 
 const MAX_PROBLEMS: usize = 100;
 
 /// What could be read of a tree.
-pub struct Reading<T> {
+pub struct Deserialized<T> {
     /// Absent when a part that the whole cannot do without is wrong.
     pub value: Option<T>,
     pub problems: Vec<Problem>,
@@ -23,11 +23,11 @@ pub struct Reading<T> {
 }
 
 /// After each mistake, corrects or drops the entry and starts again.
-pub fn read<T: DeserializeOwned>(root: &mut Node) -> Reading<T> {
-    let mut reading = Reading { value: None, problems: Vec::new(), dropped: Vec::new() };
+pub fn read<T: DeserializeOwned>(root: &mut Node) -> Deserialized<T> {
+    let mut reading = Deserialized { value: None, problems: Vec::new(), dropped: Vec::new() };
     while reading.problems.len() < MAX_PROBLEMS {
-        let Mistake { cause, mut route } = match T::deserialize(&*root) {
-            Ok(value) => return Reading { value: Some(value), ..reading },
+        let FormError { cause, mut route } = match T::deserialize(&*root) {
+            Ok(value) => return Deserialized { value: Some(value), ..reading },
             Err(mistake) => mistake,
         };
         route.reverse();
@@ -36,7 +36,7 @@ pub fn read<T: DeserializeOwned>(root: &mut Node) -> Reading<T> {
         let mut report = |place, message| reading.problems.push(Problem { place: Some(place), message });
         match cause {
             Cause::UnknownKey { key, expected } => {
-                report(key_place, format!("unknown key `{key}`; {}", unknown_key_mend(&key, expected)));
+                report(key_place, format!("unknown key `{key}`; {}", unknown_key_hint(&key, expected)));
                 if words::nearest(&key, expected.iter().copied()).is_some_and(|meant| root.rename(&route, meant)) {
                     continue;
                 }
@@ -57,7 +57,7 @@ pub fn read<T: DeserializeOwned>(root: &mut Node) -> Reading<T> {
     reading
 }
 
-fn unknown_key_mend(key: &str, expected: &[&str]) -> String {
+fn unknown_key_hint(key: &str, expected: &[&str]) -> String {
     if key.trim_end_matches('%').parse::<f64>().is_ok() {
         "between { and } a comma starts the next entry, so write decimals with a point".into()
     } else if key.contains(')') {

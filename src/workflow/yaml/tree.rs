@@ -81,13 +81,13 @@ pub fn parse(text: &str) -> Result<Node, Problem> {
             _ if error.budget_breach().is_some() => {
                 format!("the YAML is past the limits of {MAX_DEPTH} levels and {MAX_NODES} values; move data to tables")
             }
-            _ => format!("this is not valid YAML ({cause}); {}", syntax_mend(line)),
+            _ => format!("this is not valid YAML ({cause}); {}", syntax_hint(line)),
         };
         Problem { place, message }
     })
 }
 
-fn syntax_mend(line: &str) -> &'static str {
+fn syntax_hint(line: &str) -> &'static str {
     if line.contains('\t') {
         "indent with spaces, not tabs"
     } else if line.contains('\u{a0}') {

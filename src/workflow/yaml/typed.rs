@@ -1,4 +1,4 @@
-//! Deserialises from the tree, noting the way to whatever is wrong.
+//! Deserialises from the tree, and records the path to each error.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use crate::words;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
-pub struct Mistake {
+pub struct FormError {
     pub cause: Cause,
     /// Positions in lists and mappings, from the faulty part out to the root.
     pub route: Vec<usize>,
@@ -26,7 +26,7 @@ pub enum Cause {
     Other(String),
 }
 
-impl Mistake {
+impl FormError {
     fn here(cause: Cause) -> Self {
         Self { cause, route: Vec::new() }
     }
@@ -37,7 +37,7 @@ impl Mistake {
     }
 }
 
-impl de::Error for Mistake {
+impl de::Error for FormError {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::here(Cause::Other(message.to_string()))
     }
@@ -56,7 +56,7 @@ impl de::Error for Mistake {
 }
 
 impl Node {
-    fn instead_of(&self, wanted: &str) -> Mistake {
+    fn instead_of(&self, wanted: &str) -> FormError {
         let found = match &self.content {
             Content::Scalar(Scalar::Null) => "nothing".to_owned(),
             Content::Scalar(Scalar::String(text)) => format!("the text `{text}`"),
@@ -72,7 +72,7 @@ impl Node {
     }
 
     /// A mapping, or nothing at all, which is an empty one.
-    fn entries(&self, wanted: &str) -> Result<Entries<'_>, Mistake> {
+    fn entries(&self, wanted: &str) -> Result<Entries<'_>, FormError> {
         match &self.content {
             Content::Map(entries) => Ok(Entries { entries, next: 0 }),
             _ if self.is_empty() => Ok(Entries { entries: &[], next: 0 }),
@@ -83,7 +83,7 @@ impl Node {
 
 macro_rules! scalars {
     ($($($method:ident)* => $read:ident, $visit:ident, $wanted:literal;)*) => {$($(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FormError> {
             let value = if let Content::Scalar(scalar) = &self.content { scalar.$read() } else { None };
             visitor.$visit(value.ok_or_else(|| self.instead_of($wanted))?)
         }
@@ -91,9 +91,9 @@ macro_rules! scalars {
 }
 
 impl<'de> Deserializer<'de> for &'de Node {
-    type Error = Mistake;
+    type Error = FormError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FormError> {
         match &self.content {
             Content::Scalar(Scalar::Null) => visitor.visit_unit(),
             Content::Scalar(Scalar::String(text)) => visitor.visit_str(text),
@@ -114,7 +114,7 @@ impl<'de> Deserializer<'de> for &'de Node {
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 => as_u64, visit_u64, "a whole number, 0 or more";
     }
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FormError> {
         match &self.content {
             Content::Scalar(Scalar::String(text)) => visitor.visit_str(text),
             Content::Scalar(Scalar::Number(number)) => visitor.visit_string(number.to_string()),
@@ -122,19 +122,19 @@ impl<'de> Deserializer<'de> for &'de Node {
         }
     }
 
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FormError> {
         self.deserialize_str(visitor)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FormError> {
         if self.is_empty() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, FormError> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FormError> {
         match &self.content {
             Content::List(items) => visitor.visit_seq(Items(items.iter().enumerate())),
             _ if self.is_empty() => visitor.visit_seq(Items([].iter().enumerate())),
@@ -142,11 +142,11 @@ impl<'de> Deserializer<'de> for &'de Node {
         }
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, FormError> {
         match &self.content {
             // Whole, because dropping one faulty item would only give a second mistake about the length.
             Content::List(items) if items.len() == length => {
-                self.deserialize_seq(visitor).map_err(|mistake| Mistake::here(mistake.cause))
+                self.deserialize_seq(visitor).map_err(|mistake| FormError::here(mistake.cause))
             }
             _ => Err(self.instead_of(&format!("a list of exactly {length} values"))),
         }
@@ -157,25 +157,25 @@ impl<'de> Deserializer<'de> for &'de Node {
         _: &str,
         length: usize,
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, FormError> {
         self.deserialize_tuple(length, visitor)
     }
 
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FormError> {
         visitor.visit_map(self.entries("a mapping: `{name: value}`, or one `name: value` a line")?)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, keys: &[&str], visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, keys: &[&str], visitor: V) -> Result<V::Value, FormError> {
         let example = keys.first().copied().unwrap_or_default();
         visitor.visit_map(self.entries(&format!("a mapping, such as `{{{example}: ...}}`"))?)
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, names: &[&str], visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, names: &[&str], visitor: V) -> Result<V::Value, FormError> {
         match &self.content {
             Content::Scalar(Scalar::String(name)) => visitor.visit_enum(name.as_str().into_deserializer()),
             Content::Map(entries) if entries.len() == 1 => visitor
                 .visit_enum(de::value::MapAccessDeserializer::new(Entries { entries, next: 0 }))
-                .map_err(|mistake| Mistake::here(mistake.cause)),
+                .map_err(|mistake| FormError::here(mistake.cause)),
             _ => Err(self.instead_of(&format!("one of `{}`", names.join("`, `")))),
         }
     }
@@ -186,9 +186,9 @@ impl<'de> Deserializer<'de> for &'de Node {
 struct Items<'de>(std::iter::Enumerate<std::slice::Iter<'de, Node>>);
 
 impl<'de> SeqAccess<'de> for Items<'de> {
-    type Error = Mistake;
+    type Error = FormError;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Mistake> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, FormError> {
         self.0.next().map(|(index, item)| seed.deserialize(item).map_err(|mistake| mistake.within(index))).transpose()
     }
 }
@@ -199,14 +199,14 @@ struct Entries<'de> {
 }
 
 impl<'de> MapAccess<'de> for Entries<'de> {
-    type Error = Mistake;
+    type Error = FormError;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Mistake> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, FormError> {
         let key = self.entries.get(self.next).map(|entry| seed.deserialize(entry.key.as_str().into_deserializer()));
-        key.transpose().map_err(|mistake: Mistake| mistake.within(self.next))
+        key.transpose().map_err(|mistake: FormError| mistake.within(self.next))
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Mistake> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, FormError> {
         let index = self.next;
         self.next += 1;
         seed.deserialize(&self.entries[index].value).map_err(|mistake| mistake.within(index))

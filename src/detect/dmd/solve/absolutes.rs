@@ -5,18 +5,18 @@
 
 use nalgebra::{Cholesky, DVector, DVectorView, DVectorViewMut, Dyn};
 
-use super::{Part, RESIDUAL_WEIGHT, TOLERANCE, active, joined_gram, terms_of};
+use super::{RESIDUAL_WEIGHT, StepBatch, TOLERANCE, active, joined_gram, terms_of};
 use crate::detect::algebra::{self, Matrix, column, column_mut};
 
-const MOST_ITERATIONS: usize = 80;
+const MAX_ITERATIONS: usize = 80;
 /// How far a step goes toward the boundary.
 const DAMPING: f64 = 0.9995;
 
 /// The rows of the regression: the steps, part by part, then the penalties.
 pub struct Design<'a> {
-    pub parts: &'a [Part],
-    /// Each coefficient's price in units of the residual.
-    pub prices: Vec<f64>,
+    pub parts: &'a [StepBatch],
+    /// Each coefficient's L1 penalty, in units of the residual.
+    pub lambdas: Vec<f64>,
     width: usize,
     steps: usize,
 }
@@ -30,10 +30,10 @@ struct Point {
 }
 
 impl<'a> Design<'a> {
-    pub fn new(parts: &'a [Part], penalties: &[f64]) -> Self {
+    pub fn new(parts: &'a [StepBatch], penalties: &[f64]) -> Self {
         Self {
             parts,
-            prices: penalties.iter().map(|penalty| penalty / RESIDUAL_WEIGHT).collect(),
+            lambdas: penalties.iter().map(|penalty| penalty / RESIDUAL_WEIGHT).collect(),
             width: parts[0].before.ncols(),
             steps: parts.iter().map(|part| part.before.nrows()).sum(),
         }
@@ -41,7 +41,7 @@ impl<'a> Design<'a> {
 
     pub fn targets(&self, output: usize) -> Vec<f64> {
         let steps = self.parts.iter().flat_map(|part| column(&part.after, output));
-        steps.copied().chain(self.prices.iter().map(|_| 0.0)).collect()
+        steps.copied().chain(self.lambdas.iter().map(|_| 0.0)).collect()
     }
 
     /// The sum of the steps' absolute errors.
@@ -51,7 +51,7 @@ impl<'a> Design<'a> {
     }
 
     /// Each part, with its first row.
-    pub fn placed(&self) -> impl Iterator<Item = (usize, &Part)> {
+    pub fn placed(&self) -> impl Iterator<Item = (usize, &StepBatch)> {
         self.parts.iter().scan(0, |next, part| Some((std::mem::replace(next, *next + part.before.nrows()), part)))
     }
 
@@ -63,15 +63,15 @@ impl<'a> Design<'a> {
                 fitted.iter_mut().zip(column(&part.before, index)).for_each(|(sum, value)| *sum += coefficient * value);
             }
         }
-        for ((fitted, coefficient), price) in fitted[self.steps..].iter_mut().zip(coefficients).zip(&self.prices) {
-            *fitted = coefficient * price;
+        for ((fitted, coefficient), lambda) in fitted[self.steps..].iter_mut().zip(coefficients).zip(&self.lambdas) {
+            *fitted = coefficient * lambda;
         }
         fitted
     }
 
     fn apply_transposed(&self, values: &[f64]) -> DVector<f64> {
-        let penalties = values[self.steps..].iter().zip(&self.prices).map(|(value, price)| value * price);
-        let mut sums = DVector::from_iterator(self.prices.len(), penalties);
+        let penalties = values[self.steps..].iter().zip(&self.lambdas).map(|(value, lambda)| value * lambda);
+        let mut sums = DVector::from_iterator(self.lambdas.len(), penalties);
         for (first, part) in self.placed() {
             let own = part.before.tr_mul(&DVectorView::from_slice(&values[first..], part.before.nrows()));
             for term in terms_of(part.cell) {
@@ -83,7 +83,7 @@ impl<'a> Design<'a> {
     }
 
     fn normal_equations(&self, weights: &[f64]) -> Option<Cholesky<f64, Dyn>> {
-        let mut terms = vec![Matrix::zeros(self.width, self.width); self.prices.len() / self.width];
+        let mut terms = vec![Matrix::zeros(self.width, self.width); self.lambdas.len() / self.width];
         for (first, part) in self.placed() {
             let weigh = |index| column(&part.before, index).iter().zip(&weights[first..]).map(|(x, weight)| x * weight);
             let weighted = algebra::from_columns(part.before.nrows(), (0..self.width).map(weigh));
@@ -91,9 +91,9 @@ impl<'a> Design<'a> {
             terms_of(part.cell).for_each(|term| terms[term] += &own);
         }
         let mut gram = joined_gram(&terms.iter().collect::<Vec<_>>());
-        for (index, (price, weight)) in self.prices.iter().zip(&weights[self.steps..]).enumerate() {
+        for (index, (lambda, weight)) in self.lambdas.iter().zip(&weights[self.steps..]).enumerate() {
             let diagonal = &mut column_mut(&mut gram, index)[index];
-            *diagonal = *diagonal * (1.0 + 1e-14) + weight * price * price;
+            *diagonal = *diagonal * (1.0 + 1e-14) + weight * lambda * lambda;
         }
         gram.cholesky()
     }
@@ -102,7 +102,7 @@ impl<'a> Design<'a> {
     pub fn solve(&self, output: usize) -> Option<Vec<f64>> {
         let targets = self.targets(output);
         let mut point = self.start(&targets)?;
-        for _ in 0..MOST_ITERATIONS {
+        for _ in 0..MAX_ITERATIONS {
             let objective: f64 = point.over.iter().zip(&point.under).map(|(over, under)| (over - under).abs()).sum();
             let bound: f64 =
                 point.multipliers.iter().zip(&targets).map(|(multiplier, target)| multiplier * target).sum();
@@ -135,7 +135,7 @@ impl<'a> Design<'a> {
         let to_bottom = each(rows, |row| 1.0 / (1.0 + multipliers[row]));
         let weights = each(rows, |row| 1.0 / (over[row] * to_top[row] + under[row] * to_bottom[row]));
         let equations = self.normal_equations(&weights)?;
-        // The Newton step toward `over` and `under` of these sizes, were the multipliers to stay.
+        // The Newton step whose targets for `over` and `under` are these, at the current multipliers.
         let newton = |over_aim: &[f64], under_aim: &[f64]| {
             let pull = each(rows, |row| weights[row] * (over[row] - under[row] - over_aim[row] + under_aim[row]));
             let coefficients = equations.solve(&self.apply_transposed(&each(rows, |row| pull[row] + multipliers[row])));
@@ -183,7 +183,7 @@ fn each(rows: usize, value: impl Fn(usize) -> f64) -> Vec<f64> {
     (0..rows).map(value).collect()
 }
 
-/// The share of a step that stays inside, given the share of its room that each row would use up.
+/// The longest step that stays feasible, given each row's full step as a share of its distance to the bound.
 fn longest(used: &[f64]) -> f64 {
     DAMPING / used.iter().fold(DAMPING, |most, &used| if used > most { used } else { most })
 }

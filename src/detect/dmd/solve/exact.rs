@@ -49,7 +49,7 @@ pub fn squares(moments: &Moments, output: usize, penalties: &[f64]) -> Option<Ve
 /// Solves the dual, which has one variable between -1 and 1 for each row. The coefficients are its multipliers.
 pub fn absolutes(design: &Design, output: usize) -> Option<Vec<f64>> {
     let targets = design.targets(output);
-    let (size, rows) = (design.prices.len(), targets.len());
+    let (size, rows) = (design.lambdas.len(), targets.len());
     let mut constraints = Entries::new();
     for (first, part) in design.placed() {
         let width = part.before.ncols();
@@ -58,7 +58,7 @@ pub fn absolutes(design: &Design, output: usize) -> Option<Vec<f64>> {
             constraints.extend(values.map(|(&value, row)| (term * width + index, row, value)));
         }
     }
-    constraints.extend(design.prices.iter().enumerate().map(|(index, &price)| (index, rows - size + index, price)));
+    constraints.extend(design.lambdas.iter().enumerate().map(|(index, &lambda)| (index, rows - size + index, lambda)));
     constraints.extend((0..rows).flat_map(|row| [(size + row, row, 1.0), (size + rows + row, row, -1.0)]));
     let program = Program {
         quadratic: Entries::new(),

@@ -16,14 +16,14 @@ use crate::detect::algebra::{self, Matrix, column};
 pub const RESIDUAL_WEIGHT: f64 = 10.0;
 const REFERENCE_WEIGHT: f64 = 0.01;
 const CORRECTION_WEIGHT: f64 = 0.011;
-/// An interaction costs more than its parts, so that the simpler explanation wins.
+/// An interaction is penalised more than a single module, so that the simpler explanation wins.
 const WEIGHT_PER_ORDER: f64 = 1.1;
 
 /// The largest duality gap of a fast solver, as a share of the score. The true miss is usually a thousandth of that.
 const TOLERANCE: f64 = 1e-4;
 
 /// Some steps of one cell, with a row for each.
-pub struct Part {
+pub struct StepBatch {
     pub cell: usize,
     pub before: Matrix,
     pub after: Matrix,
@@ -51,7 +51,7 @@ impl Moments {
         Self { gram: Matrix::zeros(width, width), cross: Matrix::zeros(width, outputs), squares: vec![0.0; outputs] }
     }
 
-    pub fn add(&mut self, part: &Part) {
+    pub fn add(&mut self, part: &StepBatch) {
         self.gram += algebra::cross(&part.before, &part.before);
         self.cross += algebra::cross(&part.before, &part.after);
         self.squares.iter_mut().zip(part.after.column_iter()).for_each(|(sum, after)| *sum += after.norm_squared());
@@ -104,7 +104,7 @@ pub fn active(coefficients: &[f64], cell: usize, width: usize) -> Vec<f64> {
     (0..width).map(|index| terms_of(cell).map(|term| coefficients[term * width + index]).sum()).collect()
 }
 
-/// The price of each row of the coefficients.
+/// The L1 penalty of each row of the coefficients.
 pub fn penalties(terms: usize, width: usize) -> Vec<f64> {
     let weight = |term: usize| match term.count_ones() {
         0 => REFERENCE_WEIGHT,
@@ -124,7 +124,8 @@ impl Solution {
     }
 
     pub fn output_score(&self, output: usize, penalties: &[f64]) -> f64 {
-        let prices = column(&self.coefficients, output).iter().zip(penalties).map(|(value, price)| value.abs() * price);
-        RESIDUAL_WEIGHT * self.residuals[output] + prices.sum::<f64>()
+        let lambdas =
+            column(&self.coefficients, output).iter().zip(penalties).map(|(value, lambda)| value.abs() * lambda);
+        RESIDUAL_WEIGHT * self.residuals[output] + lambdas.sum::<f64>()
     }
 }

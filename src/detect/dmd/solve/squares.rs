@@ -6,79 +6,80 @@
 use super::{Moments, RESIDUAL_WEIGHT, Solution, TOLERANCE};
 use crate::detect::algebra::{Matrix, column};
 
-const MOST_ROUNDS: usize = 500;
-/// The iterations between two looks at the duality gap.
+const MAX_ROUNDS: usize = 500;
+/// The iterations between two checks of the duality gap.
 const ROUND: usize = 8;
-/// In these first rounds more digits are cheap, so the gap must be smaller still.
+/// In these first rounds the tolerance is 100 times tighter, since that costs little.
 const QUICK_ROUNDS: usize = 10;
 const RELAXATION: f64 = 1.7;
-/// The stiffness is changed when it is off by more than this factor, and at most this often.
-const OFF_BALANCE: f64 = 3.0;
-const MOST_CHANGES: usize = 8;
+/// ADMM's penalty parameter, rho, is changed when it is off by more than this factor, and at most this often.
+const MAX_IMBALANCE: f64 = 3.0;
+const MAX_CHANGES: usize = 8;
 
-/// The least-squares half of an iteration: the fit that is tied to an anchor by springs of one stiffness.
-struct Springs {
-    stiffness: f64,
-    /// The fit for an anchor at zero.
+/// The least-squares half of an iteration: a ridge regression of weight `rho` that shrinks toward a centre.
+struct RidgeStep {
+    rho: f64,
+    /// The fit when the centre is zero.
     ridge: Matrix,
-    /// How far the fit follows the anchor.
-    pull: Matrix,
+    /// The derivative of the fit by the centre.
+    gain: Matrix,
 }
 
-impl Springs {
-    fn new(moments: &Moments, stiffness: f64) -> Option<Self> {
+impl RidgeStep {
+    fn new(moments: &Moments, rho: f64) -> Option<Self> {
         let identity = Matrix::identity(moments.gram.nrows(), moments.gram.nrows());
-        let factor = (&moments.gram + &identity * stiffness).cholesky()?;
+        let factor = (&moments.gram + &identity * rho).cholesky()?;
         let root = factor.l_dirty().solve_lower_triangular(&identity)?;
-        Some(Self { stiffness, ridge: factor.solve(&moments.cross), pull: root.transpose() * root * stiffness })
+        Some(Self { rho, ridge: factor.solve(&moments.cross), gain: root.transpose() * root * rho })
     }
 }
 
 /// Stops when the duality gap shows the score to be within [`TOLERANCE`] of the optimum.
 pub fn solve(moments: &Moments, penalties: &[f64]) -> Option<Solution> {
-    // Divided through, the objective is half the squared residual plus these prices.
-    let prices: Vec<f64> = penalties.iter().map(|penalty| penalty / (2.0 * RESIDUAL_WEIGHT)).collect();
-    let mut springs = Springs::new(moments, prices[0])?;
-    let mut sparse = springs.ridge.clone();
-    let mut forces = sparse.map_with_location(|row, _, value| prices[row].copysign(value));
+    // Rescaled, this is a lasso: half the squared residual, plus each coefficient's size times its lambda.
+    let lambdas: Vec<f64> = penalties.iter().map(|penalty| penalty / (2.0 * RESIDUAL_WEIGHT)).collect();
+    let mut step = RidgeStep::new(moments, lambdas[0])?;
+    let mut sparse = step.ridge.clone();
+    let mut duals = sparse.map_with_location(|row, _, value| lambdas[row].copysign(value));
     let mut changes = 0;
-    for round in 0..MOST_ROUNDS {
-        let give = springs.stiffness.recip();
+    for round in 0..MAX_ROUNDS {
+        let inverse_rho = step.rho.recip();
         for iteration in 0..ROUND {
-            let anchor = sparse.zip_map(&forces, |value, force| value - force * give);
-            let dense = &springs.pull * &anchor + &springs.ridge;
+            let centre = sparse.zip_map(&duals, |value, dual| value - dual * inverse_rho);
+            let dense = &step.gain * &centre + &step.ridge;
             if iteration == 1 {
                 let solution = moments.solution(dense.clone());
-                let gap = duality_gap(&solution, &((anchor - &dense) * springs.stiffness), &prices);
+                let gap = duality_gap(&solution, &((centre - &dense) * step.rho), &lambdas);
                 let tolerance = if round < QUICK_ROUNDS { TOLERANCE / 100.0 } else { TOLERANCE };
                 if 2.0 * RESIDUAL_WEIGHT * gap <= tolerance * solution.score(penalties) {
                     return Some(solution);
                 }
             }
-            let cells = sparse.as_mut_slice().iter_mut().zip(forces.as_mut_slice()).zip(dense.as_slice());
-            for (((value, force), dense), &price) in cells.zip(prices.iter().cycle()) {
-                let wanted = *value + RELAXATION * (dense - *value) + *force * give;
-                *force = (wanted * springs.stiffness).clamp(-price, price);
-                *value = wanted - *force * give;
+            let cells = sparse.as_mut_slice().iter_mut().zip(duals.as_mut_slice()).zip(dense.as_slice());
+            for (((value, dual), dense), &lambda) in cells.zip(lambdas.iter().cycle()) {
+                let wanted = *value + RELAXATION * (dense - *value) + *dual * inverse_rho;
+                *dual = (wanted * step.rho).clamp(-lambda, lambda);
+                *value = wanted - *dual * inverse_rho;
             }
         }
-        // The method is fastest when the springs stretch about as far as the coefficients are large.
-        let balanced = forces.norm() / sparse.norm();
-        if changes < MOST_CHANGES && (balanced * give).ln().abs() > OFF_BALANCE.ln() {
-            springs = Springs::new(moments, balanced).unwrap_or(springs);
+        // The method converges fastest when rho is about the ratio of the duals to the coefficients.
+        let balanced = duals.norm() / sparse.norm();
+        if changes < MAX_CHANGES && (balanced * inverse_rho).ln().abs() > MAX_IMBALANCE.ln() {
+            step = RidgeStep::new(moments, balanced).unwrap_or(step);
             changes += 1;
         }
     }
     None
 }
 
-/// `slopes` are those of the squared residual. The dual point is the residual, shrunk until no slope exceeds its price.
-fn duality_gap(solution: &Solution, slopes: &Matrix, prices: &[f64]) -> f64 {
+/// `slopes` are those of the squared residual. The dual point is the residual, shrunk until no slope exceeds its lambda.
+fn duality_gap(solution: &Solution, slopes: &Matrix, lambdas: &[f64]) -> f64 {
     let gap = |(output, residual): (usize, &f64)| {
-        let slopes = column(slopes, output).iter().zip(prices);
-        let shrink = slopes.clone().fold(1.0, |shrink, (slope, price)| (price / slope.abs()).min(shrink));
+        let slopes = column(slopes, output).iter().zip(lambdas);
+        let shrink = slopes.clone().fold(1.0, |shrink, (slope, lambda)| (lambda / slope.abs()).min(shrink));
         let coefficients = column(&solution.coefficients, output).iter().zip(slopes);
-        let slack: f64 = coefficients.map(|(value, (slope, price))| price * value.abs() + shrink * slope * value).sum();
+        let slack: f64 =
+            coefficients.map(|(value, (slope, lambda))| lambda * value.abs() + shrink * slope * value).sum();
         (1.0 - shrink).powi(2) * residual / 2.0 + slack
     };
     solution.residuals.iter().enumerate().map(gap).sum()

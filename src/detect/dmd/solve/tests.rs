@@ -8,7 +8,7 @@ use crate::detect::dmd::fitter::{fit_absolutes, fit_squares};
 const WIDTH: usize = 5;
 
 /// Steps in the four cells of a pair. The last variable is the sum of the first two, but for `blur`.
-fn random_parts(seed: u64, blur: f64) -> Vec<Part> {
+fn random_parts(seed: u64, blur: f64) -> Vec<StepBatch> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut matrix = |rows, columns| Matrix::from_fn(rows, columns, |_, _| random.random_range(-1.0..1.0));
     let dynamics = matrix(WIDTH, 2);
@@ -17,12 +17,12 @@ fn random_parts(seed: u64, blur: f64) -> Vec<Part> {
         let last = before.column(0) + before.column(1) + before.column(WIDTH - 1) * blur;
         before.set_column(WIDTH - 1, &last);
         let noise = matrix(30, 2).map(|value: f64| 0.3 * value.powi(5));
-        Part { cell, after: &before * (&dynamics + matrix(WIDTH, 2) * 0.05) + noise, before }
+        StepBatch { cell, after: &before * (&dynamics + matrix(WIDTH, 2) * 0.05) + noise, before }
     };
     (0..4).map(part).collect()
 }
 
-fn moments_of(parts: &[Part], terms: usize) -> Moments {
+fn moments_of(parts: &[StepBatch], terms: usize) -> Moments {
     let mut moments = vec![Moments::zeros(parts[0].before.ncols(), parts[0].after.ncols()); terms];
     for part in parts {
         terms_of(part.cell).for_each(|term| moments[term].add(part));
@@ -31,9 +31,9 @@ fn moments_of(parts: &[Part], terms: usize) -> Moments {
 }
 
 /// One variable that is always 1, so that the coefficient estimates the targets' centre.
-fn constant(targets: &[f64]) -> [Part; 1] {
+fn constant(targets: &[f64]) -> [StepBatch; 1] {
     let after = Matrix::from_column_slice(targets.len(), 1, targets);
-    [Part { cell: 0, before: Matrix::repeat(targets.len(), 1, 1.0), after }]
+    [StepBatch { cell: 0, before: Matrix::repeat(targets.len(), 1, 1.0), after }]
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn l2_gives_the_shrunk_mean_and_l1_the_median() {
 fn the_residual_from_moments_equals_the_one_from_the_steps() {
     let parts = random_parts(1, 1.0);
     let solution = fit_squares(&moments_of(&parts, 4), &penalties(4, WIDTH), false).unwrap();
-    let squares = |part: &Part| {
+    let squares = |part: &StepBatch| {
         let sum: Matrix = terms_of(part.cell).map(|term| solution.coefficients.rows(term * WIDTH, WIDTH) * 1.0).sum();
         (&part.after - &part.before * sum).norm_squared()
     };

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::numbers::{self, Reading};
+use super::numbers::{self, Parsed};
 use super::records::{Field, Records};
 use crate::table::read::labels::Label;
 
@@ -18,7 +18,7 @@ impl Arrays {
     pub fn find(mut rows: Records<'_>, time: usize, is_text: impl Fn(&[Field<'_>], usize) -> bool) -> Self {
         let length = |cell: &Field<'_>| {
             let mut elements = cell.raw.split_ascii_whitespace();
-            elements.try_fold(0, |count, element| (numbers::read(element) != Reading::Text).then_some(count + 1))
+            elements.try_fold(0, |count, element| (numbers::read(element) != Parsed::Text).then_some(count + 1))
         };
         let mut fields = Vec::new();
         let _ = rows.next(&mut fields);
@@ -30,11 +30,11 @@ impl Arrays {
             first.filter_map(|(at, cell)| Some((at, length(cell)?, false))).collect();
         found.retain(|(_, length, _)| (2..=MAX_ELEMENTS).contains(length));
         while !found.is_empty() {
-            let is_data = !fields[0].is_comment()
-                && fields.get(time).is_some_and(|time| numbers::read(time.raw) != Reading::Text);
+            let is_data =
+                !fields[0].is_comment() && fields.get(time).is_some_and(|time| numbers::read(time.raw) != Parsed::Text);
             found.retain_mut(|(at, elements, is_certain)| {
                 let Some(cell) = fields.get(*at).filter(|cell| is_data && !cell.is_blank()) else { return true };
-                *is_certain = *is_certain || numbers::read(cell.raw) == Reading::Text;
+                *is_certain = *is_certain || numbers::read(cell.raw) == Parsed::Text;
                 length(cell) == Some(*elements)
             });
             let Ok(Some(_)) = rows.next(&mut fields) else { break };

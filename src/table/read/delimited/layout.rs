@@ -1,8 +1,8 @@
 //! Finds the delimiter, the row of names and the first row of data, below whatever stands above them.
 
-use super::numbers::{self, Reading};
+use super::numbers::{self, Parsed};
 use super::records::{Field, Records, SPACES};
-use crate::table::error::Defect;
+use crate::table::error::ContentError;
 use crate::table::formula;
 use crate::table::read::labels::{self, Label};
 use crate::table::read::time;
@@ -13,7 +13,7 @@ pub const DELIMITERS: [u8; 5] = [b',', b';', b'\t', b'|', SPACES];
 /// How many rows may stand above the names, and how many of units and remarks below them.
 const MAX_PREAMBLE: usize = 300;
 
-pub struct Layout {
+pub struct TextLayout {
     pub delimiter: u8,
     pub labels: Vec<Label>,
     /// The position of the time column.
@@ -21,23 +21,23 @@ pub struct Layout {
     /// The bytes at which the names and the data start.
     pub header: usize,
     pub data: usize,
-    /// Whether a time follows the names, and how many columns they have: the more, the likelier is this layout.
+    /// Ranks layouts: whether data follows the names, and then how many columns there are.
     likelihood: (bool, usize),
 }
 
-impl Layout {
+impl TextLayout {
     pub fn has_data(&self) -> bool {
         self.likelihood.0
     }
 }
 
 /// `named` is the time column, if the user has named it.
-pub fn find(text: &str, delimiters: &[u8], named: Option<&str>) -> Result<Layout, Defect> {
-    let mut best: Option<Layout> = None;
+pub fn find(text: &str, delimiters: &[u8], named: Option<&str>) -> Result<TextLayout, ContentError> {
+    let mut best: Option<TextLayout> = None;
     for &delimiter in delimiters {
         // Names may hold spaces, so those delimit only where nothing else does.
         if delimiter != SPACES || best.as_ref().is_none_or(|best| best.likelihood.1 < 2) {
-            best = likelier(best, with_delimiter(text, delimiter, named));
+            best = more_likely(best, with_delimiter(text, delimiter, named));
         }
     }
     best.ok_or_else(|| {
@@ -50,11 +50,11 @@ pub fn find(text: &str, delimiters: &[u8], named: Option<&str>) -> Result<Layout
     })
 }
 
-fn likelier(best: Option<Layout>, next: Option<Layout>) -> Option<Layout> {
+fn more_likely(best: Option<TextLayout>, next: Option<TextLayout>) -> Option<TextLayout> {
     best.into_iter().chain(next).reduce(|best, next| if next.likelihood > best.likelihood { next } else { best })
 }
 
-fn with_delimiter(text: &str, delimiter: u8, named: Option<&str>) -> Option<Layout> {
+fn with_delimiter(text: &str, delimiter: u8, named: Option<&str>) -> Option<TextLayout> {
     let mut records = Records::new(text, delimiter, 0);
     let mut fields = Vec::new();
     let mut best = None;
@@ -71,9 +71,11 @@ fn with_delimiter(text: &str, delimiter: u8, named: Option<&str>) -> Option<Layo
         if fields.iter().take(2).all(is_value) {
             continue;
         }
-        best =
-            likelier(best, below_names(text, delimiter, header, records.offset, labels_of(&fields, delimiter), named));
-        if best.as_ref().is_some_and(Layout::has_data) {
+        best = more_likely(
+            best,
+            layout_with_names(text, delimiter, header, records.offset, labels_of(&fields, delimiter), named),
+        );
+        if best.as_ref().is_some_and(TextLayout::has_data) {
             break;
         }
     }
@@ -104,18 +106,18 @@ fn ends_in_open_subscript(title: &str) -> bool {
 }
 
 fn is_value(field: &Field<'_>) -> bool {
-    !matches!(numbers::read(field.raw), Reading::Text | Reading::Missing) || numbers::clock(field.raw).is_some()
+    !matches!(numbers::read(field.raw), Parsed::Text | Parsed::Missing) || numbers::clock(field.raw).is_some()
 }
 
 /// The layout if `labels` are the names, which they can be only with a time among them.
-fn below_names(
+fn layout_with_names(
     text: &str,
     delimiter: u8,
     header: usize,
     mut data: usize,
     mut labels: Vec<Label>,
     named: Option<&str>,
-) -> Option<Layout> {
+) -> Option<TextLayout> {
     let mut position = time::candidate(&labels, named)?.position;
     let mut records = Records::new(text, delimiter, data);
     let mut fields = Vec::new();
@@ -136,11 +138,11 @@ fn below_names(
             && fields.len() >= labels.len()
             && time::candidate(&labels_of(&fields, delimiter), named).is_some()
         {
-            // That row has the better claim, being nearer to the data.
+            // That row could be the names too, and is nearer to the data.
             return None;
         }
         if are_units(&fields) {
-            // A dash only fills the place.
+            // A dash means that no unit is given.
             for (label, unit) in labels.iter_mut().zip(fields.iter().map(unit_in)).filter(|(_, unit)| *unit != "-") {
                 label.unit = label.unit.take().or((!unit.is_empty()).then(|| unit.to_owned()));
             }
@@ -155,7 +157,7 @@ fn below_names(
     }
     // `Time,12:30:00` among the details of an export is followed by data too, but names far too few columns.
     let has_data = has_data && fields.iter().rposition(|field| !field.is_blank()) < Some(2 * labels.len());
-    Some(Layout { delimiter, time, header, data, likelihood: (has_data, labels.len()), labels })
+    Some(TextLayout { delimiter, time, header, data, likelihood: (has_data, labels.len()), labels })
 }
 
 fn unit_in<'a>(field: &Field<'a>) -> &'a str {

@@ -1,6 +1,6 @@
 //! Settles whether `1,234` and `1.234` are decimals, by the other numbers of the file.
 
-use super::numbers::{self, Reading};
+use super::numbers::{self, Parsed};
 use super::records::Field;
 
 /// The decimal marks that numbers show beyond doubt.
@@ -10,13 +10,13 @@ struct Seen {
     comma: bool,
 }
 
-pub struct Marks {
+pub struct DecimalMarks {
     delimiter: u8,
     file: Seen,
     columns: Vec<Seen>,
 }
 
-impl Marks {
+impl DecimalMarks {
     pub fn new(delimiter: u8) -> Self {
         Self { delimiter, file: Seen::default(), columns: Vec::new() }
     }
@@ -30,7 +30,7 @@ impl Marks {
         self.columns.resize(self.columns.len().max(fields.len()), Seen::default());
         for (field, seen) in fields.iter().zip(&mut self.columns) {
             let may_be_new = !seen.point && field.raw.contains('.') || !seen.comma && field.raw.contains(',');
-            if may_be_new && let Reading::Decimal(_, mark) = numbers::read(field.raw) {
+            if may_be_new && let Parsed::Decimal(_, mark) = numbers::read(field.raw) {
                 seen.add(mark);
                 self.file.add(mark);
             }

@@ -10,67 +10,67 @@ use std::cell::OnceCell;
 use std::mem;
 
 use self::arrays::Arrays;
-use self::layout::Layout;
-use self::marks::Marks;
-use self::numbers::Reading;
+use self::layout::TextLayout;
+use self::marks::DecimalMarks;
+use self::numbers::Parsed;
 pub use self::numbers::times_ten_to;
 use self::records::{Field, OpenQuote, Records};
 use super::limits::{check_lines, check_size};
-use super::{Body, EXACT_INTEGERS, Need, Opened, Wanted};
-use crate::table::error::{Defect, excerpt};
+use super::{ColumnReader, ColumnRequest, EXACT_INTEGERS, Need, Opened};
+use crate::table::error::{ContentError, excerpt};
 use crate::table::units::Unit;
 use crate::table::{Kind, Texts, decode_text, formula};
 
 /// Delimited text whose layout is known.
-pub struct Text {
+pub struct TextTable {
     text: String,
-    layout: Layout,
+    layout: TextLayout,
     width: usize,
     /// The name of the worksheet that it was made from, with a line for each row.
     sheet: Option<String>,
     arrays: Arrays,
     /// The position of the time, once the arrays are split.
     time: usize,
-    /// Looked for when a first number needs them.
-    marks: OnceCell<Marks>,
+    /// Found when the first ambiguous number is met.
+    marks: OnceCell<DecimalMarks>,
 }
 
 /// A column after the pass for numbers.
 #[derive(Default)]
-struct Scanned {
+struct ScannedColumn {
     cells: Vec<f64>,
     texts: usize,
     missing: usize,
-    /// Cells in quotes beside a time without, as writers mark text.
+    /// Quoted cells in rows whose time is not quoted, which is how programs mark text.
     marked_as_text: usize,
     first_text: Option<(usize, String)>,
 }
 
-impl Text {
+impl TextTable {
     /// `time` names the time column, if the user has.
-    pub fn file(bytes: Vec<u8>, time: Option<&str>) -> Result<Self, Defect> {
+    pub fn file(bytes: Vec<u8>, time: Option<&str>) -> Result<Self, ContentError> {
         check_lines(&bytes)?;
         let mut text = decode_text(bytes);
         // DOS tools end a file with Ctrl-Z.
         text.truncate(text.trim_end_matches('\u{1a}').len());
         if text.trim().is_empty() {
-            return Err(Defect::new("the file is empty"));
+            return Err(ContentError::new("the file is empty"));
         }
         let is_binary = text.chars().take(4096).any(|character| character == '\0');
         let unknown = || {
-            Defect::new(
+            ContentError::new(
                 "it is no CSV, TSV, xlsx, Parquet or MAT v4 file; export it as one of these, with text in UTF-8",
             )
         };
-        Self::new(text, &layout::DELIMITERS, None, time).map_err(|defect| if is_binary { unknown() } else { defect })
+        Self::new(text, &layout::DELIMITERS, None, time).map_err(|error| if is_binary { unknown() } else { error })
     }
 
     /// From a worksheet's rows, delimited by tabs.
-    pub fn sheet(text: String, name: &str, time: Option<&str>) -> Result<Self, Defect> {
+    pub fn sheet(text: String, name: &str, time: Option<&str>) -> Result<Self, ContentError> {
         Self::new(text, b"\t", Some(name.to_owned()), time)
     }
 
-    fn new(text: String, delimiters: &[u8], sheet: Option<String>, time: Option<&str>) -> Result<Self, Defect> {
+    fn new(text: String, delimiters: &[u8], sheet: Option<String>, time: Option<&str>) -> Result<Self, ContentError> {
         let mut layout = layout::find(&text, delimiters, time)?;
         let is_text = |row: &[Field<'_>], at: usize| {
             sheet.is_none() && row[at].quoted && row.get(layout.time).is_some_and(|time| !time.quoted)
@@ -95,9 +95,12 @@ impl Text {
     }
 
     /// Calls `visit` with the byte at which each row of data starts, and its cells, of which there are at least `width`.
-    fn each_row<'a>(&'a self, mut visit: impl FnMut(usize, &[Field<'a>]) -> Result<(), Defect>) -> Result<(), Defect> {
+    fn each_row<'a>(
+        &'a self,
+        mut visit: impl FnMut(usize, &[Field<'a>]) -> Result<(), ContentError>,
+    ) -> Result<(), ContentError> {
         let unclosed =
-            |quote: OpenQuote| Defect::at(self.place_of(quote.0), "a quote is never closed; close or delete it");
+            |quote: OpenQuote| ContentError::at(self.place_of(quote.0), "a quote is never closed; close or delete it");
         let mut records = Records::new(&self.text, self.layout.delimiter, self.layout.data);
         let mut fields = Vec::new();
         // A row of words may end the table, but not interrupt it.
@@ -116,7 +119,10 @@ impl Text {
                 }
             }
             if let Some(footer) = footer {
-                return Err(Defect::at(self.place_of(footer), "this row has no time, yet data follows it; delete it"));
+                return Err(ContentError::at(
+                    self.place_of(footer),
+                    "this row has no time, yet data follows it; delete it",
+                ));
             }
             // An empty cell between spaces cannot be seen, so a short row there may be shifted.
             let is_shifted = self.layout.delimiter == records::SPACES && fields[self.width - 1].is_blank();
@@ -131,30 +137,30 @@ impl Text {
 
     fn is_footer(&self, fields: &[Field<'_>]) -> bool {
         const SUMMARIES: [&str; 9] = ["total", "sum", "summe", "gesamt", "mean", "average", "mittelwert", "min", "max"];
-        let is_word = |field: &Field<'_>| field.is_blank() || numbers::read(field.raw) == Reading::Text;
+        let is_word = |field: &Field<'_>| field.is_blank() || numbers::read(field.raw) == Parsed::Text;
         let is_summary =
             |field: &Field<'_>| SUMMARIES.contains(&field.raw.trim_end_matches(':').to_lowercase().as_str());
         let time = &fields[self.layout.time];
         is_word(time) && (is_summary(time) || is_summary(&fields[0]) || fields.iter().all(is_word))
     }
 
-    fn wrong_width(&self, start: usize, cells: usize) -> Defect {
-        let mend = match self.layout.delimiter {
+    fn wrong_width(&self, start: usize, cells: usize) -> ContentError {
+        let hint = match self.layout.delimiter {
             b',' => {
                 "if commas mark decimals, save the file with semicolons between the cells, and quote text with commas"
             }
             _ => "give every column a name and every row a cell in each",
         };
         let header = self.place_of(self.layout.header);
-        let message = format!("this row has {cells} cells, but {header} names {} columns; {mend}", self.width);
-        Defect::at(self.place_of(start), message)
+        let message = format!("this row has {cells} cells, but {header} names {} columns; {hint}", self.width);
+        ContentError::at(self.place_of(start), message)
     }
 
     /// `Ok(None)` for text, and an error for a number that could be read in two ways.
     #[cold]
-    fn unusual_number(&self, cell: &str, wanted: &Wanted<'_>, start: usize) -> Result<Option<f64>, Defect> {
+    fn parse_slowly(&self, cell: &str, wanted: &ColumnRequest<'_>, start: usize) -> Result<Option<f64>, ContentError> {
         if let Some(digits) = numbers::percentage(cell) {
-            let Some(percent) = self.unusual_number(digits, wanted, start)? else { return Ok(None) };
+            let Some(percent) = self.parse_slowly(digits, wanted, start)? else { return Ok(None) };
             let digits = if digits.parse() == Ok(percent) { digits.to_owned() } else { percent.to_string() };
             return Ok(match Unit::parse(wanted.unit.unwrap_or("1")) {
                 unit if wanted.position == self.time || unit.is_none() => None,
@@ -164,13 +170,13 @@ impl Text {
             });
         }
         Ok(Some(match numbers::read(cell) {
-            Reading::Number(number) | Reading::Decimal(number, _) => number,
-            Reading::Missing => f64::NAN,
-            Reading::Text if wanted.position == self.time && wanted.unit == Some("s") => {
+            Parsed::Number(number) | Parsed::Decimal(number, _) => number,
+            Parsed::Missing => f64::NAN,
+            Parsed::Text if wanted.position == self.time && wanted.unit == Some("s") => {
                 return Ok(numbers::clock(cell));
             }
-            Reading::Text => return Ok(None),
-            Reading::Ambiguous { sign, decimal, grouped } => match self.marks_decimals(sign, wanted.position) {
+            Parsed::Text => return Ok(None),
+            Parsed::Ambiguous { sign, decimal, grouped } => match self.marks_decimals(sign, wanted.position) {
                 Some(true) => decimal,
                 Some(false) => grouped,
                 None => {
@@ -179,7 +185,7 @@ impl Text {
                          thousands, and with another number of decimals than three",
                         wanted.name
                     );
-                    return Err(Defect::at(self.place_of(start), message));
+                    return Err(ContentError::at(self.place_of(start), message));
                 }
             },
         }))
@@ -187,7 +193,7 @@ impl Text {
 
     fn marks_decimals(&self, sign: char, position: usize) -> Option<bool> {
         let marks = self.marks.get_or_init(|| {
-            let mut marks = Marks::new(self.layout.delimiter);
+            let mut marks = DecimalMarks::new(self.layout.delimiter);
             if marks.may_vary(self.text.get(self.layout.data..).unwrap_or_default()) {
                 // A faulty row is reported by the pass that reads the numbers.
                 let _ = self.each_row(|_, fields| {
@@ -200,12 +206,12 @@ impl Text {
         marks.is_decimal(sign, position)
     }
 
-    fn scan(&self, wanted: &[Wanted<'_>]) -> Result<Vec<Scanned>, Defect> {
+    fn scan(&self, wanted: &[ColumnRequest<'_>]) -> Result<Vec<ScannedColumn>, ContentError> {
         let [feeds, returns] = ['\n', '\r'].map(|end| self.text[self.layout.header..].matches(end).count());
         let rows = feeds.max(returns);
         check_size(rows, wanted.len())?;
-        let empty = |_| Scanned { cells: Vec::with_capacity(rows), ..Scanned::default() };
-        let mut columns: Vec<Scanned> = wanted.iter().map(empty).collect();
+        let empty = |_| ScannedColumn { cells: Vec::with_capacity(rows), ..ScannedColumn::default() };
+        let mut columns: Vec<ScannedColumn> = wanted.iter().map(empty).collect();
         self.each_row(|start, fields| {
             let marks_text = self.sheet.is_none() && !fields[self.time].quoted;
             for (wanted, column) in wanted.iter().zip(&mut columns).filter(|(wanted, _)| wanted.need != Need::Text) {
@@ -213,7 +219,7 @@ impl Text {
                 column.marked_as_text += usize::from(quoted && marks_text && !raw.contains(','));
                 let number = match numbers::plain(raw) {
                     Some(number) => Some(number),
-                    None => self.unusual_number(raw, wanted, start)?,
+                    None => self.parse_slowly(raw, wanted, start)?,
                 };
                 match number {
                     Some(number) => column.missing += usize::from(number.is_nan()),
@@ -230,21 +236,21 @@ impl Text {
     }
 
     /// What a scanned column turns out to be. 64-bit integers are a guess, which their second reading checks.
-    fn kind(&self, wanted: &Wanted<'_>, column: &Scanned) -> Result<Kind, Defect> {
+    fn kind(&self, wanted: &ColumnRequest<'_>, column: &ScannedColumn) -> Result<Kind, ContentError> {
         let numbers = column.cells.len() - column.texts - column.missing;
         let is_text = column.texts > numbers || column.marked_as_text == column.cells.len();
         if wanted.need == Need::Text || wanted.need == Need::AsWritten && is_text {
             return Ok(Kind::Text);
         }
         if let Some((start, cell)) = &column.first_text {
-            let mend = if wanted.position == self.time {
+            let hint = if wanted.position == self.time {
                 "give the time since the start as a number, or as h:mm:ss"
             } else {
                 "correct it, and put any unit in the column's name, as in `speed [km/h]`"
             };
-            return Err(Defect::at(
+            return Err(ContentError::at(
                 self.place_of(*start),
-                format!("`{cell}` in `{}` is not a number; {mend}", wanted.name),
+                format!("`{cell}` in `{}` is not a number; {hint}", wanted.name),
             ));
         }
         let is_long = column.cells.iter().all(|cell| cell.fract() == 0.0)
@@ -253,8 +259,8 @@ impl Text {
     }
 }
 
-impl Body for Text {
-    fn columns(&self, wanted: &[Wanted<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, Defect> {
+impl ColumnReader for TextTable {
+    fn columns(&self, wanted: &[ColumnRequest<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, ContentError> {
         let mut columns = Vec::new();
         for (wanted, scanned) in wanted.iter().zip(self.scan(wanted)?) {
             columns.push((self.kind(wanted, &scanned)?, scanned.cells));

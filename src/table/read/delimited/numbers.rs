@@ -6,7 +6,7 @@ use std::borrow::Cow;
 const MISSING: [&str; 8] = ["na", "n/a", "#n/a", "#nv", "#div/0!", "#num!", "#value!", "null"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reading {
+pub enum Parsed {
     Number(f64),
     /// Written with this decimal mark, and not to be mistaken for digits in groups.
     Decimal(f64, char),
@@ -37,11 +37,11 @@ pub fn plain(cell: &str) -> Option<f64> {
 }
 
 /// `80%` reads as 80.
-pub fn read(cell: &str) -> Reading {
+pub fn read(cell: &str) -> Parsed {
     let cell = percentage(cell).unwrap_or(cell.trim());
     let cell: Cow<'_, str> = if cell.is_ascii() { cell.into() } else { cell.chars().map(ascii).collect() };
     if cell.is_empty() {
-        return Reading::Missing;
+        return Parsed::Missing;
     }
     written_number(&cell).unwrap_or_else(|| word(&cell.to_ascii_lowercase()))
 }
@@ -61,7 +61,7 @@ pub fn times_ten_to(number: &str, power: i32) -> String {
 pub fn is_date(cell: &str) -> bool {
     let day = cell.split([' ', 'T']).next().unwrap_or_default();
     let parts = || day.split(['-', '.', '/']);
-    parts().count() == 3 && parts().all(|part| !part.is_empty() && is_digits(part)) && read(cell) == Reading::Text
+    parts().count() == 3 && parts().all(|part| !part.is_empty() && is_digits(part)) && read(cell) == Parsed::Text
 }
 
 fn ascii(character: char) -> char {
@@ -74,17 +74,17 @@ fn ascii(character: char) -> char {
     }
 }
 
-fn word(cell: &str) -> Reading {
+fn word(cell: &str) -> Parsed {
     let unsigned = cell.trim_start_matches(['-', '+']);
     match cell {
-        "true" | "wahr" | "vrai" => Reading::Number(1.0),
-        "false" | "falsch" | "faux" => Reading::Number(0.0),
-        _ if MISSING.contains(&cell) || unsigned.starts_with("nan(") || unsigned.starts_with("1.#") => Reading::Missing,
-        _ => cell.parse().map_or(Reading::Text, Reading::Number),
+        "true" | "wahr" | "vrai" => Parsed::Number(1.0),
+        "false" | "falsch" | "faux" => Parsed::Number(0.0),
+        _ if MISSING.contains(&cell) || unsigned.starts_with("nan(") || unsigned.starts_with("1.#") => Parsed::Missing,
+        _ => cell.parse().map_or(Parsed::Text, Parsed::Number),
     }
 }
 
-fn written_number(cell: &str) -> Option<Reading> {
+fn written_number(cell: &str) -> Option<Parsed> {
     let unsigned = cell.strip_prefix(['-', '+']).unwrap_or(cell);
     let sign = &cell[..cell.len() - unsigned.len()];
     // Fortran writes its exponents with a D.
@@ -104,17 +104,17 @@ fn written_number(cell: &str) -> Option<Reading> {
     };
     let grouped = is_grouped(digits) && exponent.is_none();
     let Some(at) = digits.rfind(['.', ',']) else {
-        return (grouped || is_digits(digits)).then(|| value(digits, ""))?.map(Reading::Number);
+        return (grouped || is_digits(digits)).then(|| value(digits, ""))?.map(Parsed::Number);
     };
     let (whole, mark, fraction) = (&digits[..at], char::from(digits.as_bytes()[at]), &digits[at + 1..]);
     if grouped && is_digits(whole) {
-        Some(Reading::Ambiguous { sign: mark, decimal: value(whole, fraction)?, grouped: value(digits, "")? })
+        Some(Parsed::Ambiguous { sign: mark, decimal: value(whole, fraction)?, grouped: value(digits, "")? })
     } else if grouped {
-        Some(Reading::Decimal(value(digits, "")?, if mark == '.' { ',' } else { '.' }))
+        Some(Parsed::Decimal(value(digits, "")?, if mark == '.' { ',' } else { '.' }))
     } else if is_digits(whole) || is_grouped(whole) && !whole.contains(mark) {
         let value = value(whole, fraction)?;
-        // Programs write exponents with a point in any country, so those show no habit.
-        Some(if exponent.is_some() && mark == '.' { Reading::Number(value) } else { Reading::Decimal(value, mark) })
+        // Programs write exponents with a point in any country, so those say nothing about the file's decimal mark.
+        Some(if exponent.is_some() && mark == '.' { Parsed::Number(value) } else { Parsed::Decimal(value, mark) })
     } else {
         None
     }

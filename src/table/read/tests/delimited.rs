@@ -144,7 +144,7 @@ fn the_user_can_name_the_time_and_give_units() {
         std::fs::write(file.path(), text).unwrap();
         let units = units.iter().map(|&(name, unit)| (name.into(), unit.into())).collect();
         let table =
-            Source::open_with(file.path(), time, &units).and_then(|source| source.read(&[("oil", Need::Finite)]));
+            TableFile::open_with(file.path(), time, &units).and_then(|source| source.read(&[("oil", Need::Finite)]));
         table.map_err(|error| error.to_string())
     };
     let log = "Bench 2\ntime,oil [C],Tick Count,v [mph]\n9,80,0,1\n1,90,300,1\n";

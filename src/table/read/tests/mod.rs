@@ -9,7 +9,7 @@ fn read_bytes(bytes: impl AsRef<[u8]>, wanted: &[(&str, Need)]) -> Result<Table,
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("cycle");
     std::fs::write(&path, bytes).unwrap();
-    let table = if wanted.is_empty() { read(&path) } else { Source::open(&path).and_then(|file| file.read(wanted)) };
+    let table = if wanted.is_empty() { read(&path) } else { TableFile::open(&path).and_then(|file| file.read(wanted)) };
     table.map_err(|error| error.to_string())
 }
 

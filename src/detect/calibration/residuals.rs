@@ -1,4 +1,4 @@
-//! The errors of a model that knows nothing of the switches.
+//! The errors of a model that is fitted without the switches.
 
 use crate::detect::DetectError;
 use crate::detect::algebra::{self, Matrix, column, column_mut};
@@ -19,12 +19,12 @@ pub struct Sample {
 }
 
 /// A row for each step of each switched run.
-pub struct Misfit {
+pub struct Residuals {
     pub errors: Matrix,
     pub context: Matrix,
 }
 
-impl Misfit {
+impl Residuals {
     /// Fits the targets to the features over all switched runs. Where a run has a reference, both are taken as
     /// differences from it, which removes most of what the model cannot represent.
     pub fn of(experiment: &Experiment, describe: impl Fn(&Table) -> Sample) -> Result<Self, DetectError> {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::detect::experiment::{Experiment, Run};
+use crate::detect::experiment::{Experiment, SwitchedRun};
 
-/// With fewer blocks, no module can reach a p-value that survives the correction for testing several.
-const FEWEST_BLOCKS: usize = 24;
+/// With fewer blocks, no p-value can be small enough after the correction for testing several modules.
+const MIN_BLOCKS: usize = 24;
 
 /// Whether each module is updated.
 type Versions = Vec<bool>;
@@ -16,7 +16,7 @@ type Versions = Vec<bool>;
 pub enum Uncalibrated {
     #[error("the schedule is not in random order (use `order: random`)")]
     Systematic,
-    #[error("the schedule has too few blocks, {0} where {FEWEST_BLOCKS} are needed (shorten `block`)")]
+    #[error("the schedule has too few blocks, {0} where {MIN_BLOCKS} are needed (shorten `block`)")]
     TooFewBlocks(usize),
 }
 
@@ -32,14 +32,14 @@ pub struct Block {
     pub follows: bool,
 }
 
-pub struct Layout {
+pub struct DrawnSchedule {
     pub blocks: Vec<Block>,
     pub draws: Vec<Versions>,
     /// The draws of each repeat, if every schedule is a full factorial.
     repeats: Option<Vec<Range<usize>>>,
 }
 
-impl Layout {
+impl DrawnSchedule {
     pub fn of(experiment: &Experiment) -> Result<Self, Uncalibrated> {
         let mut schedules: Vec<Vec<Versions>> = Vec::new();
         let mut placed = Vec::new();
@@ -53,7 +53,7 @@ impl Layout {
             return Err(Uncalibrated::Systematic);
         }
         let first_draw = |schedule: usize| schedules[..schedule].iter().map(Vec::len).sum::<usize>();
-        if first_draw(schedules.len()) < FEWEST_BLOCKS {
+        if first_draw(schedules.len()) < MIN_BLOCKS {
             return Err(Uncalibrated::TooFewBlocks(first_draw(schedules.len())));
         }
         let (mut blocks, mut offset) = (Vec::new(), 0);
@@ -89,7 +89,7 @@ impl Layout {
 }
 
 /// The first step of each block: the coarsest regular grid that holds every change, or else the changes themselves.
-fn block_starts(run: &Run) -> Vec<usize> {
+fn block_starts(run: &SwitchedRun) -> Vec<usize> {
     let steps = run.switched.table.rows() - 1;
     let changes: Vec<usize> =
         (1..steps).filter(|&step| run.updated.iter().any(|rows| rows[step + 1] != rows[step])).collect();
