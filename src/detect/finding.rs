@@ -52,7 +52,7 @@ impl Finding {
         Self { method: Method::Nodyn, faulty, calibrated, p_values, evidence: Evidence::Nodyn(Box::new(nodyn)) }
     }
 
-    /// `tests` has a position in `modules` and a p-value for each module that was tested. With none, it is not calibrated.
+    /// `tests` has each tested module's position and p-value. With none, the finding is not calibrated.
     pub(crate) fn of_tests(method: Method, modules: &[String], tests: &[(usize, f64)], evidence: Evidence) -> Self {
         let p_values: BTreeMap<String, f64> =
             tests.iter().map(|&(module, p_value)| (modules[module].clone(), p_value)).collect();

@@ -31,18 +31,19 @@ pub enum XmlError {
 /// here, so each such prefix is declared on the root element. No line moves.
 pub fn decode(bytes: &[u8]) -> String {
     let mut text = decode_text(bytes.to_vec());
-    let Some(root) = tags(&text).next().filter(|root| !root.inside.ends_with('/')) else { return text };
+    let Some((root, _)) = tags(&text).next().filter(|(root, _)| !root.ends_with('/')) else { return text };
     let is_name = |prefix: &&str| {
         prefix.starts_with(char::is_alphabetic) && prefix.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
     };
-    let names = tags(&text).filter(|tag| tag.inside.contains(':')).flat_map(|tag| tag.inside.split('"').step_by(2));
+    let names = tags(&text).filter(|(tag, _)| tag.contains(':')).flat_map(|(tag, _)| tag.split('"').step_by(2));
     let used = names.flat_map(str::split_whitespace).filter_map(|name| Some(name.split_once(':')?.0)).filter(is_name);
     let mut missing = BTreeSet::from_iter(used.filter(|prefix| !prefix.starts_with("xml")));
-    for declared in root.inside.split("xmlns:").skip(1).filter_map(|rest| rest.split('=').next()) {
+    for declared in root.split("xmlns:").skip(1).filter_map(|rest| rest.split('=').next()) {
         missing.remove(declared.trim());
     }
     let declarations: String = missing.iter().take(MAX_PREFIXES).map(|prefix| format!(" xmlns:{prefix}='-'")).collect();
-    text.insert_str(root.end, &declarations);
+    let root_end = root.as_ptr().addr() + root.len() - text.as_ptr().addr();
+    text.insert_str(root_end, &declarations);
     text
 }
 
@@ -58,7 +59,7 @@ fn check_limits(text: &str) -> Result<(), XmlError> {
         return Err(XmlError::TooLong);
     }
     let mut depth = 0_usize;
-    for Tag { inside, attributes, .. } in tags(text) {
+    for (inside, attributes) in tags(text) {
         if inside.starts_with('/') {
             depth = depth.saturating_sub(1);
         } else if !inside.ends_with('/') {
@@ -74,46 +75,29 @@ fn check_limits(text: &str) -> Result<(), XmlError> {
     Ok(())
 }
 
-struct Tag<'a> {
-    /// What stands between its angle brackets.
-    inside: &'a str,
-    attributes: usize,
-    /// The position of its closing bracket.
-    end: usize,
-}
-
-/// The start and end tags, without comments, character data and processing instructions.
-fn tags(text: &str) -> impl Iterator<Item = Tag<'_>> {
-    let mut rest = text;
+/// The start and end tags: what stands between the angle brackets, and the number of attributes in it.
+fn tags(mut rest: &str) -> impl Iterator<Item = (&str, usize)> {
     std::iter::from_fn(move || {
-        loop {
-            let (_, tag) = rest.split_once('<')?;
-            let skipped = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")].into_iter().find_map(|(open, close)| {
-                Some(tag.strip_prefix(open)?.split_once(close).map_or("", |(_, after)| after))
-            });
-            if let Some(after) = skipped {
-                rest = after;
-                continue;
+        let (_, tag) = rest.split_once('<')?;
+        let ignored = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
+        if let Some((open, close)) = ignored.into_iter().find(|(open, _)| tag.starts_with(open)) {
+            rest = tag[open.len()..].split_once(close).map_or("", |(_, after)| after);
+            return Some(None);
+        }
+        let (mut quote, mut attributes) = (None, 0);
+        let end = tag.bytes().position(|byte| {
+            match (quote, byte) {
+                (None, b'"' | b'\'') => (quote, attributes) = (Some(byte), attributes + 1),
+                (Some(open), _) if open == byte => quote = None,
+                _ => {}
             }
-            let (inside, attributes) = inside_tag(tag);
-            rest = &tag[inside.len()..];
-            return Some(Tag { inside, attributes, end: text.len() - rest.len() });
-        }
+            quote.is_none() && byte == b'>'
+        });
+        let inside;
+        (inside, rest) = tag.split_at(end.unwrap_or(tag.len()));
+        Some(Some((inside, attributes)))
     })
-}
-
-/// The text up to the tag's closing bracket, and the number of quoted values in it.
-fn inside_tag(tag: &str) -> (&str, usize) {
-    let (mut quote, mut attributes) = (None, 0);
-    for (position, byte) in tag.bytes().enumerate() {
-        match (quote, byte) {
-            (None, b'>') => return (&tag[..position], attributes),
-            (None, b'"' | b'\'') => (quote, attributes) = (Some(byte), attributes + 1),
-            (Some(open), _) if open == byte => quote = None,
-            _ => {}
-        }
-    }
-    (tag, attributes)
+    .flatten()
 }
 
 /// The child elements with this name, in any name space.

@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::acceptance;
 use super::time::Seconds;
 use super::tolerance::Tolerance;
+use super::{Scale, acceptance};
 use crate::fmu::{Interface, Solver};
 use crate::schedule;
 use crate::workflow::distribution::Distribution;
@@ -176,7 +176,14 @@ pub struct Link {
 
 impl Link {
     pub fn plain(from: impl Into<String>, to: impl Into<String>) -> Self {
-        Self { from: from.into(), to: to.into(), factor: None, offset: None, convert_units: None }
+        Self::scaled(from, to, Scale::IDENTITY, true)
+    }
+
+    /// With only the keys that differ from their defaults.
+    pub fn scaled(from: impl Into<String>, to: impl Into<String>, scale: Scale, convert_units: bool) -> Self {
+        let (factor, offset) =
+            ((scale.factor != 1.0).then_some(scale.factor), (scale.offset != 0.0).then_some(scale.offset));
+        Self { from: from.into(), to: to.into(), factor, offset, convert_units: (!convert_units).then_some(false) }
     }
 }
 

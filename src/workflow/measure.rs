@@ -26,7 +26,7 @@ impl Scale {
         Self { factor: next.factor * self.factor, offset: next.apply(self.offset) }
     }
 
-    /// A number, or each of an array, on this scale. It is the decimal that was meant: -40 degC must meet a `min` of 233.15 K.
+    /// Scales a number or an array, and rounds to 15 digits, so that -40 degC meets a `min` of 233.15 K.
     pub fn apply_to(self, value: &Value) -> Result<Value, String> {
         match value {
             _ if self == Self::IDENTITY => Ok(value.clone()),

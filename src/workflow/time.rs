@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use num_integer::gcd;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -231,10 +232,6 @@ impl Rate {
             Self::Faster(parts) => steps * parts,
         }
     }
-}
-
-fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a.abs().max(1) } else { gcd(b, a % b) }
 }
 
 /// The fraction, rounded once.

@@ -85,7 +85,7 @@ impl Importer {
         file.map(Some).map_err(|cause| place.message(cause))
     }
 
-    /// Every variable or connector that a hierarchical name refers to. Names of elements may hold dots, so there can be several.
+    /// What a hierarchical name refers to. An element's name may hold dots, so there can be several matches.
     fn ends_named(&self, element: usize, name: &str) -> Vec<Endpoint> {
         let (own, end) = (&self.elements[element], (element, name.to_owned()));
         let is_own = own.is_refused

@@ -176,12 +176,7 @@ impl Importer {
         let is_native =
             native.is_ok_and(|native| is_close(native.factor, total.factor) && is_close(native.offset, total.offset));
         let scale = if is_native { linear } else { total };
-        Ok(Link {
-            factor: Some(scale.factor).filter(|factor| *factor != 1.0),
-            offset: Some(scale.offset).filter(|offset| *offset != 0.0),
-            convert_units: (!is_native).then_some(false),
-            ..Link::plain(self.name(start), self.name(end))
-        })
+        Ok(Link::scaled(self.name(start), self.name(end), scale, is_native))
     }
 
     /// A workflow passes numbers on unchanged, so every mapping on the route must come to that.

@@ -35,6 +35,7 @@ impl Scope<'_> {
 }
 
 /// A system or a component.
+#[derive(Default)]
 pub struct Element {
     pub name: String,
     pub parent: Option<usize>,

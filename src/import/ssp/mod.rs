@@ -31,9 +31,8 @@ pub fn read(path: &Path) -> Result<Draft, DraftError> {
         importer.flatten();
     }
     if importer.refusals.is_empty() && importer.draft.modules.is_empty() {
-        importer
-            .refusals
-            .push(format!("{} has no component that is an FMU, so there is nothing to run", path.display()));
+        let message = format!("{} has no component that is an FMU, so there is nothing to run", path.display());
+        return Err(DraftError::refused(message));
     }
     let mut refusals = importer.refusals;
     if refusals.len() > MAX_REFUSALS {

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::files::{Location, Refusal, XmlFile, XmlPosition, fragment, with_id};
@@ -26,15 +25,7 @@ impl Importer {
 
     fn add_element(&mut self, name: &str, parent: Option<usize>) -> usize {
         let index = self.elements.len();
-        let (children, connectors) = (Vec::new(), IndexMap::new());
-        self.elements.push(Element {
-            name: name.into(),
-            parent,
-            children,
-            module: None,
-            connectors,
-            is_refused: false,
-        });
+        self.elements.push(Element { name: name.into(), parent, ..Element::default() });
         if let Some(parent) = parent {
             self.elements[parent].children.push(index);
         }

@@ -36,7 +36,25 @@ struct Parser<'a> {
 
 impl Expression {
     pub fn parse(text: &str) -> Parsed<Self> {
-        expression(text)
+        let mut parser = Parser {
+            text,
+            ahead: tokens::next(text, 0)?,
+            context: Context::Outside,
+            depth: 0,
+            instructions: Vec::new(),
+            variables: IndexSet::new(),
+            reductions: Vec::new(),
+        };
+        let result = parser.program(Context::Outside)?;
+        if parser.ahead.token != Token::End {
+            return Err(parser.unexpected("an operator"));
+        }
+        if parser.variables.is_empty() {
+            let message = "it reads no variable, so no update can move it; try `final(module.output)`";
+            return Err(ExpressionError::at(0, message));
+        }
+        let variables = parser.variables.into_iter().collect();
+        Ok(Self { text: text.to_owned(), variables, reductions: parser.reductions, result })
     }
 }
 
@@ -46,30 +64,6 @@ impl TryFrom<String> for Expression {
     fn try_from(text: String) -> Result<Self, ExpressionError> {
         Self::parse(&text)
     }
-}
-
-fn expression(text: &str) -> Parsed<Expression> {
-    let mut parser = Parser {
-        text,
-        ahead: tokens::next(text, 0)?,
-        context: Context::Outside,
-        depth: 0,
-        instructions: Vec::new(),
-        variables: IndexSet::new(),
-        reductions: Vec::new(),
-    };
-    let result = parser.program(Context::Outside)?;
-    if parser.ahead.token != Token::End {
-        return Err(parser.unexpected("an operator"));
-    }
-    if parser.variables.is_empty() {
-        return Err(ExpressionError::at(
-            0,
-            "it reads no variable, so no update can move it; try `final(module.output)`",
-        ));
-    }
-    let variables = parser.variables.into_iter().collect();
-    Ok(Expression { text: text.to_owned(), variables, reductions: parser.reductions, result })
 }
 
 impl<'a> Parser<'a> {

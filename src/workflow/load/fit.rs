@@ -59,12 +59,7 @@ impl Loader<'_> {
         }
         match input.conversion(measure) {
             Err(cause) => {
-                let unconverted = write::link(&Link {
-                    factor: Some(input.scale.factor).filter(|factor| *factor != 1.0),
-                    offset: Some(input.scale.offset).filter(|offset| *offset != 0.0),
-                    convert_units: Some(false),
-                    ..Link::plain(from, &to)
-                });
+                let unconverted = write::link(&Link::scaled(from, &to, input.scale, false));
                 let message = format!(
                     "`{from}` is in {measure} and `{to}` is in {wanted}: {cause}; to pass the number as it is, or with \
                      a `factor` of your own, write `{unconverted}`"

@@ -72,7 +72,7 @@ pub fn solve(moments: &Moments, penalties: &[f64]) -> Option<Solution> {
     None
 }
 
-/// `slopes` are those of the squared residual. The dual point is the residual, shrunk until no slope exceeds its lambda.
+/// `slopes` is the gradient of the squared residual. The dual point is the residual, shrunk until it is feasible.
 fn duality_gap(solution: &Solution, slopes: &Matrix, lambdas: &[f64]) -> f64 {
     let gap = |(output, residual): (usize, &f64)| {
         let slopes = column(slopes, output).iter().zip(lambdas);
