@@ -9,7 +9,7 @@ mod tokens;
 
 use serde::{Deserialize, Serialize};
 
-pub use evaluate::{EvaluationError, Evaluator};
+pub use evaluate::EvaluationError;
 use program::Program;
 
 /// A mistake in an expression's text.
