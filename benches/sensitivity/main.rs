@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use std::sync::Arc;
 use std::time::Instant;
 
-use adioss::internals::fmu::{self, Fmu, Interface, Log, Setup, Severity, Solver, Span, Value};
+use adioss::internals::fmu::{Fmu, Interface, Log, Place, Setup, Severity, Solver, Source, Span, Value};
 use adioss::internals::table::Texts;
 
 const WORKFLOW: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/workflows/ball.yaml");
@@ -46,7 +46,7 @@ fn bare_loop(folder: &Path) -> Timing {
         rollback: false,
         solver: Solver::default(),
     };
-    let instantiate = || fmu::instantiate(&ball, folder, &setup, Arc::new(Silent), None);
+    let instantiate = || ball.instantiate(&setup, Place { folder, log: Arc::new(Silent), own_process: None });
     // Loading the library is not the FMU's time, so one instance keeps it loaded.
     let _resident = instantiate()?;
     let (mut height, mut texts) = ([0.0], Texts::default());

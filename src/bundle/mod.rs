@@ -74,8 +74,8 @@ pub fn replace<'a>(
 
 /// Whether the command works on a bundle, which must then stay as it is.
 fn reads_from(workflow: &Workflow, root: &Path) -> bool {
-    let fmus = workflow.modules.iter().flat_map(|module| module.versions()).map(|(_, version)| &version.fmu.path);
-    let mut files = fmus.chain([&workflow.path]).filter_map(|path| path.canonicalize().ok());
+    let fmus = workflow.modules.iter().flat_map(|module| module.versions()).map(|(_, version)| version.source.path());
+    let mut files = fmus.chain([workflow.path.as_path()]).filter_map(|path| path.canonicalize().ok());
     root.canonicalize().is_ok_and(|root: PathBuf| files.any(|file| file.starts_with(&root)))
 }
 
@@ -93,7 +93,7 @@ fn write(workflow: &Workflow, replay: &DifferingReplay, campaign: &Campaign, fol
     fs::write(folder.join(WORKFLOW), serde_saphyr::to_string(&draft.document)?)?;
     table::write(&folder.join(INPUTS), &draft.inputs).map_err(StudyError::from)?;
     for (version, file) in draft.module.pair().into_iter().zip(FMUS) {
-        version.fmu.copy_to(&folder.join(file))?;
+        version.source.copy_to(&folder.join(file))?;
     }
     // Load the written files, as the supplier will.
     let alone = Workflow::load(&folder.join(WORKFLOW)).map_err(StudyError::from)?;

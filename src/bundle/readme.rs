@@ -18,7 +18,7 @@ pub fn is_bundle(folder: &Path) -> bool {
 
 pub fn text(module: &Module, inputs: &Table, outputs: &Outputs) -> String {
     let ([reference, updated], [expected, actual]) = (FMUS, OUTPUTS);
-    let [old, new] = module.pair().map(|version| version.fmu.digest);
+    let [old, new] = module.pair().map(|version| version.source.digest());
     let (name, findings) = (&module.name, findings(module, outputs).join("\n  "));
     // Converting a unit rounds, so the comparison cannot be exact then.
     let is_converted = module.version(Side::Updated).outputs.iter().any(|output| output.scale != Scale::IDENTITY);
@@ -67,7 +67,7 @@ fn findings(module: &Module, outputs: &Outputs) -> Vec<String> {
     if differing.len() > LISTED {
         lines.push(format!("So do {}.", words::count(differing.len() - LISTED, "more output")));
     }
-    let [old, new] = module.pair().map(|version| &*version.fmu);
+    let [old, new] = module.pair().map(|version| &*version.source);
     let breaking = fmu::differences(old, new).into_iter().filter(|difference| difference.breaks_interface);
     let breaking: Vec<String> =
         breaking.take(LISTED).map(|difference| format!("The interface changed: {difference}.")).collect();

@@ -80,7 +80,7 @@ impl<'a> Draft<'a> {
             .flat_map(|version| &version.inputs)
             .any(|input| split_name(&input.source).is_some_and(|(source, _)| source == module.name));
         let is_alike = |feed: &Feed| feed.old.zip(feed.new).is_some_and(|(old, new)| old.unit == new.unit);
-        let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && replay.outcome.run.lanes().len() == 1;
+        let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && replay.outcome.run.slots().len() == 1;
         Ok(Self { module, document, inputs, parameters, has_same_inputs })
     }
 

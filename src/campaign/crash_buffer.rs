@@ -1,57 +1,57 @@
-//! What survives a worker's crash: the run's gauges, and the rows that have not reached the disk.
+//! What survives a worker's crash: the run's counters, and the rows that have not reached the disk.
 
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::job::Job;
-use crate::engine::{Gauges, Run, Sink};
+use crate::engine::{CallCounters, Run, Sink};
 use crate::os::shared::SharedWords;
 use crate::table::Texts;
 use crate::table::native::{self, NativeError, Reader, Writer};
 
-pub struct BlackBox(SharedWords);
+pub struct CrashBuffer(SharedWords);
 
-/// How one run uses the box: its gauges, and then one frame's worth of rows.
+/// How one run uses the buffer: its counters, and then one frame's worth of rows.
 #[derive(Clone, Copy)]
 pub struct Parts<'a> {
-    pub gauges: Gauges<'a>,
+    pub counters: CallCounters<'a>,
     frame: &'a [AtomicU64],
     width: usize,
 }
 
-/// The words of the gauges, the cells of a row, and the cells of a frame.
+/// The words of the counters, the cells of a row, and the cells of a frame.
 fn sizes(run: &Run) -> (usize, usize, usize) {
     let width = run.headers().len();
-    (Gauges::words(run.lanes().len()), width, native::rows_per_frame(width) * width)
+    (CallCounters::words(run.slots().len()), width, native::rows_per_frame(width) * width)
 }
 
-impl BlackBox {
-    /// A box that is ready for `run`: the previous one if that is large enough.
+impl CrashBuffer {
+    /// A buffer that is ready for `run`: the previous one if that is large enough.
     pub fn prepare(previous: Option<Self>, path: &Path, run: &Run) -> io::Result<Self> {
-        let (gauges, _, frame) = sizes(run);
-        match previous.filter(|previous| previous.0.words().len() >= gauges + frame) {
+        let (counters, _, frame) = sizes(run);
+        match previous.filter(|previous| previous.0.words().len() >= counters + frame) {
             Some(previous) => {
-                previous.0.words()[..gauges].iter().for_each(|word| word.store(0, Relaxed));
+                previous.0.words()[..counters].iter().for_each(|word| word.store(0, Relaxed));
                 Ok(previous)
             }
-            None => SharedWords::create(path, gauges + frame).map(Self),
+            None => SharedWords::create(path, counters + frame).map(Self),
         }
     }
 
-    /// The box that another process prepared.
+    /// The buffer that another process prepared.
     pub fn open(path: &Path) -> io::Result<Self> {
         SharedWords::open(path).map(Self)
     }
 
     pub fn parts(&self, run: &Run) -> Parts<'_> {
-        let (gauges, width, frame) = sizes(run);
-        let (gauges, rest) = self.0.words().split_at(gauges);
-        Parts { gauges: Gauges(gauges), frame: &rest[..frame], width }
+        let (counters, width, frame) = sizes(run);
+        let (counters, rest) = self.0.words().split_at(counters);
+        Parts { counters: CallCounters(counters), frame: &rest[..frame], width }
     }
 }
 
-/// Collects rows in the box, and writes them out a frame at a time.
+/// Collects rows in the buffer, and writes them out a frame at a time.
 pub struct Recorder<'a> {
     frame: &'a [AtomicU64],
     filled: usize,
@@ -114,7 +114,7 @@ impl Parts<'_> {
             texts.merge(reader.texts());
         }
         writer.rows(&cells)?;
-        let pending = self.gauges.rows().saturating_sub(rows) as usize;
+        let pending = self.counters.rows().saturating_sub(rows) as usize;
         if let Some(words) = self.frame.get(..pending * self.width) {
             load(words, &mut cells);
             cells.chunks(self.width).try_for_each(|row| writer.texts_of(row, &texts))?;

@@ -13,11 +13,11 @@ use crate::fmu::{Log, Severity};
 use crate::os::locked;
 use crate::words;
 
-/// Gets each line that an instance logs, with its lane.
+/// Gets each line that an instance logs, with its slot.
 pub type Listener = Arc<dyn Fn(usize, String) + Send + Sync>;
 
-pub struct LaneLog {
-    lane: usize,
+pub struct InstanceLog {
+    slot: usize,
     listener: Listener,
     traces: bool,
     /// With what each of its lines starts.
@@ -26,33 +26,33 @@ pub struct LaneLog {
     warnings: Mutex<(usize, String)>,
 }
 
-impl LaneLog {
-    /// One for each lane.
+impl InstanceLog {
+    /// One for each slot.
     pub fn all_of(job: &Job, listener: &Listener) -> io::Result<Vec<Arc<Self>>> {
         let open = || File::options().create(true).append(true).open(messages_beside(&job.partial));
-        let lanes = job.run.lanes();
-        let log = |lane: usize| {
-            let name = printable(lanes[lane].module);
+        let slots = job.run.slots();
+        let log = |slot: usize| {
+            let name = printable(slots[slot].module);
             let file = (job.tracing == Tracing::All).then(open).transpose()?;
             Ok(Arc::new(Self {
-                lane,
+                slot,
                 listener: listener.clone(),
-                traces: file.is_some() || job.tracing == Tracing::Lane(lane),
+                traces: file.is_some() || job.tracing == Tracing::Slot(slot),
                 file: file.map(|file| (file, name)),
                 warnings: Mutex::default(),
             }))
         };
-        (0..lanes.len()).map(log).collect()
+        (0..slots.len()).map(log).collect()
     }
 
     pub fn warning(&self) -> Option<Warning> {
         let (count, first) = &*locked(&self.warnings);
         let text = format!("logged {}, the first: {first}", words::count(*count, "warning"));
-        (*count > 0).then(|| Warning { lane: self.lane, topic: "its log".into(), text })
+        (*count > 0).then(|| Warning { slot: self.slot, topic: "its log".into(), text })
     }
 }
 
-impl Log for LaneLog {
+impl Log for InstanceLog {
     fn line(&self, severity: Severity, text: &str) {
         if let Some((file, module)) = &self.file {
             // In one write, so that a crash loses nothing. A full disk shows when the table is written.
@@ -66,7 +66,7 @@ impl Log for LaneLog {
             }
             *count += 1;
         }
-        (self.listener)(self.lane, line);
+        (self.listener)(self.slot, line);
     }
 
     fn traces(&self) -> bool {

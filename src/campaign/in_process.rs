@@ -3,20 +3,20 @@
 use std::sync::{Arc, Mutex};
 
 use super::CampaignError;
-use super::black_box::BlackBox;
+use super::crash_buffer::CrashBuffer;
 use super::job::{Ending, Job, Round};
-use super::protocol::BLACK_BOX;
+use super::protocol::CRASH_BUFFER;
 use super::tail::Tail;
-use super::workshop::{Attempt, Station, Workshop, conclude};
-use crate::engine::Hints;
+use super::unpacked_fmus::{Attempt, RunContext, UnpackedFmus, conclude};
+use crate::engine::Restart;
 use crate::os::locked;
 
 pub fn execute(round: &Round) -> Result<Vec<Option<Ending>>, CampaignError> {
     let execute = |(index, job)| {
-        let mut hints = Hints::default();
+        let mut restart = Restart::default();
         loop {
-            match attempt(job, &hints)? {
-                Attempt::Restart(more) => hints = more,
+            match attempt(job, &restart)? {
+                Attempt::Restart(more) => restart = more,
                 Attempt::Ended(ending) => {
                     round.ended(index);
                     return Ok(Some(ending));
@@ -28,15 +28,16 @@ pub fn execute(round: &Round) -> Result<Vec<Option<Ending>>, CampaignError> {
 }
 
 /// Each attempt gets new folders, since a library that stays loaded keeps its globals.
-fn attempt(job: &Job, hints: &Hints) -> Result<Attempt, CampaignError> {
+fn attempt(job: &Job, restart: &Restart) -> Result<Attempt, CampaignError> {
     let failed = |error: std::io::Error| CampaignError::Broken(format!("cannot write a temporary file: {error}"));
     let scratch = tempfile::tempdir().map_err(failed)?;
-    let black_box = BlackBox::prepare(None, &scratch.path().join(BLACK_BOX), &job.run).map_err(failed)?;
-    let tails = Arc::new(Mutex::new(vec![Tail::default(); job.run.lanes().len()]));
-    let (parts, heard, mut workshop) = (black_box.parts(&job.run), tails.clone(), Workshop::default());
-    let listener = Arc::new(move |lane: usize, line| locked(&heard)[lane].push(line));
+    let crash_buffer = CrashBuffer::prepare(None, &scratch.path().join(CRASH_BUFFER), &job.run).map_err(failed)?;
+    let tails = Arc::new(Mutex::new(vec![Tail::default(); job.run.slots().len()]));
+    let (parts, heard, mut fmus) = (crash_buffer.parts(&job.run), tails.clone(), UnpackedFmus::default());
+    let listener = Arc::new(move |slot: usize, line| locked(&heard)[slot].push(line));
     // This process lives on, and could not keep the libraries of every run.
-    let station = Station { parts, listener, simulated: &|_| (), hints, unloads: true, launcher: None, threads: 1 };
-    let result = workshop.prepare(job, scratch.path()).and_then(|()| workshop.execute(job, station, |result| result));
-    conclude(job, parts, result, |lane| locked(&tails)[lane].take())
+    let context =
+        RunContext { parts, listener, simulated: &|_| (), restart, unloads: true, launcher: None, threads: 1 };
+    let result = fmus.prepare(job, scratch.path()).and_then(|()| fmus.execute(job, context, |result| result));
+    conclude(job, parts, result, |slot| locked(&tails)[slot].take())
 }

@@ -29,7 +29,7 @@ pub struct Job {
 pub enum Tracing {
     None,
     /// One that has failed, to learn its reason.
-    Lane(usize),
+    Slot(usize),
     /// All of them, into the file that [`messages_beside`] names.
     All,
 }
@@ -64,7 +64,10 @@ impl Job {
     pub fn prepare(store: &Store, key: Digest, run: &Run, keep: bool) -> Result<Self, StoreError> {
         Ok(Self {
             key,
-            fmus: run.fmus().map(|fmu| Ok((fmu.digest, store.add_fmu(fmu)?))).collect::<Result<_, StoreError>>()?,
+            fmus: run
+                .sources()
+                .map(|fmu| Ok((fmu.digest(), store.add_fmu(&**fmu)?)))
+                .collect::<Result<_, StoreError>>()?,
             inputs: run.inputs().map(|inputs| store.add_inputs(inputs)).transpose()?,
             recording: run.recorded().map(|recorded| recorded.path.clone()),
             partial: store.scratch_file(),

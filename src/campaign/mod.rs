@@ -1,6 +1,6 @@
 //! Gets runs done: from the store if they are there, and otherwise by workers, with time-outs and an account of the cost.
 
-mod black_box;
+mod crash_buffer;
 mod fmu_log;
 mod in_process;
 mod interrupt;
@@ -12,8 +12,8 @@ pub mod slurm;
 pub mod store;
 mod supervisor;
 mod tail;
+mod unpacked_fmus;
 pub mod worker;
-mod workshop;
 
 use std::collections::HashMap;
 use std::io;
@@ -247,7 +247,7 @@ impl Campaign {
         let mut done = self.round(state, jobs)?;
         let silent = |(index, (_, ending)): (usize, &(PathBuf, Ending))| match ending {
             Ending::Failed { fault, log, .. } if log.is_empty() && jobs[index].tracing == Tracing::None => {
-                let job = Job { tracing: Tracing::Lane(fault.call.lane), ..jobs[index].clone() };
+                let job = Job { tracing: Tracing::Slot(fault.call.slot), ..jobs[index].clone() };
                 matches!(fault.kind, FaultKind::Refused | FaultKind::Error).then_some((index, job))
             }
             _ => None,

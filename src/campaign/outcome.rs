@@ -69,7 +69,7 @@ pub struct Outcome {
 impl Outcome {
     pub(super) fn new(store: Arc<Store>, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Self {
         let failure_of = |fault: Fault, log| {
-            let (module, version) = run.identify(fault.call.lane, Some(fault.call)).unwrap_or_default();
+            let (module, version) = run.identify(fault.call.slot, Some(fault.call)).unwrap_or_default();
             let (module, scenario) = (module.to_owned(), run.scenario.clone());
             Failure { module, version, scenario, time: fault.time, cause: fault.cause, log }
         };
@@ -79,13 +79,13 @@ impl Outcome {
         };
         let cleanup = note.as_ref().and_then(|note| note.summary.cleanup.clone());
         let unclean = cleanup.iter().map(|fault| engine::Warning {
-            lane: fault.call.lane,
+            slot: fault.call.slot,
             topic: "its end".into(),
             text: format!("{} as it was freed; the run was complete, and stands", fault.cause),
         });
         let warnings: Vec<_> = note.iter().flat_map(|note| note.summary.warnings.clone()).chain(unclean).collect();
         let warning = |warning: &engine::Warning| {
-            let (module, version) = run.identify(warning.lane, None).unwrap_or_default();
+            let (module, version) = run.identify(warning.slot, None).unwrap_or_default();
             let subject = format!("the {version} version of {module}");
             (format!("{subject} {}", warning.topic), format!("{subject} {}", warning.text))
         };

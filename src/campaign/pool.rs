@@ -1,16 +1,15 @@
 //! The worker processes of this machine, and the queue that feeds them.
 
 use std::cell::{Cell, RefCell};
-use std::future::poll_fn;
-use std::task::Poll;
 
+use futures_util::future::join_all;
 use tokio::runtime::Runtime;
 
 use super::CampaignError;
 use super::job::{Ending, Round};
 use super::supervisor::Worker;
-use super::workshop::Attempt;
-use crate::engine::Hints;
+use super::unpacked_fmus::Attempt;
+use crate::engine::Restart;
 use crate::os::Launcher;
 
 pub struct Pool {
@@ -45,13 +44,7 @@ impl Pool {
         let queue =
             Queue { round, launcher: &self.launcher, waiting: RefCell::new(waiting), endings, error: Cell::new(None) };
         let threads = (round.settings.jobs / busy).max(1);
-        let mut shifts: Vec<_> =
-            self.workers[..busy].iter_mut().map(|worker| Box::pin(queue.serve(worker, threads))).collect();
-        self.runtime.block_on(poll_fn(|context| {
-            shifts.retain_mut(|shift| shift.as_mut().poll(context).is_pending());
-            if shifts.is_empty() { Poll::Ready(()) } else { Poll::Pending }
-        }));
-        drop(shifts);
+        self.runtime.block_on(join_all(self.workers[..busy].iter_mut().map(|worker| queue.serve(worker, threads))));
         queue.error.take().map_or_else(|| Ok(queue.endings.take()), Err)
     }
 }
@@ -75,16 +68,16 @@ impl Queue<'_> {
         self.waiting.borrow_mut().pop().filter(|_| !self.round.settings.interrupt.is_requested())
     }
 
-    async fn attend(&self, slot: &mut Option<Worker>, index: usize, threads: usize) -> Result<Ending, CampaignError> {
-        let (mut hints, mut threads) = (Hints::default(), threads);
+    async fn attend(&self, kept: &mut Option<Worker>, index: usize, threads: usize) -> Result<Ending, CampaignError> {
+        let (mut restart, mut threads) = (Restart::default(), threads);
         loop {
-            let worker = match slot.take_if(|worker| worker.is_ready()) {
-                Some(worker) => slot.insert(worker),
-                None => slot.insert(Worker::start(self.launcher).map_err(CampaignError::Spawn)?),
+            let worker = match kept.take_if(|worker| worker.is_ready()) {
+                Some(worker) => kept.insert(worker),
+                None => kept.insert(Worker::start(self.launcher).map_err(CampaignError::Spawn)?),
             };
-            match worker.attend(self.round, index, hints.clone(), threads).await? {
+            match worker.attend(self.round, index, restart.clone(), threads).await? {
                 Some(Attempt::Ended(ending)) => return Ok(ending),
-                Some(Attempt::Restart(more)) => hints = more,
+                Some(Attempt::Restart(more)) => restart = more,
                 None if threads > 1 => threads = 1,
                 None => return Err(CampaignError::Broken("its process died, and damaged the record of where".into())),
             }

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Note};
-use crate::engine::{Fault, Hints};
+use crate::engine::{Fault, Restart};
 
-/// The black box's name in the worker's scratch folder.
-pub const BLACK_BOX: &str = "black-box";
+/// The crash buffer's name in the worker's scratch folder.
+pub const CRASH_BUFFER: &str = "crash-buffer";
 
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub job: Job,
-    pub hints: Hints,
+    pub restart: Restart,
     pub threads: usize,
     /// A folder of the worker's own.
     pub scratch: PathBuf,
@@ -22,24 +22,24 @@ pub struct Order {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Message {
     Log {
-        lane: usize,
+        slot: usize,
         line: String,
     },
     /// The last row is written, and the instances are about to be freed.
     Simulated(Note),
-    Finished(Result<Note, Setback>),
+    Finished(Result<Note, Unfinished>),
     /// The run's process is gone, as the text says, and the worker is ready for the next order.
     Exited(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Setback {
+pub enum Unfinished {
     Fault(Fault),
-    Restart(Hints),
+    Restart(Restart),
     /// The machine failed, not a model.
     Broken(String),
 }
 
-pub fn broken(error: impl ToString) -> Setback {
-    Setback::Broken(error.to_string())
+pub fn broken(error: impl ToString) -> Unfinished {
+    Unfinished::Broken(error.to_string())
 }

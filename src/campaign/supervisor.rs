@@ -13,12 +13,12 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior};
 
 use super::CampaignError;
-use super::black_box::{BlackBox, Parts};
+use super::crash_buffer::{CrashBuffer, Parts};
 use super::job::{Job, Note, Round};
-use super::protocol::{BLACK_BOX, Message, Order, Setback, broken};
+use super::protocol::{CRASH_BUFFER, Message, Order, Unfinished, broken};
 use super::tail::{Tail, plain_line};
-use super::workshop::{Attempt, conclude};
-use crate::engine::{Call, Fault, FaultKind, Gauges, Hints, Run};
+use super::unpacked_fmus::{Attempt, conclude};
+use crate::engine::{Call, CallCounters, Fault, FaultKind, Restart, Run};
 use crate::os::messages::{decode, encode};
 use crate::os::process::{Family, describe_exit};
 use crate::os::{Launcher, locked};
@@ -35,7 +35,7 @@ pub struct Worker {
     messages: mpsc::Receiver<Message>,
     /// What the FMUs printed.
     console: Arc<Mutex<Tail>>,
-    black_box: Option<BlackBox>,
+    crash_buffer: Option<CrashBuffer>,
     // Dropped in this order: the processes go before their files.
     _family: Family,
     scratch: TempDir,
@@ -43,7 +43,7 @@ pub struct Worker {
 
 /// How watching a job ended.
 enum Event {
-    Finished(Result<Note, Setback>),
+    Finished(Result<Note, Unfinished>),
     Died(String),
     Hung(Call, Duration),
     Interrupted,
@@ -68,7 +68,7 @@ impl Worker {
         let console = Arc::<Mutex<Tail>>::default();
         child.stdout.take().map(|pipe| tokio::spawn(read_messages(pipe, sender)));
         child.stderr.take().map(|pipe| tokio::spawn(read_console(pipe, console.clone())));
-        Ok(Self { orders: child.stdin.take(), child, messages, console, black_box: None, _family: family, scratch })
+        Ok(Self { orders: child.stdin.take(), child, messages, console, crash_buffer: None, _family: family, scratch })
     }
 
     /// Whether it can take another job.
@@ -89,31 +89,31 @@ impl Worker {
         &mut self,
         round: &Round<'_>,
         index: usize,
-        hints: Hints,
+        restart: Restart,
         threads: usize,
     ) -> Result<Option<Attempt>, CampaignError> {
         let job = &round.jobs[index];
-        let path = self.scratch.path().join(BLACK_BOX);
+        let path = self.scratch.path().join(CRASH_BUFFER);
         let unwritable = |error| CampaignError::Broken(format!("cannot write {}: {error}", path.display()));
-        let black_box = BlackBox::prepare(self.black_box.take(), &path, &job.run).map_err(unwritable)?;
-        let parts = black_box.parts(&job.run);
+        let crash_buffer = CrashBuffer::prepare(self.crash_buffer.take(), &path, &job.run).map_err(unwritable)?;
+        let parts = crash_buffer.parts(&job.run);
         let (order, mut bytes) =
-            (Order { job: job.clone(), hints, threads, scratch: self.scratch.path().to_owned() }, Vec::new());
+            (Order { job: job.clone(), restart, threads, scratch: self.scratch.path().to_owned() }, Vec::new());
         encode(&order, &[], &mut bytes).map_err(|error| CampaignError::Broken(error.to_string()))?;
         self.console_lines();
         if let Some(orders) = &mut self.orders {
             // If the worker is gone, its other pipe says so.
             _ = orders.write_all(&bytes).await;
         }
-        let mut heard = Heard { logs: vec![Tail::default(); job.run.lanes().len()], simulated: None };
-        let event = self.watch(round, index, parts.gauges, &mut heard).await;
-        let calls: Vec<Call> = parts.gauges.calls().map(|(call, _)| call).collect();
-        if !matches!(event, Event::Finished(Ok(_) | Err(Setback::Restart(_)))) {
+        let mut heard = Heard { logs: vec![Tail::default(); job.run.slots().len()], simulated: None };
+        let event = self.watch(round, index, parts.counters, &mut heard).await;
+        let calls: Vec<Call> = parts.counters.calls().map(|(call, _)| call).collect();
+        if !matches!(event, Event::Finished(Ok(_) | Err(Unfinished::Restart(_)))) {
             self.dismiss().await;
         }
-        let time = time_reached(&job.run, parts.gauges);
-        let fault = |call, kind, cause| Err(Setback::Fault(Fault { call, time, kind, cause }));
-        let first = Call { lane: 0, version: 0 };
+        let time = time_reached(&job.run, parts.counters);
+        let fault = |call, kind, cause| Err(Unfinished::Fault(Fault { call, time, kind, cause }));
+        let first = Call { slot: 0, version: 0 };
         let result = match (&event, calls.as_slice()) {
             (Event::Interrupted, _) => fault(first, FaultKind::Result, "was interrupted".into()),
             (Event::Hung(call, limit), _) => {
@@ -133,8 +133,8 @@ impl Worker {
             (Event::Finished(result), _) => result.clone(),
         };
         let result = match (heard.simulated, result) {
-            (Some(mut note), Err(setback)) if !matches!(event, Event::Finished(_)) => {
-                if let (Setback::Fault(fault), false) = (setback, matches!(event, Event::Interrupted)) {
+            (Some(mut note), Err(unfinished)) if !matches!(event, Event::Finished(_)) => {
+                if let (Unfinished::Fault(fault), false) = (unfinished, matches!(event, Event::Interrupted)) {
                     note.summary.cleanup = Some(fault);
                 }
                 complete(job, parts, &note).map(|()| note)
@@ -143,24 +143,24 @@ impl Worker {
         };
         let printed = || self.console_lines().into_iter().map(|line| format!("(printed) {line}"));
         let log =
-            |lane: usize| heard.logs.get_mut(lane).map(Tail::take).into_iter().flatten().chain(printed()).collect();
+            |slot: usize| heard.logs.get_mut(slot).map(Tail::take).into_iter().flatten().chain(printed()).collect();
         let ending = conclude(job, parts, result, log)?;
-        self.black_box = Some(black_box);
+        self.crash_buffer = Some(crash_buffer);
         Ok(Some(ending))
     }
 
-    async fn watch(&mut self, round: &Round<'_>, index: usize, gauges: Gauges<'_>, heard: &mut Heard) -> Event {
+    async fn watch(&mut self, round: &Round<'_>, index: usize, counters: CallCounters<'_>, heard: &mut Heard) -> Event {
         let mut poll = tokio::time::interval_at(Instant::now() + POLL, POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        // For each lane, the call that was last seen and for how many polls. Counting polls leaves out time asleep.
+        // For each slot, the call that was last seen and for how many polls. Counting polls leaves out time asleep.
         let mut seen = vec![(0, 0_u32); heard.logs.len()];
         // The result, and the polls since: the process still frees its instances, and gives their licences back.
         let mut finished = None;
         loop {
             let event = tokio::select! {
                 message = self.messages.recv() => match message {
-                    Some(Message::Log { lane, line }) => {
-                        heard.logs.get_mut(lane).into_iter().for_each(|log| log.push(line.clone()));
+                    Some(Message::Log { slot, line }) => {
+                        heard.logs.get_mut(slot).into_iter().for_each(|log| log.push(line.clone()));
                         continue;
                     }
                     Some(Message::Simulated(note)) => {
@@ -180,13 +180,13 @@ impl Worker {
                 _ = poll.tick() => {
                     let is_over = heard.simulated.is_some() || finished.is_some();
                     let limit = if is_over { round.settings.timeout.min(CLEANUP) } else { round.settings.timeout };
-                    round.reached(index, gauges.rows());
-                    let hung = gauges.calls().filter(|(call, serial)| {
-                        let (last, polls) = &mut seen[call.lane];
+                    round.reached(index, counters.rows());
+                    let hung = counters.calls().filter(|(call, serial)| {
+                        let (last, polls) = &mut seen[call.slot];
                         (*last, *polls) = (*serial, if last == serial { *polls + 1 } else { 0 });
                         POLL * *polls > limit
                     });
-                    let hung = hung.map(|(call, _)| call).min_by_key(|call| call.lane);
+                    let hung = hung.map(|(call, _)| call).min_by_key(|call| call.slot);
                     finished.iter_mut().for_each(|(_, polls)| *polls += 1);
                     let is_late = finished.as_ref().is_some_and(|(_, polls)| POLL * *polls > limit);
                     let event = match hung {
@@ -208,7 +208,7 @@ impl Worker {
 }
 
 /// Finishes the table of a run whose process has ended after the last row.
-fn complete(job: &Job, parts: Parts, note: &Note) -> Result<(), Setback> {
+fn complete(job: &Job, parts: Parts, note: &Note) -> Result<(), Unfinished> {
     if !job.partial.exists() {
         // It got as far as moving the table into the store.
         return Ok(());
@@ -218,8 +218,8 @@ fn complete(job: &Job, parts: Parts, note: &Note) -> Result<(), Setback> {
 }
 
 /// The time of the last complete row, where the step that was under way began.
-fn time_reached(run: &Run, gauges: Gauges) -> f64 {
-    run.grid.time(gauges.rows().saturating_sub(1))
+fn time_reached(run: &Run, counters: CallCounters) -> f64 {
+    run.grid.time(counters.rows().saturating_sub(1))
 }
 
 async fn read_messages(pipe: ChildStdout, messages: mpsc::Sender<Message>) -> io::Result<()> {

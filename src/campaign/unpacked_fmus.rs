@@ -5,43 +5,43 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::CampaignError;
-use super::black_box::{Parts, Recorder};
-use super::fmu_log::{LaneLog, Listener};
+use super::crash_buffer::{Parts, Recorder};
+use super::fmu_log::{InstanceLog, Listener};
 use super::job::{Ending, Job, Note};
-use super::protocol::{Setback, broken};
+use super::protocol::{Unfinished, broken};
 use crate::digest::Digest;
-use crate::engine::{EngineError, Hints, Master, Materials, Unpacked};
-use crate::fmu::Fmu;
+use crate::engine::{EngineError, Master, Materials, Restart, Unpacked};
+use crate::fmu::{self, Source};
 use crate::os::{Launcher, process};
 
 /// Keeps FMUs read and unpacked from one job to the next.
 #[derive(Default)]
-pub struct Workshop {
-    fmus: HashMap<Digest, Fmu>,
+pub struct UnpackedFmus {
+    fmus: HashMap<Digest, Arc<dyn Source>>,
     /// As many folders as one run has had instances of that FMU.
     folders: HashMap<Digest, Vec<PathBuf>>,
 }
 
 /// Where and how a job is carried out.
-pub struct Station<'a> {
+pub struct RunContext<'a> {
     pub parts: Parts<'a>,
     pub listener: Listener,
     /// Hears that the table is whole, before the instances get their chance to crash as they are freed.
     pub simulated: &'a dyn Fn(&Note),
-    pub hints: &'a Hints,
+    pub restart: &'a Restart,
     /// Whether the libraries are unloaded at the end.
     pub unloads: bool,
     pub launcher: Option<&'a Launcher>,
     pub threads: usize,
 }
 
-impl Workshop {
+impl UnpackedFmus {
     /// Reads and unpacks what `job` needs. No FMU code runs.
-    pub fn prepare(&mut self, job: &Job, scratch: &Path) -> Result<(), Setback> {
+    pub fn prepare(&mut self, job: &Job, scratch: &Path) -> Result<(), Unfinished> {
         for (digest, path) in &job.fmus {
             if !self.fmus.contains_key(digest) {
-                let fmu = Fmu::open(path).map_err(broken)?;
-                if fmu.digest != *digest {
+                let fmu = fmu::open(path).map_err(broken)?;
+                if fmu.digest() != *digest {
                     return Err(broken(format!("{} was altered; run the command again", path.display())));
                 }
                 self.fmus.insert(*digest, fmu);
@@ -53,57 +53,57 @@ impl Workshop {
                 let folder = scratch.join(format!("{}-{copy}", digest.short()));
                 let fmu = self.fmus.get(&digest).ok_or_else(|| broken("an FMU is missing"))?;
                 fmu.unpack(&folder).map_err(broken)?;
-                folders.first().inspect(|first| fmu.share_stateless_library(first, &folder));
+                folders.first().zip(fmu.as_fmu()).inspect(|(first, fmu)| fmu.share_stateless_library(first, &folder));
                 folders.push(folder);
             }
         }
         Ok(())
     }
 
-    /// Runs a prepared job. After a setback, `report` is called before the instances are freed, which may crash.
-    pub fn execute<T>(&self, job: &Job, station: Station, report: impl FnOnce(Result<Note, Setback>) -> T) -> T {
-        let logs = match LaneLog::all_of(job, &station.listener) {
+    /// Runs a prepared job. If it does not finish, `report` is called before the instances are freed, which may crash.
+    pub fn execute<T>(&self, job: &Job, context: RunContext, report: impl FnOnce(Result<Note, Unfinished>) -> T) -> T {
+        let logs = match InstanceLog::all_of(job, &context.listener) {
             Ok(logs) => logs,
             Err(error) => return report(Err(broken(format!("cannot write down the FMUs' messages: {error}")))),
         };
-        let unpacked = |((digest, copy), log): ((Digest, usize), &Arc<LaneLog>)| Unpacked {
-            fmu: &self.fmus[&digest],
+        let unpacked = |((digest, copy), log): ((Digest, usize), &Arc<InstanceLog>)| Unpacked {
+            source: &*self.fmus[&digest],
             folder: &self.folders[&digest][copy],
             log: log.clone(),
         };
         let materials = Materials {
-            lanes: copies(job).into_iter().zip(&logs).map(unpacked).collect(),
+            slots: copies(job).into_iter().zip(&logs).map(unpacked).collect(),
             inputs: job.inputs.as_deref(),
             recording: job.recording.as_deref(),
-            launcher: station.launcher,
-            threads: station.threads,
-            gauges: station.parts.gauges,
-            hints: station.hints,
+            launcher: context.launcher,
+            threads: context.threads,
+            counters: context.parts.counters,
+            restart: context.restart,
         };
         let mut master = Master::new(&job.run, materials);
-        report(record(job, &mut master, &station, &logs))
+        report(record(job, &mut master, &context, &logs))
     }
 }
 
-/// Each lane's FMU, and which unpacked copy of it the lane gets.
+/// Each slot's FMU, and which unpacked copy of it the slot gets.
 fn copies(job: &Job) -> Vec<(Digest, usize)> {
-    job.run.lanes().iter().map(|lane| (lane.digest, lane.copy)).collect()
+    job.run.slots().iter().map(|slot| (slot.digest, slot.copy)).collect()
 }
 
-fn record(job: &Job, master: &mut Master, station: &Station, logs: &[Arc<LaneLog>]) -> Result<Note, Setback> {
+fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<InstanceLog>]) -> Result<Note, Unfinished> {
     let cpu_before = process::cpu_seconds();
-    let mut recorder = Recorder::create(station.parts, job).map_err(broken)?;
+    let mut recorder = Recorder::create(context.parts, job).map_err(broken)?;
     let mut summary = master.run(&mut recorder).map_err(|error| match error {
-        EngineError::Fault(fault) => Setback::Fault(*fault),
-        EngineError::Restart(hints) => Setback::Restart(hints),
+        EngineError::Fault(fault) => Unfinished::Fault(*fault),
+        EngineError::Restart(restart) => Unfinished::Restart(restart),
         other => broken(other),
     })?;
     summary.warnings.extend(logs.iter().filter_map(|log| log.warning()));
     let writer = recorder.into_writer().map_err(broken)?;
-    let (rows, cpu_seconds) = (station.parts.gauges.rows(), process::cpu_seconds() - cpu_before);
+    let (rows, cpu_seconds) = (context.parts.counters.rows(), process::cpu_seconds() - cpu_before);
     let mut note = Note { key: job.key, rows, checksum: writer.checksum(), cpu_seconds, summary };
-    (station.simulated)(&note);
-    note.summary.cleanup = master.finish(station.unloads);
+    (context.simulated)(&note);
+    note.summary.cleanup = master.finish(context.unloads);
     // Only now does it include the instances that had a process of their own.
     note.cpu_seconds = process::cpu_seconds() - cpu_before;
     writer.finish(&serde_json::to_vec(&note).map_err(broken)?).map_err(broken)?;
@@ -113,23 +113,23 @@ fn record(job: &Job, master: &mut Master, station: &Station, logs: &[Arc<LaneLog
 /// What one start of a job came to.
 pub enum Attempt {
     Ended(Ending),
-    Restart(Hints),
+    Restart(Restart),
 }
 
-/// After a fault, saves the rows so far and asks `log` for the faulty lane's last lines.
+/// After a fault, saves the rows so far and asks `log` for the faulty slot's last lines.
 pub fn conclude(
     job: &Job,
     parts: Parts,
-    result: Result<Note, Setback>,
+    result: Result<Note, Unfinished>,
     log: impl FnOnce(usize) -> Vec<String>,
 ) -> Result<Attempt, CampaignError> {
     match result {
         Ok(note) => Ok(Attempt::Ended(Ending::Done(note))),
-        Err(Setback::Restart(hints)) => Ok(Attempt::Restart(hints)),
-        Err(Setback::Broken(cause)) => Err(CampaignError::Broken(cause)),
-        Err(Setback::Fault(fault)) => {
+        Err(Unfinished::Restart(restart)) => Ok(Attempt::Restart(restart)),
+        Err(Unfinished::Broken(cause)) => Err(CampaignError::Broken(cause)),
+        Err(Unfinished::Fault(fault)) => {
             let rows = parts.salvage(job, &[]).map_err(|error| CampaignError::Broken(error.to_string()))?;
-            Ok(Attempt::Ended(Ending::Failed { log: log(fault.call.lane), fault, rows }))
+            Ok(Attempt::Ended(Ending::Failed { log: log(fault.call.slot), fault, rows }))
         }
     }
 }

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self};
 use std::sync::{Arc, Mutex};
 
-use super::black_box::BlackBox;
-use super::protocol::{BLACK_BOX, Message, Order, broken};
-use super::workshop::{Station, Workshop};
+use super::crash_buffer::CrashBuffer;
+use super::protocol::{CRASH_BUFFER, Message, Order, broken};
+use super::unpacked_fmus::{RunContext, UnpackedFmus};
 use crate::os::messages::{Receiver, Sender};
-use crate::os::process::{self, Aftermath};
+use crate::os::process::{self, ChildEnd};
 use crate::os::{Launcher, locked, streams};
 
 /// A worker serves only a supervisor of its own version.
@@ -29,15 +29,17 @@ impl Outbox {
 pub fn serve(launcher: &Launcher, scratch_name: &str) -> io::Result<()> {
     let pipes = streams::take_pipes()?;
     let outbox = Outbox(Arc::new(Mutex::new(Sender::new(pipes.to_parent))));
-    let (mut workshop, mut orders) = (Workshop::default(), Receiver::new(&pipes.from_parent));
+    let (mut fmus, mut orders) = (UnpackedFmus::default(), Receiver::new(&pipes.from_parent));
     while let Ok(order) = orders.receive::<Order>(&mut []) {
-        if let Err(setback) = workshop.prepare(&order.job, &order.scratch) {
-            outbox.send(&Message::Finished(Err(setback)));
+        if let Err(unfinished) = fmus.prepare(&order.job, &order.scratch) {
+            outbox.send(&Message::Finished(Err(unfinished)));
             break;
         }
-        match process::in_fresh_process(&pipes.from_parent, || carry_out(&workshop, &order, launcher, &outbox))? {
-            Aftermath::Ended(how) => outbox.send(&Message::Exited(how)),
-            Aftermath::Spent => break,
+        let work = || carry_out(&fmus, &order, launcher, &outbox);
+        // SAFETY: `adioss worker` starts no thread, and loads no FMU that could.
+        match unsafe { process::in_fresh_process(&pipes.from_parent, work) }? {
+            ChildEnd::Ended(how) => outbox.send(&Message::Exited(how)),
+            ChildEnd::Spent => break,
         }
     }
     // The supervisor would do this, unless it was killed.
@@ -48,21 +50,21 @@ pub fn serve(launcher: &Launcher, scratch_name: &str) -> io::Result<()> {
     Ok(())
 }
 
-fn carry_out(workshop: &Workshop, order: &Order, launcher: &Launcher, outbox: &Outbox) {
+fn carry_out(fmus: &UnpackedFmus, order: &Order, launcher: &Launcher, outbox: &Outbox) {
     let report = |result| outbox.send(&Message::Finished(result));
-    let black_box = match BlackBox::open(&order.scratch.join(BLACK_BOX)) {
-        Ok(black_box) => black_box,
+    let crash_buffer = match CrashBuffer::open(&order.scratch.join(CRASH_BUFFER)) {
+        Ok(crash_buffer) => crash_buffer,
         Err(error) => return report(Err(broken(error))),
     };
     let log_outbox = outbox.clone();
-    let station = Station {
-        parts: black_box.parts(&order.job.run),
-        listener: Arc::new(move |lane, line| log_outbox.send(&Message::Log { lane, line })),
+    let context = RunContext {
+        parts: crash_buffer.parts(&order.job.run),
+        listener: Arc::new(move |slot, line| log_outbox.send(&Message::Log { slot, line })),
         simulated: &|note| outbox.send(&Message::Simulated(note.clone())),
-        hints: &order.hints,
+        restart: &order.restart,
         unloads: order.job.run.unloads,
         launcher: Some(launcher),
         threads: order.threads,
     };
-    workshop.execute(&order.job, station, report);
+    fmus.execute(&order.job, context, report);
 }

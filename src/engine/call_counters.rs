@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 /// Who is being called: an instance, and which of its module's versions it is acting as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
-    pub lane: usize,
+    pub slot: usize,
     pub version: usize,
 }
 
-/// The first word counts rows. Then each lane has one, which is 0 outside a call into the FMU and unique within one.
+/// The first word counts rows. Then each slot has one, which is 0 outside a call into the FMU and unique within one.
 #[derive(Clone, Copy)]
-pub struct Gauges<'a>(pub &'a [AtomicU64]);
+pub struct CallCounters<'a>(pub &'a [AtomicU64]);
 
-impl<'a> Gauges<'a> {
-    pub fn words(lanes: usize) -> usize {
-        1 + lanes
+impl<'a> CallCounters<'a> {
+    pub fn words(slots: usize) -> usize {
+        1 + slots
     }
 
     /// The rows that are complete.
@@ -33,21 +33,21 @@ impl<'a> Gauges<'a> {
     /// The calls under way, each with a number that changes from one call to the next.
     pub fn calls(self) -> impl Iterator<Item = (Call, u64)> + 'a {
         let words = self.0[1..].iter().map(|word| word.load(Relaxed)).enumerate();
-        words.filter(|(_, word)| *word != 0).map(|(lane, word)| (Call { lane, version: (word & 1) as usize }, word))
+        words.filter(|(_, word)| *word != 0).map(|(slot, word)| (Call { slot, version: (word & 1) as usize }, word))
     }
 
-    pub(super) fn of(self, call: Call) -> Gauge<'a> {
-        Gauge { word: &self.0[1 + call.lane], call, serial: 0 }
+    pub(super) fn of(self, call: Call) -> CallCounter<'a> {
+        CallCounter { word: &self.0[1 + call.slot], call, serial: 0 }
     }
 }
 
-pub(super) struct Gauge<'a> {
+pub(super) struct CallCounter<'a> {
     word: &'a AtomicU64,
     pub call: Call,
     serial: u64,
 }
 
-impl Gauge<'_> {
+impl CallCounter<'_> {
     #[inline]
     pub fn enter(&mut self) {
         self.serial += 2;

@@ -4,9 +4,9 @@
 //! such an output turns up starts again with that value known.
 
 use super::loops::{self, Loop};
+use super::module_runner::ModuleRunner;
 use super::read_back::read_back;
-use super::stage::Stage;
-use super::{EngineError, Hints, Warning};
+use super::{EngineError, Restart, Warning};
 use crate::table::{Kind, Texts};
 
 /// An output that moves by less than this share on leaving initialisation was only solved for once more.
@@ -18,29 +18,29 @@ const MAX_RESTARTS: usize = 5;
 ///
 /// On entry the row holds the scenario's values and those of the modules that are played back.
 pub(super) fn initialise(
-    stages: &mut [Stage],
+    runners: &mut [ModuleRunner],
     row: &mut [f64],
     texts: &mut Texts,
-    hints: &Hints,
+    restart: &Restart,
 ) -> Result<Vec<Warning>, EngineError> {
     let mut warnings = Vec::new();
-    for members in loops::in_order(stages) {
-        let (restarts, guesses) = hints.late_outputs.get(&members[0]).cloned().unwrap_or_default();
+    for members in loops::in_order(runners) {
+        let (restarts, guesses) = restart.late_outputs.get(&members[0]).cloned().unwrap_or_default();
         let allowed = MAX_RESTARTS.min(members.len() + 1);
         // Guesses that have led nowhere are worse than none.
         let guesses = if restarts > allowed { Vec::new() } else { guesses };
-        let group = Loop::new(stages, &members, &guesses);
+        let group = Loop::new(runners, &members, &guesses);
         guesses.iter().for_each(|&(cell, bits)| row[cell] = f64::from_bits(bits));
-        group.settle(stages, row, texts)?;
+        group.settle(runners, row, texts)?;
         let mut left = row.to_vec();
         for &index in &members {
-            for instance in &mut stages[index].instances {
+            for instance in &mut runners[index].instances {
                 instance.exchange(Some(row), texts)?;
                 instance.leave_initialisation(texts)?;
                 warnings.extend(read_back(instance)?);
             }
-            stages[index].publish_sound(&mut left);
-            stages[index].instances.iter_mut().try_for_each(|instance| instance.start(texts))?;
+            runners[index].publish_sound(&mut left);
+            runners[index].instances.iter_mut().try_for_each(|instance| instance.start(texts))?;
         }
         let has_moved = |signal: &&loops::Signal| match (row[signal.cell], left[signal.cell]) {
             (given, now) if signal.kind == Kind::Real => (given - now).abs() > RESOLVED * given.abs().max(now.abs()),
@@ -50,11 +50,12 @@ pub(super) fn initialise(
             let is_late = |signal: &&loops::Signal| has_moved(signal) || group.is_guessed(signal.cell);
             let late = group.signals.iter().filter(is_late).filter(|signal| signal.kind != Kind::Text);
             if restarts <= allowed {
-                let (mut hints, late) = (hints.clone(), late.map(|signal| (signal.cell, left[signal.cell].to_bits())));
-                hints.late_outputs.insert(members[0], (restarts + 1, late.collect()));
-                return Err(EngineError::Restart(hints));
+                let (mut restart, late) =
+                    (restart.clone(), late.map(|signal| (signal.cell, left[signal.cell].to_bits())));
+                restart.late_outputs.insert(members[0], (restarts + 1, late.collect()));
+                return Err(EngineError::Restart(restart));
             }
-            warnings.push(late_output(&stages[first.owner], first.cell));
+            warnings.push(late_output(&runners[first.owner], first.cell));
         }
         group.signals.iter().for_each(|signal| left[signal.cell] = row[signal.cell]);
         row.copy_from_slice(&left);
@@ -62,10 +63,10 @@ pub(super) fn initialise(
     Ok(warnings)
 }
 
-fn late_output(stage: &Stage, cell: usize) -> Warning {
-    let column = &stage.module.columns[cell - stage.cells.start].name;
+fn late_output(runner: &ModuleRunner, cell: usize) -> Warning {
+    let column = &runner.module.columns[cell - runner.cells.start].name;
     Warning {
-        lane: stage.instances[stage.shown()].gauge.call.lane,
+        slot: runner.instances[runner.shown()].counter.call.slot,
         topic: column.clone(),
         text: format!(
             "changes `{column}` on leaving initialisation, in a loop that does not come to rest that way; the loop's \

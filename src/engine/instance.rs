@@ -1,6 +1,6 @@
 //! One running FMU, joined to the row and watched.
 
-use super::gauges::Gauge;
+use super::call_counters::CallCounter;
 use super::layout::{Layout, Link};
 use super::run::Version;
 use super::{EngineError, Fault, FaultKind};
@@ -9,7 +9,7 @@ use crate::table::{Kind, Texts};
 
 pub(super) struct Instance<'a> {
     model: Running,
-    pub gauge: Gauge<'a>,
+    pub counter: CallCounter<'a>,
     version: &'a Version,
     pub description: &'a Description,
     pub feeds: Vec<Link>,
@@ -27,15 +27,15 @@ impl<'a> Instance<'a> {
         version: &'a Version,
         description: &'a Description,
         layout: &Layout,
-        mut gauge: Gauge<'a>,
+        mut counter: CallCounter<'a>,
         stop: f64,
         instantiate: impl FnOnce() -> Result<Running, ModelError>,
     ) -> Result<Self, EngineError> {
         let feeds: Vec<Link> = version.feeds.iter().map(|wire| layout.feed(wire)).collect::<Result<_, _>>()?;
         let taps: Vec<Link> = version.taps.iter().map(|wire| layout.tap(wire)).collect::<Result<_, _>>()?;
-        let model = gauge.during(instantiate).map_err(|error| failed(&gauge, version.setup.start, &error))?;
+        let model = counter.during(instantiate).map_err(|error| failed(&counter, version.setup.start, &error))?;
         let (inputs, outputs) = (vec![0.0; feeds.len()], vec![0.0; taps.len()]);
-        Ok(Self { model, gauge, version, description, feeds, taps, inputs, outputs, stop, resting: false })
+        Ok(Self { model, counter, version, description, feeds, taps, inputs, outputs, stop, resting: false })
     }
 
     /// Any call into the FMU that is not a step.
@@ -44,7 +44,7 @@ impl<'a> Instance<'a> {
         time: f64,
         call: impl FnOnce(&mut dyn Model) -> Result<T, ModelError>,
     ) -> Result<T, EngineError> {
-        self.gauge.during(|| call(&mut *self.model)).map_err(|error| failed(&self.gauge, time, &error))
+        self.counter.during(|| call(&mut *self.model)).map_err(|error| failed(&self.counter, time, &error))
     }
 
     pub fn setup(&self) -> &'a Setup {
@@ -53,7 +53,7 @@ impl<'a> Instance<'a> {
 
     /// For what is wrong with the values that the FMU gives.
     pub fn fault(&self, time: f64, cause: String) -> EngineError {
-        EngineError::Fault(Box::new(Fault { call: self.gauge.call, time, kind: FaultKind::Result, cause }))
+        EngineError::Fault(Box::new(Fault { call: self.counter.call, time, kind: FaultKind::Result, cause }))
     }
 
     #[inline]
@@ -74,25 +74,25 @@ impl<'a> Instance<'a> {
     pub fn exchange(&mut self, row: Option<&[f64]>, texts: &mut Texts) -> Result<(), EngineError> {
         row.inspect(|row| self.gather(row));
         let inputs = row.map(|_| self.inputs.as_slice());
-        let exchanged = self.gauge.during(|| self.model.exchange(inputs, &mut self.outputs, texts));
-        exchanged.map_err(|error| failed(&self.gauge, self.version.setup.start, &error))
+        let exchanged = self.counter.during(|| self.model.exchange(inputs, &mut self.outputs, texts));
+        exchanged.map_err(|error| failed(&self.counter, self.version.setup.start, &error))
     }
 
     pub fn leave_initialisation(&mut self, texts: &mut Texts) -> Result<(), EngineError> {
-        let left = self.gauge.during(|| self.model.leave_initialisation(&mut self.outputs, texts));
-        left.map_err(|error| failed(&self.gauge, self.version.setup.start, &error))
+        let left = self.counter.during(|| self.model.leave_initialisation(&mut self.outputs, texts));
+        left.map_err(|error| failed(&self.counter, self.version.setup.start, &error))
     }
 
     pub fn start(&mut self, texts: &mut Texts) -> Result<(), EngineError> {
         let time = self.version.setup.start;
-        let started = self.gauge.during(|| self.model.start(&mut self.outputs, texts));
-        started.map_err(|error| failed(&self.gauge, time, &error))?;
+        let started = self.counter.during(|| self.model.start(&mut self.outputs, texts));
+        started.map_err(|error| failed(&self.counter, time, &error))?;
         self.check_outputs(time)
     }
 
     #[inline]
     pub fn step(&mut self, span: Span, texts: &mut Texts) -> Result<(), EngineError> {
-        let progress = self.gauge.during(|| self.model.step(span, &self.inputs, &mut self.outputs, texts));
+        let progress = self.counter.during(|| self.model.step(span, &self.inputs, &mut self.outputs, texts));
         match progress {
             Ok(Progress::Continues) if self.outputs.iter().all(|output| output.is_finite()) => Ok(()),
             other => self.judge(span, other),
@@ -108,9 +108,9 @@ impl<'a> Instance<'a> {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
-        self.gauge.enter();
+        self.counter.enter();
         let is_done = self.model.try_step(span, inputs, outputs);
-        self.gauge.leave();
+        self.counter.leave();
         if is_done { Ok(()) } else { self.finish_step(*span, inputs, outputs, texts) }
     }
 
@@ -122,7 +122,7 @@ impl<'a> Instance<'a> {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
-        let progress = self.gauge.during(|| self.model.step(span, inputs, outputs, texts));
+        let progress = self.counter.during(|| self.model.step(span, inputs, outputs, texts));
         if matches!(progress, Ok(Progress::Continues)) {
             return Ok(());
         }
@@ -139,7 +139,7 @@ impl<'a> Instance<'a> {
     #[cold]
     fn judge(&self, span: Span, progress: Result<Progress, ModelError>) -> Result<(), EngineError> {
         match progress {
-            Err(error) => Err(failed(&self.gauge, span.from, &error)),
+            Err(error) => Err(failed(&self.counter, span.from, &error)),
             // An end that completes the step still gives its row, and shows in the next step if there is one.
             Ok(Progress::Ended { time }) if time < span.to - 1e-6 * span.length => {
                 Err(self.fault(time, format!("ended the simulation before the stop time of {} s", self.stop)))
@@ -169,11 +169,11 @@ impl<'a> Instance<'a> {
     }
 }
 
-fn failed(gauge: &Gauge, time: f64, error: &ModelError) -> EngineError {
+fn failed(counter: &CallCounter, time: f64, error: &ModelError) -> EngineError {
     let kind = match error {
         ModelError::Refused => FaultKind::Refused,
         ModelError::Status { .. } | ModelError::Variable { .. } | ModelError::Crashed(_) => FaultKind::Error,
         ModelError::Load(_) | ModelError::Unsupported(_) | ModelError::Stuck { .. } => FaultKind::Result,
     };
-    EngineError::Fault(Box::new(Fault { call: gauge.call, time, kind, cause: error.to_string() }))
+    EngineError::Fault(Box::new(Fault { call: counter.call, time, kind, cause: error.to_string() }))
 }

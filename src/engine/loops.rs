@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::EngineError;
-use super::stage::Stage;
+use super::module_runner::ModuleRunner;
 use crate::table::{Kind, Texts};
 use crate::words;
 
@@ -21,21 +21,21 @@ const MAX_HALVINGS: i32 = 30;
 /// For derivatives by differences: long enough for an FMU that computes with 32 bits.
 const NUDGE: f64 = 1e-5;
 
-/// The live stages in groups, each after those that feed it. A group is a loop, or one stage that is in none.
-pub(super) fn in_order(stages: &[Stage]) -> Vec<Vec<usize>> {
-    let live = || (0..stages.len()).filter(|&index| !stages[index].instances.is_empty());
+/// The live runners in groups, each after those that feed it. A group is a loop, or one runner that is in none.
+pub(super) fn in_order(runners: &[ModuleRunner]) -> Vec<Vec<usize>> {
+    let live = || (0..runners.len()).filter(|&index| !runners[index].instances.is_empty());
     let sources: Vec<Vec<usize>> =
-        stages.iter().map(|stage| live().filter(|&source| stage.reads(&stages[source])).collect()).collect();
-    let upstream: Vec<Vec<bool>> = (0..stages.len()).map(|stage| upstream_of(stage, &sources)).collect();
-    // What feeds a stage from outside its loop has fewer stages upstream of it.
+        runners.iter().map(|runner| live().filter(|&source| runner.reads(&runners[source])).collect()).collect();
+    let upstream: Vec<Vec<bool>> = (0..runners.len()).map(|runner| upstream_of(runner, &sources)).collect();
+    // What feeds a runner from outside its loop has fewer runners upstream of it.
     let mut waiting: Vec<usize> = live().collect();
-    waiting.sort_by_cached_key(|&stage| upstream[stage].iter().filter(|feeds| **feeds).count());
+    waiting.sort_by_cached_key(|&runner| upstream[runner].iter().filter(|feeds| **feeds).count());
     let mut groups = Vec::new();
     while let Some(&first) = waiting.first() {
         let mut rest: Vec<usize> = waiting.extract_if(.., |other| upstream[first][*other]).collect();
         let mut group = Vec::new();
         while !rest.is_empty() {
-            let is_ready = |&stage: &usize| sources[stage].iter().all(|source| !rest.contains(source));
+            let is_ready = |&runner: &usize| sources[runner].iter().all(|source| !rest.contains(source));
             group.push(rest.remove(rest.iter().position(is_ready).unwrap_or(0)));
         }
         groups.push(group);
@@ -43,9 +43,9 @@ pub(super) fn in_order(stages: &[Stage]) -> Vec<Vec<usize>> {
     groups
 }
 
-/// For each stage, whether it is `stage` or feeds it, directly or not.
-fn upstream_of(stage: usize, sources: &[Vec<usize>]) -> Vec<bool> {
-    let (mut seen, mut pending) = (vec![false; sources.len()], vec![stage]);
+/// For each runner, whether it is `runner` or feeds it, directly or not.
+fn upstream_of(runner: usize, sources: &[Vec<usize>]) -> Vec<bool> {
+    let (mut seen, mut pending) = (vec![false; sources.len()], vec![runner]);
     while let Some(index) = pending.pop() {
         if !std::mem::replace(&mut seen[index], true) {
             pending.extend(&sources[index]);
@@ -67,18 +67,18 @@ pub(super) struct Loop<'a> {
     members: &'a [usize],
     /// Cells that keep these bits, whatever their FMUs give in initialisation mode.
     guesses: &'a [(usize, u64)],
-    /// Empty for a stage that is in no loop.
+    /// Empty for a runner that is in no loop.
     pub signals: Vec<Signal>,
 }
 
 impl<'a> Loop<'a> {
-    pub fn new(stages: &[Stage], members: &'a [usize], guesses: &'a [(usize, u64)]) -> Self {
+    pub fn new(runners: &[ModuleRunner], members: &'a [usize], guesses: &'a [(usize, u64)]) -> Self {
         let mut signals: Vec<Signal> = Vec::new();
         for (position, &reader) in members.iter().enumerate() {
-            for cell in stages[reader].sources() {
-                let found = members.iter().position(|&member| stages[member].cells.contains(&cell));
+            for cell in runners[reader].sources() {
+                let found = members.iter().position(|&member| runners[member].cells.contains(&cell));
                 if let Some(at) = found.filter(|_| signals.iter().all(|signal| signal.cell != cell)) {
-                    let owner = &stages[members[at]];
+                    let owner = &runners[members[at]];
                     let kind = owner.module.columns[cell - owner.cells.start].kind;
                     signals.push(Signal { cell, owner: members[at], kind, is_fed_back: at >= position });
                 }
@@ -92,21 +92,21 @@ impl<'a> Loop<'a> {
     }
 
     /// Passes values round until they stop changing, with the help of Newton's method where that does not happen.
-    pub fn settle(&self, stages: &mut [Stage], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
+    pub fn settle(&self, runners: &mut [ModuleRunner], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
         if self.signals.is_empty() {
             return Ok(());
         }
         // A member whose sources have not all had their turn goes on its start values, not on ones that nobody produced.
         for (position, &index) in self.members.iter().enumerate() {
-            let is_ready = self.members[position..].iter().all(|&later| !stages[index].reads(&stages[later]));
-            self.exchange(&mut stages[index], row, is_ready, texts)?;
+            let is_ready = self.members[position..].iter().all(|&later| !runners[index].reads(&runners[later]));
+            self.exchange(&mut runners[index], row, is_ready, texts)?;
         }
         let mut sizes = vec![f64::MIN_POSITIVE; self.signals.len()];
         let (mut best, mut best_pass, mut best_row) = (f64::INFINITY, 0, row.to_vec());
         let (mut has_tried_newton, mut enough) = (false, ROUNDING);
         for pass in 0..MAX_PASSES {
             let before = row.to_vec();
-            self.pass(stages, row, texts)?;
+            self.pass(runners, row, texts)?;
             let (mut worst, mut distance) = (0.0_f64, 0.0);
             for (&Signal { cell, kind, .. }, size) in self.signals.iter().zip(&mut sizes) {
                 if before[cell].to_bits() != row[cell].to_bits() {
@@ -129,14 +129,14 @@ impl<'a> Loop<'a> {
             // Early, since values that grow from pass to pass soon leave the range that an FMU can take.
             if !has_tried_newton && worst > JITTER && (pass > best_pass + 1 || pass >= SLOW) {
                 has_tried_newton = true;
-                if self.solve(stages, &mut best_row, texts)? {
+                if self.solve(runners, &mut best_row, texts)? {
                     row.copy_from_slice(&best_row);
                     enough = JITTER;
                 }
             }
         }
-        let names = words::list(self.members.iter().map(|&index| &stages[index].module.name));
-        let first = &stages[self.members[0]];
+        let names = words::list(self.members.iter().map(|&index| &runners[index].module.name));
+        let first = &runners[self.members[0]];
         let cause = format!(
             "is in a loop that does not settle at initialisation ({names}); break the loop with a module whose output \
              is a state"
@@ -146,7 +146,7 @@ impl<'a> Loop<'a> {
 
     /// Newton's method on the real signals that are fed back, from their values in `row`. Says whether it found values
     /// that a pass leaves as they are.
-    fn solve(&self, stages: &mut [Stage], row: &mut [f64], texts: &mut Texts) -> Result<bool, EngineError> {
+    fn solve(&self, runners: &mut [ModuleRunner], row: &mut [f64], texts: &mut Texts) -> Result<bool, EngineError> {
         let is_unknown = |s: &&Signal| s.is_fed_back && s.kind == Kind::Real && !self.is_guessed(s.cell);
         let cells: Vec<usize> = self.signals.iter().filter(is_unknown).map(|signal| signal.cell).collect();
         if cells.is_empty() {
@@ -156,7 +156,7 @@ impl<'a> Loop<'a> {
         let mut values = read(row);
         let mut change_at = |values: &DVector<f64>| {
             cells.iter().zip(values).for_each(|(&cell, value)| row[cell] = *value);
-            self.pass(stages, row, texts).map(|()| read(row) - values)
+            self.pass(runners, row, texts).map(|()| read(row) - values)
         };
         let mut change = change_at(&values)?;
         let sizes = values.abs().sup(&(&values + &change).abs()).map(|size| if size > 0.0 { size } else { 1.0 });
@@ -186,13 +186,19 @@ impl<'a> Loop<'a> {
         Ok(norm(&change) <= JITTER)
     }
 
-    fn pass(&self, stages: &mut [Stage], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
-        self.members.iter().try_for_each(|&index| self.exchange(&mut stages[index], row, true, texts))
+    fn pass(&self, runners: &mut [ModuleRunner], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
+        self.members.iter().try_for_each(|&index| self.exchange(&mut runners[index], row, true, texts))
     }
 
-    fn exchange(&self, stage: &mut Stage, row: &mut [f64], is_fed: bool, texts: &mut Texts) -> Result<(), EngineError> {
-        stage.instances.iter_mut().try_for_each(|instance| instance.exchange(is_fed.then_some(row), texts))?;
-        stage.publish_sound(row);
+    fn exchange(
+        &self,
+        runner: &mut ModuleRunner,
+        row: &mut [f64],
+        is_fed: bool,
+        texts: &mut Texts,
+    ) -> Result<(), EngineError> {
+        runner.instances.iter_mut().try_for_each(|instance| instance.exchange(is_fed.then_some(row), texts))?;
+        runner.publish_sound(row);
         self.guesses.iter().for_each(|&(cell, bits)| row[cell] = f64::from_bits(bits));
         Ok(())
     }

@@ -9,13 +9,13 @@ use rayon::prelude::*;
 use super::initialise::initialise;
 use super::instance::Instance;
 use super::layout::Layout;
+use super::module_runner::ModuleRunner;
 use super::plain::Plain;
 use super::run::ReplayKind;
 use super::sampler::Sampler;
-use super::stage::Stage;
 use super::threads::Threads;
-use super::{Call, EngineError, Fault, Gauges, Hints, Run, Summary};
-use crate::fmu::{self, Fmu, Log, ModelError, Span};
+use super::{Call, CallCounters, EngineError, Fault, Restart, Run, Summary};
+use crate::fmu::{self, Log, ModelError, Place, Source, Span};
 use crate::os::Launcher;
 use crate::table::native::{NativeError, Reader};
 use crate::table::{Kind, Texts};
@@ -23,20 +23,20 @@ use crate::workflow::Coupling;
 
 /// What a run needs from the machine that it is on.
 pub struct Materials<'a> {
-    /// One for each of the run's lanes.
-    pub lanes: Vec<Unpacked<'a>>,
+    /// One for each of the run's slots.
+    pub slots: Vec<Unpacked<'a>>,
     pub inputs: Option<&'a Path>,
     pub recording: Option<&'a Path>,
     /// Without it, no module can have a process of its own.
     pub launcher: Option<&'a Launcher>,
     /// The cores that this run may use.
     pub threads: usize,
-    pub gauges: Gauges<'a>,
-    pub hints: &'a Hints,
+    pub counters: CallCounters<'a>,
+    pub restart: &'a Restart,
 }
 
 pub struct Unpacked<'a> {
-    pub fmu: &'a Fmu,
+    pub source: &'a dyn Source,
     pub folder: &'a Path,
     pub log: Arc<dyn Log>,
 }
@@ -51,7 +51,7 @@ pub struct Master<'a> {
     run: &'a Run,
     materials: Materials<'a>,
     layout: Layout,
-    stages: Vec<Stage<'a>>,
+    runners: Vec<ModuleRunner<'a>>,
     texts: Texts,
     plain: Option<Plain>,
     threads: Threads,
@@ -65,11 +65,11 @@ impl<'a> Master<'a> {
             run.coupling == Coupling::Jacobi && layout.headers.iter().all(|header| header.kind != Kind::Text);
         let live = run.modules.iter().filter(|module| !module.versions.is_empty()).count();
         let threads = Threads::new(if can_share { materials.threads.min(live) } else { 1 });
-        Self { run, materials, layout, stages: Vec::new(), texts: Texts::default(), plain: None, threads }
+        Self { run, materials, layout, runners: Vec::new(), texts: Texts::default(), plain: None, threads }
     }
 
     pub fn run(&mut self, sink: &mut impl Sink) -> Result<Summary, EngineError> {
-        let (run, gauges) = (self.run, self.materials.gauges);
+        let (run, counters) = (self.run, self.materials.counters);
         let mut sampler = Sampler::open(run, &self.layout, self.materials.inputs)?;
         let mut recording = self.materials.recording.map(Reader::open).transpose()?;
         let kept = self.layout.recorded(run);
@@ -78,14 +78,14 @@ impl<'a> Master<'a> {
         let (mut row, mut leg) = (vec![0.0; self.layout.width()], Vec::new());
         let mut summary = Summary::default();
         let (length, is_switched) = (run.grid.length(1), run.is_switched());
-        self.plain = Plain::of(&self.stages, run.coupling);
+        self.plain = Plain::of(&self.runners, run.coupling);
 
         for index in 0..=run.steps {
             let recorded = next_recorded(&mut recording, &played_texts, &mut self.texts)?;
             let span = Span { from: row[0], to: run.grid.time(index), length };
             if let Some(step) = index.checked_sub(1) {
                 if is_switched {
-                    self.stages.iter_mut().try_for_each(|stage| stage.follow_schedule(step, span.from))?;
+                    self.runners.iter_mut().try_for_each(|runner| runner.follow_schedule(step, span.from))?;
                 }
                 if run.replay == Some(ReplayKind::OneStep) {
                     self.replay_step(step, span, &mut row, &mut leg, recorded)?;
@@ -108,65 +108,66 @@ impl<'a> Master<'a> {
                     sink.row(&kept_cells, &self.texts)?;
                 }
             }
-            gauges.set_rows(index + 1);
+            counters.set_rows(index + 1);
         }
 
-        summary.jumps = self.stages.iter().flat_map(Stage::jumps).collect();
+        summary.jumps = self.runners.iter().flat_map(ModuleRunner::jumps).collect();
         Ok(summary)
     }
 
     /// Terminates and frees every instance, and unloads the libraries if asked. Gives the first fault in that.
     pub fn finish(&mut self, unload: bool) -> Option<Fault> {
-        let instances = self.stages.iter_mut().flat_map(|stage| stage.instances.drain(..).rev());
+        let instances = self.runners.iter_mut().flat_map(|runner| runner.instances.drain(..).rev());
         match instances.map(|instance| instance.finish(unload)).fold(Ok(()), Result::and) {
             Err(EngineError::Fault(fault)) => Some(*fault),
             _ => None,
         }
     }
 
-    /// Makes the stages. Gives the recording's text columns that are played back.
+    /// Makes the runners. Gives the recording's text columns that are played back.
     fn instantiate(&mut self, recording: Option<&Reader>) -> Result<Vec<usize>, EngineError> {
         let (run, materials) = (self.run, &self.materials);
         let own_process =
-            fmu::needs_own_process(&materials.lanes.iter().map(|lane| (lane.fmu, lane.folder)).collect::<Vec<_>>());
+            fmu::needs_own_process(&materials.slots.iter().map(|slot| (slot.source, slot.folder)).collect::<Vec<_>>());
         let recorded: HashMap<&str, usize> =
             recording.iter().flat_map(|reader| reader.headers()).map(|header| header.name.as_str()).zip(0..).collect();
-        let (mut lanes, mut first_cell) = (materials.lanes.iter().enumerate(), self.layout.outputs.start);
+        let (mut slots, mut first_cell) = (materials.slots.iter().enumerate(), self.layout.outputs.start);
         let mut played_texts = Vec::new();
         for module in &run.modules {
-            self.stages.push(Stage::new(run, module, &self.layout, first_cell)?);
+            self.runners.push(ModuleRunner::new(run, module, &self.layout, first_cell)?);
             first_cell += module.columns.len();
-            let Some(stage) = self.stages.last_mut() else { continue };
+            let Some(runner) = self.runners.last_mut() else { continue };
             for column in module.columns.iter().filter(|_| module.versions.is_empty()) {
                 let position = recorded.get(column.name.as_str()).copied();
-                stage
+                runner
                     .played
                     .push(position.ok_or_else(|| EngineError::Missing(format!("a recording of `{}`", column.name)))?);
                 played_texts.extend(position.filter(|_| column.kind == Kind::Text));
             }
             for index in module.instances(run.replay) {
-                let (lane, unpacked) =
-                    lanes.next().ok_or_else(|| EngineError::Missing(format!("the FMU of {}", module.name)))?;
+                let (slot, unpacked) =
+                    slots.next().ok_or_else(|| EngineError::Missing(format!("the FMU of {}", module.name)))?;
                 let version = &module.versions[index];
-                let claims = unpacked.fmu.description.capabilities(version.setup.interface);
+                let claims = unpacked.source.description().capabilities(version.setup.interface);
                 let is_alone = version.isolate
                     || if run.shares_files {
                         claims.is_some_and(|claims| claims.once_per_process)
                     } else {
-                        own_process[lane]
+                        own_process[slot]
                     };
                 let instantiate = || match materials.launcher.filter(|_| is_alone) {
                     None if is_alone => Err(ModelError::Unsupported("share this process; use worker processes".into())),
-                    launcher => {
-                        fmu::instantiate(unpacked.fmu, unpacked.folder, &version.setup, unpacked.log.clone(), launcher)
+                    own_process => {
+                        let place = Place { folder: unpacked.folder, log: unpacked.log.clone(), own_process };
+                        unpacked.source.instantiate(&version.setup, place)
                     }
                 };
-                let gauge = materials.gauges.of(Call { lane, version: index });
-                stage.instances.push(Instance::new(
+                let counter = materials.counters.of(Call { slot, version: index });
+                runner.instances.push(Instance::new(
                     version,
-                    &unpacked.fmu.description,
+                    unpacked.source.description(),
                     &self.layout,
-                    gauge,
+                    counter,
                     run.grid.time(run.steps),
                     instantiate,
                 )?);
@@ -178,18 +179,18 @@ impl<'a> Master<'a> {
     /// Takes the row from the scenario's first values to row 0.
     fn initialise(&mut self, row: &mut [f64], recorded: &[f64]) -> Result<Summary, EngineError> {
         let mut summary = Summary::default();
-        for stage in self.stages.iter_mut().filter(|stage| stage.instances.is_empty()) {
-            stage.publish_now(row, recorded);
+        for runner in self.runners.iter_mut().filter(|runner| runner.instances.is_empty()) {
+            runner.publish_now(row, recorded);
             let settled = self.run.recorded.iter().flat_map(|recorded| &recorded.settled);
             for (cell, bits) in settled.filter_map(|(column, bits)| Some((self.layout.cell(column).ok()?, *bits))) {
-                if stage.cells.contains(&cell) {
+                if runner.cells.contains(&cell) {
                     row[cell] = f64::from_bits(bits);
                 }
             }
         }
-        summary.warnings = initialise(&mut self.stages, row, &mut self.texts, self.materials.hints)?;
+        summary.warnings = initialise(&mut self.runners, row, &mut self.texts, self.materials.restart)?;
         let settled = row.to_vec();
-        self.stages.iter_mut().for_each(|stage| stage.publish_now(row, recorded));
+        self.runners.iter_mut().for_each(|runner| runner.publish_now(row, recorded));
         let moved = self.layout.outputs.clone().filter(|&cell| settled[cell].to_bits() != row[cell].to_bits());
         summary.settled = moved.map(|cell| (self.layout.headers[cell].name.clone(), settled[cell].to_bits())).collect();
         if let Some(shift) = self.layout.replay_shift.filter(|_| self.run.replay == Some(ReplayKind::OneStep)) {
@@ -202,7 +203,7 @@ impl<'a> Master<'a> {
     #[inline(always)]
     fn step(&mut self, step: u64, span: &Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
         match (&mut self.plain, self.threads.pool()) {
-            (Some(plain), None) => plain.step(&mut self.stages, span, row, &mut self.texts),
+            (Some(plain), None) => plain.step(&mut self.runners, span, row, &mut self.texts),
             _ => self.general_step(step, *span, row, recorded),
         }
     }
@@ -210,25 +211,25 @@ impl<'a> Master<'a> {
     #[inline(never)]
     fn general_step(&mut self, step: u64, span: Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
         if self.run.coupling == Coupling::GaussSeidel {
-            for stage in &mut self.stages {
-                stage.gather(row);
-                stage.advance(step, span, &mut self.texts)?;
-                stage.publish(step, row, recorded);
+            for runner in &mut self.runners {
+                runner.gather(row);
+                runner.advance(step, span, &mut self.texts)?;
+                runner.publish(step, row, recorded);
             }
             return Ok(());
         }
-        self.stages.iter_mut().for_each(|stage| stage.gather(row));
+        self.runners.iter_mut().for_each(|runner| runner.gather(row));
         if let Some(pool) = self.threads.pool() {
-            let stages = self.stages.par_iter_mut().with_max_len(1);
+            let runners = self.runners.par_iter_mut().with_max_len(1);
             // The first fault in the modules' order, so that the message does not depend on the threads.
-            let faults = stages.map(|stage| stage.advance(step, span, &mut Texts::default()));
+            let faults = runners.map(|runner| runner.advance(step, span, &mut Texts::default()));
             pool.install(|| faults.reduce(|| Ok(()), Result::and))?;
-            self.stages.iter_mut().for_each(|stage| stage.publish(step, row, recorded));
+            self.runners.iter_mut().for_each(|runner| runner.publish(step, row, recorded));
             return Ok(());
         }
-        for stage in &mut self.stages {
-            stage.advance(step, span, &mut self.texts)?;
-            stage.publish(step, row, recorded);
+        for runner in &mut self.runners {
+            runner.advance(step, span, &mut self.texts)?;
+            runner.publish(step, row, recorded);
         }
         Ok(())
     }
@@ -242,7 +243,7 @@ impl<'a> Master<'a> {
         leg: &mut Vec<f64>,
         recorded: &[f64],
     ) -> Result<(), EngineError> {
-        for instance in self.stages.iter_mut().flat_map(|stage| &mut stage.instances) {
+        for instance in self.runners.iter_mut().flat_map(|runner| &mut runner.instances) {
             instance.call(span.from, |model| model.save())?;
         }
         // Before both legs, because restoring disturbs some solvers, and must then disturb both alike.
@@ -256,9 +257,9 @@ impl<'a> Master<'a> {
 
     /// A saved state carries the parameters, so they are set again.
     fn restore(&mut self, version: Option<usize>, time: f64) -> Result<(), EngineError> {
-        for stage in &mut self.stages {
-            stage.instances.iter_mut().try_for_each(|instance| instance.call(time, |model| model.restore()))?;
-            stage.tune(version, time)?;
+        for runner in &mut self.runners {
+            runner.instances.iter_mut().try_for_each(|instance| instance.call(time, |model| model.restore()))?;
+            runner.tune(version, time)?;
         }
         Ok(())
     }

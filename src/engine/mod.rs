@@ -1,19 +1,21 @@
 //! Executes one [`Run`]: the master loop, switching between versions, and replay.
 
-mod gauges;
+mod call_counters;
 mod initialise;
 mod instance;
 mod layout;
 mod loops;
 mod master;
+mod module_runner;
 mod plain;
 mod plan;
 mod read_back;
 mod received;
 mod run;
 mod sampler;
-mod stage;
 mod switched;
+#[cfg(test)]
+mod tests;
 mod threads;
 
 use std::collections::BTreeMap;
@@ -21,7 +23,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::table::native::NativeError;
-pub use gauges::{Call, Gauges};
+pub use call_counters::{Call, CallCounters};
 pub use layout::REPLAY;
 pub use master::{Master, Materials, Sink, Unpacked};
 pub use plan::{Mix, PlanError, reference_steps};
@@ -46,7 +48,7 @@ pub struct Summary {
 
 /// What an earlier start of a run has found out. The run goes on from none of that start's instances.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Hints {
+pub struct Restart {
     /// By the first module of a loop: how often it has restarted the run, and the bits that cells of the loop got on
     /// leaving initialisation.
     late_outputs: BTreeMap<usize, (usize, Vec<(usize, u64)>)>,
@@ -54,7 +56,8 @@ pub struct Hints {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Warning {
-    pub lane: usize,
+    #[serde(rename = "lane")]
+    pub slot: usize,
     /// What it is about, so that many runs warn of one thing once.
     pub topic: String,
     /// Completes a sentence that starts with the module's name.
@@ -88,7 +91,7 @@ pub enum EngineError {
     #[error("{}", .0.cause)]
     Fault(Box<Fault>),
     #[error("the run has to start again")]
-    Restart(Hints),
+    Restart(Restart),
     #[error(transparent)]
     Table(#[from] NativeError),
     #[error("the run is inconsistent: it lacks {0}")]

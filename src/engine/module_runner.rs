@@ -12,7 +12,7 @@ use crate::table::{DOE, Texts};
 use crate::workflow::Handover;
 use crate::workflow::time::{Grid, Rate};
 
-pub(super) struct Stage<'a> {
+pub(super) struct ModuleRunner<'a> {
     pub module: &'a Module,
     pub instances: Vec<Instance<'a>>,
     /// Its columns in the row.
@@ -36,7 +36,7 @@ struct Switch<'a> {
     jumps: Vec<f64>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> ModuleRunner<'a> {
     pub fn new(run: &Run, module: &'a Module, layout: &Layout, first_cell: usize) -> Result<Self, EngineError> {
         let switch = |plan: &'a Switching| {
             let (active, jumps) = (usize::from(plan.turns.initial), vec![0.0; module.columns.len()]);
@@ -83,7 +83,7 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// Its one instance, if that is all there is to the stage.
+    /// Its one instance, if that is all there is to the runner.
     pub fn plain_instance(&self) -> Option<&Instance<'a>> {
         self.instances
             .first()
@@ -205,7 +205,7 @@ impl<'a> Stage<'a> {
             return Ok(());
         };
         let (version, instance) = (version.unwrap_or(switch.active), &mut self.instances[0]);
-        instance.gauge.call.version = version;
+        instance.counter.call.version = version;
         instance.call(time, |model| model.tune(&switch.plan.tuning[version]))
     }
 

@@ -42,19 +42,11 @@ impl Run {
     ) -> Result<Self, PlanError> {
         let planner = Planner::new(workflow, scenario, mix, overrides)?;
         let modules = workflow.modules.iter().map(|module| planner.module(module)).collect::<Result<Vec<_>, _>>()?;
+        let (inputs, coupling) = (imposed(scenario, &modules), planner.platform.coupling);
         let run = Self {
-            grid: planner.grid,
-            steps: planner.steps,
-            coupling: planner.platform.coupling,
-            inputs: imposed(scenario, &modules),
-            modules,
-            recorded: None,
-            replay: None,
-            record: None,
-            repeat: 0,
-            shares_files: false,
-            unloads: false,
+            inputs,
             scenario: scenario.name.clone(),
+            ..Self::new(planner.grid, planner.steps, coupling, modules)
         };
         run.check_sources().map(|()| run)
     }
@@ -151,25 +143,20 @@ impl<'a> Planner<'a> {
             scale: output.scale,
             held: false,
         };
-        Ok(run::Version {
-            digest: version.fmu.digest,
-            setup: Setup {
-                name: module.name.clone(),
-                interface: version.interface,
-                parameters,
-                inputs: inputs.keys().map(|&name| name.to_owned()).collect(),
-                outputs: version.outputs.iter().map(|output| output.port.name.clone()).collect(),
-                start: self.grid.time(0),
-                stop: self.declared_stop(self.rate(module)?, version.has_event_mode()),
-                rollback: false,
-                solver: version.solver,
-            },
-            isolate: version.isolate,
-            feeds: inputs.values().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?,
-            taps: version.outputs.iter().map(tap).collect(),
-            side,
-            fmu: Some(version.fmu.clone()),
-        })
+        let setup = Setup {
+            name: module.name.clone(),
+            interface: version.interface,
+            parameters,
+            inputs: inputs.keys().map(|&name| name.to_owned()).collect(),
+            outputs: version.outputs.iter().map(|output| output.port.name.clone()).collect(),
+            start: self.grid.time(0),
+            stop: self.declared_stop(self.rate(module)?, version.has_event_mode()),
+            rollback: false,
+            solver: version.solver,
+        };
+        let feeds = inputs.values().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
+        let plain = run::Version::new(version.source.clone(), setup, feeds, version.outputs.iter().map(tap).collect());
+        Ok(run::Version { isolate: version.isolate, side, ..plain })
     }
 
     fn feed(&self, module: &workflow::Module, input: &Input) -> Result<Wire, PlanError> {

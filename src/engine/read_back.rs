@@ -12,8 +12,8 @@ const WRITTEN_DIGITS: f64 = 1e-5;
 /// Fails if the instance did not take a value that it was given. Warns of defaults that are not the described ones.
 pub(super) fn read_back(instance: &mut Instance) -> Result<Vec<Warning>, EngineError> {
     let (description, setup) = (instance.description, instance.setup());
-    let (lane, mut warnings) = (instance.gauge.call.lane, Vec::new());
-    let mut warn = |topic: &str, text| warnings.push(Warning { lane, topic: topic.into(), text });
+    let (slot, mut warnings) = (instance.counter.call.slot, Vec::new());
+    let mut warn = |topic: &str, text| warnings.push(Warning { slot, topic: topic.into(), text });
     for (name, given) in &setup.parameters {
         let Some((variable, _)) = description.locate(name, &setup.parameters) else { continue };
         if !keeps_its_value(variable) || setup.inputs.contains(name) {

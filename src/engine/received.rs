@@ -33,7 +33,8 @@ pub fn received_inputs(run: &Run, module: &str, table: &Path, inputs: Option<&Pa
     let mut result =
         Table { columns: vec![Column { header: layout.headers[0].clone(), cells: Vec::new() }], ..Table::default() };
     for (name, wire) in version.setup.inputs.iter().zip(&version.feeds) {
-        let port = version.fmu.as_ref().and_then(|fmu| fmu.description.port(name, &version.setup.parameters));
+        let port =
+            version.source.as_ref().and_then(|source| source.description().port(name, &version.setup.parameters));
         let header =
             Header { name: name.clone(), unit: port.and_then(|port| Measure::of_port(&port).text), kind: wire.kind };
         result.columns.push(Column { header, cells: Vec::new() });

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, PlanError, REVISION, Turns};
 use crate::digest::Digest;
-use crate::fmu::{Fmu, Setup, Value};
+use crate::fmu::{Setup, Source, Value};
 use crate::table::{Header, Kind};
 use crate::words;
 use crate::workflow::time::{Grid, Rate};
@@ -74,7 +74,7 @@ pub(super) struct Version {
     #[serde(skip)]
     pub side: Side,
     #[serde(skip)]
-    pub fmu: Option<Arc<Fmu>>,
+    pub source: Option<Arc<dyn Source>>,
 }
 
 /// Joins a port to a column.
@@ -113,13 +113,27 @@ pub struct Recorded {
 
 /// One instance of an FMU in a run.
 #[derive(Clone, Copy, Debug)]
-pub struct Lane<'a> {
+pub struct InstanceSlot<'a> {
     pub module: &'a str,
     pub digest: Digest,
     /// Which unpacked copy of that FMU it is loaded from.
     pub copy: usize,
     /// Which of the module's versions it starts as.
     pub(super) version: usize,
+}
+
+impl Version {
+    pub fn new(source: Arc<dyn Source>, setup: Setup, feeds: Vec<Wire>, taps: Vec<Wire>) -> Self {
+        Self {
+            digest: source.digest(),
+            setup,
+            isolate: false,
+            feeds,
+            taps,
+            side: Side::Reference,
+            source: Some(source),
+        }
+    }
 }
 
 impl Module {
@@ -136,6 +150,25 @@ impl Module {
 }
 
 impl Run {
+    /// A plain run without a scenario's table.
+    pub(super) fn new(grid: Grid, steps: u64, coupling: Coupling, modules: Vec<Module>) -> Self {
+        let (inputs, recorded, replay, record, repeat, shares_files, unloads, scenario) = Default::default();
+        Self {
+            grid,
+            steps,
+            coupling,
+            inputs,
+            modules,
+            recorded,
+            replay,
+            record,
+            repeat,
+            shares_files,
+            unloads,
+            scenario,
+        }
+    }
+
     /// The run's identity in the store.
     pub fn key(&self) -> Digest {
         let identity = (REVISION, std::env::consts::OS, std::env::consts::ARCH, self);
@@ -206,28 +239,28 @@ impl Run {
         self.fmu_steps_for(self.steps + 1)
     }
 
-    pub fn lanes(&self) -> Vec<Lane<'_>> {
-        let mut lanes: Vec<Lane> = Vec::new();
+    pub fn slots(&self) -> Vec<InstanceSlot<'_>> {
+        let mut slots: Vec<InstanceSlot> = Vec::new();
         for module in &self.modules {
             for version in module.instances(self.replay) {
                 let digest = module.versions[version].digest;
-                let copy = lanes.iter().filter(|lane| lane.digest == digest && !self.shares_files).count();
-                lanes.push(Lane { module: &module.name, digest, copy, version });
+                let copy = slots.iter().filter(|slot| slot.digest == digest && !self.shares_files).count();
+                slots.push(InstanceSlot { module: &module.name, digest, copy, version });
             }
         }
-        lanes
+        slots
     }
 
-    /// The module and the version behind a call, or behind a lane's own version.
-    pub fn identify(&self, lane: usize, call: Option<Call>) -> Option<(&str, Side)> {
-        let lane = *self.lanes().get(lane)?;
-        let module = self.modules.iter().find(|module| module.name == lane.module)?;
-        Some((&module.name, module.versions.get(call.map_or(lane.version, |call| call.version))?.side))
+    /// The module and the version behind a call, or behind a slot's own version.
+    pub fn identify(&self, slot: usize, call: Option<Call>) -> Option<(&str, Side)> {
+        let slot = *self.slots().get(slot)?;
+        let module = self.modules.iter().find(|module| module.name == slot.module)?;
+        Some((&module.name, module.versions.get(call.map_or(slot.version, |call| call.version))?.side))
     }
 
-    /// The FMUs that it needs. Like the table below, they are known only in the process that planned the run.
-    pub fn fmus(&self) -> impl Iterator<Item = &Arc<Fmu>> {
-        self.modules.iter().flat_map(|module| &module.versions).filter_map(|version| version.fmu.as_ref())
+    /// The sources that it needs. Like the table below, they are known only in the process that planned the run.
+    pub fn sources(&self) -> impl Iterator<Item = &Arc<dyn Source>> {
+        self.modules.iter().flat_map(|module| &module.versions).filter_map(|version| version.source.as_ref())
     }
 
     pub fn inputs(&self) -> Option<&Inputs> {

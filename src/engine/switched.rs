@@ -68,7 +68,7 @@ impl Run {
 /// The values that make one instance each of a module's versions, or why tunable parameters cannot.
 pub fn tuning(module: &Module, scenario: &Scenario) -> Result<[Vec<(String, Value)>; 2], String> {
     let [old, new] = module.pair();
-    if old.fmu.digest != new.fmu.digest {
+    if old.source.digest() != new.source.digest() {
         return Err("the update is another file".into());
     }
     if old.inputs != new.inputs || old.outputs != new.outputs {
@@ -80,7 +80,7 @@ pub fn tuning(module: &Module, scenario: &Scenario) -> Result<[Vec<(String, Valu
     let differing =
         first.iter().filter(|each| !second.contains(each)).chain(second.iter().filter(|each| !first.contains(each)));
     let names: std::collections::BTreeSet<&String> = differing.map(|(name, _)| name).collect();
-    let description = &old.fmu.description;
+    let description = old.source.description();
     let mut tuning = [Vec::new(), Vec::new()];
     for name in names {
         if !description.locate(name, first).is_some_and(|(variable, _)| variable.is_tunable()) {

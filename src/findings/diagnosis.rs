@@ -76,7 +76,7 @@ impl From<Findings> for Diagnosis {
 impl Findings {
     /// `answer`, with what the workflow says before any run. Modules outside `updates` are unchanged.
     pub fn outline(workflow: &Workflow, updates: &Mix, answer: Answer) -> Self {
-        let file = |version: &Version| FmuFile::new(&version.fmu.path, version.fmu.digest);
+        let file = |version: &Version| FmuFile::new(version.source.path(), version.source.digest());
         let entry = |name: &str, changes| {
             let evidence = if updates.contains(name) { Evidence::None } else { Evidence::Unchanged };
             ModuleFindings { evidence, changes, ..ModuleFindings::default() }

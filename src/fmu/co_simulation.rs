@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::events::Events;
-use super::native::{Clocks, Direct, Instance, Snag, Stepped, Unpacked, Variables};
-use super::{Log, Model, ModelError, Progress, Setup, Span, States, Value};
+use super::native::{Clocks, Direct, FailedCall, Instance, Stepped, Unpacked, Variables};
+use super::{Log, Model, ModelError, Progress, Setup, Span, Value};
 use crate::table::Texts;
 
 /// An FMU that stops this often without moving on never will.
@@ -15,7 +15,7 @@ pub struct CoSimulation {
     variables: Variables,
     direct: Option<Direct>,
     /// Where a direct step has stopped.
-    snag: Option<Snag>,
+    failed_call: Option<FailedCall>,
     /// How far it is. Only events need that, so a direct step does not count.
     time: f64,
     /// Whether the FMU leaves its events to us.
@@ -34,7 +34,7 @@ impl CoSimulation {
             direct: Direct::of(&instance, &variables),
             instance,
             variables,
-            snag: None,
+            failed_call: None,
             time: setup.start,
             event_mode,
             events: Events::with(if event_mode { Clocks::of(fmu.description) } else { Clocks::default() }),
@@ -45,7 +45,10 @@ impl CoSimulation {
     #[inline(always)]
     pub fn try_step(&mut self, span: &Span, inputs: &[f64], outputs: &mut [f64]) -> bool {
         let Some(direct) = &self.direct else { return false };
-        direct.step(&mut self.instance, span, inputs, outputs).map_err(|snag| self.snag = Some(snag)).is_ok()
+        direct
+            .step(&mut self.instance, span, inputs, outputs)
+            .map_err(|failed_call| self.failed_call = Some(failed_call))
+            .is_ok()
     }
 
     fn leave_event_mode(&mut self, time: f64) -> Result<(), ModelError> {
@@ -114,10 +117,12 @@ impl CoSimulation {
             }
             return self.advance_in_parts(span, span.from);
         }
-        let stepped = match self.snag.take() {
-            Some(Snag::Get(status)) => return self.instance.check("fmi2GetReal", status).map(|()| Progress::Continues),
-            Some(Snag::Step(status)) => self.instance.stepped2(span.from, status)?,
-            Some(Snag::Set(status)) => {
+        let stepped = match self.failed_call.take() {
+            Some(FailedCall::Get(status)) => {
+                return self.instance.check("fmi2GetReal", status).map(|()| Progress::Continues);
+            }
+            Some(FailedCall::Step(status)) => self.instance.stepped2(span.from, status)?,
+            Some(FailedCall::Set(status)) => {
                 self.instance.check("fmi2SetReal", status)?;
                 self.instance.do_step(span.from, span.length)?
             }
@@ -158,14 +163,14 @@ impl Model for CoSimulation {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<Progress, ModelError> {
-        if self.snag.is_none() && self.try_step(&span, inputs, outputs) {
+        if self.failed_call.is_none() && self.try_step(&span, inputs, outputs) {
             return Ok(Progress::Continues);
         }
         if self.events.terminates {
             return Ok(Progress::Ended { time: span.from });
         }
         self.time = span.to;
-        let is_read = matches!(self.snag, Some(Snag::Get(_)));
+        let is_read = matches!(self.failed_call, Some(FailedCall::Get(_)));
         let progress = self.advance(span, inputs, texts)?;
         if !is_read {
             self.variables.get_outputs(&mut self.instance, outputs, texts)?;
@@ -200,14 +205,6 @@ impl Model for CoSimulation {
         (self.time, self.events) = self.saved.clone();
         self.variables.restore();
         self.instance.restore()
-    }
-
-    fn states(&mut self) -> Result<States, ModelError> {
-        Err(ModelError::Unsupported("give its continuous states in Co-Simulation".into()))
-    }
-
-    fn set_states(&mut self, _: f64, _: &States) -> Result<(), ModelError> {
-        Err(ModelError::Unsupported("take continuous states in Co-Simulation".into()))
     }
 
     fn finish(&mut self, unload: bool) -> Result<(), ModelError> {

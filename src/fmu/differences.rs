@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::archive::Entry;
 use super::file::{DESCRIPTION, UNUSED, is_unused};
-use super::{Causality, Description, Fmu, Interface, Variable};
+use super::{Causality, Description, Interface, Source, Variable};
 use crate::words;
 
 /// How many names of one kind are spelled out.
@@ -46,19 +46,17 @@ impl fmt::Display for Difference {
 }
 
 /// The differences from `old` to `new`, ordered by aspect. Variables are matched by name.
-pub fn differences(old: &Fmu, new: &Fmu) -> Vec<Difference> {
+pub fn differences(old: &dyn Source, new: &dyn Source) -> Vec<Difference> {
     let mut found = Found::default();
-    found.variables(&old.description, &new.description);
+    found.variables(old.description(), new.description());
     found.variable = None;
-    found.origin(&old.description, &new.description);
-    found.capabilities(&old.description, &new.description);
-    found.sets(
-        Aspect::Platform,
-        true,
-        [old, new].map(|fmu| fmu.platforms().into_iter().map(as_tuple).collect()),
-        |names| format!("the binary for {names}"),
-    );
-    found.files(&old.entries, &new.entries);
+    found.origin(old.description(), new.description());
+    found.capabilities(old.description(), new.description());
+    if let Some((old, new)) = old.as_fmu().zip(new.as_fmu()) {
+        let platforms = [old, new].map(|fmu| fmu.platforms().into_iter().map(as_tuple).collect());
+        found.sets(Aspect::Platform, true, platforms, |names| format!("the binary for {names}"));
+        found.files(&old.entries, &new.entries);
+    }
     found.differences.sort_by_key(|difference| difference.aspect);
     found.differences
 }

@@ -1,4 +1,4 @@
-//! An FMU as a file: its identity, its description and its contents. No native code runs here.
+//! An FMU as a file: its identity, its description and its contents.
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::archive::{Archive, ArchiveError, Entry};
-use super::{Causality, Description, Interface, Standard, examples, lint, xml};
+use super::host::Remote;
+use super::native::Unpacked;
+use super::{Causality, Description, Interface, ModelError, Place, Running, Setup, Source, Standard};
+use super::{examples, in_this_process, lint, xml};
 use crate::digest::Digest;
 use crate::os::platform;
 use crate::table::units::Unit;
@@ -49,8 +52,8 @@ pub enum Problem {
     Version(String),
     #[error("it counts time in {0}, and only seconds are supported; ask the supplier for an export with time in s")]
     TimeUnit(String),
-    #[error("it offers {offered}, and not {wanted}; {mend}")]
-    Interface { offered: String, wanted: String, mend: String },
+    #[error("it offers {offered}, and not {wanted}; {hint}")]
+    Interface { offered: String, wanted: String, hint: String },
     #[error("it has no binary for this machine, {has}; ask the supplier for an export with binaries/{wanted}")]
     Platform { has: String, wanted: String },
 }
@@ -67,8 +70,8 @@ pub struct Fmu {
     bytes: Option<Vec<u8>>,
 }
 
-pub(super) trait Source: Read + Seek {}
-impl<T: Read + Seek> Source for T {}
+pub(super) trait Bytes: Read + Seek {}
+impl<T: Read + Seek> Bytes for T {}
 
 impl Fmu {
     /// Opens an FMU file, or the built-in example that a path like `example:battery-1.0` names.
@@ -81,7 +84,7 @@ impl Fmu {
         if bytes.is_none() && path.is_dir() {
             return Err(Problem::Folder);
         }
-        let mut archive = Archive::open(source(path, bytes.as_deref())?)?;
+        let mut archive = Archive::open(bytes_of(path, bytes.as_deref())?)?;
         let entries = archive.entries().to_vec();
         let text = archive.read(DESCRIPTION, xml::MAX_BYTES).map_err(|error| match error {
             ArchiveError::Missing(_) => misplaced_description(&entries),
@@ -93,23 +96,6 @@ impl Fmu {
         let mut fmu = Self { path: path.into(), digest, description, warnings: Vec::new(), entries, bytes };
         fmu.warnings = lint::warnings(&fmu);
         Ok(fmu)
-    }
-
-    /// Writes the archive to `to`, and makes sure that those are the bytes that were hashed.
-    pub fn copy_to(&self, to: &Path) -> Result<(), FmuError> {
-        let mut from = source(&self.path, self.bytes.as_deref()).map_err(|error| self.error(error))?;
-        let copied = File::create(to).and_then(|mut file| io::copy(&mut from, &mut file));
-        match copied.and_then(|_| Digest::of_file(to)) {
-            Ok(digest) if digest == self.digest => Ok(()),
-            Ok(_) => Err(self.error(Problem::Changed)),
-            Err(error) => Err(self.error(Problem::Copy { to: to.into(), error })),
-        }
-    }
-
-    /// Writes what a run may need into `folder`. Each instance needs its own, or they would share the library's globals.
-    pub fn unpack(&self, folder: &Path) -> Result<(), FmuError> {
-        let mut archive = self.archive().map_err(|problem| self.error(problem))?;
-        archive.unpack(folder, |name| !is_unused(name)).map_err(|error| self.error(error))
     }
 
     /// The interface to run it with: the wanted one, or else the best that it offers.
@@ -139,12 +125,12 @@ impl Fmu {
     fn missing_interface(&self, wanted: Option<Interface>, offered: &[Interface]) -> Problem {
         let wanted = wanted.map_or("Co-Simulation or Model Exchange".into(), |wanted| wanted.to_string());
         let ask = format!("ask the supplier for a {wanted} export");
-        let (offered, mend) = match offered.first() {
+        let (offered, hint) = match offered.first() {
             Some(other) => (format!("only {other}"), format!("leave `interface` out, or {ask}")),
             None if self.description.scheduled_execution => ("only Scheduled Execution".into(), ask),
             None => ("no interface".into(), ask),
         };
-        Problem::Interface { offered, wanted, mend }
+        Problem::Interface { offered, wanted, hint }
     }
 
     pub fn interfaces(&self) -> Vec<Interface> {
@@ -186,8 +172,8 @@ impl Fmu {
         folders
     }
 
-    pub(super) fn archive(&self) -> Result<Archive<Box<dyn Source + '_>>, Problem> {
-        let archive = Archive::open(source(&self.path, self.bytes.as_deref())?)?;
+    pub(super) fn archive(&self) -> Result<Archive<Box<dyn Bytes + '_>>, Problem> {
+        let archive = Archive::open(bytes_of(&self.path, self.bytes.as_deref())?)?;
         if archive.entries() == self.entries { Ok(archive) } else { Err(Problem::Changed) }
     }
 
@@ -196,7 +182,52 @@ impl Fmu {
     }
 }
 
-fn source<'a>(path: &Path, bytes: Option<&'a [u8]>) -> io::Result<Box<dyn Source + 'a>> {
+impl Source for Fmu {
+    fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn description(&self) -> &Arc<Description> {
+        &self.description
+    }
+
+    fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// Makes sure that those are the bytes that were hashed.
+    fn copy_to(&self, to: &Path) -> Result<(), FmuError> {
+        let mut from = bytes_of(&self.path, self.bytes.as_deref()).map_err(|error| self.error(error))?;
+        let copied = File::create(to).and_then(|mut file| io::copy(&mut from, &mut file));
+        match copied.and_then(|_| Digest::of_file(to)) {
+            Ok(digest) if digest == self.digest => Ok(()),
+            Ok(_) => Err(self.error(Problem::Changed)),
+            Err(error) => Err(self.error(Problem::Copy { to: to.into(), error })),
+        }
+    }
+
+    /// Each instance needs its own, or they would share the library's globals.
+    fn unpack(&self, folder: &Path) -> Result<(), FmuError> {
+        let mut archive = self.archive().map_err(|problem| self.error(problem))?;
+        archive.unpack(folder, |name| !is_unused(name)).map_err(|error| self.error(error))
+    }
+
+    fn instantiate(&self, setup: &Setup, place: Place) -> Result<Running, ModelError> {
+        let library = self.library(setup.interface);
+        let library = library.ok_or_else(|| ModelError::Unsupported(format!("run as {} here", setup.interface)))?;
+        let fmu = Unpacked { description: &self.description, folder: place.folder, library: &library.name };
+        match place.own_process {
+            Some(launcher) => Ok(Running::Other(Box::new(Remote::new(launcher, &fmu, setup, place.log)?))),
+            None => in_this_process(&fmu, setup, place.log),
+        }
+    }
+
+    fn as_fmu(&self) -> Option<&Fmu> {
+        Some(self)
+    }
+}
+
+fn bytes_of<'a>(path: &Path, bytes: Option<&'a [u8]>) -> io::Result<Box<dyn Bytes + 'a>> {
     Ok(match bytes {
         Some(bytes) => Box::new(Cursor::new(bytes)),
         None => Box::new(BufReader::with_capacity(1 << 16, File::open(path)?)),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use super::{Fmu, Interface};
+use super::{Fmu, Interface, Source};
 use crate::os::{platform, symbols};
 
 /// Functions that keep state for the whole process, each with the name of that state.
@@ -16,17 +16,21 @@ const STATEFUL: [(&str, &[&str]); 5] = [
 ];
 
 /// Which instances of one run, each given with its unpacked folder, must not share a process with the others.
-pub fn needs_own_process(instances: &[(&Fmu, &Path)]) -> Vec<bool> {
+pub fn needs_own_process(instances: &[(&dyn Source, &Path)]) -> Vec<bool> {
     if instances.len() < 2 {
         return vec![false; instances.len()];
     }
-    let claims: Vec<BTreeSet<String>> = instances.iter().map(|(fmu, folder)| claims(fmu, folder)).collect();
+    let claims: Vec<BTreeSet<String>> = instances
+        .iter()
+        .map(|(source, folder)| source.as_fmu().map(|fmu| claims(fmu, folder)).unwrap_or_default())
+        .collect();
     let mut claimants: HashMap<&String, usize> = HashMap::new();
     claims.iter().flatten().for_each(|claim| *claimants.entry(claim).or_default() += 1);
-    let says_so =
-        |fmu: &Fmu| Interface::ALL.iter().filter_map(|i| fmu.description.capabilities(*i)).any(|c| c.once_per_process);
+    let says_so = |source: &dyn Source| {
+        Interface::ALL.iter().filter_map(|i| source.description().capabilities(*i)).any(|c| c.once_per_process)
+    };
     let clashes = |claims: &BTreeSet<String>| claims.iter().any(|claim| claimants[claim] > 1);
-    instances.iter().zip(&claims).map(|((fmu, _), claims)| says_so(fmu) || clashes(claims)).collect()
+    instances.iter().zip(&claims).map(|((source, _), claims)| says_so(*source) || clashes(claims)).collect()
 }
 
 impl Fmu {

@@ -15,10 +15,10 @@ mod model_exchange;
 mod native;
 mod running;
 mod solver;
+mod source;
 mod value;
 pub mod xml;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub use description::{
@@ -33,27 +33,10 @@ pub use lint::Rule;
 pub use lint::{Violation, lint};
 pub use model::{Log, Method, Model, ModelError, Progress, Setup, Severity, Solver, Span, States};
 pub use running::Running;
+pub use source::{Place, Source, open};
 pub use value::Value;
 
-use crate::os::Launcher;
 use native::Unpacked;
-
-/// Makes an instance of the FMU that was unpacked into `unpacked`, in a process of its own if a launcher is given.
-pub fn instantiate(
-    fmu: &Fmu,
-    unpacked: &Path,
-    setup: &Setup,
-    log: Arc<dyn Log>,
-    own_process: Option<&Launcher>,
-) -> Result<Running, ModelError> {
-    let library = fmu.library(setup.interface);
-    let library = library.ok_or_else(|| ModelError::Unsupported(format!("run as {} here", setup.interface)))?;
-    let fmu = Unpacked { description: &fmu.description, folder: unpacked, library: &library.name };
-    match own_process {
-        Some(launcher) => Ok(Running::Other(Box::new(host::Remote::new(launcher, &fmu, setup, log)?))),
-        None => in_this_process(&fmu, setup, log),
-    }
-}
 
 fn in_this_process(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Running, ModelError> {
     Ok(match setup.interface {

@@ -118,16 +118,22 @@ pub enum ModelError {
     Crashed(String),
 }
 
-/// One instance of an FMU. It is born in initialisation mode, with its parameters set.
+/// One instance of a module. It starts in initialisation mode, with its parameters set.
+///
+/// The methods with a default suit a model without events, parameters or a state that it can hand out.
 pub trait Model: Send {
     /// In initialisation mode: sets the inputs, unless they are to stay at their start values, and reads the outputs.
     fn exchange(&mut self, inputs: Option<&[f64]>, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError>;
 
     /// Leaves initialisation mode and reads the outputs, which some FMUs compute only now.
-    fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError>;
+    fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+        self.exchange(None, outputs, texts)
+    }
 
     /// Handles the events of the start time and reads the outputs.
-    fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError>;
+    fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+        self.exchange(None, outputs, texts)
+    }
 
     /// Sets the inputs, advances over `span` and reads the outputs.
     fn step(
@@ -139,24 +145,38 @@ pub trait Model: Send {
     ) -> Result<Progress, ModelError>;
 
     /// The value that a variable really has, once initialisation is over.
-    fn get(&mut self, variable: &str) -> Result<Value, ModelError>;
+    fn get(&mut self, variable: &str) -> Result<Value, ModelError> {
+        Err(ModelError::Unsupported(format!("give the value of `{variable}`")))
+    }
 
     /// Sets tunable parameters between two steps.
-    fn tune(&mut self, parameters: &[(String, Value)]) -> Result<(), ModelError>;
+    fn tune(&mut self, _parameters: &[(String, Value)]) -> Result<(), ModelError> {
+        Err(ModelError::Unsupported("change its parameters during a run".into()))
+    }
 
     /// Saves the whole state in the instance's one slot. It never leaves the instance.
-    fn save(&mut self) -> Result<(), ModelError>;
+    fn save(&mut self) -> Result<(), ModelError> {
+        Err(ModelError::Unsupported("save its state".into()))
+    }
 
-    fn restore(&mut self) -> Result<(), ModelError>;
+    fn restore(&mut self) -> Result<(), ModelError> {
+        Err(ModelError::Unsupported("restore its state".into()))
+    }
 
     /// The continuous states of a Model Exchange FMU, by name.
-    fn states(&mut self) -> Result<States, ModelError>;
+    fn states(&mut self) -> Result<States, ModelError> {
+        Err(ModelError::Unsupported("give its continuous states outside Model Exchange".into()))
+    }
 
-    /// Moves a Model Exchange FMU on to `time`, with the given continuous states.
-    fn set_states(&mut self, time: f64, states: &States) -> Result<(), ModelError>;
+    /// Moves a Model Exchange FMU on to this time, with the given continuous states.
+    fn set_states(&mut self, _time: f64, _states: &States) -> Result<(), ModelError> {
+        Err(ModelError::Unsupported("take continuous states outside Model Exchange".into()))
+    }
 
     /// Terminates and frees the instance, which takes no further call. Dropping it only frees it.
     ///
-    /// Its library stays loaded unless `unload` is set, since threads that it has started may still run in it.
-    fn finish(&mut self, unload: bool) -> Result<(), ModelError>;
+    /// Its library stays loaded unless it is asked to unload that, since threads that it has started may still run in it.
+    fn finish(&mut self, _unload: bool) -> Result<(), ModelError> {
+        Ok(())
+    }
 }

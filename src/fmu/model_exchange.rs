@@ -17,7 +17,7 @@ const MAX_CLOSE_EVENTS: usize = 1000;
 
 /// Our part of the instance's state.
 #[derive(Clone)]
-struct Course {
+struct Trajectory {
     time: f64,
     states: Vec<f64>,
     /// The event indicators after the last completed step or event.
@@ -30,8 +30,8 @@ pub struct ModelExchange {
     instance: Instance,
     variables: Variables,
     state_names: Vec<String>,
-    course: Course,
-    saved: Option<Course>,
+    trajectory: Trajectory,
+    saved: Option<Trajectory>,
     fresh_indicators: Vec<f64>,
     nominals: Vec<f64>,
 }
@@ -65,8 +65,8 @@ impl ModelExchange {
         let (nominals, fresh_indicators) = (states.clone(), indicators.clone());
         let integrator = Integrator::new(setup.solver.method, tolerance, states.len());
         let events = Events::with(Clocks::of(description));
-        let course = Course { time: setup.start, states, indicators, events, integrator };
-        Ok(Self { instance, variables, state_names, course, saved: None, fresh_indicators, nominals })
+        let trajectory = Trajectory { time: setup.start, states, indicators, events, integrator };
+        Ok(Self { instance, variables, state_names, trajectory, saved: None, fresh_indicators, nominals })
     }
 
     /// Makes `change` in event mode, and goes on from what the FMU then settles on.
@@ -77,54 +77,58 @@ impl ModelExchange {
     }
 
     fn leave_event_mode(&mut self) -> Result<(), ModelError> {
-        let (instance, course) = (&mut self.instance, &mut self.course);
-        self.variables.give_ticks(&mut course.events.clocks);
-        course.events.settle(instance, &mut self.variables, course.time)?;
-        if course.events.terminates {
+        let (instance, trajectory) = (&mut self.instance, &mut self.trajectory);
+        self.variables.give_ticks(&mut trajectory.events.clocks);
+        trajectory.events.settle(instance, &mut self.variables, trajectory.time)?;
+        if trajectory.events.terminates {
             return Ok(());
         }
         instance.enter_continuous_mode()?;
         if instance.try_vector(Vector::Nominals, &mut self.nominals)? {
-            course.integrator.set_nominals(&self.nominals);
+            trajectory.integrator.set_nominals(&self.nominals);
         }
-        course.integrator.restart();
-        let is_read = instance.try_vector(Vector::States, &mut course.states)?
-            && instance.try_vector(Vector::Indicators, &mut course.indicators)?;
+        trajectory.integrator.restart();
+        let is_read = instance.try_vector(Vector::States, &mut trajectory.states)?
+            && instance.try_vector(Vector::Indicators, &mut trajectory.indicators)?;
         if is_read { Ok(()) } else { Err(self.stuck("it discards its own states after an event")) }
     }
 
     /// Gives the FMU our time and states.
     fn place(&mut self) -> Result<(), ModelError> {
-        self.instance.set_time(self.course.time)?;
-        if self.instance.try_states(&self.course.states)? { Ok(()) } else { Err(self.stuck("it discards its states")) }
+        self.instance.set_time(self.trajectory.time)?;
+        if self.instance.try_states(&self.trajectory.states)? {
+            Ok(())
+        } else {
+            Err(self.stuck("it discards its states"))
+        }
     }
 
     /// Gives the FMU our time and states. Says whether an event indicator has changed sides since the last completed
     /// step, unless the FMU discards the states or cannot compute its indicators there.
     fn has_crossed(&mut self) -> Result<Option<bool>, ModelError> {
-        self.instance.set_time(self.course.time)?;
-        let is_defined = self.instance.try_states(&self.course.states)?
+        self.instance.set_time(self.trajectory.time)?;
+        let is_defined = self.instance.try_states(&self.trajectory.states)?
             && self.instance.try_vector(Vector::Indicators, &mut self.fresh_indicators)?;
-        let mut pairs = self.fresh_indicators.iter().zip(&self.course.indicators);
+        let mut pairs = self.fresh_indicators.iter().zip(&self.trajectory.indicators);
         Ok(is_defined.then(|| pairs.any(|(now, before)| (*now > 0.0) != (*before > 0.0))))
     }
 
     fn has_crossed_at(&mut self, time: f64) -> Result<Option<bool>, ModelError> {
-        self.course.time = time;
-        self.course.integrator.interpolate(time, &mut self.course.states);
+        self.trajectory.time = time;
+        self.trajectory.integrator.interpolate(time, &mut self.trajectory.states);
         self.has_crossed()
     }
 
     /// Shortens the last step, which began at `start`, to just after the first crossing, or else to just before the
     /// first point that the FMU discards. Says whether it ends in a crossing.
     fn shorten_step(&mut self, start: f64) -> Result<bool, ModelError> {
-        let (mut before, mut after) = (start, self.course.time);
+        let (mut before, mut after) = (start, self.trajectory.time);
         let resolution = 16.0 * f64::EPSILON * (before.abs() + (after - before));
         while after - before > resolution {
             let middle = before.midpoint(after);
             if self.has_crossed_at(middle)? == Some(false) { before = middle } else { after = middle }
         }
-        self.course.integrator.restart();
+        self.trajectory.integrator.restart();
         if self.has_crossed_at(after)?.is_some() {
             Ok(true)
         } else if before > start && self.has_crossed_at(before)?.is_some() {
@@ -136,34 +140,34 @@ impl ModelExchange {
 
     /// Takes one solver step towards `limit`, and says whether it ends in an event.
     fn take_step(&mut self, limit: f64) -> Result<bool, ModelError> {
-        let Course { time, states, integrator, .. } = &mut self.course;
+        let Trajectory { time, states, integrator, .. } = &mut self.trajectory;
         let before = *time;
         *time = integrator.advance(&mut self.instance, before, states, limit)?;
         let has_crossed = self.has_crossed()? != Some(false) && self.shorten_step(before)?;
-        self.course.indicators.copy_from_slice(&self.fresh_indicators);
+        self.trajectory.indicators.copy_from_slice(&self.fresh_indicators);
         let completed = self.instance.complete_step()?;
-        self.course.events.terminates = completed.terminates;
+        self.trajectory.events.terminates = completed.terminates;
         Ok(!completed.terminates && (has_crossed || completed.has_event))
     }
 
     fn integrate(&mut self, span: Span) -> Result<Progress, ModelError> {
         let (slack, mut close_events) = (span.slack(), 0);
-        self.course.integrator.restart();
+        self.trajectory.integrator.restart();
         for _ in 0..MAX_STEPS {
-            let time = self.course.time;
+            let time = self.trajectory.time;
             // A time event that only rounding puts after the end of the span belongs to this row.
-            let due = self.course.events.next_after(time).filter(|next| *next <= span.to + slack);
-            if self.course.events.terminates {
+            let due = self.trajectory.events.next_after(time).filter(|next| *next <= span.to + slack);
+            if self.trajectory.events.terminates {
                 return Ok(Progress::Ended { time: time.clamp(span.from, span.to) });
             } else if time >= span.to && due.is_none() {
                 return Ok(Progress::Continues);
             }
             let has_event = self.take_step(due.unwrap_or(span.to))?;
-            let is_at_stop = due == Some(self.course.time) || self.course.time >= span.to;
-            let is_timed = is_at_stop && self.course.events.is_due(self.course.time);
-            if has_event || is_timed && !self.course.events.terminates {
+            let is_at_stop = due == Some(self.trajectory.time) || self.trajectory.time >= span.to;
+            let is_timed = is_at_stop && self.trajectory.events.is_due(self.trajectory.time);
+            if has_event || is_timed && !self.trajectory.events.terminates {
                 self.event(|_| Ok(()))?;
-                close_events = if self.course.time - time > 10.0 * slack { 0 } else { close_events + 1 };
+                close_events = if self.trajectory.time - time > 10.0 * slack { 0 } else { close_events + 1 };
             }
             if close_events > MAX_CLOSE_EVENTS {
                 return Err(self.stuck("its events follow each other without end (chattering)"));
@@ -173,7 +177,7 @@ impl ModelExchange {
     }
 
     fn stuck(&self, reason: &str) -> ModelError {
-        ModelError::Stuck { time: self.course.time, reason: reason.into() }
+        ModelError::Stuck { time: self.trajectory.time, reason: reason.into() }
     }
 }
 
@@ -183,7 +187,7 @@ impl Model for ModelExchange {
     }
 
     fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
-        self.course.events.clocks.initialise(&mut self.instance, self.course.time)?;
+        self.trajectory.events.clocks.initialise(&mut self.instance, self.trajectory.time)?;
         self.instance.exit_initialization()?;
         self.variables.get_outputs(&mut self.instance, outputs, texts)
     }
@@ -201,7 +205,7 @@ impl Model for ModelExchange {
         texts: &mut Texts,
     ) -> Result<Progress, ModelError> {
         // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
-        if !self.course.events.terminates && self.variables.take_inputs(inputs, texts) {
+        if !self.trajectory.events.terminates && self.variables.take_inputs(inputs, texts) {
             self.event(|this| this.variables.send_inputs(&mut this.instance))?;
         }
         let progress = self.integrate(span)?;
@@ -215,14 +219,14 @@ impl Model for ModelExchange {
 
     fn tune(&mut self, parameters: &[(String, Value)]) -> Result<(), ModelError> {
         self.variables.check_tunable(parameters)?;
-        if parameters.is_empty() || self.course.events.terminates {
+        if parameters.is_empty() || self.trajectory.events.terminates {
             return Ok(());
         }
         self.event(|this| this.variables.assign(&mut this.instance, parameters))
     }
 
     fn save(&mut self) -> Result<(), ModelError> {
-        self.saved = Some(self.course.clone());
+        self.saved = Some(self.trajectory.clone());
         self.variables.save();
         self.instance.save()
     }
@@ -231,37 +235,38 @@ impl Model for ModelExchange {
         self.instance.restore()?;
         self.variables.restore();
         if let Some(saved) = &self.saved {
-            self.course.clone_from(saved);
+            self.trajectory.clone_from(saved);
         }
         self.place()
     }
 
     fn states(&mut self) -> Result<States, ModelError> {
-        let values = self.state_names.iter().cloned().zip(self.course.states.iter().copied()).collect();
-        Ok(States { values, solver: self.course.integrator.memory() })
+        let values = self.state_names.iter().cloned().zip(self.trajectory.states.iter().copied()).collect();
+        Ok(States { values, solver: self.trajectory.integrator.memory() })
     }
 
     fn set_states(&mut self, time: f64, states: &States) -> Result<(), ModelError> {
         // The time events that it slept through come first, since they might change the states.
-        let missed = |course: &Course| course.events.next_after(course.time).filter(|next| *next <= time);
-        while let Some(next) = missed(&self.course).filter(|_| !self.course.events.terminates) {
-            self.course.time = next;
+        let missed =
+            |trajectory: &Trajectory| trajectory.events.next_after(trajectory.time).filter(|next| *next <= time);
+        while let Some(next) = missed(&self.trajectory).filter(|_| !self.trajectory.events.terminates) {
+            self.trajectory.time = next;
             self.place()?;
             self.event(|_| Ok(()))?;
         }
         let given: HashMap<&str, f64> = states.values.iter().map(|(name, value)| (name.as_str(), *value)).collect();
-        for (name, state) in self.state_names.iter().zip(&mut self.course.states) {
+        for (name, state) in self.state_names.iter().zip(&mut self.trajectory.states) {
             let missing =
                 || ModelError::Variable { name: name.clone(), reason: "no value is given for this state".into() };
             *state = *given.get(name.as_str()).ok_or_else(missing)?;
         }
-        if self.course.events.terminates {
+        if self.trajectory.events.terminates {
             return Ok(());
         }
         if states.values.iter().map(|(name, _)| name).eq(&self.state_names) {
-            self.course.integrator.recall(&states.solver);
+            self.trajectory.integrator.recall(&states.solver);
         }
-        self.course.time = self.course.time.max(time);
+        self.trajectory.time = self.trajectory.time.max(time);
         self.place()?;
         self.event(|_| Ok(()))
     }

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use super::draft::{Draft, unique_name};
 use super::{DraftError, yaml};
 use crate::digest::Digest;
-use crate::fmu::Fmu;
+use crate::fmu::{Fmu, Source};
 use crate::os::paths::{folder_of, stem};
 
 /// Writes the workflow to `path`, and the FMUs of a package into a folder beside it.

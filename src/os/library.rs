@@ -9,7 +9,7 @@ use std::path::Path;
 pub struct Library(ManuallyDrop<Vec<libloading::Library>>);
 
 impl Library {
-    /// Loads the library, which runs its initialisers. The error is the loader's own text, with a mend where one is known.
+    /// Loads the library, which runs its initialisers. The error is the loader's own text, with a hint where one is known.
     pub fn load(path: &Path) -> Result<Self, String> {
         let mut neighbours = Vec::new();
         let main = open_with_neighbours(path, &mut neighbours, 0).map_err(|text| match missing_library(&text) {

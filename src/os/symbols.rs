@@ -2,91 +2,57 @@
 
 use std::path::Path;
 
+use object::elf::{SHF_WRITE, STB_GNU_UNIQUE};
+use object::{Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolFlags};
+
 /// Those of `functions` that a library imports, and the C++ statics that the loader would share between copies of it.
 pub fn process_wide_symbols(path: &Path, functions: &[&str]) -> Vec<String> {
-    let Some(bytes) = mapped(path) else { return Vec::new() };
-    elf_symbols(&bytes, functions).unwrap_or_else(|| {
-        // Every other format also keeps its names as C strings. A false find only costs a process.
-        let is_named = |function: &&&str| {
-            bytes
-                .split(|byte| !byte.is_ascii_graphic())
-                .any(|word| word.strip_suffix(function.as_bytes()).is_some_and(|prefix| matches!(prefix, [] | [b'_'])))
-        };
-        functions.iter().filter(is_named).map(|function| (*function).into()).collect()
-    })
+    /// The standard library's own statics are constants, and the same for everybody.
+    const STANDARD: [&str; 6] = ["_ZSt", "_ZNSt", "_ZZNSt", "_ZZNKSt", "_ZGVNSt", "_ZGVZNKSt"];
+    let find = |library: &object::File| {
+        let imported = library.imports().ok()?.flatten().filter_map(|import| import.name().into_name());
+        // macOS puts an underscore before every name.
+        let is_named =
+            |name: &[u8], function: &str| matches!(name.strip_suffix(function.as_bytes()), Some([] | [b'_']));
+        let called = imported.filter_map(|name| functions.iter().copied().find(|function| is_named(name, function)));
+        let unique = library.dynamic_symbols().filter(
+            |symbol| matches!(symbol.flags(), SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == STB_GNU_UNIQUE),
+        );
+        let statics = unique.filter_map(|symbol| symbol.name().ok());
+        let statics = statics.filter(|name| !STANDARD.iter().any(|standard| name.starts_with(standard)));
+        Some(called.map(String::from).chain(statics.map(String::from)).collect())
+    };
+    with_library(path, find).unwrap_or_default()
 }
 
-/// Whether a library provably has no variable of its own: nothing to write to but the loader's tables.
+/// Whether an ELF library provably has no variable of its own: nothing to write to but the loader's tables.
 pub fn has_no_globals(path: &Path) -> bool {
-    const WRITABLE: usize = 1;
-    const SYMBOLS: usize = 2;
     const LOADERS: [&str; 6] = [".init_array", ".fini_array", ".dynamic", ".got", ".got.plt", ".data.rel.ro"];
-    let check = |bytes: &[u8]| {
-        let sections = elf_sections(bytes)?;
-        let names = elf_contents(bytes, sections.get(field(bytes, 62, 2)?)?)?;
-        let symbols = sections.iter().find(|section| field(section, 4, 4) == Some(SYMBOLS))?;
-        let symbol_names = elf_contents(bytes, sections.get(field(symbols, 40, 4)?)?)?;
-        for (index, section) in sections.iter().enumerate() {
-            if field(section, 8, 8)? & WRITABLE == 0 || LOADERS.contains(&elf_name(names, section)?) {
+    let check = |library: &object::File| {
+        library.symbol_table()?;
+        for section in library.sections() {
+            let SectionFlags::Elf { sh_flags, .. } = section.flags() else { return None };
+            if sh_flags.0 & SHF_WRITE.0 == 0 || LOADERS.contains(&section.name().ok()?) {
                 continue;
             }
             // The C runtime's start-up code has one word of data and one flag, and a small variable would fit beside it.
-            let mut inside = elf_contents(bytes, symbols)?.chunks_exact(24).filter(|s| field(s, 6, 2) == Some(index));
-            let is_runtimes = |symbol: &[u8]| {
-                field(symbol, 16, 8) == Some(0)
-                    || elf_name(symbol_names, symbol).is_some_and(|name| name.starts_with("completed."))
+            let inside = || library.symbols().filter(|symbol| symbol.section_index() == Some(section.index()));
+            let is_runtimes = |symbol: object::Symbol| {
+                symbol.size() == 0 || symbol.name().is_ok_and(|name| name.starts_with("completed."))
             };
             // Seeing the runtime's own flag shows that local symbols were not stripped.
-            let is_listed = elf_name(names, section)? == ".data" || inside.clone().any(|s| field(s, 16, 8) == Some(1));
-            (field(section, 32, 8)? <= 8 && is_listed && inside.all(is_runtimes)).then_some(())?;
+            let is_listed = section.name().ok()? == ".data" || inside().any(|symbol| symbol.size() == 1);
+            (section.size() <= 8 && is_listed && inside().all(is_runtimes)).then_some(())?;
         }
         Some(())
     };
-    mapped(path).and_then(|bytes| check(&bytes)).is_some()
+    with_library(path, check).is_some()
 }
 
-fn mapped(path: &Path) -> Option<memmap2::Mmap> {
-    // SAFETY: the file is in a folder of our own, and nothing writes to it once it is unpacked.
-    std::fs::File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) }).ok()
-}
-
-fn field(record: &[u8], at: usize, size: usize) -> Option<usize> {
-    Some(record.get(at..at + size)?.iter().rev().fold(0_usize, |number, byte| number << 8 | usize::from(*byte)))
-}
-
-/// The section headers of a 64-bit, little-endian ELF file.
-fn elf_sections(bytes: &[u8]) -> Option<Vec<&[u8]>> {
-    bytes.starts_with(b"\x7fELF\x02\x01").then_some(())?;
-    Some(bytes.get(field(bytes, 40, 8)?..)?.chunks_exact(64).take(field(bytes, 60, 2)?).collect())
-}
-
-fn elf_contents<'a>(bytes: &'a [u8], section: &[u8]) -> Option<&'a [u8]> {
-    bytes.get(field(section, 24, 8)?..)?.get(..field(section, 32, 8)?)
-}
-
-/// The name of a section or a symbol.
-fn elf_name<'a>(names: &'a [u8], record: &[u8]) -> Option<&'a str> {
-    std::ffi::CStr::from_bytes_until_nul(names.get(field(record, 0, 4)?..)?).ok()?.to_str().ok()
-}
-
-/// Reads the dynamic symbol table.
-fn elf_symbols(bytes: &[u8], functions: &[&str]) -> Option<Vec<String>> {
-    const DYNAMIC_SYMBOLS: usize = 11;
-    const GNU_UNIQUE: u8 = 10;
-    /// The standard library's own statics are constants, and the same for everybody.
-    const STANDARD: [&str; 6] = ["_ZSt", "_ZNSt", "_ZZNSt", "_ZZNKSt", "_ZGVNSt", "_ZGVZNKSt"];
-    let sections = elf_sections(bytes)?;
-    let contents = |section| elf_contents(bytes, section);
-    let table = sections.iter().find(|section| field(section, 4, 4) == Some(DYNAMIC_SYMBOLS))?;
-    let names = contents(sections.get(field(table, 40, 4)?)?)?;
-    let wanted = contents(table)?.chunks_exact(24).filter_map(|symbol| {
-        let (is_import, is_unique) = (field(symbol, 6, 2)? == 0, symbol[4] >> 4 == GNU_UNIQUE);
-        let name = (is_import || is_unique).then(|| elf_name(names, symbol))??;
-        let is_wanted =
-            if is_import { functions.contains(&name) } else { !STANDARD.iter().any(|std| name.starts_with(std)) };
-        is_wanted.then(|| name.to_owned())
-    });
-    Some(wanted.collect())
+fn with_library<T>(path: &Path, read: impl FnOnce(&object::File) -> Option<T>) -> Option<T> {
+    // SAFETY: the file is in a folder of our own, and nothing writes to it before its library is loaded.
+    let bytes = unsafe { memmap2::Mmap::map(&std::fs::File::open(path).ok()?) }.ok()?;
+    read(&object::File::parse(&*bytes).ok()?)
 }
 
 #[cfg(all(test, target_os = "linux"))]

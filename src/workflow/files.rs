@@ -17,7 +17,7 @@ pub fn locate(workflow: &Path, written: &str) -> PathBuf {
 }
 
 /// Names the file that was probably meant.
-pub(super) fn missing_file_mend(path: &Path) -> String {
+pub(super) fn missing_file_hint(path: &Path) -> String {
     if path.exists() || examples::name_in(path).is_some() {
         return String::new();
     }

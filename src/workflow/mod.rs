@@ -100,12 +100,12 @@ pub struct Signal {
 
 /// A name on the command line that the workflow does not have.
 #[derive(Debug, thiserror::Error)]
-#[error("{} has no {what} `{name}`; {mend}", path.display())]
+#[error("{} has no {what} `{name}`; {hint}", path.display())]
 pub struct UnknownName {
     path: PathBuf,
     what: &'static str,
     name: String,
-    mend: String,
+    hint: String,
 }
 
 /// An input clock that never ticks. What it drives stands still, so no comparison of two versions can be trusted.
@@ -173,6 +173,6 @@ impl Workflow {
     }
 
     pub fn unknown<'a>(&self, what: &'static str, name: &str, known: impl IntoIterator<Item = &'a str>) -> UnknownName {
-        UnknownName { path: self.path.clone(), what, name: name.to_owned(), mend: words::suggest(name, known) }
+        UnknownName { path: self.path.clone(), what, name: name.to_owned(), hint: words::suggest(name, known) }
     }
 }

@@ -10,7 +10,7 @@ use super::time::Seconds;
 use super::{Handover, Measure, Scale};
 use crate::table::units::DimensionError;
 
-use crate::fmu::{Capabilities, Fmu, Interface, Port, Solver, Type, Value};
+use crate::fmu::{Capabilities, Interface, Port, Solver, Source, Type, Value};
 use crate::table::Header;
 use crate::words;
 
@@ -77,7 +77,7 @@ impl Module {
 
 #[derive(Clone, Debug)]
 pub struct Version {
-    pub fmu: Arc<Fmu>,
+    pub source: Arc<dyn Source>,
     pub interface: Interface,
     pub solver: Solver,
     pub step: Option<Seconds>,
@@ -86,8 +86,8 @@ pub struct Version {
     pub parameters: Vec<(String, Value)>,
     /// From the reference's names to this version's. `None` is a variable that it does without.
     pub rename: IndexMap<String, Option<String>>,
-    /// The other version's FMU, if the values for both are written in its units.
-    pub predecessor: Option<Arc<Fmu>>,
+    /// The other version's source, if the values for both are written in its units.
+    pub predecessor: Option<Arc<dyn Source>>,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
 }
@@ -144,23 +144,23 @@ impl Version {
     }
 
     pub fn has(&self, own_name: &str) -> bool {
-        self.fmu.description.locate(own_name, &self.parameters).is_some()
+        self.source.description().locate(own_name, &self.parameters).is_some()
     }
 
     /// What its FMU claims for the interface in use.
     pub fn capabilities(&self) -> Option<&Capabilities> {
-        self.fmu.description.capabilities(self.interface)
+        self.source.description().capabilities(self.interface)
     }
 
     pub fn has_event_mode(&self) -> bool {
-        self.fmu.description.has_event_mode(self.interface)
+        self.source.description().has_event_mode(self.interface)
     }
 
     /// The input clocks that never tick, though the workflow does not say that they should not.
     pub fn undriven_clocks(&self) -> impl Iterator<Item = &str> {
         let is_connected = |name: &str| self.inputs.iter().any(|input| input.port.name == name);
         let is_off = |name: &str| self.parameters.iter().any(|(given, _)| given == name);
-        let clocks = self.fmu.description.input_clocks().filter(move |clock| {
+        let clocks = self.source.description().input_clocks().filter(move |clock| {
             !is_off(&clock.name) && !(self.has_event_mode() && (clock.is_time_based() || is_connected(&clock.name)))
         });
         clocks.map(|clock| clock.name.as_str())
@@ -168,7 +168,7 @@ impl Version {
 
     /// Sets or unsets one entry of `parameters`, or says why the variable cannot take the value.
     pub fn set(&self, parameters: &mut Vec<(String, Value)>, name: &str, value: Option<&Value>) -> Result<(), String> {
-        let description = &self.fmu.description;
+        let description = self.source.description();
         let located = description.locate(name, parameters);
         // Under its first name, so that an alias replaces the same entry.
         let name = match located {
@@ -179,8 +179,8 @@ impl Version {
             (None, _) => None,
             (Some(_), None) => {
                 let settable = description.variables.iter().filter(|variable| variable.why_not_settable().is_none());
-                let mend = words::suggest(name, settable.map(|variable| variable.name.as_str()));
-                return Err(format!("{} has no such variable; {mend}", self.fmu.path.display()));
+                let hint = words::suggest(name, settable.map(|variable| variable.name.as_str()));
+                return Err(format!("{} has no such variable; {hint}", self.source.path().display()));
             }
             (Some(value), Some((variable, _))) if variable.ty == Type::Clock && value.number() != Some(0.0) => {
                 return Err("it is a clock, which takes only `false`, to say that it never ticks".into());
@@ -209,14 +209,15 @@ impl Version {
 
     /// This version, where the values for both are written in the units of `other`.
     pub fn in_units_of(&self, other: &Self) -> Self {
-        Self { predecessor: Some(other.fmu.clone()), ..self.clone() }
+        Self { predecessor: Some(other.source.clone()), ..self.clone() }
     }
 
     /// The predecessor's unit and this version's, if one of its variables has another one here.
     pub fn unit_change(&self, name: &str) -> Option<[Measure; 2]> {
-        let measure =
-            |fmu: &Fmu, name: &str| Some(Measure::of_variable(fmu.description.locate(name, &self.parameters)?.0));
-        let [old, new] = [measure(self.predecessor.as_ref()?, name)?, measure(&self.fmu, &self.own_name(name)?)?];
+        let measure = |source: &dyn Source, name: &str| {
+            Some(Measure::of_variable(source.description().locate(name, &self.parameters)?.0))
+        };
+        let [old, new] = [measure(self.predecessor.as_deref()?, name)?, measure(&*self.source, &self.own_name(name)?)?];
         old.differs_from(&new).then_some([old, new])
     }
 

@@ -12,7 +12,7 @@ pub struct Place {
     pub column: usize,
 }
 
-/// A cause and its mend.
+/// A cause and its hint.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub place: Option<Place>,

@@ -1,6 +1,6 @@
 //! One job array's folder in the store: the orders for its tasks, and what they leave.
 //!
-//! Each run has a numbered slot. With more runs than tasks, the slots are dealt out to the tasks in turn.
+//! Each run has a numbered entry. With more runs than tasks, the entries are dealt out to the tasks in turn.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::campaign::job::{Ending, Job};
-use crate::campaign::store::{ORDER, sealed};
+use crate::campaign::store::{ORDER, checksummed};
 use crate::campaign::tail::{Tail, plain_line};
 use crate::digest::Digest;
 use crate::escape::shell_word;
@@ -29,7 +29,7 @@ const CLAIM: &str = "claim";
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub timeout: Duration,
-    /// Each after its slot.
+    /// Each after its entry.
     pub jobs: Vec<(usize, Job)>,
 }
 
@@ -41,7 +41,7 @@ pub struct Manifest {
     /// All that was asked of Slurm and of the tasks. A batch on other terms is not taken over.
     pub terms: String,
     pub tasks: usize,
-    pub slots: Vec<Identity>,
+    pub entries: Vec<Identity>,
 }
 
 /// The files of a batch, as both sides name them.
@@ -71,17 +71,17 @@ impl Folder {
     }
 
     /// Where a run's table grows, and stays unless it goes into the store.
-    pub fn table(&self, slot: usize) -> PathBuf {
-        self.file(slot, "table")
+    pub fn table(&self, entry: usize) -> PathBuf {
+        self.file(entry, "table")
     }
 
-    pub fn ending(&self, slot: usize) -> PathBuf {
-        self.file(slot, "ending")
+    pub fn ending(&self, entry: usize) -> PathBuf {
+        self.file(entry, "ending")
     }
 
     /// Holds the part of the run that is done, from 0 to 1.
-    pub fn progress(&self, slot: usize) -> PathBuf {
-        self.file(slot, "progress")
+    pub fn progress(&self, entry: usize) -> PathBuf {
+        self.file(entry, "progress")
     }
 
     pub fn script(&self) -> PathBuf {
@@ -93,12 +93,12 @@ impl Folder {
         fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     }
 
-    pub fn read_ending(&self, slot: usize) -> Option<Ending> {
-        read(&self.ending(slot))
+    pub fn read_ending(&self, entry: usize) -> Option<Ending> {
+        read(&self.ending(entry))
     }
 
     /// `None` if the task never got as far as opening its log.
-    pub fn last_words(&self, task: usize) -> Option<String> {
+    pub fn last_lines(&self, task: usize) -> Option<String> {
         let mut tail = Tail::default();
         let log = fs::read(self.file(task, "log")).ok()?;
         String::from_utf8_lossy(&log).lines().for_each(|line| tail.push(plain_line(line)));
@@ -118,8 +118,8 @@ impl Batch {
         let folder = Folder(draft.path().to_owned());
         let claim = claim(&folder)?;
         for task in 0..manifest.tasks {
-            let placed = |slot: usize| (slot, Job { partial: folder.table(slot), ..jobs[slot].clone() });
-            write(&folder.order(task), &Order { timeout, jobs: manifest.slots_of(task).map(placed).collect() })?;
+            let placed = |entry: usize| (entry, Job { partial: folder.table(entry), ..jobs[entry].clone() });
+            write(&folder.order(task), &Order { timeout, jobs: manifest.entries_of(task).map(placed).collect() })?;
         }
         fs::write(folder.script(), script(launcher, &folder))?;
         write(&folder.0.join(MANIFEST), &manifest)?;
@@ -144,17 +144,17 @@ impl Batch {
 }
 
 impl Manifest {
-    pub fn task_of(&self, slot: usize) -> usize {
-        slot % self.tasks.max(1)
+    pub fn task_of(&self, entry: usize) -> usize {
+        entry % self.tasks.max(1)
     }
 
-    pub fn slots_of(&self, task: usize) -> impl Iterator<Item = usize> + use<> {
-        (task..self.slots.len()).step_by(self.tasks.max(1))
+    pub fn entries_of(&self, task: usize) -> impl Iterator<Item = usize> + use<> {
+        (task..self.entries.len()).step_by(self.tasks.max(1))
     }
 }
 
 pub fn write(path: &Path, record: &impl Serialize) -> io::Result<()> {
-    sealed::write(
+    checksummed::write(
         path,
         &postcard::to_stdvec(&(FORMAT, record)).map_err(|_| io::Error::other("a path is not valid Unicode"))?,
     )
@@ -162,7 +162,7 @@ pub fn write(path: &Path, record: &impl Serialize) -> io::Result<()> {
 
 /// `None` if the file is missing, damaged, or written by another version.
 pub fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
-    let content = sealed::read(path)?;
+    let content = checksummed::read(path)?;
     let (format, record) = postcard::take_from_bytes::<(u32, &str)>(&content).ok()?;
     (format == FORMAT).then(|| postcard::from_bytes(record).ok())?
 }

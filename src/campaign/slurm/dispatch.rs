@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::batch::{self, Batch, Manifest};
 use super::client::{Client, Submission};
-use super::flight::{Flight, Loss, Outlook};
 use super::queue::Queue;
+use super::submitted::{Loss, Outlook, SubmittedBatch};
 use super::{Settings, SlurmError};
 use crate::campaign::CampaignError;
 use crate::campaign::job::{Ending, Job, Round};
@@ -28,9 +28,9 @@ pub struct Dispatcher<'a> {
     store: &'a Store,
     round: &'a Round<'a>,
     client: Client,
-    /// The jobs that are in no flight and have no ending.
+    /// The jobs that are in no batch and have no ending.
     waiting: Vec<usize>,
-    flights: Vec<Flight>,
+    batches: Vec<SubmittedBatch>,
     endings: Vec<Option<Ending>>,
     /// For each job, whether its table goes where none was. Otherwise the store's table is not its result.
     is_new: Vec<bool>,
@@ -59,7 +59,7 @@ impl<'a> Dispatcher<'a> {
             round,
             client: Client::new().map_err(CampaignError::Spawn)?,
             waiting: Vec::new(),
-            flights: Vec::new(),
+            batches: Vec::new(),
             endings: vec![None; round.jobs.len()],
             is_new: round.jobs.iter().map(|job| job.destination.as_ref().is_some_and(|path| !path.exists())).collect(),
             losses: vec![0; round.jobs.len()],
@@ -79,7 +79,7 @@ impl<'a> Dispatcher<'a> {
                 self.give_up(error);
             }
             self.watch()?;
-            if self.flights.is_empty() && (self.waiting.is_empty() || self.error.is_some()) {
+            if self.batches.is_empty() && (self.waiting.is_empty() || self.error.is_some()) {
                 return self.error.map_or(Ok(self.endings), Err);
             }
             let next_look = Instant::now() + self.pause(LOOKS, 10);
@@ -107,21 +107,21 @@ impl<'a> Dispatcher<'a> {
             .enumerate()
             .for_each(|(index, job)| wanted.entry(batch::identity(job)).or_default().push(index));
         for batch in Batch::orphans(&self.store.batches(), &self.terms()) {
-            if let Some(flight) = Flight::adopt(batch, &mut wanted) {
-                let runs = words::count(flight.runs(), "run");
+            if let Some(submitted) = SubmittedBatch::adopt(batch, &mut wanted) {
+                let runs = words::count(submitted.runs(), "run");
                 (self.settings.notice)(&format!(
                     "Reattached to the Slurm job named {}, with {runs}.",
-                    flight.batch.name
+                    submitted.batch.name
                 ));
-                self.flights.push(flight);
+                self.batches.push(submitted);
             }
         }
         self.waiting = wanted.into_values().flatten().collect();
     }
 
     fn submit(&mut self) -> Result<(), CampaignError> {
-        let in_flight: usize = self.flights.iter().map(|flight| flight.tasks().len()).sum();
-        let throttle = self.settings.throttle.map(|most| most.get().saturating_sub(in_flight));
+        let under_way: usize = self.batches.iter().map(|submitted| submitted.tasks().len()).sum();
+        let throttle = self.settings.throttle.map(|most| most.get().saturating_sub(under_way));
         if self.error.is_some() || throttle == Some(0) {
             return Ok(());
         }
@@ -145,11 +145,11 @@ impl<'a> Dispatcher<'a> {
                     ));
                     self.silences.clear();
                     self.last_submission = Instant::now();
-                    self.launch(Flight::launched(batch, &jobs, true));
+                    self.launch(SubmittedBatch::launched(batch, &jobs, true));
                     break;
                 }
                 Ok(Submission::Unanswered(complaint)) => {
-                    self.launch(Flight::launched(batch, &jobs, false));
+                    self.launch(SubmittedBatch::launched(batch, &jobs, false));
                     return self.endure("sbatch", &complaint);
                 }
                 Ok(Submission::TooMany(_)) if tasks > 1 => None,
@@ -178,13 +178,13 @@ impl<'a> Dispatcher<'a> {
     fn prepare(&self, jobs: &[usize], tasks: usize) -> Result<Batch, CampaignError> {
         let jobs: Vec<&Job> = jobs.iter().map(|&job| &self.round.jobs[job]).collect();
         let manifest =
-            Manifest { terms: self.terms(), tasks, slots: jobs.iter().map(|job| batch::identity(job)).collect() };
+            Manifest { terms: self.terms(), tasks, entries: jobs.iter().map(|job| batch::identity(job)).collect() };
         let batch = Batch::create(&self.store.batches(), manifest, &jobs, self.round.settings.timeout, self.launcher);
         Ok(batch.map_err(|error| self.store.unwritable(error))?)
     }
 
-    fn launch(&mut self, flight: Flight) {
-        self.flights.push(flight);
+    fn launch(&mut self, submitted: SubmittedBatch) {
+        self.batches.push(submitted);
         self.next_question = Instant::now() + self.pause(QUESTIONS, 4);
     }
 
@@ -197,28 +197,31 @@ impl<'a> Dispatcher<'a> {
     fn watch(&mut self) -> Result<(), CampaignError> {
         let queue = self.ask()?;
         let (mut arrived, mut losses) = (Vec::new(), Vec::new());
-        for flight in &mut self.flights {
-            arrived.extend(flight.collect(self.round, queue.as_ref()));
-            losses.extend(queue.iter().flat_map(|queue| flight.losses(queue, FILE_LAG.min(self.settings.patience))));
+        for submitted in &mut self.batches {
+            arrived.extend(submitted.collect(self.round, queue.as_ref()));
+            losses.extend(queue.iter().flat_map(|queue| submitted.losses(queue, FILE_LAG.min(self.settings.patience))));
         }
         arrived.into_iter().for_each(|(job, ending)| self.finish(job, ending));
         self.recover(losses);
-        for flight in self.flights.extract_if(.., |flight| flight.runs() == 0).filter(|flight| !flight.is_shared()) {
-            if flight.has_losses {
+        for submitted in
+            self.batches.extract_if(.., |submitted| submitted.runs() == 0).filter(|submitted| !submitted.is_shared())
+        {
+            if submitted.has_losses {
                 // A held task would stay in the queue for ever. If this fails, it finds no order and ends at once.
-                _ = self.client.cancel(&flight.batch.name, false);
+                _ = self.client.cancel(&submitted.batch.name, false);
             }
-            flight.batch.remove();
+            submitted.batch.remove();
         }
         Ok(())
     }
 
     fn ask(&mut self) -> Result<Option<Queue>, CampaignError> {
-        if self.flights.is_empty() || Instant::now() < self.next_question {
+        if self.batches.is_empty() || Instant::now() < self.next_question {
             return Ok(None);
         }
-        let reply =
-            self.client.queue(&self.flights.iter().map(|flight| flight.batch.name.as_str()).collect::<Vec<_>>())?;
+        let reply = self
+            .client
+            .queue(&self.batches.iter().map(|submitted| submitted.batch.name.as_str()).collect::<Vec<_>>())?;
         self.next_question = Instant::now() + self.pause(QUESTIONS, 4);
         match &reply {
             Ok(_) => _ = self.silences.remove("squeue"),
@@ -265,13 +268,13 @@ impl<'a> Dispatcher<'a> {
         if self.error.is_none() {
             self.error = Some(error);
             // What this misses is waited for, like what runs.
-            self.flights.iter().for_each(|flight| _ = self.client.cancel(&flight.batch.name, true));
+            self.batches.iter().for_each(|submitted| _ = self.client.cancel(&submitted.batch.name, true));
         }
     }
 
     fn cancel(self) -> Result<Vec<Option<Ending>>, CampaignError> {
         let (mut commands, mut cause) = (Vec::new(), String::new());
-        for Flight { batch, .. } in self.flights {
+        for SubmittedBatch { batch, .. } in self.batches {
             match self.client.cancel(&batch.name, false) {
                 Ok(()) => batch.remove(),
                 Err(complaint) => {

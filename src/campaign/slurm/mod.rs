@@ -6,9 +6,9 @@
 mod batch;
 mod client;
 mod dispatch;
-mod flight;
 pub mod node;
 mod queue;
+mod submitted;
 
 use std::io;
 use std::num::NonZeroUsize;

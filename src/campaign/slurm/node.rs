@@ -23,20 +23,20 @@ pub fn serve(folder: &Path, task: usize, launcher: &Launcher, interrupt: &Interr
     (settings.timeout, settings.interrupt) = (order.timeout, interrupt.clone());
     let _busy = interrupt.busy();
     let mut pool = Pool::new(launcher.clone())?;
-    for (slot, job) in order.jobs {
+    for (entry, job) in order.jobs {
         // Another build of the engine would store its table under a key that is not its own.
         if job.run.key() != job.key {
             return Err(unusable());
         }
         // Slurm starts a requeued task from its beginning.
-        if matches!(folder.read_ending(slot), Some(Ending::Done(_))) {
+        if matches!(folder.read_ending(entry), Some(Ending::Done(_))) {
             continue;
         }
-        settings.progress = Some(reporter(folder.progress(slot)));
+        settings.progress = Some(reporter(folder.progress(entry)));
         let ending = pool.execute(&Round::new(&[job], &settings, 1))?.pop().flatten();
         // Slurm's signal reaches the run's process too, which then looks like a crash of its FMU.
         let ending = ending.filter(|ending| matches!(ending, Ending::Done(_)) || !interrupt.is_requested());
-        let path = folder.ending(slot);
+        let path = folder.ending(entry);
         batch::write(&path, &ending.ok_or(CampaignError::Interrupted(None))?)
             .map_err(|error| CampaignError::Broken(format!("cannot write {}: {error}", path.display())))?;
     }

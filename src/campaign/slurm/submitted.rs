@@ -10,16 +10,16 @@ use crate::campaign::job::{Ending, Job, Round, messages_beside};
 use crate::campaign::store::checked_note;
 use crate::table::native::Reader;
 
-pub struct Flight {
+pub struct SubmittedBatch {
     pub batch: Batch,
-    /// From a slot to the round's job.
+    /// From an entry to the round's job.
     awaited: BTreeMap<usize, usize>,
     /// Not so for a batch that was taken over, or whose submission got no answer, until it is seen in the queue.
     is_confirmed: bool,
     /// It also holds runs that this round has no use for, which a later one may have.
-    has_strangers: bool,
+    has_other_runs: bool,
     /// The tasks that have finished a run.
-    fruitful: HashSet<usize>,
+    productive: HashSet<usize>,
     /// When a task was first seen completed while its files were not yet to be seen.
     overdue: HashMap<usize, Instant>,
     /// Some task was given up, and may still be in the queue.
@@ -42,11 +42,12 @@ pub enum Outlook {
     Hopeless,
 }
 
-impl Flight {
-    /// `jobs` holds the round's job for each slot.
+impl SubmittedBatch {
+    /// `jobs` holds the round's job for each entry.
     pub fn launched(batch: Batch, jobs: &[usize], is_confirmed: bool) -> Self {
-        let (awaited, fruitful, overdue) = (jobs.iter().copied().enumerate().collect(), HashSet::new(), HashMap::new());
-        Self { batch, awaited, is_confirmed, has_strangers: false, fruitful, overdue, has_losses: false }
+        let (awaited, productive, overdue) =
+            (jobs.iter().copied().enumerate().collect(), HashSet::new(), HashMap::new());
+        Self { batch, awaited, is_confirmed, has_other_runs: false, productive, overdue, has_losses: false }
     }
 
     /// Takes the runs that `batch` has yet to finish out of `wanted`.
@@ -54,17 +55,17 @@ impl Flight {
     /// An ending that is there already is of unknown age, and neither a failure nor a fresh run may be stale.
     pub fn adopt(batch: Batch, wanted: &mut HashMap<Identity, Vec<usize>>) -> Option<Self> {
         let files = batch.folder.files();
-        let mut flight = Self::launched(batch, &[], false);
-        let Batch { folder, manifest, .. } = &flight.batch;
-        for (slot, identity) in manifest.slots.iter().enumerate() {
-            if !files.contains(&folder.ending(slot)) {
+        let mut submitted = Self::launched(batch, &[], false);
+        let Batch { folder, manifest, .. } = &submitted.batch;
+        for (entry, identity) in manifest.entries.iter().enumerate() {
+            if !files.contains(&folder.ending(entry)) {
                 match wanted.get_mut(identity).and_then(Vec::pop) {
-                    Some(job) => _ = flight.awaited.insert(slot, job),
-                    None => flight.has_strangers = true,
+                    Some(job) => _ = submitted.awaited.insert(entry, job),
+                    None => submitted.has_other_runs = true,
                 }
             }
         }
-        (flight.runs() > 0).then_some(flight)
+        (submitted.runs() > 0).then_some(submitted)
     }
 
     pub fn runs(&self) -> usize {
@@ -72,11 +73,11 @@ impl Flight {
     }
 
     pub fn tasks(&self) -> HashSet<usize> {
-        self.awaited.keys().map(|slot| self.batch.manifest.task_of(*slot)).collect()
+        self.awaited.keys().map(|entry| self.batch.manifest.task_of(*entry)).collect()
     }
 
     pub fn is_shared(&self) -> bool {
-        self.has_strangers
+        self.has_other_runs
     }
 
     /// The endings that have arrived, each after its job.
@@ -85,29 +86,30 @@ impl Flight {
     pub fn collect(&mut self, round: &Round, queue: Option<&Queue>) -> Vec<(usize, Ending)> {
         let Batch { name, folder, manifest, .. } = &self.batch;
         let (files, mut arrived) = (folder.files(), Vec::new());
-        self.awaited.retain(|&slot, &mut job| {
-            let task = manifest.task_of(slot);
-            if !files.contains(&folder.ending(slot)) {
-                if round.settings.progress.is_some() && files.contains(&folder.progress(slot)) {
-                    let part = fs::read_to_string(folder.progress(slot)).ok().and_then(|text| text.parse::<f64>().ok());
+        self.awaited.retain(|&entry, &mut job| {
+            let task = manifest.task_of(entry);
+            if !files.contains(&folder.ending(entry)) {
+                if round.settings.progress.is_some() && files.contains(&folder.progress(entry)) {
+                    let part =
+                        fs::read_to_string(folder.progress(entry)).ok().and_then(|text| text.parse::<f64>().ok());
                     part.inspect(|part| round.reached(job, (part.min(1.0) * round.jobs[job].run.steps as f64) as u64));
                 }
                 return true;
             }
             let ended_freely =
                 queue.is_some_and(|queue| matches!(queue.state(name, task), State::Completed | State::Forgotten));
-            let ending = folder.read_ending(slot).filter(|ending| ended_freely || matches!(ending, Ending::Done(_)));
-            let Some(ending) = ending.and_then(|ending| take_table(folder, slot, &round.jobs[job], ending)) else {
+            let ending = folder.read_ending(entry).filter(|ending| ended_freely || matches!(ending, Ending::Done(_)));
+            let Some(ending) = ending.and_then(|ending| take_table(folder, entry, &round.jobs[job], ending)) else {
                 return true;
             };
-            self.fruitful.insert(task);
+            self.productive.insert(task);
             arrived.push((job, ending));
             false
         });
         arrived
     }
 
-    /// Gives up the runs of tasks that are over. `queue` must be older than the last [`Flight::collect`].
+    /// Gives up the runs of tasks that are over. `queue` must be older than the last [`SubmittedBatch::collect`].
     ///
     /// A network file system may show a completed task's files only after `lag`.
     pub fn losses(&mut self, queue: &Queue, lag: Duration) -> Vec<Loss> {
@@ -129,8 +131,8 @@ impl Flight {
                 State::Lost(cause) => (cause.into(), Outlook::Retry),
                 State::Doomed(cause) => (cause, Outlook::Hopeless),
             };
-            let jobs = self.batch.manifest.slots_of(task).filter_map(|slot| self.awaited.remove(&slot)).collect();
-            let is_blameless = !self.is_confirmed || self.fruitful.contains(&task);
+            let jobs = self.batch.manifest.entries_of(task).filter_map(|entry| self.awaited.remove(&entry)).collect();
+            let is_blameless = !self.is_confirmed || self.productive.contains(&task);
             losses.push(Loss { jobs, cause, outlook: if is_blameless { Outlook::Blameless } else { outlook } });
         }
         self.is_confirmed |= is_alive;
@@ -139,7 +141,7 @@ impl Flight {
     }
 
     fn failure(&self, task: usize) -> String {
-        match self.batch.folder.last_words(task) {
+        match self.batch.folder.last_lines(task) {
             Some(words) if words.is_empty() => "failed without a word".into(),
             Some(words) => format!("failed ({words})"),
             None => "failed before it wrote a log; the nodes must see the store under the same path".into(),
@@ -148,8 +150,8 @@ impl Flight {
 }
 
 /// Checks the table that goes with an ending, and moves it to where the round expects it.
-fn take_table(folder: &batch::Folder, slot: usize, job: &Job, ending: Ending) -> Option<Ending> {
-    let table = folder.table(slot);
+fn take_table(folder: &batch::Folder, entry: usize, job: &Job, ending: Ending) -> Option<Ending> {
+    let table = folder.table(entry);
     // Only a run that was asked for its messages has any.
     _ = fs::rename(messages_beside(&table), messages_beside(&job.partial));
     let ending = match (ending, &job.destination) {

@@ -11,10 +11,10 @@ pub const FORMAT: u32 = 1;
 /// The format is in this file's name, which no crash or full disk can leave half written.
 const MARKER: &str = "adioss-store-format-";
 /// What systems and people put into a folder that they think of as empty.
-const LITTER: [&str; 5] = ["lost+found", ".DS_Store", "desktop.ini", ".gitkeep", ".keep"];
+const IGNORED: [&str; 5] = ["lost+found", ".DS_Store", "desktop.ini", ".gitkeep", ".keep"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shelf {
+pub enum Area {
     Runs,
     Fmus,
     Inputs,
@@ -24,7 +24,7 @@ pub enum Shelf {
     Scratch,
 }
 
-impl Shelf {
+impl Area {
     const ALL: [Self; 7] =
         [Self::Runs, Self::Fmus, Self::Inputs, Self::Pins, Self::History, Self::Batches, Self::Scratch];
 
@@ -53,7 +53,7 @@ impl Layout {
         let unreadable = |source| StoreError::Read { path: root.to_owned(), source };
         let root = std::path::absolute(root).map_err(unreadable)?;
         let mut names = names_in(&root).map_err(unreadable)?;
-        if names.iter().all(|name| LITTER.contains(&name.as_str())) {
+        if names.iter().all(|name| IGNORED.contains(&name.as_str())) {
             return Err(StoreError::Absent(root));
         }
         // A listing can miss the marker of a store that is being made, but by now that is there.
@@ -71,12 +71,12 @@ impl Layout {
             Err(StoreError::Read { path, source }) => return Err(StoreError::Write { path, source }),
             other => other?,
         };
-        layout.furnish().map_err(|error| layout.unwritable(error))?;
+        layout.add_missing().map_err(|error| layout.unwritable(error))?;
         Ok(layout)
     }
 
     /// Adds whatever is missing: caches and archives drop empty folders.
-    fn furnish(&self) -> io::Result<()> {
+    fn add_missing(&self) -> io::Result<()> {
         fs::create_dir_all(&self.root)?;
         let marker = (format!("{MARKER}{FORMAT}"), "`adioss store` shows what is here, and frees space.\n");
         for (name, text) in [marker, (".gitignore".into(), "*\n")] {
@@ -85,24 +85,24 @@ impl Layout {
                 fs::write(path, text)?;
             }
         }
-        Shelf::ALL.into_iter().try_for_each(|shelf| fs::create_dir_all(self.folder(shelf)))
+        Area::ALL.into_iter().try_for_each(|area| fs::create_dir_all(self.folder(area)))
     }
 
-    pub fn folder(&self, shelf: Shelf) -> PathBuf {
-        self.root.join(shelf.names().0)
+    pub fn folder(&self, area: Area) -> PathBuf {
+        self.root.join(area.names().0)
     }
 
-    pub fn file(&self, shelf: Shelf, digest: Digest) -> PathBuf {
-        self.folder(shelf).join(format!("{digest}.{}", shelf.names().1))
+    pub fn file(&self, area: Area, digest: Digest) -> PathBuf {
+        self.folder(area).join(format!("{digest}.{}", area.names().1))
     }
 
-    /// The files on a shelf that the store itself has named.
-    pub fn files(&self, shelf: Shelf) -> Result<Vec<(Digest, PathBuf)>, StoreError> {
+    /// The files in an area that the store itself has named.
+    pub fn files(&self, area: Area) -> Result<Vec<(Digest, PathBuf)>, StoreError> {
         let own = |path: PathBuf| {
             let digest = digest_in_name(&path)?;
-            (path == self.file(shelf, digest)).then_some((digest, path))
+            (path == self.file(area, digest)).then_some((digest, path))
         };
-        Ok(list(&self.folder(shelf))?.into_iter().filter_map(own).collect())
+        Ok(list(&self.folder(area))?.into_iter().filter_map(own).collect())
     }
 
     /// The folder that holds the store, and by default the workflows and their baselines.
@@ -117,9 +117,9 @@ impl Layout {
         label.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 
-    /// The file that holds what a shelf has under this label.
-    pub fn labelled(&self, shelf: Shelf, label: &str) -> PathBuf {
-        self.file(shelf, Digest::of_bytes(label.as_bytes()))
+    /// The file that holds what an area has under this label.
+    pub fn labelled(&self, area: Area, label: &str) -> PathBuf {
+        self.file(area, Digest::of_bytes(label.as_bytes()))
     }
 
     pub fn unwritable(&self, source: io::Error) -> StoreError {

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use tempfile::TempDir;
 
 use super::StoreError;
-use super::layout::{self, Layout, Shelf};
+use super::layout::{self, Area, Layout};
 
 /// Longer than any run goes without writing.
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -34,10 +34,7 @@ impl Lease {
         }
         // Only a file system without locks refuses.
         _ = lock.lock_shared();
-        Ok(Self {
-            scratch: tempfile::Builder::new().prefix("").tempdir_in(layout.folder(Shelf::Scratch))?,
-            _lock: lock,
-        })
+        Ok(Self { scratch: tempfile::Builder::new().prefix("").tempdir_in(layout.folder(Area::Scratch))?, _lock: lock })
     }
 
     pub fn scratch(&self) -> &Path {
@@ -67,11 +64,11 @@ fn open_lock(layout: &Layout) -> io::Result<File> {
 }
 
 fn scratch_folders(layout: &Layout) -> Vec<PathBuf> {
-    layout::list(&layout.folder(Shelf::Scratch)).unwrap_or_default()
+    layout::list(&layout.folder(Area::Scratch)).unwrap_or_default()
 }
 
 fn sweep(layout: &Layout, is_alone: bool) {
-    let batches = layout::list(&layout.folder(Shelf::Batches)).into_iter().flatten();
+    let batches = layout::list(&layout.folder(Area::Batches)).into_iter().flatten();
     for folder in batches.filter(|batch| layout::orders(batch).is_empty()).chain(scratch_folders(layout)) {
         if is_alone || idle_time(&folder) > ABANDONED_AFTER {
             // What cannot go now is tried again next time.

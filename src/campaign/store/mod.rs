@@ -3,12 +3,12 @@
 //! A file is written in a scratch folder and then renamed, and is checked whenever it is taken into use. So several
 //! processes can share a store, a damaged file is simply made again, and nothing waits for the disk in a run.
 
+pub(super) mod checksummed;
 mod history;
 mod layout;
 mod lease;
 mod pins;
 mod prune;
-pub(super) mod sealed;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -20,11 +20,11 @@ use std::time::SystemTime;
 
 use super::job::Note;
 use crate::digest::Digest;
-use crate::fmu::{Fmu, FmuError};
+use crate::fmu::{FmuError, Source};
 use crate::os::locked;
 use crate::table::native::{self, NativeError, Reader};
 use crate::workflow::Inputs;
-use layout::{FORMAT, Layout, Shelf};
+use layout::{Area, FORMAT, Layout};
 use lease::Lease;
 pub use prune::{Amount, Pruning, Survey, survey};
 
@@ -33,7 +33,7 @@ pub(super) const ORDER: &str = "order";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("cannot write to the store at {}: {source}; {}", path.display(), mend(source))]
+    #[error("cannot write to the store at {}: {source}; {}", path.display(), hint(source))]
     Write { path: PathBuf, source: io::Error },
     #[error("cannot read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
@@ -55,15 +55,15 @@ pub enum StoreError {
     MaybeInUse(PathBuf),
     #[error("{} is damaged, so what it protects is unknown; run `adioss regress` to write it anew, or delete it", .0.display())]
     DamagedPin(PathBuf),
-    #[error("no baseline is pinned as {name}; {mend}")]
-    UnknownPin { name: String, mend: String },
+    #[error("no baseline is pinned as {name}; {hint}")]
+    UnknownPin { name: String, hint: String },
     #[error(transparent)]
     Fmu(#[from] FmuError),
     #[error(transparent)]
     Table(#[from] NativeError),
 }
 
-fn mend(error: &io::Error) -> &'static str {
+fn hint(error: &io::Error) -> &'static str {
     match error.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "free some space with `adioss store --prune`, or choose another place with --store"
@@ -96,7 +96,7 @@ impl Store {
 
     /// Where work that outlives this process is kept, in a folder for each batch.
     pub(super) fn batches(&self) -> PathBuf {
-        self.layout.folder(Shelf::Batches)
+        self.layout.folder(Area::Batches)
     }
 
     pub(super) fn unwritable(&self, source: io::Error) -> StoreError {
@@ -104,7 +104,7 @@ impl Store {
     }
 
     pub(super) fn run_path(&self, key: Digest) -> PathBuf {
-        self.layout.file(Shelf::Runs, key)
+        self.layout.file(Area::Runs, key)
     }
 
     /// A finished run, once every byte of it has been checked.
@@ -117,17 +117,17 @@ impl Store {
 
     /// Where the FMU with this hash is kept, if it is. Whoever opens it must compare the hash.
     pub fn fmu_path(&self, digest: Digest) -> PathBuf {
-        self.layout.file(Shelf::Fmus, digest)
+        self.layout.file(Area::Fmus, digest)
     }
 
-    pub fn add_fmu(&self, fmu: &Fmu) -> Result<PathBuf, StoreError> {
-        let is_sound = |path: &Path| Digest::of_file(path).is_ok_and(|digest| digest == fmu.digest);
-        self.add(self.fmu_path(fmu.digest), is_sound, |path| Ok(fmu.copy_to(path)?))
+    pub fn add_fmu(&self, fmu: &dyn Source) -> Result<PathBuf, StoreError> {
+        let is_sound = |path: &Path| Digest::of_file(path).is_ok_and(|digest| digest == fmu.digest());
+        self.add(self.fmu_path(fmu.digest()), is_sound, |path| Ok(fmu.copy_to(path)?))
     }
 
     pub(super) fn add_inputs(&self, inputs: &Inputs) -> Result<PathBuf, StoreError> {
         let is_sound = |path: &Path| Reader::open(path).is_ok_and(|stored| stored.holds(&inputs.table));
-        let path = self.layout.file(Shelf::Inputs, inputs.digest);
+        let path = self.layout.file(Area::Inputs, inputs.digest);
         self.add(path, is_sound, |path| Ok(native::write(path, &inputs.table)?))
     }
 

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::{self, Layout, Shelf};
-use super::{Store, StoreError, sealed};
+use super::layout::{self, Area, Layout};
+use super::{Store, StoreError, checksummed};
 use crate::digest::Digest;
 use crate::words;
 
@@ -31,13 +31,13 @@ impl Store {
     /// Keeps these FMUs and runs from being pruned, in place of those that this baseline file had before.
     pub fn pin(&self, baseline: &Path, digests: impl IntoIterator<Item = Digest>) -> Result<(), StoreError> {
         let pin = Pin { baseline: self.layout.label(baseline), digests: digests.into_iter().collect() };
-        let path = self.layout.labelled(Shelf::Pins, &pin.baseline);
+        let path = self.layout.labelled(Area::Pins, &pin.baseline);
         let write = || -> io::Result<()> {
             let content = serde_json::to_vec(&pin)?;
-            if sealed::read(&path).as_ref() == Some(&content) {
+            if checksummed::read(&path).as_ref() == Some(&content) {
                 return Ok(());
             }
-            sealed::write(&path, &content)?;
+            checksummed::write(&path, &content)?;
             // Unlike a run, an FMU that its supplier has overwritten cannot be made again after a power cut.
             let precious = pin.digests.iter().map(|&digest| self.fmu_path(digest)).chain([path.clone()]);
             precious.filter_map(|path| File::options().write(true).open(path).ok()).try_for_each(|file| file.sync_all())
@@ -51,13 +51,13 @@ impl Store {
 /// The pins of the baselines in `released` do not count.
 pub fn protected(layout: &Layout, released: &[String]) -> Result<Protected, StoreError> {
     let mut pins = Vec::new();
-    for (_, path) in layout.files(Shelf::Pins)? {
-        let pin = sealed::read(&path).and_then(|content| serde_json::from_slice::<Pin>(&content).ok());
+    for (_, path) in layout.files(Area::Pins)? {
+        let pin = checksummed::read(&path).and_then(|content| serde_json::from_slice::<Pin>(&content).ok());
         pins.push(pin.ok_or(StoreError::DamagedPin(path))?);
     }
     if let Some(name) = released.iter().find(|name| pins.iter().all(|pin| pin.baseline != **name)) {
-        let mend = words::suggest(name, pins.iter().map(|pin| pin.baseline.as_str()));
-        return Err(StoreError::UnknownPin { name: name.clone(), mend });
+        let hint = words::suggest(name, pins.iter().map(|pin| pin.baseline.as_str()));
+        return Err(StoreError::UnknownPin { name: name.clone(), hint });
     }
     let surroundings = layout.surroundings();
     let mut files = layout::list(&surroundings)?;

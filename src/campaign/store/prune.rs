@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::layout::{self, Layout, Shelf};
+use super::layout::{self, Area, Layout};
 use super::{StoreError, lease, pins};
 use crate::digest::Digest;
 
@@ -50,7 +50,7 @@ pub struct Survey {
 }
 
 struct Item {
-    shelf: Shelf,
+    area: Area,
     path: PathBuf,
     amount: Amount,
     idle: Duration,
@@ -72,11 +72,9 @@ pub fn survey(root: &Path, pruning: Option<&Pruning>) -> Result<Survey, StoreErr
     let mut survey = Survey { path: layout.root.clone(), baselines: protected.baselines, ..Survey::default() };
     let mut items = items(&layout, protected.digests)?;
     for label in in_earnest.iter().flat_map(|pruning| &pruning.unpin) {
-        remove(&layout, &layout.labelled(Shelf::Pins, label))?;
+        remove(&layout, &layout.labelled(Area::Pins, label))?;
     }
-    [Shelf::Pins, Shelf::History, Shelf::Scratch]
-        .iter()
-        .for_each(|&shelf| survey.other += measure(&layout.folder(shelf)));
+    [Area::Pins, Area::History, Area::Scratch].iter().for_each(|&area| survey.other += measure(&layout.folder(area)));
     survey.total = survey.other;
     let mut size = survey.total.bytes + items.iter().map(|item| item.amount.bytes).sum::<u64>();
     let mut removed = Amount::default();
@@ -102,10 +100,10 @@ impl Pruning {
 
 impl Survey {
     fn count(&mut self, item: &Item) {
-        *match item.shelf {
-            Shelf::Runs => &mut self.runs,
-            Shelf::Fmus => &mut self.fmus,
-            Shelf::Inputs => &mut self.inputs,
+        *match item.area {
+            Area::Runs => &mut self.runs,
+            Area::Fmus => &mut self.fmus,
+            Area::Inputs => &mut self.inputs,
             _ => &mut self.other,
         } += item.amount;
         self.total += item.amount;
@@ -117,22 +115,22 @@ impl Survey {
 
 /// A batch may be on a cluster while no adioss watches it. It protects the files that it needs.
 fn items(layout: &Layout, mut protected: BTreeSet<Digest>) -> Result<Vec<Item>, StoreError> {
-    let item = |shelf, path: PathBuf, is_protected| Item {
-        shelf,
+    let item = |area, path: PathBuf, is_protected| Item {
+        area,
         amount: measure(&path),
         idle: lease::idle_time(&path),
         path,
         is_protected,
     };
     let mut items = Vec::new();
-    for batch in layout::list(&layout.folder(Shelf::Batches))? {
+    for batch in layout::list(&layout.folder(Area::Batches))? {
         let orders = if lease::idle_time(&batch) < BATCH_ABANDONED_AFTER { layout::orders(&batch) } else { Vec::new() };
         orders.iter().flat_map(fs::read).for_each(|order| protected.extend(pins::digests_in(&order)));
-        items.push(item(Shelf::Batches, batch, !orders.is_empty()));
+        items.push(item(Area::Batches, batch, !orders.is_empty()));
     }
-    for shelf in [Shelf::Runs, Shelf::Fmus, Shelf::Inputs] {
+    for area in [Area::Runs, Area::Fmus, Area::Inputs] {
         items.extend(
-            layout.files(shelf)?.into_iter().map(|(digest, path)| item(shelf, path, protected.contains(&digest))),
+            layout.files(area)?.into_iter().map(|(digest, path)| item(area, path, protected.contains(&digest))),
         );
     }
     Ok(items)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::fmu::{self, Aspect, Fmu, Value};
+use crate::fmu::{self, Aspect, Source, Value};
 use crate::workflow::Version;
 
 /// One line per change, such as `resistance: 0.1 -> 0.11`: the parameters, the file and what is in it, then how the
@@ -20,13 +20,13 @@ pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
     };
     let mut lines: Vec<String> = set.iter().filter_map(parameter).collect();
 
-    if reference.fmu.digest != updated.fmu.digest {
-        let differences = fmu::differences(&reference.fmu, &updated.fmu).into_iter();
+    if reference.source.digest() != updated.source.digest() {
+        let differences = fmu::differences(&*reference.source, &*updated.source).into_iter();
         let (starts, others): (Vec<_>, Vec<_>) = differences.partition(|found| found.aspect == Aspect::Start);
         // A new default has no effect where the workflow sets the value.
         let starts = starts.into_iter().filter(|found| found.variable.as_ref().is_none_or(|name| !set.contains(name)));
         lines.extend(starts.map(|found| found.text));
-        lines.push(file(&reference.fmu, &updated.fmu));
+        lines.push(file(&*reference.source, &*updated.source));
         lines.extend(others.into_iter().map(|found| found.text));
     }
 
@@ -49,16 +49,16 @@ fn change(what: &str, old: &str, new: &str) -> Option<String> {
 /// The value that applies: the workflow's, or else the FMU's own.
 fn value(version: &Version, name: &str) -> String {
     let set = version.parameters.iter().find(|(other, _)| other == name).map(|(_, value)| value);
-    set.or_else(|| version.fmu.description.variable(name)?.start.as_ref()).map_or("unset".into(), Value::to_string)
+    set.or_else(|| version.source.description().variable(name)?.start.as_ref()).map_or("unset".into(), Value::to_string)
 }
 
-fn file(old: &Fmu, new: &Fmu) -> String {
+fn file(old: &dyn Source, new: &dyn Source) -> String {
     // The store names a baseline's copy by its hash.
-    let is_stored = old.path.file_stem().is_some_and(|stem| *stem == *old.digest.to_string());
-    match (old.path.file_name(), new.path.file_name()) {
-        _ if is_stored || old.path == new.path => format!("file: {} has other contents", new.path.display()),
+    let is_stored = old.path().file_stem().is_some_and(|stem| *stem == *old.digest().to_string());
+    match (old.path().file_name(), new.path().file_name()) {
+        _ if is_stored || old.path() == new.path() => format!("file: {} has other contents", new.path().display()),
         (Some(old), Some(new)) if old != new => format!("file: {} -> {}", old.display(), new.display()),
-        _ => format!("file: {} -> {}", old.path.display(), new.path.display()),
+        _ => format!("file: {} -> {}", old.path().display(), new.path().display()),
     }
 }
 

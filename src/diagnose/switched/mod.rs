@@ -106,8 +106,9 @@ fn candidates(workflow: &Workflow, module: &Module, scenario: &Scenario) -> Resu
 
 fn shares_states(module: &Module) -> Result<(), String> {
     let versions = module.pair();
-    let [old_states, new_states] = versions
-        .map(|version| version.fmu.description.state_names(&version.parameters).into_iter().collect::<BTreeSet<_>>());
+    let [old_states, new_states] = versions.map(|version| {
+        version.source.description().state_names(&version.parameters).into_iter().collect::<BTreeSet<_>>()
+    });
     let [old_columns, new_columns] =
         versions.map(|version| version.outputs.iter().map(|output| &output.column).collect::<BTreeSet<_>>());
     if versions.iter().any(|version| version.interface != Interface::ModelExchange) {

@@ -13,7 +13,7 @@ use crate::fmu::lint::{Rule, Violation};
 use crate::fmu::xml::{self, child, children, truth};
 
 impl Description {
-    pub(in crate::fmu) fn read(bytes: &[u8]) -> Result<Self, Problem> {
+    pub fn read(bytes: &[u8]) -> Result<Self, Problem> {
         let text = xml::decode(bytes);
         let document = xml::parse(&text).map_err(|error| Problem::Description(error.to_string()))?;
         let root = document.root_element();

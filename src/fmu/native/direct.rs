@@ -17,7 +17,7 @@ pub struct Direct {
 }
 
 /// The call that did not return OK. The later ones were not made.
-pub enum Snag {
+pub enum FailedCall {
     Set(Status),
     Step(Status),
     Get(Status),
@@ -36,15 +36,23 @@ impl Direct {
 
     /// `instance` is the one that this was made for.
     #[inline(always)]
-    pub fn step(&self, instance: &mut Instance, span: &Span, inputs: &[f64], outputs: &mut [f64]) -> Result<(), Snag> {
-        let check = |status, snag: fn(Status) -> Snag| if status == OK { Ok(()) } else { Err(snag(status)) };
+    pub fn step(
+        &self,
+        instance: &mut Instance,
+        span: &Span,
+        inputs: &[f64],
+        outputs: &mut [f64],
+    ) -> Result<(), FailedCall> {
+        let check = |status, failed_call: fn(Status) -> FailedCall| {
+            if status == OK { Ok(()) } else { Err(failed_call(status)) }
+        };
         let (handle, given, wanted) =
             (instance.handle, inputs.len().min(self.inputs.len()), outputs.len().min(self.outputs.len()));
         // SAFETY: the handle is live, the FMU is told of no more values than both arrays hold, and a setter only reads.
         unsafe {
-            check((self.set)(handle, self.inputs.as_ptr(), given, inputs.as_ptr().cast_mut().cast()), Snag::Set)?;
-            check((self.step)(handle, span.from, span.length, (!instance.rollback).into()), Snag::Step)?;
-            check((self.get)(handle, self.outputs.as_ptr(), wanted, outputs.as_mut_ptr().cast()), Snag::Get)
+            check((self.set)(handle, self.inputs.as_ptr(), given, inputs.as_ptr().cast_mut().cast()), FailedCall::Set)?;
+            check((self.step)(handle, span.from, span.length, (!instance.rollback).into()), FailedCall::Step)?;
+            check((self.get)(handle, self.outputs.as_ptr(), wanted, outputs.as_mut_ptr().cast()), FailedCall::Get)
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The explicit Runge-Kutta pair of Dormand and Prince, of orders 5 and 4.
 
-use super::{Equations, Step, Vector, Verdict, evaluate};
+use super::{Equations, Step, StepResult, Vector, evaluate};
 use crate::fmu::ModelError;
 
 const NODES: [f64; 6] = [0.2, 0.3, 0.8, 8.0 / 9.0, 1.0, 1.0];
@@ -56,7 +56,7 @@ impl DormandPrince {
         equations: &mut impl Equations,
         step: &mut Step,
         is_last: bool,
-    ) -> Result<Verdict, ModelError> {
+    ) -> Result<StepResult, ModelError> {
         self.rates[0].copy_from(&step.start_rates);
         for (stage, (node, weights)) in NODES.into_iter().zip(STAGES).enumerate() {
             self.scratch.copy_from(&step.end);
@@ -64,14 +64,14 @@ impl DormandPrince {
             step.end += &step.start;
             let time = if node == 1.0 { step.end_time } else { step.time + node * step.length };
             if !evaluate(equations, time, &step.end, &mut self.rates[stage + 1])? {
-                return Ok(Verdict::UNDEFINED);
+                return Ok(StepResult::UNDEFINED);
             }
         }
         // The last two stages are at one time, so their quotient estimates the fastest rate of decay.
         let fastest = self.rates[6].metric_distance(&self.rates[5]) / step.end.metric_distance(&self.scratch);
         weigh(&mut self.scratch, &self.rates, &ERROR, step.length);
-        let verdict = Verdict::of(step.size_of(&self.scratch), 5.0);
-        if verdict.is_accepted {
+        let result = StepResult::of(step.size_of(&self.scratch), 5.0);
+        if result.is_accepted {
             if !is_last {
                 let is_stiff = fastest * step.length > NEAR_INSTABILITY;
                 self.stiff_steps = if is_stiff { self.stiff_steps + 1 } else { self.stiff_steps.saturating_sub(1) };
@@ -83,7 +83,7 @@ impl DormandPrince {
             }
             weigh(&mut step.bow[2], &self.rates, &BOW, step.length);
         }
-        Ok(verdict)
+        Ok(result)
     }
 }
 

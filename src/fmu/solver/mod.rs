@@ -49,13 +49,13 @@ impl Step {
 }
 
 /// What a method says of the step that it has tried.
-struct Verdict {
+struct StepResult {
     is_accepted: bool,
     /// The next length, as a multiple of this one.
     factor: f64,
 }
 
-impl Verdict {
+impl StepResult {
     const UNDEFINED: Self = Self { is_accepted: false, factor: 0.25 };
 
     /// From the estimated error in tolerances, which grows with this power of the length.
@@ -180,14 +180,14 @@ impl Integrator {
             let is_last = time + 1.01 * length >= limit;
             self.step.end_time = if is_last { limit } else { time + length.max(shortest) };
             self.step.length = self.step.end_time - time;
-            let verdict = match &mut self.stepper {
+            let result = match &mut self.stepper {
                 Stepper::Explicit(explicit) => explicit.attempt(equations, &mut self.step, is_last)?,
                 Stepper::Stiff(stiff) => stiff.attempt(equations, &mut self.step, self.continues)?,
             };
-            let proposed = self.step.length * verdict.factor.min(ceiling);
-            if verdict.is_accepted {
+            let proposed = self.step.length * result.factor.min(ceiling);
+            if result.is_accepted {
                 // A step that the limit cut short says little about a longer one.
-                self.allowed = Some(if is_last && verdict.factor >= 1.0 { proposed.max(length) } else { proposed });
+                self.allowed = Some(if is_last && result.factor >= 1.0 { proposed.max(length) } else { proposed });
                 break;
             }
             (length, ceiling) = (proposed, 1.0);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use nalgebra::{Complex, DMatrix, DVector, Dyn, LU};
 use serde::{Deserialize, Serialize};
 
-use super::{Equations, Step, Vector, Verdict, evaluate};
+use super::{Equations, Step, StepResult, Vector, evaluate};
 use crate::fmu::ModelError;
 
 const ROOT_6: f64 = 2.449_489_742_783_178;
@@ -94,14 +94,14 @@ impl Radau {
         equations: &mut impl Equations,
         step: &mut Step,
         continues: bool,
-    ) -> Result<Verdict, ModelError> {
+    ) -> Result<StepResult, ModelError> {
         let (factors, iterations) = loop {
             let factors = self.factorize(equations, step)?;
             self.guess(step, continues);
             match self.iterate(equations, step, &factors)? {
                 Some(iterations) => break (factors, iterations),
                 None if self.jacobian.as_ref().is_some_and(|(_, time)| *time != step.time) => self.jacobian = None,
-                None => return Ok(Verdict { is_accepted: false, factor: 0.4 }),
+                None => return Ok(StepResult { is_accepted: false, factor: 0.4 }),
             }
         };
         for i in 0..step.end.len() {
@@ -109,17 +109,17 @@ impl Radau {
             self.real[i] = step.start_rates[i] + dot(ERROR, column(&self.stages, i)) / step.length;
         }
         factors.real.solve_mut(&mut self.real);
-        let mut verdict = Verdict::of(step.size_of(&self.real), 4.0);
-        if verdict.is_accepted {
+        let mut result = StepResult::of(step.size_of(&self.real), 4.0);
+        if result.is_accepted {
             self.keep_polynomial(step);
             if iterations > 4 {
                 self.jacobian = None;
-            } else if (1.0..1.3).contains(&verdict.factor) {
+            } else if (1.0..1.3).contains(&result.factor) {
                 // So little gain is not worth two factorisations.
-                verdict.factor = 1.0;
+                result.factor = 1.0;
             }
         }
-        Ok(verdict)
+        Ok(result)
     }
 
     fn factorize(&mut self, equations: &mut impl Equations, step: &mut Step) -> Result<Arc<Factors>, ModelError> {

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::checks::{CheckName, Checklist, Finding};
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::fmu::{self, Aspect, Difference, Fmu, examples};
+use crate::fmu::{self, Aspect, Difference, Fmu, Source, examples};
 use crate::gate::baseline;
 use crate::search::tied_to;
 use crate::table::split_name;
@@ -49,7 +49,7 @@ pub fn examine(
         document.modules.entry(module.name.clone()).and_modify(|entry| entry.update = Some(update.clone()));
     });
 
-    let (old, new) = (&*module.reference.fmu, &fmu);
+    let (old, new) = (&*module.reference.source, &fmu);
     let breaking = fmu::differences(old, new).into_iter().filter(|difference| difference.breaks_interface);
     let (losses, breaks): (Vec<_>, Vec<_>) =
         breaking.partition(|difference| matches!(difference.aspect, Aspect::Capability | Aspect::Platform));
@@ -91,9 +91,9 @@ fn is_declared(difference: &Difference, module: &Module, update: &Update) -> boo
 }
 
 /// A variable may change its name, but not its type or its unit along with it. Renaming it to itself agrees to a unit.
-fn renamed_faults(update: &Update, old: &Fmu, new: &Fmu) -> Vec<String> {
+fn renamed_faults(update: &Update, old: &dyn Source, new: &dyn Source) -> Vec<String> {
     let pairs = update.rename.iter().filter_map(|(before, after)| {
-        Some((old.description.variable(before)?, new.description.variable(after.as_ref()?)?))
+        Some((old.description().variable(before)?, new.description().variable(after.as_ref()?)?))
     });
     let faults = pairs.filter_map(|(before, after)| {
         let [from, to] = [before, after].map(Measure::of_variable);

@@ -96,13 +96,13 @@ pub fn accept(delivery: &Delivery, campaign: &Campaign, out: &Path) -> Result<Ac
     let mut checklist = Checklist::of(&delivery.workflow);
     let updated = delivery::examine(&delivery.workflow, reference, delivery.candidate, &mut checklist)?;
     let workflow = updated.as_ref().unwrap_or(&delivery.workflow);
-    let digest = workflow.module(delivery.module)?.updated.as_ref().map(|candidate| candidate.fmu.digest);
+    let digest = workflow.module(delivery.module)?.updated.as_ref().map(|candidate| candidate.source.digest());
     let digest = digest.or_else(|| Digest::of_file(delivery.candidate).ok());
     let mut acceptance = Acceptance {
         workflow: workflow.path.display().to_string(),
         module: reference.name.clone(),
         owner: reference.owner.clone(),
-        reference: Some(FmuFile::new(&reference.reference.fmu.path, reference.reference.fmu.digest)),
+        reference: Some(FmuFile::new(reference.reference.source.path(), reference.reference.source.digest())),
         candidate: digest.map(|digest| FmuFile::new(delivery.candidate, digest)),
         ..Acceptance::default()
     };
@@ -139,8 +139,8 @@ fn simulate(
 
     let Acceptance { pairs, warnings, .. } = acceptance;
     pairs.extend(runs.cases.iter().map(|case| case.pair.clone()));
-    if module.reference.fmu.digest == module.version(Side::Updated).fmu.digest {
-        warnings.push(Warning::CandidateIsReference(module.reference.fmu.path.clone()));
+    if module.reference.source.digest() == module.version(Side::Updated).source.digest() {
+        warnings.push(Warning::CandidateIsReference(module.reference.source.path().to_owned()));
     }
     let companions = &runs.group - &Mix::from([module.name.clone()]);
     if !companions.is_empty() {

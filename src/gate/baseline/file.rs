@@ -211,7 +211,7 @@ impl ApprovedModule {
         Self {
             name: module.name.clone(),
             fmu: name_alone.unwrap_or_else(|| file.replace('\\', "/")),
-            hash: version.fmu.digest,
+            hash: version.source.digest(),
             interface: version.interface,
             parameters: version.parameters.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
             step: version.step,

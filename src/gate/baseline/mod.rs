@@ -91,9 +91,9 @@ pub fn approve(
 /// Puts the approved workflow's FMUs into the store, and protects them and its runs from a clean-up.
 pub fn keep(approved: &Workflow, campaign: &Campaign) -> Result<(), StudyError> {
     let mut digests = Vec::new();
-    for fmu in approved.modules.iter().map(|module| &module.reference.fmu) {
+    for fmu in approved.modules.iter().map(|module| &*module.reference.source) {
         campaign.store().add_fmu(fmu).map_err(CampaignError::from)?;
-        digests.push(fmu.digest);
+        digests.push(fmu.digest());
     }
     for scenario in &approved.scenarios {
         digests.push(Run::of(approved, scenario, &Mix::new())?.key());

@@ -76,7 +76,7 @@ impl Changes {
 
 fn is_same_model(old: &Version, new: &Version) -> bool {
     let settings = |version: &Version| (version.interface, version.solver, version.step, version.isolate);
-    old.fmu.digest == new.fmu.digest && old.parameters == new.parameters && settings(old) == settings(new)
+    old.source.digest() == new.source.digest() && old.parameters == new.parameters && settings(old) == settings(new)
 }
 
 fn sources(version: &Version) -> BTreeMap<&str, (&str, Scale, bool)> {

@@ -10,7 +10,7 @@ use crate::digest::Digest;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::findings::{Answer, Failure, Findings, Warning};
-use crate::fmu::Fmu;
+use crate::fmu::{self, Source};
 use crate::gate::baseline::{self, ApprovedModule, Baseline, BaselineError};
 use crate::table::{INPUTS, split_name};
 use crate::workflow::{Document, Workflow, WorkflowError, locate, read_document};
@@ -34,8 +34,8 @@ impl Approved {
         let mut fmus = BTreeMap::new();
         for module in &baseline.modules {
             let in_use = today.modules.iter().zip(today.document.modules.values());
-            let in_use = in_use.map(|(each, entry)| (entry.fmu.clone(), each.reference.fmu.clone()));
-            let unchanged = in_use.into_iter().find(|(_, fmu)| fmu.digest == module.hash);
+            let in_use = in_use.map(|(each, entry)| (entry.fmu.clone(), each.reference.source.clone()));
+            let unchanged = in_use.into_iter().find(|(_, fmu)| fmu.digest() == module.hash);
             let (file, fmu) = unchanged.map_or_else(|| retrieve(module, &today.path, store), Ok)?;
             document.modules.insert(module.name.clone(), module.entry(file));
             fmus.insert(module.name.as_str(), fmu);
@@ -44,7 +44,7 @@ impl Approved {
         let has = |name: &str| {
             let Some((module, variable)) = split_name(name).filter(|_| !name.starts_with(INPUTS)) else { return true };
             let sizes = today.module(module).map_or(&[][..], |module| &module.reference.parameters);
-            fmus.get(module).is_some_and(|fmu| fmu.description.locate(variable, sizes).is_some())
+            fmus.get(module).is_some_and(|fmu| fmu.description().locate(variable, sizes).is_some())
         };
         let kpis = today.kpis.iter().filter(|kpi| !kpi.expression.variables().iter().all(|column| has(column)));
         let signals = today.signals.iter().map(|signal| &signal.column).filter(|column| !has(column));
@@ -55,7 +55,8 @@ impl Approved {
 
         let mut workflow =
             Workflow::from_document(document, &today.path).map_err(|error| BaselineError::Outdated(causes(&error)))?;
-        let altered = workflow.modules.iter().zip(&baseline.modules).find(|(a, b)| a.reference.fmu.digest != b.hash);
+        let altered =
+            workflow.modules.iter().zip(&baseline.modules).find(|(a, b)| a.reference.source.digest() != b.hash);
         if let Some((_, module)) = altered {
             return Err(lost(module).into());
         }
@@ -66,11 +67,15 @@ impl Approved {
 }
 
 /// The approved FMU, from the store or else from where it was, with the path to write in a workflow.
-fn retrieve(module: &ApprovedModule, workflow: &Path, store: &Store) -> Result<(String, Arc<Fmu>), BaselineError> {
+fn retrieve(
+    module: &ApprovedModule,
+    workflow: &Path,
+    store: &Store,
+) -> Result<(String, Arc<dyn Source>), BaselineError> {
     let files = [store.fmu_path(module.hash).to_string_lossy().into_owned(), module.fmu.clone()];
     let open = |file: String| {
-        let fmu = Fmu::open(&locate(workflow, &file)).ok().filter(|fmu| fmu.digest == module.hash)?;
-        Some((file, Arc::new(fmu)))
+        let fmu = fmu::open(&locate(workflow, &file)).ok().filter(|fmu| fmu.digest() == module.hash)?;
+        Some((file, fmu))
     };
     files.into_iter().find_map(open).ok_or_else(|| lost(module))
 }

@@ -11,7 +11,7 @@ pub use unix::{Family, cpu_seconds, describe_exit, end_own_family, in_fresh_proc
 pub use windows::{Family, cpu_seconds, describe_exit, end_own_family, in_fresh_process, stop_request};
 
 /// What became of work that was given a process of its own.
-pub enum Aftermath {
+pub enum ChildEnd {
     /// That process ended, as the text says, and this one can take more work.
     #[cfg_attr(windows, allow(dead_code))]
     Ended(String),

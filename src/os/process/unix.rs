@@ -11,7 +11,7 @@ use std::process::ExitStatus;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Aftermath;
+use super::ChildEnd;
 
 /// A child and everything that it starts. All of them are killed when this is dropped.
 pub struct Family(libc::pid_t);
@@ -43,8 +43,11 @@ pub fn end_own_family() {
 
 /// Does `work` in a copy of this process, which costs a tenth of starting the program again.
 ///
-/// The caller must have no other threads. The copy is killed when `from_parent` closes.
-pub fn in_fresh_process(from_parent: &File, work: impl FnOnce()) -> io::Result<Aftermath> {
+/// The copy is killed when `from_parent` closes.
+///
+/// # Safety
+/// The process must have no other threads.
+pub unsafe fn in_fresh_process(from_parent: &File, work: impl FnOnce()) -> io::Result<ChildEnd> {
     let (ended, alive) = io::pipe()?;
     // SAFETY: with one thread, no lock is held that the copy could wait for.
     let child = unsafe { libc::fork() };
@@ -80,12 +83,12 @@ pub fn in_fresh_process(from_parent: &File, work: impl FnOnce()) -> io::Result<A
             (libc::waitpid(child, &mut status, if over || orphaned { 0 } else { libc::WNOHANG }), orphaned)
         };
         if orphaned {
-            return Ok(Aftermath::Spent);
+            return Ok(ChildEnd::Spent);
         }
         match waited {
             0 => {}
             -1 => return Err(io::Error::last_os_error()),
-            _ => return Ok(Aftermath::Ended(describe_exit(ExitStatus::from_raw(status)))),
+            _ => return Ok(ChildEnd::Ended(describe_exit(ExitStatus::from_raw(status)))),
         }
     }
 }

@@ -14,7 +14,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, GetCurrentProcess, GetProcessTimes};
 
-use super::Aftermath;
+use super::ChildEnd;
 
 /// A child and everything that it starts. All of them are killed when this is dropped, or when we die.
 pub struct Family {
@@ -51,9 +51,12 @@ impl Family {
 pub fn end_own_family() {}
 
 /// Does `work` in this process, which must then end.
-pub fn in_fresh_process(_from_parent: &File, work: impl FnOnce()) -> io::Result<Aftermath> {
+///
+/// # Safety
+/// None is needed here. It is `unsafe` as on other systems.
+pub unsafe fn in_fresh_process(_from_parent: &File, work: impl FnOnce()) -> io::Result<ChildEnd> {
     work();
-    Ok(Aftermath::Spent)
+    Ok(ChildEnd::Spent)
 }
 
 /// How a process ended, as in "it crashed (exception 0xC0000005)".

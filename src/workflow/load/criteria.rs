@@ -104,17 +104,17 @@ impl Loader<'_> {
         let old = match reference.outputs.iter().find(|output| output.column == column) {
             Some(output) => output.clone(),
             None => {
-                let Some(port) = reference.fmu.description.port(variable, &reference.parameters) else {
+                let Some(port) = reference.source.description().port(variable, &reference.parameters) else {
                     let outputs = reference.outputs.iter().map(|output| output.port.name.as_str());
-                    let others = reference.fmu.description.variables.iter().map(|each| each.name.as_str());
-                    let mend = match words::nearest(
+                    let others = reference.source.description().variables.iter().map(|each| each.name.as_str());
+                    let hint = match words::nearest(
                         variable,
                         outputs.clone().chain(others.filter(|name| *name != variable)),
                     ) {
                         Some(nearest) => format!("did you mean `{}.{nearest}`?", module.name),
                         None => words::suggest(variable, outputs),
                     };
-                    return Err(format!("`{column}`: {} has no scalar variable `{variable}`; {mend}", module.name));
+                    return Err(format!("`{column}`: {} has no scalar variable `{variable}`; {hint}", module.name));
                 };
                 let output = plain_output(&module.name, port);
                 reference.outputs.push(output.clone());
@@ -125,7 +125,7 @@ impl Loader<'_> {
             return Err(format!("`{column}` is text; a KPI or a tube needs a number"));
         }
         if let Some(new) = module.updated.as_mut().filter(|new| new.outputs.iter().all(|each| each.column != column)) {
-            match new.own_name(variable).and_then(|name| new.fmu.description.port(&name, &new.parameters)) {
+            match new.own_name(variable).and_then(|name| new.source.description().port(&name, &new.parameters)) {
                 Some(port) => new.outputs.push(self.successor(&module.name, &old, port)),
                 None => return Err(lost_port(module, variable, Causality::Output)),
             }

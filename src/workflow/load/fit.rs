@@ -100,13 +100,15 @@ impl Loader<'_> {
                     overrides.all(|set| set.iter().any(|each| each.module == module.name && each.variable == name))
                 };
                 let is_given = |name: &str| given.contains(name) || set_by_all_scenarios(name);
-                let loose: Vec<String> = (version.fmu.description.ports(Causality::Input, &version.parameters).iter())
-                    .filter(|port| port.ty != Type::Clock)
-                    .filter(|port| {
-                        !is_given(&port.name) && !port.name.rsplit_once('[').is_some_and(|(array, _)| is_given(array))
-                    })
-                    .map(|port| format!("`{}.{}`", module.name, port.name))
-                    .collect();
+                let loose: Vec<String> =
+                    (version.source.description().ports(Causality::Input, &version.parameters).iter())
+                        .filter(|port| port.ty != Type::Clock)
+                        .filter(|port| {
+                            !is_given(&port.name)
+                                && !port.name.rsplit_once('[').is_some_and(|(array, _)| is_given(array))
+                        })
+                        .map(|port| format!("`{}.{}`", module.name, port.name))
+                        .collect();
                 if !loose.is_empty() {
                     let state = if loose.len() == 1 {
                         "is unconnected and keeps its start value"
@@ -138,17 +140,17 @@ pub(super) fn output<'m>(modules: &'m [Module], column: &str, side: Side) -> Opt
 pub(super) fn lost_port(module: &Module, variable: &str, causality: Causality) -> String {
     let new = module.version(Side::Updated);
     let own_name = new.own_name(variable).unwrap_or_else(|| variable.to_owned());
-    let [model, other] = module.pair().map(|version| &version.fmu.description.model_name);
-    let cause = match new.fmu.description.locate(&own_name, &new.parameters) {
+    let [model, other] = module.pair().map(|version| &version.source.description().model_name);
+    let cause = match new.source.description().locate(&own_name, &new.parameters) {
         Some((found, _)) if found.causality != causality => {
             format!("changes `{variable}` from {causality} to {}", found.causality)
         }
         _ if model != other => format!("(it is the model {other}, not {model}) has no {causality} `{variable}`"),
         _ => format!("has no {causality} `{variable}`"),
     };
-    let ports = new.fmu.description.ports(causality, &new.parameters);
+    let ports = new.source.description().ports(causality, &new.parameters);
     let is_new = |name: &&str| {
-        let old = module.reference.fmu.description.port(name, &module.reference.parameters);
+        let old = module.reference.source.description().port(name, &module.reference.parameters);
         old.is_none_or(|old| old.causality != causality)
     };
     let added: Vec<&str> = ports.iter().map(|port| port.name.as_str()).filter(is_new).collect();

@@ -173,15 +173,15 @@ impl Loader<'_> {
         let Some((module, variable)) = split_name(name) else {
             let columns =
                 modules.iter().flat_map(|module| &module.reference.outputs).map(|output| output.column.as_str());
-            let mend = words::nearest(name, columns).map(|column| format!(", such as `{column}`")).unwrap_or_default();
-            self.error(at, format!("`{name}` names no module; write `module.variable`{mend}"));
+            let hint = words::nearest(name, columns).map(|column| format!(", such as `{column}`")).unwrap_or_default();
+            self.error(at, format!("`{name}` names no module; write `module.variable`{hint}"));
             return None;
         };
         let index = modules.iter().position(|known| known.name == module);
         if index.is_none() && !self.broken.iter().any(|broken| broken == module) {
             let known = modules.iter().map(|module| module.name.as_str()).chain(self.broken.iter().map(String::as_str));
-            let mend = words::suggest(module, known.chain(["inputs"]).filter(|known| *known != module));
-            self.error(at, format!("`{name}`: there is no module `{module}`; {mend}"));
+            let hint = words::suggest(module, known.chain(["inputs"]).filter(|known| *known != module));
+            self.error(at, format!("`{name}`: there is no module `{module}`; {hint}"));
         }
         Some((index?, variable))
     }

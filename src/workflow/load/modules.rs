@@ -10,7 +10,7 @@ use super::{Loader, at};
 use crate::fmu::{Fmu, Interface, Timing};
 use crate::words;
 use crate::workflow::document::{self};
-use crate::workflow::files::{locate, missing_file_mend};
+use crate::workflow::files::{locate, missing_file_hint};
 use crate::workflow::time::{Rate, Seconds};
 use crate::workflow::yaml::Step;
 use crate::workflow::{Module, PLATFORM, RESERVED, Version, Workflow};
@@ -88,7 +88,7 @@ impl Loader<'_> {
         for (_, version) in stepped.filter(|(_, version)| is_fixed(version)) {
             let step = version.step.unwrap_or(workflow_step).value();
             let is_off = |time: f64| (time - (time / step).round() * step).abs() > 1e-9 * step;
-            for clock in version.fmu.description.input_clocks() {
+            for clock in version.source.description().input_clocks() {
                 if let Some(Timing { interval: Some(interval), shift, .. }) = clock.timing
                     && (is_off(interval) || is_off(shift))
                 {
@@ -110,8 +110,8 @@ impl Loader<'_> {
         known.extend(workflow.updated_platform.map(|_| PLATFORM));
         for (index, other) in entry.update.iter().flat_map(|update| &update.with).enumerate() {
             if !known.contains(&other.as_str()) && !self.broken.contains(other) {
-                let mend = words::suggest(other, known.iter().copied());
-                let message = format!("`{other}` is not another module with an update; {mend}");
+                let hint = words::suggest(other, known.iter().copied());
+                let message = format!("`{other}` is not another module with an update; {hint}");
                 self.error(at!["modules", name, "update", "with", index], message);
             }
         }
@@ -148,7 +148,7 @@ impl Loader<'_> {
         let (interface, fmu) = match fmu.and_then(|fmu| Ok((fmu.choose(entry.interface)?, fmu))) {
             Ok(usable) => usable,
             Err(error) => {
-                self.error(at, format!("{error}{}", missing_file_mend(&path)));
+                self.error(at, format!("{error}{}", missing_file_hint(&path)));
                 return None;
             }
         };
@@ -157,7 +157,7 @@ impl Loader<'_> {
             self.warn(format!("{}: {warning}", fmu.path.display()));
         }
         Some(Version {
-            fmu,
+            source: fmu,
             interface,
             solver: entry.solver,
             step: entry.step,

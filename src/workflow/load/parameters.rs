@@ -21,14 +21,16 @@ impl Loader<'_> {
         for (from, to) in &update.rename {
             for (variable, version) in [(Some(from), old), (to.as_ref(), &new)] {
                 if let Some(variable) = variable.filter(|variable| !version.has(variable)) {
-                    let mend =
-                        words::suggest(variable, version.fmu.description.variables.iter().map(|v| v.name.as_str()));
-                    let message = format!("{} has no variable `{variable}`; {mend}", version.fmu.path.display());
+                    let hint = words::suggest(
+                        variable,
+                        version.source.description().variables.iter().map(|v| v.name.as_str()),
+                    );
+                    let message = format!("{} has no variable `{variable}`; {hint}", version.source.path().display());
                     self.error(at!["modules", name, "update", "rename", from], message);
                 }
             }
         }
-        (new.rename, new.predecessor) = (update.rename.clone(), Some(old.fmu.clone()));
+        (new.rename, new.predecessor) = (update.rename.clone(), Some(old.source.clone()));
         let mut merged = Settings::new();
         for (variable, value) in &entry.parameters {
             match new.own_name(variable) {
@@ -85,7 +87,7 @@ impl Loader<'_> {
 
     /// One value for both versions may be converted for the update, or may hide that its default has changed.
     pub(super) fn warn_of_shared_value(&mut self, module: &str, variable: &str, [old, new]: [&Version; 2]) {
-        let default = |version: &Version, name: &str| version.fmu.description.variable(name)?.start.clone();
+        let default = |version: &Version, name: &str| version.source.description().variable(name)?.start.clone();
         let defaults = default(old, variable).zip(new.own_name(variable).and_then(|own| default(new, &own)));
         if let Some([from, to]) = new.unit_change(variable) {
             let fate = if from.conversion(&to) == Ok(None) {
@@ -121,5 +123,9 @@ impl Loader<'_> {
 }
 
 pub(super) fn is_structural(version: &Version, variable: &str) -> bool {
-    version.fmu.description.variable(variable).is_some_and(|found| found.causality == Causality::StructuralParameter)
+    version
+        .source
+        .description()
+        .variable(variable)
+        .is_some_and(|found| found.causality == Causality::StructuralParameter)
 }

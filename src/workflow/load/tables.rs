@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{ColumnUse, Loader, at};
 use crate::fmu::{Value, ValueError};
 use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile, native};
-use crate::workflow::files::{locate, missing_file_mend};
+use crate::workflow::files::{locate, missing_file_hint};
 use crate::workflow::time::Seconds;
 use crate::workflow::yaml::Step;
 use crate::workflow::yaml::write::scalar;
@@ -37,7 +37,7 @@ impl Loader<'_> {
         let read = TableFile::open_with(&path, time.as_deref(), units)
             .and_then(|source| Ok((self.read_columns(&source, workflow, uses)?, source)));
         let (mut table, source) =
-            read.map_err(|error| self.error(place, format!("{error}{}", missing_file_mend(&path)))).ok()?;
+            read.map_err(|error| self.error(place, format!("{error}{}", missing_file_hint(&path)))).ok()?;
         if let Some(Err(cause)) = stop.map(|stop| covers(&table, workflow, stop)) {
             self.error(place, format!("{} {cause}", path.display()));
         }
@@ -211,7 +211,8 @@ fn first_rejected_value(column: &Column, version: &Version, input: &Input) -> Op
         Kind::UInt64 => Value::Unsigned(cell.to_bits()),
         _ => Value::Real(cell),
     };
-    let refusal = |&cell| version.fmu.description.accept(&input.port.name, &value(cell), &version.parameters).err();
+    let refusal =
+        |&cell| version.source.description().accept(&input.port.name, &value(cell), &version.parameters).err();
     column.cells.iter().enumerate().find_map(|(row, cell)| Some((row, refusal(cell)?)))
 }
 

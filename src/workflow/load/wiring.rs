@@ -111,7 +111,7 @@ impl Loader<'_> {
     /// The scalar ports that one end of a wire names: one, or all of an array.
     fn ports(&mut self, wire: &Wire, module: &Module, variable: &str, wanted: Causality) -> Option<Vec<Port>> {
         let version = module.version(wire.side());
-        let description = &version.fmu.description;
+        let description = version.source.description();
         let renamed = version.own_name(variable).filter(|_| !version.has(variable));
         let name = renamed.as_deref().unwrap_or(variable);
         let all = || description.ports(wanted, &version.parameters);
@@ -150,9 +150,9 @@ impl Loader<'_> {
     /// The versions that get a wire whose end is `port`, each with its own port and the update that it depends on.
     fn receivers(&mut self, wire: &Wire, module: &Module, port: Port) -> Vec<(Side, Port, Option<String>)> {
         let input_of = |version: &Version, name: &str| {
-            let (variable, _) = version.fmu.description.locate(name, &version.parameters)?;
+            let (variable, _) = version.source.description().locate(name, &version.parameters)?;
             let is_input = variable.causality == Causality::Input || variable.is_tunable();
-            version.fmu.description.port(name, &version.parameters).filter(|_| is_input)
+            version.source.description().port(name, &version.parameters).filter(|_| is_input)
         };
         let (owner, updated) = (wire.owner.map(str::to_owned), module.updated.as_ref());
         match (wire.owner, updated) {
@@ -167,8 +167,12 @@ impl Loader<'_> {
                 receivers
             }
             (Some(name), Some(updated)) => {
-                let mut olds =
-                    module.reference.fmu.description.ports(port.causality, &module.reference.parameters).into_iter();
+                let mut olds = module
+                    .reference
+                    .source
+                    .description()
+                    .ports(port.causality, &module.reference.parameters)
+                    .into_iter();
                 match olds.find(|old| updated.own_name(&old.name).as_ref() == Some(&port.name)) {
                     Some(old) if name != module.name => {
                         vec![(Side::Reference, old, owner.clone()), (Side::Updated, port, owner)]

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use adioss::internals::fmu::{
-    self, Causality, Fmu, Log, ModelError, Progress, Running, Setup, Severity, Solver, Span, Value,
+    Causality, Fmu, Log, ModelError, Place, Progress, Running, Setup, Severity, Solver, Source, Span, Value,
 };
 use adioss::internals::os::Launcher;
 use adioss::internals::table::Texts;
@@ -73,8 +73,10 @@ impl Bench {
             Setup { name, interface, parameters, inputs, outputs, start: 0.0, stop: 1e9, rollback: true, solver };
         let launcher = Launcher { program: env!("CARGO_BIN_EXE_adioss").into() };
         let log = Arc::new(Lines::default());
-        let mut model =
-            fmu::instantiate(fmu, folder.path(), &setup, log.clone(), options.own_process.then_some(&launcher))?;
+        let mut model = fmu.instantiate(
+            &setup,
+            Place { folder: folder.path(), log: log.clone(), own_process: options.own_process.then_some(&launcher) },
+        )?;
         let (mut outputs, mut texts) = (vec![0.0; setup.outputs.len()], Texts::default());
         model.exchange(None, &mut outputs, &mut texts)?;
         model.leave_initialisation(&mut outputs, &mut texts)?;

@@ -3,7 +3,7 @@
 use std::io::{Cursor, Write};
 use std::path::Path;
 
-use adioss::internals::fmu::{self, Causality, Fmu, FmuError, Value};
+use adioss::internals::fmu::{self, Causality, Fmu, FmuError, Source, Value};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use zip::write::SimpleFileOptions;

@@ -1,0 +1,49 @@
+//! What a module's version is made from. An FMU file is one kind of source.
+
+use std::fmt::Debug;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Description, Fmu, FmuError, Log, ModelError, Running, Setup};
+use crate::digest::Digest;
+use crate::os::Launcher;
+
+/// All that the workflow, the store and the engine know of where a module comes from.
+pub trait Source: Debug + Send + Sync {
+    /// What messages call it.
+    fn path(&self) -> &Path;
+
+    fn description(&self) -> &Arc<Description>;
+
+    /// Differs between two sources that may give different results.
+    fn digest(&self) -> Digest;
+
+    /// Writes the file from which [`open`] makes the same source again, as a worker does.
+    fn copy_to(&self, file: &Path) -> Result<(), FmuError>;
+
+    /// Writes what one instance needs on disk into this folder.
+    fn unpack(&self, _folder: &Path) -> Result<(), FmuError> {
+        Ok(())
+    }
+
+    fn instantiate(&self, setup: &Setup, place: Place) -> Result<Running, ModelError>;
+
+    /// For the questions that only an archive raises: its libraries, its files and the standard's rules.
+    fn as_fmu(&self) -> Option<&Fmu> {
+        None
+    }
+}
+
+/// Where an instance runs.
+pub struct Place<'a> {
+    /// Into which its source was unpacked.
+    pub folder: &'a Path,
+    pub log: Arc<dyn Log>,
+    /// Starts a process of its own, if it is to have one.
+    pub own_process: Option<&'a Launcher>,
+}
+
+/// The source in this file.
+pub fn open(path: &Path) -> Result<Arc<dyn Source>, FmuError> {
+    Ok(Arc::new(Fmu::open(path)?))
+}
