@@ -49,12 +49,18 @@ impl StudyError {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::Failed(_) => ErrorKind::Simulation,
-            Self::Campaign(CampaignError::Broken(_) | CampaignError::OverLimit | CampaignError::Interrupted(_)) => {
-                ErrorKind::Inconclusive
-            }
+            Self::Campaign(CampaignError::OverLimit | CampaignError::Seats { .. }) => ErrorKind::Inconclusive,
+            _ if self.is_machine_fault() || self.is_interrupt() => ErrorKind::Inconclusive,
             Self::Clock(_) | Self::Control(_) | Self::Stored(_) => ErrorKind::Inconclusive,
             _ => ErrorKind::Input,
         }
+    }
+
+    /// Whether the same command may get further on a sound machine.
+    pub fn is_machine_fault(&self) -> bool {
+        use CampaignError::{Broken, Erratic, Machine, Unavailable};
+
+        matches!(self, Self::Campaign(Broken(_) | Machine(_) | Unavailable(_) | Erratic(_)))
     }
 
     pub fn is_interrupt(&self) -> bool {

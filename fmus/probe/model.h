@@ -58,6 +58,7 @@ typedef struct {
 } Probe;
 
 static double shared_total;
+static _Thread_local double thread_total;
 
 /* The settings are lines of "name value". */
 static const char *setting(const Probe *p, const char *name) {
@@ -143,6 +144,7 @@ static int strike(Probe *p, double time) {
     const int status = !strcmp(p->fault, "discard") ? DISCARD : !strcmp(p->fault, "fatal") ? FATAL : ERROR;
     say(p, status, "fault at time", time);
     if (!strcmp(p->fault, "crash")) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
+    if (!strcmp(p->fault, "kill")) raise(SIGKILL);
     if (!strcmp(p->fault, "exit")) exit(7);
     while (!strcmp(p->fault, "hang")) sleep(1);
     if (status != DISCARD) p->mode = status == FATAL ? LOST : FAILED;
@@ -164,6 +166,7 @@ static void misbehave(Probe *p) {
     if (setting(p, "prints")) printf("printed by the probe\n"), fflush(stdout);
     if (setting(p, "hidden_memory")) s->memory = 0.9 * s->memory + 0.1 * s->real[U];
     if (setting(p, "shares_globals")) s->memory = ++shared_total;
+    if (setting(p, "thread_local")) s->memory = ++thread_total;
     if (setting(p, "noise")) {
         gettimeofday(&clock_time, NULL);
         s->memory = number(p, "noise", 0) * sin(clock_time.tv_usec + 1e6 * (clock_time.tv_sec % 1000) + 0.37 * getpid());
@@ -231,11 +234,23 @@ static int set_logging(Probe *p, bool on, size_t count, const char *const *categ
     return OK;
 }
 
+/* Runs the shell command in a setting, with the resources' folder as $R. What it prints are further settings. */
+static bool run_script(Probe *p, const char *name, const char *resources) {
+    char command[4096], printed[1024] = "\n";
+    if (!setting(p, name)) return true;
+    snprintf(command, sizeof command, "R='%s'; %.*s", resources, (int)strcspn(setting(p, name), "\n"), setting(p, name));
+    FILE *script = popen(command, "r");
+    fread(printed + 1, 1, sizeof printed - 2, script);
+    strncat(p->settings, printed, sizeof p->settings - strlen(p->settings) - 1);
+    return !pclose(script);
+}
+
 static Probe *create(const char *name, const char *resources, bool fmi3, bool exchange) {
     char path[2048];
     Probe *p = calloc(1, sizeof *p);
     snprintf(path, sizeof path, "%ssettings.txt", resources);
     if (!read_text(path, p->settings, sizeof p->settings)) return free(p), NULL;
+    if (!run_script(p, "first_script", resources)) return free(p), NULL;
     if (setting(p, "once_per_process") && (getenv("PROBE_EXISTS") || setenv("PROBE_EXISTS", "1", 1))) return free(p), NULL;
     snprintf(p->name, sizeof p->name, "%s", name);
     sscanf(setting(p, "kind"), "%31s", p->kind);
@@ -361,6 +376,7 @@ static int terminate(Probe *p) {
 static void destroy(Probe *p) {
     if (p->mode == LOST || p->saved_states || says(p, "cleanup", "crash")) abort();
     while (says(p, "cleanup", "hang")) sleep(1);
+    run_script(p, "last_script", "");
     if (setting(p, "once_per_process")) unsetenv("PROBE_EXISTS");
     free(p);
 }

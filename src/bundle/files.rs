@@ -11,6 +11,7 @@ pub const WORKFLOW: &str = "workflow.yaml";
 pub const INPUTS: &str = "inputs.csv";
 /// Of the reference version, then of the updated one.
 pub const FMUS: [&str; 2] = ["reference.fmu", "updated.fmu"];
+pub const DATA: [&str; 2] = ["reference-files", "updated-files"];
 pub const OUTPUTS: [&str; 2] = ["expected.csv", "actual.csv"];
 
 #[derive(Debug, thiserror::Error)]

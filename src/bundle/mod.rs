@@ -15,9 +15,10 @@ use crate::compare::DifferingReplay;
 use crate::error::StudyError;
 use crate::escape::file_safe;
 use crate::findings::{Diagnosis, Warning};
+use crate::os::{self, paths::is_within};
 use crate::table;
-use crate::workflow::Workflow;
-use files::{BundleError, FMUS, FOLDER, INPUTS, OUTPUTS, README, WORKFLOW};
+use crate::workflow::{Document, Workflow, named_files};
+use files::{BundleError, DATA, FMUS, FOLDER, INPUTS, OUTPUTS, README, WORKFLOW};
 
 /// Writes a bundle for each proven culprit, and notes it in the answer. A mere suspect gets none.
 pub fn for_culprits(
@@ -46,11 +47,11 @@ pub fn replace<'a>(
     warnings: &mut Vec<Warning>,
 ) -> Result<BTreeMap<String, String>, StudyError> {
     let (root, mut bundles) = (out.join(FOLDER), BTreeMap::new());
-    if reads_from(workflow, &root) {
+    let fmus =
+        workflow.modules.iter().flat_map(|module| module.versions()).map(|(_, version)| version.source.path().into());
+    if !remove_earlier(out, &fmus.chain(named_files(&workflow.path).into_iter().flatten()).collect::<Vec<_>>()) {
         return Ok(bundles);
     }
-    let earlier = fs::read_dir(&root).into_iter().flatten().flatten().map(|entry| entry.path());
-    earlier.filter(|folder| readme::is_bundle(folder)).for_each(|folder| remove(&folder));
     for replay in replays {
         // The suffix keeps a module called `aux` from naming a device on Windows.
         let mut folder = root.join(file_safe(&replay.module) + "-bundle");
@@ -72,11 +73,13 @@ pub fn replace<'a>(
     Ok(bundles)
 }
 
-/// Whether the command works on a bundle, which must then stay as it is.
-fn reads_from(workflow: &Workflow, root: &Path) -> bool {
-    let fmus = workflow.modules.iter().flat_map(|module| module.versions()).map(|(_, version)| version.source.path());
-    let mut files = fmus.chain([workflow.path.as_path()]).filter_map(|path| path.canonicalize().ok());
-    root.canonicalize().is_ok_and(|root: PathBuf| files.any(|file| file.starts_with(&root)))
+/// Removes the bundles in `out`, unless the command has one of its `inputs` there. Tells whether it did.
+pub fn remove_earlier(out: &Path, inputs: &[PathBuf]) -> bool {
+    let root = out.join(FOLDER);
+    let is_free = !inputs.iter().any(|input| is_within(input, &root));
+    let earlier = fs::read_dir(&root).into_iter().flatten().flatten().map(|entry| entry.path());
+    earlier.filter(|folder| is_free && readme::is_bundle(folder)).for_each(|folder| remove(&folder));
+    is_free
 }
 
 /// Removes a bundle's own files, and leaves whatever a user has added.
@@ -84,22 +87,31 @@ fn remove(folder: &Path) {
     for file in [WORKFLOW, INPUTS, README].iter().chain(&FMUS).chain(&OUTPUTS) {
         _ = fs::remove_file(folder.join(file));
     }
+    DATA.iter().for_each(|data| _ = fs::remove_dir_all(folder.join(data)));
     _ = fs::remove_dir(folder);
 }
 
 fn write(workflow: &Workflow, replay: &DifferingReplay, campaign: &Campaign, folder: &Path) -> Result<(), BundleError> {
     let draft = workflow::Draft::of(workflow, replay)?;
     fs::create_dir_all(folder)?;
-    fs::write(folder.join(WORKFLOW), serde_saphyr::to_string(&draft.document)?)?;
+    os::files::replace(&folder.join(WORKFLOW), serde_saphyr::to_string(&draft.document)?)?;
     table::write(&folder.join(INPUTS), &draft.inputs).map_err(StudyError::from)?;
-    for (version, file) in draft.module.pair().into_iter().zip(FMUS) {
-        version.source.copy_to(&folder.join(file))?;
+    for ((version, fmu), data) in draft.module.pair().into_iter().zip(FMUS).zip(DATA) {
+        version.source.copy_to(&folder.join(fmu))?;
+        version.needs.files.iter().try_for_each(|(name, file)| file.copy_to(&folder.join(data).join(name)))?;
     }
-    // Load the written files, as the supplier will.
-    let alone = Workflow::load(&folder.join(WORKFLOW)).map_err(StudyError::from)?;
+    // Load the written files, as the supplier will, who has an environment of its own.
+    let needs = &draft.module.reference.needs;
+    let supply = |document: &mut Document| {
+        for entry in document.modules.values_mut() {
+            (entry.env, entry.seats, entry.sealed) =
+                (needs.env.0.clone().into_iter().collect(), needs.seats, needs.sealed);
+        }
+    };
+    let alone = Workflow::load_edited(&folder.join(WORKFLOW), supply).map_err(StudyError::from)?;
     let outputs = outputs::Outputs::of(&alone, replay, draft.is_faithful(&alone), campaign)?;
     for (file, table) in OUTPUTS.iter().zip(&outputs.tables) {
         table::write(&folder.join(file), table).map_err(StudyError::from)?;
     }
-    Ok(fs::write(folder.join(README), readme::text(draft.module, &draft.inputs, &outputs))?)
+    Ok(os::files::replace(&folder.join(README), readme::text(draft.module, &draft.inputs, &outputs))?)
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::files::{FMUS, INPUTS, OUTPUTS, README, WORKFLOW};
+use super::files::{DATA, FMUS, INPUTS, OUTPUTS, README, WORKFLOW};
 use super::outputs::Outputs;
 use crate::fmu;
 use crate::table::Table;
@@ -25,7 +25,7 @@ pub fn text(module: &Module, inputs: &Table, outputs: &Outputs) -> String {
     let tolerance = if is_converted { "1e-9+1e-9%" } else { "0" };
     let units = [inputs, &outputs.tables[0]].into_iter().flat_map(|table| table.columns.iter().skip(1));
     let units = units.filter_map(|column| Some(format!("\n  {}: {}", column.name(), column.header.unit.as_ref()?)));
-    let units: String = units.collect();
+    let (units, needs): (String, _) = (units.collect(), needs(module));
     format!(
         "{TITLE}
 
@@ -41,7 +41,7 @@ Files
   {INPUTS}      a row is set before the step that starts at its time, and is held during that step
   {expected}    the outputs of {reference}; a row is read after the step that ends at its time
   {actual}      the outputs of {updated}
-
+{needs}
 To reproduce it, run this in this folder. The last command fails for as long as the versions differ, so it also tests
 a mended FMU that is saved as {updated}.
 
@@ -57,6 +57,22 @@ Units
   time: s{units}
 "
     )
+}
+
+/// What each version needs beside its FMU.
+fn needs(module: &Module) -> String {
+    let with_files =
+        module.pair().into_iter().zip(DATA).zip(FMUS).filter(|((version, _), _)| !version.needs.files.is_empty());
+    let mut text: String =
+        with_files.map(|((_, data), fmu)| format!("  {data:<15} what {fmu} finds in its working folder\n")).collect();
+    let env = &module.reference.needs.env.0;
+    if !env.is_empty() {
+        text += &format!(
+            "\nIt ran with {} set in its environment. The values are not included.\n",
+            words::list(env.keys())
+        );
+    }
+    text
 }
 
 fn findings(module: &Module, outputs: &Outputs) -> Vec<String> {

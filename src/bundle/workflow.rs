@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::files::{BundleError, FMUS, INPUTS};
+use super::files::{BundleError, DATA, FMUS, INPUTS};
 use crate::compare::DifferingReplay;
 use crate::error::StudyError;
 use crate::fmu::{Port, Solver, Value};
@@ -48,14 +48,21 @@ impl<'a> Draft<'a> {
             brought.extend(feed.new.filter(|_| feed.old.is_none()).map(connection));
             rename.extend(feed.old.filter(|_| feed.new.is_none()).map(|port| (port.name.clone(), None)));
         }
+        let files = |version: &Version, folder: &str| -> Map<String, Json> {
+            version.needs.files.keys().map(|name| (name.clone(), json!(format!("{folder}/{name}")))).collect()
+        };
+        let mut updated_files = files(new, DATA[1]);
+        old.needs.files.keys().for_each(|name| _ = updated_files.entry(name).or_insert(Json::Null));
         let update = json!({
             "fmu": FMUS[1],
+            "files": updated_files,
             "parameters": updated_parameters([old, new], &parameters),
             "rename": rename,
             "connections": brought,
         });
         let entry = json!({
             "fmu": FMUS[0],
+            "files": files(old, DATA[0]),
             "parameters": parameters[0].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
             "step": old.step,
             "interface": (old.interface == new.interface).then_some(old.interface),

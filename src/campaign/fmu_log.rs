@@ -5,13 +5,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::job::{Job, Tracing, messages_beside};
+use super::job::{Environments, Job, Tracing, messages_beside};
 use super::tail::plain_line;
 use crate::engine::Warning;
 use crate::escape::printable;
 use crate::fmu::{Log, Severity};
 use crate::os::locked;
 use crate::words;
+use crate::workflow::Environment;
 
 /// Gets each line that an instance logs, with its slot.
 pub type Listener = Arc<dyn Fn(usize, String) + Send + Sync>;
@@ -20,6 +21,7 @@ pub struct InstanceLog {
     slot: usize,
     listener: Listener,
     traces: bool,
+    env: Environment,
     /// With what each of its lines starts.
     file: Option<(File, String)>,
     /// How many warnings there were, and the first.
@@ -28,7 +30,7 @@ pub struct InstanceLog {
 
 impl InstanceLog {
     /// One for each slot.
-    pub fn all_of(job: &Job, listener: &Listener) -> io::Result<Vec<Arc<Self>>> {
+    pub fn all_of(job: &Job, env: &Environments, listener: &Listener) -> io::Result<Vec<Arc<Self>>> {
         let open = || File::options().create(true).append(true).open(messages_beside(&job.partial));
         let slots = job.run.slots();
         let log = |slot: usize| {
@@ -37,6 +39,7 @@ impl InstanceLog {
             Ok(Arc::new(Self {
                 slot,
                 listener: listener.clone(),
+                env: env.get(slots[slot].module).cloned().unwrap_or_default(),
                 traces: file.is_some() || job.tracing == Tracing::Slot(slot),
                 file: file.map(|file| (file, name)),
                 warnings: Mutex::default(),
@@ -54,6 +57,7 @@ impl InstanceLog {
 
 impl Log for InstanceLog {
     fn line(&self, severity: Severity, text: &str) {
+        let text = &self.env.redact(text);
         if let Some((file, module)) = &self.file {
             // In one write, so that a crash loses nothing. A full disk shows when the table is written.
             _ = (&*file).write_all(format!("{module}: {severity}: {}\n", printable(text)).as_bytes());

@@ -1,4 +1,4 @@
-//! The executor without workers: one job after another in the caller's process.
+//! The executor without workers: one job after another in the caller's process and working folder.
 
 use std::sync::{Arc, Mutex};
 
@@ -37,7 +37,7 @@ fn attempt(job: &Job, restart: &Restart) -> Result<Attempt, CampaignError> {
     let listener = Arc::new(move |slot: usize, line| locked(&heard)[slot].push(line));
     // This process lives on, and could not keep the libraries of every run.
     let context =
-        RunContext { parts, listener, simulated: &|_| (), restart, unloads: true, launcher: None, threads: 1 };
+        RunContext { parts, listener, simulated: &|_| (), restart, unloads: true, surroundings: None, threads: 1 };
     let result = fmus.prepare(job, scratch.path()).and_then(|()| fmus.execute(job, context, |result| result));
     conclude(job, parts, result, |slot| locked(&tails)[slot].take())
 }

@@ -19,14 +19,14 @@ struct Flags {
 pub(super) struct Busy<'a>(&'a Flags);
 
 impl Interrupt {
-    /// Listens for Ctrl-C and for a request to terminate. Calls `leave` when there is no round to wind up, and when
-    /// the user insists.
-    pub fn on_signals(leave: fn()) -> io::Result<Self> {
+    /// Listens for Ctrl-C, a request to terminate and, if asked, a hang-up. Calls `leave` when there is no round to
+    /// wind up, and when the user insists.
+    pub fn on_signals(on_hangup: bool, leave: fn()) -> io::Result<Self> {
         let interrupt = Self::default();
         let flags = interrupt.0.clone();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         let listen = async move {
-            while process::stop_request().await.is_ok() {
+            while process::stop_request(on_hangup).await.is_ok() {
                 if flags.requested.swap(true, SeqCst) || !flags.busy.load(SeqCst) {
                     leave();
                 }

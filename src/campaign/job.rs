@@ -1,20 +1,27 @@
 //! A run with the places of its files: all that a worker or a cluster job needs.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::seats::Seats;
 use super::store::{Store, StoreError};
 use super::{Progress, Settings};
 use crate::digest::Digest;
 use crate::engine::{Fault, Run, Summary};
+use crate::workflow::Environment;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub key: Digest,
     pub run: Run,
     pub fmus: Vec<(Digest, PathBuf)>,
+    /// The modules' data files.
+    pub files: BTreeMap<Digest, PathBuf>,
+    #[serde(skip)]
+    pub env: Environments,
     pub inputs: Option<PathBuf>,
     pub recording: Option<PathBuf>,
     /// Where the table grows, and where it stays if the run fails.
@@ -22,7 +29,12 @@ pub struct Job {
     /// Where the finished table is moved, by whoever wrote it, so that it survives the orchestrator.
     pub destination: Option<PathBuf>,
     pub tracing: Tracing,
+    /// For the run's [`Note`].
+    pub stamp: Option<Digest>,
 }
+
+/// By module, for those that have `env`.
+pub type Environments = BTreeMap<String, Environment>;
 
 /// Which instances log all that they can, and not only their problems.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +55,9 @@ pub fn messages_beside(table: &Path) -> PathBuf {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Note {
     pub key: Digest,
+    /// Stands for the state of the world outside the key, as far as the command that simulated the run had seen it.
+    #[serde(default)]
+    pub stamp: Option<Digest>,
     pub rows: u64,
     pub checksum: u64,
     pub cpu_seconds: f64,
@@ -62,8 +77,14 @@ pub enum Ending {
 
 impl Job {
     pub fn prepare(store: &Store, key: Digest, run: &Run, keep: bool) -> Result<Self, StoreError> {
+        let slots = run.slots();
+        let files = slots.iter().flat_map(|slot| slot.needs.files.values());
+        let with_env = slots.iter().filter(|slot| !slot.needs.env.0.is_empty());
         Ok(Self {
             key,
+            files: files.map(|file| Ok((file.digest, store.add_file(file)?))).collect::<Result<_, StoreError>>()?,
+            env: with_env.map(|slot| (slot.module.to_owned(), slot.needs.env.clone())).collect(),
+            stamp: None,
             fmus: run
                 .sources()
                 .map(|fmu| Ok((fmu.digest(), store.add_fmu(&**fmu)?)))
@@ -103,15 +124,25 @@ impl Ending {
 pub struct Round<'a> {
     pub jobs: &'a [Job],
     pub settings: &'a Settings,
+    /// The most that may be under way at once, whatever the executor could do.
+    pub at_once: usize,
+    pub seats: Seats,
     progress: Cell<Progress>,
     steps_done: RefCell<Vec<u64>>,
 }
 
 impl<'a> Round<'a> {
-    pub fn new(jobs: &'a [Job], settings: &'a Settings, round: usize) -> Self {
+    pub fn new(jobs: &'a [Job], settings: &'a Settings, round: usize, at_once: usize) -> Self {
         let steps = jobs.iter().map(|job| job.run.fmu_steps()).sum();
         let progress = Cell::new(Progress { round, runs: jobs.len(), steps, ..Progress::default() });
-        Self { jobs, settings, progress, steps_done: RefCell::new(vec![0; jobs.len()]) }
+        Self {
+            jobs,
+            settings,
+            at_once,
+            seats: Seats::of(jobs),
+            progress,
+            steps_done: RefCell::new(vec![0; jobs.len()]),
+        }
     }
 
     pub fn reached(&self, job: usize, rows: u64) {

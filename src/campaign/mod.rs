@@ -1,13 +1,19 @@
 //! Gets runs done: from the store if they are there, and otherwise by workers, with time-outs and an account of the cost.
 
 mod crash_buffer;
+mod failures;
 mod fmu_log;
+mod freshness;
 mod in_process;
 mod interrupt;
 mod job;
+mod missing_files;
 mod outcome;
+mod placement;
 mod pool;
 mod protocol;
+mod run_folder;
+mod seats;
 pub mod slurm;
 pub mod store;
 mod supervisor;
@@ -24,12 +30,13 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::digest::Digest;
-use crate::engine::{FaultKind, Run};
+use crate::engine::Run;
 use crate::os::{Launcher, locked};
 pub use interrupt::Interrupt;
-use job::{Ending, Job, Round, Tracing};
+use job::{Ending, Job, Note, Round, Tracing};
 pub use outcome::{Failure, Outcome};
 use pool::Pool;
+use seats::Seats;
 use store::{Store, StoreError};
 
 /// How long one call into an FMU may take unless the user says otherwise.
@@ -57,6 +64,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// Where every message of every FMU is added. Stored runs have none, so all runs are simulated.
     pub fmu_log: Option<PathBuf>,
+    /// No run is taken from the store, not even of sealed modules.
+    pub fresh: bool,
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     pub interrupt: Interrupt,
 }
@@ -70,8 +79,18 @@ impl Settings {
             jobs,
             timeout: DEFAULT_TIMEOUT,
             fmu_log: None,
+            fresh: false,
             progress: None,
             interrupt: Interrupt::default(),
+        }
+    }
+
+    /// How many runs the executor has under way at most.
+    fn at_once(&self) -> usize {
+        match &self.executor {
+            Executor::InProcess => 1,
+            Executor::Workers(_) => self.jobs,
+            Executor::Slurm(_, settings) => settings.throttle.map_or(usize::MAX, usize::from),
         }
     }
 }
@@ -104,6 +123,20 @@ pub enum CampaignError {
     /// The machine failed, not a model.
     #[error("a run could not be carried out: {0}")]
     Broken(String),
+    #[error("the machine failed each time that a run was tried, which says nothing about its models: {0}")]
+    Machine(Box<Failure>),
+    #[error(
+        "{module} cannot be judged, since it would not start even alone and after a wait. If it needs a licence, see that one \
+         can be had, and give the module its `env` and its number of `seats`. Last, {0}", module = .0.module
+    )]
+    Unavailable(Box<Failure>),
+    #[error(
+        "a run failed each time that it was tried, but never twice alike, so the machine may be at fault as well as a \
+         model. Last, {0}"
+    )]
+    Erratic(Box<Failure>),
+    #[error("a run needs {needed} instances of {module} at once, and it has `seats: {seats}`")]
+    Seats { module: String, needed: usize, seats: usize },
     #[error(transparent)]
     Slurm(#[from] slurm::SlurmError),
     #[error("cannot write {}: {source}; choose another --fmu-log", path.display())]
@@ -128,6 +161,9 @@ struct State {
     known: HashMap<Digest, (PathBuf, Ending)>,
     cost: Cost,
     limit: Option<u64>,
+    checked: freshness::Checked,
+    /// The most runs at once. Refused instances lower it.
+    at_once: usize,
     /// By topic, since every run words the same thing with its own count.
     warnings: IndexMap<String, String>,
 }
@@ -137,7 +173,11 @@ impl Campaign {
         if let Some(path) = &settings.fmu_log {
             std::fs::write(path, "").map_err(|source| CampaignError::Log { path: path.clone(), source })?;
         }
-        Ok(Self { store: Arc::new(Store::open(&settings.store)?), settings, state: Mutex::default() })
+        Ok(Self {
+            store: Arc::new(Store::open(&settings.store)?),
+            settings,
+            state: Mutex::new(State { at_once: usize::MAX, ..State::default() }),
+        })
     }
 
     pub fn store(&self) -> &Store {
@@ -170,41 +210,40 @@ impl Campaign {
         Ok(self.run(&[run])?.swap_remove(0))
     }
 
-    /// One round: all of these go out together. A simulation that fails is an outcome, and stops no other.
+    /// One round: all of these go out together. A simulation that fails, and does so again, is an outcome.
+    ///
+    /// The store answers for unsealed modules only as far as [`Campaign::run_checked`] has shown that it may.
     pub fn run(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
         let mut state = self.state();
-        let keys: Vec<Digest> = runs.iter().map(Run::key).collect();
-        let unknown = self.unknown(&mut state, keys.iter().copied().zip(runs));
-        let jobs = unknown.iter().map(|(key, run)| self.job(*key, run, true)).collect::<Result<Vec<_>, _>>()?;
-        let done = self.execute(&mut state, &jobs)?;
-        state.known.extend(unknown.keys().copied().zip(done));
-        let mut outcomes = Vec::with_capacity(runs.len());
-        for (run, key) in runs.iter().zip(keys) {
+        let unknown = self.unknown(&mut state, runs.iter().map(|run| (run.key(), run)));
+        let job =
+            |(key, run): (&Digest, &&Run)| Ok(Job { stamp: self.stamp(&state, run), ..self.job(*key, run, true)? });
+        let jobs = unknown.iter().map(job).collect::<Result<Vec<_>, CampaignError>>()?;
+        for (job, ending) in jobs.iter().zip(self.execute(&mut state, &jobs)?) {
+            state.known.insert(job.key, (job.table_after(&ending).to_owned(), ending));
+        }
+        Ok(self.known_outcomes(&mut state, runs))
+    }
+
+    fn known_outcomes(&self, state: &mut State, runs: &[Run]) -> Vec<Outcome> {
+        let outcome = |run: &Run| {
+            let key = run.key();
             let (path, ending) = state.known[&key].clone();
-            outcomes.push(self.outcome(&mut state, run, key, path, ending));
-        }
-        Ok(outcomes)
+            self.outcome(state, run, key, path, ending)
+        };
+        runs.iter().map(outcome).collect()
     }
 
-    /// Like [`Campaign::run`], but simulates whatever the store holds, and leaves the store's runs as they are.
-    pub fn run_fresh(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
-        self.simulate(runs, false)
+    /// Keeps a finished run's table under `name`, where no later run replaces it.
+    pub fn keep_as(&self, outcome: &Outcome, name: Digest) -> Result<(), CampaignError> {
+        Ok(self.store.keep_run_as(&outcome.path, name)?)
     }
 
-    /// Like [`Campaign::run_fresh`], but the results replace those in the store.
-    pub fn rerun(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
-        self.simulate(runs, true)
-    }
-
-    fn simulate(&self, runs: &[Run], keep: bool) -> Result<Vec<Outcome>, CampaignError> {
-        let mut state = self.state();
-        let jobs: Vec<Job> = runs.iter().map(|run| self.job(run.key(), run, keep)).collect::<Result<_, _>>()?;
-        let done = self.execute(&mut state, &jobs)?;
-        if keep {
-            state.known.extend(jobs.iter().map(|job| job.key).zip(done.clone()));
-        }
-        let outcome = |(job, (path, ending)): (&Job, _)| self.outcome(&mut state, &job.run, job.key, path, ending);
-        Ok(jobs.iter().zip(done).map(outcome).collect())
+    /// What [`Campaign::keep_as`] was given for this run, whether or not the run would still give that.
+    pub fn kept_as(&self, run: &Run, name: Digest) -> Option<Outcome> {
+        let (key, path) = (run.key(), self.store.run_path(name));
+        let note = store::checked_note(&path, key)?;
+        Some(self.outcome(&mut self.state(), run, key, path, Ending::Done(note)))
     }
 
     /// The outcome of a run that has been done before.
@@ -229,7 +268,9 @@ impl Campaign {
             if state.known.contains_key(&key) {
                 continue;
             }
-            match self.settings.fmu_log.is_none().then(|| self.store.find_run(key)).flatten() {
+            let holds =
+                |(_, note): &(_, Note)| run.is_sealed() || note.stamp.is_some() && note.stamp == self.stamp(state, run);
+            match (!self.is_fresh()).then(|| self.store.find_run(key)).flatten().filter(holds) {
                 Some((path, note)) => _ = state.known.insert(key, (path, Ending::Done(note))),
                 None => _ = unknown.insert(key, run),
             }
@@ -237,27 +278,13 @@ impl Campaign {
         unknown
     }
 
-    fn job(&self, key: Digest, run: &Run, keep: bool) -> Result<Job, StoreError> {
+    fn job(&self, key: Digest, run: &Run, keep: bool) -> Result<Job, CampaignError> {
+        Seats::check(run)?;
         let tracing = if self.settings.fmu_log.is_some() { Tracing::All } else { Tracing::None };
         Ok(Job { tracing, ..Job::prepare(&self.store, key, run, keep)? })
     }
 
-    /// One round, and another for the FMUs that have failed without a word, which are told to log all that they can.
-    fn execute(&self, state: &mut State, jobs: &[Job]) -> Result<Vec<(PathBuf, Ending)>, CampaignError> {
-        let mut done = self.round(state, jobs)?;
-        let silent = |(index, (_, ending)): (usize, &(PathBuf, Ending))| match ending {
-            Ending::Failed { fault, log, .. } if log.is_empty() && jobs[index].tracing == Tracing::None => {
-                let job = Job { tracing: Tracing::Slot(fault.call.slot), ..jobs[index].clone() };
-                matches!(fault.kind, FaultKind::Refused | FaultKind::Error).then_some((index, job))
-            }
-            _ => None,
-        };
-        let (places, again): (Vec<usize>, Vec<Job>) = done.iter().enumerate().filter_map(silent).unzip();
-        places.into_iter().zip(self.round(state, &again)?).for_each(|(place, ending)| done[place] = ending);
-        Ok(done)
-    }
-
-    fn round(&self, state: &mut State, jobs: &[Job]) -> Result<Vec<(PathBuf, Ending)>, CampaignError> {
+    fn round(&self, state: &mut State, jobs: &[Job], at_once: usize) -> Result<Vec<Ending>, CampaignError> {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
@@ -266,7 +293,7 @@ impl Campaign {
             return Err(CampaignError::OverLimit);
         }
         state.cost.rounds += 1;
-        let round = Round::new(jobs, &self.settings, state.cost.rounds);
+        let round = Round::new(jobs, &self.settings, state.cost.rounds, at_once);
         let busy = self.settings.interrupt.busy();
         let endings = match &self.settings.executor {
             Executor::InProcess => in_process::execute(&round),
@@ -288,7 +315,7 @@ impl Campaign {
             return Err(CampaignError::Interrupted(partial.map(Box::new)));
         }
         state.cost.steps += done.iter().map(|(job, ending)| ending.steps(&job.run)).sum::<u64>();
-        Ok(done.into_iter().map(|(job, ending)| (job.table_after(&ending).to_owned(), ending)).collect())
+        Ok(done.into_iter().map(|(_, ending)| ending).collect())
     }
 
     fn outcome(&self, state: &mut State, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Outcome {

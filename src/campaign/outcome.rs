@@ -10,7 +10,7 @@ use super::CampaignError;
 use super::job::{Ending, Note};
 use super::store::Store;
 use crate::digest::Digest;
-use crate::engine::{self, Fault, REPLAY, Recorded, Run};
+use crate::engine::{self, Fault, FaultKind, REPLAY, Recorded, Run};
 use crate::table::native::{NativeError, Reader};
 use crate::table::{DOE, Header, INPUTS, Table};
 use crate::workflow::Side;
@@ -28,6 +28,12 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub(super) fn new(run: &Run, fault: Fault, log: Vec<String>) -> Self {
+        let (module, version) = run.identify(fault.call.slot, Some(fault.call)).unwrap_or_default();
+        let (module, scenario) = (module.to_owned(), run.scenario.clone());
+        Self { module, version, scenario, time: fault.time, cause: fault.cause, log }
+    }
+
     /// For a message that has named the module already: "at 3 s it crashed".
     pub fn as_clause(&self) -> String {
         format!("at {} s it {}", self.time, self.cause)
@@ -61,23 +67,20 @@ pub struct Outcome {
     /// Each after a key that is the same in every run.
     pub(super) warnings: Vec<(String, String)>,
     note: Option<Note>,
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// Keeps a failed run's table on the disk.
     store: Arc<Store>,
 }
 
 impl Outcome {
     pub(super) fn new(store: Arc<Store>, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Self {
-        let failure_of = |fault: Fault, log| {
-            let (module, version) = run.identify(fault.call.slot, Some(fault.call)).unwrap_or_default();
-            let (module, scenario) = (module.to_owned(), run.scenario.clone());
-            Failure { module, version, scenario, time: fault.time, cause: fault.cause, log }
-        };
+        let failure_of = |fault, log| Failure::new(run, fault, log);
         let (note, failure, rows) = match ending {
             Ending::Done(note) => (Some(note.clone()), None, note.rows),
             Ending::Failed { fault, rows, log } => (None, Some(failure_of(fault, log)), rows),
         };
         let cleanup = note.as_ref().and_then(|note| note.summary.cleanup.clone());
+        let cleanup = cleanup.filter(|fault| fault.kind != FaultKind::Machine);
         let unclean = cleanup.iter().map(|fault| engine::Warning {
             slot: fault.call.slot,
             topic: "its end".into(),

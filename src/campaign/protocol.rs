@@ -1,11 +1,15 @@
 //! What a supervisor and its worker say to each other.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Note};
+use super::job::{Environments, Job, Note};
+use super::run_folder::RunFolder;
+use crate::digest::Digest;
 use crate::engine::{Fault, Restart};
+use crate::os::process::End;
 
 /// The crash buffer's name in the worker's scratch folder.
 pub const CRASH_BUFFER: &str = "crash-buffer";
@@ -17,6 +21,10 @@ pub struct Order {
     pub threads: usize,
     /// A folder of the worker's own.
     pub scratch: PathBuf,
+    pub folder: RunFolder,
+    /// The job's, which leaves them out wherever it is written.
+    pub env: Environments,
+    pub writers: BTreeSet<Digest>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,8 +36,8 @@ pub enum Message {
     /// The last row is written, and the instances are about to be freed.
     Simulated(Note),
     Finished(Result<Note, Unfinished>),
-    /// The run's process is gone, as the text says, and the worker is ready for the next order.
-    Exited(String),
+    /// The run's process is gone, and the worker is ready for the next order.
+    Exited(End),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! The supervisor's side of one worker: gives it a job, and watches for a crash, a hang or an interrupt.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::process::Stdio;
@@ -8,7 +10,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior};
 
@@ -16,12 +18,14 @@ use super::CampaignError;
 use super::crash_buffer::{CrashBuffer, Parts};
 use super::job::{Job, Note, Round};
 use super::protocol::{CRASH_BUFFER, Message, Order, Unfinished, broken};
+use super::run_folder::RunFolder;
 use super::tail::{Tail, plain_line};
 use super::unpacked_fmus::{Attempt, conclude};
+use crate::digest::Digest;
 use crate::engine::{Call, CallCounters, Fault, FaultKind, Restart, Run};
 use crate::os::messages::{decode, encode};
-use crate::os::process::{Family, describe_exit};
-use crate::os::{Launcher, locked};
+use crate::os::process::{End, Family};
+use crate::os::{Launcher, files, locked};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long a worker gets to leave of its own accord.
@@ -30,21 +34,23 @@ const GRACE: Duration = Duration::from_secs(1);
 const CLEANUP: Duration = Duration::from_secs(30);
 
 pub struct Worker {
-    child: Child,
     orders: Option<ChildStdin>,
     messages: mpsc::Receiver<Message>,
     /// What the FMUs printed.
     console: Arc<Mutex<Tail>>,
     crash_buffer: Option<CrashBuffer>,
     // Dropped in this order: the processes go before their files.
-    _family: Family,
+    family: Family,
     scratch: TempDir,
+    runs: usize,
 }
 
 /// How watching a job ended.
 enum Event {
     Finished(Result<Note, Unfinished>),
-    Died(String),
+    Died(End),
+    /// An instance has written into the shared working folder.
+    Spoilt,
     Hung(Call, Duration),
     Interrupted,
 }
@@ -60,77 +66,97 @@ impl Worker {
         // The worker knows its folder before that exists, and so can remove it whenever this process is killed.
         let name = format!("adioss-{:016x}", RandomState::new().hash_one(()));
         let mut command = Command::from(launcher.command("worker"));
-        command.args([&name, super::worker::VERSION]);
-        let (mut child, family) =
-            Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-        let scratch = tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir()?;
+        command.args([&name, super::worker::VERSION]).env_remove(super::slurm::MODULE_ENV);
+        let mut family = Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        let (child, scratch) =
+            (&mut family.child, files::private_folder(tempfile::Builder::new().prefix(&name).rand_bytes(0))?);
         let (sender, messages) = mpsc::channel(256);
         let console = Arc::<Mutex<Tail>>::default();
         child.stdout.take().map(|pipe| tokio::spawn(read_messages(pipe, sender)));
         child.stderr.take().map(|pipe| tokio::spawn(read_console(pipe, console.clone())));
-        Ok(Self { orders: child.stdin.take(), child, messages, console, crash_buffer: None, _family: family, scratch })
+        Ok(Self { orders: child.stdin.take(), messages, console, crash_buffer: None, family, scratch, runs: 0 })
     }
 
     /// Whether it can take another job.
     pub fn is_ready(&mut self) -> bool {
-        self.orders.is_some() && matches!(self.child.try_wait(), Ok(None))
+        self.orders.is_some() && !self.messages.is_closed()
     }
 
-    /// Closing the pipe makes the worker end its run, wait for it and leave.
-    pub async fn dismiss(&mut self) {
+    /// Closing the pipe makes the worker end its run, wait for it and leave. Gives how it ended.
+    pub async fn dismiss(&mut self) -> End {
         self.orders = None;
-        if tokio::time::timeout(GRACE, self.child.wait()).await.is_err() {
-            _ = self.child.kill().await;
-        }
+        _ = tokio::time::timeout(GRACE, async { while self.messages.recv().await.is_some() {} }).await;
+        self.family.kill();
+        self.family.child.wait().await.map_or_else(|error| End { how: error.to_string(), was_killed: true }, End::from)
     }
 
-    /// Gives `None` after a crash with several FMUs at work, when only a run on one thread can tell whose it was.
+    /// One start of a job. The FMUs that write into their working folders are added to `writers`.
     pub async fn attend(
         &mut self,
         round: &Round<'_>,
         index: usize,
         restart: Restart,
         threads: usize,
-    ) -> Result<Option<Attempt>, CampaignError> {
-        let job = &round.jobs[index];
-        let path = self.scratch.path().join(CRASH_BUFFER);
-        let unwritable = |error| CampaignError::Broken(format!("cannot write {}: {error}", path.display()));
-        let crash_buffer = CrashBuffer::prepare(self.crash_buffer.take(), &path, &job.run).map_err(unwritable)?;
+        writers: &RefCell<BTreeSet<Digest>>,
+    ) -> Result<Attempt, CampaignError> {
+        let (job, scratch) = (&round.jobs[index], self.scratch.path().to_owned());
+        self.runs += 1;
+        let folder =
+            RunFolder::create(scratch.join(format!("run-{}", self.runs))).map_err(|error| self.unwritable(error))?;
+        let (env, known) = (job.env.clone(), writers.borrow().clone());
+        let order = Order { job: job.clone(), restart, threads, scratch, folder, env, writers: known };
+        let attempt = self.carry_out(round, index, &order).await;
+        let written = job.run.slots().into_iter().enumerate().filter(|(slot, _)| order.folder.has_written(*slot));
+        writers.borrow_mut().extend(written.map(|(_, slot)| slot.digest));
+        order.folder.remove();
+        attempt
+    }
+
+    fn unwritable(&self, error: io::Error) -> CampaignError {
+        CampaignError::Broken(format!("cannot write to {}: {error}", self.scratch.path().display()))
+    }
+
+    async fn carry_out(&mut self, round: &Round<'_>, index: usize, order: &Order) -> Result<Attempt, CampaignError> {
+        let (job, path, mut bytes) = (&order.job, order.scratch.join(CRASH_BUFFER), Vec::new());
+        let crash_buffer =
+            CrashBuffer::prepare(self.crash_buffer.take(), &path, &job.run).map_err(|error| self.unwritable(error))?;
         let parts = crash_buffer.parts(&job.run);
-        let (order, mut bytes) =
-            (Order { job: job.clone(), restart, threads, scratch: self.scratch.path().to_owned() }, Vec::new());
-        encode(&order, &[], &mut bytes).map_err(|error| CampaignError::Broken(error.to_string()))?;
-        self.console_lines();
+        encode(order, &[], &mut bytes).map_err(|error| CampaignError::Broken(error.to_string()))?;
+        self.console_lines(job);
         if let Some(orders) = &mut self.orders {
             // If the worker is gone, its other pipe says so.
             _ = orders.write_all(&bytes).await;
         }
         let mut heard = Heard { logs: vec![Tail::default(); job.run.slots().len()], simulated: None };
-        let event = self.watch(round, index, parts.counters, &mut heard).await;
+        let event = self.watch(round, index, parts.counters, &order.folder, &mut heard).await;
         let calls: Vec<Call> = parts.counters.calls().map(|(call, _)| call).collect();
+        let is_spoilt = heard.simulated.is_none() && order.folder.is_spoilt();
         if !matches!(event, Event::Finished(Ok(_) | Err(Unfinished::Restart(_)))) {
             self.dismiss().await;
         }
         let time = time_reached(&job.run, parts.counters);
         let fault = |call, kind, cause| Err(Unfinished::Fault(Fault { call, time, kind, cause }));
-        let first = Call { slot: 0, version: 0 };
-        let result = match (&event, calls.as_slice()) {
+        let first = calls.first().copied().unwrap_or(Call { slot: 0, version: 0 });
+        let result = match (&event, calls.len()) {
+            (Event::Finished(result), _) => result.clone(),
             (Event::Interrupted, _) => fault(first, FaultKind::Result, "was interrupted".into()),
+            (Event::Spoilt, _) => Err(Unfinished::Restart(Restart::isolating())),
+            _ if is_spoilt => Err(Unfinished::Restart(Restart::isolating())),
             (Event::Hung(call, limit), _) => {
                 let advice = if heard.simulated.is_none() { " (if it is only slow, raise --timeout)" } else { "" };
                 fault(*call, FaultKind::Hang, format!("hung: a call took more than {} s{advice}", limit.as_secs_f64()))
             }
-            (Event::Died(how), [call]) => fault(*call, FaultKind::Error, format!("crashed ({how})")),
-            // A thread of its own, in the library that has just been unloaded.
-            (Event::Died(how), []) if heard.simulated.is_some() && job.run.unloads => {
+            (Event::Died(End { how, was_killed: true }), _) => {
+                fault(first, FaultKind::Machine, format!("was killed from outside ({how})"))
+            }
+            // In no call, it was a thread of its own, in the library that has just been unloaded.
+            (Event::Died(End { how, .. }), calls) if calls == 1 || heard.simulated.is_some() && job.run.unloads => {
                 fault(first, FaultKind::Error, format!("crashed ({how})"))
             }
-            (Event::Died(_), [_, _, ..]) => return Ok(None),
-            (Event::Died(how), []) => Err(broken(format!(
+            (Event::Died(End { how, .. }), _) => Err(broken(format!(
                 "its process ended ({how}) outside any FMU call. {}",
-                self.console_lines().join(" ")
+                self.console_lines(job).join(" ")
             ))),
-            (Event::Finished(result), _) => result.clone(),
         };
         let result = match (heard.simulated, result) {
             (Some(mut note), Err(unfinished)) if !matches!(event, Event::Finished(_)) => {
@@ -141,15 +167,22 @@ impl Worker {
             }
             (_, result) => result,
         };
-        let printed = || self.console_lines().into_iter().map(|line| format!("(printed) {line}"));
+        let printed = || self.console_lines(job).into_iter().map(|line| format!("(printed) {line}"));
         let log =
             |slot: usize| heard.logs.get_mut(slot).map(Tail::take).into_iter().flatten().chain(printed()).collect();
         let ending = conclude(job, parts, result, log)?;
         self.crash_buffer = Some(crash_buffer);
-        Ok(Some(ending))
+        Ok(ending)
     }
 
-    async fn watch(&mut self, round: &Round<'_>, index: usize, counters: CallCounters<'_>, heard: &mut Heard) -> Event {
+    async fn watch(
+        &mut self,
+        round: &Round<'_>,
+        index: usize,
+        counters: CallCounters<'_>,
+        folder: &RunFolder,
+        heard: &mut Heard,
+    ) -> Event {
         let mut poll = tokio::time::interval_at(Instant::now() + POLL, POLL);
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         // For each slot, the call that was last seen and for how many polls. Counting polls leaves out time asleep.
@@ -172,10 +205,7 @@ impl Worker {
                         continue;
                     }
                     Some(Message::Exited(how)) => Event::Died(how),
-                    None => {
-                        self.dismiss().await;
-                        Event::Died(self.child.wait().await.map_or_else(|error| error.to_string(), describe_exit))
-                    }
+                    None => Event::Died(self.dismiss().await),
                 },
                 _ = poll.tick() => {
                     let is_over = heard.simulated.is_some() || finished.is_some();
@@ -192,6 +222,7 @@ impl Worker {
                     let event = match hung {
                         Some(call) => Event::Hung(call, limit),
                         None if is_late || round.settings.interrupt.is_requested() => Event::Interrupted,
+                        None if !is_over && folder.is_spoilt() => Event::Spoilt,
                         None => continue,
                     };
                     self.dismiss().await;
@@ -202,8 +233,9 @@ impl Worker {
         }
     }
 
-    fn console_lines(&self) -> Vec<String> {
-        locked(&self.console).take()
+    fn console_lines(&self, job: &Job) -> Vec<String> {
+        let redacted = |line| job.env.values().fold(line, |line: String, env| env.redact(&line));
+        locked(&self.console).take().into_iter().map(redacted).collect()
     }
 }
 

@@ -8,11 +8,12 @@ use super::CampaignError;
 use super::crash_buffer::{Parts, Recorder};
 use super::fmu_log::{InstanceLog, Listener};
 use super::job::{Ending, Job, Note};
+use super::placement::{self, Host, Surroundings};
 use super::protocol::{Unfinished, broken};
 use crate::digest::Digest;
-use crate::engine::{EngineError, Master, Materials, Restart, Unpacked};
-use crate::fmu::{self, Source};
-use crate::os::{Launcher, process};
+use crate::engine::{EngineError, Master, Materials, Placed, Restart};
+use crate::fmu::{self, Place, Source};
+use crate::os::{changes, process};
 
 /// Keeps FMUs read and unpacked from one job to the next.
 #[derive(Default)]
@@ -20,6 +21,7 @@ pub struct UnpackedFmus {
     fmus: HashMap<Digest, Arc<dyn Source>>,
     /// As many folders as one run has had instances of that FMU.
     folders: HashMap<Digest, Vec<PathBuf>>,
+    unpackings: usize,
 }
 
 /// Where and how a job is carried out.
@@ -31,12 +33,12 @@ pub struct RunContext<'a> {
     pub restart: &'a Restart,
     /// Whether the libraries are unloaded at the end.
     pub unloads: bool,
-    pub launcher: Option<&'a Launcher>,
+    pub surroundings: Option<Surroundings<'a>>,
     pub threads: usize,
 }
 
 impl UnpackedFmus {
-    /// Reads and unpacks what `job` needs. No FMU code runs.
+    /// Reads and unpacks what `job` needs, and again what an earlier run has written to. No FMU code runs.
     pub fn prepare(&mut self, job: &Job, scratch: &Path) -> Result<(), Unfinished> {
         for (digest, path) in &job.fmus {
             if !self.fmus.contains_key(digest) {
@@ -49,12 +51,18 @@ impl UnpackedFmus {
         }
         for (digest, copy) in copies(job) {
             let folders = self.folders.entry(digest).or_default();
-            if copy == folders.len() {
-                let folder = scratch.join(format!("{}-{copy}", digest.short()));
+            if folders.get(copy).is_none_or(|folder| changes::has_changed(folder)) {
+                self.unpackings += 1;
+                let folder = scratch.join(format!("{}-{}", digest.short(), self.unpackings));
                 let fmu = self.fmus.get(&digest).ok_or_else(|| broken("an FMU is missing"))?;
                 fmu.unpack(&folder).map_err(broken)?;
-                folders.first().zip(fmu.as_fmu()).inspect(|(first, fmu)| fmu.share_stateless_library(first, &folder));
-                folders.push(folder);
+                let first = folders.first().filter(|_| copy > 0);
+                first.zip(fmu.as_fmu()).inspect(|(first, fmu)| fmu.share_stateless_library(first, &folder));
+                changes::watch(&folder).map_err(broken)?;
+                match folders.get_mut(copy) {
+                    Some(changed) => _ = std::fs::remove_dir_all(std::mem::replace(changed, folder)),
+                    None => folders.push(folder),
+                }
             }
         }
         Ok(())
@@ -62,20 +70,25 @@ impl UnpackedFmus {
 
     /// Runs a prepared job. If it does not finish, `report` is called before the instances are freed, which may crash.
     pub fn execute<T>(&self, job: &Job, context: RunContext, report: impl FnOnce(Result<Note, Unfinished>) -> T) -> T {
-        let logs = match InstanceLog::all_of(job, &context.listener) {
+        let env = context.surroundings.as_ref().map_or(&job.env, |surroundings| surroundings.env);
+        let logs = match InstanceLog::all_of(job, env, &context.listener) {
             Ok(logs) => logs,
             Err(error) => return report(Err(broken(format!("cannot write down the FMUs' messages: {error}")))),
         };
-        let unpacked = |((digest, copy), log): ((Digest, usize), &Arc<InstanceLog>)| Unpacked {
-            source: &*self.fmus[&digest],
-            folder: &self.folders[&digest][copy],
-            log: log.clone(),
+        let unpacked = |(digest, copy): (Digest, usize)| (&*self.fmus[&digest], self.folders[&digest][copy].as_path());
+        let unpacked: Vec<(&dyn Source, &Path)> = copies(job).into_iter().map(unpacked).collect();
+        let hosts = match placement::place(job, &unpacked, context.restart, context.surroundings.as_ref()) {
+            Ok(hosts) => hosts,
+            Err(error) => return report(Err(broken(format!("cannot prepare a working folder in TMPDIR: {error}")))),
+        };
+        let placed = |((&(source, folder), host), log): ((_, Host), &Arc<InstanceLog>)| Placed {
+            source,
+            place: host.map(|own_process| Place { folder, log: log.clone(), own_process }),
         };
         let materials = Materials {
-            slots: copies(job).into_iter().zip(&logs).map(unpacked).collect(),
+            slots: unpacked.iter().zip(hosts).zip(&logs).map(placed).collect(),
             inputs: job.inputs.as_deref(),
             recording: job.recording.as_deref(),
-            launcher: context.launcher,
             threads: context.threads,
             counters: context.parts.counters,
             restart: context.restart,
@@ -93,7 +106,11 @@ fn copies(job: &Job) -> Vec<(Digest, usize)> {
 fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<InstanceLog>]) -> Result<Note, Unfinished> {
     let cpu_before = process::cpu_seconds();
     let mut recorder = Recorder::create(context.parts, job).map_err(broken)?;
-    let mut summary = master.run(&mut recorder).map_err(|error| match error {
+    let simulated = master.run(&mut recorder);
+    if context.surroundings.as_ref().is_some_and(|surroundings| surroundings.folder.is_spoilt()) {
+        return Err(Unfinished::Restart(Restart::isolating()));
+    }
+    let mut summary = simulated.map_err(|error| match error {
         EngineError::Fault(fault) => Unfinished::Fault(*fault),
         EngineError::Restart(restart) => Unfinished::Restart(restart),
         other => broken(other),
@@ -101,7 +118,7 @@ fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<Inst
     summary.warnings.extend(logs.iter().filter_map(|log| log.warning()));
     let writer = recorder.into_writer().map_err(broken)?;
     let (rows, cpu_seconds) = (context.parts.counters.rows(), process::cpu_seconds() - cpu_before);
-    let mut note = Note { key: job.key, rows, checksum: writer.checksum(), cpu_seconds, summary };
+    let mut note = Note { key: job.key, stamp: job.stamp, rows, checksum: writer.checksum(), cpu_seconds, summary };
     (context.simulated)(&note);
     note.summary.cleanup = master.finish(context.unloads);
     // Only now does it include the instances that had a process of their own.

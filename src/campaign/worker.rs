@@ -5,6 +5,7 @@ use std::io::{self};
 use std::sync::{Arc, Mutex};
 
 use super::crash_buffer::CrashBuffer;
+use super::placement::Surroundings;
 use super::protocol::{CRASH_BUFFER, Message, Order, broken};
 use super::unpacked_fmus::{RunContext, UnpackedFmus};
 use crate::os::messages::{Receiver, Sender};
@@ -63,7 +64,7 @@ fn carry_out(fmus: &UnpackedFmus, order: &Order, launcher: &Launcher, outbox: &O
         simulated: &|note| outbox.send(&Message::Simulated(note.clone())),
         restart: &order.restart,
         unloads: order.job.run.unloads,
-        launcher: Some(launcher),
+        surroundings: Some(Surroundings { launcher, folder: &order.folder, env: &order.env, writers: &order.writers }),
         threads: order.threads,
     };
     fmus.execute(&order.job, context, report);

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject};
+use super::flags::{Execution, Reporting, Subject, inputs_of};
 use super::gate::unattended;
+use super::outputs::{self, Writes};
 use super::tables::write_tables;
 use crate::gate::accept::{self, Delivery};
 use crate::report::Report;
@@ -29,8 +30,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let Args { subject, module, candidate, reporting, execution } = &args;
-    unattended("Supplier acceptance", &subject.workflow, reporting, || {
+    let inputs = inputs_of(&subject.workflow).map(|inputs| [inputs, vec![candidate.clone()]].concat());
+    unattended("Supplier acceptance", &subject.workflow, reporting, Writes::TablesAndBundles, inputs, || {
         let delivery = Delivery::new(&subject.workflow, module, candidate, &subject.scenarios)?;
+        execution.fmu_log.iter().try_for_each(|log| outputs::check(log, std::slice::from_ref(candidate)))?;
         let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
         let acceptance = accept::accept(&delivery, &campaign, &reporting.out)?;
         write_tables(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;

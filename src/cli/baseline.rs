@@ -16,9 +16,6 @@ pub struct Args {
     /// Why this state is approved; it is kept in the baseline
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    /// Simulate even if the store has the runs, and replace them: for a change outside the files
-    #[arg(long)]
-    fresh: bool,
     #[command(flatten)]
     voice: Voice,
     #[command(flatten)]
@@ -29,7 +26,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let workflow = baseline::load_without_updates(&args.subject.workflow)?;
     let scenarios = workflow.select(&args.subject.scenarios)?;
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
-    let approval = baseline::approve(&workflow, &scenarios, args.reason, args.fresh, &campaign)?;
+    let approval = baseline::approve(&workflow, &scenarios, args.reason, &campaign)?;
     args.voice.warn(sentences::warnings(&approval.warnings));
     args.voice.answer(&gates::baseline::json(&approval), || gates::baseline::text(&approval))?;
     Ok(Exit::Answered)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::exit::{Exit, Stop};
 use super::flags::{Columns, Reporting, columns, number_of};
 use super::gate::unattended;
+use super::outputs::Writes;
 use crate::compare::tables;
 use crate::compare::tube::Tube;
 use crate::report::comparison;
@@ -38,10 +39,17 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let tube = Tube { tolerance: args.tolerance, time: args.time_tolerance };
-    unattended("Comparison", &args.actual, &args.reporting, || {
-        let comparison =
-            tables::compare(&args.reference, &args.actual, tube, &args.signals.concat()).map_err(Stop::usage)?;
-        args.reporting.publish(comparison::report(&comparison))?;
-        Ok(if comparison.failed().is_empty() { Exit::Answered } else { Exit::GateFailed })
-    })
+    unattended(
+        "Comparison",
+        &args.actual,
+        &args.reporting,
+        Writes::Reports,
+        Some(vec![args.reference.clone(), args.actual.clone()]),
+        || {
+            let comparison =
+                tables::compare(&args.reference, &args.actual, tube, &args.signals.concat()).map_err(Stop::usage)?;
+            args.reporting.publish(comparison::report(&comparison))?;
+            Ok(if comparison.failed().is_empty() { Exit::Answered } else { Exit::GateFailed })
+        },
+    )
 }

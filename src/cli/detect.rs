@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
 use super::flags::{Columns, Reporting, columns};
+use super::outputs::{self, Writes};
 use crate::detect::{Latent, Method, Norm, Options};
 use crate::diagnose::from_tables::{Files, examine};
 use crate::engine::ReplayKind;
@@ -113,7 +114,9 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let files =
         Files { switched: args.switched, reference: args.reference, replay: args.replay, workflow: args.workflow };
     let reporting = args.reporting;
-    reporting.prepare()?;
+    let inputs = [&files.switched[..], &files.reference, &files.replay, files.workflow.as_slice()].concat();
+    outputs::clear(&reporting.out, Writes::Reports, Some(&inputs))?;
+    outputs::create(&reporting.out)?;
     let cores = std::thread::available_parallelism().ok();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.min(cores).map_or(0, usize::from));
     let findings = threads.build().map_err(Stop::usage)?.install(|| examine(&files, options))?;

@@ -1,7 +1,8 @@
 //! `adioss diagnose`: names the updates that moved a KPI.
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject, number_of};
+use super::flags::{Execution, Reporting, Subject, inputs_of, number_of};
+use super::outputs::{self, Writes};
 use super::tables::write_tables;
 use crate::bundle;
 use crate::diagnose::{self, Context, Options};
@@ -26,7 +27,7 @@ pub struct Args {
     /// Stop at the suspects, without the runs that prove them
     #[arg(long)]
     no_confirm: bool,
-    /// The most to simulate, in runs of W0. Runs from the store are free
+    /// The most to simulate, in runs of W0.
     #[arg(long, value_name = "RUNS", value_parser = number_of("runs"), allow_negative_numbers = true)]
     budget: Option<f64>,
     /// Where the design of `--method factorial` starts from
@@ -51,10 +52,11 @@ pub fn diagnose(
     reporting: &Reporting,
     execution: &Execution,
 ) -> Result<Exit, Stop> {
+    outputs::clear(&reporting.out, Writes::TablesAndBundles, inputs_of(&subject.workflow).as_deref())?;
     let workflow = Workflow::load(&subject.workflow)?;
     let scenarios = workflow.select(&subject.scenarios)?;
     diagnose::check(&workflow, &scenarios, options)?;
-    reporting.prepare()?;
+    outputs::create(&reporting.out)?;
     reporting.voice.warn(&workflow.warnings);
     let campaign = execution.campaign(&workflow.path, &reporting.voice)?;
     let mut diagnosis = diagnose::diagnose(&Context::new(&workflow, &scenarios, options, &campaign)?)?;

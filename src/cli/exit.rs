@@ -49,8 +49,8 @@ impl From<StudyError> for Stop {
 }
 
 /// Ctrl-C winds up a round of runs in order, and at any other moment ends the command at once.
-pub fn on_signals() -> Result<Interrupt, Stop> {
-    Interrupt::on_signals(|| std::process::exit(Exit::Interrupted as i32)).map_err(Stop::usage)
+pub fn on_signals(on_hangup: bool) -> Result<Interrupt, Stop> {
+    Interrupt::on_signals(on_hangup, || std::process::exit(Exit::Interrupted as i32)).map_err(Stop::usage)
 }
 
 macro_rules! through_study_error {

@@ -8,10 +8,13 @@ use serde::Serialize;
 
 use super::console;
 use super::exit::{Stop, on_signals};
+use super::outputs;
 use super::slurm::SlurmFlags;
 use crate::campaign::{self, Campaign, Executor};
+use crate::gate::baseline::Baseline;
 use crate::os::Launcher;
 use crate::report::{Report, ReportError};
+use crate::workflow::named_files;
 
 /// Where the store is.
 #[derive(clap::Args, Clone, Default)]
@@ -42,6 +45,9 @@ pub struct Execution {
     /// How long one call into an FMU may take [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// Take no run from the store, not even of sealed modules
+    #[arg(long)]
+    pub fresh: bool,
     /// Write every message of every FMU to this file. No run is then taken from the store
     #[arg(long, value_name = "FILE")]
     pub fmu_log: Option<PathBuf>,
@@ -71,6 +77,9 @@ pub fn number_of(unit: &'static str) -> impl Fn(&str) -> Result<f64, String> + C
 impl Execution {
     /// A campaign for this workflow file, which Ctrl-C winds up in order.
     pub fn campaign(&self, workflow: &Path, voice: &Voice) -> Result<Campaign, Stop> {
+        if let Some(log) = &self.fmu_log {
+            outputs::check(log, &inputs_of(workflow).unwrap_or_default())?;
+        }
         let launcher =
             Launcher::this_program().map_err(|error| Stop::usage(format!("cannot find adioss itself: {error}")))?;
         let executor = match self.executor {
@@ -81,10 +90,17 @@ impl Execution {
         settings.jobs = self.jobs.map_or(settings.jobs, usize::from);
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
         settings.progress = console::progress_bar().filter(|_| !voice.quiet);
+        settings.fresh = self.fresh;
         settings.fmu_log.clone_from(&self.fmu_log);
-        settings.interrupt = on_signals()?;
+        // Jobs on a cluster outlive a lost terminal, and the same command reattaches to them.
+        settings.interrupt = on_signals(self.executor == Place::Local)?;
         Ok(Campaign::open(settings)?)
     }
+}
+
+/// All that a command on this workflow reads, or `None` if the workflow cannot be read.
+pub fn inputs_of(workflow: &Path) -> Option<Vec<PathBuf>> {
+    Some([named_files(workflow)?, vec![Baseline::path(workflow)]].concat())
 }
 
 /// What is printed.
@@ -138,13 +154,6 @@ impl Reporting {
             return console::verbatim(report.json());
         }
         console::answer(&format!("{}\n\nReport: {}", report.text().trim_end(), page.display()))
-    }
-
-    /// Makes the folder before any run is spent on a report that cannot be written.
-    pub fn prepare(&self) -> Result<(), Stop> {
-        let failed =
-            |error| Stop::usage(format!("cannot write to {}: {error}; choose another --out", self.out.display()));
-        std::fs::create_dir_all(&self.out).and_then(|()| tempfile::tempfile_in(&self.out)).map(drop).map_err(failed)
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let launcher = Launcher::this_program().map_err(Stop::usage)?;
-    let interrupt = on_signals()?;
+    let interrupt = on_signals(true)?;
     node::serve(&args.batch, args.task, &launcher, &interrupt)?;
     Ok(Exit::Answered)
 }

@@ -15,6 +15,7 @@ mod host;
 mod init;
 mod inspect;
 mod job;
+mod outputs;
 mod regress;
 mod run;
 mod schedule;

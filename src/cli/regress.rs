@@ -1,8 +1,9 @@
 //! `adioss regress`: the nightly gate.
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject};
+use super::flags::{Execution, Reporting, Subject, inputs_of};
 use super::gate::unattended;
+use super::outputs::Writes;
 use super::tables::write_tables;
 use crate::error::StudyError;
 use crate::findings::Diagnosis;
@@ -16,13 +17,10 @@ use crate::workflow::read_document;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adioss regress workflow.yaml
-  adioss regress workflow.yaml --fresh --store /srv/adioss")]
+  adioss regress workflow.yaml --store /srv/adioss")]
 pub struct Args {
     #[command(flatten)]
     subject: Subject,
-    /// Simulate again and compare with the stored results: this catches a change outside the files
-    #[arg(long)]
-    fresh: bool,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
@@ -30,20 +28,27 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, fresh, reporting, execution } = &args;
-    unattended("Regression gate", &subject.workflow, reporting, || {
-        read_document(&subject.workflow)?;
-        let baseline = Baseline::read(&subject.workflow).map_err(StudyError::from)?;
-        let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
-        let regression = regress(&subject.workflow, &subject.scenarios, *fresh, &baseline, &campaign, &reporting.out)?;
-        let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
-        write_tables(&reporting.out, findings.has_scenarios, pairs, switched)?;
-        reporting.publish(Report::of(findings, Command::Regress(&regression)))?;
-        Ok(match regression.ruling {
-            Ruling::Passed => Exit::Answered,
-            Ruling::Failed => Exit::GateFailed,
-            Ruling::Incomplete => Exit::Usage,
-            Ruling::ReferenceFailed => Exit::SimulationFailed,
-        })
-    })
+    let Args { subject, reporting, execution } = &args;
+    unattended(
+        "Regression gate",
+        &subject.workflow,
+        reporting,
+        Writes::TablesAndBundles,
+        inputs_of(&subject.workflow),
+        || {
+            read_document(&subject.workflow)?;
+            let baseline = Baseline::read(&subject.workflow).map_err(StudyError::from)?;
+            let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
+            let regression = regress(&subject.workflow, &subject.scenarios, &baseline, &campaign, &reporting.out)?;
+            let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
+            write_tables(&reporting.out, findings.has_scenarios, pairs, switched)?;
+            reporting.publish(Report::of(findings, Command::Regress(&regression)))?;
+            Ok(match regression.ruling {
+                Ruling::Passed => Exit::Answered,
+                Ruling::Failed => Exit::GateFailed,
+                Ruling::Incomplete => Exit::Usage,
+                Ruling::ReferenceFailed => Exit::SimulationFailed,
+            })
+        },
+    )
 }

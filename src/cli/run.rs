@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Subject, Voice};
+use super::flags::{Execution, Subject, Voice, inputs_of};
+use super::outputs::{self, Writes};
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::scan::{self, KpiValue, Part};
 use crate::diagnose::switched::{self, Variant};
@@ -22,7 +25,7 @@ use crate::workflow::{Kpi, Scenario, Workflow};
   adioss run workflow.yaml -o w0.csv
   adioss run workflow.yaml --update battery,motor -o mix.parquet
   adioss run workflow.yaml --doe -o switched.csv --replay replay.csv")]
-#[command(group(clap::ArgGroup::new("switched").args(["doe", "doe_inverse"]).conflicts_with_all(["update", "fresh"])))]
+#[command(group(clap::ArgGroup::new("switched").args(["doe", "doe_inverse"]).conflicts_with("update")))]
 pub struct Args {
     #[command(flatten)]
     subject: Subject,
@@ -41,9 +44,6 @@ pub struct Args {
     /// Also write the switched run's replay table, T0*
     #[arg(long, value_name = "TABLE", requires = "switched")]
     replay: Option<PathBuf>,
-    /// Simulate even if the store has the run
-    #[arg(long)]
-    fresh: bool,
     /// Also write report.json into this folder
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     out: Option<PathBuf>,
@@ -54,10 +54,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
+    let inputs = inputs_of(&args.subject.workflow);
+    args.out.iter().try_for_each(|out| outputs::clear(out, Writes::Reports, inputs.as_deref()))?;
     let workflow = Workflow::load(&args.subject.workflow)?;
     let scenarios = workflow.select(&args.subject.scenarios)?;
     let mix = mix(&workflow, &args.update)?;
-    check_destinations(&args, &workflow, &scenarios)?;
+    check_destinations(&args, &inputs.unwrap_or_default(), &scenarios)?;
+    args.out.iter().try_for_each(|out| outputs::create(out))?;
     args.voice.warn(&workflow.warnings);
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
     let mut report = RunReport::default();
@@ -81,7 +84,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let json = report.json(Cost::so_far(&campaign, &workflow, &scenarios)?.runs);
     if let Some(folder) = &args.out {
         let json = format!("{json:#}\n");
-        let written = std::fs::create_dir_all(folder).and_then(|()| files::replace(&folder.join("report.json"), json));
+        let written = files::replace(&folder.join("report.json"), json);
         written.map_err(|error| Stop::usage(format!("cannot write to {}: {error}", folder.display())))?;
     }
     args.voice.answer(&json, || report.text(text, scenarios.len() > 1))?;
@@ -108,9 +111,9 @@ fn mix(workflow: &Workflow, names: &[String]) -> Result<Mix, Stop> {
 }
 
 /// Refuses, before any run is spent, what could not be written or would overwrite an input.
-fn check_destinations(args: &Args, workflow: &Workflow, scenarios: &[&Scenario]) -> Result<(), Stop> {
-    if args.output.is_some() && args.output == args.replay {
-        return Err(Stop::usage("-o and --replay name the same file; give each its own"));
+fn check_destinations(args: &Args, inputs: &[PathBuf], scenarios: &[&Scenario]) -> Result<(), Stop> {
+    if ![&args.output, &args.replay, &args.execution.fmu_log].into_iter().flatten().all_unique() {
+        return Err(Stop::usage("two of -o, --replay and --fmu-log name the same file; give each its own"));
     }
     for path in args.output.iter().chain(&args.replay) {
         Writer::check_name(path)?;
@@ -118,11 +121,7 @@ fn check_destinations(args: &Args, workflow: &Workflow, scenarios: &[&Scenario])
             let names = words::list(scenarios.iter().map(|scenario| &scenario.name));
             return Err(Stop::usage(format!("a table holds one scenario; choose among {names} with --scenario")));
         }
-        let is_this =
-            |input: &Path| input.canonicalize().is_ok_and(|input| path.canonicalize().is_ok_and(|path| path == input));
-        if workflow.scenarios.iter().flat_map(|scenario| &scenario.inputs).any(|inputs| is_this(&inputs.path)) {
-            return Err(Stop::usage(format!("{} is a scenario's own table; write to another file", path.display())));
-        }
+        outputs::check(path, inputs)?;
     }
     Ok(())
 }
@@ -146,11 +145,11 @@ fn simulate(
     }
     let plan = |scenario: &&Scenario| {
         let run = Run::of(workflow, scenario, mix)?;
-        let needs_all = args.output.is_some() || (!args.fresh && campaign.stored(&run).is_some());
+        let needs_all = args.output.is_some() || campaign.stored(&run).is_some();
         Ok(if needs_all { run } else { run.recording(&workflow.watched_columns()) })
     };
     let runs = scenarios.iter().map(plan).collect::<Result<Vec<_>, StudyError>>()?;
-    Ok(if args.fresh { campaign.run_fresh(&runs) } else { campaign.run(&runs) }?)
+    Ok(campaign.run_checked(&runs)?)
 }
 
 /// As opposed to a control that went before it.

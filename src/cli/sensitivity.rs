@@ -1,7 +1,8 @@
 //! `adioss sensitivity`: which uncertain parameter drives a KPI or a curve.
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject};
+use super::flags::{Execution, Reporting, Subject, inputs_of};
+use super::outputs::{self, SAMPLES, Writes};
 use crate::report::Report;
 use crate::sensitivity::Study;
 use crate::table;
@@ -29,12 +30,13 @@ pub struct Args {
 }
 
 pub fn run(Args { subject, reporting, execution }: Args) -> Result<Exit, Stop> {
+    outputs::clear(&reporting.out, Writes::Samples, inputs_of(&subject.workflow).as_deref())?;
     let workflow = Workflow::load(&subject.workflow)?;
     let (scenarios, study) = (workflow.select(&subject.scenarios)?, Study::new(&workflow)?);
-    reporting.prepare()?;
+    outputs::create(&reporting.out)?;
     let found = study.run(&scenarios, &execution.campaign(&subject.workflow, &reporting.voice)?)?;
 
-    table::write(&reporting.out.join("samples.csv"), &found.table)?;
+    table::write(&reporting.out.join(SAMPLES), &found.table)?;
     reporting.publish(Report::of_sensitivity(&found))?;
     Ok(if found.failures.is_empty() { Exit::Answered } else { Exit::SimulationFailed })
 }

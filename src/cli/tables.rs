@@ -21,3 +21,9 @@ pub fn write_tables(folder: &Path, has_scenarios: bool, pairs: &[Pair], switched
     }
     Ok(())
 }
+
+/// Whether [`write_tables`] may give a file this name.
+pub fn is_name(file: &str) -> bool {
+    let stem = file.strip_suffix(".csv").and_then(|stem| stem.rsplit('.').next());
+    stem.is_some_and(|stem| ["reference", "updated", "switched", "replay"].contains(&stem))
+}

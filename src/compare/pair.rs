@@ -36,7 +36,7 @@ impl Pair {
 
     /// Runs `plans` in one round, and judges them by the KPIs and tubes of `workflow`.
     pub fn run(campaign: &Campaign, plans: &[[Run; 2]], workflow: &Workflow) -> Result<Vec<Self>, StudyError> {
-        let outcomes = campaign.run(plans.as_flattened())?;
+        let outcomes = campaign.run_checked(plans.as_flattened())?;
         outcomes.as_chunks().0.iter().map(|[reference, updated]| Self::judge(workflow, reference, updated)).collect()
     }
 

@@ -28,6 +28,9 @@ pub fn screen(
         Ok(suspects) => Ok(suspects),
         Err(StudyError::Failed(failure)) => Err(NoDetection::RunFailed(*failure)),
         Err(StudyError::Campaign(CampaignError::OverLimit)) => Err(NoDetection::OverBudget),
+        Err(StudyError::Campaign(error @ CampaignError::Seats { .. })) => {
+            Err(NoDetection::CannotSwitch(error.to_string()))
+        }
         Err(StudyError::Plan(error)) => Err(NoDetection::CannotSwitch(error.to_string())),
         Err(StudyError::Control(error)) => Err(NoDetection::ControlFailed(error)),
         Err(other) => return Err(other),

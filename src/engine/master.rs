@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -15,8 +14,7 @@ use super::run::ReplayKind;
 use super::sampler::Sampler;
 use super::threads::Threads;
 use super::{Call, CallCounters, EngineError, Fault, Restart, Run, Summary};
-use crate::fmu::{self, Log, ModelError, Place, Source, Span};
-use crate::os::Launcher;
+use crate::fmu::{ModelError, Place, Source, Span};
 use crate::table::native::{NativeError, Reader};
 use crate::table::{Kind, Texts};
 use crate::workflow::Coupling;
@@ -24,21 +22,19 @@ use crate::workflow::Coupling;
 /// What a run needs from the machine that it is on.
 pub struct Materials<'a> {
     /// One for each of the run's slots.
-    pub slots: Vec<Unpacked<'a>>,
+    pub slots: Vec<Placed<'a>>,
     pub inputs: Option<&'a Path>,
     pub recording: Option<&'a Path>,
-    /// Without it, no module can have a process of its own.
-    pub launcher: Option<&'a Launcher>,
-    /// The cores that this run may use.
+    /// The cores that this run may use. With more than one, it may ask for a start in which all are isolated.
     pub threads: usize,
     pub counters: CallCounters<'a>,
     pub restart: &'a Restart,
 }
 
-pub struct Unpacked<'a> {
+pub struct Placed<'a> {
     pub source: &'a dyn Source,
-    pub folder: &'a Path,
-    pub log: Arc<dyn Log>,
+    /// Fails for an instance that needs what this machine cannot give.
+    pub place: Result<Place<'a>, ModelError>,
 }
 
 /// Takes the rows as they come.
@@ -64,7 +60,9 @@ impl<'a> Master<'a> {
         let can_share =
             run.coupling == Coupling::Jacobi && layout.headers.iter().all(|header| header.kind != Kind::Text);
         let live = run.modules.iter().filter(|module| !module.versions.is_empty()).count();
-        let threads = Threads::new(if can_share { materials.threads.min(live) } else { 1 });
+        let is_isolated = |slot: &Placed| slot.place.as_ref().is_ok_and(|place| place.own_process.is_some());
+        let cores = if can_share && !run.shares_files { materials.threads.min(live) } else { 1 };
+        let threads = Threads::new(cores, materials.slots.iter().filter(|slot| !is_isolated(slot)).count() as u32);
         Self { run, materials, layout, runners: Vec::new(), texts: Texts::default(), plain: None, threads }
     }
 
@@ -92,7 +90,7 @@ impl<'a> Master<'a> {
                 }
                 let began = self.threads.before(step);
                 self.step(step, &span, &mut row, recorded)?;
-                began.into_iter().for_each(|began| self.threads.after(began));
+                began.map_or(Ok(()), |began| self.threads.after(began, run.steps - index))?;
             }
             row[0] = span.to;
             if let Some(sampler) = &mut sampler {
@@ -126,12 +124,10 @@ impl<'a> Master<'a> {
 
     /// Makes the runners. Gives the recording's text columns that are played back.
     fn instantiate(&mut self, recording: Option<&Reader>) -> Result<Vec<usize>, EngineError> {
-        let (run, materials) = (self.run, &self.materials);
-        let own_process =
-            fmu::needs_own_process(&materials.slots.iter().map(|slot| (slot.source, slot.folder)).collect::<Vec<_>>());
+        let (run, materials) = (self.run, &mut self.materials);
         let recorded: HashMap<&str, usize> =
             recording.iter().flat_map(|reader| reader.headers()).map(|header| header.name.as_str()).zip(0..).collect();
-        let (mut slots, mut first_cell) = (materials.slots.iter().enumerate(), self.layout.outputs.start);
+        let (mut slots, mut first_cell) = (materials.slots.drain(..).enumerate(), self.layout.outputs.start);
         let mut played_texts = Vec::new();
         for module in &run.modules {
             self.runners.push(ModuleRunner::new(run, module, &self.layout, first_cell)?);
@@ -145,31 +141,17 @@ impl<'a> Master<'a> {
                 played_texts.extend(position.filter(|_| column.kind == Kind::Text));
             }
             for index in module.instances(run.replay) {
-                let (slot, unpacked) =
+                let (slot, Placed { source, place }) =
                     slots.next().ok_or_else(|| EngineError::Missing(format!("the FMU of {}", module.name)))?;
                 let version = &module.versions[index];
-                let claims = unpacked.source.description().capabilities(version.setup.interface);
-                let is_alone = version.isolate
-                    || if run.shares_files {
-                        claims.is_some_and(|claims| claims.once_per_process)
-                    } else {
-                        own_process[slot]
-                    };
-                let instantiate = || match materials.launcher.filter(|_| is_alone) {
-                    None if is_alone => Err(ModelError::Unsupported("share this process; use worker processes".into())),
-                    own_process => {
-                        let place = Place { folder: unpacked.folder, log: unpacked.log.clone(), own_process };
-                        unpacked.source.instantiate(&version.setup, place)
-                    }
-                };
                 let counter = materials.counters.of(Call { slot, version: index });
                 runner.instances.push(Instance::new(
                     version,
-                    unpacked.source.description(),
+                    source.description(),
                     &self.layout,
                     counter,
                     run.grid.time(run.steps),
-                    instantiate,
+                    || source.instantiate(&version.setup, place?),
                 )?);
             }
         }

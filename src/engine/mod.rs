@@ -25,10 +25,10 @@ use serde::{Deserialize, Serialize};
 use crate::table::native::NativeError;
 pub use call_counters::{Call, CallCounters};
 pub use layout::REPLAY;
-pub use master::{Master, Materials, Sink, Unpacked};
+pub use master::{Master, Materials, Placed, Sink};
 pub use plan::{Mix, PlanError, reference_steps};
 pub use received::received_inputs;
-pub use run::{Recorded, ReplayKind, Run, Switching};
+pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching};
 pub use switched::{Turns, tuning};
 
 /// Part of every run's key. Raise it when a change makes the same run give another table.
@@ -52,6 +52,15 @@ pub struct Restart {
     /// By the first module of a loop: how often it has restarted the run, and the bits that cells of the loop got on
     /// leaving initialisation.
     late_outputs: BTreeMap<usize, (usize, Vec<(usize, u64)>)>,
+    /// Every instance gets a process of its own: one writes into the working folder, or steps are worth threads.
+    pub isolates_all: bool,
+}
+
+impl Restart {
+    /// What a start has found out while its instances shared files does not count.
+    pub fn isolating() -> Self {
+        Self { isolates_all: true, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,6 +93,8 @@ pub enum FaultKind {
     Hang,
     /// What it gave cannot be used, and the cause says why.
     Result,
+    /// A kill from outside, or a folder in which nothing may run. It says nothing about the model.
+    Machine,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -156,7 +156,8 @@ impl<'a> Planner<'a> {
         };
         let feeds = inputs.values().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
         let plain = run::Version::new(version.source.clone(), setup, feeds, version.outputs.iter().map(tap).collect());
-        Ok(run::Version { isolate: version.isolate, side, ..plain })
+        let (files, needs) = (version.needs.digests(), version.needs.clone());
+        Ok(run::Version { isolate: version.isolate, side, files, needs, ..plain })
     }
 
     fn feed(&self, module: &workflow::Module, input: &Input) -> Result<Wire, PlanError> {

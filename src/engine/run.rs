@@ -1,5 +1,6 @@
 //! A run as a plain value. Everything in it that is serialised goes into its key; the rest only labels and locates.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use crate::fmu::{Setup, Source, Value};
 use crate::table::{Header, Kind};
 use crate::words;
 use crate::workflow::time::{Grid, Rate};
-use crate::workflow::{Coupling, Handover, Inputs, Scale, Side};
+use crate::workflow::{Coupling, Handover, Inputs, Needs, Scale, Side};
 
 /// How a replay table was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +37,7 @@ pub struct Run {
     /// The columns to keep beside the time, or all.
     pub(super) record: Option<Vec<String>>,
     pub(super) repeat: u32,
-    pub(super) shares_files: bool,
+    pub shares_files: bool,
     pub unloads: bool,
     #[serde(skip)]
     pub scenario: String,
@@ -65,6 +66,8 @@ pub(super) struct Module {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Version {
     pub digest: Digest,
+    /// The module's data files, by name.
+    pub files: BTreeMap<String, Digest>,
     pub setup: Setup,
     pub isolate: bool,
     /// One for each of the setup's inputs.
@@ -75,6 +78,8 @@ pub(super) struct Version {
     pub side: Side,
     #[serde(skip)]
     pub source: Option<Arc<dyn Source>>,
+    #[serde(skip)]
+    pub needs: Arc<Needs>,
 }
 
 /// Joins a port to a column.
@@ -118,6 +123,11 @@ pub struct InstanceSlot<'a> {
     pub digest: Digest,
     /// Which unpacked copy of that FMU it is loaded from.
     pub copy: usize,
+    pub setup: &'a Setup,
+    pub isolate: bool,
+    pub files: &'a BTreeMap<String, Digest>,
+    /// Known only in the process that planned the run.
+    pub needs: &'a Needs,
     /// Which of the module's versions it starts as.
     pub(super) version: usize,
 }
@@ -132,6 +142,8 @@ impl Version {
             taps,
             side: Side::Reference,
             source: Some(source),
+            files: BTreeMap::new(),
+            needs: Arc::default(),
         }
     }
 }
@@ -215,6 +227,16 @@ impl Run {
         self.check_sources().map(|()| self)
     }
 
+    /// Whether its table depends on nothing but its key.
+    pub fn is_sealed(&self) -> bool {
+        self.slots().iter().all(|slot| slot.needs.sealed)
+    }
+
+    /// Whether its table has all columns, so that its modules can be played back from it.
+    pub fn records_all(&self) -> bool {
+        self.record.is_none()
+    }
+
     pub fn is_switched(&self) -> bool {
         self.modules.iter().any(|module| module.switching.is_some())
     }
@@ -243,9 +265,9 @@ impl Run {
         let mut slots: Vec<InstanceSlot> = Vec::new();
         for module in &self.modules {
             for version in module.instances(self.replay) {
-                let digest = module.versions[version].digest;
+                let &Version { digest, ref setup, isolate, ref files, ref needs, .. } = &module.versions[version];
                 let copy = slots.iter().filter(|slot| slot.digest == digest && !self.shares_files).count();
-                slots.push(InstanceSlot { module: &module.name, digest, copy, version });
+                slots.push(InstanceSlot { module: &module.name, digest, copy, setup, isolate, files, needs, version });
             }
         }
         slots

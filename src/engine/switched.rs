@@ -68,6 +68,9 @@ impl Run {
 /// The values that make one instance each of a module's versions, or why tunable parameters cannot.
 pub fn tuning(module: &Module, scenario: &Scenario) -> Result<[Vec<(String, Value)>; 2], String> {
     let [old, new] = module.pair();
+    if old.needs.digests() != new.needs.digests() {
+        return Err("the update has other `files`".into());
+    }
     if old.source.digest() != new.source.digest() {
         return Err("the update is another file".into());
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use rand::{RngExt, SeedableRng};
 
 use super::run::{Module, Version, Wire};
-use super::{CallCounters, Master, Materials, Restart, Run, Sink, Unpacked};
+use super::{CallCounters, Master, Materials, Placed, Restart, Run, Sink};
 use crate::digest::Digest;
 use crate::fmu::{
     self, Description, FmuError, Interface, Log, Model, ModelError, Place, Progress, Running, Setup, Span,
@@ -109,9 +109,10 @@ fn simulate(models: &[Integrator], coupling: Coupling, has_other_rate: bool) -> 
     let (grid, steps) = Grid::new(Seconds::ZERO, stop, step).unwrap();
     let run = Run::new(grid, steps, coupling, models.iter().enumerate().map(module).collect());
     let words: Vec<AtomicU64> = (0..CallCounters::words(models.len())).map(|_| AtomicU64::new(0)).collect();
-    let slots = models.iter().map(|source| Unpacked { source, folder: Path::new(""), log: Arc::new(Silent) }).collect();
+    let place = || Ok(Place { folder: Path::new(""), log: Arc::new(Silent), own_process: None });
+    let slots = models.iter().map(|source| Placed { source, place: place() }).collect();
     let (counters, restart, mut rows) = (CallCounters(&words), &Restart::default(), Vec::new());
-    let materials = Materials { slots, inputs: None, recording: None, launcher: None, threads: 1, counters, restart };
+    let materials = Materials { slots, inputs: None, recording: None, threads: 1, counters, restart };
     Master::new(&run, materials).run(&mut rows).unwrap();
     rows
 }

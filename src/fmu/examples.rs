@@ -10,7 +10,8 @@ use std::path::Path;
 
 use zip::write::SimpleFileOptions;
 
-use super::Problem;
+use super::{Description, Problem};
+use crate::digest::Digest;
 use crate::os::platform;
 use crate::words;
 use models::{MODELS, Model, Role, Variable};
@@ -34,6 +35,7 @@ pub const VEHICLE: [&str; 9] = [
 ];
 
 const BALL: &str = "bouncing-ball";
+const EXPORTER: &str = "adioss examples";
 
 /// The example that a path like `example:battery-1.0` names.
 pub fn name_in(path: &Path) -> Option<&str> {
@@ -57,6 +59,12 @@ pub fn archive(name: &str) -> Result<Vec<u8>, Problem> {
         zip.write_all(bytes)?;
     }
     Ok(zip.finish().map_err(io::Error::from)?.into_inner())
+}
+
+/// Whether a file is an example, such as `adioss demo` writes.
+pub(super) fn is_one(description: &Description, digest: Digest) -> bool {
+    let mut archives = VEHICLE.into_iter().chain([BALL]).flat_map(archive);
+    description.exporter.as_deref() == Some(EXPORTER) && archives.any(|bytes| Digest::of_bytes(&bytes) == digest)
 }
 
 fn identifier(model: &Model) -> String {
@@ -90,7 +98,7 @@ fn describe(model: &Model, release: &str) -> String {
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <fmiModelDescription fmiVersion="{fmi}.0" modelName="{name}" {token}="adioss-example-{name}"
-    description="{summary}" version="{release}" generationTool="adioss examples">
+    description="{summary}" version="{release}" generationTool="{EXPORTER}">
   <CoSimulation modelIdentifier="{identifier}" canHandleVariableCommunicationStepSize="true" canGetAndSetFMU{state}="true"/>
   <UnitDefinitions>{units}
   </UnitDefinitions>

@@ -5,13 +5,15 @@ use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::archive::{Archive, ArchiveError, Entry};
 use super::host::Remote;
 use super::native::Unpacked;
 use super::{Causality, Description, Interface, ModelError, Place, Running, Setup, Source, Standard};
 use super::{examples, in_this_process, lint, xml};
 use crate::digest::Digest;
-use crate::os::platform;
+use crate::os::{files, platform};
 use crate::table::units::Unit;
 use crate::words;
 
@@ -172,6 +174,18 @@ impl Fmu {
         folders
     }
 
+    /// Those of `texts` that occur in its description or in its library for this machine.
+    pub fn mentions<'t>(&self, texts: &'t [String]) -> Vec<&'t String> {
+        const MAX_BYTES: u64 = 256 << 20;
+        let Ok(mut archive) = self.archive() else { return Vec::new() };
+        let libraries = Interface::ALL.iter().filter_map(|interface| Some(self.library(*interface)?.name.as_str()));
+        let contents: Vec<Vec<u8>> =
+            libraries.chain([DESCRIPTION]).dedup().flat_map(|name| archive.read(name, MAX_BYTES)).collect();
+        let occurs =
+            |text: &&String| contents.iter().any(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some());
+        texts.iter().filter(occurs).collect()
+    }
+
     pub(super) fn archive(&self) -> Result<Archive<Box<dyn Bytes + '_>>, Problem> {
         let archive = Archive::open(bytes_of(&self.path, self.bytes.as_deref())?)?;
         if archive.entries() == self.entries { Ok(archive) } else { Err(Problem::Changed) }
@@ -195,11 +209,14 @@ impl Source for Fmu {
         self.digest
     }
 
+    fn is_sealed(&self) -> bool {
+        examples::is_one(&self.description, self.digest)
+    }
+
     /// Makes sure that those are the bytes that were hashed.
     fn copy_to(&self, to: &Path) -> Result<(), FmuError> {
-        let mut from = bytes_of(&self.path, self.bytes.as_deref()).map_err(|error| self.error(error))?;
-        let copied = File::create(to).and_then(|mut file| io::copy(&mut from, &mut file));
-        match copied.and_then(|_| Digest::of_file(to)) {
+        let from = bytes_of(&self.path, self.bytes.as_deref()).map_err(|error| self.error(error))?;
+        match files::copy(from, &self.path, to).and_then(|()| Digest::of_file(to)) {
             Ok(digest) if digest == self.digest => Ok(()),
             Ok(_) => Err(self.error(Problem::Changed)),
             Err(error) => Err(self.error(Problem::Copy { to: to.into(), error })),
@@ -217,7 +234,7 @@ impl Source for Fmu {
         let library = library.ok_or_else(|| ModelError::Unsupported(format!("run as {} here", setup.interface)))?;
         let fmu = Unpacked { description: &self.description, folder: place.folder, library: &library.name };
         match place.own_process {
-            Some(launcher) => Ok(Running::Other(Box::new(Remote::new(launcher, &fmu, setup, place.log)?))),
+            Some(host) => Ok(Running::Other(Box::new(Remote::new(host, &fmu, setup, place.log)?))),
             None => in_this_process(&fmu, setup, place.log),
         }
     }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::solver::Memory;
 use super::{Interface, Value};
+use crate::os::library::LoadError;
+use crate::os::process::End;
 use crate::table::Texts;
 
 /// How to make an instance.
@@ -114,8 +116,23 @@ pub enum ModelError {
     #[error("cannot advance past {time} s: {reason}")]
     Stuck { time: f64, reason: String },
     /// The instance had a process of its own, which is gone.
-    #[error("crashed: {0}")]
+    #[error("crashed ({0})")]
     Crashed(String),
+    /// The machine failed, not the model.
+    #[error("{0}")]
+    Machine(String),
+}
+
+impl From<LoadError> for ModelError {
+    fn from(LoadError { text, is_machine_fault }: LoadError) -> Self {
+        if is_machine_fault { Self::Machine(Self::Load(text).to_string()) } else { Self::Load(text) }
+    }
+}
+
+impl From<End> for ModelError {
+    fn from(End { how, was_killed }: End) -> Self {
+        if was_killed { Self::Machine(format!("was killed from outside ({how})")) } else { Self::Crashed(how) }
+    }
 }
 
 /// One instance of a module. It starts in initialisation mode, with its parameters set.

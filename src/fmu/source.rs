@@ -2,11 +2,11 @@
 
 use std::fmt::Debug;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
 use super::{Description, Fmu, FmuError, Log, ModelError, Running, Setup};
 use crate::digest::Digest;
-use crate::os::Launcher;
 
 /// All that the workflow, the store and the engine know of where a module comes from.
 pub trait Source: Debug + Send + Sync {
@@ -17,6 +17,11 @@ pub trait Source: Debug + Send + Sync {
 
     /// Differs between two sources that may give different results.
     fn digest(&self) -> Digest;
+
+    /// Whether it is known to depend on nothing but its parameters and inputs.
+    fn is_sealed(&self) -> bool {
+        false
+    }
 
     /// Writes the file from which [`open`] makes the same source again, as a worker does.
     fn copy_to(&self, file: &Path) -> Result<(), FmuError>;
@@ -39,8 +44,8 @@ pub struct Place<'a> {
     /// Into which its source was unpacked.
     pub folder: &'a Path,
     pub log: Arc<dyn Log>,
-    /// Starts a process of its own, if it is to have one.
-    pub own_process: Option<&'a Launcher>,
+    /// Starts `adioss host` in the instance's working folder and environment, if it is to have a process of its own.
+    pub own_process: Option<Command>,
 }
 
 /// The source in this file.

@@ -1,18 +1,88 @@
-//! Files as others find them.
+//! Files as others find them: whole or absent, and no more readable than what they were made from.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::paths::folder_of;
+use tempfile::{TempDir, TempPath};
+
+use super::paths::{file_name, folder_of};
 
 /// How the stand-in starts that Git leaves for a large file which was not downloaded.
 pub const LFS_POINTER: &[u8] = b"version https://git-lfs";
+const DRAFT_PREFIX: &str = ".adioss-draft-";
 
-/// Writes a file so that it appears whole or not at all. What was there stays until then.
+/// A file that is being written. What has its name stays until [`Draft::commit`], and dropping it leaves no trace.
+pub struct Draft {
+    /// A pipe or a device has none, and is written to directly.
+    temporary: Option<TempPath>,
+    destination: PathBuf,
+}
+
+impl Draft {
+    pub fn create(path: &Path) -> io::Result<(File, Self)> {
+        let destination = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if destination.metadata().is_ok_and(|found| !found.is_file()) {
+            return Ok((File::create(path)?, Self { temporary: None, destination }));
+        }
+        // Opened by hand for the usual permissions: a temporary file is private, and a store or a report may be shared.
+        let draft = tempfile::Builder::new()
+            .prefix(DRAFT_PREFIX)
+            .make_in(folder_of(&destination), |path| File::create_new(path))?;
+        let (file, temporary) = draft.into_parts();
+        restrict(&temporary, &destination)?;
+        Ok((file, Self { temporary: Some(temporary), destination }))
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        self.temporary.map_or(Ok(()), |temporary| fs::rename(&temporary, &self.destination))
+    }
+}
+
+/// Removes the drafts that a killed process has left in this folder.
+pub fn remove_drafts(folder: &Path) {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter(|file| file_name(file).starts_with(DRAFT_PREFIX)).for_each(|file| _ = fs::remove_file(file));
+}
+
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    // Opened by hand for the usual permissions: a temporary file is private, and a store or a report may be shared.
-    let mut draft = tempfile::Builder::new().make_in(folder_of(path), |path| File::create_new(path))?;
-    draft.as_file_mut().write_all(content.as_ref())?;
-    draft.persist(path).map(drop).map_err(|failure| failure.error)
+    let (mut file, draft) = Draft::create(path)?;
+    file.write_all(content.as_ref())?;
+    draft.commit()
+}
+
+/// Writes `content`, which is that of `original`, for no other readers than that has.
+pub fn copy(mut content: impl io::Read, original: &Path, to: &Path) -> io::Result<()> {
+    let (mut file, draft) = Draft::create(to)?;
+    draft.temporary.iter().try_for_each(|temporary| restrict(temporary, original))?;
+    io::copy(&mut content, &mut file)?;
+    draft.commit()
+}
+
+/// Takes the rights to `copy` from those who have none to `original`, if that exists.
+#[cfg(unix)]
+pub fn restrict(copy: &Path, original: &Path) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+    let (Ok(original), own) = (original.metadata(), copy.metadata()?) else { return Ok(()) };
+    let others = original.mode() & 0o007;
+    let group = if original.gid() == own.gid() { original.mode() & 0o070 } else { others << 3 };
+    let mode = own.mode() & (0o700 | group | others);
+    if mode == own.mode() & 0o777 {
+        return Ok(());
+    }
+    fs::set_permissions(copy, fs::Permissions::from_mode(mode))
+}
+
+/// On Windows a file has the rights of its folder.
+#[cfg(windows)]
+pub fn restrict(_copy: &Path, _original: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// A temporary folder that only this user can enter.
+pub fn private_folder(name: &mut tempfile::Builder) -> io::Result<TempDir> {
+    #[cfg(unix)]
+    name.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    name.tempdir()
 }

@@ -8,25 +8,21 @@ use std::path::Path;
 /// A shared library, with the neighbours that had to be loaded for it. Dropping it unloads none of them.
 pub struct Library(ManuallyDrop<Vec<libloading::Library>>);
 
+/// The loader's own text, with a hint where one is known.
+pub struct LoadError {
+    pub text: String,
+    /// No library at all could be loaded from that folder.
+    pub is_machine_fault: bool,
+}
+
+/// What the loaders of Linux and macOS say of a folder in which nothing may run.
+const CANNOT_EXECUTE: [&str; 2] = ["failed to map segment", "mmap() error"];
+
 impl Library {
-    /// Loads the library, which runs its initialisers. The error is the loader's own text, with a hint where one is known.
-    pub fn load(path: &Path) -> Result<Self, String> {
+    /// Loads the library, which runs its initialisers.
+    pub fn load(path: &Path) -> Result<Self, LoadError> {
         let mut neighbours = Vec::new();
-        let main = open_with_neighbours(path, &mut neighbours, 0).map_err(|text| match missing_library(&text) {
-            Some(name) => format!("it needs the library {name}; install that, or ask the supplier to bundle it"),
-            None if text.contains("undefined symbol: Py") || text.contains("undefined symbol: _Py") => {
-                format!(
-                    "{text}; it expects Python in the process, so set LD_PRELOAD to the path of your libpython3.X.so"
-                )
-            }
-            None if text.contains("executable stack") => {
-                format!("{text}; set GLIBC_TUNABLES=glibc.rtld.execstack=2, or ask the supplier for a newer export")
-            }
-            None if text.contains("failed to map segment") => {
-                format!("{text}; if TMPDIR is mounted `noexec`, set it to a folder where programs may run")
-            }
-            None => text,
-        })?;
+        let main = open_with_neighbours(path, &mut neighbours, 0).map_err(LoadError::from)?;
         Ok(Self(ManuallyDrop::new([main].into_iter().chain(neighbours).collect())))
     }
 
@@ -39,6 +35,28 @@ impl Library {
     /// Runs its finalisers and takes its code away, which crashes any thread that is still in there.
     pub fn unload(&mut self) {
         self.0.clear();
+    }
+}
+
+impl From<String> for LoadError {
+    fn from(text: String) -> Self {
+        let is_machine_fault = CANNOT_EXECUTE.iter().any(|words| text.contains(words));
+        let text = match missing_library(&text) {
+            Some(name) => format!("it needs the library {name}; install that, or ask the supplier to bundle it"),
+            None if text.contains("undefined symbol: Py") || text.contains("undefined symbol: _Py") => {
+                format!(
+                    "{text}; it expects Python in the process, so set LD_PRELOAD to the path of your libpython3.X.so"
+                )
+            }
+            None if text.contains("executable stack") => {
+                format!("{text}; set GLIBC_TUNABLES=glibc.rtld.execstack=2, or ask the supplier for a newer export")
+            }
+            None if is_machine_fault => {
+                format!("{text}; if TMPDIR is mounted `noexec`, set it to a folder where programs may run")
+            }
+            None => text,
+        };
+        Self { text, is_machine_fault }
     }
 }
 

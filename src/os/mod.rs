@@ -1,5 +1,6 @@
 //! What is needed of the operating system, one file per concern. Only here does code differ between systems.
 
+pub mod changes;
 pub mod files;
 mod launcher;
 pub mod library;

@@ -18,3 +18,8 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
+
+/// Whether `path` is `place` or lies in it, once links are followed. Both must exist.
+pub fn is_within(path: &Path, place: &Path) -> bool {
+    place.canonicalize().is_ok_and(|place| path.canonicalize().is_ok_and(|path| path.starts_with(place)))
+}

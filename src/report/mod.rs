@@ -31,6 +31,8 @@ use crate::os::files;
 
 /// The file that people open.
 pub const PAGE_FILE: &str = "report.html";
+/// What [`Report::write`] writes.
+pub const FILES: [&str; 4] = ["report.json", "junit.xml", "summary.md", PAGE_FILE];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
@@ -72,14 +74,14 @@ impl Report {
 
     /// Writes `report.json`, `report.html`, `junit.xml` and `summary.md` into `folder`, and gives the page's path.
     pub fn write(&self, folder: &Path) -> Result<PathBuf, ReportError> {
-        let files = [
-            ("report.json", &self.json),
-            ("junit.xml", &junit::render(&self.page.title, &self.checks)?),
-            ("summary.md", &markdown::render(&self.page)),
-            (PAGE_FILE, &html::render(&self.page)?),
+        let contents = [
+            &self.json,
+            &junit::render(&self.page.title, &self.checks)?,
+            &markdown::render(&self.page),
+            &html::render(&self.page)?,
         ];
         fs::create_dir_all(folder).map_err(|source| ReportError::Write { path: folder.into(), source })?;
-        for (name, content) in files {
+        for (name, content) in FILES.into_iter().zip(contents) {
             let path = folder.join(name);
             files::replace(&path, content).map_err(|source| ReportError::Write { path, source })?;
         }

@@ -134,7 +134,7 @@ pub fn reason(reason: &Reason) -> String {
             };
             format!(
                 "the same files give other results than before: something outside them has changed, or a module does \
-                 not repeat itself. {place}. {APPROVE} `adioss baseline --fresh`"
+                 not repeat itself. {place}. {APPROVE} `adioss baseline`"
             )
         }
         EngineCorrected { scenarios, has_other_changes } => format!(
@@ -149,7 +149,7 @@ pub fn reason(reason: &Reason) -> String {
         ),
         ApprovedValuesDrifted => format!(
             "the change from the approved values is partly one that the approved files give too. {APPROVE} \
-             `adioss baseline --fresh`"
+             `adioss baseline`"
         ),
         NoUpdate(changes) => {
             let change = structure(changes, "a scenario sets a parameter that only one side has");

@@ -66,6 +66,9 @@ impl<'a> Study<'a> {
     /// Runs every sample in each scenario, one round per scenario.
     pub fn run(&self, scenarios: &[&Scenario], campaign: &Campaign) -> Result<Sensitivity, StudyError> {
         let mut found = Sensitivity::new(self.workflow, self.settings);
+        // The samples of an earlier study can be used only if W0 still gives what it gave then.
+        let plain = scenarios.iter().map(|scenario| Run::of(self.workflow, scenario, &Mix::new()));
+        campaign.run_checked(&plain.flatten().filter(|run| !run.is_sealed()).collect::<Vec<_>>())?;
         for scenario in scenarios {
             let outcomes = campaign.run(&self.runs(scenario)?)?;
             found.runs += outcomes.len();

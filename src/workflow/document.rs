@@ -1,6 +1,7 @@
 //! The workflow file as it is written. The comments here are the descriptions in its JSON Schema.
 
 use std::fmt;
+use std::num::NonZeroUsize;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -111,6 +112,17 @@ pub struct Module {
     /// Runs the module in a process of its own.
     #[serde(default)]
     pub isolate: bool,
+    /// Files and folders that the FMU reads from its working folder. They are part of the module's version.
+    #[serde(default)]
+    pub files: Files,
+    /// Environment variables for this module alone. No baseline, report, bundle or stored file holds their values.
+    #[serde(default)]
+    pub env: IndexMap<String, String>,
+    /// The most instances of the module that one command keeps alive at once, as a licence may demand.
+    pub seats: Option<NonZeroUsize>,
+    /// Its results depend on nothing but its FMU, `files`, parameters and inputs, so its stored runs need no check.
+    #[serde(default)]
+    pub sealed: bool,
     /// The team or supplier, for the report.
     pub owner: Option<String>,
 }
@@ -142,6 +154,9 @@ pub struct Update {
     pub fmu: Option<String>,
     #[serde(default)]
     pub parameters: Settings,
+    /// Replaces or adds to the module's `files`, as `name: new-file`. `name: null` takes one away.
+    #[serde(default)]
+    pub files: Files,
     /// Variables that the new version calls otherwise, as `old: new`. Tables and KPIs keep the old names.
     /// `old: null` says that the new version does without that input.
     #[serde(default)]
@@ -152,6 +167,50 @@ pub struct Update {
     /// Modules whose updates cannot run apart from this one.
     #[serde(default)]
     pub with: Vec<String>,
+}
+
+/// A list of paths relative to the workflow file, or `name: path` where the FMU expects another name.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Files(#[schemars(with = "WrittenFiles")] pub IndexMap<String, Option<String>>);
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+#[allow(dead_code, reason = "it only gives the schema")]
+enum WrittenFiles {
+    List(Vec<String>),
+    Named(IndexMap<String, Option<String>>),
+}
+
+impl<'de> Deserialize<'de> for Files {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> de::Visitor<'de> for Files {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of files, such as `[map.txt]`")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E>(self, path: &str) -> Result<Self, E> {
+        Ok(Self([(path.to_owned(), Some(path.to_owned()))].into()))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Self, A::Error> {
+        let paths = Vec::<String>::deserialize(de::value::SeqAccessDeserializer::new(list))?;
+        Ok(Self(paths.into_iter().map(|path| (path.clone(), Some(path))).collect()))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
+        IndexMap::deserialize(de::value::MapAccessDeserializer::new(map)).map(Self)
+    }
 }
 
 /// `source.output -> module.input`, or the long form.

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::time::Seconds;
-use super::{Handover, Measure, Scale};
+use super::{Handover, Measure, Needs, Scale};
 use crate::table::units::DimensionError;
 
 use crate::fmu::{Capabilities, Interface, Port, Solver, Source, Type, Value};
@@ -46,6 +46,11 @@ impl Module {
         self.updated.as_ref().filter(|_| side == Side::Updated).unwrap_or(&self.reference)
     }
 
+    /// The most instances that may be alive at once, of both versions together.
+    pub fn seats(&self) -> Option<usize> {
+        self.reference.needs.seats.map(usize::from)
+    }
+
     /// The versions in W0 and in W1.
     pub fn pair(&self) -> [&Version; 2] {
         [Side::Reference, Side::Updated].map(|side| self.version(side))
@@ -82,6 +87,7 @@ pub struct Version {
     pub solver: Solver,
     pub step: Option<Seconds>,
     pub isolate: bool,
+    pub needs: Arc<Needs>,
     /// Under this version's own names, sorted.
     pub parameters: Vec<(String, Value)>,
     /// From the reference's names to this version's. `None` is a variable that it does without.
@@ -132,6 +138,10 @@ pub struct Override {
 }
 
 impl Version {
+    pub(super) fn needing(self, needs: Needs) -> Self {
+        Self { needs: Arc::new(Needs { sealed: needs.sealed || self.source.is_sealed(), ..needs }), ..self }
+    }
+
     /// This version's name for one of the reference's variables, or `None` if it does without.
     pub fn own_name(&self, name: &str) -> Option<String> {
         if let Some(renamed) = self.rename.get(name) {

@@ -36,6 +36,15 @@ impl Problem {
     }
 }
 
+impl WorkflowError {
+    /// A message without the lines that it quotes from a workflow, where a value of `env` may stand.
+    pub fn without_quotes(message: &str) -> String {
+        let is_quote =
+            |line: &&str| line.trim_start().trim_start_matches(char::is_numeric).trim_start().starts_with("| ");
+        message.lines().filter(|line| !is_quote(line)).collect::<Vec<_>>().join("\n")
+    }
+}
+
 impl fmt::Display for WorkflowError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const QUOTED_WIDTH: usize = 160;

@@ -10,6 +10,7 @@ mod fmus;
 mod gates;
 mod init;
 mod library;
+mod machine;
 mod probe;
 mod released;
 mod report;

@@ -20,7 +20,7 @@ use crate::os::Launcher;
 use crate::os::paths::file_name;
 
 /// Starts every record, since a job may wait in the queue while adioss is updated.
-const FORMAT: (u32, &str) = (1, env!("CARGO_PKG_VERSION"));
+const FORMAT: (u32, &str) = (2, env!("CARGO_PKG_VERSION"));
 const MANIFEST: &str = "manifest";
 const SCRIPT: &str = "job.sh";
 const CLAIM: &str = "claim";
@@ -29,12 +29,14 @@ const CLAIM: &str = "claim";
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub timeout: Duration,
+    /// Whether its jobs need [`super::MODULE_ENV`].
+    pub has_env: bool,
     /// Each after its entry.
     pub jobs: Vec<(usize, Job)>,
 }
 
-/// What a run is known by when a batch is taken over: its key, and whether it goes into the store.
-pub type Identity = (Digest, bool);
+/// What a run is known by when a batch is taken over: its key, its stamp, and whether it goes into the store.
+pub type Identity = (Digest, Option<Digest>, bool);
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -57,7 +59,7 @@ pub struct Batch {
 }
 
 pub fn identity(job: &Job) -> Identity {
-    (job.key, job.destination.is_some())
+    (job.key, job.stamp, job.destination.is_some())
 }
 
 impl Folder {
@@ -117,9 +119,13 @@ impl Batch {
         let draft = tempfile::Builder::new().prefix("adioss-").rand_bytes(10).tempdir_in(parent)?;
         let folder = Folder(draft.path().to_owned());
         let claim = claim(&folder)?;
+        let has_env = jobs.iter().any(|job| !job.env.is_empty());
         for task in 0..manifest.tasks {
             let placed = |entry: usize| (entry, Job { partial: folder.table(entry), ..jobs[entry].clone() });
-            write(&folder.order(task), &Order { timeout, jobs: manifest.entries_of(task).map(placed).collect() })?;
+            write(
+                &folder.order(task),
+                &Order { timeout, has_env, jobs: manifest.entries_of(task).map(placed).collect() },
+            )?;
         }
         fs::write(folder.script(), script(launcher, &folder))?;
         write(&folder.0.join(MANIFEST), &manifest)?;

@@ -5,11 +5,13 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tokio::runtime::Runtime;
 
-use super::SlurmError;
 use super::queue::{self, Queue};
+use super::{MODULE_ENV, SlurmError};
+use crate::campaign::job::Environments;
 use crate::campaign::tail::plain_line;
 use crate::os::process::{Family, describe_exit};
 
@@ -20,13 +22,14 @@ const PASSING: [&str; 7] =
 /// What it says when an array is above the cluster's limit, or the user's.
 const TOO_MANY: [&str; 2] = ["invalid job array", "maxsubmit"];
 /// With these, adioss would lose sight of its jobs.
-const RESERVED: [(&str, &str); 8] = [
+const RESERVED: [(&str, &str); 9] = [
     ("--array", "-a"),
     ("--job-name", "-J"),
     ("--output", "-o"),
     ("--error", "-e"),
     ("--clusters", "-M"),
     ("--wait", "-W"),
+    ("--hold", "-H"),
     ("--wrap", "--wrap"),
     ("--test-only", "--test-only"),
 ];
@@ -49,7 +52,8 @@ pub fn check_option(option: &str) -> Result<(), String> {
     if !option.starts_with('-') || name.contains(' ') {
         return Err("give one sbatch option with its value, as in --slurm-option=--mem=4G".into());
     }
-    match RESERVED.iter().find(|(long, short)| name == *long || name.starts_with(short)) {
+    // `sbatch` takes the start of a long option for the whole of it.
+    match RESERVED.iter().find(|(long, short)| long.starts_with(name) || name.starts_with(short)) {
         Some(("--clusters", _)) => Err("set SLURM_CLUSTERS instead, which squeue and scancel obey too".into()),
         Some((long, _)) => Err(format!("adioss could not follow its jobs with {long}; leave it out")),
         None => Ok(()),
@@ -67,8 +71,16 @@ impl Client {
     }
 
     /// The script opens its own log, since no escape lets every path through Slurm's patterns for file names.
-    pub fn submit(&self, name: &str, array: &str, options: &[String], script: &Path) -> Result<Submission, SlurmError> {
+    pub fn submit(
+        &self,
+        name: &str,
+        array: &str,
+        options: &[String],
+        script: &Path,
+        env: &Environments,
+    ) -> Result<Submission, SlurmError> {
         let mut sbatch = command("sbatch");
+        sbatch.env(MODULE_ENV, serde_json::json!(env).to_string());
         sbatch.args(options).args(["--parsable", "--output=/dev/null", "--error=/dev/null"]);
         sbatch.args([format!("--job-name={name}"), format!("--array={array}")]).arg(script);
         let says = |complaint: &str, signs: &[&str]| signs.iter().any(|sign| complaint.to_lowercase().contains(sign));
@@ -100,20 +112,28 @@ impl Client {
     fn call(&self, command: &mut Command, program: &'static str) -> Result<Reply<String>, SlurmError> {
         self.0.block_on(async {
             let missing = |source| SlurmError::Missing { program, source };
-            let (child, _family) = Family::spawn(command).map_err(missing)?;
-            let Ok(output) = tokio::time::timeout(COMMAND_TIMEOUT, child.wait_with_output()).await else {
+            let mut family = Family::spawn(command).map_err(missing)?;
+            let (stdout, stderr) = (text_of(family.child.stdout.take()), text_of(family.child.stderr.take()));
+            let output = async { Ok((tokio::try_join!(stdout, stderr)?, family.child.wait().await?)) };
+            let Ok(output) = tokio::time::timeout(COMMAND_TIMEOUT, output).await else {
                 return Ok(Err(format!("{program} gave no answer in {} s", COMMAND_TIMEOUT.as_secs())));
             };
-            let output = output.map_err(missing)?;
-            Ok(match plain_line(&String::from_utf8_lossy(&output.stderr)) {
-                _ if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-                complaint if complaint.is_empty() => {
-                    Err(format!("{program} ended with {}", describe_exit(output.status)))
-                }
+            let ((stdout, stderr), status) = output.map_err(missing)?;
+            Ok(match plain_line(&stderr) {
+                _ if status.success() => Ok(stdout),
+                complaint if complaint.is_empty() => Err(format!("{program} ended with {}", describe_exit(status))),
                 complaint => Err(complaint),
             })
         })
     }
+}
+
+async fn text_of(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(&mut bytes).await?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Without the variables by which a user's habits would hide jobs from it, or make it wait.
@@ -155,7 +175,19 @@ mod tests {
         for option in ["--mem=4G", "-c4", "--exclusive", "--comment=two words", "--wait-all-nodes=1", "--account=a"] {
             assert_eq!(check_option(option), Ok(()));
         }
-        for option in ["mem=4G", "--mem 4G", "--array=1-3", "-Jname", "--wait", "--clusters=other", ""] {
+        for option in [
+            "mem=4G",
+            "--mem 4G",
+            "--array=1-3",
+            "-Jname",
+            "--wait",
+            "--clusters=other",
+            "--cluster=other",
+            "--arr=1",
+            "--hold",
+            "-H",
+            "",
+        ] {
             assert!(check_option(option).is_err(), "{option}");
         }
     }

@@ -121,7 +121,8 @@ impl<'a> Dispatcher<'a> {
 
     fn submit(&mut self) -> Result<(), CampaignError> {
         let under_way: usize = self.batches.iter().map(|submitted| submitted.tasks().len()).sum();
-        let throttle = self.settings.throttle.map(|most| most.get().saturating_sub(under_way));
+        let most = self.round.settings.at_once().min(self.round.at_once).min(self.round.seats.most_at_once());
+        let throttle = (most < usize::MAX).then(|| most.saturating_sub(under_way));
         if self.error.is_some() || throttle == Some(0) {
             return Ok(());
         }
@@ -133,31 +134,32 @@ impl<'a> Dispatcher<'a> {
             return Err(SlurmError::NoArrays.into());
         }
         let mut tasks = jobs.len().min(limit).min(self.settings.array_size.get());
+        let env = self.round.jobs.iter().flat_map(|job| job.env.clone()).collect();
         while tasks > 0 {
             let batch = self.prepare(&jobs, tasks)?;
             let array = format!("0-{}{}", tasks - 1, throttle.map(|most| format!("%{most}")).unwrap_or_default());
-            let refusal = match self.client.submit(&batch.name, &array, &self.settings.options, &batch.folder.script())
-            {
-                Ok(Submission::Accepted { id }) => {
-                    (self.settings.notice)(&format!(
-                        "Submitted {} as Slurm job {id}.",
-                        words::count(jobs.len(), "run")
-                    ));
-                    self.silences.clear();
-                    self.last_submission = Instant::now();
-                    self.launch(SubmittedBatch::launched(batch, &jobs, true));
-                    break;
-                }
-                Ok(Submission::Unanswered(complaint)) => {
-                    self.launch(SubmittedBatch::launched(batch, &jobs, false));
-                    return self.endure("sbatch", &complaint);
-                }
-                Ok(Submission::TooMany(_)) if tasks > 1 => None,
-                Ok(Submission::TooMany(complaint) | Submission::Refused(complaint)) => {
-                    Some(SlurmError::Refused(complaint))
-                }
-                Err(error) => Some(error),
-            };
+            let refusal =
+                match self.client.submit(&batch.name, &array, &self.settings.options, &batch.folder.script(), &env) {
+                    Ok(Submission::Accepted { id }) => {
+                        (self.settings.notice)(&format!(
+                            "Submitted {} as Slurm job {id}.",
+                            words::count(jobs.len(), "run")
+                        ));
+                        self.silences.clear();
+                        self.last_submission = Instant::now();
+                        self.launch(SubmittedBatch::launched(batch, &jobs, true));
+                        break;
+                    }
+                    Ok(Submission::Unanswered(complaint)) => {
+                        self.launch(SubmittedBatch::launched(batch, &jobs, false));
+                        return self.endure("sbatch", &complaint);
+                    }
+                    Ok(Submission::TooMany(_)) if tasks > 1 => None,
+                    Ok(Submission::TooMany(complaint) | Submission::Refused(complaint)) => {
+                        Some(SlurmError::Refused(complaint))
+                    }
+                    Err(error) => Some(error),
+                };
             batch.remove();
             refusal.map_or(Ok(()), Err)?;
             tasks /= 2;

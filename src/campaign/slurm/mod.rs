@@ -20,6 +20,9 @@ use super::store::Store;
 use crate::os::Launcher;
 pub use client::check_option;
 
+/// Takes the modules' `env` to the nodes, as JSON, so that no file in the store holds it.
+pub(super) const MODULE_ENV: &str = "ADIOSS_MODULE_ENV";
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// For `sbatch`, each one argument.

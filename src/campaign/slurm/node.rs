@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::MODULE_ENV;
 use super::batch::{self, Folder, Order};
-use crate::campaign::job::{Ending, Round};
+use crate::campaign::job::{Ending, Environments, Job, Round};
 use crate::campaign::pool::Pool;
 use crate::campaign::{CampaignError, Executor, Interrupt, Progress, Settings};
 use crate::os::{Launcher, locked};
@@ -23,7 +24,13 @@ pub fn serve(folder: &Path, task: usize, launcher: &Launcher, interrupt: &Interr
     (settings.timeout, settings.interrupt) = (order.timeout, interrupt.clone());
     let _busy = interrupt.busy();
     let mut pool = Pool::new(launcher.clone())?;
+    let env = std::env::var(MODULE_ENV).ok().and_then(|json| serde_json::from_str::<Environments>(&json).ok());
+    if order.has_env && env.is_none() {
+        let cause = format!("the modules' `env` did not reach the node; add {MODULE_ENV} to sbatch's --export");
+        return Err(CampaignError::Broken(cause));
+    }
     for (entry, job) in order.jobs {
+        let job = Job { env: env.clone().unwrap_or_default(), ..job };
         // Another build of the engine would store its table under a key that is not its own.
         if job.run.key() != job.key {
             return Err(unusable());
@@ -33,7 +40,7 @@ pub fn serve(folder: &Path, task: usize, launcher: &Launcher, interrupt: &Interr
             continue;
         }
         settings.progress = Some(reporter(folder.progress(entry)));
-        let ending = pool.execute(&Round::new(&[job], &settings, 1))?.pop().flatten();
+        let ending = pool.execute(&Round::new(&[job], &settings, 1, 1))?.pop().flatten();
         // Slurm's signal reaches the run's process too, which then looks like a crash of its FMU.
         let ending = ending.filter(|ending| matches!(ending, Ending::Done(_)) || !interrupt.is_requested());
         let path = folder.ending(entry);

@@ -6,16 +6,24 @@ use std::collections::HashMap;
 pub const FORMAT: &str = "--format=%j|%K|%T|%r";
 
 /// Reasons for which a job waits for ever, or until an administrator steps in.
-const HOPELESS: [&str; 8] = [
+const HOPELESS: [&str; 9] = [
     "PartitionTimeLimit",
-    "QOSMaxWallDurationPerJobLimit",
-    "AssocMaxWallDurationPerJobLimit",
     "PartitionConfig",
     "BadConstraints",
     "InvalidAccount",
     "InvalidQOS",
     "DependencyNeverSatisfied",
+    "MaxMemPerLimit",
+    "AccountNotAllowed",
+    "QOSNotAllowed",
 ];
+
+/// A limit on one job or node stays as it is. One on all of a user's jobs eases as others end.
+fn is_hopeless(reason: &str) -> bool {
+    let is_limit = reason.starts_with("QOSMax") || reason.starts_with("AssocMax");
+    let is_own = reason.contains("PerJob") || reason.contains("PerNode");
+    HOPELESS.contains(&reason) || is_limit && is_own || reason.starts_with("QOSMin") || reason.ends_with("held")
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
@@ -68,7 +76,7 @@ impl State {
             "TIMEOUT" => Self::Doomed("reached its time limit; raise --slurm-time".into()),
             "DEADLINE" => Self::Doomed("could not end before its deadline; move that".into()),
             "OUT_OF_MEMORY" => Self::Doomed("ran out of memory; ask for more, as in --slurm-option=--mem=8G".into()),
-            "PENDING" if HOPELESS.contains(&reason) => Self::Doomed(format!(
+            "PENDING" if is_hopeless(reason) => Self::Doomed(format!(
                 "can never start ({reason}); change --slurm-time, --slurm-partition or --slurm-option"
             )),
             _ => Self::Alive,
@@ -79,6 +87,18 @@ impl State {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_job_that_can_never_start_is_told_from_one_that_waits_its_turn() {
+        let never = "QOSMaxCpuPerJobLimit,QOSMaxMemoryPerNode,AssocMaxWallDurationPerJobLimit,AssocMaxGRESPerJob,\
+                     QOSMinCpuNotSatisfied,MaxMemPerLimit,QOSNotAllowed,user env retrieval failed requeued held";
+        let later = "Priority,Resources,QOSMaxJobsPerUserLimit,AssocMaxJobsLimit,QOSGrpCpuLimit,JobArrayTaskLimit";
+        for (reasons, is_doomed) in [(never, true), (later, false)] {
+            for reason in reasons.split(',') {
+                assert_eq!(matches!(State::of("PENDING", reason), State::Doomed(_)), is_doomed, "{reason}");
+            }
+        }
+    }
 
     #[test]
     fn a_task_is_alive_unless_the_listing_says_otherwise() {

@@ -96,8 +96,7 @@ impl SubmittedBatch {
                 }
                 return true;
             }
-            let ended_freely =
-                queue.is_some_and(|queue| matches!(queue.state(name, task), State::Completed | State::Forgotten));
+            let ended_freely = queue.is_some_and(|queue| queue.state(name, task) == State::Completed);
             let ending = folder.read_ending(entry).filter(|ending| ended_freely || matches!(ending, Ending::Done(_)));
             let Some(ending) = ending.and_then(|ending| take_table(folder, entry, &round.jobs[job], ending)) else {
                 return true;

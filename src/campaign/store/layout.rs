@@ -18,6 +18,8 @@ pub enum Area {
     Runs,
     Fmus,
     Inputs,
+    Files,
+    Stale,
     Pins,
     History,
     Batches,
@@ -25,8 +27,17 @@ pub enum Area {
 }
 
 impl Area {
-    const ALL: [Self; 7] =
-        [Self::Runs, Self::Fmus, Self::Inputs, Self::Pins, Self::History, Self::Batches, Self::Scratch];
+    const ALL: [Self; 9] = [
+        Self::Runs,
+        Self::Fmus,
+        Self::Inputs,
+        Self::Files,
+        Self::Stale,
+        Self::Pins,
+        Self::History,
+        Self::Batches,
+        Self::Scratch,
+    ];
 
     /// The folder, and the extension of the files in it.
     fn names(self) -> (&'static str, &'static str) {
@@ -34,6 +45,8 @@ impl Area {
             Self::Runs => ("runs", "table"),
             Self::Fmus => ("fmus", "fmu"),
             Self::Inputs => ("inputs", "table"),
+            Self::Files => ("files", "file"),
+            Self::Stale => ("stale", "mark"),
             Self::Pins => ("pins", "pin"),
             Self::History => ("history", "log"),
             Self::Batches => ("batches", ""),

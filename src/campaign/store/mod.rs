@@ -1,4 +1,4 @@
-//! Runs, FMU files and input tables on disk, each under the hash of its content.
+//! Runs, FMUs, data files and input tables on disk, each under the hash of its content.
 //!
 //! A file is written in a scratch folder and then renamed, and is checked whenever it is taken into use. So several
 //! processes can share a store, a damaged file is simply made again, and nothing waits for the disk in a run.
@@ -12,6 +12,7 @@ mod prune;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -21,9 +22,9 @@ use std::time::SystemTime;
 use super::job::Note;
 use crate::digest::Digest;
 use crate::fmu::{FmuError, Source};
-use crate::os::locked;
+use crate::os::{files, locked};
 use crate::table::native::{self, NativeError, Reader};
-use crate::workflow::Inputs;
+use crate::workflow::{DataFile, Inputs};
 use layout::{Area, FORMAT, Layout};
 use lease::Lease;
 pub use prune::{Amount, Pruning, Survey, survey};
@@ -115,6 +116,32 @@ impl Store {
         Some((path, note))
     }
 
+    /// Moves `table` into the place of a stored run, or without one removes that run.
+    pub(super) fn replace_run(&self, key: Digest, table: Option<&PathBuf>) -> Result<(), StoreError> {
+        match table {
+            Some(table) => fs::rename(table, self.run_path(key)).map_err(|error| self.unwritable(error)),
+            // If it stays, it is found stale again.
+            None => fs::remove_file(self.run_path(key)).or(Ok(())),
+        }
+    }
+
+    /// Gives a table a second name, which takes no space where there are hard links.
+    pub(super) fn keep_run_as(&self, table: &Path, name: Digest) -> Result<(), StoreError> {
+        let partial = self.scratch_file();
+        let linked = fs::hard_link(table, &partial).or_else(|_| fs::copy(table, &partial).map(drop));
+        linked.and_then(|()| fs::rename(&partial, self.run_path(name))).map_err(|error| self.unwritable(error))
+    }
+
+    /// Changes an FMU's mark, which is in the stamp of every run that has it. Those that are stored no longer count.
+    pub(super) fn mark_stale(&self, fmu: Digest) -> Result<(), StoreError> {
+        let mark = RandomState::new().hash_one(()).to_string();
+        files::replace(&self.layout.file(Area::Stale, fmu), mark).map_err(|error| self.unwritable(error))
+    }
+
+    pub(super) fn stale_mark(&self, fmu: Digest) -> Option<Vec<u8>> {
+        fs::read(self.layout.file(Area::Stale, fmu)).ok()
+    }
+
     /// Where the FMU with this hash is kept, if it is. Whoever opens it must compare the hash.
     pub fn fmu_path(&self, digest: Digest) -> PathBuf {
         self.layout.file(Area::Fmus, digest)
@@ -122,18 +149,30 @@ impl Store {
 
     pub fn add_fmu(&self, fmu: &dyn Source) -> Result<PathBuf, StoreError> {
         let is_sound = |path: &Path| Digest::of_file(path).is_ok_and(|digest| digest == fmu.digest());
-        self.add(self.fmu_path(fmu.digest()), is_sound, |path| Ok(fmu.copy_to(path)?))
+        self.add(self.fmu_path(fmu.digest()), fmu.path(), is_sound, |path| Ok(fmu.copy_to(path)?))
+    }
+
+    /// Where the data file with this hash is kept, if it is. Whoever opens it must compare the hash.
+    pub fn file_path(&self, digest: Digest) -> PathBuf {
+        self.layout.file(Area::Files, digest)
+    }
+
+    pub fn add_file(&self, file: &DataFile) -> Result<PathBuf, StoreError> {
+        let is_sound = |path: &Path| Digest::of_file(path).is_ok_and(|digest| digest == file.digest);
+        let write = |path: &Path| file.copy_to(path).map_err(|error| self.unwritable(error));
+        self.add(self.file_path(file.digest), &file.path, is_sound, write)
     }
 
     pub(super) fn add_inputs(&self, inputs: &Inputs) -> Result<PathBuf, StoreError> {
         let is_sound = |path: &Path| Reader::open(path).is_ok_and(|stored| stored.holds(&inputs.table));
         let path = self.layout.file(Area::Inputs, inputs.digest);
-        self.add(path, is_sound, |path| Ok(native::write(path, &inputs.table)?))
+        self.add(path, &inputs.path, is_sound, |path| Ok(native::write(path, &inputs.table)?))
     }
 
     fn add(
         &self,
         path: PathBuf,
+        original: &Path,
         is_sound: impl FnOnce(&Path) -> bool,
         write: impl FnOnce(&Path) -> Result<(), StoreError>,
     ) -> Result<PathBuf, StoreError> {
@@ -148,6 +187,8 @@ impl Store {
             write(&partial)?;
             fs::rename(&partial, &path).map_err(|error| self.unwritable(error))?;
         }
+        // Another user's copy is that user's to protect.
+        _ = files::restrict(&path, original);
         sound.insert(path.clone());
         Ok(path)
     }

@@ -1,4 +1,4 @@
-//! What pruning must keep: the FMUs and runs that baselines name.
+//! What pruning must keep: the FMUs, data files and runs that baselines name.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -28,7 +28,7 @@ pub struct Protected {
 }
 
 impl Store {
-    /// Keeps these FMUs and runs from being pruned, in place of those that this baseline file had before.
+    /// Keeps these FMUs, data files and runs from being pruned, in place of those that this baseline file had before.
     pub fn pin(&self, baseline: &Path, digests: impl IntoIterator<Item = Digest>) -> Result<(), StoreError> {
         let pin = Pin { baseline: self.layout.label(baseline), digests: digests.into_iter().collect() };
         let path = self.layout.labelled(Area::Pins, &pin.baseline);
@@ -39,7 +39,11 @@ impl Store {
             }
             checksummed::write(&path, &content)?;
             // Unlike a run, an FMU that its supplier has overwritten cannot be made again after a power cut.
-            let precious = pin.digests.iter().map(|&digest| self.fmu_path(digest)).chain([path.clone()]);
+            let precious = pin
+                .digests
+                .iter()
+                .flat_map(|&digest| [self.fmu_path(digest), self.file_path(digest)])
+                .chain([path.clone()]);
             precious.filter_map(|path| File::options().write(true).open(path).ok()).try_for_each(|file| file.sync_all())
         };
         write().map_err(|error| self.unwritable(error))

@@ -38,6 +38,7 @@ pub struct Survey {
     pub path: PathBuf,
     pub runs: Amount,
     pub fmus: Amount,
+    /// The scenarios' tables and the modules' data files.
     pub inputs: Amount,
     /// Pins, histories, and the files of runs that are under way.
     pub other: Amount,
@@ -74,7 +75,9 @@ pub fn survey(root: &Path, pruning: Option<&Pruning>) -> Result<Survey, StoreErr
     for label in in_earnest.iter().flat_map(|pruning| &pruning.unpin) {
         remove(&layout, &layout.labelled(Area::Pins, label))?;
     }
-    [Area::Pins, Area::History, Area::Scratch].iter().for_each(|&area| survey.other += measure(&layout.folder(area)));
+    [Area::Pins, Area::Stale, Area::History, Area::Scratch]
+        .iter()
+        .for_each(|&area| survey.other += measure(&layout.folder(area)));
     survey.total = survey.other;
     let mut size = survey.total.bytes + items.iter().map(|item| item.amount.bytes).sum::<u64>();
     let mut removed = Amount::default();
@@ -103,7 +106,7 @@ impl Survey {
         *match item.area {
             Area::Runs => &mut self.runs,
             Area::Fmus => &mut self.fmus,
-            Area::Inputs => &mut self.inputs,
+            Area::Inputs | Area::Files => &mut self.inputs,
             _ => &mut self.other,
         } += item.amount;
         self.total += item.amount;
@@ -128,7 +131,7 @@ fn items(layout: &Layout, mut protected: BTreeSet<Digest>) -> Result<Vec<Item>, 
         orders.iter().flat_map(fs::read).for_each(|order| protected.extend(pins::digests_in(&order)));
         items.push(item(Area::Batches, batch, !orders.is_empty()));
     }
-    for area in [Area::Runs, Area::Fmus, Area::Inputs] {
+    for area in [Area::Runs, Area::Fmus, Area::Inputs, Area::Files] {
         items.extend(
             layout.files(area)?.into_iter().map(|(digest, path)| item(area, path, protected.contains(&digest))),
         );

@@ -19,6 +19,14 @@ pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
         change(name, &value(reference, name), &value(updated, &updated.own_name(name).unwrap_or_default()))
     };
     let mut lines: Vec<String> = set.iter().filter_map(parameter).collect();
+    let [old, new] = [reference, updated].map(|version| version.needs.digests());
+    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        lines.extend(match (old.get(name), new.get(name)) {
+            (Some(before), Some(after)) => (before != after).then(|| format!("its file {name} has other contents")),
+            (Some(_), None) => Some(format!("it no longer has the file {name}")),
+            (None, _) => Some(format!("it has the new file {name}")),
+        });
+    }
 
     if reference.source.digest() != updated.source.digest() {
         let differences = fmu::differences(&*reference.source, &*updated.source).into_iter();

@@ -1,7 +1,7 @@
 //! The stand-in for an instance that has a process of its own.
 
 use std::io;
-use std::process::{Child, ChildStdin, ChildStdout, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use super::protocol::{Opening, Reply, Request};
 use crate::fmu::native::Unpacked;
 use crate::fmu::{Log, Model, ModelError, Progress, Setup, Span, States, Value};
 use crate::os::messages::{Receiver, Sender};
-use crate::os::{Launcher, process};
+use crate::os::process::End;
 use crate::table::{Kind, Texts};
 
 pub struct Remote {
@@ -25,10 +25,9 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(launcher: &Launcher, fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Self, ModelError> {
-        let failed = |error: io::Error| ModelError::Load(format!("no process could be started for it: {error}"));
-        let mut child =
-            launcher.command("host").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(failed)?;
+    pub fn new(mut host: Command, fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Self, ModelError> {
+        let failed = |error: io::Error| ModelError::Machine(format!("got no process of its own: {error}"));
+        let mut child = host.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(failed)?;
         let requests = child.stdin.take().map(Sender::new);
         let replies = Receiver::new(child.stdout.take().ok_or_else(|| failed(io::ErrorKind::BrokenPipe.into()))?);
         let is_text =
@@ -53,7 +52,8 @@ impl Remote {
                 Ok(Reply::Failed(error)) => return Err(error),
                 Ok(reply) => return Ok(reply),
                 Err(error) => {
-                    return Err(ModelError::Crashed(self.end().map_or(error.to_string(), process::describe_exit)));
+                    let ended = self.end().map(|status| End::from(status).into());
+                    return Err(ended.unwrap_or_else(|| ModelError::Crashed(error.to_string())));
                 }
             }
         }

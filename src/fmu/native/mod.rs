@@ -97,7 +97,7 @@ impl Instance {
         let unoffered = || ModelError::Unsupported(format!("run as {}", setup.interface));
         let capabilities = description.capabilities(setup.interface).ok_or_else(unoffered)?.clone();
         let folder = std::path::absolute(fmu.folder).map_err(|error| ModelError::Load(error.to_string()))?;
-        let library = Library::load(&folder.join(fmu.library)).map_err(ModelError::Load)?;
+        let library = Library::load(&folder.join(fmu.library))?;
         let traces = log.traces();
         let mut instance = Self {
             handle: null_mut(),

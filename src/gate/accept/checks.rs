@@ -86,6 +86,7 @@ pub enum Obstacle {
     NoReferenceReplay,
     UnrecordedInputs,
     StepTooShort(Seconds),
+    OneSeat,
 }
 
 #[derive(Clone, Debug)]

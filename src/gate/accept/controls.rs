@@ -49,16 +49,20 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
     let claims = version.capabilities();
     let saves_state = claims.is_some_and(|claims| claims.saves_state);
     let halving = Halving::new(runs, case);
+    let has_one_seat = runs.module.seats() == Some(1);
     let plans = [
-        (CheckName::Instances, plan_twins(runs, case, alone)),
+        (CheckName::Instances, plan_twins(runs, case, alone).filter(|_| !has_one_seat)),
         (CheckName::StateSaving, saves_state.then(|| plan_rollback(runs, alone))),
         (CheckName::StepSize, halving.as_ref().ok().and_then(Halving::plan)),
     ];
     let outcomes = runs.run_some(plans.map(|(name, plan)| plan.filter(|_| checklist.wants(name))).into())?;
     if let Some(twins) = &outcomes[0] {
-        let in_own_processes = version.isolate || claims.is_some_and(|claims| claims.once_per_process);
+        let in_own_processes =
+            version.isolate || !version.needs.env.0.is_empty() || claims.is_some_and(|claims| claims.once_per_process);
         let (scenario, departure) = (case.scenario.name.clone(), departure(alone, twins)?);
         checklist.enter(CheckName::Instances, Finding::Instances { in_own_processes, scenario, departure });
+    } else if has_one_seat {
+        checklist.enter(CheckName::Instances, Finding::NotMade(Obstacle::OneSeat));
     }
     if let Some(rolled_back) = &outcomes[1] {
         checklist.enter(CheckName::StateSaving, Finding::StateSaving(rollback_departure(alone, rolled_back)?));

@@ -10,6 +10,8 @@ mod step_size;
 use std::path::Path;
 use std::time::SystemTime;
 
+use itertools::Itertools;
+
 pub use checks::{Check, CheckName, Departure, Finding, Obstacle, StepEffect};
 
 use super::baseline;
@@ -139,7 +141,7 @@ fn simulate(
 
     let Acceptance { pairs, warnings, .. } = acceptance;
     pairs.extend(runs.cases.iter().map(|case| case.pair.clone()));
-    if module.reference.source.digest() == module.version(Side::Updated).source.digest() {
+    if module.pair().map(|version| (version.source.digest(), version.needs.digests())).iter().all_equal() {
         warnings.push(Warning::CandidateIsReference(module.reference.source.path().to_owned()));
     }
     let companions = &runs.group - &Mix::from([module.name.clone()]);

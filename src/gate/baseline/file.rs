@@ -9,12 +9,12 @@ use serde_json::Value as Json;
 
 use super::limits::Limits;
 use crate::digest::Digest;
-use crate::engine::REVISION;
+use crate::engine::{REVISION, Run};
 use crate::error::StudyError;
 use crate::findings::Alteration;
 use crate::fmu::{Interface, Solver, Value};
 use crate::table;
-use crate::workflow::document::{self, Connection};
+use crate::workflow::document::{self, Connection, Files};
 use crate::workflow::time::Seconds;
 use crate::workflow::{Coupling, Module, Override, Scenario, Workflow};
 
@@ -34,11 +34,11 @@ pub enum BaselineError {
     #[error("cannot write the baseline {}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
     #[error(
-        "the approved FMU of {module} ({file}, hash {}) is neither in the store nor on disk, so there is no reference; \
+        "the approved {kind} of {module} ({file}, hash {}) is neither in the store nor on disk, so there is no reference; \
          restore the store or name it with --store, put that file back for one run, or approve today's files with \
          `adioss baseline`", hash.short()
     )]
-    Lost { module: String, file: String, hash: Digest },
+    Lost { kind: &'static str, module: String, file: String, hash: Digest },
     #[error(
         "the approved workflow cannot run today's scenarios, so there is no reference: {0}. Undo that change, or \
          approve today's workflow with `adioss baseline`"
@@ -67,6 +67,9 @@ pub struct Baseline {
     pub modules: Vec<ApprovedModule>,
     pub connections: Vec<Connection>,
     pub scenarios: BTreeMap<String, ApprovedScenario>,
+    /// A hash of the approved tables. It tells this approval from another one of the same files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) tables: Option<Digest>,
     pub limits: Limits,
 }
 
@@ -77,6 +80,9 @@ pub struct ApprovedModule {
     /// Where the file was. Only the hash identifies it.
     pub fmu: String,
     pub hash: Digest,
+    /// The hashes of its data files, by their names in its working folder.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, Digest>,
     interface: Interface,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     parameters: BTreeMap<String, Json>,
@@ -138,7 +144,18 @@ impl Baseline {
         connections.sort_by_cached_key(|connection| connection.link().map(|link| link.to));
         let (step, coupling) = (workflow.platform.step, workflow.platform.coupling);
         let (scenarios, limits) = (BTreeMap::new(), Limits::of(workflow));
-        Self { format: FORMAT, engine: REVISION, reason, step, coupling, modules, connections, scenarios, limits }
+        Self {
+            format: FORMAT,
+            engine: REVISION,
+            reason,
+            step,
+            coupling,
+            modules,
+            connections,
+            scenarios,
+            tables: None,
+            limits,
+        }
     }
 
     /// The baseline of this workflow file.
@@ -167,6 +184,11 @@ impl Baseline {
         let text = serde_json::to_string_pretty(self).map_err(io::Error::other);
         text.and_then(|text| crate::os::files::replace(&path, text + "\n"))
             .map_err(|source| BaselineError::Write { path, source })
+    }
+
+    /// The name under which the store keeps the approved table of a run of W0.
+    pub fn table_name(&self, run: &Run) -> Digest {
+        Digest::of_bytes(format!("{} {}", run.key(), self.tables.map(String::from).unwrap_or_default()).as_bytes())
     }
 
     /// Whether the engine has been corrected since, so that the approved files may now give other values.
@@ -212,6 +234,7 @@ impl ApprovedModule {
             name: module.name.clone(),
             fmu: name_alone.unwrap_or_else(|| file.replace('\\', "/")),
             hash: version.source.digest(),
+            files: version.needs.digests(),
             interface: version.interface,
             parameters: version.parameters.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
             step: version.step,
@@ -220,10 +243,14 @@ impl ApprovedModule {
         }
     }
 
-    /// Its entry in a workflow, given where its FMU is now.
-    pub fn entry(&self, fmu: String) -> document::Module {
+    /// Its entry in a workflow, given where its FMU and its files are now. What the machine must give it is `today`'s.
+    pub fn entry(&self, fmu: String, files: Files, today: Option<&document::Module>) -> document::Module {
         document::Module {
             fmu,
+            files,
+            env: today.map(|today| today.env.clone()).unwrap_or_default(),
+            seats: today.and_then(|today| today.seats),
+            sealed: today.is_some_and(|today| today.sealed),
             parameters: self.parameters.clone().into_iter().collect(),
             update: None,
             step: self.step,

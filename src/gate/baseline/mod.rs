@@ -10,6 +10,7 @@ pub use file::{ApprovedModule, Baseline, BaselineError};
 
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::{KpiResult, kpi_values};
+use crate::digest::Digest;
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Cost, Warning};
@@ -51,16 +52,16 @@ pub fn approve(
     workflow: &Workflow,
     scenarios: &[&Scenario],
     reason: Option<String>,
-    fresh: bool,
     campaign: &Campaign,
 ) -> Result<Approval, StudyError> {
     workflow.check_clocks()?;
     let runs = scenarios.iter().map(|scenario| Run::of(workflow, scenario, &Mix::new()));
     let runs = runs.collect::<Result<Vec<_>, _>>()?;
-    let outcomes = if fresh { campaign.rerun(&runs) } else { campaign.run(&runs) }?;
-    let outcomes = outcomes.into_iter().map(Outcome::succeeded).collect::<Result<Vec<_>, _>>()?;
+    let outcomes = campaign.run_checked(&runs)?.into_iter().map(Outcome::succeeded).collect::<Result<Vec<_>, _>>()?;
 
     let mut baseline = Baseline::draft(workflow, reason);
+    let checksums = outcomes.iter().filter_map(Outcome::checksum).flat_map(u64::to_le_bytes);
+    baseline.tables = Some(Digest::of_bytes(&checksums.collect::<Vec<_>>()));
     let mut warnings =
         [Warning::relayed(&workflow.warnings), Warning::relayed(&campaign.warnings()), criteria_warnings(workflow)]
             .concat();
@@ -82,21 +83,27 @@ pub fn approve(
     let has_updates = read_document(&workflow.path)?.modules.values().any(|module| module.update.is_some());
     warnings.extend(has_updates.then_some(Warning::UpdatesSetAside));
     // The store first: a baseline must never name a file that was not kept.
-    keep(workflow, campaign)?;
+    outcomes.iter().try_for_each(|outcome| campaign.keep_as(outcome, baseline.table_name(&outcome.run)))?;
+    keep(&baseline, workflow, campaign)?;
     baseline.write(&workflow.path)?;
     let file = Baseline::path(&workflow.path).display().to_string();
     Ok(Approval { file, baseline, cost: Cost::so_far(campaign, workflow, scenarios)?, warnings })
 }
 
-/// Puts the approved workflow's FMUs into the store, and protects them and its runs from a clean-up.
-pub fn keep(approved: &Workflow, campaign: &Campaign) -> Result<(), StudyError> {
+/// Puts the approved workflow's FMUs and data files into the store, and protects them and its runs from a clean-up.
+pub fn keep(baseline: &Baseline, approved: &Workflow, campaign: &Campaign) -> Result<(), StudyError> {
     let mut digests = Vec::new();
-    for fmu in approved.modules.iter().map(|module| &*module.reference.source) {
-        campaign.store().add_fmu(fmu).map_err(CampaignError::from)?;
-        digests.push(fmu.digest());
+    for version in approved.modules.iter().map(|module| &module.reference) {
+        campaign.store().add_fmu(&*version.source).map_err(CampaignError::from)?;
+        digests.push(version.source.digest());
+        for file in version.needs.files.values() {
+            campaign.store().add_file(file).map_err(CampaignError::from)?;
+            digests.push(file.digest);
+        }
     }
     for scenario in &approved.scenarios {
-        digests.push(Run::of(approved, scenario, &Mix::new())?.key());
+        let run = Run::of(approved, scenario, &Mix::new())?;
+        digests.extend([run.key(), baseline.table_name(&run)]);
     }
     Ok(campaign.store().pin(&Baseline::path(&approved.path), digests).map_err(CampaignError::from)?)
 }

@@ -38,7 +38,7 @@ impl Gate<'_> {
                 Ok(self.inconclusive(Reason::ApprovedValuesDrifted))
             }
             Ok(diagnosis) => Ok(Diagnosis { findings: self.spare_rewired(diagnosis.findings), ..diagnosis }),
-            Err(error) if error.is_interrupt() => Err(error),
+            Err(error) if error.is_interrupt() || error.is_machine_fault() => Err(error),
             // The gate has failed, whatever becomes of the diagnosis.
             Err(error) => Ok(self.inconclusive(Reason::DiagnosisFailed(error.to_string()))),
         }
@@ -69,23 +69,10 @@ impl Gate<'_> {
 
     /// Whether the same files gave other results than before, and if so, which modules did first.
     fn outside_change(&self, tonight: &Tonight, moved: &[&Pair]) -> Result<Option<Mix>, StudyError> {
-        let (mut has_changed, mut repeats, mut doubted) = (false, Vec::new(), Vec::new());
-        for pair in moved {
-            let scenario = &pair.reference.run.scenario;
-            has_changed |= tonight.drifted.contains(scenario);
-            let earlier = tonight.earlier.iter().find(|earlier| earlier.run.scenario == *scenario);
-            repeats.extend(earlier.map(|earlier| (self.today, earlier, pair.updated.clone())));
-            // Where files have changed too, only another run of W0 tells whether its stored result still holds.
-            if self.fresh && pair.reference.key != pair.updated.key && tonight.stored.contains(scenario) {
-                doubted.push(&pair.reference);
-            }
-        }
-        let runs: Vec<Run> = doubted.iter().map(|outcome| Run::clone(&outcome.run)).collect();
-        for (stored, fresh) in doubted.into_iter().zip(self.campaign.run_fresh(&runs)?) {
-            repeats.push((&self.approved.workflow, stored, fresh));
-        }
-        let mut origins = Mix::new();
-        for (workflow, before, now) in repeats {
+        let mut has_changed = moved.iter().any(|pair| tonight.drifted.contains(&pair.reference.run.scenario));
+        let runs: Vec<Run> = moved.iter().map(|pair| Run::clone(&pair.reference.run)).collect();
+        let (workflow, mut origins) = (&self.approved.workflow, Mix::new());
+        for (before, now) in moved.iter().map(|pair| &pair.reference).zip(self.campaign.run_checked(&runs)?) {
             if !self.agree(before, &now, 1.0)? {
                 has_changed = true;
                 origins.extend(match now.failure {

@@ -11,7 +11,7 @@ pub struct Changes {
     /// The approved versions as references and today's as updates. New connections count as an update of the module
     /// that they feed. A module that only one side has runs on both, with nothing reading it on the other.
     pub workflow: Workflow,
-    /// The modules with another FMU, other parameters or other settings, and `platform`.
+    /// The modules with another FMU, other data files, other parameters or other settings, and `platform`.
     pub updated: Mix,
     pub structure: Structure,
 }
@@ -75,7 +75,8 @@ impl Changes {
 }
 
 fn is_same_model(old: &Version, new: &Version) -> bool {
-    let settings = |version: &Version| (version.interface, version.solver, version.step, version.isolate);
+    let settings =
+        |version: &Version| (version.interface, version.solver, version.step, version.isolate, version.needs.digests());
     old.source.digest() == new.source.digest() && old.parameters == new.parameters && settings(old) == settings(new)
 }
 

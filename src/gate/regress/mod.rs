@@ -43,11 +43,10 @@ pub struct Regression {
     pub as_approved: Mix,
 }
 
-/// No `scenarios` means all. With `fresh`, W1 is simulated even if the store has it. The culprits' bundles go to `out`.
+/// No `scenarios` means all. The culprits' bundles go to `out`.
 pub fn regress(
     path: &Path,
     scenarios: &[String],
-    fresh: bool,
     baseline: &Baseline,
     campaign: &Campaign,
     out: &Path,
@@ -69,9 +68,9 @@ pub fn regress(
             words::list(&approved.unreferenced)
         )));
     }
-    baseline::keep(&approved.workflow, campaign)?;
+    baseline::keep(baseline, &approved.workflow, campaign)?;
     let changes = Changes::between(&approved.workflow, &today);
-    let gate = Gate { baseline, approved, today: &today, changes, campaign, scenarios, fresh };
+    let gate = Gate { baseline, approved, today: &today, changes, campaign, scenarios };
 
     let tonight = gate.run_pairs()?;
     let (ruling, mut diagnosis) = gate.decide(&tonight)?;

@@ -19,7 +19,6 @@ pub struct Gate<'a> {
     pub campaign: &'a Campaign,
     /// Empty for all.
     pub scenarios: &'a [String],
-    pub fresh: bool,
 }
 
 /// Tonight's runs. The lists of names hold scenarios.
@@ -28,10 +27,8 @@ pub struct Tonight {
     pub pairs: Vec<Pair>,
     /// Where W0 no longer gives the approved values.
     pub drifted: Vec<String>,
-    /// Where W0 came from the store.
-    pub stored: Vec<String>,
-    /// Under `--fresh`, what the store had for W1.
-    pub earlier: Vec<Outcome>,
+    /// Where W0 is the approved table, and not a run that holds tonight.
+    pub kept: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
@@ -39,26 +36,26 @@ impl Gate<'_> {
     pub fn run_pairs(&self) -> Result<Tonight, StudyError> {
         let (approved, campaign) = (&self.approved.workflow, self.campaign);
         let (scenarios, today) = (approved.select(self.scenarios)?, on_updated_side(self.today, &self.changes.updated));
-        let (mut tonight, mut plans, mut stale) = (Tonight::default(), Vec::new(), Vec::new());
+        let (mut tonight, mut tables, mut runs) = (Tonight::default(), Vec::new(), Vec::new());
         for (old, new) in scenarios.iter().zip(today.select(self.scenarios)?) {
-            let plan = [Run::of(approved, old, &Mix::new())?, Run::of(&today, new, &self.changes.updated)?];
-            // The store may be older than the baseline, or hold a night on which something outside was amiss.
-            let is_stale = campaign.stored(&plan[0]).map(|stored| self.has_drifted(old, &stored)).transpose()?;
-            tonight.stored.extend((is_stale == Some(false)).then(|| old.name.clone()));
-            if is_stale == Some(true) {
-                stale.extend(plan.iter().take(if plan[0].key() == plan[1].key() { 1 } else { 2 }).cloned());
-            } else if self.fresh {
-                tonight.earlier.extend(campaign.stored(&plan[1]));
-            }
-            plans.push(plan);
+            let reference = Run::of(approved, old, &Mix::new())?;
+            let table = campaign.kept_as(&reference, self.baseline.table_name(&reference));
+            runs.push(Run::of(&today, new, &self.changes.updated)?);
+            runs.extend(table.is_none().then_some(reference));
+            tables.push(table);
         }
-        campaign.rerun(&stale)?;
-        let outcomes = campaign.run(plans.as_flattened())?;
-        let fresh =
-            campaign.run_fresh(&tonight.earlier.iter().map(|earlier| Run::clone(&earlier.run)).collect::<Vec<_>>())?;
-        for (scenario, [reference, updated]) in scenarios.iter().zip(outcomes.as_chunks().0) {
-            let updated = fresh.iter().find(|fresh| fresh.run.scenario == scenario.name).unwrap_or(updated);
-            self.add(&mut tonight, scenario, Pair::judge(approved, reference, updated)?)?;
+        let mut outcomes = campaign.run_checked(&runs)?.into_iter();
+        for (scenario, table) in scenarios.iter().zip(tables) {
+            tonight.kept.extend(table.is_some().then(|| scenario.name.clone()));
+            let (Some(updated), Some(reference)) = (outcomes.next(), table.or_else(|| outcomes.next())) else { break };
+            self.add(&mut tonight, scenario, Pair::judge(approved, &reference, &updated)?)?;
+            // The baseline was approved with another store. The first run that agrees with it stands for its table.
+            if reference.failure.is_none()
+                && !tonight.kept.contains(&scenario.name)
+                && !tonight.drifted.contains(&scenario.name)
+            {
+                campaign.keep_as(&reference, self.baseline.table_name(&reference.run))?;
+            }
         }
         Ok(tonight)
     }
@@ -84,7 +81,7 @@ impl Gate<'_> {
             }
             let alteration = self.baseline.alteration(workflow, scenario);
             tonight.warnings.extend(alteration.map(|how| Warning::ScenarioAltered(name.clone(), how)));
-            if self.fresh && !tonight.stored.contains(name) && !unapproved.is_empty() {
+            if !pair.reference.run.is_sealed() && !tonight.kept.contains(name) && !unapproved.is_empty() {
                 tonight.warnings.push(Warning::NoEarlierResult { scenario: name.clone(), criteria: unapproved });
             }
         }

@@ -13,6 +13,7 @@ use crate::findings::{Answer, Failure, Findings, Warning};
 use crate::fmu::{self, Source};
 use crate::gate::baseline::{self, ApprovedModule, Baseline, BaselineError};
 use crate::table::{INPUTS, split_name};
+use crate::workflow::document::Files;
 use crate::workflow::{Document, Workflow, WorkflowError, locate, read_document};
 
 /// The approved workflow under today's scenarios and KPIs.
@@ -37,7 +38,10 @@ impl Approved {
             let in_use = in_use.map(|(each, entry)| (entry.fmu.clone(), each.reference.source.clone()));
             let unchanged = in_use.into_iter().find(|(_, fmu)| fmu.digest() == module.hash);
             let (file, fmu) = unchanged.map_or_else(|| retrieve(module, &today.path, store), Ok)?;
-            document.modules.insert(module.name.clone(), module.entry(file));
+            document.modules.insert(
+                module.name.clone(),
+                module.entry(file, data_files(module, today, store)?, today.document.modules.get(&module.name)),
+            );
             fmus.insert(module.name.as_str(), fmu);
         }
 
@@ -55,8 +59,9 @@ impl Approved {
 
         let mut workflow =
             Workflow::from_document(document, &today.path).map_err(|error| BaselineError::Outdated(causes(&error)))?;
-        let altered =
-            workflow.modules.iter().zip(&baseline.modules).find(|(a, b)| a.reference.source.digest() != b.hash);
+        let altered = workflow.modules.iter().map(|module| &module.reference).zip(&baseline.modules).find(
+            |(loaded, approved)| loaded.source.digest() != approved.hash || loaded.needs.digests() != approved.files,
+        );
         if let Some((_, module)) = altered {
             return Err(lost(module).into());
         }
@@ -80,8 +85,24 @@ fn retrieve(
     files.into_iter().find_map(open).ok_or_else(|| lost(module))
 }
 
+/// Where the approved data files are: among today's, or else in the store.
+fn data_files(module: &ApprovedModule, today: &Workflow, store: &Store) -> Result<Files, BaselineError> {
+    let find = |(name, &hash): (&String, &Digest)| {
+        let mut in_use = today.modules.iter().flat_map(|module| module.reference.needs.files.values());
+        let unchanged = in_use.find(|file| file.digest == hash).and_then(|file| std::path::absolute(&file.path).ok());
+        let stored = || Some(store.file_path(hash)).filter(|path| Digest::of_file(path).ok() == Some(hash));
+        match unchanged.or_else(stored) {
+            Some(path) => Ok((name.clone(), Some(path.to_string_lossy().into_owned()))),
+            None => {
+                Err(BaselineError::Lost { kind: "data file", module: module.name.clone(), file: name.clone(), hash })
+            }
+        }
+    };
+    module.files.iter().map(find).collect::<Result<_, _>>().map(Files)
+}
+
 fn lost(module: &ApprovedModule) -> BaselineError {
-    BaselineError::Lost { module: module.name.clone(), file: module.fmu.clone(), hash: module.hash }
+    BaselineError::Lost { kind: "FMU", module: module.name.clone(), file: module.fmu.clone(), hash: module.hash }
 }
 
 /// The mistakes in one line, without their places: a gate has changed the document since it was read.

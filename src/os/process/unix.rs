@@ -14,20 +14,27 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::ChildEnd;
 
 /// A child and everything that it starts. All of them are killed when this is dropped.
-pub struct Family(libc::pid_t);
+pub struct Family {
+    pub child: Child,
+}
 
 impl Family {
-    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let child = command.process_group(0).spawn()?;
-        let id = child.id().ok_or_else(|| io::Error::other("the process ended at once"))?;
-        Ok((child, Self(id as libc::pid_t)))
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        Ok(Self { child: command.process_group(0).spawn()? })
+    }
+
+    /// Does nothing once the child has been waited for, since another process may then have its id.
+    pub fn kill(&mut self) {
+        if let Some(id) = self.child.id() {
+            // SAFETY: a plain system call, on a group that `spawn` created and whose id is still taken.
+            unsafe { libc::killpg(id as libc::pid_t, libc::SIGKILL) };
+        }
     }
 }
 
 impl Drop for Family {
     fn drop(&mut self) {
-        // SAFETY: a plain system call, on a group that `spawn` created.
-        unsafe { libc::killpg(self.0, libc::SIGKILL) };
+        self.kill();
     }
 }
 
@@ -49,6 +56,11 @@ pub fn end_own_family() {
 /// The process must have no other threads.
 pub unsafe fn in_fresh_process(from_parent: &File, work: impl FnOnce()) -> io::Result<ChildEnd> {
     let (ended, alive) = io::pipe()?;
+    #[cfg(target_os = "linux")]
+    // SAFETY: a plain system call about this process. What the copy leaves running becomes a child of this one.
+    unsafe {
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1)
+    };
     // SAFETY: with one thread, no lock is held that the copy could wait for.
     let child = unsafe { libc::fork() };
     if child == 0 {
@@ -82,21 +94,57 @@ pub unsafe fn in_fresh_process(from_parent: &File, work: impl FnOnce()) -> io::R
             }
             (libc::waitpid(child, &mut status, if over || orphaned { 0 } else { libc::WNOHANG }), orphaned)
         };
-        if orphaned {
-            return Ok(ChildEnd::Spent);
-        }
         match waited {
-            0 => {}
+            0 => continue,
             -1 => return Err(io::Error::last_os_error()),
-            _ => return Ok(ChildEnd::Ended(describe_exit(ExitStatus::from_raw(status)))),
+            _ => {}
+        }
+        let (status, is_alone) = (ExitStatus::from_raw(status), end_children());
+        return Ok(if orphaned || status.success() && !is_alone {
+            ChildEnd::Spent
+        } else {
+            ChildEnd::Ended(status.into())
+        });
+    }
+}
+
+/// Kills and awaits this process's children, and theirs as they come to it. Tells whether none is left for certain.
+fn end_children() -> bool {
+    // SAFETY: a plain system call, which may be given no place for the status.
+    let wait = |child, flags| unsafe { libc::waitpid(child, std::ptr::null_mut(), flags) };
+    loop {
+        match wait(-1, libc::WNOHANG) {
+            -1 => return cfg!(target_os = "linux"),
+            0 => {}
+            _ => continue,
+        }
+        // SAFETY: a plain system call. A child keeps its id until this process has waited for it.
+        let killed = children().filter(|&child| unsafe { libc::kill(child, libc::SIGKILL) } == 0);
+        if killed.filter(|&child| wait(child, 0) == child).count() == 0 {
+            return false;
         }
     }
+}
+
+fn children() -> impl Iterator<Item = libc::pid_t> {
+    let parent = format!("PPid:\t{}", std::process::id());
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let status = std::fs::read(entry.path().join("status")).ok()?;
+        status.split(|&byte| byte == b'\n').any(|line| line == parent.as_bytes()).then_some(id)
+    })
+}
+
+pub fn was_killed(status: ExitStatus) -> bool {
+    use libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
+
+    matches!(status.signal(), Some(SIGKILL | SIGTERM | SIGHUP | SIGINT | SIGQUIT | SIGXCPU | SIGXFSZ))
 }
 
 /// How a process ended, as in "it crashed (signal 11, Segmentation fault)".
 pub fn describe_exit(status: ExitStatus) -> String {
     match status.signal() {
-        Some(libc::SIGKILL) => "signal 9: killed, perhaps for lack of memory".into(),
+        Some(libc::SIGKILL) => "signal 9, perhaps for lack of memory".into(),
         Some(number) => {
             // SAFETY: `strsignal` gives a C string for every signal that can end a process, and it is copied at once.
             let name = unsafe { CStr::from_ptr(libc::strsignal(number)) }.to_string_lossy();
@@ -121,11 +169,17 @@ pub fn cpu_seconds() -> f64 {
     used_by(libc::RUSAGE_SELF) + used_by(libc::RUSAGE_CHILDREN)
 }
 
-/// Waits for Ctrl-C or a request to terminate.
-pub async fn stop_request() -> io::Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tokio::select! {
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-    }
+/// Waits for Ctrl-C, a request to terminate, or if asked the loss of the terminal.
+pub async fn stop_request(on_hangup: bool) -> io::Result<()> {
+    // SAFETY: `sigaction` is plain data, which the call fills in. It changes nothing.
+    let is_under_nohup = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    };
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter();
+    let kinds = kinds.chain((on_hangup && !is_under_nohup).then(SignalKind::hangup));
+    let mut signals = kinds.map(signal).collect::<io::Result<Vec<_>>>()?;
+    futures_util::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    Ok(())
 }

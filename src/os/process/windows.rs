@@ -6,7 +6,7 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::process::ExitStatus;
 
 use tokio::process::{Child, Command};
-use windows_sys::Win32::Foundation::FILETIME;
+use windows_sys::Win32::Foundation::{FILETIME, STATUS_CONTROL_C_EXIT};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
     JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
@@ -18,11 +18,12 @@ use super::ChildEnd;
 
 /// A child and everything that it starts. All of them are killed when this is dropped, or when we die.
 pub struct Family {
-    _job: OwnedHandle,
+    pub child: Child,
+    job: Option<OwnedHandle>,
 }
 
 impl Family {
-    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).kill_on_drop(true).spawn()?;
         let process = child.raw_handle().ok_or_else(|| io::Error::other("the process ended at once"))?;
         // SAFETY: the job's handle is checked and then owned; `limits` is plain integers and outlives the call.
@@ -42,8 +43,12 @@ impl Family {
             {
                 return Err(io::Error::last_os_error());
             }
-            Ok((child, Self { _job: job }))
+            Ok(Self { child, job: Some(job) })
         }
+    }
+
+    pub fn kill(&mut self) {
+        self.job = None;
     }
 }
 
@@ -67,6 +72,11 @@ pub fn describe_exit(status: ExitStatus) -> String {
     }
 }
 
+/// Only Ctrl-C has a code of its own. A process that the Task Manager ends looks like one that called `exit(1)`.
+pub fn was_killed(status: ExitStatus) -> bool {
+    status.code() == Some(STATUS_CONTROL_C_EXIT)
+}
+
 /// Processor time of this process.
 pub fn cpu_seconds() -> f64 {
     let [mut created, mut ended, mut kernel, mut user] = [FILETIME { dwLowDateTime: 0, dwHighDateTime: 0 }; 4];
@@ -77,6 +87,6 @@ pub fn cpu_seconds() -> f64 {
 }
 
 /// Waits for Ctrl-C.
-pub async fn stop_request() -> io::Result<()> {
+pub async fn stop_request(_on_hangup: bool) -> io::Result<()> {
     tokio::signal::ctrl_c().await
 }

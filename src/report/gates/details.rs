@@ -106,6 +106,7 @@ fn obstacle(obstacle: Obstacle) -> String {
         Obstacle::ConstantOutputs => "its outputs never change in these scenarios".into(),
         Obstacle::NoReferenceReplay => "the reference did not run alone".into(),
         Obstacle::UnrecordedInputs => "it needs inputs that the reference workflow lacks".into(),
+        Obstacle::OneSeat => "it has `seats: 1`".into(),
         Obstacle::StepTooShort(step) => format!("it cannot take half of its step of {step} s"),
     }
 }

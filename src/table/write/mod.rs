@@ -3,17 +3,19 @@
 mod delimited;
 mod parquet;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::error::{ContentError, TableError};
 use super::{Header, Table, Texts};
+use crate::os::files::Draft;
 
-/// A table on its way to disk. Call [`Writer::finish`]: until then the file is incomplete.
+/// A table on its way to disk. It gets its name with [`Writer::finish`].
 pub struct Writer {
     path: PathBuf,
     sink: Sink,
+    draft: Draft,
 }
 
 enum Sink {
@@ -50,13 +52,14 @@ impl Writer {
         let format = Format::of(path)?;
         let open = || {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let file = File::create(path)?;
-            Ok(match format {
+            let (file, draft) = Draft::create(path)?;
+            let sink = match format {
                 Format::Delimited(delimiter) => Sink::Delimited(delimited::Sink::new(file, headers, delimiter)),
                 Format::Parquet => Sink::Parquet(Box::new(parquet::Sink::new(file, headers)?)),
-            })
+            };
+            Ok(Self { path: path.to_owned(), sink, draft })
         };
-        Ok(Self { path: path.to_owned(), sink: open().map_err(failure(path))? })
+        open().map_err(failure(path))
     }
 
     /// `row` has a cell for each header.
@@ -73,6 +76,7 @@ impl Writer {
             Sink::Delimited(sink) => sink.finish(),
             Sink::Parquet(sink) => sink.finish(),
         }
+        .and_then(|()| self.draft.commit())
         .map_err(failure(&self.path))
     }
 }

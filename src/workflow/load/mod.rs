@@ -3,6 +3,7 @@
 mod criteria;
 mod fit;
 mod modules;
+mod needs;
 mod outputs;
 mod parameters;
 mod scenarios;
@@ -10,7 +11,7 @@ mod tables;
 mod wiring;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::document::FORMAT;
 use super::problem::{Problem, WorkflowError};
@@ -73,6 +74,18 @@ impl Workflow {
 pub fn read_document(path: &Path) -> Result<Document, WorkflowError> {
     let parsed = parse(path)?;
     if parsed.problems.is_empty() { Ok(parsed.document) } else { Err(refusal(path, parsed.text, parsed.problems)) }
+}
+
+/// The workflow file, and the files and folders that it names, as far as it can be read. None of them is opened.
+pub fn named_files(path: &Path) -> Option<Vec<PathBuf>> {
+    let Document { modules, scenarios, .. } = parse(path).ok()?.document;
+    let mut written: Vec<String> = scenarios.into_values().filter_map(|each| Some(each.inputs?.table().file)).collect();
+    for module in modules.into_values() {
+        let update = module.update.unwrap_or_default();
+        let files = module.files.0.into_values().chain(update.files.0.into_values());
+        written.extend(files.chain([Some(module.fmu), update.fmu]).flatten());
+    }
+    Some(written.iter().map(|file| super::locate(path, file)).chain([path.to_owned()]).collect())
 }
 
 fn refusal(path: &Path, text: String, mut problems: Vec<Problem>) -> WorkflowError {

@@ -123,11 +123,16 @@ impl Loader<'_> {
             Some(file) => self.version(at!["modules", name, "update", "fmu"], file, entry, opened),
             None => reference.clone(),
         });
-        let mut reference = reference?;
+        let needs = self.needs(name, entry);
+        let mut reference = reference?.needing(needs.clone());
         self.set_all(at!["modules", name, "parameters"], name, &mut reference, &entry.parameters);
         reference.outputs = self.outputs(name, &reference, None);
         let updated = match (updated, &entry.update) {
-            (Some(updated), Some(update)) => Some(self.updated(name, entry, update, &reference, updated?)),
+            (Some(updated), Some(update)) => {
+                let mut needs = needs;
+                self.add_files(at!["modules", name, "update", "files"], &mut needs.files, &update.files);
+                Some(self.updated(name, entry, update, &reference, updated?.needing(needs)))
+            }
             _ => None,
         };
         let with = entry.update.as_ref().map(|update| update.with.clone()).unwrap_or_default();
@@ -162,6 +167,7 @@ impl Loader<'_> {
             solver: entry.solver,
             step: entry.step,
             isolate: entry.isolate,
+            needs: Arc::default(),
             parameters: Vec::new(),
             rename: IndexMap::new(),
             predecessor: None,

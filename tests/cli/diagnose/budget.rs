@@ -18,6 +18,7 @@ fn a_budget_is_never_exceeded_and_says_what_would_come_next() {
 #[test]
 fn small_budgets_add_up_through_the_store() {
     let project = chain([&gain(1.5), &gain(1.001), &gain(0.8)]);
+    project.seal();
     let whole = diagnose(&project, "--store other", 0);
     let attempts = (1..=6).find(|_| project.adioss("diagnose w.yaml --budget 2").code == 0);
     assert!(attempts.is_some_and(|attempts| attempts > 1), "{attempts:?}");

@@ -75,7 +75,11 @@ impl Bench {
         let log = Arc::new(Lines::default());
         let mut model = fmu.instantiate(
             &setup,
-            Place { folder: folder.path(), log: log.clone(), own_process: options.own_process.then_some(&launcher) },
+            Place {
+                folder: folder.path(),
+                log: log.clone(),
+                own_process: options.own_process.then(|| launcher.command("host")),
+            },
         )?;
         let (mut outputs, mut texts) = (vec![0.0; setup.outputs.len()], Texts::default());
         model.exchange(None, &mut outputs, &mut texts)?;

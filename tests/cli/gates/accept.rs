@@ -49,7 +49,8 @@ fn a_sound_delivery_passes_every_check_and_is_paid_for_once() {
     // W0, W1, three replays of one module in two, and three controls of twice that in one scenario of two.
     assert_eq!(report["cost"]["runs"], 2.0 + 1.5 + 1.5);
     assert!(report["bundle"].is_null());
-    assert_eq!(accept(&project, rebuilt().bytes(), 0)["cost"]["runs"], 0.0);
+    assert_eq!(accept(&project, rebuilt().bytes(), 0)["cost"]["runs"], 2.0);
+    assert_eq!(accept(project.seal(), rebuilt().bytes(), 0)["cost"]["runs"], 0.0);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn the_file_is_fit_to_commit() {
         "connections:\n",
         "connections:\n  - pump.y -> tank.u\n",
     );
-    assert_eq!(project.adioss("baseline w.yaml --reason agreed --json").exits(0).json()["cost"]["runs"], 0.0);
+    assert_eq!(project.seal().adioss("baseline w.yaml --reason agreed --json").exits(0).json()["cost"]["runs"], 0.0);
     assert_eq!(project.read("w.baseline.json"), text);
     assert_eq!(regress(&project, "", 0)["baseline_reason"], "agreed");
 }
@@ -42,7 +42,7 @@ fn updates_are_set_aside_and_their_files_need_not_exist() {
     project.edit("w.yaml", "{fmu: pump.fmu}", "{fmu: pump.fmu, update: {fmu: absent.fmu, parameters: {gain: 2}}}");
     project.edit("w.yaml", "modules:", "update: {step: 0.05}\nmodules:");
     project.adioss("baseline w.yaml").exits(0).says(&["low: level = 4", "the `update` keys are set aside"]);
-    assert_eq!(regress(&project, "", 0)["cost"]["runs"], 0.0);
+    assert_eq!(regress(project.seal(), "", 0)["cost"]["runs"], 0.0);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_scenario_may_set_what_only_an_update_has() {
     project.edit("w.yaml", "{fmu: pump.fmu}", "{fmu: pump.fmu, update: {fmu: new.fmu}}");
     project.edit("w.yaml", "low.csv}", "low.csv, parameters: {pump.lag: 2}}");
     project.adioss("baseline w.yaml").exits(0);
-    assert_eq!(regress(&project, "", 0)["cost"]["runs"], 0.0);
+    assert_eq!(regress(project.seal(), "", 0)["cost"]["runs"], 0.0);
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_baseline_that_is_missing_damaged_or_newer_is_exit_2() {
 fn pruning_the_store_keeps_what_the_baseline_needs() {
     let project = approved_plant();
     project.adioss("store w.yaml --prune").exits(0);
-    assert_eq!(regress(&project, "", 0)["cost"]["runs"], 0.0);
+    assert_eq!(regress(project.seal(), "", 0)["cost"]["runs"], 0.0);
     project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).bytes());
     assert_eq!(regress(&project, "", 1)["culprits"], serde_json::json!(["tank"]));
 }

@@ -129,7 +129,7 @@ fn it_keeps_every_type_of_input_and_parameter_and_the_solver() {
     let tank = Probe::integrator().fmi3().all_types().model_exchange();
     project.write("pump.fmu", Probe::gain().fmi3().all_types().bytes()).write("tank.fmu", tank.bytes());
     project.adioss("baseline w.yaml").exits(0);
-    assert_eq!(regress(&project, "", 0)["cost"]["runs"], 0.0);
+    assert_eq!(regress(project.seal(), "", 0)["cost"]["runs"], 0.0);
     let report = regress(project.write("tank.fmu", tank.hidden_gain(1.1).bytes()), "", 1);
     let supplier = received(&project, &report["modules"]["tank"]["bundle"]);
     supplier.adioss("run workflow.yaml -o run.csv").exits(0);

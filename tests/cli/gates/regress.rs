@@ -4,9 +4,9 @@ use super::*;
 use crate::probe::Fault;
 
 #[test]
-fn an_unchanged_workflow_costs_no_step_whatever_its_names_and_tolerances() {
+fn an_unchanged_sealed_workflow_costs_no_step_whatever_its_names_and_tolerances() {
     let project = approved_plant();
-    project.adioss("regress w.yaml").exits(0).says(&["The gate passed", "1 KPI", "2 scenarios"]);
+    project.seal().adioss("regress w.yaml").exits(0).says(&["The gate passed", "1 KPI", "2 scenarios"]);
     std::fs::rename(project.path("tank.fmu"), project.path("moved.fmu")).unwrap();
     project.edit("w.yaml", "tank.fmu}", "moved.fmu, owner: Acme}").edit("w.yaml", "  low:", "  gentle:");
     project.edit("w.yaml", "0.1%}", "0}\n  flow: {value: max(pump.y)}\nsignals:\n  tank.y: {tolerance: 0}");
@@ -30,7 +30,9 @@ fn an_fmu_that_was_replaced_in_place_is_diagnosed_in_the_failing_scenario_alone(
     assert!(report["runs"].as_array().unwrap().iter().all(|run| run["scenario"] == "high" && run["command"].is_null()));
     assert_number(&project.csv("adioss-out/high.updated.csv")["tank.y"][40].into(), 13.2);
 
-    assert_eq!(regress(&project, "", 1)["cost"]["runs"], 0.0);
+    // W1, and W0 of the one scenario in two that fails.
+    assert_eq!(regress(&project, "", 1)["cost"]["runs"], 1.5);
+    assert_eq!(regress(project.seal(), "", 1)["cost"]["runs"], 0.0);
     regress(&project, "--scenario low", 0);
     assert_eq!(project.adioss("baseline w.yaml --json").exits(0).json()["cost"]["runs"], 0.0);
     regress(&project, "", 0);
@@ -94,7 +96,7 @@ fn a_removed_parameter_is_an_update_and_a_scenarios_applies_to_both_sides() {
 fn requirements_fail_without_a_change() {
     let project = approved_plant();
     for (bounds, code) in [("min: 3.9, max: 12.1", 0), ("min: 4.1", 1), ("max: 11.9", 1)] {
-        project.write("w.yaml", PLANT.replace("0.1%}", &format!("0.1%, {bounds}}}")));
+        project.write("w.yaml", PLANT.replace("0.1%}", &format!("0.1%, {bounds}}}"))).seal();
         let report = regress(&project, "", code);
         assert_eq!((&report["verdict"], &report["cost"]["runs"]), (&json!("no-discrepancy"), &json!(0.0)));
     }
@@ -246,7 +248,7 @@ fn a_gate_that_is_killed_leaves_no_earlier_pass_behind() {
     regress(&project, "", 0);
     project.write("tank.fmu", Probe::integrator().fault(Fault::Hang, 1.0).bytes());
     let mut gate = project.command("regress w.yaml --timeout 60").spawn().unwrap();
-    while junit_is_green(&project) {
+    while !std::fs::read_to_string(project.path("adioss-out/junit.xml")).is_ok_and(|junit| junit.contains("<error")) {
         assert!(gate.try_wait().unwrap().is_none(), "it ended with the earlier pass in place");
         std::thread::sleep(std::time::Duration::from_millis(5));
     }

@@ -26,6 +26,8 @@ pub enum Fault {
     /// Calls `exit(7)`.
     Exit,
     Hang,
+    /// Gets SIGKILL, as when memory is short.
+    Kill,
     Error,
     Discard,
     Fatal,
@@ -229,6 +231,22 @@ impl Probe {
     /// A further gain, read at each step from this file outside the FMU.
     pub fn outside_gain(self, file: &Path) -> Self {
         self.with("outside_file", file.display())
+    }
+
+    /// Runs a shell command as it is instantiated, with its resources' folder as `$R`, and refuses if that fails. Lines
+    /// that the command prints, such as `offset 2` or `fault kill`, are further settings.
+    pub fn first_runs(self, script: impl ToString) -> Self {
+        self.with("first_script", script)
+    }
+
+    /// Runs a shell command as it is freed.
+    pub fn last_runs(self, script: impl ToString) -> Self {
+        self.with("last_script", script)
+    }
+
+    /// Adds a count of steps to `y` that is kept in the calling thread.
+    pub fn counts_in_its_thread(self) -> Self {
+        self.with("thread_local", 1)
     }
 
     /// Strikes in the first step that starts at `time` or later.

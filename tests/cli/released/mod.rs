@@ -36,8 +36,10 @@ pub fn released() -> Project {
 fn its_baseline_gates_and_its_history_goes_on() {
     let project = released();
     let report = project.adioss("regress w.yaml --json").exits(0).json();
-    assert_eq!([&report["warnings"], &report["baseline_reason"]], [&json!([]), &json!("first release")]);
+    assert_eq!(report["baseline_reason"], "first release");
     assert_close(report["kpis"][0]["history"][0]["value"].as_f64().unwrap(), 8.0, 1e-12);
+    // The first night has given its tubes a table of today's engine.
+    assert_eq!(project.adioss("regress w.yaml --json").exits(0).json()["warnings"], json!([]));
 
     project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).bytes()).edit("w.yaml", "max: 30", "max: 40");
     let ran = project.adioss("regress w.yaml --json").exits(1).says(&["laxer than approved"]);

@@ -92,11 +92,11 @@ mod signals {
     use super::*;
     use crate::support::Ran;
 
-    /// The live processes whose working folder is the project.
+    /// The live processes whose working folder is in the project.
     fn processes(project: &Project) -> usize {
         let folder = project.path("").canonicalize().unwrap();
         let entries = std::fs::read_dir("/proc").unwrap().flatten();
-        entries.filter(|entry| entry.path().join("cwd").read_link().is_ok_and(|cwd| cwd == folder)).count()
+        entries.filter(|entry| entry.path().join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(&folder))).count()
     }
 
     fn eventually(condition: impl Fn() -> bool) -> bool {
@@ -109,7 +109,10 @@ mod signals {
     fn signalled(signal: &str) -> (Project, Ran) {
         let project = project(Probe::integrator().fault(Fault::Hang, 900.0));
         project.edit("w.yaml", "update:", "isolate: true, update:").write("tmp/keep", "");
-        let mut command = project.command("run w.yaml --update pump -o t.csv");
+        // The tests themselves may run under `nohup`.
+        let mut command = Command::new("env");
+        command.args(["--default-signal=HUP", env!("CARGO_BIN_EXE_adioss")]).current_dir(project.path(""));
+        command.args("run w.yaml --update pump -o t.csv".split(' '));
         let child =
             command.env("TMPDIR", project.path("tmp")).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // The command, its worker, the run, and the isolated module; and the run has written its first rows.
@@ -132,6 +135,13 @@ mod signals {
     fn ctrl_c_keeps_the_rows_and_leaves_nothing_behind() {
         let (project, ran) = signalled("-INT");
         ran.exits(130).says(&["interrupted"]);
+        assert!(project.csv("t.csv")["time"].len() > 4000);
+    }
+
+    #[test]
+    fn so_does_a_lost_terminal() {
+        let (project, ran) = signalled("-HUP");
+        ran.exits(130);
         assert!(project.csv("t.csv")["time"].len() > 4000);
     }
 

@@ -82,7 +82,7 @@ fn what_another_try_cannot_mend_says_what_to_change() {
 }
 
 #[test]
-fn a_models_failure_reads_as_it_does_locally_and_is_not_retried() {
+fn a_models_failure_reads_as_it_does_locally_once_it_has_repeated() {
     for fault in [Fault::Crash, Fault::Hang] {
         let cluster = Cluster::new(1);
         Probe::integrator().fault(fault, 0.5).write(cluster.project.path("ramp.fmu"));
@@ -90,7 +90,7 @@ fn a_models_failure_reads_as_it_does_locally_and_is_not_retried() {
         let here = cluster.project.adioss(&format!("{RUN} --timeout 1 -o here.csv")).exits(3);
         assert_eq!(there.json(), here.json());
         assert_eq!(cluster.project.read("there.csv"), cluster.project.read("here.csv"));
-        assert_eq!(cluster.arrays().len(), 1);
+        assert_eq!(cluster.arrays(), ["0-0", "0-0%1"]);
     }
 }
 
@@ -99,6 +99,26 @@ fn a_model_is_not_blamed_for_a_crash_in_a_job_that_slurm_ended() {
     let cluster = Cluster::new(1).fates(&["+TIMEOUT|TimeLimit"]);
     Probe::integrator().fault(Fault::Crash, 0.5).write(cluster.project.path("ramp.fmu"));
     cluster.adioss(RUN).exits(4).says(&["time limit"]);
+}
+
+#[test]
+fn nor_for_one_in_a_job_that_slurm_has_forgotten() {
+    let cluster = Cluster::new(1).fates(&["+unlisted"; 2]);
+    Probe::integrator().fault(Fault::Crash, 0.5).write(cluster.project.path("ramp.fmu"));
+    cluster.adioss(&format!("{RUN} --slurm-retries 1")).exits(4).says(&["left the queue"]);
+}
+
+#[test]
+fn files_env_and_seats_hold_on_the_nodes() {
+    let cluster = Cluster::new(3);
+    let store = cluster.project.path(".adioss");
+    let script =
+        format!(r#"[ -e map.txt -a "${{#KEY}}$ADIOSS_MODULE_ENV" = 8 ] && ! grep -rq "$KEY" {}"#, store.display());
+    Probe::integrator().first_runs(script).write(cluster.project.path("ramp.fmu"));
+    cluster.project.edit("w.yaml", "ramp.fmu", "ramp.fmu, files: [map.txt], env: {KEY: a-secret}, seats: 2");
+    cluster.project.write("map.txt", "1");
+    assert_ramps(&cluster.adioss(&format!("{RUN} --timeout 5")), 3, 3);
+    assert_eq!(cluster.arrays(), ["0-2%2"]);
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn no_discrepancy() {
 fn unconfirmed() {
     let project = switchable([&gain(1.5), &gain(1.001), &gain(1.0)]);
     snapshot("unconfirmed", &project, "diagnose w.yaml --method one-at-a-time --no-confirm");
-    snapshot_without(&DETECTORS, "unconfirmed_by_nodyn", &project, "diagnose w.yaml --method nodyn --no-confirm");
+    snapshot_without(&DETECTORS, "unconfirmed_by_nodyn", project.seal(), "diagnose w.yaml --method nodyn --no-confirm");
     let detect = "detect --switched adioss-out/switched.csv --replay adioss-out/replay.csv";
     snapshot_without(&DETECTORS, "detect", &project, detect);
 }
@@ -53,7 +53,7 @@ fn inconclusive() {
     snapshot("suspects_fail_the_proof", &project, "diagnose w.yaml --method one-at-a-time");
     let project = switchable([&gain(1.5), &gain(1.0), &gain(1.0)]);
     snapshot("detectors_over_budget", &project, "diagnose w.yaml --method nodyn --budget 2");
-    snapshot("detectors_left_out", &project, "diagnose w.yaml --budget 2");
+    snapshot("detectors_left_out", project.seal(), "diagnose w.yaml --budget 2");
 }
 
 #[test]

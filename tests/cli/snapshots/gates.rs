@@ -68,10 +68,10 @@ fn regress_finds_a_change_outside_the_files() {
     let project = plant();
     project.write("service", "1").write("pump.fmu", Probe::gain().outside_gain(&project.path("service")).bytes());
     project.edit("w.yaml", "kpis:", "signals: {tank.y: {tolerance: 0.1}}\nkpis:").adioss("baseline w.yaml").exits(0);
-    let fresh = "regress w.yaml --fresh --scenario low";
-    snapshot("regress_outside", project.write("service", "2"), fresh);
+    let low = "regress w.yaml --scenario low";
+    snapshot("regress_outside", project.write("service", "2"), low);
     lose_store(&project);
-    snapshot("regress_outside_without_store", &project, fresh);
+    snapshot("regress_outside_without_store", &project, low);
 }
 
 #[test]

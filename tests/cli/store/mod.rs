@@ -19,7 +19,7 @@ pub fn ramps(scenarios: usize) -> Project {
     Probe::integrator().write(project.path("ramp.fmu"));
     let scenario = |gain| format!("  s{gain}: {{inputs: one.csv, parameters: {{ramp.gain: {gain}}}}}\n");
     let scenarios: String = (1..=scenarios).map(scenario).collect();
-    let workflow = "format: 1\ntime: {stop: 1, step: 0.125}\nmodules: {ramp: {fmu: ramp.fmu}}
+    let workflow = "format: 1\ntime: {stop: 1, step: 0.125}\nmodules: {ramp: {sealed: true, fmu: ramp.fmu}}
 connections: [inputs.one -> ramp.u]\nkpis: {height: {value: final(ramp.y), tolerance: 0.01}}\nscenarios:\n";
     project.write("one.csv", "time,one\n0,1\n1,1\n").write("w.yaml", format!("{workflow}{scenarios}"));
     project

@@ -73,7 +73,8 @@ fn a_pin_is_replaced_by_the_next_baseline_and_released_by_name() {
     Probe::integrator().start("offset", 1.0).write(project.path("ramp.fmu"));
     project.adioss("baseline w.yaml").exits(0);
     project.adioss("store --prune").exits(0);
-    assert_eq!(files(&project)[..2], [1, 1]);
+    // The run, also under its name as the approved table, and the FMU.
+    assert_eq!(files(&project)[..2], [2, 1]);
     assert_eq!(project.adioss("regress w.yaml --json").exits(0).json()["cost"]["runs"], 0.0);
     fs::remove_file(project.path("w.baseline.json")).unwrap();
     project.adioss("store --prune --unpin w.baseline").exits(2).says(&["did you mean `w.baseline.json`"]);

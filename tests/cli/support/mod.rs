@@ -63,6 +63,15 @@ impl Project {
         self.write(name, text.replace(from, to))
     }
 
+    /// Declares every module of `w.yaml` sealed, so that its stored runs cost nothing.
+    pub fn seal(&self) -> &Self {
+        let text = self.read("w.yaml");
+        self.write(
+            "w.yaml",
+            text.lines().map(|line| line.replacen("{fmu:", "{sealed: true, fmu:", 1) + "\n").collect::<String>(),
+        )
+    }
+
     /// The command with these space-separated arguments, not yet started.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_adioss"));

@@ -119,7 +119,7 @@ fn unknown_names_on_the_command_line_get_the_nearest() {
     let project = project();
     project.adioss("run w.yaml --update pupm").exits(2).says(&["did you mean `pump`?"]);
     project.adioss("run w.yaml --scenario dya").exits(2).says(&["did you mean `day`?"]);
-    project.adioss("run w.yaml -o day.csv").exits(2).says(&["scenario's own table"]);
+    project.adioss("run w.yaml -o day.csv").exits(2).says(&["which this command reads"]);
     project.edit("w.yaml", "    update: {parameters: {gain: 3}}\n", "");
     project.adioss("run w.yaml --update all").exits(2).says(&["has no update"]);
 }

@@ -1,0 +1,144 @@
+//! Shows that stored runs still hold. A module that is not sealed may read what no key covers.
+//!
+//! A command first has its main runs, W0 and W1, checked over their whole length. Any other stored run is used only if
+//! its stamp shows that it was made when those gave the same tables, and after its modules were last found stale.
+
+use std::collections::{BTreeMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::job::{Ending, Job};
+use super::{Campaign, CampaignError, Outcome, State};
+use crate::digest::Digest;
+use crate::engine::Run;
+use crate::words;
+
+/// By scenario and key, the checksums of the runs that this command has checked. One that failed has none.
+pub(super) type Checked = BTreeMap<(String, Digest), Option<u64>>;
+
+impl Campaign {
+    /// Like [`Campaign::run`], but simulates the unsealed modules of a stored run again, and drops what is stale.
+    pub fn run_checked(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
+        let mut state = self.state();
+        let unknown = runs.iter().map(|run| (run.key(), run)).filter(|(key, _)| !state.known.contains_key(key));
+        let (mut jobs, mut doubted) = (Vec::new(), Vec::new());
+        for (key, run) in unknown.collect::<IndexMap<_, _>>() {
+            let stored = self.store.find_run(key).map(|(path, note)| (path, Ending::Done(note)));
+            state.known.extend(stored.clone().map(|stored| (key, stored)));
+            match stored.map(|(path, ending)| Outcome::new(self.store.clone(), run, key, path, ending)) {
+                None => jobs.push(self.job(key, run, true)?),
+                Some(_) if run.is_sealed() && !self.is_fresh() => {}
+                Some(stored) => doubted.push(stored),
+            }
+        }
+        self.check(&mut state, jobs, &doubted)
+            .inspect_err(|_| doubted.iter().for_each(|run| _ = state.known.remove(&run.key)))?;
+        let outcomes = self.known_outcomes(&mut state, runs);
+        state.checked.extend(outcomes.iter().map(|run| ((run.run.scenario.clone(), run.key), run.checksum())));
+        Ok(outcomes)
+    }
+
+    /// What a stored run must have been stamped with, unless it is sealed. `None` if no stored run will do.
+    pub(super) fn stamp(&self, state: &State, run: &Run) -> Option<Digest> {
+        // A bundle's run has a scenario of its own.
+        let is_covered = state.checked.keys().any(|(scenario, _)| *scenario == run.scenario);
+        let checked = state.checked.iter().filter(|((scenario, _), _)| !is_covered || *scenario == run.scenario);
+        let tables: BTreeMap<Digest, u64> =
+            checked.map(|((_, key), checksum)| Some((*key, (*checksum)?))).collect::<Option<_>>()?;
+        let marks: Vec<_> = run.slots().iter().map(|slot| self.store.stale_mark(slot.digest)).collect();
+        postcard::to_stdvec(&(&tables, marks)).ok().filter(|_| !tables.is_empty()).map(|bytes| Digest::of_bytes(&bytes))
+    }
+
+    /// Whether no run is to come from the store.
+    pub(super) fn is_fresh(&self) -> bool {
+        self.settings.fresh || self.settings.fmu_log.is_some()
+    }
+
+    /// `--fresh` doubts the user's word too.
+    fn unsealed_modules<'r>(&self, run: &'r Run) -> Vec<&'r str> {
+        run.slots().iter().filter(|slot| self.is_fresh() || !slot.needs.sealed).map(|slot| slot.module).collect()
+    }
+
+    /// Simulates `new`, and in the same round the unsealed modules of each of `doubted`.
+    fn check(&self, state: &mut State, new: Vec<Job>, doubted: &[Outcome]) -> Result<(), CampaignError> {
+        let (count, mut jobs) = (new.len(), new);
+        for stored in doubted {
+            let unsealed = self.unsealed_modules(&stored.run);
+            let replay = replay(stored, &unsealed).filter(|_| unsealed.len() < stored.run.slots().len());
+            let run = replay.as_ref().unwrap_or(&stored.run);
+            jobs.push(self.job(run.key(), run, false)?);
+        }
+        let endings = self.execute(state, &jobs)?;
+        let mut done = jobs.into_iter().zip(endings);
+        for (job, ending) in done.by_ref().take(count) {
+            state.known.insert(job.key, (job.table_after(&ending).to_owned(), ending));
+        }
+        let departed = doubted.iter().zip(done).filter(|(stored, (job, ending))| departs(stored, job, ending));
+        let (mut whole, replayed): (Vec<_>, Vec<_>) = departed.partition(|(stored, (job, _))| job.key == stored.key);
+        // Only the whole run decides: a loop at the start may settle otherwise when some members are played back.
+        let jobs = replayed.iter().map(|(stored, _)| self.job(stored.key, &stored.run, false));
+        let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
+        let endings = self.execute(state, &jobs)?;
+        let again = replayed.iter().map(|(stored, _)| *stored).zip(jobs.into_iter().zip(endings));
+        whole.extend(again.filter(|(stored, (job, ending))| departs(stored, job, ending)));
+
+        let mut stale = HashSet::new();
+        for (stored, (job, ending)) in whole {
+            if stored.run.slots().iter().all(|slot| !stale.contains(&slot.digest)) {
+                stale.extend(self.drop_changed_modules(state, stored)?);
+            }
+            let is_done = matches!(ending, Ending::Done(_));
+            self.store.replace_run(stored.key, is_done.then_some(&job.partial))?;
+            state.known.insert(stored.key, (if is_done { stored.path.clone() } else { job.partial }, ending));
+        }
+        Ok(())
+    }
+
+    /// Names the modules that have made a stored run stale, and voids all stored runs of their FMUs, which it gives.
+    fn drop_changed_modules(&self, state: &mut State, stored: &Outcome) -> Result<Vec<Digest>, CampaignError> {
+        let (modules, are_proven) = self.changed_modules(state, stored)?;
+        let names = format!("{}{}", if are_proven { "" } else { "one of " }, words::list(&modules));
+        let warning = format!(
+            "{names} changed outside {} files, or cannot repeat a run: the same FMU, `files`, parameters and inputs \
+             no longer give the stored results, which were dropped",
+            if modules.len() > 1 && are_proven { "their" } else { "its" }
+        );
+        state.warnings.insert(format!("{names} is stale"), warning);
+        let changed = stored.run.slots().into_iter().filter(|slot| modules.contains(&slot.module));
+        changed.map(|slot| Ok(self.store.mark_stale(slot.digest).map(|()| slot.digest)?)).collect()
+    }
+
+    /// The modules that no longer give their stored outputs on their stored inputs, or else all that could be meant.
+    fn changed_modules<'r>(
+        &self,
+        state: &mut State,
+        stored: &'r Outcome,
+    ) -> Result<(Vec<&'r str>, bool), CampaignError> {
+        let suspects = self.unsealed_modules(&stored.run);
+        let replays: Option<Vec<Run>> = suspects.iter().map(|module| replay(stored, &[module])).collect();
+        let replays = replays.filter(|_| suspects.len() > 1).unwrap_or_default();
+        let jobs = replays.iter().map(|run| self.job(run.key(), run, false)).collect::<Result<Vec<_>, _>>()?;
+        let endings = match self.execute(state, &jobs) {
+            Err(CampaignError::OverLimit) => Vec::new(),
+            other => other?,
+        };
+        let changed =
+            suspects.iter().zip(jobs.iter().zip(endings)).filter(|(_, (job, ending))| departs(stored, job, ending));
+        let changed: Vec<&str> = changed.map(|(module, _)| *module).collect();
+        Ok(if changed.is_empty() { (suspects.clone(), suspects.len() == 1) } else { (changed, true) })
+    }
+}
+
+/// These modules on the stored run's recording. It gives the same table if they still behave as they did.
+fn replay(stored: &Outcome, modules: &[&str]) -> Option<Run> {
+    Run::clone(&stored.run).only(modules, &stored.recorded()).ok().filter(|_| stored.run.records_all())
+}
+
+/// Whether a check has given another table than the stored one. If not, its own table is of no use, and goes.
+fn departs(stored: &Outcome, check: &Job, ending: &Ending) -> bool {
+    let is_same = matches!(ending, Ending::Done(note) if Some(note.checksum) == stored.checksum());
+    if is_same {
+        _ = std::fs::remove_file(&check.partial);
+    }
+    !is_same
+}

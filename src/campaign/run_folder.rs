@@ -1,0 +1,60 @@
+//! The working folders of one run: one for each instance, and one for the instances that share a process.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::os::changes;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    pub fn create(path: PathBuf) -> io::Result<Self> {
+        let folder = Self(path);
+        fs::create_dir_all(folder.shared())?;
+        changes::watch(&folder.shared()).map(|()| folder)
+    }
+
+    /// It must stay empty.
+    pub fn shared(&self) -> PathBuf {
+        self.0.join("shared")
+    }
+
+    /// Whether an instance has written where others could see it. The run then starts again, with each on its own.
+    pub fn is_spoilt(&self) -> bool {
+        // A worker that leaves takes its folders with it.
+        changes::has_changed(&self.shared()) && self.shared().exists()
+    }
+
+    /// Makes the folder of one instance, with copies of these files under their names.
+    pub fn furnish<'a>(
+        &self,
+        slot: usize,
+        files: impl IntoIterator<Item = (&'a String, &'a Path)>,
+    ) -> io::Result<PathBuf> {
+        let own = self.own(slot);
+        fs::create_dir(&own)?;
+        for (name, stored) in files {
+            let copy = own.join(name);
+            copy.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::copy(stored, copy)?;
+        }
+        changes::watch(&own).map(|()| own)
+    }
+
+    pub fn has_written(&self, slot: usize) -> bool {
+        self.own(slot).exists() && changes::has_changed(&self.own(slot))
+    }
+
+    /// What cannot go now goes with the worker's folder.
+    pub fn remove(self) {
+        _ = fs::remove_dir_all(self.0);
+    }
+
+    fn own(&self, slot: usize) -> PathBuf {
+        self.0.join(slot.to_string())
+    }
+}

@@ -1,0 +1,90 @@
+//! Checks a module's `files` and `env`, and hashes the files.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path};
+
+use itertools::Itertools;
+use walkdir::WalkDir;
+
+use super::{Loader, at};
+use crate::os::paths::folder_of;
+use crate::workflow::document::{self, Files};
+use crate::workflow::files::{locate, missing_file_hint};
+use crate::workflow::yaml::Step;
+use crate::workflow::{DataFile, Environment, Needs};
+
+/// Each is copied for every run.
+const MAX_FILES: usize = 10_000;
+
+impl Loader<'_> {
+    /// Those of the reference version.
+    pub(super) fn needs(&mut self, name: &str, entry: &document::Module) -> Needs {
+        for (variable, value) in &entry.env {
+            if variable.is_empty() || variable.contains(['=', '\0']) || value.contains('\0') {
+                let message = format!("{variable:?} cannot be set in an environment; write `NAME: value`");
+                self.error(at!["modules", name, "env"], message);
+            }
+        }
+        let mut files = BTreeMap::new();
+        self.add_files(at!["modules", name, "files"], &mut files, &entry.files);
+        let env = Environment(entry.env.clone().into_iter().collect());
+        Needs { files, env, seats: entry.seats, sealed: entry.sealed, folder: folder_of(self.path).to_owned() }
+    }
+
+    /// Each of `written` takes the place of the file or the folder of its name.
+    pub(super) fn add_files(&mut self, at: &[Step], files: &mut BTreeMap<String, DataFile>, written: &Files) {
+        for (name, path) in &written.0 {
+            let added = plain_name(name).and_then(|name| {
+                let count = files.len();
+                files.retain(|other, _| !Path::new(other).starts_with(&name));
+                match path {
+                    Some(path) => add(files, &name, &locate(self.path, path)),
+                    None if files.len() < count => Ok(()),
+                    None => Err(format!("`{name}` has no path; write `[{name}]`, or `{{{name}: path}}`")),
+                }
+            });
+            added.unwrap_or_else(|message| self.error(at, message));
+        }
+    }
+}
+
+/// With `/` between its folders and nothing else.
+fn plain_name(written: &str) -> Result<String, String> {
+    let slashed = written.replace('\\', "/");
+    let parts: Vec<_> = Path::new(&slashed).components().filter(|part| *part != Component::CurDir).collect();
+    if parts.is_empty() || written.contains(':') || parts.iter().any(|part| !matches!(part, Component::Normal(_))) {
+        return Err(format!(
+            "`{written}` is no name inside the module's working folder; give the name under which the FMU reads it, \
+             as in `files: {{name: {written}}}`"
+        ));
+    }
+    Ok(parts.iter().map(|part| part.as_os_str().to_string_lossy()).join("/"))
+}
+
+/// Adds a file, or all the files in a folder.
+fn add(files: &mut BTreeMap<String, DataFile>, name: &str, path: &Path) -> Result<(), String> {
+    let unreadable = |path: &Path, error: std::io::Error| {
+        format!("cannot read {}: {error}{}", path.display(), missing_file_hint(path))
+    };
+    path.metadata().map_err(|error| unreadable(path, error))?;
+    if let Some(file) = files.keys().find(|other| Path::new(name).starts_with(other)) {
+        return Err(format!("`{name}` would lie inside the file `{file}`; give one of them another name"));
+    }
+    let found = WalkDir::new(path).follow_links(true).into_iter().filter_ok(|entry| entry.file_type().is_file());
+    let found: Vec<_> = found.take(MAX_FILES + 1).try_collect().map_err(|error| unreadable(path, error.into()))?;
+    if found.is_empty() {
+        return Err(format!("{} is neither a file nor a folder with files in it", path.display()));
+    }
+    if files.len() + found.len() > MAX_FILES {
+        return Err(format!(
+            "with {}, there are over {MAX_FILES} files; name only those that are read",
+            path.display()
+        ));
+    }
+    for entry in found {
+        let inner = entry.path().strip_prefix(path).into_iter().flatten().map(|part| part.to_string_lossy());
+        let file = DataFile::open(entry.path().to_owned()).map_err(|error| unreadable(entry.path(), error))?;
+        files.insert([name.into()].into_iter().chain(inner).join("/"), file);
+    }
+    Ok(())
+}
