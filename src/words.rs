@@ -66,6 +66,13 @@ pub fn amount(value: f64, digits: usize, unit: Option<&str>) -> String {
     with_unit(significant(value, digits), unit)
 }
 
+/// `12 s`, `3.5 min`, `40 h`.
+pub fn duration(seconds: f64) -> String {
+    let units = [(5400.0, 3600.0, "h"), (90.0, 60.0, "min")];
+    let (_, size, unit) = units.into_iter().find(|(from, ..)| seconds >= *from).unwrap_or((0.0, 1.0, "s"));
+    amount(seconds / size, 2, Some(unit))
+}
+
 /// `value` to `digits` significant digits, without trailing zeros.
 pub fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 {

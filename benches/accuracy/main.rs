@@ -1,6 +1,8 @@
-//! How often `adioss diagnose` is right, and what it costs, on generated networks that brute force can judge.
+//! How often `adioss diagnose` is right, and what it costs, on generated systems that brute force can judge.
 //!
-//! `cargo bench --bench accuracy [-- ORDINARY_CASES CASES_PER_HARD_KIND FIRST_SEED]`
+//! `cargo bench --bench accuracy [-- [fmus] [memory] [methods] ORDINARY PER_HARD_KIND PER_ROUGH_FAMILY FIRST_SEED]`
+//!
+//! The words choose among the three parts. Without one, all run.
 
 #![allow(clippy::print_stdout, reason = "the results are the output")]
 
@@ -8,55 +10,82 @@ mod networks;
 
 use adioss::internals::search::{Sides, Strategy};
 
-use cases::{Case, HARD, ORDINARY, Recipe};
+use cases::{Case, HARD, ORDINARY};
 use engine::{Fallible, NodeFmu};
 use memory::Savings;
-use networks::{cases, engine, memory, score};
+use networks::{cases, engine, memory, rough, score};
 use score::{HEADER, Outcome, Tally};
 
 /// The search was tuned on seeds below the first one here.
-const DEFAULTS: [u64; 3] = [500, 30, 8_000_000];
+const DEFAULTS: [u64; 4] = [500, 30, 100, 9_000_000];
+const PARTS: [&str; 3] = ["fmus", "memory", "methods"];
 
-const VARIANTS: [(&str, Strategy, Savings); 6] = [
+const VARIANTS: [(&str, Strategy, Savings); 5] = [
     ("`factorial`", Strategy::Factorial(Sides::Both), Savings::ShortReplays),
     ("`one-at-a-time`", Strategy::OneAtATime, Savings::ShortReplays),
     ("Group tests alone", Strategy::Auto, Savings::GroupTests),
     ("+ order by whole replays", Strategy::Auto, Savings::WholeReplays),
     ("+ short replays first", Strategy::Auto, Savings::ShortReplays),
-    ("+ playback (`auto`)", Strategy::Auto, Savings::Playback),
 ];
 
+/// Makes the cases of one row from their seeds.
+type Kind = (&'static str, u64, Box<dyn Fn(u64) -> Case>);
+
 fn main() -> Fallible<()> {
-    let mut given = std::env::args().filter_map(|argument| argument.parse().ok());
-    let [ordinary, hard, first] = DEFAULTS.map(|default| given.next().unwrap_or(default));
-    let tally = |kind: u64, recipe: Recipe, diagnose: &dyn Fn(&Case) -> Fallible<Outcome>| {
-        let start = first + 10_000 * kind;
-        Tally::of(recipe, start..start + if kind == 0 { ordinary } else { hard }, diagnose)
+    let arguments: Vec<String> = std::env::args().collect();
+    let mut given = arguments.iter().filter_map(|argument| argument.parse().ok());
+    let [ordinary, hard, rough, first] = DEFAULTS.map(|default| given.next().unwrap_or(default));
+    let named = PARTS.map(|part| arguments.iter().any(|argument| argument == part));
+    let [on_fmus, in_memory, by_method] = if named.contains(&true) { named } else { [true; 3] };
+    let smooth = |count, (name, recipe)| -> Kind { (name, count, Box::new(move |seed| cases::generate(recipe, seed))) };
+    let switching = |(name, family)| -> Kind { (name, rough, Box::new(move |seed| rough::generate(family, seed))) };
+    let sets = [
+        ("rough", Vec::from(rough::FAMILIES.map(switching))),
+        ("ordinary", vec![smooth(ordinary, ORDINARY)]),
+        ("hard", Vec::from(HARD.map(|kind| smooth(hard, kind)))),
+    ];
+    let table =
+        |title: &str, sets: &[(&str, Vec<Kind>)], by_kind: bool, diagnose: &dyn Fn(&Case) -> Fallible<Outcome>| {
+            println!("\n{title}\n\n{HEADER}");
+            let (mut tallies, mut remarks) = (Vec::new(), Vec::new());
+            for (set, kinds) in sets {
+                let mut all = Tally::default();
+                for (start, (name, count, generate)) in (first..).step_by(10_000).zip(kinds) {
+                    let row = Tally::of(generate, start..start + count, diagnose)?;
+                    if by_kind && kinds.len() > 1 {
+                        println!("| {name} | {row}");
+                    }
+                    remarks.extend(row.remarks.iter().map(|(seed, why)| format!("{name}, seed {seed}: {why}")));
+                    all.add(row);
+                }
+                println!("| all {set} | {all}");
+                tallies.push(all);
+            }
+            println!("\n{}", remarks.join("\n"));
+            Fallible::Ok(tallies)
+        };
+    let by_cores = |place: &str, diagnose: &dyn Fn(&Case, usize) -> Fallible<Outcome>| {
+        let one = table(&format!("{place}, one core"), &sets, true, &|case| diagnose(case, 1))?;
+        let title = format!("{place}, as many cores as updates plus four");
+        let many = table(&title, &sets, false, &|case| diagnose(case, case.network.modules.len() + 4))?;
+        for ((set, _), (one, many)) in sets.iter().zip(one.iter().zip(&many)) {
+            println!("The same verdict and culprits with one core and with many, {set}: {}", one.agreeing(many));
+        }
+        Fallible::Ok(())
     };
 
-    println!("`adioss diagnose` on FMUs\n\n{HEADER}");
-    let (fmu, mut all_hard, mut wrong) = (NodeFmu::build()?, Tally::default(), Vec::new());
-    for (kind, (name, recipe)) in (0..).zip([ORDINARY].into_iter().chain(HARD)) {
-        let row = tally(kind, recipe, &|case| fmu.diagnose(case))?;
-        println!("| {name} | {row}");
-        wrong.extend(row.wrong.iter().map(|(seed, why)| format!("Wrong: {name}, seed {seed}: {why}")));
-        if kind > 0 {
-            all_hard.add(row);
-        }
+    if on_fmus {
+        let fmu = NodeFmu::build()?;
+        by_cores("`adioss diagnose` on FMUs", &|case, cores| fmu.diagnose(case, cores))?;
     }
-    println!("| all hard kinds | {all_hard}\n\n{}", wrong.join("\n"));
-
-    println!("\nThe same cases in memory\n\n{HEADER}");
-    for (name, strategy, savings) in VARIANTS {
-        let diagnose = |case: &Case| Ok(memory::diagnose(&case.network, strategy, savings));
-        println!("| {name}, ordinary | {}", tally(0, ORDINARY.1, &diagnose)?);
-        if strategy != Strategy::Auto || savings == Savings::Playback {
-            let mut all_hard = Tally::default();
-            for (kind, (_, recipe)) in (1..).zip(HARD) {
-                all_hard.add(tally(kind, recipe, &diagnose)?);
-            }
-            println!("| {name}, hard | {all_hard}");
-        }
+    if in_memory {
+        by_cores("In memory", &|case, cores| {
+            Ok(memory::diagnose(&case.network, Strategy::Auto, Savings::Playback, cores))
+        })?;
+    }
+    for (name, strategy, savings) in VARIANTS.into_iter().filter(|_| by_method) {
+        let sets = if strategy == Strategy::Auto { &sets[1..2] } else { &sets[1..] };
+        table(name, sets, false, &|case| Ok(memory::diagnose(&case.network, strategy, savings, 1)))?;
     }
     Ok(())
 }

@@ -124,7 +124,7 @@ impl Workflow {
         let campaign = Campaign::open(settings).map_err(Error::of_study)?;
         let asked = diagnose::Options { budget: options.budget, ..Default::default() };
         let context = diagnose::Context::new(&self.0, &scenarios, &asked, &campaign).map_err(Error::of_study)?;
-        let findings = diagnose::diagnose(&context).map_err(Error::of_study)?.findings;
+        let findings = diagnose::diagnose(&context, drop).map_err(Error::of_study)?.findings;
         let view = View::new(&findings, Command::Diagnose);
         let (reason, kpis, report) = (view.reason(), view.kpis, Report::of(&findings, Command::Diagnose));
         Ok(Diagnosis { answer: findings.answer, reason, kpis, report: report.map_err(Error::input)? })
@@ -173,6 +173,8 @@ pub struct Kpi {
     pub shares: BTreeMap<String, f64>,
     /// What the shares leave of the gap, as measured. Only an explained gap has it.
     pub unexplained: Option<f64>,
+    /// The most that meaningless changes have moved it, if the diagnosis had to measure that.
+    pub scatter: Option<f64>,
 }
 
 impl Diagnosis {
@@ -183,7 +185,7 @@ impl Diagnosis {
             Answer::NoDiscrepancy => Verdict::NoDiscrepancy,
             Answer::Unconfirmed { .. } => Verdict::Unconfirmed,
             Answer::Inconclusive { .. } => Verdict::Inconclusive,
-            Answer::Failed(_) => Verdict::Failed,
+            Answer::Failed(..) => Verdict::Failed,
         }
     }
 
@@ -192,7 +194,7 @@ impl Diagnosis {
         self.reason.as_deref()
     }
 
-    /// The culprits' names, sorted.
+    /// The culprits' names, sorted. Under [`Verdict::Failed`] they are the updates that make W1 fail.
     pub fn culprits(&self) -> impl Iterator<Item = &str> {
         self.answer.named().into_iter().map(String::as_str)
     }
@@ -207,6 +209,7 @@ impl Diagnosis {
             within_tolerance: kpi.within_tolerance,
             shares: kpi.shares.clone(),
             unexplained: kpi.unexplained,
+            scatter: kpi.scatter,
         })
     }
 

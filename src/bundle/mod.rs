@@ -52,14 +52,23 @@ pub fn replace<'a>(
     if !remove_earlier(out, &fmus.chain(named_files(&workflow.path).into_iter().flatten()).collect::<Vec<_>>()) {
         return Ok(bundles);
     }
+    let mut started: Vec<(&DifferingReplay, PathBuf, Result<Inputs, BundleError>)> = Vec::new();
     for replay in replays {
         // The suffix keeps a module called `aux` from naming a device on Windows.
         let mut folder = root.join(file_safe(&replay.module) + "-bundle");
         // On some file systems, names that differ only in case are the same folder.
-        while readme::is_bundle(&folder) {
+        while started.iter().any(|(_, other, _)| other.as_os_str().eq_ignore_ascii_case(&folder)) {
             folder.as_mut_os_string().push("+");
         }
-        match write(workflow, replay, campaign, &folder) {
+        let inputs = write_inputs(workflow, replay, &folder);
+        started.push((replay, folder, inputs));
+    }
+    // One round for all bundles. An error in it comes again when each bundle asks for its own runs.
+    let openings =
+        started.iter().filter_map(|(replay, _, inputs)| outputs::opening(&inputs.as_ref().ok()?.1, replay).ok());
+    _ = campaign.run(&openings.flatten().collect::<Vec<_>>());
+    for (replay, folder, inputs) in started {
+        match inputs.and_then(|inputs| write_outputs(&inputs, replay, campaign, &folder)) {
             Ok(()) => _ = bundles.insert(replay.module.clone(), folder.display().to_string()),
             Err(error) => {
                 remove(&folder);
@@ -91,7 +100,14 @@ fn remove(folder: &Path) {
     _ = fs::remove_dir(folder);
 }
 
-fn write(workflow: &Workflow, replay: &DifferingReplay, campaign: &Campaign, folder: &Path) -> Result<(), BundleError> {
+/// A bundle's draft, and the workflow that its files give.
+type Inputs<'a> = (workflow::Draft<'a>, Workflow);
+
+fn write_inputs<'a>(
+    workflow: &'a Workflow,
+    replay: &DifferingReplay,
+    folder: &Path,
+) -> Result<Inputs<'a>, BundleError> {
     let draft = workflow::Draft::of(workflow, replay)?;
     fs::create_dir_all(folder)?;
     os::files::replace(&folder.join(WORKFLOW), serde_saphyr::to_string(&draft.document)?)?;
@@ -109,7 +125,16 @@ fn write(workflow: &Workflow, replay: &DifferingReplay, campaign: &Campaign, fol
         }
     };
     let alone = Workflow::load_edited(&folder.join(WORKFLOW), supply).map_err(StudyError::from)?;
-    let outputs = outputs::Outputs::of(&alone, replay, draft.is_faithful(&alone), campaign)?;
+    Ok((draft, alone))
+}
+
+fn write_outputs(
+    (draft, alone): &Inputs,
+    replay: &DifferingReplay,
+    campaign: &Campaign,
+    folder: &Path,
+) -> Result<(), BundleError> {
+    let outputs = outputs::Outputs::of(alone, replay, draft.is_faithful(alone), campaign)?;
     for (file, table) in OUTPUTS.iter().zip(&outputs.tables) {
         table::write(&folder.join(file), table).map_err(StudyError::from)?;
     }

@@ -20,6 +20,16 @@ pub struct Outputs {
     pub failure: Option<Failure>,
 }
 
+/// Each version in the bundle's workflow.
+fn plan(alone: &Workflow, replay: &DifferingReplay) -> Result<[Run; 2], StudyError> {
+    let plan = |mix: Mix| Run::of(alone, &alone.scenarios[0], &mix);
+    Ok([plan(Mix::new())?, plan(Mix::from([replay.module.clone()]))?])
+}
+
+pub fn opening(alone: &Workflow, replay: &DifferingReplay) -> Result<[Run; 2], StudyError> {
+    Ok(plan(alone, replay)?.map(|run| run.first(OPENING)))
+}
+
 impl Outputs {
     /// `is_faithful` tells that `alone` has the replay's inputs, parameters and settings.
     pub fn of(
@@ -29,17 +39,15 @@ impl Outputs {
         campaign: &Campaign,
     ) -> Result<Self, BundleError> {
         let mut seen = Self::read(&replay.module, replay.by_version())?;
-        let plan = |mix: Mix| Run::of(alone, &alone.scenarios[0], &mix).map_err(StudyError::from);
-        let runs = [plan(Mix::new())?, plan(Mix::from([replay.module.clone()]))?];
         let run = |runs: &[Run]| {
             let outcomes = campaign.run(runs)?;
             Self::read(&replay.module, [&outcomes[0].clone().succeeded()?, &outcomes[1]])
         };
         // A table has one row for both initialisation and the first step, and in the whole workflow those may differ.
-        if is_faithful && seen.failure.is_none() && seen.adopt(&run(&runs.clone().map(|run| run.first(OPENING)))?) {
+        if is_faithful && seen.failure.is_none() && seen.adopt(&run(&opening(alone, replay)?)?) {
             return Ok(seen);
         }
-        let simulated = run(&runs)?;
+        let simulated = run(&plan(alone, replay)?)?;
         if seen.differ() && !simulated.differ() { Err(BundleError::NotReproduced) } else { Ok(simulated) }
     }
 

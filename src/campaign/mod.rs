@@ -25,7 +25,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
@@ -152,6 +152,7 @@ pub struct Campaign {
     settings: Settings,
     store: Arc<Store>,
     state: Mutex<State>,
+    opened: Instant,
 }
 
 #[derive(Default)]
@@ -177,11 +178,21 @@ impl Campaign {
             store: Arc::new(Store::open(&settings.store)?),
             settings,
             state: Mutex::new(State { at_once: usize::MAX, ..State::default() }),
+            opened: Instant::now(),
         })
     }
 
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    pub fn age(&self) -> Duration {
+        self.opened.elapsed()
+    }
+
+    /// How many runs can go at once.
+    pub fn width(&self) -> usize {
+        self.settings.at_once()
     }
 
     pub fn cost(&self) -> Cost {

@@ -38,6 +38,10 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         let acceptance = accept::accept(&delivery, &campaign, &reporting.out)?;
         write_tables(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
         reporting.publish(Report::of_acceptance(&acceptance))?;
-        Ok(if acceptance.is_accepted() { Exit::Answered } else { Exit::GateFailed })
+        Ok(match acceptance.doubt {
+            Some(_) => Exit::Inconclusive,
+            None if acceptance.is_accepted() => Exit::Answered,
+            None => Exit::GateFailed,
+        })
     })
 }

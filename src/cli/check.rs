@@ -1,10 +1,13 @@
 //! `adioss check`: every mistake at once, and what a diagnosis will cost.
 
+use std::num::NonZeroUsize;
+
 use indexmap::IndexSet;
 use serde_json::json;
 
 use super::exit::{Exit, Stop};
 use super::flags::{StoreFlag, Subject, Voice};
+use crate::campaign::{Campaign, Executor, Settings};
 use crate::diagnose::switched;
 use crate::diagnose::{self, Options};
 use crate::engine;
@@ -21,6 +24,9 @@ pub struct Args {
     voice: Voice,
     #[command(flatten)]
     store: StoreFlag,
+    /// How many runs will go at once, for the expected time [default: the number of cores]
+    #[arg(long, short = 'j', value_name = "N", help_heading = "Execution")]
+    jobs: Option<NonZeroUsize>,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
@@ -49,6 +55,19 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         let expected = diagnose::expected_cost(&workflow, &scenarios)?;
         lines.push(format!("{expected}."));
         cost["expected_runs"] = json!(expected);
+        let settings = Settings::new(args.store.path(&workflow.path), Executor::InProcess);
+        let seats = workflow.modules.iter().filter_map(|module| module.seats());
+        let jobs = seats.fold(args.jobs.map_or(settings.jobs, usize::from), usize::min);
+        // A check makes no store, and does without one that it cannot open.
+        let campaign = settings.store.is_dir().then(|| Campaign::open(settings).ok()).flatten();
+        match campaign.and_then(|campaign| diagnose::stored_seconds(&workflow, &scenarios, &campaign)) {
+            Some(seconds) => {
+                let time = expected.time(seconds, scenarios.len(), jobs);
+                lines.push(format!("{time}."));
+                cost["expected_time"] = json!(time);
+            }
+            None => lines.push("Its time can be told once `adioss run` has put W0 into the store.".into()),
+        }
     }
     args.voice.warn(&warnings);
     let report = json!({"format": 1, "errors": [], "warnings": warnings, "cost": cost});

@@ -5,12 +5,15 @@ use super::flags::{Execution, Reporting, Subject, inputs_of, number_of};
 use super::outputs::{self, Writes};
 use super::tables::write_tables;
 use crate::bundle;
-use crate::diagnose::{self, Context, Options};
+use crate::diagnose::{self, Context, ExpectedTime, Options};
 use crate::findings::{Answer, Diagnosis, Method};
 use crate::report::Report;
 use crate::report::findings::Command;
 use crate::search::Sides;
 use crate::workflow::Workflow;
+
+/// In seconds. A shorter diagnosis is over before its expected time has been read.
+const ANNOUNCED_FROM: f64 = 30.0;
 
 /// Names the updates that moved a KPI or a signal, proves it, and gives each its share
 #[derive(clap::Args)]
@@ -59,7 +62,12 @@ pub fn diagnose(
     outputs::create(&reporting.out)?;
     reporting.voice.warn(&workflow.warnings);
     let campaign = execution.campaign(&workflow.path, &reporting.voice)?;
-    let mut diagnosis = diagnose::diagnose(&Context::new(&workflow, &scenarios, options, &campaign)?)?;
+    let announce = |expected: ExpectedTime| {
+        if expected.seconds > ANNOUNCED_FROM {
+            reporting.voice.note(&format!("{expected}."));
+        }
+    };
+    let mut diagnosis = diagnose::diagnose(&Context::new(&workflow, &scenarios, options, &campaign)?, announce)?;
     bundle::for_culprits(&workflow, &mut diagnosis, &campaign, &reporting.out)?;
     let Diagnosis { mut findings, pairs, switched, .. } = diagnosis;
     findings.add_cost(&campaign, &workflow, &scenarios)?;
@@ -68,6 +76,6 @@ pub fn diagnose(
     Ok(match findings.answer {
         Answer::Explained { .. } | Answer::NoDiscrepancy | Answer::Unconfirmed { .. } => Exit::Answered,
         Answer::Inconclusive { .. } => Exit::Inconclusive,
-        Answer::Failed(_) => Exit::SimulationFailed,
+        Answer::Failed(..) => Exit::SimulationFailed,
     })
 }

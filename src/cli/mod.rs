@@ -18,6 +18,7 @@ mod job;
 mod outputs;
 mod regress;
 mod run;
+mod scatter;
 mod schedule;
 mod sensitivity;
 mod slurm;
@@ -58,6 +59,7 @@ enum Command {
     Check(check::Args),
     Run(run::Args),
     Diagnose(diagnose::Args),
+    Scatter(scatter::Args),
     Baseline(baseline::Args),
     Regress(regress::Args),
     Accept(accept::Args),
@@ -106,6 +108,7 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Check(args) => check::run(args),
         Command::Run(args) => run::run(args),
         Command::Diagnose(args) => diagnose::run(args),
+        Command::Scatter(args) => scatter::run(args),
         Command::Baseline(args) => baseline::run(args),
         Command::Regress(args) => regress::run(args),
         Command::Accept(args) => accept::run(args),

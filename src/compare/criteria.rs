@@ -1,5 +1,7 @@
 //! The workflow's criteria, which are its KPIs and tubes, applied to two finished runs.
 
+use std::ops::RangeInclusive;
+
 use serde::Serialize;
 
 use super::scan;
@@ -98,15 +100,20 @@ impl Comparison {
         self.kpis.iter().all(|kpi| kpi.within_tolerance) && self.tubes.iter().all(|tube| tube.within_tolerance)
     }
 
+    /// Whether there is something to explain: a KPI or tube does not hold, or W1 breaks a requirement that W0 meets.
+    pub fn has_discrepancy(&self) -> bool {
+        !self.holds() || self.kpis.iter().any(|kpi| kpi.crossed_bound().is_some())
+    }
+
     /// Whether the two runs lie within this part of every tolerance and tube.
     pub fn is_within(&self, part: f64) -> bool {
         self.kpis.iter().all(|kpi| kpi.gap().abs() <= part * kpi.limit)
             && self.tubes.iter().all(|tube| tube.excess <= part)
     }
 
-    /// Whether something has moved that was not meant to. A `min` or `max` can fail without that.
+    /// Whether something has moved that was not meant to. A `min` or `max` that W0 breaks too can fail without that.
     pub fn has_unintended_change(&self) -> bool {
-        self.kpis.iter().any(|kpi| !kpi.within_tolerance && !kpi.is_intended())
+        self.kpis.iter().any(|kpi| !kpi.within_tolerance && !kpi.is_intended() || kpi.crossed_bound().is_some())
             || self.tubes.iter().any(|tube| !tube.within_tolerance)
     }
 }
@@ -143,10 +150,24 @@ impl KpiResult {
         !self.within_tolerance && self.expect.as_ref().is_some_and(|expect| expect.met)
     }
 
+    /// Marks its change as one that needs no explanation.
+    pub fn excuse(&mut self) {
+        (self.limit, self.within_tolerance) = (f64::INFINITY, true);
+    }
+
     /// The key and the bound of a `min` or `max` that W1 breaks.
     pub fn broken_requirement(&self) -> Option<(&'static str, f64)> {
         let mut requirements = [("min", self.min), ("max", self.max)].into_iter();
         requirements.find_map(|(key, requirement)| Some((key, requirement.filter(|each| !each.met)?.bound)))
+    }
+
+    /// The values that a `min` or `max` allows, if W0 meets it and W1 breaks it.
+    pub fn crossed_bound(&self) -> Option<RangeInclusive<f64>> {
+        let allowed = match self.broken_requirement()? {
+            ("min", bound) => bound..=f64::INFINITY,
+            (_, bound) => f64::NEG_INFINITY..=bound,
+        };
+        allowed.contains(&self.reference).then_some(allowed)
     }
 
     /// Whether a gate lets it through: the change is tolerated or intended, and W1 meets its requirements.

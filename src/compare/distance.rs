@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::criteria::{fit, tube_columns};
+use super::profile::Profile;
 use super::rounding::Rounding;
 use super::rows::{Shared, SideBySide};
 use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::table::native::NativeError;
-use crate::table::owner;
+use crate::table::{Kind, owner};
 use crate::workflow::{Coupling, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.
@@ -20,11 +21,27 @@ const FAR: f64 = 1e150;
 pub struct Distance {
     /// The worst KPI difference or tube deviation, in tolerances. Up to 1, one run reproduces the other.
     pub excess: f64,
+    /// Each KPI's difference with its sign, then each tube's deviation, in tolerances.
+    pub changes: Vec<f64>,
+    /// Whether the runs lie on either side of a `min` or `max` that W0 meets and W1 breaks.
+    pub crosses: bool,
     /// In tolerances, how far the KPIs would have moved if every difference in the signals under them had had the same
     /// sign. It is large where effects cancel in a KPI, and where a module is noisy.
     pub swing: f64,
     /// The modules whose outputs differ before their inputs do. Empty when the runs agree bit for bit.
     pub origins: Mix,
+}
+
+impl Distance {
+    /// The index of the largest change.
+    pub fn worst(&self) -> usize {
+        self.changes.iter().position(|change| change.abs() == self.size()).unwrap_or_default()
+    }
+
+    /// The largest of the changes.
+    pub fn size(&self) -> f64 {
+        self.changes.iter().fold(0.0, |largest, change| change.abs().max(largest))
+    }
 }
 
 /// How a replay differs from its recording.
@@ -34,6 +51,33 @@ pub struct Mismatch {
     pub score: f64,
     /// Of all outputs.
     pub agreement: Agreement,
+    /// The largest difference of an output that leads to a KPI or a tube, as a part of that output's peak.
+    pub largest: f64,
+    /// Likewise the mean difference, as a part of the output's mean size.
+    pub mean: f64,
+    /// Whether the output with the largest mean difference is only another draw of the same noise or chaos.
+    pub is_redrawn: bool,
+    pub has_stopped: bool,
+}
+
+impl Mismatch {
+    /// Of a replay that failed. The recorded version ran to the end on the same inputs, so that is a difference.
+    pub const STOPPED: Self = Self {
+        score: 1.0,
+        agreement: Agreement::Different,
+        largest: 1.0,
+        mean: 1.0,
+        is_redrawn: false,
+        has_stopped: true,
+    };
+
+    /// Takes in the sizes of one output. A difference in any but a real one is never small.
+    pub fn include(&mut self, profile: &Profile, is_real: bool) {
+        if profile.mean() > self.mean {
+            (self.mean, self.is_redrawn) = (profile.mean(), profile.is_redrawn());
+        }
+        self.largest = self.largest.max(if is_real { profile.largest() } else { profile.largest().ceil() });
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +90,12 @@ pub enum Agreement {
 
 /// `difference` as a multiple of `limit`. A limit of zero gives huge numbers that still keep their order.
 pub fn in_tolerances(difference: f64, limit: f64) -> f64 {
-    difference / limit.max(1e-150)
+    difference / limit.max(1.0 / FAR)
+}
+
+/// The reverse of [`in_tolerances`].
+pub fn from_tolerances(multiple: f64, limit: f64) -> f64 {
+    multiple * limit.max(1.0 / FAR)
 }
 
 /// The size of a column over a whole run.
@@ -118,12 +167,15 @@ pub fn mismatch(
     relevant: &BTreeSet<String>,
 ) -> Result<Mismatch, NativeError> {
     let (tables, columns) = SideBySide::open([recording, replay], |_| true)?;
-    let mut roundings = vec![Rounding::default(); columns.len()];
+    let mut seen = vec![(Rounding::default(), Profile::default()); columns.len()];
     let drifts = drifts(tables, &columns, |rows| {
-        columns.iter().zip(&mut roundings).for_each(|(column, rounding)| rounding.add(column.numbers(rows)));
+        for (column, (rounding, profile)) in columns.iter().zip(&mut seen) {
+            rounding.add(column.numbers(rows));
+            profile.add(column.numbers(rows));
+        }
     })?;
     let mut mismatch = Mismatch::default();
-    for (Shared { name, kinds, .. }, rounding) in columns.iter().zip(roundings) {
+    for (Shared { name, kinds, .. }, (rounding, profile)) in columns.iter().zip(seen) {
         let (drift, size) = (drifts[name.as_str()], sizes.get(name).copied().unwrap_or_default());
         mismatch.agreement = mismatch.agreement.max(match drift.first_row {
             None => Agreement::Exact,
@@ -133,6 +185,7 @@ pub fn mismatch(
         if relevant.contains(name) {
             // A nearly constant output would make rounding look large.
             mismatch.score = mismatch.score.max(drift.relative_to(size.deviation.max(1e-3 * size.rms)));
+            mismatch.include(&profile, *kinds == [Kind::Real; 2]);
         }
     }
     Ok(mismatch)

@@ -5,6 +5,7 @@ mod curves;
 pub mod difference;
 pub mod distance;
 mod pair;
+pub mod profile;
 mod replay;
 mod rounding;
 mod rows;

@@ -6,7 +6,10 @@ use crate::campaign::Campaign;
 use crate::engine::{self, Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Answer, Findings};
-use crate::workflow::{Scenario, Workflow};
+use crate::workflow::{Module, Scenario, Workflow};
+
+/// A budget of this many runs for each update and control covers the runs that are made on a guess.
+const AMPLE_RUNS: usize = 5;
 
 pub struct Context<'a> {
     pub workflow: &'a Workflow,
@@ -46,6 +49,13 @@ impl<'a> Context<'a> {
     /// In FMU steps.
     pub fn budget(&self) -> Option<u64> {
         self.options.budget.map(|runs| (runs * self.run_steps as f64) as u64)
+    }
+
+    /// How many runs the search may plan to have going at once. A tight budget has none to spare for guesses.
+    pub fn width(&self) -> usize {
+        let is_tight = self.options.budget.is_some_and(|runs| runs < (AMPLE_RUNS * (self.groups.len() + 4)) as f64);
+        let seats = self.workflow.modules.iter().filter_map(Module::seats);
+        if is_tight { 1 } else { seats.fold(self.campaign.width(), usize::min) }
     }
 
     pub fn steps_left(&self) -> Option<u64> {

@@ -1,7 +1,7 @@
 //! What a culprit does differently on the same inputs: the part of the report that its supplier needs.
 
 use super::simulator::CampaignSimulator;
-use crate::compare::{Comparison, DifferingReplay};
+use crate::compare::DifferingReplay;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::findings::Answer;
@@ -19,11 +19,18 @@ pub fn describe(
     groups.retain(|group| group.iter().all(|name| answer.culprits().contains_key(name)));
     let mut differing = Vec::new();
     let mut scenarios: Vec<usize> = (0..pairs.len()).collect();
-    scenarios.sort_by_key(|&scenario| pairs[scenario].is(Comparison::holds));
+    scenarios.sort_by_key(|&scenario| pairs[scenario].is(|result| !result.has_discrepancy()));
     for (version, on) in [(Side::Updated, Side::Reference), (Side::Reference, Side::Updated)] {
-        for &scenario in &scenarios {
+        for &scenario in scenarios.iter().filter(|&&scenario| pairs[scenario].outcome(on).failure.is_none()) {
             let plan = |group: &Mix| {
-                let run = simulator.plan_replay(&Replay { scenario, group: group.clone(), version, on, short: false });
+                let run = simulator.plan_replay(&Replay {
+                    scenario,
+                    group: group.clone(),
+                    version,
+                    on,
+                    short: false,
+                    dither: None,
+                });
                 Some((group.clone(), run.ok()?))
             };
             let (planned, runs): (Vec<Mix>, Vec<_>) = groups.iter().filter_map(plan).unzip();
@@ -35,7 +42,10 @@ pub fn describe(
                     let pair = pairs[scenario].clone();
                     let replay = DifferingReplay { module: name.clone(), pair, on, outcome: outcome.clone() };
                     let replayed = replay.compare()?;
-                    if let Some(culprit) = answer.culprit_mut(name).filter(|_| !replayed.behaviour.outputs.is_empty()) {
+                    if let Some(culprit) = answer
+                        .culprit_mut(name)
+                        .filter(|_| !replayed.behaviour.outputs.is_empty() || replay.outcome.failure.is_some())
+                    {
                         culprit.behaviour = Some(replayed);
                         differing.push(replay);
                         groups.retain(|other| other != group);

@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::graph;
 use super::screening::SWITCHED_RUNS;
-use crate::engine::PlanError;
+use crate::campaign::Campaign;
+use crate::engine::{Mix, PlanError, Run};
+use crate::search::runs_all_alone;
 use crate::workflow::{Scenario, Workflow};
 
 /// In runs of W0.
@@ -18,6 +20,37 @@ pub struct ExpectedCost {
     pub typical: usize,
     /// When many updates matter, or matter only together. This is an estimate, not a bound.
     pub hard: usize,
+}
+
+/// How many runs' time a diagnosis takes when every update runs alone beside W0 and W1.
+const WIDE_ROUNDS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct ExpectedTime {
+    /// Of the whole diagnosis, with one or two culprits.
+    pub seconds: f64,
+    /// Of W0 through the scenarios.
+    pub seconds_per_run: f64,
+    /// How many runs go at once.
+    pub jobs: usize,
+}
+
+impl ExpectedCost {
+    pub fn time(&self, seconds_per_run: f64, scenarios: usize, jobs: usize) -> ExpectedTime {
+        let runs = if runs_all_alone(self.updates, scenarios, jobs) {
+            (WIDE_ROUNDS * ((self.updates + 2) * scenarios).div_ceil(jobs)) as f64 / scenarios as f64
+        } else {
+            // Most of the search's rounds have one or two runs.
+            self.typical as f64 / (jobs as f64).min(1.5)
+        };
+        ExpectedTime { seconds: runs * seconds_per_run, seconds_per_run, jobs }
+    }
+}
+
+/// The processor time of W0 through `scenarios`, if the store has those runs.
+pub fn stored_seconds(workflow: &Workflow, scenarios: &[&Scenario], campaign: &Campaign) -> Option<f64> {
+    let stored = |scenario: &&Scenario| campaign.stored(&Run::of(workflow, scenario, &Mix::new()).ok()?);
+    scenarios.iter().map(|scenario| Some(stored(scenario)?.cpu_seconds)).sum()
 }
 
 /// For `--method auto`, with an empty store.

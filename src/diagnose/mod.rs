@@ -7,30 +7,37 @@ mod forecast;
 pub mod from_tables;
 mod graph;
 mod options;
+pub mod scatter;
 mod screening;
 mod simulator;
 pub mod switched;
 
 pub use context::{Context, check, check_criteria};
-pub use forecast::{ExpectedCost, expected_cost};
+pub use forecast::{ExpectedCost, ExpectedTime, expected_cost, stored_seconds};
 pub use options::Options;
 
-use crate::compare::Pair;
-use crate::engine::Mix;
+use crate::compare::{Comparison, NoValue, Pair, PairFailure};
+use crate::engine::{Mix, Run};
 use crate::error::StudyError;
-use crate::findings::{Answer, Diagnosis, Failure, NextRun, NoDetection, Reason, Warning};
+use crate::findings::{Answer, Culprit, Diagnosis, Failure, NextRun, NoDetection, Reason, Warning};
 use crate::search::{self, Conclusion};
+use crate::workflow::Side;
 use simulator::CampaignSimulator;
 
-/// Names the updates that moved a KPI or a tube.
-pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
+/// Names the updates that moved a KPI or a tube. `announce` hears how long that will take, once W0 has run.
+pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Result<Diagnosis, StudyError> {
     let Context { workflow, scenarios, campaign, .. } = *context;
     let plans = Pair::plan(workflow, scenarios, &context.updates())?;
     let mut diagnosis = if context.affords(plans.as_flattened()) {
+        campaign.run_checked(&[plans.as_flattened(), &runs_alone(context)].concat())?;
         let pairs = Pair::run(campaign, &plans, workflow)?;
         match Pair::first_failure(&pairs, workflow)? {
-            Some(failure) => Diagnosis { pairs, ..context.outline(Answer::Failed(Failure::Pair(failure))).into() },
+            Some(failure) => Diagnosis { pairs: pairs.clone(), ..explain_failure(context, &pairs, failure)? },
             None => {
+                let run_seconds = pairs.iter().map(|pair| pair.reference.cpu_seconds).sum();
+                if pairs.iter().any(|pair| pair.is(Comparison::has_discrepancy)) {
+                    announce(expected_cost(workflow, scenarios)?.time(run_seconds, scenarios.len(), context.width()));
+                }
                 let mut diagnosis = explain(context, &pairs)?;
                 diagnosis.findings.add_pairs(workflow, &pairs)?;
                 Diagnosis { pairs, ..diagnosis }
@@ -51,6 +58,33 @@ pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
     Ok(diagnosis)
 }
 
+/// Every update alone, if there are idle cores for that beside W0 and W1.
+fn runs_alone(context: &Context) -> Vec<Run> {
+    let Context { workflow, scenarios, options, groups, .. } = context;
+    let is_due = options.confirm
+        && options.strategies(false) == [search::Strategy::Auto]
+        && search::runs_all_alone(groups.len(), scenarios.len(), context.width());
+    let alone = |scenario| groups.iter().filter_map(move |group| Run::of(workflow, scenario, group).ok());
+    scenarios.iter().copied().filter(|_| is_due).flat_map(alone).collect()
+}
+
+/// The answer for `failure`, the first among `pairs`. If it is W1's, names the updates that make W1 fail.
+pub fn explain_failure(context: &Context, pairs: &[Pair], failure: PairFailure) -> Result<Diagnosis, StudyError> {
+    // The search's runs are not tested for tubes without a value.
+    let lacks_tube = |pair: &Pair| matches!(pair.result, Err(PairFailure::NoValue(_, NoValue::Tube { .. })));
+    if failure.side() == Side::Reference || !context.options.confirm || pairs.iter().any(lacks_tube) {
+        return Ok(context.outline(Answer::failed(Failure::Pair(failure))).into());
+    }
+    let mut simulator = CampaignSimulator::new(context, pairs, &Mix::new())?;
+    let problem = simulator.problem.clone();
+    let (culprits, runs) = search::search_failure(&mut simulator, &problem)?;
+    let culprits = culprits.into_iter().map(|name| (name, Culprit::default())).collect();
+    let mut findings = context.outline(Answer::Failed(Failure::Pair(failure), culprits));
+    let replays = culprits::describe(&mut findings.answer, context.groups.clone(), &simulator)?;
+    findings.runs = runs;
+    Ok(Diagnosis { replays, ..findings.into() })
+}
+
 /// Explains what is out of tolerance in `pairs`. There is one for each scenario of `context`, and none has failed.
 pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyError> {
     let (options, mut diagnosis) = (context.options, Diagnosis::from(context.outline(Answer::NoDiscrepancy)));
@@ -59,9 +93,9 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
     let strategies = options.strategies(matches!(detected, Some(Ok(_))));
     let findings = &mut diagnosis.findings;
     let hints = match detected {
-        Some(Err(why)) if strategies.is_empty() && pairs.iter().any(|pair| pair.is(|result| !result.holds())) => {
+        Some(Err(why)) if strategies.is_empty() && pairs.iter().any(|pair| pair.is(Comparison::has_discrepancy)) => {
             findings.answer = match why {
-                NoDetection::RunFailed(failure) => Answer::Failed(Failure::SwitchedRun(failure)),
+                NoDetection::RunFailed(failure) => Answer::failed(Failure::SwitchedRun(failure)),
                 why => Answer::inconclusive(Reason::NoDetection(why)),
             };
             return Ok(diagnosis);
@@ -76,7 +110,7 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
 
     let mut simulator = CampaignSimulator::new(context, pairs, &hints)?;
     let problem = simulator.problem.clone();
-    let Conclusion { answer, groups, unrepeatable, runs, warnings } =
+    let Conclusion { answer, groups, unrepeatable, runs, scatter, warnings } =
         search::search(&mut simulator, &problem, &strategies, options.confirm)?;
     // Under noise, what a run differs by is not the update's effect.
     if unrepeatable.is_empty() || !matches!(answer, Answer::Inconclusive { .. }) {
@@ -89,6 +123,7 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
         }
     }
     (findings.answer, findings.unrepeatable, findings.runs) = (answer, unrepeatable, runs);
+    findings.scatter = scatter;
     findings.warnings.extend(warnings);
     let groups = groups.into_iter().map(|(group, _)| group).collect();
     diagnosis.replays = culprits::describe(&mut findings.answer, groups, &simulator)?;

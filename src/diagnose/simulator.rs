@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::context::Context;
 use super::graph::Graph;
-use crate::campaign::Outcome;
-use crate::compare::distance::{self, Agreement, Distance, Metric, Mismatch, Size, in_tolerances};
-use crate::compare::{Pair, kpi_values};
+use crate::campaign::{Failure, Outcome};
+use crate::compare::distance::{self, Distance, Metric, Mismatch, Size, in_tolerances};
+use crate::compare::{Pair, PairFailure, kpi_values};
 use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
 use crate::findings::{Breakdown, Effect};
-use crate::search::{Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial};
+use crate::search::{
+    Control, DITHER, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial,
+};
 use crate::table::owner;
-use crate::workflow::{PLATFORM, Side};
+use crate::workflow::{Module, PLATFORM};
 
 pub struct CampaignSimulator<'a> {
     pub context: &'a Context<'a>,
@@ -41,13 +43,24 @@ impl<'a> CampaignSimulator<'a> {
                 reference,
                 updated,
                 limits: kpis().map(|kpi| kpi.limit).collect(),
+                bounds: kpis().enumerate().filter_map(|(at, kpi)| Some((at, kpi.crossed_bound()?))).collect(),
+                breakdown: pair.result.as_ref().err().map(|failure| match failure {
+                    PairFailure::Stopped(_, failure) => stopped(failure),
+                    PairFailure::NoValue(_, error) => Breakdown { module: None, cause: error.to_string() },
+                }),
             });
         }
         let problem = Problem {
             groups: context.groups.clone(),
             scenarios,
             feeds: graph.feeds.clone(),
-            unconnected: &updates - &graph.relevant,
+            // A module that leads to no KPI can still fail.
+            unconnected: if pairs.iter().all(|pair| pair.result.is_ok()) {
+                &updates - &graph.relevant
+            } else {
+                Mix::new()
+            },
+            width: context.width(),
             hints: hints & &updates,
         };
         let sizes = pairs.iter().map(|pair| distance::sizes(&pair.reference)).collect::<Result<_, _>>()?;
@@ -56,7 +69,10 @@ impl<'a> CampaignSimulator<'a> {
 
     fn plan(&self, request: &Request) -> Result<Run, String> {
         match request {
-            Request::Trial { trial, playback } => self.plan_trial(trial, *playback).map_err(|error| error.to_string()),
+            Request::Trial { trial, playback, nearer } => {
+                let base = nearer.clone().or(playback.map(|side| self.problem.mix_of(side)));
+                self.plan_trial(trial, base).map_err(|error| error.to_string())
+            }
             Request::Replay(replay) => self.plan_replay(replay),
         }
     }
@@ -67,10 +83,22 @@ impl<'a> CampaignSimulator<'a> {
         Ok(run.first(steps))
     }
 
-    fn plan_trial(&self, trial: &Trial, playback: Option<Side>) -> Result<Run, PlanError> {
+    /// Plays back from the run of the mix `base` whatever the trial cannot change.
+    fn plan_trial(&self, trial: &Trial, base: Option<Mix>) -> Result<Run, PlanError> {
         let whole = self.plan_mix(trial.scenario, &trial.mix, trial.short)?.repeat(trial.repeat);
-        let Some(side) = playback else { return Ok(whole) };
-        let changed = &self.problem.mix_of(side) ^ &trial.mix;
+        let blend = trial.control.as_ref().and_then(Control::blend);
+        let whole = match (&trial.control, blend) {
+            (Some(Control::Dithered(seed)), _) => whole.dithered(*seed, DITHER),
+            (_, Some((updates, blend))) => {
+                self.check_blend(updates)?;
+                whole.blended(&self.plan_mix(trial.scenario, &(&trial.mix | updates), false)?, updates, blend)?
+            }
+            _ => whole,
+        };
+        let base = base.and_then(|mix| self.finished.get_key_value(&Trial::new(trial.scenario, mix)));
+        let Some((base, (recording, _))) = base else { return Ok(whole) };
+        let mut changed = &base.mix ^ &trial.mix;
+        changed.extend(blend.iter().flat_map(|(updates, _)| updates.iter().cloned()));
         if changed.contains(PLATFORM) || self.context.campaign.stored(&whole).is_some() {
             return Ok(whole);
         }
@@ -79,7 +107,21 @@ impl<'a> CampaignSimulator<'a> {
             return Ok(whole);
         }
         // A recording may lack a column that only this mix reads.
-        Ok(whole.clone().only(&live, &self.pairs[trial.scenario].outcome(side).recorded()).unwrap_or(whole))
+        Ok(whole.clone().only(&live, &recording.recorded()).unwrap_or(whole))
+    }
+
+    /// A blend needs both versions of each update side by side, on the same connections.
+    fn check_blend(&self, updates: &Mix) -> Result<(), PlanError> {
+        let modules = &self.context.workflow.modules;
+        let rewiring = modules.iter().flat_map(Module::inputs).filter_map(|input| input.brought_by.as_deref());
+        let with_one_seat =
+            modules.iter().filter(|module| module.seats() == Some(1)).map(|module| module.name.as_str());
+        match rewiring.chain(with_one_seat).chain([PLATFORM]).find(|name| updates.contains(*name)) {
+            Some(name) => {
+                Err(PlanError::Module { module: name.into(), cause: "its versions cannot be blended".into() })
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn plan_replay(&self, replay: &Replay) -> Result<Run, String> {
@@ -96,6 +138,7 @@ impl<'a> CampaignSimulator<'a> {
         let recorded = self.pairs[replay.scenario].outcome(replay.on).recorded();
         let run = self.plan_mix(replay.scenario, &mix, replay.short).and_then(|run| run.only(&live, &recorded));
         let run = run.map_err(|error| error.to_string())?;
+        let run = if let Some(seed) = replay.dither { run.dithered(seed, REPLAY_DITHER) } else { run };
         let outputs = run.headers().into_iter().map(|header| header.name).filter(|name| live.contains(&owner(name)));
         let outputs: Vec<String> = outputs.collect();
         Ok(run.recording(&outputs))
@@ -103,18 +146,13 @@ impl<'a> CampaignSimulator<'a> {
 
     fn reply(&mut self, request: &Request, outcome: Outcome) -> Result<Reply, StudyError> {
         match (request, &outcome.failure) {
-            // The recorded version ran to the end on the same inputs, so a failure is a difference.
-            (Request::Replay(_), Some(_)) => {
-                Ok(Reply::Replayed(Mismatch { score: 1.0, agreement: Agreement::Different }))
-            }
+            (Request::Replay(_), Some(_)) => Ok(Reply::Replayed(Mismatch::STOPPED)),
             (Request::Replay(replay), None) => {
                 let recording = self.pairs[replay.scenario].outcome(replay.on);
                 let (sizes, relevant) = (&self.sizes[replay.scenario], &self.graph.relevant_columns);
                 Ok(Reply::Replayed(distance::mismatch([recording, &outcome], sizes, relevant)?))
             }
-            (Request::Trial { .. }, Some(failure)) => {
-                Ok(Reply::Failed(Breakdown { module: Some(failure.module.clone()), cause: format!("{failure:#}") }))
-            }
+            (Request::Trial { .. }, Some(failure)) => Ok(Reply::Failed(stopped(failure))),
             (Request::Trial { trial, .. }, None) => {
                 match if trial.short { Ok(Vec::new()) } else { kpi_values(self.context.workflow, &outcome)? } {
                     Ok(kpis) => {
@@ -141,7 +179,7 @@ impl<'a> CampaignSimulator<'a> {
     /// Of each update that has run alone.
     pub fn effects_alone(&self) -> Result<Vec<Effect>, StudyError> {
         let mut effects = Vec::new();
-        for (trial, (outcome, values)) in self.finished.iter().filter(|(trial, _)| trial.repeat == 0 && !trial.short) {
+        for (trial, (outcome, values)) in self.finished.iter().filter(|(trial, _)| trial.is_plain()) {
             let Some(update) = trial.mix.first().filter(|_| trial.mix.len() == 1) else { continue };
             let ScenarioKpis { name, reference, .. } = &self.problem.scenarios[trial.scenario];
             effects.push(Effect {
@@ -153,6 +191,10 @@ impl<'a> CampaignSimulator<'a> {
         }
         Ok(effects)
     }
+}
+
+fn stopped(failure: &Failure) -> Breakdown {
+    Breakdown { module: Some(failure.module.clone()), cause: format!("{failure:#}") }
 }
 
 impl Simulator for CampaignSimulator<'_> {
@@ -188,8 +230,8 @@ impl Simulator for CampaignSimulator<'_> {
         }
         let (tubes, tube_swing) = metric.tubes([first, second])?;
         let kpis = first_kpis.iter().zip(second_kpis).zip(metric.limits);
-        let kpis = kpis.map(|((first, second), &limit)| in_tolerances((second - first).abs(), limit));
-        let excess = kpis.chain(tubes).fold(0.0, f64::max);
-        Ok(Distance { excess, swing: swing.max(tube_swing).max(excess), origins })
+        let kpis = kpis.map(|((first, second), &limit)| in_tolerances(second - first, limit));
+        let distance = Distance { changes: kpis.chain(tubes).collect(), origins, ..Distance::default() };
+        Ok(Distance { excess: distance.size(), swing: swing.max(tube_swing).max(distance.size()), ..distance })
     }
 }

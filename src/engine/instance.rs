@@ -2,6 +2,7 @@
 
 use super::call_counters::CallCounter;
 use super::layout::{Layout, Link};
+use super::perturb::dithered;
 use super::run::Version;
 use super::{EngineError, Fault, FaultKind};
 use crate::fmu::{Description, Model, ModelError, Progress, Running, Setup, Span};
@@ -61,6 +62,7 @@ impl<'a> Instance<'a> {
         for (input, feed) in self.inputs.iter_mut().zip(&self.feeds) {
             *input = feed.convert(row[feed.cell]);
         }
+        self.inputs.iter_mut().zip(&self.version.dither).for_each(|(input, &share)| *input = dithered(*input, share));
     }
 
     #[inline]

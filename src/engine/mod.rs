@@ -7,6 +7,7 @@ mod layout;
 mod loops;
 mod master;
 mod module_runner;
+mod perturb;
 mod plain;
 mod plan;
 mod read_back;
@@ -26,6 +27,9 @@ use crate::table::native::NativeError;
 pub use call_counters::{Call, CallCounters};
 pub use layout::REPLAY;
 pub use master::{Master, Materials, Placed, Sink};
+pub use perturb::Blend;
+#[cfg(feature = "internals")]
+pub use perturb::{dither_share, dithered, scaled, shuffle_is_new};
 pub use plan::{Mix, PlanError, reference_steps};
 pub use received::received_inputs;
 pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching};

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::instance::Instance;
 use super::layout::Layout;
+use super::perturb::Blender;
 use super::run::ReplayKind;
 use super::run::{Module, Run};
 use super::{EngineError, Switching};
@@ -23,6 +24,7 @@ pub(super) struct ModuleRunner<'a> {
     grid: Grid,
     steps: u64,
     switch: Option<Switch<'a>>,
+    blender: Option<Blender>,
     /// For a per-module replay, from a cell to its replay's.
     replay_shift: Option<usize>,
 }
@@ -52,6 +54,7 @@ impl<'a> ModuleRunner<'a> {
             grid: run.grid,
             steps: run.steps,
             switch: module.switching.as_ref().map(switch).transpose()?,
+            blender: Blender::of(run, module),
             replay_shift: layout.replay_shift.filter(|_| run.replay == Some(ReplayKind::PerModule)),
         })
     }
@@ -81,12 +84,20 @@ impl<'a> ModuleRunner<'a> {
                 row[tap.cell] = tap.convert(instance.outputs[output]);
             }
         }
+        self.blend(row);
+    }
+
+    fn blend(&self, row: &mut [f64]) {
+        if let Some(blender) = &self.blender {
+            blender.mix(&self.instances, row, |cell| self.module.columns[cell - self.cells.start].kind);
+        }
     }
 
     /// Its one instance, if that is all there is to the runner.
     pub fn plain_instance(&self) -> Option<&Instance<'a>> {
         self.instances
             .first()
+            .filter(|_| self.blender.is_none() && self.module.versions[0].dither.is_empty())
             .filter(|_| self.rate == Rate::Same && self.switch.is_none() && self.replay_shift.is_none())
     }
 
@@ -169,6 +180,8 @@ impl<'a> ModuleRunner<'a> {
             }
         }
         self.instances.get(shown).inspect(|instance| instance.publish(row));
+        self.blender.iter_mut().for_each(|blender| blender.watch(&self.instances));
+        self.blend(row);
         if let Some(shift) = self.replay_shift {
             row.copy_within(self.cells.clone(), self.cells.start + shift);
             let reference = match self.switch.as_ref().map(|switch| switch.plan.handover) {

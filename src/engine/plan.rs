@@ -106,6 +106,7 @@ impl<'a> Planner<'a> {
             columns,
             versions: vec![self.version(module)?],
             switching: None,
+            blend: None,
         })
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, PlanError, REVISION, Turns};
+use super::{Blend, Call, PlanError, REVISION, Turns};
 use crate::digest::Digest;
 use crate::fmu::{Setup, Source, Value};
 use crate::table::{Header, Kind};
@@ -58,9 +58,10 @@ pub(super) struct Module {
     pub name: String,
     pub rate: Rate,
     pub columns: Vec<Header>,
-    /// None when it is played back from a recording, and two when it is switched.
+    /// None when it is played back from a recording, and two when it is switched or blended.
     pub versions: Vec<Version>,
     pub switching: Option<Switching>,
+    pub blend: Option<Blend>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +73,8 @@ pub(super) struct Version {
     pub isolate: bool,
     /// One for each of the setup's inputs.
     pub feeds: Vec<Wire>,
+    /// The share by which each feed is scaled. Empty unless the run is dithered.
+    pub dither: Vec<f64>,
     /// One for each of the setup's outputs.
     pub taps: Vec<Wire>,
     #[serde(skip)]
@@ -139,6 +142,7 @@ impl Version {
             setup,
             isolate: false,
             feeds,
+            dither: Vec::new(),
             taps,
             side: Side::Reference,
             source: Some(source),
@@ -220,7 +224,7 @@ impl Run {
         let present: std::collections::HashSet<&str> = recorded.columns.iter().map(String::as_str).collect();
         for module in self.modules.iter_mut().filter(|module| live.iter().all(|name| name.as_ref() != module.name)) {
             module.versions.clear();
-            module.switching = None;
+            (module.switching, module.blend) = (None, None);
             module.columns.retain(|column| present.contains(column.name.as_str()));
         }
         self.recorded = Some(recorded.clone());

@@ -103,6 +103,7 @@ fn simulate(models: &[Integrator], coupling: Coupling, has_other_rate: bool) -> 
             columns: vec![Header::real(wire(index).column)],
             versions: vec![Version::new(Arc::new(model.clone()), setup, feeds, vec![wire(index)])],
             switching: None,
+            blend: None,
         }
     };
     let [stop, step] = [STEP * STEPS as f64, STEP].map(|seconds| Seconds::from_decimal(seconds).unwrap());

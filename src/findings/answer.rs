@@ -29,13 +29,16 @@ pub enum Answer {
         suspects: Mix,
         next: Vec<NextRun>,
     },
-    Failed(Failure),
+    // With the updates that are proven to make W1 fail.
+    Failed(Failure, BTreeMap<String, Culprit>),
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Culprit {
     /// The most that it moves a KPI or a tube on its own, in tolerances.
     pub effect: f64,
+    /// Whether on its own it breaks a `min` or `max` that W0 meets.
+    pub crosses: bool,
     /// What its two versions do differently on the same inputs.
     pub behaviour: Option<Replayed>,
     /// The folder that reproduces the difference for its supplier.
@@ -43,12 +46,14 @@ pub struct Culprit {
 }
 
 /// One KPI's change, by culprit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shares {
     /// Shapley values.
     pub of: BTreeMap<String, f64>,
     /// Whether every mix of the culprits was run. Otherwise the shares are estimates.
     pub are_exact: bool,
+    /// Of estimated shares: the lower and the higher of the culprit's effects when it is added first and last.
+    pub bounds: BTreeMap<String, [f64; 2]>,
     /// What the culprits do to W0 together, as measured. The shares sum to it.
     pub total: f64,
 }
@@ -62,6 +67,11 @@ pub enum Reason {
     // With the modules that do not repeat themselves.
     BudgetSpentBeforeScatter(Mix),
     Scatter { modules: Mix, excess: f64 },
+    // The gap is no larger than what meaningless changes do.
+    WithinScatter,
+    // The effect of `updates` is so many typical scatters that it may or may not be their own. Without a number, no
+    // control ran to its end.
+    NearScatter { updates: Mix, times: Option<f64> },
     // One and the same run both failed and succeeded.
     Erratic(String),
     MixFails(String),
@@ -120,14 +130,23 @@ impl Answer {
         Self::Inconclusive { reason, suspects: Mix::new(), next: Vec::new() }
     }
 
+    /// Without culprits.
+    pub fn failed(failure: Failure) -> Self {
+        Self::Failed(failure, BTreeMap::new())
+    }
+
     /// The proven culprits, by name.
     pub fn culprits(&self) -> &BTreeMap<String, Culprit> {
         static NONE: BTreeMap<String, Culprit> = BTreeMap::new();
-        if let Self::Explained { culprits, .. } = self { culprits } else { &NONE }
+        if let Self::Explained { culprits, .. } | Self::Failed(_, culprits) = self { culprits } else { &NONE }
     }
 
     pub fn culprit_mut(&mut self, name: &str) -> Option<&mut Culprit> {
-        if let Self::Explained { culprits, .. } = self { culprits.get_mut(name) } else { None }
+        if let Self::Explained { culprits, .. } | Self::Failed(_, culprits) = self {
+            culprits.get_mut(name)
+        } else {
+            None
+        }
     }
 
     /// What reports list as `culprits`: the proven ones, or the suspects of an unconfirmed answer.

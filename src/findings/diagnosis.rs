@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::answer::Answer;
 use super::modules::{Edge, Evidence, FmuFile, ModuleFindings, Status};
-use super::runs::{Cost, Effect, MixRun};
+use super::runs::{Cost, Effect, MixRun, Scatter};
 use super::warning::Warning;
 use crate::campaign::{Campaign, Outcome};
 use crate::compare::{Comparison, DifferingReplay, Pair, PlottedSignal, difference, plotted_signals};
@@ -44,6 +44,8 @@ pub struct Findings {
     pub plotted: Vec<PlottedSignal>,
     pub runs: Vec<MixRun>,
     pub effects: Vec<Effect>,
+    /// By scenario, where it has been measured.
+    pub scatter: BTreeMap<String, Scatter>,
     /// The modules that gave different outputs on the same inputs.
     pub unrepeatable: Mix,
     /// The methods that were asked for.

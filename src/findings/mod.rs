@@ -11,5 +11,5 @@ pub use diagnosis::{Diagnosis, Findings, Method};
 #[cfg(test)]
 pub use modules::Edge;
 pub use modules::{Evidence, FmuFile, ModuleFindings, Status};
-pub use runs::{Breakdown, Cost, Effect, MixRun, NextRun};
+pub use runs::{Breakdown, Cost, Effect, MixRun, NextRun, Scatter};
 pub use warning::{Alteration, UnitHandling, Warning};

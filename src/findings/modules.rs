@@ -42,8 +42,12 @@ pub enum Evidence {
     SameRuns,
     /// It differs, and no connection leads from it to a KPI or a tube.
     Unconnected,
-    /// It differs, and all updates but the culprits together stay within tolerance.
+    /// It differs, and stays within tolerance both alone and with all other updates but the culprits.
     Tolerated,
+    /// Likewise, but it has not run alone.
+    ToleratedTogether,
+    /// It moves the results no more than a meaningless rebuild does.
+    WithinScatter,
     /// It differs, and no run shows whether that matters.
     Differs,
     /// On its own it moves the results by this many tolerances, but no proof is complete.
@@ -55,6 +59,8 @@ pub enum Evidence {
     Inseparable(Mix, String),
     /// The members of this group undo each other.
     Cancelling(Mix),
+    /// Each member of this group breaks a tolerance alone, and W1 breaks none.
+    Compensating(Mix),
     Detected,
     /// A detector found that it matches the replay table exactly.
     SameAsReplayTable,
@@ -68,6 +74,7 @@ pub enum Status {
     Identical,
     Same,
     Harmless,
+    WithinScatter,
     Coupled,
     Culprit,
     Unknown,
@@ -78,8 +85,11 @@ impl Evidence {
         match self {
             Self::Unchanged => Status::Identical,
             Self::SameInReplays | Self::SameRuns | Self::SameAsReplayTable => Status::Same,
-            Self::Unconnected | Self::Tolerated => Status::Harmless,
-            Self::DeclaredGroup(_) | Self::Inseparable(..) | Self::Cancelling(_) => Status::Coupled,
+            Self::Unconnected | Self::Tolerated | Self::ToleratedTogether => Status::Harmless,
+            Self::WithinScatter => Status::WithinScatter,
+            Self::DeclaredGroup(_) | Self::Inseparable(..) | Self::Cancelling(_) | Self::Compensating(_) => {
+                Status::Coupled
+            }
             Self::None | Self::Differs | Self::MovesAlone(_) | Self::Unrepeatable => Status::Unknown,
             Self::Detected | Self::NotDetected | Self::NoCalibratedTest => Status::Unknown,
         }

@@ -41,18 +41,43 @@ pub struct Effect {
     pub tube_excesses: Vec<f64>,
 }
 
+/// The most that meaningless changes have moved the results of one scenario, in the order of the workflow.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scatter {
+    /// In each KPI's unit. A KPI whose change needs no explanation has none.
+    pub kpis: Vec<Option<f64>>,
+    /// As multiples of each tube's limit.
+    pub tubes: Vec<f64>,
+}
+
+impl Scatter {
+    /// The tolerance to take in place of `limit`, unless that leaves room enough. A few runs show only a part of the
+    /// scatter, so it is twice what they showed, rounded up to two digits.
+    pub fn proposal(scatter: f64, limit: f64) -> Option<f64> {
+        let exponent = (2.0 * scatter).log10().floor() - 1.0;
+        let digits = (2.0 * scatter / 10_f64.powf(exponent)).ceil();
+        format!("{digits}e{exponent}").parse().ok().filter(|_| 2.0 * scatter > limit)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Cost {
     /// The FMU steps executed, replays and controls included, over the steps of one W0 run.
     pub runs: f64,
     /// How many batches of runs had to wait for one another.
     pub rounds: usize,
+    /// The time that has passed since the command opened its store.
+    pub seconds: f64,
 }
 
 impl Cost {
     /// All that `campaign` has executed, in runs of W0 through `scenarios`.
     pub fn so_far(campaign: &Campaign, workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Self, PlanError> {
         let (cost, run_steps) = (campaign.cost(), engine::reference_steps(workflow, scenarios)?);
-        Ok(Self { runs: cost.steps as f64 / run_steps.max(1) as f64, rounds: cost.rounds })
+        Ok(Self {
+            runs: cost.steps as f64 / run_steps.max(1) as f64,
+            rounds: cost.rounds,
+            seconds: campaign.age().as_secs_f64(),
+        })
     }
 }

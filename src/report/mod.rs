@@ -15,6 +15,7 @@ mod junit;
 mod markdown;
 mod page;
 pub mod run;
+mod scatter;
 mod sensitivity;
 pub mod sentences;
 mod terminal;

@@ -4,13 +4,16 @@ use std::fmt;
 
 use indexmap::IndexSet;
 
-use crate::diagnose::ExpectedCost;
+use crate::diagnose::{ExpectedCost, ExpectedTime};
 use crate::engine::Mix;
 use crate::findings::{Alteration, Answer, Culprit, Evidence, NoDetection, Reason, Structure, UnitHandling, Warning};
-use crate::words::{count, list, significant};
+use crate::words::{count, duration, list, significant};
 use crate::workflow::Side;
 
 const APPROVE: &str = "If the change is intended, approve it with";
+
+pub const UNEXERCISED: &str = "it has changed, but no scenario exercised the change: both versions give the same outputs \
+                               on all that it received";
 
 /// Each sentence once.
 pub fn warnings(warnings: &[Warning]) -> Vec<String> {
@@ -116,6 +119,22 @@ pub fn reason(reason: &Reason) -> String {
             "{}, so no difference can be put down to an update; ask for a fixed seed, or widen the tolerances",
             scatter(modules, *excess)
         ),
+        WithinScatter => {
+            "the tolerance is below the system's scatter, and no update moves the results more than a meaningless \
+             rebuild does"
+                .into()
+        }
+        NearScatter { updates, times: Some(times) } => format!(
+            "the update of {} moves the results by {} times the system's typical scatter, which a meaningless rebuild \
+             might do too",
+            list(updates),
+            significant(*times, 2)
+        ),
+        NearScatter { updates, times: None } => format!(
+            "the update of {} may be a meaningless rebuild, and the runs that would test that have failed, or need two \
+             instances of it at once",
+            list(updates)
+        ),
         Erratic(error) => format!("one and the same run failed once and succeeded once: {error}"),
         MixFails(error) => error.clone(),
         NoSuspects => format!("the chosen method found no update that accounts for the gap; {further}"),
@@ -180,10 +199,15 @@ pub fn evidence(evidence: &Evidence, answer: &Answer, intended: bool) -> Option<
         Evidence::None | Evidence::Unchanged | Evidence::SameRuns => return None,
         Evidence::SameInReplays => "both versions give the same outputs on all that it received in W0 and W1".into(),
         Evidence::Unconnected => differs("no connection leads from it to a KPI or a tube"),
-        Evidence::Tolerated => {
+        Evidence::Tolerated | Evidence::ToleratedTogether => {
             let but = if matches!(answer, Answer::NoDiscrepancy) { "" } else { " but the culprits" };
             let or = if intended { " or make the intended change" } else { "" };
-            differs(&format!("all updates{but} together stay within tolerance{or}"))
+            let alone = if *evidence == Evidence::Tolerated { "" } else { "; it was only tried together with others" };
+            differs(&format!("all updates{but} together stay within tolerance{or}{alone}"))
+        }
+        Evidence::WithinScatter => differs("moves the results no more than a meaningless rebuild does"),
+        Evidence::Compensating(group) => {
+            format!("{} each break a tolerance alone, and cancel when all updates are made", list(group))
         }
         Evidence::Differs => differs("the runs so far do not show whether that matters"),
         Evidence::MovesAlone(effect) => moves_alone(*effect),
@@ -200,9 +224,15 @@ pub fn evidence(evidence: &Evidence, answer: &Answer, intended: bool) -> Option<
     })
 }
 
-pub fn culprit_evidence(culprit: &Culprit) -> String {
+pub fn culprit_evidence(culprit: &Culprit, answer: &Answer) -> String {
     let needed = "it stays within tolerance on its own, but the gap is not explained without it";
-    if culprit.effect > 1.0 { moves_alone(culprit.effect) } else { needed.into() }
+    match answer {
+        Answer::Failed(_, all) if all.len() == 1 => "W0 fails with it, and W1 runs to its end without it".into(),
+        Answer::Failed(..) => "W0 fails with the culprits, and W1 runs to its end without them".into(),
+        _ if culprit.effect > 1.0 => moves_alone(culprit.effect),
+        _ if culprit.crosses => "on its own it breaks a `min` or `max` that W0 meets".into(),
+        _ => needed.into(),
+    }
 }
 
 fn moves_alone(effect: f64) -> String {
@@ -279,6 +309,14 @@ fn unit_handling(handling: &UnitHandling) -> String {
         Input(source) => {
             format!("; see that `{source}` declares its unit, and that no KPI or factor assumes the old one")
         }
+    }
+}
+
+impl fmt::Display for ExpectedTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [run, whole] = [self.seconds_per_run, self.seconds].map(duration);
+        let jobs = if self.jobs == usize::MAX { "any number of runs".into() } else { count(self.jobs, "run") };
+        write!(f, "A run of W0 takes {run}, so with {jobs} at once a diagnosis takes about {whole}")
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::simulator::{Problem, Replay, Reply, Request, Simulator, Trial};
+use super::simulator::{Problem, Replay, Reply, Request, Simulator, Trial, reachable};
+use super::tuning::{CROSSING, SHORT_PART};
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Reason};
-use crate::workflow::Side;
+use crate::workflow::{PLATFORM, Side};
 
 /// Why the search cannot go on as it meant to.
 #[derive(Debug)]
@@ -43,37 +44,50 @@ struct Record {
 
 pub struct RunCache<'a, S> {
     simulator: &'a mut S,
+    problem: &'a Problem,
     trials: BTreeMap<Trial, Record>,
     /// `None` where the replay failed.
     replays: BTreeMap<Replay, Option<Mismatch>>,
     distances: BTreeMap<(Trial, Trial), Distance>,
+    /// The runs to put on idle cores, and those made that way which the search has not asked for yet.
+    expected: Vec<Request>,
+    early: Vec<(Request, Reply)>,
 }
 
 impl<'a, S: Simulator> RunCache<'a, S> {
-    pub fn new(simulator: &'a mut S, problem: &Problem) -> Self {
+    pub fn new(simulator: &'a mut S, problem: &'a Problem) -> Self {
         let mut trials = BTreeMap::new();
         for (scenario, kpis) in problem.scenarios.iter().enumerate() {
             for (side, values) in [(Side::Reference, &kpis.reference), (Side::Updated, &kpis.updated)] {
-                let record = Record { kpis: Ok(values.clone()), playback: Some(side) };
+                let breakdown = kpis.breakdown.clone().filter(|_| side == Side::Updated);
+                let record = Record { kpis: breakdown.map_or(Ok(values.clone()), Err), playback: Some(side) };
                 trials.insert(Trial::new(scenario, problem.mix_of(side)), record);
             }
         }
-        Self { simulator, trials, replays: BTreeMap::new(), distances: BTreeMap::new() }
+        let (expected, early) = Default::default();
+        Self { simulator, problem, trials, replays: BTreeMap::new(), distances: BTreeMap::new(), expected, early }
     }
 
     /// Runs, in one round, those of `requests` that have not run yet. Fails if one of the trials does.
     pub fn round(&mut self, requests: Vec<Request>) -> Step<(), S> {
         let mut new: Vec<Request> = Vec::new();
         for request in &requests {
+            if let Some(at) = self.early.iter().position(|(other, _)| other.is_same_run(request)) {
+                let (request, reply) = self.early.swap_remove(at);
+                self.enter(request, reply);
+            }
             if !self.has(request) && !new.iter().any(|other| other.is_same_run(request)) {
-                new.push(request.clone());
+                new.push(self.with_nearest(request));
             }
         }
         let affordable = if new.is_empty() { 0 } else { self.simulator.affordable(&new)? };
         let unaffordable = new.split_off(affordable);
         if !new.is_empty() {
-            let replies = self.simulator.run(&new)?;
-            new.into_iter().zip(replies).for_each(|(request, reply)| self.enter(request, reply));
+            let needed = new.len();
+            self.fill_idle_cores(&mut new)?;
+            let mut replies = new.clone().into_iter().zip(self.simulator.run(&new)?);
+            replies.by_ref().take(needed).for_each(|(request, reply)| self.enter(request, reply));
+            self.early.extend(replies);
         }
         if !unaffordable.is_empty() {
             return Err(Stop::Budget(unaffordable));
@@ -84,6 +98,55 @@ impl<'a, S: Simulator> RunCache<'a, S> {
             {
                 return Err(Stop::Broken(trial, breakdown.clone()));
             }
+        }
+        Ok(())
+    }
+
+    /// Like [`RunCache::round`], for runs that may fail.
+    pub fn attempt(&mut self, requests: Vec<Request>) -> Step<(), S> {
+        match self.round(requests) {
+            Err(Stop::Broken(..)) => Ok(()),
+            other => other,
+        }
+    }
+
+    /// From now on, rounds take as many of `requests` along as there are idle cores.
+    pub fn expect(&mut self, requests: Vec<Request>) {
+        self.expected = requests;
+    }
+
+    /// `request`, played back from the finished run that leaves the fewest modules to simulate.
+    fn with_nearest(&self, request: &Request) -> Request {
+        let mut request = request.clone();
+        if let Request::Trial { trial, playback: Some(side), nearer } = &mut request
+            && trial.is_plain()
+        {
+            let feeds = self.problem.feeds.iter().map(|(from, to)| (from, to));
+            let live = |mix: &Mix| reachable(mix ^ &trial.mix, feeds.clone()).len();
+            let mixes =
+                self.mixes(trial.scenario).into_iter().filter(|mix| self.plays_back(*side, trial.scenario, mix));
+            let same_platform = mixes.filter(|mix| mix.contains(PLATFORM) == trial.mix.contains(PLATFORM));
+            *nearer = same_platform.min_by_key(live).filter(|mix| live(mix) < live(&self.problem.mix_of(*side)));
+        }
+        request
+    }
+
+    fn fill_idle_cores(&mut self, round: &mut Vec<Request>) -> Result<(), S::Error> {
+        let length = |short: bool| if short { SHORT_PART } else { 1.0 };
+        let load = |request: &Request| match request {
+            Request::Trial { trial, .. } => length(trial.short),
+            Request::Replay(replay) => length(replay.short) / self.problem.groups.len().max(1) as f64,
+        };
+        let (needed, mut idle) = (round.len(), self.problem.width as f64 - round.iter().map(load).sum::<f64>());
+        for request in &self.expected {
+            let mut made = round.iter().chain(self.early.iter().map(|(other, _)| other));
+            if load(request) <= idle && !self.has(request) && !made.any(|other| other.is_same_run(request)) {
+                idle -= load(request);
+                round.push(self.with_nearest(request));
+            }
+        }
+        if round.len() > needed {
+            round.truncate(self.simulator.affordable(round)?.max(needed));
         }
         Ok(())
     }
@@ -105,7 +168,7 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         match (request, reply) {
             (Request::Replay(replay), Reply::Replayed(mismatch)) => _ = self.replays.insert(replay, Some(mismatch)),
             (Request::Replay(replay), _) => _ = self.replays.insert(replay, None),
-            (Request::Trial { trial, playback }, reply) => {
+            (Request::Trial { trial, playback, .. }, reply) => {
                 let kpis = match reply {
                     Reply::Kpis(values) => Ok(values),
                     Reply::Failed(breakdown) => Err(breakdown),
@@ -125,14 +188,27 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         self.kpis(scenario, mix).is_some()
     }
 
+    pub fn has_finished(&self, trial: &Trial) -> bool {
+        self.trials.get(trial).is_some_and(|record| record.kpis.is_ok())
+    }
+
+    pub fn has_failed(&self, scenario: usize, mix: &Mix) -> bool {
+        self.trials.get(&Trial::new(scenario, mix.clone())).is_some_and(|record| record.kpis.is_err())
+    }
+
+    /// `None` unless the replay has run.
+    pub fn mismatch(&self, replay: &Replay) -> Option<Mismatch> {
+        *self.replays.get(replay)?
+    }
+
     /// Whether the run of `mix` is that side's recording, or took signals from it.
     pub fn plays_back(&self, side: Side, scenario: usize, mix: &Mix) -> bool {
         self.trials.get(&Trial::new(scenario, mix.clone())).is_some_and(|record| record.playback == Some(side))
     }
 
-    /// Every whole run of a mix, without the repeats.
+    /// Every whole run of a mix, without the repeats and controls.
     pub fn results(&self) -> impl Iterator<Item = (&Trial, &Result<Vec<f64>, Breakdown>)> {
-        let plain = self.trials.iter().filter(|(trial, _)| trial.repeat == 0 && !trial.short);
+        let plain = self.trials.iter().filter(|(trial, _)| trial.is_plain());
         plain.map(|(trial, record)| (trial, &record.kpis))
     }
 
@@ -154,7 +230,16 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         if let Some(distance) = self.distances.get(&key) {
             return Ok(distance.clone());
         }
-        let distance = self.simulator.distance(&key.0, &key.1)?;
+        let mut distance = self.simulator.distance(&key.0, &key.1)?;
+        let value = |trial: &Trial, kpi: usize| self.trials.get(trial)?.kpis.as_ref().ok()?.get(kpi);
+        distance.crosses = self.problem.scenarios[key.0.scenario].bounds.iter().any(|(kpi, allowed)| {
+            value(&key.0, *kpi)
+                .zip(value(&key.1, *kpi))
+                .is_some_and(|(a, b)| allowed.contains(a) != allowed.contains(b))
+        });
+        if distance.crosses {
+            distance.excess = distance.excess.max(CROSSING);
+        }
         self.distances.insert(key, distance.clone());
         Ok(distance)
     }

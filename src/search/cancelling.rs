@@ -12,6 +12,7 @@ use super::state::{Search, union};
 use super::tuning::{CALM_SWING, LARGE_REMAINDER, SPLIT_EFFECT, WIDE_SWING};
 use crate::compare::distance::Distance;
 use crate::engine::Mix;
+use crate::findings::Evidence;
 use crate::workflow::Side;
 
 /// Whether a mix has so little effect that it need not be split.
@@ -34,6 +35,10 @@ impl<S: Simulator> Search<'_, S> {
     /// Looks for updates outside a proven set that break a tolerance alone. Tells whether it added any.
     pub(super) fn uncover(&mut self) -> Step<bool, S> {
         self.tell_same_from_different()?;
+        if self.is_rough() {
+            let before = self.set.clone();
+            return self.gather_under_scatter().map(|()| self.set != before);
+        }
         let stages: [&[Plan<Self, S>]; 3] = [
             &[Self::separate_suspects, Self::uncleared_without_suspects],
             &[Self::separate_uncleared],
@@ -51,6 +56,41 @@ impl<S: Simulator> Search<'_, S> {
             }
         }
         Ok(false)
+    }
+
+    /// W0 and W1 agree. Joins the updates that each break a tolerance alone, since they must then be shipped together.
+    pub(super) fn join_compensating(&mut self) -> Step<(), S> {
+        let suspects = |search: &Self| {
+            let is_suspect = |group: &&Mix| search.scenarios().into_iter().any(|at| search.is_suspect(at, group));
+            search.groups.iter().filter(is_suspect).count()
+        };
+        if self.groups.len() > 1 && suspects(self) < 2 {
+            self.scenarios().into_iter().try_for_each(|at| self.replay_in_full(Side::Reference, at, &self.all()))?;
+        }
+        if suspects(self) < 2 {
+            return Ok(());
+        }
+        loop {
+            self.add_lone_culprits()?;
+            self.look_ahead()?;
+            self.dismiss_rebuilds(1.0)?;
+            if self.problem.runs_all_alone() {
+                break;
+            }
+            self.cache.run(&self.scenarios(), &[self.rest()])?;
+            let rest = self.scenarios().into_iter().map(|scenario| (scenario, self.rest())).collect();
+            if (self.set.is_empty() || self.is_rough() || !self.look_inside(rest)?) && !self.uncover()? {
+                break;
+            }
+        }
+        if !self.set.is_empty() {
+            self.control_in_full()?;
+        }
+        let joined = std::mem::take(&mut self.set);
+        if self.groups_in(&joined).len() > 1 {
+            self.join(joined.clone(), Evidence::Compensating(joined));
+        }
+        Ok(())
     }
 
     /// Runs `mixes` on W0 and halves those that are not quiet, until one update breaks a tolerance alone.

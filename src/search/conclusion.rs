@@ -6,7 +6,7 @@ use super::cache::{Step, Stop};
 use super::simulator::{Request, Simulator, Trial};
 use super::state::{Search, union};
 use crate::engine::Mix;
-use crate::findings::{Answer, Culprit, Evidence, MixRun, NextRun, Reason, Warning};
+use crate::findings::{Answer, Culprit, Evidence, MixRun, NextRun, Reason, Scatter, Warning};
 use crate::workflow::Side;
 
 #[derive(Clone, Debug)]
@@ -16,6 +16,8 @@ pub struct Conclusion {
     pub groups: Vec<(Mix, Evidence)>,
     pub unrepeatable: Mix,
     pub runs: Vec<MixRun>,
+    /// By scenario, where it has been measured.
+    pub scatter: BTreeMap<String, Scatter>,
     pub warnings: Vec<Warning>,
 }
 
@@ -25,7 +27,11 @@ impl<S: Simulator> Search<'_, S> {
         let mut culprits = BTreeMap::new();
         for group in self.groups_in(&self.set) {
             let effect = self.largest_effect(&group)?;
-            culprits.extend(group.into_iter().map(|name| (name, Culprit { effect, ..Culprit::default() })));
+            let mut crosses = false;
+            for scenario in self.scenarios() {
+                crosses |= self.cache.effect(scenario, &group)?.is_some_and(|effect| effect.crosses);
+            }
+            culprits.extend(group.into_iter().map(|name| (name, Culprit { effect, crosses, ..Culprit::default() })));
         }
         let shares = self.problem.scenarios.iter().enumerate().map(|(scenario, kpis)| {
             (kpis.name.clone(), (0..kpis.limits.len()).map(|kpi| self.shares(scenario, kpi)).collect())
@@ -39,18 +45,30 @@ impl<S: Simulator> Search<'_, S> {
         for group in self.groups.clone() {
             groups.push((group.clone(), self.evidence(&group, &answer)?));
         }
+        let measured = self
+            .problem
+            .scenarios
+            .iter()
+            .zip(&self.scatter)
+            .filter(|_| self.unrepeatable.is_empty() || self.controlled);
+        let scatter = measured.filter_map(|(kpis, samples)| Some((kpis.name.clone(), samples.measured(&kpis.limits)?)));
+        Ok(Conclusion {
+            answer,
+            groups,
+            runs: self.runs(),
+            scatter: scatter.collect(),
+            unrepeatable: self.unrepeatable,
+            warnings: self.warnings,
+        })
+    }
+
+    pub(super) fn runs(&self) -> Vec<MixRun> {
         let runs = self.cache.results().map(|(Trial { scenario, mix, .. }, kpis)| MixRun {
             scenario: self.problem.scenarios[*scenario].name.clone(),
             mix: mix.clone(),
             kpis: kpis.clone(),
         });
-        Ok(Conclusion {
-            answer,
-            groups,
-            runs: runs.collect(),
-            unrepeatable: self.unrepeatable,
-            warnings: self.warnings,
-        })
+        runs.collect()
     }
 
     fn inconclusive(&mut self, stop: Stop<S::Error>) -> Result<Answer, S::Error> {
@@ -85,7 +103,8 @@ impl<S: Simulator> Search<'_, S> {
     fn not_yet_run(&self, requests: Vec<Request>) -> Vec<NextRun> {
         let mut next = Vec::new();
         for request in requests {
-            let Request::Trial { trial: Trial { scenario, mix, repeat, .. }, .. } = request else { continue };
+            let Request::Trial { trial: Trial { scenario, mix, repeat, control, .. }, .. } = request else { continue };
+            let repeat = repeat + u32::from(control.is_some());
             let is_new = repeat > 0 || !self.cache.knows(scenario, &mix);
             let run = NextRun { scenario: self.problem.scenarios[scenario].name.clone(), mix, is_repeat: repeat > 0 };
             if is_new && !next.contains(&run) {
@@ -108,11 +127,29 @@ impl<S: Simulator> Search<'_, S> {
             if self.is_same(group)? { Evidence::SameInReplays } else { Evidence::None }
         } else if group.is_subset(&self.problem.unconnected) {
             Evidence::Unconnected
+        } else if self.is_within_scatter(group, answer)? {
+            Evidence::WithinScatter
+        } else if self.largest_effect(group)? > 1.0 {
+            Evidence::MovesAlone(self.largest_effect(group)?)
         } else if is_settled {
-            Evidence::Tolerated
+            let has_run_alone = self.scenarios().into_iter().all(|scenario| self.cache.knows(scenario, group));
+            if has_run_alone || *group == self.rest() { Evidence::Tolerated } else { Evidence::ToleratedTogether }
         } else {
             Evidence::Differs
         })
+    }
+
+    /// Whether `group` has been shown to be a rebuild, or was only held to the tolerance plus the scatter.
+    fn is_within_scatter(&mut self, group: &Mix, answer: &Answer) -> Result<bool, S::Error> {
+        let is_rebuild = self.scatter.iter().any(|samples| group.is_subset(&samples.rebuilds));
+        let is_proven =
+            matches!(answer, Answer::Explained { .. } | Answer::Inconclusive { reason: Reason::WithinScatter, .. });
+        let mut needs_scatter = is_rebuild || self.largest_effect(group)? > 1.0;
+        for scenario in self.scenarios().into_iter().filter(|_| is_proven) {
+            needs_scatter |= self.residuals(scenario, &self.set.clone())?.iter().any(|residual| residual.excess > 1.0);
+        }
+        let is_repeatable = self.unrepeatable.is_empty() || self.controlled;
+        Ok(is_repeatable && needs_scatter && (is_rebuild || is_proven || self.is_rough()) && self.weight(group)? <= 1.0)
     }
 
     fn differs(&mut self, group: &Mix) -> Result<bool, S::Error> {

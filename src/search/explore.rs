@@ -16,8 +16,13 @@ impl<S: Simulator> Search<'_, S> {
         let mut fruitless = 0;
         self.add_lone_culprits()?;
         while fruitless < FRUITLESS_PROBES {
+            self.look_ahead()?;
             if self.groups_in(&self.set).len() >= CULPRITS_BEFORE_CONTROL {
                 self.control_in_full()?;
+            }
+            self.dismiss_rebuilds(1.0)?;
+            if self.scatter[self.focus].is_rough() {
+                return self.gather_under_scatter();
             }
             self.join_overshooting()?;
             if self.predict(self.focus, &self.set.clone())?.is_none_or(|prediction| prediction.sure_miss <= 1.0) {
@@ -28,13 +33,42 @@ impl<S: Simulator> Search<'_, S> {
                 self.replay_in_full(Side::Reference, self.focus, &open)?;
             }
             let open = self.active(self.focus, &open)?;
-            if open.is_empty() {
+            // Whether the others matter or only scatter is found out best from the proof's miss.
+            if !self.groups_in(&open).iter().any(|group| self.is_suspect(self.focus, group)) {
                 break;
             }
             probed.extend(self.probe(&open, 1 << fruitless)?);
             fruitless = if self.add_lone_culprits()? { 0 } else { fruitless + 1 };
         }
+        self.dismiss_rebuilds(1.0)?;
+        self.set = self.completed_by_prediction(self.set.clone())?;
         Ok(())
+    }
+
+    /// Under scatter, effects do not add up and a group test clears nobody. So every update that is not known to be a
+    /// rebuild runs alone.
+    pub(super) fn gather_under_scatter(&mut self) -> Step<(), S> {
+        for scenario in self.scenarios() {
+            if self.scatter[scenario].is_rough() && !self.problem.runs_all_alone() {
+                self.dismiss_together(scenario, &Mix::new(), &self.rest())?;
+                let open = self.active(scenario, &(&self.rest() - &self.scatter[scenario].rebuilds))?;
+                self.cache.run(&[scenario], &self.groups_in(&open))?;
+            }
+        }
+        self.add_lone_culprits()?;
+        self.look_ahead()?;
+        self.dismiss_rebuilds(1.0).map(drop)
+    }
+
+    /// `set`, with the updates that would close its miss if effects added up, once all of them have run alone.
+    pub(super) fn completed_by_prediction(&mut self, mut set: Mix) -> Step<Mix, S> {
+        while self.problem.runs_all_alone()
+            && !self.is_rough()
+            && let Some(group) = self.best_known_addition(self.focus, &set)?
+        {
+            set.extend(group);
+        }
+        Ok(set)
     }
 
     /// `mix` without the updates that cannot move W0 on their own.
@@ -101,7 +135,7 @@ impl<S: Simulator> Search<'_, S> {
         }
     }
 
-    /// Adds at least one update to a set that has failed the proof.
+    /// Adds at least one update to a set that has failed the proof, unless the miss is scatter.
     pub(super) fn pursue(&mut self, miss: Miss) -> Step<(), S> {
         let (scenario, rest) = (miss.scenario, self.rest());
         self.misses += 1;
@@ -109,7 +143,11 @@ impl<S: Simulator> Search<'_, S> {
             self.control_in_full()?;
         }
         self.focus = scenario;
-        if let Some(group) = self.best_known_addition(miss)? {
+        if self.blame_scatter(miss)? {
+            return Ok(());
+        }
+        let rebuilds = &self.scatter[scenario].rebuilds & &rest;
+        if let Some(group) = self.best_known_addition(scenario, &self.set.clone())?.filter(|_| rebuilds.is_empty()) {
             self.set.extend(group);
             return Ok(());
         }
@@ -117,6 +155,8 @@ impl<S: Simulator> Search<'_, S> {
             Side::Reference => (Mix::new(), rest.clone(), Side::Reference),
             Side::Updated => (self.set.clone(), self.all(), Side::Updated),
         };
+        let low = &low | &rebuilds;
+        self.cache.run(&[scenario], std::slice::from_ref(&low))?;
         let open = &rest - &self.cleared(scenario)?;
         if !self.groups_in(&open).iter().any(|group| self.is_suspect(scenario, group)) {
             self.replay_in_full(inputs, scenario, &rest)?;
@@ -130,15 +170,15 @@ impl<S: Simulator> Search<'_, S> {
         Ok(())
     }
 
-    /// Among the updates that have run alone, the one that would close most of a miss, if that settles it or there is
+    /// Among the updates that have run alone, the one that would close most of the miss of `set`, if that settles it or there is
     /// no other update left to try.
-    fn best_known_addition(&mut self, miss: Miss) -> Step<Option<Mix>, S> {
-        let Some(now) = self.predict(miss.scenario, &self.set.clone())? else { return Ok(None) };
+    fn best_known_addition(&mut self, scenario: usize, set: &Mix) -> Step<Option<Mix>, S> {
+        let Some(now) = self.predict(scenario, set)? else { return Ok(None) };
         let (mut best, mut all_known) = (None::<(f64, Mix)>, true);
-        let active = self.active(miss.scenario, &self.rest())?;
+        let active = self.active(scenario, &(&self.all() - set))?;
         for group in self.groups_in(&active) {
-            all_known &= self.cache.knows(miss.scenario, &group);
-            if let Some(prediction) = self.predict(miss.scenario, &(&self.set | &group))?
+            all_known &= self.cache.knows(scenario, &group);
+            if let Some(prediction) = self.predict(scenario, &(set | &group))?
                 && best.as_ref().is_none_or(|(least, _)| prediction.miss < *least)
             {
                 best = Some((prediction.miss, group));

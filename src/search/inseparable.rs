@@ -23,7 +23,11 @@ impl<S: Simulator> Search<'_, S> {
     /// Finds the update that breaks a mix and the one that makes it run again, and joins them. Both exist, since W0
     /// and W1 run.
     fn join_inseparable(&mut self, trial: Trial, breakdown: Breakdown) -> Step<(), S> {
-        let again = Request::Trial { trial: Trial { repeat: 1, ..trial.clone() }, playback: Some(Side::Reference) };
+        let again = Request::Trial {
+            trial: Trial { repeat: 1, ..trial.clone() },
+            playback: Some(Side::Reference),
+            nearer: None,
+        };
         match self.cache.round(vec![again]) {
             Ok(()) => return Err(self.erratic(breakdown)),
             Err(Stop::Broken(..)) => {}
@@ -58,7 +62,7 @@ impl<S: Simulator> Search<'_, S> {
         Ok((prefix(after), union(&order[before..after])))
     }
 
-    fn join(&mut self, joined: Mix, why: Evidence) {
+    pub(super) fn join(&mut self, joined: Mix, why: Evidence) {
         self.groups.retain(|group| group.is_disjoint(&joined));
         self.set.retain(|name| !joined.contains(name));
         self.groups.push(joined.clone());
@@ -119,10 +123,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     fn join_one_of(&mut self, candidates: Vec<Mix>) -> Step<bool, S> {
-        match self.cache.run(&[self.focus], &candidates) {
-            Err(Stop::Broken(..)) => {}
-            other => other?,
-        }
+        self.cache.attempt(candidates.iter().map(|mix| Request::near(Side::Reference, self.focus, mix)).collect())?;
         for joined in candidates {
             if self.cancels(self.focus, &joined)? && self.cancels_everywhere(&joined)? {
                 self.join(joined.clone(), Evidence::Cancelling(joined));

@@ -2,15 +2,20 @@
 //!
 //! Replays, detectors and fitted models say where to look. Only [`proof`] decides, from plain runs.
 
+mod ahead;
 mod cache;
 mod cancelling;
 mod conclusion;
 mod explore;
 mod factorial;
+mod failure;
 mod fit;
 mod inseparable;
+mod nature;
 mod noise;
 mod proof;
+mod rebuilds;
+mod scatter;
 mod screen;
 mod shares;
 mod simulator;
@@ -22,12 +27,16 @@ mod tuning;
 use cache::{Step, Stop, optional};
 pub use conclusion::Conclusion;
 pub use factorial::Sides;
-pub use simulator::{Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Trial, reachable, tied_to};
+pub use failure::search_failure;
+pub use scatter::measure_scatter;
+pub use simulator::{
+    Control, Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Trial, reachable, runs_all_alone, tied_to,
+};
 use state::Search;
-pub use tuning::SHORT_PART;
+pub use tuning::{DITHER, REPLAY_DITHER, SHORT_PART};
 
 use crate::engine::Mix;
-use crate::findings::Answer;
+use crate::findings::{Answer, Reason};
 
 /// A way to arrive at a set of updates for the proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,12 +65,17 @@ pub fn search<S: Simulator>(
 
 impl<S: Simulator> Search<'_, S> {
     fn decide(&mut self, strategies: &[Strategy], confirm: bool) -> Step<Answer, S> {
-        let Some(focus) = self.cheapest_failing_scenario()? else {
-            optional(self.control_agreement())?;
-            optional(self.tell_same_from_different())?;
-            return Ok(Answer::NoDiscrepancy);
-        };
-        self.focus = focus;
+        let focus = self.cheapest_failing_scenario()?;
+        self.focus = focus.unwrap_or_default();
+        if confirm && strategies == [Strategy::Auto] {
+            if self.problem.runs_all_alone() {
+                optional(self.start_wide())?;
+            }
+            self.look_ahead()?;
+        }
+        if focus.is_none() {
+            return self.confirm_agreement(confirm);
+        }
         if !confirm {
             let strategy = strategies.first().copied().unwrap_or(Strategy::Auto);
             self.joining_inseparable(|search| search.suspect(strategy))?;
@@ -71,6 +85,11 @@ impl<S: Simulator> Search<'_, S> {
         for &strategy in strategies {
             if self.joining_inseparable(|search| search.explain(strategy))? {
                 self.control_proof()?;
+                if self.set.is_empty() {
+                    optional(self.dither(self.focus, &Mix::new(), tuning::DITHER_PAIRS[0]))?;
+                    return Err(Stop::Inconclusive(Reason::WithinScatter));
+                }
+                self.look_ahead()?;
                 self.measure_shares()?;
                 optional(self.tell_same_from_different())?;
                 return self.explained();
@@ -78,6 +97,19 @@ impl<S: Simulator> Search<'_, S> {
         }
         self.control_in_full()?;
         Err(Stop::Inconclusive(self.why_unexplained()?))
+    }
+
+    /// Every KPI and tube holds. With `confirm`, looks for updates that cancel.
+    fn confirm_agreement(&mut self, confirm: bool) -> Step<Answer, S> {
+        optional(self.control_agreement())?;
+        if optional(self.tell_same_from_different())? && confirm && self.unrepeatable.is_empty() {
+            // Whatever stops this, W0 and W1 agree.
+            if let Err(Stop::Simulator(error)) = self.joining_inseparable(Self::join_compensating) {
+                return Err(error.into());
+            }
+            self.set.clear();
+        }
+        Ok(Answer::NoDiscrepancy)
     }
 
     /// Puts the suspects of `strategy` in the set, without proof.
@@ -111,12 +143,12 @@ impl<S: Simulator> Search<'_, S> {
     fn explain_adaptively(&mut self) -> Step<(), S> {
         loop {
             self.gather()?;
+            self.look_ahead()?;
             if let Some(miss) = self.prove(&self.set.clone())? {
                 self.pursue(miss)?;
                 continue;
             }
-            self.keep_culprits()?;
-            if !self.join_cancelling()? && !self.uncover()? {
+            if !self.settle()? && !self.uncover()? {
                 return Ok(());
             }
         }
@@ -128,11 +160,16 @@ impl<S: Simulator> Search<'_, S> {
             if self.prove(&self.set.clone())?.is_some() {
                 return Ok(false);
             }
-            self.keep_culprits()?;
-            if !self.join_cancelling()? {
+            if !self.settle()? {
                 return Ok(true);
             }
         }
+    }
+
+    /// Takes out of a proven set whatever is no culprit. Tells whether the set has to be proven again.
+    fn settle(&mut self) -> Step<bool, S> {
+        self.keep_culprits()?;
+        Ok(self.dismiss_rebuilds(0.0)? || self.control_scatter()? || self.dismiss_faint()? || self.join_cancelling()?)
     }
 
     fn cheapest_failing_scenario(&mut self) -> Step<Option<usize>, S> {

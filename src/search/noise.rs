@@ -15,19 +15,23 @@ impl<S: Simulator> Search<'_, S> {
         let repeats = self.repeats(&[Side::Reference, Side::Updated], 1, true);
         let replays = if screen { self.short_replays() } else { Vec::new() };
         self.run_repeats(&repeats, replays)?;
-        self.measure_scatter(BEARABLE_SCATTER)
+        self.measure_noise(BEARABLE_SCATTER)
+    }
+
+    pub(super) fn short_repeats(&self) -> Vec<Request> {
+        self.repeats(&[Side::Reference, Side::Updated], 1, true).into_iter().map(Request::whole).collect()
     }
 
     /// Checks that every version of every module repeats itself to the end of every scenario.
     pub(super) fn control_in_full(&mut self) -> Step<(), S> {
         self.repeat_in_full()?;
-        self.measure_scatter(BEARABLE_SCATTER)
+        self.measure_noise(BEARABLE_SCATTER)
     }
 
     /// Runs the full control unless the proof makes it needless. The proving runs simulate both versions of every
     /// module anew, so if they follow W0's and W1's curves closely, there is no noise that matters.
     pub(super) fn control_proof(&mut self) -> Step<(), S> {
-        let mut clear = self.misses == 0;
+        let mut clear = !self.is_rough();
         for scenario in self.scenarios() {
             clear &= !self.cache.plays_back(Side::Updated, scenario, &self.set);
             clear &= self.residuals(scenario, &self.set.clone())?.iter().all(|residual| residual.swing <= PROOF_SWING);
@@ -39,7 +43,7 @@ impl<S: Simulator> Search<'_, S> {
         if self.scenarios().into_iter().any(|scenario| self.cache.plays_back(Side::Reference, scenario, &self.rest())) {
             self.repeat_references(&self.set.clone(), &[])?;
         }
-        self.measure_scatter(BEARABLE_SCATTER)
+        self.measure_noise(BEARABLE_SCATTER)
     }
 
     /// W0 and W1 agree within tolerance. Checks that this is not by chance.
@@ -51,7 +55,7 @@ impl<S: Simulator> Search<'_, S> {
         if swing > AGREEMENT_SWING {
             self.repeat_in_full()?;
         }
-        self.measure_scatter(1.0)
+        self.measure_noise(1.0)
     }
 
     /// Repeats W1, and replays the reference versions that W1 lacks.
@@ -71,13 +75,23 @@ impl<S: Simulator> Search<'_, S> {
             for group in self.problem.groups.iter().filter(|group| !group.is_disjoint(&doubtful)) {
                 if !self.is_same_on(Side::Reference, scenario, group)? {
                     let (version, on) = (Side::Reference, Side::Reference);
-                    replays.push(Request::Replay(Replay { scenario, group: group.clone(), version, on, short: false }));
+                    replays.push(Request::Replay(Replay {
+                        scenario,
+                        group: group.clone(),
+                        version,
+                        on,
+                        short: false,
+                        dither: None,
+                    }));
                 }
             }
         }
         self.run_repeats(repeats, replays)?;
         for (replay, mismatch) in self.cache.replays() {
-            if replay.version == replay.on && mismatch.is_some_and(|mismatch| mismatch.agreement != Agreement::Exact) {
+            if replay.version == replay.on
+                && replay.dither.is_none()
+                && mismatch.is_some_and(|mismatch| mismatch.agreement != Agreement::Exact)
+            {
                 self.unrepeatable.extend(replay.group.iter().cloned());
             }
         }
@@ -98,7 +112,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// If a module has failed to repeat itself, measures whether that moves the KPIs by more than `bearable`.
-    fn measure_scatter(&mut self, bearable: f64) -> Step<(), S> {
+    fn measure_noise(&mut self, bearable: f64) -> Step<(), S> {
         if self.controlled || self.unrepeatable.is_empty() {
             return Ok(());
         }
@@ -128,14 +142,18 @@ impl<S: Simulator> Search<'_, S> {
     fn repeats(&self, sides: &[Side], repeat: u32, short: bool) -> Vec<Trial> {
         let of_side = |&side| {
             let mix = self.problem.mix_of(side);
-            self.scenarios().into_iter().map(move |scenario| Trial { scenario, mix: mix.clone(), repeat, short })
+            self.scenarios().into_iter().map(move |scenario| Trial {
+                repeat,
+                short,
+                ..Trial::new(scenario, mix.clone())
+            })
         };
         sides.iter().flat_map(of_side).collect()
     }
 
     /// Runs `repeats`, and `others` beside them, and notes the modules that depart from their first run.
     fn run_repeats(&mut self, repeats: &[Trial], others: Vec<Request>) -> Step<(), S> {
-        let requests = repeats.iter().map(|trial| Request::Trial { trial: trial.clone(), playback: None });
+        let requests = repeats.iter().map(|trial| Request::whole(trial.clone()));
         match self.cache.round(requests.chain(others).collect()) {
             Err(Stop::Broken(_, breakdown)) => return Err(self.erratic(breakdown)),
             other => other?,

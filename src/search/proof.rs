@@ -1,4 +1,5 @@
 //! The proof: W0 with a set reproduces W1, and W1 without it reproduces W0. Nothing else explains a gap.
+//! Both hold within the tolerance, plus the scatter where that has been measured.
 
 use super::cache::Step;
 use super::simulator::{Request, Simulator};
@@ -48,12 +49,19 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// A proving run that has been made already, and in which `set` fails.
-    fn known_miss(&mut self, set: &Mix) -> Step<Option<Miss>, S> {
+    pub(super) fn known_miss(&mut self, set: &Mix) -> Step<Option<Miss>, S> {
         for scenario in [self.focus].into_iter().chain(self.scenarios()) {
             for side in [Side::Reference, Side::Updated] {
                 let proving_mix = self.proving_mix(side, set);
                 if self.cache.knows(scenario, &proving_mix) {
-                    let excess = self.cache.distance(scenario, &self.problem.mix_of(side), &proving_mix)?.excess;
+                    let target = self.problem.mix_of(side);
+                    if (&(&target ^ &proving_mix) - &self.problem.unconnected)
+                        .is_subset(&self.scatter[scenario].rebuilds)
+                        && !self.scatter[scenario].rebuilds.is_empty()
+                    {
+                        self.note_scatter(scenario, &target, &proving_mix)?;
+                    }
+                    let excess = self.scatter[scenario].miss(&self.cache.distance(scenario, &target, &proving_mix)?);
                     if excess > 1.0 {
                         return Ok(Some(Miss { scenario, side, excess }));
                     }
@@ -94,7 +102,8 @@ impl<S: Simulator> Search<'_, S> {
     /// Puts `set` to the proof, and spends no more on it once it has failed.
     pub(super) fn prove(&mut self, set: &Mix) -> Step<Option<Miss>, S> {
         let [reproduce, revert] = self.proof_runs(self.focus, set);
-        let doubtful = self.predict(self.focus, set)?.is_some_and(|prediction| prediction.miss > 1.0);
+        let doubtful =
+            !self.is_rough() && self.predict(self.focus, set)?.is_some_and(|prediction| prediction.miss > 1.0);
         let stages = [
             if doubtful { vec![reproduce.clone()] } else { Vec::new() },
             vec![reproduce, revert],
@@ -113,7 +122,20 @@ impl<S: Simulator> Search<'_, S> {
     pub(super) fn largest_effect(&mut self, group: &Mix) -> Result<f64, S::Error> {
         let mut largest = 0.0_f64;
         for scenario in self.scenarios() {
-            largest = largest.max(self.cache.effect(scenario, group)?.map_or(0.0, |effect| effect.excess));
+            largest = largest.max(self.cache.effect(scenario, group)?.map_or(0.0, |effect| effect.size()));
+        }
+        Ok(largest)
+    }
+
+    /// Like [`Search::largest_effect`], but in typical scatters where those are larger. Above 1 it makes a culprit.
+    pub(super) fn weight(&mut self, group: &Mix) -> Result<f64, S::Error> {
+        let mut largest = 0.0_f64;
+        for scenario in self.scenarios() {
+            let (effect, samples) = (self.cache.effect(scenario, group)?, &self.scatter[scenario]);
+            let is_controlled = group.is_subset(&self.controlled_for_scatter);
+            let own = effect.filter(|_| !group.is_subset(&samples.rebuilds));
+            largest = largest
+                .max(own.map_or(0.0, |effect| if is_controlled { effect.excess } else { samples.weight(&effect) }));
         }
         Ok(largest)
     }
@@ -122,7 +144,7 @@ impl<S: Simulator> Search<'_, S> {
     pub(super) fn add_lone_culprits(&mut self) -> Result<bool, S::Error> {
         let before = self.set.len();
         for group in self.groups_in(&self.rest()) {
-            if self.largest_effect(&group)? > 1.0 {
+            if self.weight(&group)? > 1.0 {
                 self.set.extend(group);
             }
         }
@@ -135,7 +157,7 @@ impl<S: Simulator> Search<'_, S> {
         'shrink: loop {
             let mut weak = Vec::new();
             for group in self.groups_in(&self.set) {
-                let effect = self.largest_effect(&group)?;
+                let effect = self.weight(&group)?;
                 if effect <= 1.0 {
                     weak.push((effect, group));
                 }

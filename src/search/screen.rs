@@ -12,7 +12,7 @@ use crate::workflow::Side;
 
 impl<S: Simulator> Search<'_, S> {
     /// The replays so far of one version of `group`'s members against the other.
-    fn replays_of<'s>(&'s self, group: &'s Mix) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
+    pub(super) fn replays_of<'s>(&'s self, group: &'s Mix) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
         self.cache.replays().filter(|(replay, _)| replay.version != replay.on && replay.group.is_subset(group))
     }
 
@@ -65,7 +65,7 @@ impl<S: Simulator> Search<'_, S> {
     /// The first look at every update: the start of each scenario, on W0's inputs.
     pub(super) fn short_replays(&self) -> Vec<Request> {
         let of_scenario = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, true));
-        self.scenarios().into_iter().flat_map(of_scenario).collect()
+        self.scenarios().into_iter().flat_map(of_scenario).map(Request::Replay).collect()
     }
 
     /// Replays to the end of `scenario`, on `side`'s inputs, the updates among `mix` that do not stand out yet: a fault
@@ -75,7 +75,7 @@ impl<S: Simulator> Search<'_, S> {
             group.is_subset(mix) && !group.is_subset(&self.problem.unconnected) && !self.is_suspect(scenario, group)
         };
         let requests = self.problem.groups.iter().filter(doubtful).map(|group| swap(scenario, group, side, false));
-        self.cache.round(requests.collect())
+        self.cache.round(requests.map(Request::Replay).collect())
     }
 
     /// Replays each update outside the set until it has shown a difference, or has none to show.
@@ -88,7 +88,7 @@ impl<S: Simulator> Search<'_, S> {
                 for scenario in self.scenarios() {
                     let declared = self.problem.groups.contains(&group);
                     if declared && !self.differs_in_replay(&group) && !self.is_same_on(side, scenario, &group)? {
-                        requests.push(swap(scenario, &group, side, false));
+                        requests.push(Request::Replay(swap(scenario, &group, side, false)));
                     }
                 }
             }
@@ -100,7 +100,7 @@ impl<S: Simulator> Search<'_, S> {
     /// The updates whose replays stand out.
     pub(super) fn replay_suspects(&mut self) -> Step<Mix, S> {
         let whole = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, false));
-        self.cache.round(self.scenarios().into_iter().flat_map(whole).collect())?;
+        self.cache.round(self.scenarios().into_iter().flat_map(whole).map(Request::Replay).collect())?;
         let scenarios = self.scenarios();
         Ok(union(self.groups.iter().filter(|group| scenarios.iter().any(|&at| self.is_suspect(at, group)))))
     }
@@ -125,9 +125,9 @@ impl<S: Simulator> Search<'_, S> {
 }
 
 /// Replays the other side's version of `group` on the inputs that it received on the side `on`.
-fn swap(scenario: usize, group: &Mix, on: Side, short: bool) -> Request {
+pub fn swap(scenario: usize, group: &Mix, on: Side, short: bool) -> Replay {
     let version = if on == Side::Reference { Side::Updated } else { Side::Reference };
-    Request::Replay(Replay { scenario, group: group.clone(), version, on, short })
+    Replay { scenario, group: group.clone(), version, on, short, dither: None }
 }
 
 /// The likeliest groups that together hold about half of the odds. It takes at least `least`, up to half of the groups.

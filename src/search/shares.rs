@@ -1,11 +1,12 @@
 //! Shapley values of the culprits: exact where every mix of them has run, and estimated where fewer runs are enough.
 
 use super::cache::{Step, optional};
-use super::simulator::Simulator;
+use super::simulator::{Request, Simulator};
 use super::state::{Search, union};
-use super::tuning::{GUESSED_PART, MOST_FOR_EXACT, NEGLIGIBLE_EFFECT};
+use super::tuning::{GUESSED_PART, MOST_FOR_EXACT, NEGLIGIBLE_EFFECT, WIDEST_BOUNDS};
 use crate::engine::Mix;
 use crate::findings::Shares;
+use crate::workflow::Side;
 
 /// One KPI's change from W0, for mixes of the culprits.
 struct Game<'a> {
@@ -27,6 +28,37 @@ impl Game<'_> {
         let (all, total) = (union(self.players), self.total());
         let mean = |player| Some(((self.change)(player)? + total - (self.change)(&(&all - player))?) / 2.0);
         self.players.iter().map(mean).collect()
+    }
+
+    /// Each player's effect when added first and when added last, the lower one first. Its share lies between the two
+    /// unless its interactions pull both ways.
+    fn bounds(&self) -> Option<Vec<[f64; 2]>> {
+        let ends = self.alone()?.into_iter().zip(self.first_and_last()?);
+        Some(ends.map(|(first, mean)| [first.min(2.0 * mean - first), first.max(2.0 * mean - first)]).collect())
+    }
+
+    /// The players that interact most strongly, if they are enough for the mean of first and last to be wrong.
+    fn interacting(&self) -> Vec<Mix> {
+        let size: f64 = self.first_and_last().iter().flatten().map(|share| share.abs()).sum();
+        let widths = self.bounds().unwrap_or_default().into_iter().map(|[low, high]| high - low);
+        let mut wide: Vec<_> = widths.zip(self.players).filter(|(width, _)| *width > WIDEST_BOUNDS * size).collect();
+        wide.sort_by(|a, b| b.0.total_cmp(&a.0));
+        wide.truncate(if wide.len() < 3 { 0 } else { MOST_FOR_EXACT });
+        wide.into_iter().map(|(_, player)| player.clone()).collect()
+    }
+
+    /// The mean of first and last, corrected by what it gets wrong among the interacting players if all their mixes
+    /// have run.
+    fn estimate(&self) -> Option<Vec<f64>> {
+        let mut shares = self.first_and_last()?;
+        let among = Game { players: &self.interacting(), change: self.change };
+        if let Some((exact, rough)) = among.exact().zip(among.first_and_last()) {
+            for (player, share) in self.players.iter().zip(&mut shares) {
+                *share +=
+                    among.players.iter().position(|other| other == player).map_or(0.0, |at| exact[at] - rough[at]);
+            }
+        }
+        Some(shares)
     }
 
     fn exact(&self) -> Option<Vec<f64>> {
@@ -70,7 +102,7 @@ impl Game<'_> {
 }
 
 /// The union of each subset of `groups`, indexed by its bits.
-fn subsets(groups: &[Mix]) -> Vec<Mix> {
+pub fn subsets(groups: &[Mix]) -> Vec<Mix> {
     let subset =
         |bits: usize| union(groups.iter().enumerate().filter(|(at, _)| bits >> at & 1 == 1).map(|(_, group)| group));
     (0..1 << groups.len()).map(subset).collect()
@@ -83,29 +115,38 @@ impl<S: Simulator> Search<'_, S> {
         read(&Game { players: &self.groups_in(&self.set), change: &change })
     }
 
-    /// The scenarios with a KPI that `estimate` does not fit.
-    fn ill_fitted(&self, estimate: impl Fn(&Game) -> Option<Vec<f64>>) -> Vec<usize> {
+    /// The scenarios with a KPI whose game and limit fail `test`.
+    fn failing(&self, test: impl Fn(&Game, f64) -> bool) -> Vec<usize> {
         let fits = |scenario: usize| {
             let mut limits = self.problem.scenarios[scenario].limits.iter().enumerate();
-            limits.all(|(kpi, &limit)| self.play(scenario, kpi, |game| game.fits(estimate(game), limit)))
+            limits.all(|(kpi, &limit)| self.play(scenario, kpi, |game| test(game, limit)))
         };
         self.scenarios().into_iter().filter(|&scenario| !fits(scenario)).collect()
     }
 
     /// Whether the effects of the set's members alone add up to the effect of the set.
     pub(super) fn adds_up(&self) -> bool {
-        self.ill_fitted(|game| game.alone()).is_empty()
+        self.failing(|game, limit| game.fits(game.alone(), limit)).is_empty()
     }
 
-    /// Runs the mixes of culprits that their shares need. Without them, the shares are estimated.
+    /// Runs the mixes of culprits that their shares need. Adding each first and last makes every mix of three.
     pub(super) fn measure_shares(&mut self) -> Step<(), S> {
         let culprits = self.groups_in(&self.set);
-        let interacting = self.ill_fitted(|game| game.alone());
+        let with_kpis = self.failing(|_, _| false);
         let all_but_one: Vec<Mix> = culprits.iter().map(|group| &self.set - group).collect();
-        if optional(self.cache.run(&interacting, &all_but_one))? && culprits.len() <= MOST_FOR_EXACT {
-            let mut tangled = self.ill_fitted(|game| game.first_and_last());
-            tangled.retain(|scenario| interacting.contains(scenario));
-            optional(self.cache.run(&tangled, &subsets(&culprits)))?;
+        if !optional(self.cache.run(&with_kpis, &all_but_one))? {
+            return Ok(());
+        }
+        let mut requests = Vec::new();
+        for scenario in with_kpis {
+            for kpi in 0..self.problem.scenarios[scenario].limits.len() {
+                let mixes = subsets(&self.play(scenario, kpi, |game| game.interacting()));
+                requests.extend(mixes.iter().map(|mix| Request::near(Side::Reference, scenario, mix)));
+            }
+        }
+        if optional(self.cache.round(requests))? && culprits.len() <= MOST_FOR_EXACT {
+            let ill_fitted = self.failing(|game, limit| game.fits(game.estimate(), limit));
+            optional(self.cache.run(&ill_fitted, &subsets(&culprits)))?;
         }
         Ok(())
     }
@@ -115,12 +156,18 @@ impl<S: Simulator> Search<'_, S> {
         self.play(scenario, kpi, |game| {
             let exact = game.exact();
             let are_exact = exact.is_some() && game.players.iter().all(|group| group.len() == 1);
-            let estimate = || game.completed(game.first_and_last().or_else(|| game.alone()).unwrap_or_default());
-            let by_group = game.players.iter().zip(exact.unwrap_or_else(estimate));
-            let of = by_group
-                .flat_map(|(group, share)| group.iter().map(move |name| (name.clone(), share / group.len() as f64)))
-                .collect();
-            Shares { of, are_exact, total: game.total() }
+            let estimate = || game.completed(game.estimate().or_else(|| game.alone()).unwrap_or_default());
+            let bounds = game.bounds().filter(|_| exact.is_none()).unwrap_or_default();
+            let mut shares = Shares { are_exact, total: game.total(), ..Shares::default() };
+            for (at, (group, share)) in game.players.iter().zip(exact.unwrap_or_else(estimate)).enumerate() {
+                let members = group.len() as f64;
+                for name in group {
+                    shares.of.insert(name.clone(), share / members);
+                    let ends = bounds.get(at).map(|[low, high]| [low.min(share) / members, high.max(share) / members]);
+                    shares.bounds.extend(ends.map(|ends| (name.clone(), ends)));
+                }
+            }
+            shares
         })
     }
 }

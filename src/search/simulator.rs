@@ -1,9 +1,11 @@
 //! All that the search knows of a workflow: a description, and a simulator that runs mixes and replays.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
+use super::tuning::{WAVES, WIDE_FROM};
 use crate::compare::distance::{Distance, Mismatch};
-use crate::engine::Mix;
+use crate::engine::{Blend, Mix};
 use crate::findings::Breakdown;
 use crate::workflow::Side;
 
@@ -19,6 +21,8 @@ pub struct Problem {
     pub unconnected: Mix,
     /// The updates that a detector found faulty.
     pub hints: Mix,
+    /// How many runs can go at once.
+    pub width: usize,
 }
 
 impl Problem {
@@ -30,10 +34,19 @@ impl Problem {
         }
     }
 
+    pub fn runs_all_alone(&self) -> bool {
+        runs_all_alone(self.groups.len(), self.scenarios.len(), self.width)
+    }
+
     /// Whether a module of `from` feeds a module of `to`.
     pub fn feeds(&self, from: &Mix, to: &Mix) -> bool {
         self.feeds.iter().any(|(source, target)| from.contains(source) && to.contains(target))
     }
+}
+
+/// Whether so many runs can go at once that every update runs alone beside W0 and W1.
+pub fn runs_all_alone(updates: usize, scenarios: usize, width: usize) -> bool {
+    width >= WIDE_FROM && (updates + 2) * scenarios <= width.saturating_mul(WAVES)
 }
 
 /// `reached`, and every name that `steps` lead to from there.
@@ -63,6 +76,10 @@ pub struct ScenarioKpis {
     pub updated: Vec<f64>,
     /// The tolerances, in the KPIs' units. A change that needs no explanation has an infinite one.
     pub limits: Vec<f64>,
+    /// Each KPI whose `min` or `max` W0 meets and W1 breaks, by its index, with the values that this allows.
+    pub bounds: Vec<(usize, RangeInclusive<f64>)>,
+    /// Why W1 has no KPIs.
+    pub breakdown: Option<Breakdown>,
 }
 
 /// One closed-loop run.
@@ -73,11 +90,46 @@ pub struct Trial {
     /// 0 for the first run of a mix, and higher for the controls that repeat it.
     pub repeat: u32,
     pub short: bool,
+    pub control: Option<Control>,
+}
+
+/// A small change to a mix, whose effect shows how the system responds to such changes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Control {
+    /// Every real input is scaled a little. Seeds 2n and 2n + 1 scale in opposite directions.
+    Dithered(u32),
+    /// These further updates send on half of the difference between their versions.
+    Halved(Mix),
+    /// They send on this multiple of it.
+    Amplified(Mix, u32),
+    /// They send on each version's outputs in turns, in the order that this seed draws.
+    Shuffled(Mix, u32),
+}
+
+impl Control {
+    /// The updates that run in both versions, and what they send on.
+    pub fn blend(&self) -> Option<(&Mix, Blend)> {
+        match self {
+            Self::Dithered(_) => None,
+            Self::Halved(updates) => Some((updates, Blend::Scaled(0.5))),
+            Self::Amplified(updates, factor) => Some((updates, Blend::Scaled(f64::from(*factor)))),
+            Self::Shuffled(updates, seed) => Some((updates, Blend::Shuffled(*seed))),
+        }
+    }
 }
 
 impl Trial {
     pub fn new(scenario: usize, mix: Mix) -> Self {
-        Self { scenario, mix, repeat: 0, short: false }
+        Self { scenario, mix, repeat: 0, short: false, control: None }
+    }
+
+    pub fn under(&self, control: Control) -> Self {
+        Self { control: Some(control), ..self.clone() }
+    }
+
+    /// Whether it is the whole first run of its mix, as `adioss run` would make it.
+    pub fn is_plain(&self) -> bool {
+        self.repeat == 0 && !self.short && self.control.is_none()
     }
 }
 
@@ -89,6 +141,8 @@ pub struct Replay {
     pub version: Side,
     pub on: Side,
     pub short: bool,
+    /// The seed with which its inputs are dithered.
+    pub dither: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +151,8 @@ pub enum Request {
     Trial {
         trial: Trial,
         playback: Option<Side>,
+        /// Or from the run of this mix, which shares more with it, and has played back the same side.
+        nearer: Option<Mix>,
     },
     Replay(Replay),
 }
@@ -104,7 +160,17 @@ pub enum Request {
 impl Request {
     /// A whole run of `mix`, which may play back what it shares with `side`.
     pub fn near(side: Side, scenario: usize, mix: &Mix) -> Self {
-        Self::Trial { trial: Trial::new(scenario, mix.clone()), playback: Some(side) }
+        Self::Trial { trial: Trial::new(scenario, mix.clone()), playback: Some(side), nearer: None }
+    }
+
+    /// A run in which every module is simulated.
+    pub fn whole(trial: Trial) -> Self {
+        Self::Trial { trial, playback: None, nearer: None }
+    }
+
+    pub fn control(scenario: usize, mix: &Mix, control: Control) -> Self {
+        let playback = control.blend().map(|_| Side::Reference);
+        Self::Trial { trial: Trial::new(scenario, mix.clone()).under(control), playback, nearer: None }
     }
 
     pub(super) fn is_same_run(&self, other: &Self) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cache::RunCache;
+use super::scatter::Samples;
 use super::simulator::{Problem, Simulator};
 use crate::engine::Mix;
 use crate::findings::{Evidence, Warning};
@@ -24,6 +25,14 @@ pub struct Search<'a, S> {
     /// Whether W0 and W1 have been seen to repeat themselves from start to end.
     pub controlled: bool,
     pub unrepeatable: Mix,
+    /// By scenario.
+    pub scatter: Vec<Samples>,
+    /// The updates whose effect has been shown to be their own, and no scatter.
+    pub cleared_of_scatter: Mix,
+    /// Those among them that looked like rebuilds, and have passed the controls. No scatter counts against them.
+    pub controlled_for_scatter: Mix,
+    /// Whether every replay that the search can ask for has been made in advance.
+    pub has_all_replays: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -39,6 +48,10 @@ impl<'a, S: Simulator> Search<'a, S> {
             misses: 0,
             controlled: false,
             unrepeatable: Mix::new(),
+            scatter: vec![Samples::default(); problem.scenarios.len()],
+            cleared_of_scatter: Mix::new(),
+            controlled_for_scatter: Mix::new(),
+            has_all_replays: false,
             warnings: Vec::new(),
         }
     }

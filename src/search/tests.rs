@@ -65,6 +65,7 @@ impl Polynomial {
                 reference: vec![0.0],
                 updated: vec![self.value(&all)],
                 limits: vec![1.0],
+                ..ScenarioKpis::default()
             }],
             hints: self.hints.clone(),
             ..Problem::default()
@@ -87,7 +88,13 @@ impl Simulator for Polynomial {
             Request::Replay(Replay { group, version, on, .. }) => {
                 let acts = version != on && self.terms.iter().any(|(letters, _)| !letters.is_disjoint(group));
                 Reply::Replayed(if acts {
-                    Mismatch { score: 0.1, agreement: Agreement::Different }
+                    Mismatch {
+                        score: 0.1,
+                        agreement: Agreement::Different,
+                        largest: 0.1,
+                        mean: 0.1,
+                        ..Mismatch::default()
+                    }
                 } else {
                     Mismatch::default()
                 })
@@ -114,7 +121,9 @@ impl Simulator for Polynomial {
             self.terms.iter().filter(|(letters, _)| letters.is_subset(&from.mix) != letters.is_subset(&to.mix));
         let mut origins = union(toggled.clone().map(|(letters, _)| letters));
         origins.extend(self.noise.map(|(name, _)| name.to_owned()));
-        Ok(Distance { excess, swing: toggled.map(|(_, amount)| amount.abs()).sum::<f64>().max(excess), origins })
+        let (changes, swing) =
+            (vec![self.noisy_value(to) - self.noisy_value(from)], toggled.map(|(_, amount)| amount.abs()));
+        Ok(Distance { excess, changes, crosses: false, swing: swing.sum::<f64>().max(excess), origins })
     }
 }
 

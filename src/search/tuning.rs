@@ -17,6 +17,8 @@ pub const EVEN_ODDS: f64 = 0.1;
 
 // Finding the set.
 
+/// What crossing a `min` or `max` counts as, at least. Anything above 1 is a discrepancy.
+pub const CROSSING: f64 = 1.5;
 /// How much of their summed effects updates commonly gain or lose together. A smaller shortfall is left to the proof.
 pub const INTERACTION_PART: f64 = 0.1;
 /// Suspects whose scores lie within this factor of the highest are about as likely, so they run alone in one round.
@@ -49,7 +51,7 @@ pub const LARGE_REMAINDER: f64 = 1.2;
 // The noise control.
 
 /// After this many failed proofs, noise must be ruled out before more runs are spent.
-pub const MISSES_BEFORE_CONTROL: usize = 2;
+pub const MISSES_BEFORE_CONTROL: usize = 3;
 /// Likewise when this many updates seem to matter, as all do under noise.
 pub const CULPRITS_BEFORE_CONTROL: usize = 5;
 /// The most scatter under which an update is accused: far enough below 1 not to decide a proof.
@@ -61,10 +63,77 @@ pub const PROOF_SWING: f64 = 1.0;
 /// W0 and W1 that agree despite a larger swing may do so by chance, and are repeated.
 pub const AGREEMENT_SWING: f64 = 2.0;
 
+// Rebuilds and scatter. Sizes are parts of a signal.
+
+/// The most by which a dithered run scales an input: what a solver at its default tolerance gets wrong.
+pub const DITHER: f64 = 1e-4;
+/// A dithered replay scales each input by at least [`DITHER`], so that it moves every switch that a rebuild can.
+pub const REPLAY_DITHER: f64 = 4.0 * DITHER;
+/// Outputs that never differ by more than this are those of a rebuild, unless their effect follows the dose.
+pub const REBUILD_SIZE: f64 = 3.0 * DITHER;
+/// Up to this size a difference can be amplified by [`LEAST_FACTOR`] or more.
+pub const SMALL_SIZE: f64 = 2e-3;
+/// An update is no more than a rebuild of a sensitive module if dither alone gives this part of its mismatch.
+pub const SENSITIVE_PART: f64 = 0.3;
+/// Dither that gives more than this mean mismatch has upset the whole run, so that no change could do more.
+pub const SWITCHING_MEAN: f64 = 0.03;
+/// A mismatch whose peak is this many times its mean, or this part of the output's, comes from a switch. That may move
+/// under only one of two opposite dithers.
+pub const SWITCH_PEAK: [f64; 2] = [8.0, 0.3];
+/// How far from a half the part of an effect that half the dose has may be. A moved switch gives none of it or all.
+pub const MIDWAY: f64 = 0.05;
+/// Likewise if amplifying has made the effect grow [`SATURATING_GROWTH`] times, which a bent response explains better
+/// than chance does.
+pub const MIDWAY_IF_SATURATING: f64 = 0.1;
+pub const SATURATING_GROWTH: f64 = 4.0;
+/// Likewise if it has not grown. Only a response that is straight up to a limit explains that.
+pub const MIDWAY_IF_LIMITED: f64 = 0.005;
+/// Likewise for a swing, which is only roughly in proportion to a difference.
+pub const MIDWAY_SWING: f64 = 0.12;
+/// An effect is scatter if one control has had it too, within this factor.
+pub const MATCHED: f64 = 1.2;
+/// The two halves of a smooth response add up to the whole. Those of scatter add up to more than this.
+pub const STRAIGHT: f64 = 1.1;
+/// The size to which a difference is amplified: that of a plain fault, which most models still bear.
+pub const AMPLIFIED_SIZE: f64 = 0.03;
+/// Below the least factor, scatter could pass for an amplified effect. Above the most, rounding is amplified.
+pub const LEAST_FACTOR: u32 = 10;
+pub const MOST_FACTOR: f64 = 1e9;
+/// A model that does not bear the amplified difference gets one that is this many times smaller.
+pub const GENTLER: u32 = 10;
+/// Scaled back, an amplified effect must be this part of the measured one, and this part of a tolerance.
+pub const AMPLIFIED_PART: f64 = 0.3;
+pub const AMPLIFIED_EFFECT: f64 = 0.7;
+/// An effect of more typical scatters than this is hardly ever chance.
+pub const ACCUSING_SCATTERS: f64 = 4.0;
+/// The scatter grows with the size of a change until the switching instants have lost all relation.
+pub const MOST_SCATTER_GROWTH: f64 = 4.0;
+/// The least dither is about this part of the largest rebuild, and so has this part of its smooth effect.
+pub const LEAST_RESPONSE: f64 = 0.05;
+/// How many pairs of controls are run at first, when those leave doubt, and at most.
+pub const DITHER_PAIRS: [u32; 3] = [1, 2, 4];
+/// After each of those: up to how many typical scatters an effect is scatter, and beyond how many it is the update's.
+/// A few controls can understate the scatter by far.
+pub const SCATTER_MULTIPLES: [[f64; 2]; 3] = [[1.2, f64::INFINITY], [1.5, 12.0], [2.0, ACCUSING_SCATTERS]];
+/// Nor do those that move the results this many times further than a first dithered run does.
+pub const CLEAR_OF_DITHER: f64 = 4.0;
+/// Real changes that lie this many typical scatters out need no closer measure of it.
+pub const CLEAR_OF_SCATTER: f64 = 3.0;
+
+// Idle cores.
+
+/// With fewer runs at once, runs made on a guess save too few rounds.
+pub const WIDE_FROM: usize = 4;
+/// Every update runs alone beside W0 and W1 if that takes the time of at most this many runs.
+pub const WAVES: usize = 2;
+
 // Shares.
 
 /// An estimate will do while it has to guess at most this part of the summed effects. Exact shares cost 2ⁿ runs.
 pub const GUESSED_PART: f64 = 0.03;
+/// A culprit whose effects when added first and last differ by more than this part of them interacts strongly. An
+/// interaction of three that stays below it moves an estimated share by a sixth of it.
+pub const WIDEST_BOUNDS: f64 = 0.08;
 /// Every mix of more culprits than this is too many runs.
 pub const MOST_FOR_EXACT: usize = 5;
 

@@ -4,7 +4,9 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::network::{Bits, Formula, Module, Network, Node, STEP, STEPS, Source};
+use super::network::{Bits, Formula, Module, Network, Node, STEP, Source};
+
+const STEPS: usize = 200;
 
 /// Makes a case of one kind out of a network whose updates are all slight.
 pub type Recipe = fn(&mut Builder);
@@ -37,6 +39,8 @@ pub struct Case {
     /// Updates that only make sense together.
     pub group: Bits,
     pub noisy: Option<usize>,
+    /// In a system that switches: the modules that have really changed, and are not only rebuilt.
+    pub real: Option<Bits>,
 }
 
 pub struct Builder {
@@ -59,8 +63,8 @@ impl Builder {
         let mut spare: Vec<usize> = (0..count).collect();
         spare.shuffle(&mut random);
         let kpis = vec![Formula::MeanOfProduct(count - 1, random.random_range(count / 2..count - 1))];
-        let network = Network { modules: Vec::new(), drives: Vec::new(), kpis, tolerance: 1e-3 };
-        let mut builder = Self { case: Case { network, group: 0, noisy: None }, random, spare };
+        let network = Network { modules: Vec::new(), drives: Vec::new(), kpis, tubes: Vec::new(), tolerance: 1e-3 };
+        let mut builder = Self { case: Case { network, group: 0, noisy: None, real: None }, random, spare };
         builder.add_drive(1.0);
         for inputs in builder.wiring(count) {
             let node = builder.node(inputs.len());

@@ -10,21 +10,27 @@ use adioss::internals::os::platform;
 use serde_json::Value;
 
 use super::cases::Case;
-use super::network::{Formula, Network, Node, STEP, STEPS, Source, name};
+use super::network::{Formula, Network, Node, STEP, Source, name};
+use super::parts::BUILDS;
 use super::score::{Outcome, bits};
 use super::truth::Claim;
 
 pub type Fallible<T> = Result<T, Box<dyn Error>>;
 
-/// The bytes of `node.fmu`.
-pub struct NodeFmu(Vec<u8>);
+/// The bytes of the node's FMU, for each of [`BUILDS`].
+pub struct NodeFmu(Vec<Vec<u8>>);
 
 impl NodeFmu {
     pub fn build() -> Fallible<Self> {
+        BUILDS.into_iter().map(Self::compile).collect::<Fallible<_>>().map(Self)
+    }
+
+    fn compile(skew: f64) -> Fallible<Vec<u8>> {
         let folder = tempfile::tempdir()?;
         let (source, library) = (folder.path().join("node.c"), folder.path().join("node"));
         std::fs::write(&source, include_str!("node.c"))?;
         let mut compiler = Command::new(std::env::var("CC").unwrap_or("cc".into()));
+        compiler.arg(format!("-DSKEW={skew:e}"));
         compiler.args(["-O2", "-shared", "-fPIC", "-ffp-contract=off", "-o"]).args([&library, &source]).arg("-lm");
         if !compiler.status()?.success() {
             return Err("node.c does not compile".into());
@@ -38,16 +44,20 @@ impl NodeFmu {
             archive.start_file(name, zip::write::SimpleFileOptions::DEFAULT)?;
             archive.write_all(&bytes)?;
         }
-        Ok(Self(archive.finish()?.into_inner()))
+        Ok(archive.finish()?.into_inner())
     }
 
-    pub fn diagnose(&self, case: &Case) -> Fallible<Outcome> {
+    pub fn diagnose(&self, case: &Case, cores: usize) -> Fallible<Outcome> {
         let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("node.fmu"), &self.0)?;
+        for (build, bytes) in self.0.iter().enumerate() {
+            std::fs::write(folder.path().join(format!("node{build}.fmu")), bytes)?;
+        }
         write_workflow(&case.network, folder.path())?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_adioss"));
-        let output =
-            command.args(["diagnose", "w.yaml", "--json", "--quiet", "--jobs=1"]).current_dir(&folder).output()?;
+        let output = command
+            .args(["diagnose", "w.yaml", "--json", "--quiet", &format!("--jobs={cores}")])
+            .current_dir(&folder)
+            .output()?;
         let report: Value =
             serde_json::from_slice(&output.stdout).map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
         let kpis = report["kpis"].as_array().ok_or_else(|| report.to_string())?;
@@ -100,17 +110,22 @@ fn description() -> String {
 
 /// The coefficients in which `node` differs from `base`, as YAML.
 fn parameters(node: &Node, base: &Node) -> String {
-    let changed = node.parameters().into_iter().zip(base.parameters()).filter(|(new, old)| new != old);
+    let changed =
+        node.parameters().into_iter().zip(base.parameters()).filter(|(new, old)| new != old && new.0 != "build");
     format!("{{{}}}", changed.map(|((name, value), _)| format!("{name}: {value}")).collect::<Vec<_>>().join(", "))
 }
 
 fn write_workflow(network: &Network, folder: &Path) -> Fallible<()> {
-    let mut yaml = format!("format: 1\ntime: {{stop: {}, step: {STEP}}}\nmodules:\n", STEPS as f64 * STEP);
+    let mut yaml = format!("format: 1\ntime: {{stop: {}, step: {STEP}}}\nmodules:\n", network.steps() as f64 * STEP);
     let mut connections = String::new();
     for (index, module) in network.modules.iter().enumerate() {
         let ([reference, updated], to) = (&module.versions, name(index));
         let (start, update) = (parameters(reference, &Node::default()), parameters(updated, reference));
-        writeln!(yaml, "  {to}: {{fmu: node.fmu, parameters: {start}, update: {{parameters: {update}}}}}")?;
+        writeln!(
+            yaml,
+            "  {to}: {{fmu: node0.fmu, parameters: {start}, update: {{fmu: node{}.fmu, parameters: {update}}}}}",
+            updated.build
+        )?;
         for (port, source) in module.inputs.iter().enumerate() {
             let from = if let Source::Node(node) = source { name(*node) + ".y" } else { "inputs.drive".into() };
             writeln!(connections, "  - {from} -> {to}.u{port}")?;
@@ -129,12 +144,16 @@ fn write_workflow(network: &Network, folder: &Path) -> Fallible<()> {
     for (index, kpi) in network.kpis.iter().enumerate() {
         let value = match *kpi {
             Formula::MeanOfProduct(a, b) => format!("mean({}.y * {}.y)", name(a), name(b)),
+            Formula::Integral(a) => format!("integral({}.y)", name(a)),
             Formula::Rms(a) => format!("rms({}.y)", name(a)),
             Formula::Max(a) => format!("max({}.y)", name(a)),
             Formula::Final(a) => format!("final({}.y)", name(a)),
             Formula::Ratio(a, b) => format!("integral({}.y) / integral({}.y)", name(a), name(b)),
         };
         writeln!(yaml, "  k{index}: {{value: {value}, tolerance: {}%}}", 100.0 * network.tolerance)?;
+    }
+    for (module, width) in &network.tubes {
+        writeln!(yaml, "signals: {{{}.y: {{tolerance: {width}}}}}", name(*module))?;
     }
     Ok(std::fs::write(folder.join("w.yaml"), yaml)?)
 }

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use adioss::internals::compare::distance::{Agreement, Distance, Mismatch};
+use adioss::internals::compare::profile::Profile;
 use adioss::internals::engine::Mix;
 use adioss::internals::findings::{Answer, Breakdown};
 use adioss::internals::search::{
-    Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy, Trial, search,
+    Control, DITHER, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy,
+    Trial, search,
 };
 use adioss::internals::workflow::Side;
 
-use super::network::{Bits, Network, Outputs, Recording, Refusal, STEPS, name};
+use super::network::{Bits, Network, Outputs, Recording, Refusal, Variation, name};
 use super::score::{Outcome, bits};
 use super::truth::Claim;
 
@@ -39,9 +41,14 @@ struct Memory<'a> {
     simulations: u64,
 }
 
-pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings) -> Outcome {
+pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: usize) -> Outcome {
     let count = network.modules.len();
-    let measured = network.kpis.iter().flat_map(|kpi| kpi.modules()).fold(0, |bits, module| bits | 1 << module);
+    let measured = network
+        .kpis
+        .iter()
+        .flat_map(|kpi| kpi.modules())
+        .chain(network.tubes.iter().map(|tube| tube.0))
+        .fold(0, |bits, module| bits | 1 << module);
     let relevant = spread(network, measured, |from, to| (to, from));
     let (recordings, replayed) = (BTreeMap::new(), Vec::new());
     let mut simulator =
@@ -50,6 +57,7 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings) -> Outc
         groups: (0..count).map(|module| Mix::from([name(module)])).collect(),
         feeds: (0..count).flat_map(|to| network.sources(to).map(move |from| (name(from), name(to)))).collect(),
         unconnected: (0..count).filter(|module| relevant >> module & 1 == 0).map(name).collect(),
+        width,
         ..Problem::default()
     };
     for scenario in 0..network.drives.len() {
@@ -58,8 +66,17 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings) -> Outc
             if let Ok(Reply::Kpis(values)) = answer { values } else { Vec::new() }
         });
         let limits = reference.iter().map(|value| value.abs() * network.tolerance).collect();
-        problem.scenarios.push(ScenarioKpis { name: format!("s{scenario}"), steps: STEPS, reference, updated, limits });
+        problem.scenarios.push(ScenarioKpis {
+            name: format!("s{scenario}"),
+            steps: network.steps(),
+            reference,
+            updated,
+            limits,
+            ..ScenarioKpis::default()
+        });
     }
+    // The first round then holds every update alone, which the search asks for first.
+    simulator.rounds -= usize::from(problem.runs_all_alone() && strategy == Strategy::Auto);
     let Ok(conclusion) = search(&mut simulator, &problem, &[strategy], true);
     let by_module =
         |of: &BTreeMap<String, f64>| (0..count).map(|at| of.get(&name(at)).copied().unwrap_or(0.0)).collect();
@@ -73,7 +90,7 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings) -> Outc
     };
     Outcome {
         claim,
-        runs: simulator.steps as f64 / (count * STEPS * network.drives.len()) as f64,
+        runs: simulator.steps as f64 / (count * network.steps() * network.drives.len()) as f64,
         rounds: simulator.rounds,
     }
 }
@@ -105,9 +122,12 @@ impl Memory<'_> {
         if side == Side::Updated { self.network.all() } else { 0 }
     }
 
+    fn names_of(&self, side: Side) -> Mix {
+        (0..self.network.modules.len()).filter(|_| side == Side::Updated).map(name).collect()
+    }
+
     fn recording(&self, scenario: usize, side: Side) -> &Recording {
-        let mix = (0..self.network.modules.len()).filter(|module| self.mix_of(side) >> module & 1 == 1).map(name);
-        &self.recordings[&Trial::new(scenario, mix.collect())]
+        &self.recordings[&Trial::new(scenario, self.names_of(side))]
     }
 
     fn simulate(
@@ -116,21 +136,34 @@ impl Memory<'_> {
         mix: Bits,
         short: bool,
         live: Bits,
-        on: Option<Side>,
+        on: Option<&Mix>,
+        variation: Variation,
     ) -> Result<Recording, Refusal> {
-        let steps = if short { (STEPS as f64 * SHORT_PART) as usize } else { STEPS };
+        let steps = (self.network.steps() as f64 * if short { SHORT_PART } else { 1.0 }) as usize;
         self.simulations += 1;
-        let recorded = on.map(|side| self.recording(scenario, side));
-        let table = self.network.simulate(scenario, mix, steps, (live, recorded), Some(self.simulations))?;
-        self.steps += steps * live.count_ones() as usize;
+        let (playback, noise) =
+            (on.map(|mix| (live, &self.recordings[&Trial::new(scenario, mix.clone())])), Some(self.simulations));
+        let table = self.network.simulate(scenario, mix, steps, Variation { playback, noise, ..variation })?;
+        self.steps += steps * (live.count_ones() + variation.blend.map_or(0, |(twins, _)| twins.count_ones())) as usize;
         Ok(table)
     }
 
-    fn trial(&mut self, trial: &Trial, playback: Option<Side>) -> Result<Reply, Refusal> {
+    fn trial(&mut self, trial: &Trial, playback: Option<&Mix>) -> Result<Reply, Refusal> {
         let (mix, playback) = (bits(&trial.mix), playback.filter(|_| self.savings >= Savings::Playback));
-        let changed = |side| spread(self.network, mix ^ self.mix_of(side), |from, to| (from, to));
+        let blend = trial.control.as_ref().and_then(Control::blend).map(|(updates, blend)| (bits(updates), blend));
+        let dither = if let Some(Control::Dithered(seed)) = trial.control { Some((seed, DITHER)) } else { None };
+        let changed = |base: &Mix| {
+            spread(self.network, mix ^ bits(base) | blend.map_or(0, |(twins, _)| twins), |from, to| (from, to))
+        };
         let live = playback.map_or(self.network.all(), changed);
-        let table = self.simulate(trial.scenario, mix, trial.short, live, playback)?;
+        let table = self.simulate(
+            trial.scenario,
+            mix,
+            trial.short,
+            live,
+            playback,
+            Variation { blend, dither, ..Variation::default() },
+        )?;
         let kpis = if trial.short { Vec::new() } else { self.network.kpis_of(&table) };
         self.recordings.insert(trial.clone(), table);
         Ok(Reply::Kpis(kpis))
@@ -138,28 +171,50 @@ impl Memory<'_> {
 
     fn replay(&mut self, replay: &Replay) -> Result<Reply, Refusal> {
         let live = bits(&replay.group);
-        let module = live.trailing_zeros() as usize;
         if self.savings == Savings::GroupTests && replay.version != replay.on {
-            return Ok(Reply::Replayed(Mismatch { score: 1e-6, agreement: Agreement::Different }));
+            return Ok(Reply::Replayed(Mismatch { score: 1e-6, has_stopped: false, ..Mismatch::STOPPED }));
         }
         let replay = Replay { short: replay.short && self.savings >= Savings::ShortReplays, ..replay.clone() };
         let paid = self.steps;
-        let table = self.simulate(replay.scenario, self.mix_of(replay.version), replay.short, live, Some(replay.on))?;
+        let variation = Variation { dither: replay.dither.map(|seed| (seed, REPLAY_DITHER)), ..Variation::default() };
+        let table = self.simulate(
+            replay.scenario,
+            self.mix_of(replay.version),
+            replay.short,
+            live,
+            Some(&self.names_of(replay.on)),
+            variation,
+        )?;
         if self.replayed.contains(&replay) {
             self.steps = paid;
         }
-        let (recorded, replayed) = (&self.recording(replay.scenario, replay.on)[module], &table[module]);
-        let any = drift(recorded, replayed, |outputs| outputs.y).max(drift(recorded, replayed, |outputs| outputs.flag));
-        let mean = recorded.iter().map(|outputs| outputs.y).sum::<f64>() / recorded.len() as f64;
-        let variation = rms(recorded.iter().map(|outputs| outputs.y - mean)).max(1e-3 * mean.abs());
-        let score = any.max(rms(recorded.iter().zip(replayed).map(|(from, to)| to.y - from.y)) / variation);
+        let mut mismatch = Mismatch::default();
+        for module in (0..table.len()).filter(|module| live >> module & 1 == 1) {
+            let (recorded, replayed) = (&self.recording(replay.scenario, replay.on)[module], &table[module]);
+            let any =
+                drift(recorded, replayed, |outputs| outputs.y).max(drift(recorded, replayed, |outputs| outputs.flag));
+            mismatch.agreement = mismatch.agreement.max(match any {
+                0.0 => Agreement::Exact,
+                ..=1e-12 => Agreement::WithinRounding,
+                _ => Agreement::Different,
+            });
+            if self.relevant >> module & 1 == 1 {
+                let mean = recorded.iter().map(|outputs| outputs.y).sum::<f64>() / recorded.len() as f64;
+                let variation = rms(recorded.iter().map(|outputs| outputs.y - mean)).max(1e-3 * mean.abs());
+                let difference = rms(recorded.iter().zip(replayed).map(|(from, to)| to.y - from.y));
+                mismatch.score = mismatch.score.max(any).max(difference / variation);
+                let mut profiles = [Profile::default(); 2];
+                for (from, to) in recorded.iter().zip(replayed) {
+                    profiles[0].add([from.y, to.y]);
+                    if from.flag != to.flag {
+                        profiles[1].add([from.flag, to.flag]);
+                    }
+                }
+                profiles.iter().for_each(|profile| mismatch.include(profile, true));
+            }
+        }
         self.replayed.push(replay);
-        let agreement = match any {
-            0.0 => Agreement::Exact,
-            ..=1e-12 => Agreement::WithinRounding,
-            _ => Agreement::Different,
-        };
-        Ok(Reply::Replayed(Mismatch { score: if self.relevant & live == 0 { 0.0 } else { score }, agreement }))
+        Ok(Reply::Replayed(mismatch))
     }
 }
 
@@ -175,8 +230,11 @@ impl Simulator for Memory<'_> {
         let refused =
             |Refusal(module)| Reply::Failed(Breakdown { module: Some(name(module)), cause: "refused".into() });
         let answer = |request: &Request| match request {
-            Request::Trial { trial, playback } => self.trial(trial, *playback).unwrap_or_else(refused),
-            Request::Replay(replay) => self.replay(replay).unwrap_or_else(refused),
+            Request::Trial { trial, playback, nearer } => {
+                let base = nearer.clone().or(playback.map(|side| self.names_of(side)));
+                self.trial(trial, base.as_ref()).unwrap_or_else(refused)
+            }
+            Request::Replay(replay) => self.replay(replay).unwrap_or(Reply::Replayed(Mismatch::STOPPED)),
         };
         Ok(requests.iter().map(answer).collect())
     }
@@ -193,15 +251,16 @@ impl Simulator for Memory<'_> {
         if to.short {
             return Ok(distance);
         }
-        let reference = self.network.kpis_of(self.recording(from.scenario, Side::Reference));
-        for (kpi, reference) in self.network.kpis.iter().zip(reference) {
-            let limit = reference.abs() * self.network.tolerance;
-            let [before, after] = [first, second].map(|table| kpi.evaluate(|module, row| table[module][row].y));
-            let pulled = kpi.evaluate(|at, row| first[at][row].y + (second[at][row].y - first[at][row].y).abs());
+        let (steps, limits) =
+            (self.network.steps(), self.network.limits(self.recording(from.scenario, Side::Reference)));
+        distance.changes = self.network.changes(first, second, &limits);
+        (distance.excess, distance.swing) = (distance.size(), distance.size());
+        for (kpi, limit) in self.network.kpis.iter().zip(limits) {
+            let before = kpi.evaluate(steps, |module, row| first[module][row].y);
+            let pulled = kpi.evaluate(steps, |at, row| first[at][row].y + (second[at][row].y - first[at][row].y).abs());
             let drifts = kpi.modules().into_iter().map(|at| drift(&first[at], &second[at], |outputs| outputs.y));
             let swing = (drifts.fold(0.0, f64::max) * before.abs()).max((pulled - before).abs());
-            distance.excess = distance.excess.max((after - before).abs() / limit);
-            distance.swing = distance.swing.max(swing / limit).max(distance.excess);
+            distance.swing = distance.swing.max(swing / limit);
         }
         Ok(distance)
     }

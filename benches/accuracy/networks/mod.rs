@@ -4,5 +4,8 @@ pub mod cases;
 pub mod engine;
 pub mod memory;
 pub mod network;
+pub mod parts;
+pub mod placebos;
+pub mod rough;
 pub mod score;
 pub mod truth;

@@ -1,9 +1,10 @@
-//! A network of nonlinear nodes, and a simulator of it that shares no code with adioss. `node.c` is the node as an FMU.
+//! A network of nonlinear nodes, and a simulator of it whose plain runs share no code with adioss.
+//! `node.c` is the node as an FMU.
 
+use adioss::internals::engine::{Blend, dither_share, dithered, scaled, shuffle_is_new};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-pub const STEPS: usize = 200;
 pub const STEP: f64 = 0.1;
 
 macro_rules! node {
@@ -41,6 +42,12 @@ node! {
     all, any,
     /// If above zero, the node fails unless the first flag has this value.
     expects,
+    /// If above zero, the node is that one of `parts`, which take the coefficients from here on. `offset` is its start.
+    part, low, high, quantum, period,
+    /// The relative solver error of a step, and the size and seed of the sensor noise.
+    error, hiss, seed,
+    /// What a rebuild changes: the share by which a constant moves, or the index of the binary in `parts::BUILDS`.
+    drift, build,
 }
 
 /// A node's two outputs.
@@ -67,6 +74,7 @@ pub struct Module {
 #[derive(Clone, Copy, Debug)]
 pub enum Formula {
     MeanOfProduct(usize, usize),
+    Integral(usize),
     Rms(usize),
     Max(usize),
     Final(usize),
@@ -79,6 +87,8 @@ pub struct Network {
     /// Each scenario's input, by row.
     pub drives: Vec<Vec<f64>>,
     pub kpis: Vec<Formula>,
+    /// Modules whose outputs have a tube, with its half width.
+    pub tubes: Vec<(usize, f64)>,
     /// Of every KPI, as a share of its value in W0.
     pub tolerance: f64,
 }
@@ -88,6 +98,18 @@ pub type Bits = u32;
 
 /// Every module's outputs, by row.
 pub type Recording = Vec<Vec<Outputs>>;
+
+/// How a run departs from a plain one without noise.
+#[derive(Clone, Copy, Default)]
+pub struct Variation<'a> {
+    /// The modules to simulate, and the recording that has the others.
+    pub playback: Option<(Bits, &'a Recording)>,
+    /// The seed of the noise.
+    pub noise: Option<u64>,
+    /// The seed and the size of the dither.
+    pub dither: Option<(u32, f64)>,
+    pub blend: Option<(Bits, Blend)>,
+}
 
 /// A module that refused its inputs.
 #[derive(Clone, Copy, Debug)]
@@ -101,18 +123,19 @@ impl Formula {
     pub fn modules(self) -> Vec<usize> {
         match self {
             Self::MeanOfProduct(a, b) | Self::Ratio(a, b) => vec![a, b],
-            Self::Rms(a) | Self::Max(a) | Self::Final(a) => vec![a],
+            Self::Integral(a) | Self::Rms(a) | Self::Max(a) | Self::Final(a) => vec![a],
         }
     }
 
-    pub fn evaluate(self, y: impl Fn(usize, usize) -> f64) -> f64 {
-        let integral = |f: &dyn Fn(usize) -> f64| (0..STEPS).map(|row| (f(row) + f(row + 1)) / 2.0 * STEP).sum::<f64>();
-        let mean = |f: &dyn Fn(usize) -> f64| (0..=STEPS).map(f).sum::<f64>() / (STEPS + 1) as f64;
+    pub fn evaluate(self, steps: usize, y: impl Fn(usize, usize) -> f64) -> f64 {
+        let integral = |f: &dyn Fn(usize) -> f64| (0..steps).map(|row| (f(row) + f(row + 1)) / 2.0 * STEP).sum::<f64>();
+        let mean = |f: &dyn Fn(usize) -> f64| (0..=steps).map(f).sum::<f64>() / (steps + 1) as f64;
         match self {
             Self::MeanOfProduct(a, b) => mean(&|row| y(a, row) * y(b, row)),
+            Self::Integral(a) => integral(&|row| y(a, row)),
             Self::Rms(a) => mean(&|row| y(a, row).powi(2)).sqrt(),
-            Self::Max(a) => (0..=STEPS).map(|row| y(a, row)).fold(f64::MIN, f64::max),
-            Self::Final(a) => y(a, STEPS),
+            Self::Max(a) => (0..=steps).map(|row| y(a, row)).fold(f64::MIN, f64::max),
+            Self::Final(a) => y(a, steps),
             Self::Ratio(a, b) => integral(&|row| y(a, row)) / integral(&|row| y(b, row)),
         }
     }
@@ -123,7 +146,11 @@ impl Node {
         Outputs { y: self.scale * self.offset, flag: self.flag }
     }
 
-    fn step(&self, state: &mut f64, row: usize, u: [f64; 3], flags: [f64; 3], random: f64) -> Option<Outputs> {
+    fn step(&self, states: &mut [f64; 3], row: usize, u: [f64; 3], flags: [f64; 3], random: f64) -> Option<Outputs> {
+        if self.part > 0.0 {
+            return Some(Outputs { y: self.step_part(states, row, u), flag: 0.0 });
+        }
+        let state = &mut states[0];
         if self.expects > 0.0 && flags[0] != self.expects {
             return None;
         }
@@ -154,53 +181,99 @@ impl Network {
         nodes.chain(flags.iter().copied())
     }
 
-    /// Simulates the modules `live` under Jacobi coupling, and takes the others from `recorded`. Noise is drawn from
-    /// `noise`, and left out without it.
+    pub fn steps(&self) -> usize {
+        self.drives[0].len() - 1
+    }
+
+    /// Under Jacobi coupling.
     pub fn simulate(
         &self,
         scenario: usize,
         mix: Bits,
         steps: usize,
-        (live, recorded): (Bits, Option<&Recording>),
-        noise: Option<u64>,
+        variation: Variation,
     ) -> Result<Recording, Refusal> {
-        let version = |module: usize| &self.modules[module].versions[(mix >> module & 1) as usize];
-        let live: Vec<usize> = (0..self.modules.len()).filter(|module| live >> module & 1 == 1).collect();
-        let blank = || vec![vec![Outputs::default(); steps + 1]; self.modules.len()];
-        let mut table = recorded.cloned().unwrap_or_else(blank);
+        let (count, Variation { playback, noise, dither, blend }) = (self.modules.len(), variation);
+        let live: Vec<usize> = (0..count).filter(|at| playback.is_none_or(|(live, _)| live >> at & 1 == 1)).collect();
+        let blank = || vec![vec![Outputs::default(); steps + 1]; count];
+        let mut table = playback.map_or_else(blank, |(_, recorded)| recorded.clone());
         let mut random = noise.map(ChaCha8Rng::seed_from_u64);
-        let mut states = vec![0.0; self.modules.len()];
-        live.iter().for_each(|&module| table[module][0] = version(module).start());
-        for row in 0..steps {
-            for &module in &live {
-                let (mut u, mut flags) = ([0.0; 3], [0.0; 3]);
-                for (u, source) in u.iter_mut().zip(&self.modules[module].inputs) {
-                    *u = if let Source::Node(node) = source { table[*node][row].y } else { self.drives[scenario][row] };
+        let first_state = |node: Node| [if node.part > 0.0 { node.offset } else { 0.0 }, 0.0, 0.0];
+        let mut states: Vec<_> = self.modules.iter().map(|module| module.versions.map(first_state)).collect();
+        let share = |at, port| dither.map_or(0.0, |(seed, size)| dither_share(seed, size, &name(at), port));
+        let shares: Vec<[f64; 3]> = (0..count).map(|at| [0, 1, 2].map(|port| share(at, port))).collect();
+        let mut peaks = vec![0.0_f64; count];
+        for row in 0..=steps {
+            for &at in &live {
+                let module = &self.modules[at];
+                let (mut u, mut flags, before) = ([0.0; 3], [0.0; 3], row.saturating_sub(1));
+                for ((u, source), share) in u.iter_mut().zip(&module.inputs).zip(shares[at]) {
+                    let value = if let Source::Node(node) = source {
+                        table[*node][before].y
+                    } else {
+                        self.drives[scenario][before]
+                    };
+                    *u = dithered(value, share);
                 }
-                flags
-                    .iter_mut()
-                    .zip(&self.modules[module].flags)
-                    .for_each(|(flag, &node)| *flag = table[node][row].flag);
-                let node = version(module);
-                let draw =
-                    random.as_mut().filter(|_| node.noise > 0.0).map_or(0.0, |random| random.random_range(-1.0..1.0));
-                table[module][row + 1] = node.step(&mut states[module], row, u, flags, draw).ok_or(Refusal(module))?;
+                flags.iter_mut().zip(&module.flags).for_each(|(flag, &node)| *flag = table[node][before].flag);
+                let mut step = |version: usize| {
+                    let node = &module.versions[version];
+                    let draw =
+                        random.as_mut().filter(|_| node.noise > 0.0).map_or(0.0, |it| it.random_range(-1.0..1.0));
+                    if row == 0 {
+                        Some(node.start())
+                    } else {
+                        node.step(&mut states[at][version], before, u, flags, draw)
+                    }
+                };
+                let old = step((mix >> at & 1) as usize).ok_or(Refusal(at))?;
+                table[at][row] = match blend.filter(|(blended, _)| blended >> at & 1 == 1) {
+                    None => old,
+                    Some((_, blend)) => {
+                        let new = step(1).ok_or(Refusal(at))?;
+                        peaks[at] = peaks[at].max(new.y.abs());
+                        match blend {
+                            Blend::Shuffled(seed) if shuffle_is_new(seed, before as f64 / steps as f64) => new,
+                            Blend::Shuffled(_) => old,
+                            Blend::Scaled(factor) => Outputs {
+                                y: scaled([old.y, new.y], factor, peaks[at]),
+                                flag: scaled([old.flag, new.flag], factor, 0.0),
+                            },
+                        }
+                    }
+                };
             }
         }
         table.iter_mut().for_each(|column| column.truncate(steps + 1));
         Ok(table)
     }
 
-    pub fn kpis_of(&self, table: &Recording) -> Vec<f64> {
-        self.kpis.iter().map(|kpi| kpi.evaluate(|module, row| table[module][row].y)).collect()
+    /// A plain run without noise. `None` if the mix does not run.
+    pub fn run(&self, scenario: usize, mix: Bits) -> Option<Recording> {
+        self.simulate(scenario, mix, self.steps(), Variation::default()).ok()
     }
 
-    /// Every KPI of every scenario, without noise. `None` if the mix does not run.
+    pub fn kpis_of(&self, table: &Recording) -> Vec<f64> {
+        self.kpis.iter().map(|kpi| kpi.evaluate(self.steps(), |module, row| table[module][row].y)).collect()
+    }
+
+    /// The KPIs' tolerances, given W0.
+    pub fn limits(&self, reference: &Recording) -> Vec<f64> {
+        self.kpis_of(reference).iter().map(|value| (value.abs() * self.tolerance).max(1e-150)).collect()
+    }
+
+    /// Each KPI's change and each tube's deviation, in tolerances.
+    pub fn changes(&self, from: &Recording, to: &Recording, limits: &[f64]) -> Vec<f64> {
+        let kpis = self.kpis_of(from).into_iter().zip(self.kpis_of(to)).zip(limits);
+        let tubes = self.tubes.iter().map(|&(module, width)| {
+            from[module].iter().zip(&to[module]).map(|(from, to)| (to.y - from.y).abs() / width).fold(0.0, f64::max)
+        });
+        kpis.map(|((from, to), limit)| (to - from) / limit).chain(tubes).collect()
+    }
+
+    /// Every KPI of every scenario.
     pub fn values(&self, mix: Bits) -> Option<Vec<f64>> {
-        let mut values = Vec::new();
-        for scenario in 0..self.drives.len() {
-            values.extend(self.kpis_of(&self.simulate(scenario, mix, STEPS, (self.all(), None), None).ok()?));
-        }
-        Some(values)
+        let values = (0..self.drives.len()).map(|scenario| Some(self.kpis_of(&self.run(scenario, mix)?)));
+        Some(values.collect::<Option<Vec<_>>>()?.concat())
     }
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::cases::{Case, Recipe, generate};
+use super::cases::Case;
 use super::network::Bits;
 use super::truth::{Claim, Grade, grade};
 
-pub const HEADER: &str = "| Cases | Count | Right | Noise named | Inconclusive | Wrong | Share error | Runs | With a gap | Rounds |\n\
-                          |---|---|---|---|---|---|---|---|---|---|";
+pub const HEADER: &str = "| Cases | Count | Right | Noise named | Inconclusive | Of those, calm | Wrong | Worst share | Runs | Rounds | In 4 rounds |\n\
+                          |---|---|---|---|---|---|---|---|---|---|---|";
 
 /// A diagnosis and its cost.
 pub struct Outcome {
@@ -24,19 +24,25 @@ pub fn bits<'a>(names: impl IntoIterator<Item = &'a String>) -> Bits {
 #[derive(Default)]
 pub struct Tally {
     cases: Vec<(Grade, Outcome)>,
-    /// The seed of each wrong verdict, and what is wrong with it.
-    pub wrong: Vec<(u64, String)>,
+    /// The seed of each verdict that is wrong or needlessly inconclusive, and what is amiss.
+    pub remarks: Vec<(u64, String)>,
 }
 
 impl Tally {
-    pub fn of<E>(recipe: Recipe, seeds: Range<u64>, diagnose: impl Fn(&Case) -> Result<Outcome, E>) -> Result<Self, E> {
+    pub fn of<E>(
+        generate: impl Fn(u64) -> Case,
+        seeds: Range<u64>,
+        diagnose: impl Fn(&Case) -> Result<Outcome, E>,
+    ) -> Result<Self, E> {
         let mut tally = Self::default();
         for seed in seeds {
-            let case = generate(recipe, seed);
+            let case = generate(seed);
             let outcome = diagnose(&case)?;
             let grade = grade(&case, &outcome.claim);
-            if let Grade::Wrong(why) = &grade {
-                tally.wrong.push((seed, why.clone()));
+            match &grade {
+                Grade::Wrong(why) => tally.remarks.push((seed, why.clone())),
+                Grade::InconclusiveThoughCalm => tally.remarks.push((seed, "inconclusive, though calm".into())),
+                _ => {}
             }
             tally.cases.push((grade, outcome));
         }
@@ -45,7 +51,7 @@ impl Tally {
 
     pub fn add(&mut self, other: Self) {
         self.cases.extend(other.cases);
-        self.wrong.extend(other.wrong);
+        self.remarks.extend(other.remarks);
     }
 
     pub fn count(&self, wanted: fn(&Grade) -> bool) -> usize {
@@ -53,15 +59,28 @@ impl Tally {
     }
 
     pub fn share_error(&self) -> f64 {
-        mean(self.cases.iter().filter_map(|(grade, _)| if let Grade::Right(error) = grade { *error } else { None }))
+        let errors =
+            self.cases.iter().filter_map(|(grade, _)| if let Grade::Right(error) = grade { *error } else { None });
+        errors.fold(0.0, f64::max)
     }
 
     pub fn runs(&self) -> f64 {
         mean(self.cases.iter().map(|(_, outcome)| outcome.runs))
     }
 
-    fn with_a_gap(&self) -> impl Iterator<Item = &Outcome> {
-        self.cases.iter().map(|(_, outcome)| outcome).filter(|outcome| !matches!(outcome.claim, Claim::NoDiscrepancy))
+    /// The part of the verdicts that took at most this many rounds.
+    pub fn within_rounds(&self, rounds: usize) -> f64 {
+        mean(self.cases.iter().map(|(_, outcome)| f64::from(outcome.rounds <= rounds)))
+    }
+
+    /// In how many cases another tally of the same ones has the same verdict and culprits.
+    pub fn agreeing(&self, other: &Self) -> usize {
+        let agree =
+            |((_, ours), (_, theirs)): &(&(Grade, Outcome), &(Grade, Outcome))| match (&ours.claim, &theirs.claim) {
+                (Claim::Explained(ours, _), Claim::Explained(theirs, _)) => ours == theirs,
+                (ours, theirs) => std::mem::discriminant(ours) == std::mem::discriminant(theirs),
+            };
+        self.cases.iter().zip(&other.cases).filter(agree).count()
     }
 }
 
@@ -75,17 +94,17 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{} | {} | {} | {} | {} | {:.2} % | {:.1} | {:.1} ({}) | {:.1} |",
+            "{} | {} | {} | {} | {} | {} | {:.1} % | {:.1} | {:.1} | {:.0} % |",
             self.cases.len(),
             self.count(|grade| matches!(grade, Grade::Right(_))),
             self.count(|grade| *grade == Grade::NoiseNamed),
-            self.count(|grade| *grade == Grade::Inconclusive),
-            self.wrong.len(),
+            self.count(|grade| matches!(grade, Grade::Inconclusive | Grade::InconclusiveThoughCalm)),
+            self.count(|grade| *grade == Grade::InconclusiveThoughCalm),
+            self.count(|grade| matches!(grade, Grade::Wrong(_))),
             100.0 * self.share_error(),
             self.runs(),
-            mean(self.with_a_gap().map(|outcome| outcome.runs)),
-            self.with_a_gap().count(),
-            mean(self.with_a_gap().map(|outcome| outcome.rounds as f64)),
+            mean(self.cases.iter().map(|(_, outcome)| outcome.rounds as f64)),
+            100.0 * self.within_rounds(4),
         )
     }
 }

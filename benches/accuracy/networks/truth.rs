@@ -7,6 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::cases::Case;
 use super::network::Bits;
+use super::placebos;
 
 /// Updates that move no KPI by this many tolerances, in any mix that was tried, count as one player.
 const SLIGHT: f64 = 0.1;
@@ -25,11 +26,13 @@ pub enum Claim {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Grade {
-    /// With the error of the shares, if there are any, as a part of their summed sizes.
+    /// With the largest error of a share, if there are any, as a part of their summed sizes.
     Right(Option<f64>),
     /// Inconclusive, with the noisy module named and no other.
     NoiseNamed,
     Inconclusive,
+    /// Inconclusive, in a system that switches and hardly scatters.
+    InconclusiveThoughCalm,
     Wrong(String),
 }
 
@@ -40,6 +43,9 @@ struct Truth<'a> {
 }
 
 pub fn grade(case: &Case, claim: &Claim) -> Grade {
+    if let Some(real) = case.real {
+        return placebos::grade(&case.network, real, claim);
+    }
     let reference = case.network.values(0).unwrap_or_default();
     let limits = reference.iter().map(|value| value.abs() * case.network.tolerance).collect();
     let mut truth = Truth { case, limits, values: HashMap::new() };
@@ -145,15 +151,14 @@ impl Truth<'_> {
     fn share_error(&mut self, culprits: Bits, shares: &[Vec<f64>]) -> Option<f64> {
         let players = self.players(culprits);
         let (gap, exact) = (self.change(0, self.case.network.all()), self.shapley(&players));
-        let (mut error, mut size) = (0.0, 0.0);
-        for (player, (exact, _)) in players.iter().zip(exact) {
-            for kpi in (0..gap.len()).filter(|&kpi| gap[kpi].abs() > 1.0) {
+        let error = |kpi: usize| {
+            let errors = players.iter().zip(&exact).map(|(player, (exact, _))| {
                 let members = shares[kpi].iter().enumerate().filter(|(module, _)| player >> module & 1 == 1);
-                error += (members.map(|(_, share)| share).sum::<f64>() / self.limits[kpi] - exact[kpi]).abs();
-                size += exact[kpi].abs();
-            }
-        }
-        (size > 0.0).then(|| error / size)
+                members.map(|(_, share)| share).sum::<f64>() / self.limits[kpi] - exact[kpi]
+            });
+            largest(&errors.collect::<Vec<_>>()) / exact.iter().map(|(exact, _)| exact[kpi].abs()).sum::<f64>()
+        };
+        (0..gap.len()).filter(|&kpi| gap[kpi].abs() > 1.0).map(error).reduce(f64::max)
     }
 }
 

@@ -5,8 +5,10 @@ mod controls;
 mod delivery;
 mod results;
 mod runs;
+mod scatter;
 mod step_size;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -20,7 +22,7 @@ use crate::compare::{DifferingReplay, Pair, PlottedSignal, Replayed, difference,
 use crate::digest::Digest;
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::findings::{Cost, FmuFile, Warning};
+use crate::findings::{Cost, FmuFile, Reason, Scatter, Warning};
 use crate::fmu::{Fmu, examples};
 use crate::workflow::acceptance::Level;
 use crate::workflow::{Side, Workflow};
@@ -54,6 +56,10 @@ pub struct Acceptance {
     pub changes: Vec<String>,
     /// The scenarios on whose recorded inputs the candidate departs from the reference.
     pub replays: Vec<Replayed>,
+    /// By scenario, where it has been measured.
+    pub scatter: BTreeMap<String, Scatter>,
+    /// Why the moved results, which are all that stands against the delivery, may not be its doing.
+    pub doubt: Option<Reason>,
     pub bundle: Option<String>,
     pub cost: Cost,
     pub warnings: Vec<Warning>,
@@ -114,7 +120,9 @@ pub fn accept(delivery: &Delivery, campaign: &Campaign, out: &Path) -> Result<Ac
     };
     (acceptance.checks, acceptance.skipped) = (checklist.checks(), checklist.skipped());
 
-    let replay = replay.filter(|_| !acceptance.checks.iter().all(Check::passed));
+    scatter::examine(workflow, campaign, &mut acceptance)?;
+
+    let replay = replay.filter(|_| acceptance.doubt.is_none() && !acceptance.checks.iter().all(Check::passed));
     acceptance.bundle =
         bundle::replace(workflow, &replay, campaign, out, &mut acceptance.warnings)?.into_values().next();
     acceptance.warnings.splice(..0, Warning::relayed(&[workflow.warnings.clone(), campaign.warnings()].concat()));

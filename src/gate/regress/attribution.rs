@@ -3,12 +3,12 @@
 use super::pairs::{Gate, Tonight};
 use crate::campaign::Outcome;
 use crate::compare::distance::origins_between;
-use crate::compare::{Comparison, Pair};
+use crate::compare::{Comparison, Pair, PairFailure};
 use crate::diagnose::{self, Context, Options};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
-use crate::findings::{Answer, Diagnosis, Findings, Reason};
-use crate::workflow::{Scenario, Workflow};
+use crate::findings::{Answer, Diagnosis, Failure, Findings, Reason};
+use crate::workflow::{Scenario, Side, Workflow};
 
 /// Two runs that differ by less than this part of each tolerance can stand in for each other.
 const NEGLIGIBLE: f64 = 1e-3;
@@ -42,6 +42,32 @@ impl Gate<'_> {
             // The gate has failed, whatever becomes of the diagnosis.
             Err(error) => Ok(self.inconclusive(Reason::DiagnosisFailed(error.to_string()))),
         }
+    }
+
+    /// Names the updates that make today's workflow fail, where mixes of the two sides can show them.
+    pub fn attribute_failure(&self, tonight: &Tonight, failure: PairFailure) -> Result<Diagnosis, StudyError> {
+        let unattributed = || self.outline(Answer::failed(Failure::Pair(failure.clone()))).into();
+        if failure.side() == Side::Reference || self.changes.updated.is_empty() || self.changes.structure.has_changed()
+        {
+            return Ok(unattributed());
+        }
+        let (workflow, options) = (&Workflow { doe: None, ..self.changes.workflow.clone() }, Options::default());
+        let failed = tonight.pairs.iter().filter(|pair| pair.result.is_err());
+        let scenarios = workflow.select(&failed.map(|pair| pair.scenario().to_owned()).collect::<Vec<_>>())?;
+        let explain = || {
+            let pairs = Pair::run(self.campaign, &Pair::plan(workflow, &scenarios, &self.changes.all())?, workflow)?;
+            let is_reproduced =
+                pairs.iter().all(|pair| pair.result.as_ref().is_err_and(|it| it.side() == Side::Updated));
+            if !is_reproduced {
+                return Ok(unattributed());
+            }
+            let context = Context::new(workflow, &scenarios, &options, self.campaign)?;
+            diagnose::explain_failure(&context, &pairs, failure.clone())
+        };
+        // The gate has failed, whatever becomes of the diagnosis.
+        explain().or_else(|error: StudyError| {
+            if error.is_interrupt() || error.is_machine_fault() { Err(error) } else { Ok(unattributed()) }
+        })
     }
 
     pub fn outline(&self, answer: Answer) -> Findings {
@@ -98,7 +124,7 @@ impl Gate<'_> {
             }
             let (Ok(comparison), Ok(own)) = (&mut pair.result, &own.result) else { return Ok(None) };
             for (kpi, _) in comparison.kpis.iter_mut().zip(&own.kpis).filter(|(_, own)| own.is_intended()) {
-                (kpi.limit, kpi.within_tolerance) = (f64::INFINITY, true);
+                kpi.excuse();
             }
         }
         Ok(Some(pairs))

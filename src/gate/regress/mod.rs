@@ -16,7 +16,7 @@ use crate::campaign::Campaign;
 use crate::compare::{Comparison, KpiResult, Pair};
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::findings::{Answer, Diagnosis, Evidence, Failure, Reason, Warning};
+use crate::findings::{Answer, Diagnosis, Evidence, Reason, Warning};
 use crate::workflow::Side;
 use crate::{bundle, diagnose, words};
 use changes::Changes;
@@ -90,7 +90,7 @@ impl Gate<'_> {
         let (pairs, unreferenced) = (&tonight.pairs, &self.approved.unreferenced);
         Ok(if let Some(failure) = Pair::first_failure(pairs, self.today)? {
             let ruling = if failure.side() == Side::Reference { Ruling::ReferenceFailed } else { Ruling::Failed };
-            (ruling, self.outline(Answer::Failed(Failure::Pair(failure))).into())
+            (ruling, self.attribute_failure(tonight, failure)?)
         } else if self.baseline.is_of_older_engine() && !tonight.drifted.is_empty() {
             // The approved values no longer stand for the approved files, so neither a pass nor blame can rest on them.
             let has_other_changes = !self.changes.updated.is_empty() || self.changes.structure.has_changed();

@@ -137,7 +137,7 @@ pub fn blame_replaced_fmus(
         let Ok(workflow) = Workflow::load_edited(path, restore) else { continue };
         let scenario = workflow.select(scenarios)?.first().map(|scenario| scenario.name.clone()).unwrap_or_default();
         let modules = restored.iter().map(|(name, _)| (*name).clone()).collect();
-        let answer = Answer::Failed(Failure::Misfit { modules, scenario, problems: causes(&error) });
+        let answer = Answer::failed(Failure::Misfit { modules, scenario, problems: causes(&error) });
         let updates: Mix = replaced.iter().map(|(name, _)| (*name).clone()).collect();
         let mut findings = Findings::outline(&workflow, &updates, answer);
         for name in updates {

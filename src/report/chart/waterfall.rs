@@ -14,6 +14,8 @@ pub struct Waterfall {
     pub total: (String, f64),
     /// The change that is tolerated either way, drawn as a band.
     pub tolerance: f64,
+    /// How far meaningless changes move the result either way, drawn as another band.
+    pub scatter: Option<f64>,
 }
 
 impl Waterfall {
@@ -30,14 +32,21 @@ impl Waterfall {
         bars.push((&self.total.0, 0.0, self.total.1, Ink::Dark));
         bars.retain(|(_, from, change, _)| (from + change).is_finite());
 
+        let widest_band = self.tolerance.max(self.scatter.unwrap_or_default());
         let reached = bars.iter().map(|(_, from, change, _)| from + change);
-        let axis = Axis::spanning(reached.chain([-self.tolerance, self.tolerance]), 0.04);
+        let axis = Axis::spanning(reached.chain([-widest_band, widest_band]), 0.04);
         let names = widest(bars.iter().map(|bar| bar.0)).min(150.0);
         let ends = [names + 12.0, figure.width - widest(bars.iter().map(|bar| signed(bar.2))) - 16.0];
         let place = |value: f64| axis.place(value, ends);
         let bottom = TOP + ROW * bars.len() as f64;
 
         figure.shapes = vertical_grid(&axis, ends, [TOP, bottom], &self.x_label);
+        if let Some(scatter) = self.scatter {
+            let band = Shape::rectangle("band purple", [place(-scatter), TOP], [place(scatter), bottom]);
+            figure.shapes.push(band.tip("Within the system's scatter"));
+            figure.add_to_legend("tolerance", Ink::Green.class());
+            figure.add_to_legend("scatter", Ink::Purple.class());
+        }
         let band = Shape::rectangle("band green", [place(-self.tolerance), TOP], [place(self.tolerance), bottom]);
         figure.shapes.push(band.tip("Within tolerance"));
         for (row, &(name, from, change, ink)) in bars.iter().enumerate() {

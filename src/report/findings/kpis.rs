@@ -6,7 +6,7 @@ use super::rows::{KpiRow, TubeRow};
 use super::view::View;
 use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Series, Waterfall};
 use crate::report::wording::{differ, in_scenario, labelled, resolving, signed};
-use crate::report::{Block, Cell, Section, Table, Tone};
+use crate::report::{Block, Cell, Section, Table, Tone, scatter};
 use crate::words::{amount, significant, some_of, with_unit};
 
 /// Beyond this many culprits, the table names the largest share and leaves the rest to the waterfalls.
@@ -15,7 +15,8 @@ const MOST_SHARE_COLUMNS: usize = 3;
 pub fn table(kpis: &[&KpiRow], several_scenarios: bool) -> Table {
     let culprits: BTreeSet<&String> = kpis.iter().flat_map(|kpi| kpi.shares.keys()).collect();
     let fits = culprits.len() <= MOST_SHARE_COLUMNS && culprits.iter().all(|name| name.chars().count() <= 16);
-    let mut headers = ["KPI", "Scenario", "Reference", "Updated", "Change", "Allowed"].map(String::from).to_vec();
+    let mut headers =
+        ["KPI", "Scenario", "Reference", "Updated", "Change", "Allowed", "Scatter"].map(String::from).to_vec();
     if fits {
         headers.extend(culprits.iter().map(|name| format!("By {name}")));
     } else {
@@ -34,6 +35,7 @@ pub fn table(kpis: &[&KpiRow], several_scenarios: bool) -> Table {
             Cell::number(value(kpi, kpi.updated)),
             Cell::number(signed(kpi.gap())),
             Cell::number(format!("±{}", significant(kpi.limit, 3))),
+            Cell::number(noticeable_scatter(kpi).map(|size| format!("±{}", significant(size, 2))).unwrap_or_default()),
         ];
         if fits {
             let shares = culprits.iter().map(|&name| kpi.shares.get(name).copied().map(signed));
@@ -52,6 +54,15 @@ pub fn table(kpis: &[&KpiRow], several_scenarios: bool) -> Table {
         table.row(row);
     }
     table.without_empty_columns()
+}
+
+/// Less than a tenth of the tolerance is not worth the reader's time.
+fn noticeable_scatter(kpi: &KpiRow) -> Option<f64> {
+    kpi.scatter.filter(|scatter| *scatter > kpi.limit / 10.0)
+}
+
+pub fn scatter_figure(kpi: &KpiRow, several_scenarios: bool) -> Option<Figure> {
+    noticeable_scatter(kpi).and_then(|_| scatter::figure(kpi, several_scenarios))
 }
 
 /// A value of `kpi`, with the digits that show its change.
@@ -112,8 +123,11 @@ fn opposed_shares(kpi: &KpiRow) -> Option<String> {
 pub fn only_with_others(view: &View, culprit: &str) -> Option<String> {
     let effects: Vec<(&KpiRow, f64)> =
         view.kpis.iter().filter_map(|kpi| Some((kpi, *kpi.alone.get(culprit)?))).collect();
+    let crosses = view.answer.culprits().get(culprit).is_some_and(|culprit| culprit.crosses);
     let excesses = view.tubes.iter().filter_map(|signal| signal.alone.get(culprit));
-    if effects.iter().any(|(kpi, effect)| effect.abs() > kpi.limit) || excesses.into_iter().any(|excess| *excess > 1.0)
+    if crosses
+        || effects.iter().any(|(kpi, effect)| effect.abs() > kpi.limit)
+        || excesses.into_iter().any(|excess| *excess > 1.0)
     {
         return None;
     }
@@ -143,7 +157,9 @@ pub fn section(view: &View) -> Section {
     let several = view.has_several_scenarios();
     let mut section = Section::new("KPIs");
     // A KPI that holds only because its shares cancel deserves a picture as much as one that moved.
-    let matters = |kpi: &&KpiRow| !kpi.within_tolerance || kpi.shares.values().any(|share| share.abs() > kpi.limit);
+    let matters = |kpi: &&KpiRow| {
+        !kpi.within_tolerance || !kpi.passes() || kpi.shares.values().any(|share| share.abs() > kpi.limit)
+    };
     let split: Vec<&KpiRow> = view.kpis.iter().filter(matters).filter(|kpi| !kpi.shares.is_empty()).collect();
     if !split.is_empty() {
         section.push(
@@ -152,6 +168,8 @@ pub fn section(view: &View) -> Section {
         );
     }
     split.iter().for_each(|kpi| section.push(waterfall(kpi, several)));
+    let unshared = view.kpis.iter().filter(|kpi| kpi.shares.is_empty());
+    unshared.filter_map(|kpi| scatter_figure(kpi, several)).for_each(|figure| section.push(figure));
     let unsplit = view.kpis.iter().filter(|kpi| kpi.shares.is_empty() && !kpi.within_tolerance);
     unsplit.filter(|kpi| !kpi.alone.is_empty()).for_each(|kpi| section.push(effects_alone(kpi, several)));
 
@@ -181,10 +199,18 @@ fn waterfall(kpi: &KpiRow, several_scenarios: bool) -> Figure {
         parts,
         total: ("Total".into(), kpi.gap()),
         tolerance: kpi.limit,
+        scatter: noticeable_scatter(kpi),
     };
     let values = with_unit(format!("{} → {}", value(kpi, kpi.reference), value(kpi, kpi.updated)), kpi.unit.as_deref());
     let figure = chart.figure(format!("{}: {values}", in_scenario(&kpi.name, &kpi.scenario, several_scenarios)));
     match kpi.shares_are {
+        Some("estimated") if !kpi.share_bounds.is_empty() => {
+            let ranges = kpi
+                .share_bounds
+                .iter()
+                .map(|(name, [low, high])| format!("{name} {} to {}", signed(*low), signed(*high)));
+            figure.note(format!("Estimated shares. Added first and last, the culprits give: {}.", some_of(ranges, 12)))
+        }
         Some("estimated") => figure.note("Estimated shares: not every mix of the culprits was run."),
         Some(_) => figure.note("Exact shares."),
         None => figure,

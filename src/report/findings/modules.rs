@@ -17,15 +17,15 @@ fn standing(view: &View, name: &String) -> (String, Tone) {
     let status = view.status(name);
     let tone = match status {
         _ if view.unrepeatable.contains(name) => return ("does not repeat".into(), Tone::Caution),
+        Status::Culprit => Tone::Bad,
         _ if view.failure().is_some_and(|failure| failure.module.as_ref() == Some(name)) => {
             return ("failed".into(), Tone::Bad);
         }
-        Status::Culprit => Tone::Bad,
         _ if view.answer.named().contains(&name) || view.suspects().contains(&name) => {
             return ("suspect".into(), Tone::Caution);
         }
         Status::Same | Status::Harmless => Tone::Good,
-        Status::Coupled => Tone::Note,
+        Status::Coupled | Status::WithinScatter => Tone::Note,
         Status::Identical | Status::Unknown => Tone::Quiet,
     };
     (word(status), tone)
@@ -81,7 +81,7 @@ pub fn divergences(behaviour: &Behaviour) -> Table {
 }
 
 pub fn culprits(view: &View) -> Section {
-    let mut section = Section::new(if view.is_explained() { "Culprits" } else { "Suspects" });
+    let mut section = Section::new(if view.answer.culprits().is_empty() { "Suspects" } else { "Culprits" });
     for (name, module) in view.modules.iter().filter(|(name, _)| view.answer.named().contains(name)) {
         let culprit = view.answer.culprits().get(name);
         let replayed = culprit.and_then(|culprit| culprit.behaviour.as_ref());

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use serde::Serialize;
 
 use crate::compare::{Comparison, KpiResult, TubeResult};
-use crate::findings::{Answer, Effect};
+use crate::findings::{Answer, Effect, Scatter};
 use crate::gate::regress::{History, Night};
 
 /// Only a KPI has shares and a history.
@@ -16,10 +16,16 @@ pub struct Row<T> {
     pub result: T,
     pub shares: BTreeMap<String, f64>,
     pub shares_are: Option<&'static str>,
+    /// Of estimated shares.
+    pub share_bounds: BTreeMap<String, [f64; 2]>,
     /// What the shares leave of the gap.
     pub unexplained: Option<f64>,
     /// The change of the KPI, or the excess of the tube, that each update causes on its own.
     pub alone: BTreeMap<String, f64>,
+    /// In a KPI's unit, or as a multiple of a tube's limit.
+    pub scatter: Option<f64>,
+    /// Likewise, if the tolerance is too tight for the scatter.
+    pub proposed_tolerance: Option<f64>,
     pub history: Vec<Night>,
 }
 
@@ -38,6 +44,7 @@ pub fn of<'a>(
     comparisons: impl IntoIterator<Item = &'a Comparison>,
     answer: &Answer,
     effects: &[Effect],
+    scatter: &BTreeMap<String, Scatter>,
     history: &History,
 ) -> (Vec<KpiRow>, Vec<TubeRow>) {
     let (mut kpi_rows, mut tube_rows) = (Vec::new(), Vec::new());
@@ -49,7 +56,11 @@ pub fn of<'a>(
         for (index, kpi) in kpis.iter().enumerate() {
             let (shares, key) =
                 (shares.map(|all| &all[index]), [scenario, &kpi.name, &kpi.expression].map(String::clone));
+            let scatter = scatter.get(scenario).and_then(|scatter| scatter.kpis[index]);
             kpi_rows.push(Row {
+                scatter,
+                proposed_tolerance: scatter.and_then(|scatter| Scatter::proposal(scatter, kpi.limit)),
+                share_bounds: shares.map(|shares| shares.bounds.clone()).unwrap_or_default(),
                 result: kpi.clone(),
                 shares: shares.map(|shares| shares.of.clone()).unwrap_or_default(),
                 shares_are: shares.map(|shares| if shares.are_exact { "exact" } else { "estimated" }),
@@ -59,7 +70,15 @@ pub fn of<'a>(
             });
         }
         for (index, result) in tubes.iter().cloned().enumerate() {
-            tube_rows.push(Row { result, alone: alone(&|effect| effect.tube_excesses[index]), ..Row::default() });
+            let scatter = scatter.get(scenario).map(|scatter| scatter.tubes[index]);
+            let proposed_tolerance = scatter.and_then(|scatter| Scatter::proposal(scatter, 1.0));
+            tube_rows.push(Row {
+                result,
+                scatter,
+                proposed_tolerance,
+                alone: alone(&|effect| effect.tube_excesses[index]),
+                ..Row::default()
+            });
         }
     }
     (kpi_rows, tube_rows)

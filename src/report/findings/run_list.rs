@@ -53,15 +53,23 @@ impl RunList<'_> {
         let Findings { answer, updates, comparisons, .. } = self.findings;
         let culprits: Mix = answer.culprits().keys().cloned().collect();
         let (names, is_proven, mut runs) = (words::list(&culprits), !culprits.is_empty(), Vec::new());
+        let has_failed = matches!(answer, Answer::Failed(..));
         for MixRun { scenario, mix, kpis } in &self.findings.runs {
             let roles = [
                 (mix.is_empty(), Role::Reference, "W0, the reference".to_owned()),
                 (mix == updates, Role::Updated, "W1, with every update".to_owned()),
-                (is_proven && *mix == culprits, Role::Reproduce, format!("W0 with {names} updated reproduces W1")),
+                (
+                    is_proven && *mix == culprits && kpis.is_err() == has_failed,
+                    Role::Reproduce,
+                    format!("W0 with {names} updated {}", if has_failed { "fails" } else { "reproduces W1" }),
+                ),
                 (
                     is_proven && *mix == updates - &culprits,
                     Role::Revert,
-                    format!("W1 with {names} reverted reproduces W0"),
+                    format!(
+                        "W1 with {names} reverted {}",
+                        if has_failed { "runs to its end" } else { "reproduces W0" }
+                    ),
                 ),
             ];
             let mut roles: Vec<_> =
@@ -84,7 +92,7 @@ impl RunList<'_> {
         let describe = |NextRun { scenario, mix, is_repeat }: &NextRun| {
             let (name, role) = (self.name(mix), self.role(mix));
             let shows = match role {
-                _ if *is_repeat => format!("whether {name} repeats itself"),
+                _ if *is_repeat => format!("whether {name} repeats itself, also under small changes"),
                 Role::Reference | Role::Updated => format!("the results of {name}"),
                 Role::Alone => format!("whether {} breaks a tolerance on its own", words::list(mix)),
                 _ => "whether that gives the results of W0, those of W1, or neither".into(),

@@ -17,7 +17,7 @@ pub fn section(view: &View) -> Section {
         section.push(
             "The verdict rests on plain runs that anyone with the same files can repeat. Adding the named updates to \
              the reference (W0) reproduces the fully updated workflow (W1), and taking them out of that reproduces \
-             the reference, both within every tolerance.",
+             the reference, both within every tolerance, plus the scatter where the report gives one.",
         );
     }
     section.blocks.extend(listing(view, &main));

@@ -3,10 +3,10 @@
 use super::rows::KpiRow;
 use super::view::{Command, View};
 use super::{kpis, modules};
-use crate::findings::{Answer, Cost, ModuleFindings, Status};
-use crate::report::Block;
+use crate::findings::{Answer, Cost, Evidence, ModuleFindings, Reason, Status};
 use crate::report::wording::in_scenario;
-use crate::words::{count, significant, some_of};
+use crate::report::{Block, scatter};
+use crate::words::{count, duration, significant, some_of};
 use crate::workflow::{PLATFORM, Side};
 
 /// The most rows or items of one kind. The rest is further down the page.
@@ -35,6 +35,7 @@ pub fn blocks(view: &View) -> Vec<Block> {
     if outside.clone().count() > MOST {
         remarks.push(format!("The full report lists {} outside their tubes.", outside.count()));
     }
+    remarks.extend(scatter::advice(&view.kpis, &view.tubes, several).into_iter().take(MOST));
     if !remarks.is_empty() {
         blocks.push(Block::List(remarks));
     }
@@ -67,8 +68,12 @@ pub fn cost(cost: Cost) -> String {
     let runs = significant(cost.runs, 3);
     match runs.as_str() {
         "0" => "Cost: nothing was simulated anew.".into(),
-        "1" => "Cost: 1 run of the workflow.".into(),
-        _ => format!("Cost: {runs} runs of the workflow, in {}.", count(cost.rounds, "round")),
+        "1" => format!("Cost: 1 run of the workflow, in {}.", duration(cost.seconds)),
+        _ => format!(
+            "Cost: {runs} runs of the workflow, in {} and {}.",
+            count(cost.rounds, "round"),
+            duration(cost.seconds)
+        ),
     }
 }
 
@@ -107,14 +112,19 @@ fn others(view: &View) -> Option<String> {
         others.filter(|name| view.status(name) == status).collect::<Vec<_>>()
     };
     let harmless = with(Status::Harmless);
-    let tolerated = match harmless.len() {
-        _ if view.has_intended_change() => "Different, but within tolerance or as intended",
-        // They were only run together, and two of them may cancel.
-        2.. => "Different, but within tolerance if shipped together",
+    let tolerated = match view.has_intended_change() {
+        true => "Different, but within tolerance or as intended",
+        // Two of them may cancel.
+        _ if harmless.iter().any(|name| view.modules[*name].evidence == Evidence::ToleratedTogether) => {
+            "Different, but within tolerance if shipped together; they were only tried together"
+        }
         _ => "Different, but harmless",
     };
+    let (unexercised, same) = with(Status::Same).into_iter().partition(|name| view.is_unexercised(name));
     let groups = [
-        ("Behaved as before", with(Status::Same)),
+        ("Behaved as before", same),
+        ("Changed, but no scenario exercised the change", unexercised),
+        ("Within the system's scatter", with(Status::WithinScatter)),
         (tolerated, harmless),
         ("To be shipped together with another update", with(Status::Coupled)),
         ("Not needed to explain the change", if view.is_explained() { with(Status::Unknown) } else { Vec::new() }),
@@ -144,6 +154,11 @@ fn next_step(view: &View) -> Vec<Block> {
              tolerances beyond its scatter",
             some_of(&view.unrepeatable, 6)
         ),
+        Answer::Inconclusive { reason: Reason::WithinScatter | Reason::NearScatter { .. }, .. } => {
+            "accuse nobody. Widen the tolerances beyond the scatter, which `adioss scatter` measures for each KPI, or \
+             take KPIs that depend less on single switching instants"
+                .into()
+        }
         Answer::Inconclusive { .. } if !view.next_runs.is_empty() => {
             let advice = "Next: diagnose again with a larger --budget. Finished runs are kept, and these come next:";
             let runs = view.next_runs.iter().take(MOST).map(|run| {
@@ -156,7 +171,15 @@ fn next_step(view: &View) -> Vec<Block> {
         Answer::Inconclusive { .. } => {
             "accuse nobody on this evidence; deal with the reason above and diagnose again".into()
         }
-        Answer::Failed(_) => match view.failure() {
+        Answer::Failed(_, culprits) if !culprits.is_empty() => {
+            let victim = view.failure().and_then(|failure| failure.module).filter(|name| !culprits.contains_key(name));
+            let spared = victim.map(|name| format!(". {name} only stops on what it is given, and is not to blame"));
+            let (names, spared) = (some_of(culprits.keys(), 6), spared.unwrap_or_default());
+            format!(
+                "take the failure to whoever updated {names}{spared}. Do not send the report, which shows all modules"
+            )
+        }
+        Answer::Failed(..) => match view.failure() {
             Some(failure) if failure.version == Side::Reference => {
                 "make the reference run to its end, because nothing can be compared without it".into()
             }

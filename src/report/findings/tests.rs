@@ -18,8 +18,12 @@ fn explained(battery_share: f64, name: impl Fn(&str) -> String) -> Findings {
     let behaviour = Some(Replayed { scenario: scenario.clone(), behaviour });
     let culprits =
         [&battery, &motor].map(|name| (name.clone(), Culprit { behaviour: behaviour.clone(), ..Culprit::default() }));
-    let shares =
-        Shares { of: [(battery.clone(), battery_share), (motor.clone(), -0.02)].into(), are_exact: true, total: 0.0 };
+    let shares = Shares {
+        of: [(battery.clone(), battery_share), (motor.clone(), -0.02)].into(),
+        bounds: Default::default(),
+        are_exact: true,
+        total: 0.0,
+    };
     let kpi =
         KpiResult { scenario: scenario.clone(), name: name("energy"), unit, limit: 0.002, ..KpiResult::default() };
     let tube = TubeResult { scenario: scenario.clone(), name: name("speed"), ..TubeResult::default() };

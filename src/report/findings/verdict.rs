@@ -16,11 +16,13 @@ pub fn badge(view: &View) -> (String, Tone) {
         Answer::NoDiscrepancy => ("no discrepancy", Tone::Caution),
         Answer::Unconfirmed { .. } => ("unconfirmed", Tone::Caution),
         Answer::Inconclusive { .. } => ("inconclusive", Tone::Caution),
-        Answer::Failed(_) => ("a run failed", Tone::Bad),
+        Answer::Failed(..) => ("a run failed", Tone::Bad),
     };
     match view.passed() {
         Some(true) => ("Passed".into(), Tone::Good),
-        Some(false) if matches!(view.answer, Answer::NoDiscrepancy | Answer::Failed(_)) => ("Failed".into(), Tone::Bad),
+        Some(false) if matches!(view.answer, Answer::NoDiscrepancy | Answer::Failed(..)) => {
+            ("Failed".into(), Tone::Bad)
+        }
         Some(false) => (format!("Failed, {word}"), Tone::Bad),
         None => (capitalised(word), tone),
     }
@@ -32,7 +34,7 @@ pub fn headline(view: &View) -> String {
         Answer::NoDiscrepancy => no_discrepancy(view),
         Answer::Unconfirmed { .. } => unconfirmed(view),
         Answer::Inconclusive { .. } => format!("cannot tell, because {}", view.reason().unwrap_or_default()),
-        Answer::Failed(_) => failed(view.failure().unwrap_or_default()),
+        Answer::Failed(..) => failed(view.failure().unwrap_or_default()) + &because_of(view),
     };
     match view.passed() {
         Some(true) => format!("The gate passed: {sentence}."),
@@ -43,8 +45,14 @@ pub fn headline(view: &View) -> String {
 
 fn explained(view: &View) -> String {
     let kpis = view.kpis.iter().filter(|kpi| view.gate().is_none() || !kpi.is_intended());
-    let kpis = kpis.filter(|kpi| !kpi.within_tolerance).map(|kpi| &kpi.name);
-    let signals = view.tubes.iter().filter(|signal| !signal.within_tolerance).map(|signal| &signal.name);
+    // A change that lies within the scatter is nobody's.
+    let kpis = kpis.filter(|kpi| !kpi.within_tolerance && kpi.scatter.is_none_or(|scatter| kpi.gap().abs() > scatter));
+    let kpis = kpis.chain(view.kpis.iter().filter(|kpi| kpi.crossed_bound().is_some())).map(|kpi| &kpi.name);
+    let signals = view
+        .tubes
+        .iter()
+        .filter(|signal| signal.excess > signal.scatter.unwrap_or_default().max(1.0))
+        .map(|signal| &signal.name);
     let moved: BTreeSet<&String> = kpis.chain(signals).collect();
     let what = if moved.is_empty() { "the change".into() } else { format!("the change in {}", some_of(moved, 3)) };
     let modules: Vec<&String> = view.answer.culprits().keys().filter(|name| *name != PLATFORM).collect();
@@ -84,6 +92,13 @@ fn unconfirmed(view: &View) -> String {
         "the detectors find no module that behaves differently, which does not prove that there is none".into()
     } else {
         "the evidence allows no answer with a known error rate, so no module is named".into()
+    }
+}
+
+fn because_of(view: &View) -> String {
+    match view.answer.named() {
+        names if names.is_empty() => String::new(),
+        names => format!(", because of the update{} of {}", if names.len() == 1 { "" } else { "s" }, some_of(names, 6)),
     }
 }
 

@@ -8,7 +8,7 @@ use super::rows::{self, KpiRow, TubeRow};
 use super::run_list::{ListedRun, RunList};
 use crate::campaign;
 use crate::compare::{NoValue, PairFailure};
-use crate::findings::{Answer, Failure, Findings, NoDetection, Reason};
+use crate::findings::{Answer, Failure, Findings, NoDetection, Reason, Status};
 use crate::gate::regress::{History, Regression, Ruling};
 use crate::report::json::{FORMAT, object, objects};
 use crate::report::sentences;
@@ -60,7 +60,8 @@ impl Deref for View<'_> {
 impl<'a> View<'a> {
     pub fn new(findings: &'a Findings, command: Command<'a>) -> Self {
         let history = if let Command::Regress(regression) = command { &regression.history } else { &History::new() };
-        let (kpis, tubes) = rows::of(&findings.comparisons, &findings.answer, &findings.effects, history);
+        let (kpis, tubes) =
+            rows::of(&findings.comparisons, &findings.answer, &findings.effects, &findings.scatter, history);
         let runs = RunList { findings, has_commands: matches!(command, Command::Diagnose) };
         Self { findings, command, kpis, tubes, listed_runs: runs.finished(), next_runs: runs.next() }
     }
@@ -92,9 +93,15 @@ impl<'a> View<'a> {
         if let Answer::Inconclusive { suspects, .. } = &self.answer { suspects.iter().collect() } else { Vec::new() }
     }
 
+    /// Whether the outside of a module has changed, while no scenario shows a difference.
+    pub fn is_unexercised(&self, module: &str) -> bool {
+        self.status(module) == Status::Same && self.modules.get(module).is_some_and(|module| !module.changes.is_empty())
+    }
+
     pub fn evidence(&self, module: &str) -> Option<String> {
         match self.answer.culprits().get(module) {
-            Some(culprit) => Some(sentences::culprit_evidence(culprit)),
+            Some(culprit) => Some(sentences::culprit_evidence(culprit, &self.answer)),
+            None if self.is_unexercised(module) => Some(sentences::UNEXERCISED.into()),
             None => sentences::evidence(&self.modules.get(module)?.evidence, &self.answer, self.has_intended_change()),
         }
     }
@@ -104,19 +111,20 @@ impl<'a> View<'a> {
         let sides = if self.gate().is_some() { ["the approved workflow", "today's workflow"] } else { ["W0", "W1"] };
         Some(match &self.answer {
             Answer::Inconclusive { reason, .. } => sentences::reason(reason),
-            Answer::Failed(Failure::Pair(PairFailure::Stopped(side, failure))) => {
+            Answer::Failed(Failure::Pair(PairFailure::Stopped(side, failure)), _) => {
                 let is_fed = *side == Side::Updated
+                    && self.answer.culprits().is_empty()
                     && self.gate().is_some_and(|gate| gate.as_approved.contains(&failure.module));
                 let hint = if is_fed { ". That module is as it was approved, so look at what feeds it" } else { "" };
                 format!("{} does not run: {failure:#}{hint}", sides[*side as usize])
             }
-            Answer::Failed(Failure::Pair(PairFailure::NoValue(side, error))) => {
+            Answer::Failed(Failure::Pair(PairFailure::NoValue(side, error)), _) => {
                 format!("in {}, {error}", sides[*side as usize])
             }
-            Answer::Failed(Failure::SwitchedRun(failure)) => {
+            Answer::Failed(Failure::SwitchedRun(failure), _) => {
                 sentences::reason(&Reason::NoDetection(NoDetection::RunFailed(failure.clone())))
             }
-            Answer::Failed(Failure::Misfit { modules, problems, .. }) => {
+            Answer::Failed(Failure::Misfit { modules, problems, .. }, _) => {
                 format!("the workflow fits the approved FMU of {}, but not today's: {problems}", list(modules))
             }
             Answer::Explained { .. } | Answer::NoDiscrepancy | Answer::Unconfirmed { .. } => return None,
@@ -124,7 +132,7 @@ impl<'a> View<'a> {
     }
 
     pub fn failure(&self) -> Option<FailurePlace> {
-        let Answer::Failed(failure) = &self.answer else { return None };
+        let Answer::Failed(failure, _) = &self.answer else { return None };
         Some(match failure.clone() {
             // A gate's versions are the approved workflow and today's, whether or not the module has changed.
             Failure::Pair(PairFailure::Stopped(version, run)) if self.gate().is_some() => {
@@ -148,7 +156,7 @@ impl<'a> View<'a> {
             Answer::NoDiscrepancy => "no-discrepancy",
             Answer::Unconfirmed { .. } => "unconfirmed",
             Answer::Inconclusive { .. } => "inconclusive",
-            Answer::Failed(_) => "failed",
+            Answer::Failed(..) => "failed",
         };
         let modules = self.modules.iter().map(|(name, module)| {
             let status = json!({"status": self.status(name), "evidence": self.evidence(name)});

@@ -9,27 +9,28 @@ use crate::gate::regress::History;
 use crate::report::findings::rows::{self, KpiRow, TubeRow};
 use crate::report::findings::{checks, curves, kpis, modules, summary};
 use crate::report::json::{FORMAT, object, objects, word};
-use crate::report::wording::differ;
-use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, sentences};
+use crate::report::wording::{capitalised, differ};
+use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, scatter, sentences};
 use crate::words::{count, list};
 
 impl Report {
     pub fn of_acceptance(acceptance: &Acceptance) -> Result<Self, ReportError> {
         let comparisons = acceptance.pairs.iter().flat_map(|pair| &pair.result);
-        let (kpis, tubes) = rows::of(comparisons, &Answer::NoDiscrepancy, &[], &History::new());
+        let (kpis, tubes) = rows::of(comparisons, &Answer::NoDiscrepancy, &[], &acceptance.scatter, &History::new());
         let is_accepted = acceptance.is_accepted();
         let has_warnings = acceptance.checks.iter().any(|check| !check.passed());
         let page = Page {
             title: "Supplier acceptance".into(),
             subject: format!("{} in {}", acceptance.module, acceptance.workflow),
-            verdict: if is_accepted { "Accepted" } else { "Rejected" }.into(),
+            verdict: capitalised(verdict(acceptance)),
             tone: match (is_accepted, has_warnings) {
                 (true, false) => Tone::Good,
                 (true, true) => Tone::Caution,
+                (false, _) if acceptance.doubt.is_some() => Tone::Caution,
                 (false, _) => Tone::Bad,
             },
             headline: headline(acceptance),
-            summary: summary(acceptance),
+            summary: summary(acceptance, scatter::advice(&kpis, &tubes, acceptance.pairs.len() > 1)),
             warnings: sentences::warnings(&acceptance.warnings),
             sections: vec![
                 all_checks(acceptance),
@@ -45,6 +46,14 @@ impl Report {
     }
 }
 
+fn verdict(acceptance: &Acceptance) -> &'static str {
+    match acceptance.doubt {
+        Some(_) => "inconclusive",
+        None if acceptance.is_accepted() => "accepted",
+        None => "rejected",
+    }
+}
+
 fn json(acceptance: &Acceptance, kpis: &[KpiRow], tubes: &[TubeRow], warnings: &[String]) -> Value {
     let checks = acceptance.checks.iter().map(|check| {
         let (passed, detail, made) = (check.passed(), detail(check, acceptance), check.was_made());
@@ -52,7 +61,8 @@ fn json(acceptance: &Acceptance, kpis: &[KpiRow], tubes: &[TubeRow], warnings: &
     });
     let report = json!({
         "format": FORMAT,
-        "verdict": if acceptance.is_accepted() { "accepted" } else { "rejected" },
+        "verdict": verdict(acceptance),
+        "reason": acceptance.doubt.as_ref().map(sentences::reason),
         "checks": checks.collect::<Value>(),
         "skipped": acceptance.skipped,
         "kpis": objects(kpis),
@@ -78,7 +88,9 @@ fn headline(acceptance: &Acceptance) -> String {
     let (failed, unmade, warned) =
         (names(|check| check.rejects() && check.was_made()), names(Check::rejects), names(|check| !check.passed()));
     let checks = |names: Vec<String>| format!("the check{} {}", if names.len() == 1 { "" } else { "s" }, list(names));
-    let outcome = if !failed.is_empty() {
+    let outcome = if let Some(doubt) = &acceptance.doubt {
+        format!("neither accepted nor rejected: {}", sentences::reason(doubt))
+    } else if !failed.is_empty() {
         format!("rejected: it fails {}", checks(failed))
     } else if !unmade.is_empty() {
         format!("rejected: {} could not be made", checks(unmade))
@@ -99,7 +111,7 @@ fn result(check: &Check) -> Cell {
     }
 }
 
-fn summary(acceptance: &Acceptance) -> Vec<Block> {
+fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
     let mut blocks = Vec::new();
     let (mut faults, unmade): (Vec<&Check>, Vec<&Check>) =
         acceptance.checks.iter().filter(|check| !check.passed()).partition(|check| check.was_made());
@@ -110,6 +122,7 @@ fn summary(acceptance: &Acceptance) -> Vec<Block> {
     for alike in unmade.chunk_by(|one, other| detail(one, acceptance) == detail(other, acceptance)) {
         lines.push(format!("{}: {}.", list(alike.iter().map(|check| word(check.name))), detail(alike[0], acceptance)));
     }
+    lines.extend(advice);
     blocks.extend((!lines.is_empty()).then_some(Block::List(lines)));
 
     let passed: Vec<String> =
@@ -139,6 +152,7 @@ fn closed_loop(kpis: &[KpiRow], signals: &[TubeRow]) -> Section {
     }
     let remarks: Vec<String> = kpis.iter().flat_map(|kpi| kpis::remarks(kpi, several)).collect();
     section.blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
+    section.blocks.extend(kpis.iter().filter_map(|kpi| kpis::scatter_figure(kpi, several)).map(Block::from));
     if !signals.is_empty() {
         section.push(kpis::tubes(signals, several));
     }

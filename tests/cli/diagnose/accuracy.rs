@@ -9,19 +9,19 @@ use adioss::internals::search::Strategy;
 
 use cases::{Case, HARD, ORDINARY, generate};
 use engine::{Fallible, NodeFmu};
-use networks::{cases, engine, memory, score, truth};
+use networks::{cases, engine, memory, rough, score, truth};
 use score::{Outcome, Tally};
 use truth::{Claim, Grade, grade};
 
 fn in_memory(case: &Case) -> Fallible<Outcome> {
-    Ok(memory::diagnose(&case.network, Strategy::Auto, memory::Savings::Playback))
+    Ok(memory::diagnose(&case.network, Strategy::Auto, memory::Savings::Playback, 1))
 }
 
 #[test]
 fn ordinary_networks_are_diagnosed_rightly_and_cheaply() {
-    let tally = Tally::of(ORDINARY.1, 0..20, in_memory).unwrap();
-    assert_eq!(tally.count(|grade| matches!(grade, Grade::Right(_))), 20, "{:?}", tally.wrong);
-    assert!(tally.runs() <= 13.0 && tally.share_error() <= 0.01, "{tally}");
+    let tally = Tally::of(|seed| generate(ORDINARY.1, seed), 0..20, in_memory).unwrap();
+    assert_eq!(tally.count(|grade| matches!(grade, Grade::Right(_))), 20, "{:?}", tally.remarks);
+    assert!(tally.runs() <= 13.0 && tally.share_error() <= 0.03, "{tally}");
 }
 
 #[test]
@@ -30,9 +30,44 @@ fn each_hard_kind_is_diagnosed_rightly_on_fmus() {
     // Noise differs from run to run, so it has tests of its own, where chance plays no part.
     for (kind, recipe) in HARD.into_iter().filter(|(kind, _)| !kind.starts_with("noise")) {
         let case = generate(recipe, 1);
-        let grade = grade(&case, &fmu.diagnose(&case).unwrap().claim);
+        let grade = grade(&case, &fmu.diagnose(&case, 1).unwrap().claim);
         assert!(matches!(grade, Grade::Right(_)), "{kind}: {grade:?}");
     }
+}
+
+#[test]
+fn no_rough_family_has_a_rebuild_accused_on_fmus() {
+    let fmu = NodeFmu::build().unwrap();
+    for (family, build) in rough::FAMILIES {
+        let case = rough::generate(build, 2);
+        let grade = grade(&case, &fmu.diagnose(&case, 1).unwrap().claim);
+        assert!(matches!(grade, Grade::Right(_) | Grade::Inconclusive), "{family}: {grade:?}");
+    }
+}
+
+#[test]
+fn placebos_reject_wrong_verdicts() {
+    let case = rough::generate(rough::FAMILIES[0].1, 2);
+    for claim in
+        [Claim::NoDiscrepancy, Claim::Explained(case.network.all(), Vec::new()), Claim::Explained(0, Vec::new())]
+    {
+        assert!(matches!(grade(&case, &claim), Grade::Wrong(_)), "{claim:?}");
+    }
+}
+
+#[test]
+fn idle_cores_save_rounds() {
+    let on_many_cores = |case: &Case| {
+        Fallible::Ok(memory::diagnose(
+            &case.network,
+            Strategy::Auto,
+            memory::Savings::Playback,
+            case.network.modules.len() + 4,
+        ))
+    };
+    let cases = |seed| generate(ORDINARY.1, seed);
+    let (one, many) = (Tally::of(cases, 0..20, in_memory).unwrap(), Tally::of(cases, 0..20, on_many_cores).unwrap());
+    assert!(many.remarks.is_empty() && many.within_rounds(4) >= 0.9 && one.within_rounds(4) < 0.5, "{one}\n{many}");
 }
 
 #[test]

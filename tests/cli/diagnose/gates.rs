@@ -67,8 +67,8 @@ fn a_change_that_only_another_update_wakes_is_not_called_the_same() {
 fn no_discrepancy_has_no_culprits_even_where_updates_cancel() {
     let report = diagnose(&chain([&gain(2.0), &gain(0.5), &gain(1.0)]), "", 0);
     assert_eq!((report["verdict"].as_str(), names(&report["culprits"])), (Some("no-discrepancy"), vec![]));
-    assert_statuses(&report, &[("a", "harmless"), ("b", "harmless"), ("c", "same")]);
-    assert!(number(&report["cost"]["runs"]) < 3.0);
+    assert_statuses(&report, &[("a", "coupled"), ("b", "coupled"), ("c", "same")]);
+    assert_eq!(names(&report["modules"]["a"]["with"]), ["b"]);
     let unchanged = diagnose(&chain(["{fmu: gain.fmu}"; 3]), "", 0);
     assert_eq!((unchanged["verdict"].as_str(), number(&unchanged["cost"]["runs"])), (Some("no-discrepancy"), 1.0));
 }
@@ -155,7 +155,9 @@ fn the_summary_says_what_holds_only_of_updates_together() {
     let ran = ran.says(&["On its own, ", "stays within every tolerance", "All else", "the workflow's new settings"]);
     assert!(!ran.stdout.contains("supplier"), "no FMU has changed: {}", ran.stdout);
     let ran = chain([&gain(1.5), &gain(1.001), &gain(0.999)]).adioss("diagnose w.yaml").exits(0);
-    ran.says(&["within tolerance if shipped together: b and c"]);
+    ran.says(&["Different, but harmless: b and c"]);
+    let ran = chain([&gain(1.5), &gain(1.0001), &gain(0.9999)]).adioss("diagnose w.yaml --jobs 1").exits(0);
+    ran.says(&["they were only tried together: b and c"]);
 }
 
 #[test]

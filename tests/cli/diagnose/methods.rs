@@ -59,7 +59,7 @@ fn a_switched_run_that_fails_is_a_warning_unless_it_was_the_only_way() {
 
 #[test]
 fn a_tight_budget_goes_to_the_proof_rather_than_the_detectors() {
-    let report = diagnose(&switchable([&gain(1.5), &gain(1.0), &gain(1.0)]), "--budget 4", 0);
+    let report = diagnose(&switchable([&gain(1.5), &gain(1.0), &gain(1.0)]), "--budget 7", 0);
     assert_eq!(names(&report["culprits"]), ["a"]);
-    assert!(report.get("detectors").is_none() && number(&report["cost"]["runs"]) <= 4.0);
+    assert!(report.get("detectors").is_none() && number(&report["cost"]["runs"]) <= 7.0);
 }

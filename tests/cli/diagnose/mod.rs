@@ -6,6 +6,7 @@ mod coupling;
 mod failures;
 mod gates;
 mod methods;
+mod rough;
 mod vehicle;
 
 use std::collections::BTreeMap;
@@ -46,13 +47,15 @@ pub fn gain(gain: f64) -> String {
 /// The report, once it has been checked for what holds of every report.
 #[track_caller]
 fn diagnose(project: &Project, flags: &str, code: i32) -> Value {
-    let report = project.adioss(&format!("diagnose w.yaml --json {flags}")).exits(code).json();
+    // With idle cores a diagnosis makes other runs.
+    let jobs = if flags.contains("--jobs") { "" } else { "--jobs 2" };
+    let report = project.adioss(&format!("diagnose w.yaml --json {flags} {jobs}")).exits(code).json();
     assert_eq!(report, serde_json::from_str::<Value>(&project.read("adioss-out/report.json")).unwrap());
     let guilty: Vec<&str> =
         statuses(&report).into_iter().filter(|(_, status)| *status == "culprit").map(|(name, _)| name).collect();
-    if report["verdict"] == "explained" {
+    if report["verdict"] == "explained" || report["verdict"] == "failed" {
         assert_eq!(guilty, names(&report["culprits"]));
-        for kpi in report["kpis"].as_array().into_iter().flatten() {
+        for kpi in report["kpis"].as_array().into_iter().flatten().filter(|_| report["verdict"] == "explained") {
             let shares: f64 = kpi["shares"].as_object().unwrap().values().map(number).sum();
             let gap = number(&kpi["updated"]) - number(&kpi["reference"]);
             crate::support::assert_close(shares + number(&kpi["unexplained"]), gap, 1e-12);

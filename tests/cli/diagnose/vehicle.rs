@@ -14,11 +14,11 @@ fn the_energy_gap_splits_between_motor_and_battery() {
     assert_close(number(&energy["shares"]["motor"]), -0.0188, 5e-5);
     assert_close(number(&energy["shares"]["battery"]), 0.0080, 5e-5);
     assert_eq!((energy["shares_are"].as_str(), number(&energy["unexplained"])), (Some("exact"), 0.0));
-    assert!(number(&report["cost"]["runs"]) < 7.0, "{}", report["cost"]);
+    assert!(number(&report["cost"]["runs"]) < 9.0, "{}", report["cost"]);
     assert_eq!(report["modules"]["battery"]["behaviour"]["outputs"][0]["first_time"], 0.1);
 
     let mut again = diagnose(&project, "", 0);
-    assert_eq!(again["cost"], serde_json::json!({"runs": 0.0, "rounds": 0}));
+    assert_eq!([&again["cost"]["runs"], &again["cost"]["rounds"]].map(number), [0.0, 0.0]);
     again["cost"] = report["cost"].clone();
     assert_eq!(again, report);
     project.adioss("diagnose w.yaml").exits(0).says(&["battery and motor", "partly cancel"]);

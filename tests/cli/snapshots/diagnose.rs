@@ -53,7 +53,7 @@ fn inconclusive() {
     snapshot("suspects_fail_the_proof", &project, "diagnose w.yaml --method one-at-a-time");
     let project = switchable([&gain(1.5), &gain(1.0), &gain(1.0)]);
     snapshot("detectors_over_budget", &project, "diagnose w.yaml --method nodyn --budget 2");
-    snapshot("detectors_left_out", project.seal(), "diagnose w.yaml --budget 2");
+    snapshot("detectors_left_out", project.seal(), "diagnose w.yaml --budget 5");
 }
 
 #[test]

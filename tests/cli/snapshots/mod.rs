@@ -8,7 +8,10 @@ use serde_json::Value;
 use crate::support::Project;
 
 /// What depends on the machine, the compiler or the moment.
-const VARYING: [(&str, &str); 6] = [
+const VARYING: [(&str, &str); 9] = [
+    (r"(Cost: .* (?:in|and)) [\d.e-]+ (?:s|min)\.", "$1 [time]."),
+    (r#""seconds": [\d.e-]+"#, "\"seconds\": [time]"),
+    (r"A run of W0 takes .*", "[expected time]"),
     (r"\b[0-9a-f]{64}\b", "[hash]"),
     (r"\d{4}-\d\d-\d\dT[\d:]{8}Z", "[date]"),
     (r"binaries/[\w-]+/probe\.\w+", "[library]"),
@@ -30,7 +33,9 @@ fn snapshot(name: &str, project: &Project, command: &str) {
 #[track_caller]
 fn snapshot_without(patterns: &[(&str, &str)], name: &str, project: &Project, command: &str) {
     _ = std::fs::remove_file(project.path("adioss-out/report.json"));
-    let ran = project.adioss(command);
+    // With idle cores a diagnosis makes other runs.
+    let is_parallel = ["diagnose", "regress", "accept"].iter().any(|name| command.starts_with(name));
+    let ran = project.adioss(&format!("{command}{}", if is_parallel { " --jobs 2" } else { "" }));
     let mut text = format!("$ adioss {command}\n{}{}[exit {}]\n", ran.stderr, ran.stdout, ran.code);
     if let Ok(json) = std::fs::read(project.path("adioss-out/report.json")) {
         let mut report: Value = serde_json::from_slice(&json).unwrap();

@@ -1,0 +1,117 @@
+//! Judges a verdict on a system that switches, by brute force under placebos that rebuild every module afresh.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::network::{Bits, Network, Recording};
+use super::rough::drift;
+use super::truth::{Claim, Grade};
+
+const PLACEBOS: u64 = 12;
+/// In tolerances. Below this scatter there is no excuse for an inconclusive verdict.
+const CALM: f64 = 0.2;
+
+/// `real` are the modules that have really changed.
+pub fn grade(network: &Network, real: Bits, claim: &Claim) -> Grade {
+    let truth = Truth::of(network, real);
+    let members = |bits: Bits| (0..network.modules.len()).map(|at| 1 << at).filter(move |bit| bits & bit != 0);
+    match *claim {
+        Claim::Inconclusive(0) if truth.scatter.iter().all(|scatter| *scatter < CALM) => Grade::InconclusiveThoughCalm,
+        Claim::Inconclusive(0) => Grade::Inconclusive,
+        Claim::Inconclusive(named) => Grade::Wrong(format!("called {named:b} noisy")),
+        Claim::NoDiscrepancy => match truth.changes(network, &truth.reference, network.all()) {
+            changes if changes.iter().any(|change| change.abs() > 1.0) => Grade::Wrong("missed the gap".into()),
+            _ => Grade::Right(None),
+        },
+        Claim::Explained(culprits, _) => {
+            if let Some(rebuild) = members(culprits & !real).find(|&rebuild| !truth.is_consistent(rebuild, real)) {
+                return Grade::Wrong(format!("accused the rebuild of module {}", rebuild.ilog2()));
+            }
+            match members(real & !culprits).find_map(|update| Some((update, truth.guilt(update, real)?))) {
+                Some((update, why)) => Grade::Wrong(format!("missed module {}, {why}", update.ilog2())),
+                None => Grade::Right(None),
+            }
+        }
+    }
+}
+
+struct Truth {
+    reference: Recording,
+    limits: Vec<f64>,
+    /// Each with its own W0.
+    placebos: Vec<(Network, Recording)>,
+    /// For each KPI and tube: how far the placebos move the mixes of the real updates, as a root mean square in tolerances.
+    scatter: Vec<f64>,
+}
+
+impl Truth {
+    fn of(network: &Network, real: Bits) -> Self {
+        let reference = network.run(0, 0).unwrap_or_default();
+        let placebo = |seed| {
+            let (mut placebo, mut random) = (network.clone(), ChaCha8Rng::seed_from_u64(seed));
+            for module in &mut placebo.modules {
+                let is_reseeded = module.versions[0].seed != module.versions[1].seed;
+                let (drift, seeds) = (drift(&mut random), f64::from(random.random_range(1..1000) * 2000));
+                for node in &mut module.versions {
+                    (node.drift, node.seed) = (node.drift + drift, node.seed + if is_reseeded { seeds } else { 0.0 });
+                }
+            }
+            let reference = placebo.run(0, 0).unwrap_or_default();
+            (placebo, reference)
+        };
+        let placebos = (0..PLACEBOS).map(placebo).collect();
+        let mut truth = Self { limits: network.limits(&reference), reference, placebos, scatter: Vec::new() };
+        let mut moves = Vec::new();
+        for mix in (0..=real).filter(|mix| mix & !real == 0) {
+            let plain = network.run(0, mix).unwrap_or_default();
+            moves.extend(truth.placebos.iter().map(|(placebo, _)| truth.changes(placebo, &plain, mix)));
+        }
+        truth.scatter = (0..moves[0].len()).map(|at| mean(moves.iter().map(|each| each[at].powi(2))).sqrt()).collect();
+        truth
+    }
+
+    /// How far `mix` lies from the run `from`, in tolerances.
+    fn changes(&self, network: &Network, from: &Recording, mix: Bits) -> Vec<f64> {
+        network.changes(from, &network.run(0, mix).unwrap_or_default(), &self.limits)
+    }
+
+    /// Under each placebo, the Shapley values of `update` among `others`.
+    fn shapley(&self, update: Bits, others: Bits) -> Vec<Vec<f64>> {
+        let factorial = |n: u32| (1..=n).map(f64::from).product::<f64>();
+        let under = |(placebo, reference): &(Network, Recording)| {
+            let mut values = vec![0.0; self.scatter.len()];
+            for mix in (0..=others).filter(|mix| mix & !others == 0) {
+                let (size, count) = (mix.count_ones(), others.count_ones());
+                let weight = factorial(size) * factorial(count - size) / factorial(count + 1);
+                let [without, with] = [mix, mix | update].map(|mix| self.changes(placebo, reference, mix));
+                values.iter_mut().enumerate().for_each(|(at, value)| *value += weight * (with[at] - without[at]));
+            }
+            values
+        };
+        self.placebos.iter().map(under).collect()
+    }
+
+    /// Why a verdict has to name `update`, if it does.
+    fn guilt(&self, update: Bits, real: Bits) -> Option<String> {
+        let values = self.shapley(update, real & !update);
+        self.scatter.iter().enumerate().find_map(|(at, scatter)| {
+            let share = mean(values.iter().map(|each| each[at])).abs();
+            (share > (3.0 * scatter).max(2.0))
+                .then(|| format!("with a share of {share:.1} at a scatter of {scatter:.1}"))
+        })
+    }
+
+    /// Whether a rebuild moves a KPI by about the same amount under every placebo.
+    fn is_consistent(&self, rebuild: Bits, real: Bits) -> bool {
+        let values = self.shapley(rebuild, real);
+        (0..self.limits.len()).any(|at| {
+            let share = mean(values.iter().map(|each| each[at]));
+            share.abs() > (3.0 * mean(values.iter().map(|each| (each[at] - share).powi(2))).sqrt()).max(0.1)
+        })
+    }
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    values.sum::<f64>() / count
+}

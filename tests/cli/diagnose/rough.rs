@@ -1,0 +1,143 @@
+//! Rebuilds in a system that switches, the scatter, and requirements.
+
+use super::{assert_statuses, chain, diagnose, gain, names, number, project};
+use crate::probe::{Fault, Probe};
+use crate::support::{Project, assert_close};
+
+/// The sensor reads a hair below the relay's threshold, and its rebuild a hair above. The KPI is the heater's 10, plus
+/// 1 while the relay is on.
+fn knife_edge(heater: f64) -> Project {
+    let project = project(&format!(
+        "modules:
+  sensor: {{fmu: gain.fmu, parameters: {{offset: 0.499999999}}, update: {{parameters: {{offset: 0.500000001}}}}}}
+  relay: {{fmu: relay.fmu}}
+  heater: {{fmu: gain.fmu, parameters: {{offset: 10}}, update: {{parameters: {{offset: {heater}}}}}}}
+connections: [sensor.y -> relay.u]
+kpis:
+  heat: {{value: final(relay.y + heater.y), tolerance: 0.01}}
+"
+    ));
+    Probe::relay().model_exchange().write(project.path("relay.fmu"));
+    project
+}
+
+#[test]
+fn a_rebuild_that_flips_a_switch_is_not_accused_on_any_number_of_cores() {
+    for jobs in ["--jobs 1", "--jobs 8"] {
+        let report = diagnose(&knife_edge(15.0), jobs, 0);
+        assert_statuses(&report, &[("heater", "culprit"), ("sensor", "within-scatter")]);
+        let heat = &report["kpis"][0];
+        assert_eq!([&heat["shares"]["heater"], &heat["scatter"], &heat["unexplained"]].map(number), [5.0, 1.0, 1.0]);
+    }
+}
+
+#[test]
+fn without_a_real_change_the_tolerance_is_called_too_tight() {
+    let project = knife_edge(10.0);
+    let report = diagnose(&project, "", 4);
+    assert_statuses(&report, &[("sensor", "within-scatter")]);
+    assert_eq!(number(&report["kpis"][0]["proposed_tolerance"]), 2.0);
+    project.adioss("diagnose w.yaml").exits(4).says(&["below the system's scatter", "A tolerance of 2 would do"]);
+    project.edit("w.yaml", "tolerance: 0.01", "tolerance: 2");
+    assert_eq!(diagnose(&project, "", 0)["verdict"], "no-discrepancy");
+}
+
+#[test]
+fn a_real_change_is_not_accused_of_less_than_the_scatter() {
+    let project = knife_edge(10.2);
+    assert_statuses(&diagnose(&project, "", 4), &[("heater", "within-scatter")]);
+}
+
+#[test]
+fn a_tiny_update_is_accused_when_its_effect_follows_the_dose() {
+    let project = project(
+        "modules:
+  supply: {fmu: gain.fmu, parameters: {offset: 1000.5}, update: {parameters: {offset: 1000.52}}}
+  balance: {fmu: gain.fmu, parameters: {offset: -1000}}
+connections: [supply.y -> balance.u]
+kpis:
+  surplus: {value: final(balance.y), tolerance: 0.1%}
+",
+    );
+    assert_eq!(names(&diagnose(&project, "", 0)["culprits"]), ["supply"]);
+    let without_blends = diagnose(project.edit("w.yaml", "supply: {", "supply: {seats: 1, "), "", 0);
+    assert_eq!(names(&without_blends["culprits"]), ["supply"]);
+    project.edit("w.yaml", "seats: 1, ", "");
+    // Amplified, the surplus leaves the range in which this KPI has a value.
+    project.edit("w.yaml", "final(balance.y)", "sqrt(0.6 - final(balance.y))");
+    assert_eq!(names(&diagnose(&project, "", 0)["culprits"]), ["supply"]);
+}
+
+#[test]
+fn with_one_seat_the_dithered_runs_decide() {
+    let project = knife_edge(15.0);
+    project.edit("w.yaml", "sensor: {fmu: gain.fmu,", "sensor: {fmu: gain.fmu, seats: 1,");
+    assert_statuses(&diagnose(&project, "", 0), &[("heater", "culprit"), ("sensor", "within-scatter")]);
+}
+
+#[test]
+fn scatter_tells_a_switch_from_a_smooth_response() {
+    let project = knife_edge(10.0);
+    let report = project.adioss("scatter w.yaml --json").exits(0).json();
+    assert_eq!([&report["kpis"][0]["scatter"], &report["kpis"][0]["proposed_tolerance"]].map(number), [1.0, 2.0]);
+    project.edit("w.yaml", "relay: {fmu: relay.fmu}", "relay: {fmu: gain.fmu, parameters: {gain: 1000}}");
+    let smooth = &project.adioss("scatter w.yaml --json").exits(0).json()["kpis"][0];
+    assert!(number(&smooth["scatter"]) < 1e-9 && smooth.get("proposed_tolerance").is_none(), "{smooth}");
+}
+
+#[test]
+fn the_gates_blame_nobody_for_a_rebuild() {
+    let project = knife_edge(10.0);
+    project.edit(
+        "w.yaml",
+        "parameters: {offset: 0.499999999}, update: {parameters: {offset: 0.500000001}}",
+        "parameters: {u: 0.499999999}",
+    );
+    project.edit("w.yaml", "sensor: {fmu: gain.fmu", "sensor: {fmu: sensor.fmu");
+    Probe::gain().write(project.path("sensor.fmu"));
+    project.adioss("baseline w.yaml").exits(0);
+    Probe::gain().hidden_gain(1.0 + 1e-7).write(project.path("rebuilt.fmu"));
+    let report = project.adioss("accept w.yaml --module sensor --candidate rebuilt.fmu --json").exits(4).json();
+    assert!(report["verdict"] == "inconclusive" && report.get("bundle").is_none(), "{report:#}");
+
+    Probe::gain().hidden_gain(1.0 + 1e-7).write(project.path("sensor.fmu"));
+    let report = project.adioss("regress w.yaml --json").exits(1).json();
+    assert_eq!([&report["verdict"], &report["modules"]["sensor"]["status"]], ["inconclusive", "within-scatter"]);
+}
+
+#[test]
+fn the_updates_that_make_w1_fail_are_named_and_not_the_module_that_stops() {
+    // The last module overflows only if both others are updated.
+    let project = chain([&gain(1e200), &gain(1e100), &gain(1.000_000_1e10)]);
+    project.edit("w.yaml", "c: {fmu: gain.fmu,", "c: {fmu: gain.fmu, parameters: {gain: 1e10},");
+    let report = diagnose(&project, "", 3);
+    assert_eq!((names(&report["culprits"]), &report["failure"]["module"]), (vec!["a", "b"], &"c".into()));
+    project.adioss("diagnose w.yaml").exits(3).says(&["because of the updates of a and b", "c only stops"]);
+    assert!(names(&diagnose(&project, "--budget 2 --store other", 3)["culprits"]).is_empty());
+}
+
+#[test]
+fn a_failure_that_another_hides_is_found_too() {
+    let project = chain(["{fmu: early.fmu}", &gain(1.1), "{fmu: late.fmu}"]);
+    Probe::gain().inputs(3).fault(Fault::Error, 0.5).write(project.path("early.fmu"));
+    Probe::gain().inputs(3).fault(Fault::Error, 1.5).write(project.path("late.fmu"));
+    assert_eq!(names(&diagnose(&project, "", 3)["culprits"]), ["a", "c"]);
+}
+
+#[test]
+fn a_broken_requirement_is_explained_like_a_moved_kpi() {
+    let project = chain([&gain(0.999), &gain(1.008), &gain(1.001)]);
+    project.edit("w.yaml", "tolerance: 0.01", "tolerance: 0.01, max: 1.004");
+    let report = diagnose(&project, "", 0);
+    assert_eq!(names(&report["culprits"]), ["b"]);
+    assert_close(number(&report["kpis"][0]["shares"]["b"]), 0.008, 1e-12);
+    // One that W0 breaks too is nobody's doing.
+    assert_eq!(diagnose(project.edit("w.yaml", "max: 1.004", "max: 0.9"), "", 0)["verdict"], "no-discrepancy");
+}
+
+#[test]
+fn a_change_that_no_scenario_reaches_is_called_unexercised() {
+    let project = chain([&gain(1.5), "{fmu: above.fmu}", &gain(1.0)]);
+    Probe::gain().inputs(3).hidden_gain(2.0).only_above(100.0).write(project.path("above.fmu"));
+    project.adioss("diagnose w.yaml").exits(0).says(&["no scenario exercised the change: b."]);
+}
