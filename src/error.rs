@@ -49,7 +49,7 @@ impl StudyError {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::Failed(_) => ErrorKind::Simulation,
-            Self::Campaign(CampaignError::OverLimit | CampaignError::Seats { .. }) => ErrorKind::Inconclusive,
+            Self::Campaign(CampaignError::OverLimit) => ErrorKind::Inconclusive,
             _ if self.is_machine_fault() || self.is_interrupt() => ErrorKind::Inconclusive,
             Self::Clock(_) | Self::Control(_) | Self::Stored(_) => ErrorKind::Inconclusive,
             _ => ErrorKind::Input,

@@ -33,13 +33,13 @@ enum Mode { INSTANTIATED, CONFIGURATION, INITIALIZATION, EVENT, RUNNING, TERMINA
 /* Value references. STATE + i has the derivative RATE + i. A typed input at TYPED + i comes out at TYPED + TYPES + i. */
 enum Reference {
     U, U2, U3, Y, GAIN, OFFSET, TAU, X0, TIME, STARTED, COUNT, PROCESS, STATE, RATE = STATE + 3, INDICATOR = RATE + 3,
-    TYPED = 20, TYPES = 20, SIZE = 80, VECTOR_IN, VECTOR_OUT, MATRIX, MATRIX_OUT
+    TYPED = 20, TYPES = 20, SIZE = 80, VECTOR_IN, VECTOR_OUT, MATRIX, MATRIX_OUT, SPARE = 1000, SPARES = 200
 };
 
 typedef struct { unsigned char bytes[64]; size_t size; } Slot;
 
 typedef struct {
-    double real[TYPED], vector_in[8], vector_out[8], matrix[6], memory, next_tick;
+    double real[TYPED], vector_in[8], vector_out[8], matrix[6], spare[SPARES], memory, next_tick;
     Slot slots[3 * TYPES];
     uint64_t size;
     const void *owner;
@@ -107,10 +107,17 @@ static double outside_gain(const Probe *p) {
     return read_text(path, text, sizeof text) ? atof(text) : NAN;
 }
 
+/* A gain from many parameters, of which one matters. */
+static double spare_gain(const Probe *p) {
+    double gain = 1;
+    if (setting(p, "spare")) for (int i = 0; i < SPARES; i++) gain += p->now.spare[i] * (i == 137 ? 1 : 1e-6);
+    return gain;
+}
+
 static double drive(const Probe *p) {
     const double *r = p->now.real, sum = pow(r[U] + r[U2] + r[U3], number(p, "power", 1));
     const bool changed = r[TIME] >= number(p, "changed_from", -INFINITY) - 1e-9 && !(sum <= number(p, "changed_above", NAN));
-    return (changed ? HIDDEN_GAIN : 1.0) * bundled_gain() * outside_gain(p) * r[GAIN] * sum + r[OFFSET];
+    return (changed ? HIDDEN_GAIN : 1.0) * bundled_gain() * outside_gain(p) * spare_gain(p) * r[GAIN] * sum + r[OFFSET];
 }
 
 static void compute_rates(Probe *p) {
@@ -217,6 +224,7 @@ static int do_step(Probe *p, double from, double length, double *reached, bool *
 
 static void reset_parameters(Probe *p) {
     p->now.real[GAIN] = number(p, "gain", 1), p->now.real[OFFSET] = number(p, "offset", 0);
+    if (setting(p, "spare")) for (int i = 0; i < SPARES; i++) p->now.spare[i] = number(p, "spare", 0);
     p->now.real[TAU] = number(p, "tau", 1), p->now.real[X0] = number(p, "x0", 0);
 }
 
@@ -287,6 +295,7 @@ static int change_mode(Probe *p, enum Mode from, enum Mode to) {
 }
 
 static double *reals(Probe *p, unsigned reference, size_t *count) {
+    if (reference >= SPARE) return *count = 1, p->now.spare + reference - SPARE;
     *count = reference < TYPED ? 1 : reference >= MATRIX ? 6 : p->now.size;
     if (reference < TYPED) return p->now.real + reference;
     return reference == VECTOR_IN ? p->now.vector_in : reference == VECTOR_OUT ? p->now.vector_out : p->now.matrix;

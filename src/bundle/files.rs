@@ -8,6 +8,8 @@ use crate::fmu::FmuError;
 pub const FOLDER: &str = "bundles";
 pub const README: &str = "README.txt";
 pub const WORKFLOW: &str = "workflow.yaml";
+/// Runs the updated version alone, in a bundle that lacks the other.
+pub const UPDATED_WORKFLOW: &str = "updated.yaml";
 pub const INPUTS: &str = "inputs.csv";
 /// Of the reference version, then of the updated one.
 pub const FMUS: [&str; 2] = ["reference.fmu", "updated.fmu"];

@@ -17,8 +17,8 @@ use crate::escape::file_safe;
 use crate::findings::{Diagnosis, Warning};
 use crate::os::{self, paths::is_within};
 use crate::table;
-use crate::workflow::{Document, Workflow, named_files};
-use files::{BundleError, DATA, FMUS, FOLDER, INPUTS, OUTPUTS, README, WORKFLOW};
+use crate::workflow::{Document, Version, Workflow, named_files};
+use files::{BundleError, DATA, FMUS, FOLDER, INPUTS, OUTPUTS, README, UPDATED_WORKFLOW, WORKFLOW};
 
 /// Writes a bundle for each proven culprit, and notes it in the answer. A mere suspect gets none.
 pub fn for_culprits(
@@ -93,7 +93,7 @@ pub fn remove_earlier(out: &Path, inputs: &[PathBuf]) -> bool {
 
 /// Removes a bundle's own files, and leaves whatever a user has added.
 fn remove(folder: &Path) {
-    for file in [WORKFLOW, INPUTS, README].iter().chain(&FMUS).chain(&OUTPUTS) {
+    for file in [WORKFLOW, UPDATED_WORKFLOW, INPUTS, README].iter().chain(&FMUS).chain(&OUTPUTS) {
         _ = fs::remove_file(folder.join(file));
     }
     DATA.iter().for_each(|data| _ = fs::remove_dir_all(folder.join(data)));
@@ -112,14 +112,24 @@ fn write_inputs<'a>(
     fs::create_dir_all(folder)?;
     os::files::replace(&folder.join(WORKFLOW), serde_saphyr::to_string(&draft.document)?)?;
     table::write(&folder.join(INPUTS), &draft.inputs).map_err(StudyError::from)?;
-    for ((version, fmu), data) in draft.module.pair().into_iter().zip(FMUS).zip(DATA) {
+    let is_withheld = draft.withholds_reference();
+    if is_withheld {
+        os::files::replace(&folder.join(UPDATED_WORKFLOW), serde_saphyr::to_string(&draft.updated_document)?)?;
+    }
+    for ((version, fmu), data) in draft.module.pair().into_iter().zip(FMUS).zip(DATA).skip(is_withheld.into()) {
         version.source.copy_to(&folder.join(fmu))?;
         version.needs.files.iter().try_for_each(|(name, file)| file.copy_to(&folder.join(data).join(name)))?;
     }
     // Load the written files, as the supplier will, who has an environment of its own.
-    let needs = &draft.module.reference.needs;
+    let Version { source, needs, .. } = &draft.module.reference;
+    let whole = |path: &Path| std::path::absolute(path).unwrap_or_default().to_string_lossy().into_owned();
     let supply = |document: &mut Document| {
         for entry in document.modules.values_mut() {
+            if is_withheld {
+                entry.fmu = whole(source.path());
+                entry.files.0 =
+                    needs.files.iter().map(|(name, file)| (name.clone(), Some(whole(&file.path)))).collect();
+            }
             (entry.env, entry.seats, entry.sealed) =
                 (needs.env.0.clone().into_iter().collect(), needs.seats, needs.sealed);
         }
@@ -138,5 +148,5 @@ fn write_outputs(
     for (file, table) in OUTPUTS.iter().zip(&outputs.tables) {
         table::write(&folder.join(file), table).map_err(StudyError::from)?;
     }
-    Ok(os::files::replace(&folder.join(README), readme::text(draft.module, &draft.inputs, &outputs))?)
+    Ok(os::files::replace(&folder.join(README), readme::text(draft, &outputs))?)
 }

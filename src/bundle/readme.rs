@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::files::{DATA, FMUS, INPUTS, OUTPUTS, README, WORKFLOW};
+use super::files::{DATA, FMUS, INPUTS, OUTPUTS, README, UPDATED_WORKFLOW, WORKFLOW};
 use super::outputs::Outputs;
+use super::workflow::Draft;
 use crate::fmu;
-use crate::table::Table;
 use crate::words;
 use crate::workflow::{Module, Scale, Side};
 
@@ -16,7 +16,8 @@ pub fn is_bundle(folder: &Path) -> bool {
     std::fs::read_to_string(folder.join(README)).is_ok_and(|text| text.starts_with(TITLE))
 }
 
-pub fn text(module: &Module, inputs: &Table, outputs: &Outputs) -> String {
+pub fn text(draft: &Draft, outputs: &Outputs) -> String {
+    let Draft { module, inputs, .. } = draft;
     let ([reference, updated], [expected, actual]) = (FMUS, OUTPUTS);
     let [old, new] = module.pair().map(|version| version.source.digest());
     let (name, findings) = (&module.name, findings(module, outputs).join("\n  "));
@@ -25,7 +26,18 @@ pub fn text(module: &Module, inputs: &Table, outputs: &Outputs) -> String {
     let tolerance = if is_converted { "1e-9+1e-9%" } else { "0" };
     let units = [inputs, &outputs.tables[0]].into_iter().flat_map(|table| table.columns.iter().skip(1));
     let units = units.filter_map(|column| Some(format!("\n  {}: {}", column.name(), column.header.unit.as_ref()?)));
-    let (units, needs): (String, _) = (units.collect(), needs(module));
+    let (units, needs): (String, _) = (units.collect(), needs(draft));
+    let (withheld, commands) = match draft.withholds_reference() {
+        true => (
+            format!(
+                "; it has another author, and is not included\n  {UPDATED_WORKFLOW}    the new version alone, which runs without it"
+            ),
+            format!("adioss run {UPDATED_WORKFLOW}"),
+        ),
+        false => {
+            (String::new(), format!("adioss run {WORKFLOW} -o reference-run.csv\n  adioss run {WORKFLOW} --update all"))
+        }
+    };
     format!(
         "{TITLE}
 
@@ -35,7 +47,7 @@ Two versions of the module {name} were given the same inputs, recorded in a whol
 
 Files
 
-  {reference}   the version in use, BLAKE3 {old}
+  {reference}   the version in use, BLAKE3 {old}{withheld}
   {updated}     the new version, BLAKE3 {new}
   {WORKFLOW}   the parameters and the step
   {INPUTS}      a row is set before the step that starts at its time, and is held during that step
@@ -45,8 +57,7 @@ Files
 To reproduce it, run this in this folder. The last command fails for as long as the versions differ, so it also tests
 a mended FMU that is saved as {updated}.
 
-  adioss run {WORKFLOW} -o reference-run.csv
-  adioss run {WORKFLOW} --update all -o updated-run.csv
+  {commands} -o updated-run.csv
   adioss compare {expected} updated-run.csv --tolerance {tolerance}
 
 adioss is a command-line program under the MIT licence, which the sender can pass on. Any other FMI tool will do too:
@@ -60,9 +71,15 @@ Units
 }
 
 /// What each version needs beside its FMU.
-fn needs(module: &Module) -> String {
-    let with_files =
-        module.pair().into_iter().zip(DATA).zip(FMUS).filter(|((version, _), _)| !version.needs.files.is_empty());
+fn needs(draft: &Draft) -> String {
+    let module = draft.module;
+    let with_files = module
+        .pair()
+        .into_iter()
+        .zip(DATA)
+        .zip(FMUS)
+        .skip(draft.withholds_reference().into())
+        .filter(|((version, _), _)| !version.needs.files.is_empty());
     let mut text: String =
         with_files.map(|((_, data), fmu)| format!("  {data:<15} what {fmu} finds in its working folder\n")).collect();
     let env = &module.reference.needs.env.0;
@@ -79,6 +96,10 @@ fn findings(module: &Module, outputs: &Outputs) -> Vec<String> {
     let (failure, differing) = (outputs.failure.iter(), &outputs.differing);
     let mut lines: Vec<String> =
         failure.map(|failure| format!("At {} s the new version {}.", failure.time, failure.cause)).collect();
+    let parting = differing.iter().map(|divergence| divergence.first_time).reduce(f64::min);
+    lines.extend(parting.map(|time| {
+        format!("The versions part at {time} s. To see that, a run can stop there: set `stop` in the workflow.")
+    }));
     lines.extend(differing.iter().take(LISTED).map(|divergence| format!("{divergence}.")));
     if differing.len() > LISTED {
         lines.push(format!("So do {}.", words::count(differing.len() - LISTED, "more output")));

@@ -15,6 +15,8 @@ type Parameters = Vec<(String, Value)>;
 pub struct Draft<'a> {
     pub module: &'a Module,
     pub document: Json,
+    /// With the updated version alone.
+    pub updated_document: Json,
     pub inputs: Table,
     /// Of each version, with the scenario's.
     parameters: [Parameters; 2],
@@ -41,10 +43,11 @@ impl<'a> Draft<'a> {
         let (inputs, columns) = table(&feeds, replay)?;
 
         let mut rename = new.rename.clone();
-        let (mut connections, mut brought) = (Vec::new(), Vec::new());
+        let (mut connections, mut brought, mut own) = (Vec::new(), Vec::new(), Vec::new());
         for (feed, column) in feeds.iter().zip(columns) {
             let connection = |port: &Port| format!("{}{column} -> {}.{}", crate::table::INPUTS, module.name, port.name);
             connections.extend(feed.old.map(connection));
+            own.extend(feed.new.map(connection));
             brought.extend(feed.new.filter(|_| feed.old.is_none()).map(connection));
             rename.extend(feed.old.filter(|_| feed.new.is_none()).map(|port| (port.name.clone(), None)));
         }
@@ -79,7 +82,22 @@ impl<'a> Draft<'a> {
             "modules": {&module.name: without_empty(entry)},
             "connections": connections,
             "scenarios": {"recorded": {"inputs": INPUTS}},
-            "signals": numeric.map(|output| (output.column.clone(), json!({"tolerance": 0}))).collect::<Map<_, _>>(),
+            "signals": numeric.map(|output| (format!("{}.{}", module.name, output.port.name), json!({"tolerance": 0}))).collect::<Map<_, _>>(),
+        }));
+        let alone = json!({
+            "fmu": FMUS[1],
+            "files": files(new, DATA[1]),
+            "parameters": parameters[1].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
+            "step": new.step,
+            "interface": new.interface,
+            "solver": (new.solver != Solver::default()).then_some(new.solver),
+        });
+        let updated_document = without_empty(json!({
+            "format": FORMAT,
+            "time": document["time"],
+            "modules": {&module.name: without_empty(alone)},
+            "connections": own,
+            "scenarios": document["scenarios"],
         }));
 
         let feeds_itself = [old, new]
@@ -88,7 +106,16 @@ impl<'a> Draft<'a> {
             .any(|input| split_name(&input.source).is_some_and(|(source, _)| source == module.name));
         let is_alike = |feed: &Feed| feed.old.zip(feed.new).is_some_and(|(old, new)| old.unit == new.unit);
         let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && replay.outcome.run.slots().len() == 1;
-        Ok(Self { module, document, inputs, parameters, has_same_inputs })
+        Ok(Self { module, document, updated_document, inputs, parameters, has_same_inputs })
+    }
+
+    /// Whether the two FMUs name different authors. The reference is then not for the update's supplier to see.
+    pub fn withholds_reference(&self) -> bool {
+        let [old, new] = self
+            .module
+            .pair()
+            .map(|version| version.source.description().author.as_deref().map(|name| folded(name.trim())));
+        old.zip(new).is_some_and(|(old, new)| old != new)
     }
 
     /// Whether the workflow that was read back sets both versions up as the replay did.

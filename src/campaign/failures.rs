@@ -13,7 +13,8 @@ const PATIENCE: Duration = Duration::from_secs(15);
 /// How often a run is tried before its failures are taken for the machine's, refusals aside.
 const MOST_TRIES: usize = 4;
 /// In a line of the log that speaks of a licence, these say that there is none to be had.
-const DENIALS: [&str; 9] = ["fail", "error", "unable", "denied", "expired", "exceed", "not ", "no ", "unavailable"];
+const DENIALS: &str = "fail,error,unable,denied,expired,exceed,reached,in use,invalid,lost,missing,unavailable,not available,\
+                       not found,not valid,cannot,could not,no licen,no valid,no such,no free,no more";
 
 /// A run that has failed, and has not been settled.
 struct Doubted {
@@ -110,7 +111,7 @@ impl Doubted {
             Box::new(Failure::new(run, Fault { cause, ..fault.clone() }, log.clone()))
         };
         self.failure = Some(Failure::new(run, fault.clone(), log.clone()));
-        if fault.kind == FaultKind::Refused || lacks_licence(log) {
+        if fault.kind == FaultKind::Refused || fault.kind != FaultKind::Result && lacks_licence(log) {
             return match (together, self.waited < patience) {
                 (2.., _) => Ok(Some(Next::MakeRoom)),
                 (_, true) => {
@@ -140,5 +141,5 @@ impl Doubted {
 
 fn lacks_licence(log: &[String]) -> bool {
     let mut lines = log.iter().map(|line| line.to_lowercase());
-    lines.any(|line| line.contains("licen") && DENIALS.iter().any(|denial| line.contains(denial)))
+    lines.any(|line| line.contains("licen") && DENIALS.split(',').any(|denial| line.contains(denial)))
 }

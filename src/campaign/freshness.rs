@@ -4,22 +4,29 @@
 //! its stamp shows that it was made when those gave the same tables, and after its modules were last found stale.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
-use super::job::{Ending, Job};
+use super::job::{Ending, Job, Note};
 use super::{Campaign, CampaignError, Outcome, State};
 use crate::digest::Digest;
-use crate::engine::Run;
+use crate::engine::{InstanceSlot, Run};
 use crate::words;
 
-/// By scenario and key, the checksums of the runs that this command has checked. One that failed has none.
-pub(super) type Checked = BTreeMap<(String, Digest), Option<u64>>;
+/// By scenario and key, the notes of the runs that this command has checked. One that failed has none.
+pub(super) type Checked = BTreeMap<(String, Digest), Option<Note>>;
 
 impl Campaign {
     /// Like [`Campaign::run`], but simulates the unsealed modules of a stored run again, and drops what is stale.
     pub fn run_checked(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
-        let mut state = self.state();
+        self.run_checked_beside(runs, &[])
+    }
+
+    /// If none of `runs` is stored, `others` go out in the same round. They hold for as long as those do.
+    pub fn run_checked_beside(&self, runs: &[Run], others: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
+        let (mut state, round) = (self.state(), Digest::of_bytes(&RandomState::new().hash_one(()).to_le_bytes()));
         let unknown = runs.iter().map(|run| (run.key(), run)).filter(|(key, _)| !state.known.contains_key(key));
         let (mut jobs, mut doubted) = (Vec::new(), Vec::new());
         for (key, run) in unknown.collect::<IndexMap<_, _>>() {
@@ -27,26 +34,43 @@ impl Campaign {
             state.known.extend(stored.clone().map(|stored| (key, stored)));
             match stored.map(|(path, ending)| Outcome::new(self.store.clone(), run, key, path, ending)) {
                 None => jobs.push(self.job(key, run, true)?),
-                Some(_) if run.is_sealed() && !self.is_fresh() => {}
+                Some(_) if self.is_sealed(run) && !self.is_fresh() => {}
                 Some(stored) => doubted.push(stored),
+            }
+        }
+        if !others.is_empty() && !runs.iter().any(|run| self.has_table(run)) {
+            jobs.iter_mut().for_each(|job| job.stamp = Some(round));
+            let others =
+                others.iter().map(|run| (run.key(), run)).filter(|(key, _)| runs.iter().all(|run| run.key() != *key));
+            for (key, run) in self.unknown(&mut state, others) {
+                jobs.push(Job { stamp: self.with_marks(&round, run), ..self.job(key, run, true)? });
             }
         }
         self.check(&mut state, jobs, &doubted)
             .inspect_err(|_| doubted.iter().for_each(|run| _ = state.known.remove(&run.key)))?;
         let outcomes = self.known_outcomes(&mut state, runs);
-        state.checked.extend(outcomes.iter().map(|run| ((run.run.scenario.clone(), run.key), run.checksum())));
+        state.checked.extend(outcomes.iter().map(|run| ((run.run.scenario.clone(), run.key), run.note.clone())));
         Ok(outcomes)
     }
 
-    /// What a stored run must have been stamped with, unless it is sealed. `None` if no stored run will do.
+    /// For a run that is simulated now. `None` if nothing could show later that it still holds.
     pub(super) fn stamp(&self, state: &State, run: &Run) -> Option<Digest> {
-        // A bundle's run has a scenario of its own.
-        let is_covered = state.checked.keys().any(|(scenario, _)| *scenario == run.scenario);
-        let checked = state.checked.iter().filter(|((scenario, _), _)| !is_covered || *scenario == run.scenario);
-        let tables: BTreeMap<Digest, u64> =
-            checked.map(|((_, key), checksum)| Some((*key, (*checksum)?))).collect::<Option<_>>()?;
+        let tables: BTreeMap<Digest, u64> = checked(state, run)?.iter().map(|note| (note.key, note.checksum)).collect();
+        self.with_marks(&tables, run)
+    }
+
+    /// Whether the stored table with this note can stand for `run`.
+    pub(super) fn holds(&self, state: &State, run: &Run, note: &Note) -> bool {
+        let round = || checked(state, run)?.iter().map(|note| note.stamp).all_equal_value().ok()?;
+        self.is_sealed(run)
+            || note.stamp.is_some()
+                && (note.stamp == self.stamp(state, run)
+                    || note.stamp == round().and_then(|round| self.with_marks(&round, run)))
+    }
+
+    fn with_marks(&self, evidence: &impl serde::Serialize, run: &Run) -> Option<Digest> {
         let marks: Vec<_> = run.slots().iter().map(|slot| self.store.stale_mark(slot.digest)).collect();
-        postcard::to_stdvec(&(&tables, marks)).ok().filter(|_| !tables.is_empty()).map(|bytes| Digest::of_bytes(&bytes))
+        postcard::to_stdvec(&(evidence, marks)).ok().map(|bytes| Digest::of_bytes(&bytes))
     }
 
     /// Whether no run is to come from the store.
@@ -54,9 +78,23 @@ impl Campaign {
         self.settings.fresh || self.settings.fmu_log.is_some()
     }
 
+    /// For a command that has seen two runs differ that should not. Any of its runs may have met a passing disturbance.
+    pub fn distrust_stored_runs(&self) -> Result<(), CampaignError> {
+        Ok(self.state().unsealed.iter().try_for_each(|&fmu| self.store.mark_stale(fmu))?)
+    }
+
+    fn is_sealed(&self, run: &Run) -> bool {
+        run.slots().iter().all(|slot| self.is_trusted(slot))
+    }
+
+    /// The user's word does not count for an FMU that has once been found stale.
+    fn is_trusted(&self, slot: &InstanceSlot) -> bool {
+        slot.needs.sealed && self.store.stale_mark(slot.digest).is_none()
+    }
+
     /// `--fresh` doubts the user's word too.
     fn unsealed_modules<'r>(&self, run: &'r Run) -> Vec<&'r str> {
-        run.slots().iter().filter(|slot| self.is_fresh() || !slot.needs.sealed).map(|slot| slot.module).collect()
+        run.slots().iter().filter(|slot| self.is_fresh() || !self.is_trusted(slot)).map(|slot| slot.module).collect()
     }
 
     /// Simulates `new`, and in the same round the unsealed modules of each of `doubted`.
@@ -127,6 +165,14 @@ impl Campaign {
         let changed: Vec<&str> = changed.map(|(module, _)| *module).collect();
         Ok(if changed.is_empty() { (suspects.clone(), suspects.len() == 1) } else { (changed, true) })
     }
+}
+
+/// The notes of the checked runs that speak for `run`, unless there is none or one has failed.
+fn checked<'s>(state: &'s State, run: &Run) -> Option<Vec<&'s Note>> {
+    // A bundle's run has a scenario of its own.
+    let is_covered = state.checked.keys().any(|(scenario, _)| *scenario == run.scenario);
+    let own = state.checked.iter().filter(|((scenario, _), _)| !is_covered || *scenario == run.scenario);
+    own.map(|(_, note)| note.as_ref()).collect::<Option<Vec<_>>>().filter(|notes| !notes.is_empty())
 }
 
 /// These modules on the stored run's recording. It gives the same table if they still behave as they did.

@@ -9,7 +9,7 @@ use super::protocol::CRASH_BUFFER;
 use super::tail::Tail;
 use super::unpacked_fmus::{Attempt, RunContext, UnpackedFmus, conclude};
 use crate::engine::Restart;
-use crate::os::locked;
+use crate::os::{files, locked};
 
 pub fn execute(round: &Round) -> Result<Vec<Option<Ending>>, CampaignError> {
     let execute = |(index, job)| {
@@ -30,7 +30,7 @@ pub fn execute(round: &Round) -> Result<Vec<Option<Ending>>, CampaignError> {
 /// Each attempt gets new folders, since a library that stays loaded keeps its globals.
 fn attempt(job: &Job, restart: &Restart) -> Result<Attempt, CampaignError> {
     let failed = |error: std::io::Error| CampaignError::Broken(format!("cannot write a temporary file: {error}"));
-    let scratch = tempfile::tempdir().map_err(failed)?;
+    let scratch = files::private_folder(&mut tempfile::Builder::new()).map_err(failed)?;
     let crash_buffer = CrashBuffer::prepare(None, &scratch.path().join(CRASH_BUFFER), &job.run).map_err(failed)?;
     let tails = Arc::new(Mutex::new(vec![Tail::default(); job.run.slots().len()]));
     let (parts, heard, mut fmus) = (crash_buffer.parts(&job.run), tails.clone(), UnpackedFmus::default());

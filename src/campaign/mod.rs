@@ -21,7 +21,7 @@ mod tail;
 mod unpacked_fmus;
 pub mod worker;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -126,8 +126,8 @@ pub enum CampaignError {
     #[error("the machine failed each time that a run was tried, which says nothing about its models: {0}")]
     Machine(Box<Failure>),
     #[error(
-        "{module} cannot be judged, since it would not start even alone and after a wait. If it needs a licence, see that one \
-         can be had, and give the module its `env` and its number of `seats`. Last, {0}", module = .0.module
+        "{module} cannot be judged. Also alone and after a wait, {0}\nIf it needs a licence, see that one can be had, and \
+         give the module its `env` and its number of `seats`", module = .0.module
     )]
     Unavailable(Box<Failure>),
     #[error(
@@ -163,6 +163,8 @@ struct State {
     cost: Cost,
     limit: Option<u64>,
     checked: freshness::Checked,
+    /// The FMUs of the unsealed modules that have run.
+    unsealed: HashSet<Digest>,
     /// The most runs at once. Refused instances lower it.
     at_once: usize,
     /// By topic, since every run words the same thing with its own count.
@@ -257,6 +259,11 @@ impl Campaign {
         Some(self.outcome(&mut self.state(), run, key, path, Ending::Done(note)))
     }
 
+    /// Whether the store has a table of this run, which may be stale.
+    pub fn has_table(&self, run: &Run) -> bool {
+        self.store.run_path(run.key()).exists()
+    }
+
     /// The outcome of a run that has been done before.
     pub fn stored(&self, run: &Run) -> Option<Outcome> {
         let (mut state, key) = (self.state(), run.key());
@@ -279,8 +286,7 @@ impl Campaign {
             if state.known.contains_key(&key) {
                 continue;
             }
-            let holds =
-                |(_, note): &(_, Note)| run.is_sealed() || note.stamp.is_some() && note.stamp == self.stamp(state, run);
+            let holds = |(_, note): &(_, Note)| self.holds(state, run, note);
             match (!self.is_fresh()).then(|| self.store.find_run(key)).flatten().filter(holds) {
                 Some((path, note)) => _ = state.known.insert(key, (path, Ending::Done(note))),
                 None => _ = unknown.insert(key, run),
@@ -331,6 +337,7 @@ impl Campaign {
 
     fn outcome(&self, state: &mut State, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Outcome {
         let outcome = Outcome::new(self.store.clone(), run, key, path, ending);
+        state.unsealed.extend(run.slots().iter().filter(|slot| !slot.needs.sealed).map(|slot| slot.digest));
         for (topic, warning) in &outcome.warnings {
             state.warnings.entry(topic.clone()).or_insert_with(|| warning.clone());
         }

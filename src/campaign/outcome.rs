@@ -66,7 +66,7 @@ pub struct Outcome {
     pub cleanup: Option<Failure>,
     /// Each after a key that is the same in every run.
     pub(super) warnings: Vec<(String, String)>,
-    note: Option<Note>,
+    pub(super) note: Option<Note>,
     pub(super) path: PathBuf,
     /// Keeps a failed run's table on the disk.
     store: Arc<Store>,

@@ -235,7 +235,7 @@ impl Worker {
 
     fn console_lines(&self, job: &Job) -> Vec<String> {
         let redacted = |line| job.env.values().fold(line, |line: String, env| env.redact(&line));
-        locked(&self.console).take().into_iter().map(redacted).collect()
+        locked(&self.console).take().into_iter().map(|line| plain_line(&redacted(line))).collect()
     }
 }
 
@@ -267,8 +267,8 @@ async fn read_messages(pipe: ChildStdout, messages: mpsc::Sender<Message>) -> io
 async fn read_console(pipe: ChildStderr, console: Arc<Mutex<Tail>>) -> io::Result<()> {
     let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
     while (&mut pipe).take(4096).read_until(b'\n', &mut line).await? > 0 {
-        let text = plain_line(&String::from_utf8_lossy(&std::mem::take(&mut line)));
-        if !text.is_empty() {
+        let text = String::from_utf8_lossy(&std::mem::take(&mut line)).into_owned();
+        if !text.trim().is_empty() {
             locked(&console).push(text);
         }
     }

@@ -3,22 +3,29 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject, inputs_of};
+use super::flags::{Execution, Reporting, inputs_of};
 use super::gate::unattended;
 use super::outputs::{self, Writes};
 use super::tables::write_tables;
 use crate::gate::accept::{self, Delivery};
+use crate::os::files;
 use crate::report::Report;
 
-/// Accepts or rejects a new FMU for one module
+/// Accepts or rejects a new FMU for one module, or without a workflow a first delivery
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  adioss accept workflow.yaml --module motor --candidate inbox/motor-1.1.fmu")]
+#[command(after_help = "Examples:
+  adioss accept workflow.yaml --module motor --candidate inbox/motor-1.1.fmu
+  adioss accept --candidate inbox/motor-1.0.fmu")]
 pub struct Args {
-    #[command(flatten)]
-    subject: Subject,
+    /// The workflow file. Without it, only the checks that need no reference are made
+    #[arg(value_name = "W.yaml", requires = "module")]
+    workflow: Option<PathBuf>,
+    /// Only this scenario; can be repeated
+    #[arg(long = "scenario", value_name = "NAME", requires = "workflow")]
+    scenarios: Vec<String>,
     /// The module that the FMU is for
-    #[arg(long, value_name = "M")]
-    module: String,
+    #[arg(long, value_name = "M", requires = "workflow")]
+    module: Option<String>,
     /// The delivered file. It takes the place of `fmu` in the module's `update`, whose other keys still apply
     #[arg(long, value_name = "NEW.fmu")]
     candidate: PathBuf,
@@ -29,19 +36,40 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, module, candidate, reporting, execution } = &args;
-    let inputs = inputs_of(&subject.workflow).map(|inputs| [inputs, vec![candidate.clone()]].concat());
-    unattended("Supplier acceptance", &subject.workflow, reporting, Writes::TablesAndBundles, inputs, || {
-        let delivery = Delivery::new(&subject.workflow, module, candidate, &subject.scenarios)?;
-        execution.fmu_log.iter().try_for_each(|log| outputs::check(log, std::slice::from_ref(candidate)))?;
-        let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
-        let acceptance = accept::accept(&delivery, &campaign, &reporting.out)?;
-        write_tables(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
-        reporting.publish(Report::of_acceptance(&acceptance))?;
-        Ok(match acceptance.doubt {
-            Some(_) => Exit::Inconclusive,
-            None if acceptance.is_accepted() => Exit::Answered,
-            None => Exit::GateFailed,
-        })
-    })
+    let Args { workflow, scenarios, module, candidate, reporting, execution } = &args;
+    let inputs = workflow
+        .as_deref()
+        .map_or(Some(Vec::new()), inputs_of)
+        .map(|inputs| [inputs, vec![candidate.clone()]].concat());
+    unattended(
+        "Supplier acceptance",
+        workflow.as_ref().unwrap_or(candidate),
+        reporting,
+        Writes::TablesAndBundles,
+        inputs,
+        || {
+            execution.fmu_log.iter().try_for_each(|log| outputs::check(log, std::slice::from_ref(candidate)))?;
+            let acceptance = if let Some((workflow, module)) = workflow.as_ref().zip(module.as_ref()) {
+                let delivery = Delivery::new(workflow, module, candidate, scenarios)?;
+                let acceptance =
+                    accept::accept(&delivery, &execution.campaign(workflow, &reporting.voice)?, &reporting.out)?;
+                write_tables(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
+                acceptance
+            } else {
+                accept::check_readable(candidate)?;
+                // Nothing is left beside the delivery.
+                let folder = files::private_folder(&mut tempfile::Builder::new()).map_err(Stop::usage)?;
+                accept::accept_first(
+                    candidate,
+                    &execution.campaign(&folder.path().join("workflow"), &reporting.voice)?,
+                )?
+            };
+            reporting.publish(Report::of_acceptance(&acceptance))?;
+            Ok(match acceptance.doubt {
+                Some(_) => Exit::Inconclusive,
+                None if acceptance.is_accepted() => Exit::Answered,
+                None => Exit::GateFailed,
+            })
+        },
+    )
 }

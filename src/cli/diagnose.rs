@@ -30,6 +30,9 @@ pub struct Args {
     /// Stop at the suspects, without the runs that prove them
     #[arg(long)]
     no_confirm: bool,
+    /// Also find which of a culprit's changed parameters and data files did it
+    #[arg(long, conflicts_with = "no_confirm")]
+    narrow: bool,
     /// The most to simulate, in runs of W0.
     #[arg(long, value_name = "RUNS", value_parser = number_of("runs"), allow_negative_numbers = true)]
     budget: Option<f64>,
@@ -43,8 +46,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, methods, no_confirm, budget, side, reporting, execution } = args;
-    let options = Options { methods: methods.into_iter().collect(), confirm: !no_confirm, budget, sides: side };
+    let Args { subject, methods, no_confirm, narrow, budget, side, reporting, execution } = args;
+    let options = Options { methods: methods.into_iter().collect(), confirm: !no_confirm, narrow, budget, sides: side };
     diagnose(&subject, &options, &reporting, &execution)
 }
 

@@ -2,6 +2,7 @@
 
 mod accept;
 mod baseline;
+mod bisect;
 mod check;
 mod compare;
 mod console;
@@ -63,6 +64,7 @@ enum Command {
     Baseline(baseline::Args),
     Regress(regress::Args),
     Accept(accept::Args),
+    Bisect(bisect::Args),
     Compare(compare::Args),
     Detect(detect::Args),
     Schedule(schedule::Args),
@@ -112,6 +114,7 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Baseline(args) => baseline::run(args),
         Command::Regress(args) => regress::run(args),
         Command::Accept(args) => accept::run(args),
+        Command::Bisect(args) => bisect::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Detect(args) => detect::run(args),
         Command::Schedule(args) => schedule::run(args),

@@ -145,7 +145,7 @@ fn simulate(
     }
     let plan = |scenario: &&Scenario| {
         let run = Run::of(workflow, scenario, mix)?;
-        let needs_all = args.output.is_some() || campaign.stored(&run).is_some();
+        let needs_all = args.output.is_some() || campaign.has_table(&run);
         Ok(if needs_all { run } else { run.recording(&workflow.watched_columns()) })
     };
     let runs = scenarios.iter().map(plan).collect::<Result<Vec<_>, StudyError>>()?;

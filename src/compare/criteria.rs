@@ -50,6 +50,11 @@ pub struct IntendedChange {
     pub change: [f64; 2],
     pub reason: String,
     pub met: bool,
+    /// The modules that it belongs to, and in a gate's result those that were found to make it.
+    pub modules: Vec<String>,
+    /// What all else adds to their change, if that is beyond the tolerance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rest: Option<f64>,
 }
 
 /// One tolerance tube in one scenario.
@@ -105,6 +110,12 @@ impl Comparison {
         !self.holds() || self.kpis.iter().any(|kpi| kpi.crossed_bound().is_some())
     }
 
+    /// The largest change of a KPI or tube, in tolerances.
+    pub fn excess(&self) -> f64 {
+        let kpis = self.kpis.iter().map(|kpi| super::distance::in_tolerances(kpi.gap().abs(), kpi.limit));
+        kpis.chain(self.tubes.iter().map(|tube| tube.excess)).fold(0.0, f64::max)
+    }
+
     /// Whether the two runs lie within this part of every tolerance and tube.
     pub fn is_within(&self, part: f64) -> bool {
         self.kpis.iter().all(|kpi| kpi.gap().abs() <= part * kpi.limit)
@@ -113,7 +124,7 @@ impl Comparison {
 
     /// Whether something has moved that was not meant to. A `min` or `max` that W0 breaks too can fail without that.
     pub fn has_unintended_change(&self) -> bool {
-        self.kpis.iter().any(|kpi| !kpi.within_tolerance && !kpi.is_intended() || kpi.crossed_bound().is_some())
+        self.kpis.iter().any(|kpi| !kpi.has_allowed_change() || kpi.crossed_bound().is_some())
             || self.tubes.iter().any(|tube| !tube.within_tolerance)
     }
 }
@@ -135,7 +146,9 @@ impl KpiResult {
             expect: kpi.expect.as_ref().map(|expect| {
                 // Loading has refused a change that has no amount.
                 let change = expect.change.each_ref().map(|change| change.amount(reference).unwrap_or(f64::NAN));
-                IntendedChange { change, reason: expect.reason.clone(), met: (change[0]..=change[1]).contains(&gap) }
+                let (reason, modules, met) =
+                    (expect.reason.clone(), expect.modules.clone(), (change[0]..=change[1]).contains(&gap));
+                IntendedChange { change, reason, met, modules, rest: None }
             }),
         }
     }
@@ -150,9 +163,18 @@ impl KpiResult {
         !self.within_tolerance && self.expect.as_ref().is_some_and(|expect| expect.met)
     }
 
+    /// An intended change that another one happens to cancel is not.
+    fn has_allowed_change(&self) -> bool {
+        self.within_tolerance && self.expect.as_ref().is_none_or(|expect| expect.rest.is_none()) || self.is_intended()
+    }
+
     /// Marks its change as one that needs no explanation.
     pub fn excuse(&mut self) {
         (self.limit, self.within_tolerance) = (f64::INFINITY, true);
+    }
+
+    pub fn is_excused(&self) -> bool {
+        self.limit == f64::INFINITY
     }
 
     /// The key and the bound of a `min` or `max` that W1 breaks.
@@ -172,7 +194,7 @@ impl KpiResult {
 
     /// Whether a gate lets it through: the change is tolerated or intended, and W1 meets its requirements.
     pub fn passes(&self) -> bool {
-        (self.within_tolerance || self.is_intended()) && self.broken_requirement().is_none()
+        self.has_allowed_change() && self.broken_requirement().is_none()
     }
 }
 

@@ -6,6 +6,7 @@ mod culprits;
 mod forecast;
 pub mod from_tables;
 mod graph;
+mod narrow;
 mod options;
 pub mod scatter;
 mod screening;
@@ -16,6 +17,7 @@ pub use context::{Context, check, check_criteria};
 pub use forecast::{ExpectedCost, ExpectedTime, expected_cost, stored_seconds};
 pub use options::Options;
 
+use crate::campaign::CampaignError;
 use crate::compare::{Comparison, NoValue, Pair, PairFailure};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
@@ -28,8 +30,22 @@ use simulator::CampaignSimulator;
 pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Result<Diagnosis, StudyError> {
     let Context { workflow, scenarios, campaign, .. } = *context;
     let plans = Pair::plan(workflow, scenarios, &context.updates())?;
-    let mut diagnosis = if context.affords(plans.as_flattened()) {
-        campaign.run_checked(&[plans.as_flattened(), &runs_alone(context)].concat())?;
+    let first_round = || campaign.run_checked_beside(plans.as_flattened(), &runs_alone(context));
+    let reason = match context.affords(plans.as_flattened()).then(first_round) {
+        None => Some(Reason::BudgetBelowPairs(campaign.price(plans.as_flattened()) as f64 / context.run_steps as f64)),
+        Some(Err(CampaignError::OverLimit)) => Some(Reason::BudgetBelowRepeats),
+        Some(outcomes) => outcomes.map(|_| None)?,
+    };
+    let mut diagnosis = if let Some(reason) = reason {
+        let next = scenarios.iter().flat_map(|scenario| {
+            [Mix::new(), context.updates()].map(|mix| NextRun {
+                scenario: scenario.name.clone(),
+                mix,
+                is_repeat: false,
+            })
+        });
+        context.outline(Answer::Inconclusive { reason, suspects: Mix::new(), next: next.collect() }).into()
+    } else {
         let pairs = Pair::run(campaign, &plans, workflow)?;
         match Pair::first_failure(&pairs, workflow)? {
             Some(failure) => Diagnosis { pairs: pairs.clone(), ..explain_failure(context, &pairs, failure)? },
@@ -39,20 +55,13 @@ pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Resul
                     announce(expected_cost(workflow, scenarios)?.time(run_seconds, scenarios.len(), context.width()));
                 }
                 let mut diagnosis = explain(context, &pairs)?;
+                if context.options.narrow {
+                    narrow::narrow(context, &pairs, &mut diagnosis.findings.answer)?;
+                }
                 diagnosis.findings.add_pairs(workflow, &pairs)?;
                 Diagnosis { pairs, ..diagnosis }
             }
         }
-    } else {
-        let reason = Reason::BudgetBelowPairs(campaign.price(plans.as_flattened()) as f64 / context.run_steps as f64);
-        let next = scenarios.iter().flat_map(|scenario| {
-            [Mix::new(), context.updates()].map(|mix| NextRun {
-                scenario: scenario.name.clone(),
-                mix,
-                is_repeat: false,
-            })
-        });
-        context.outline(Answer::Inconclusive { reason, suspects: Mix::new(), next: next.collect() }).into()
     };
     diagnosis.findings.add_cost(campaign, workflow, scenarios)?;
     Ok(diagnosis)
@@ -121,6 +130,9 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
             let module = findings.modules.entry(name.clone()).or_default();
             (module.evidence, module.with) = (evidence.clone(), group - &Mix::from([name.clone()]));
         }
+    }
+    if !unrepeatable.is_empty() || matches!(answer, Answer::Inconclusive { reason: Reason::Erratic(_), .. }) {
+        context.campaign.distrust_stored_runs()?;
     }
     (findings.answer, findings.unrepeatable, findings.runs) = (answer, unrepeatable, runs);
     findings.scatter = scatter;

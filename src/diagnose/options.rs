@@ -13,6 +13,8 @@ pub struct Options {
     pub methods: BTreeSet<Method>,
     /// Whether suspects are put to the proof.
     pub confirm: bool,
+    /// Whether each culprit's update is narrowed down to parameters and data files.
+    pub narrow: bool,
     /// The most to spend, in runs of W0.
     pub budget: Option<f64>,
     /// Where the design of `factorial` starts from.
@@ -21,7 +23,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { methods: [Method::Auto].into(), confirm: true, budget: None, sides: Sides::default() }
+        Self { methods: [Method::Auto].into(), confirm: true, narrow: false, budget: None, sides: Sides::default() }
     }
 }
 

@@ -4,7 +4,7 @@ use super::call_counters::CallCounter;
 use super::layout::{Layout, Link};
 use super::perturb::dithered;
 use super::run::Version;
-use super::{EngineError, Fault, FaultKind};
+use super::{ENDED_EARLY, EngineError, Fault, FaultKind};
 use crate::fmu::{Description, Model, ModelError, Progress, Running, Setup, Span};
 use crate::table::{Kind, Texts};
 
@@ -144,7 +144,7 @@ impl<'a> Instance<'a> {
             Err(error) => Err(failed(&self.counter, span.from, &error)),
             // An end that completes the step still gives its row, and shows in the next step if there is one.
             Ok(Progress::Ended { time }) if time < span.to - 1e-6 * span.length => {
-                Err(self.fault(time, format!("ended the simulation before the stop time of {} s", self.stop)))
+                Err(self.fault(time, format!("{ENDED_EARLY} of {} s", self.stop)))
             }
             Ok(_) => self.check_outputs(span.to),
         }

@@ -38,6 +38,9 @@ pub use switched::{Turns, tuning};
 /// Part of every run's key. Raise it when a change makes the same run give another table.
 pub const REVISION: u32 = 2;
 
+/// How the cause starts of a fault that is an FMU's own request to stop.
+pub const ENDED_EARLY: &str = "ended the simulation before the stop time";
+
 /// What a run gives beside its table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::causes::Causes;
 use super::runs::NextRun;
 use crate::campaign;
 use crate::compare::{PairFailure, Replayed};
@@ -41,6 +42,8 @@ pub struct Culprit {
     pub crosses: bool,
     /// What its two versions do differently on the same inputs.
     pub behaviour: Option<Replayed>,
+    /// If they were asked for.
+    pub causes: Option<Causes>,
     /// The folder that reproduces the difference for its supplier.
     pub bundle: Option<String>,
 }
@@ -63,6 +66,8 @@ pub struct Shares {
 pub enum Reason {
     // With what W0 and W1 cost, in runs.
     BudgetBelowPairs(f64),
+    // W0 or W1 has failed or departed from the stored run, and has to run again.
+    BudgetBelowRepeats,
     BudgetSpent,
     // With the modules that do not repeat themselves.
     BudgetSpentBeforeScatter(Mix),

@@ -1,15 +1,17 @@
 //! What the commands find, as values. Every sentence about them is in `report`.
 
 mod answer;
+mod causes;
 mod diagnosis;
 mod modules;
 mod runs;
 mod warning;
 
 pub use answer::{Answer, Culprit, Failure, NoDetection, Reason, Shares, Structure};
+pub use causes::Causes;
 pub use diagnosis::{Diagnosis, Findings, Method};
 #[cfg(test)]
 pub use modules::Edge;
 pub use modules::{Evidence, FmuFile, ModuleFindings, Status};
 pub use runs::{Breakdown, Cost, Effect, MixRun, NextRun, Scatter};
-pub use warning::{Alteration, UnitHandling, Warning};
+pub use warning::{Alteration, Edit, UnitHandling, Warning};

@@ -46,6 +46,8 @@ pub enum Evidence {
     Tolerated,
     /// Likewise, but it has not run alone.
     ToleratedTogether,
+    /// On its own it makes an intended change, and moves nothing else.
+    Intended,
     /// It moves the results no more than a meaningless rebuild does.
     WithinScatter,
     /// It differs, and no run shows whether that matters.
@@ -85,7 +87,7 @@ impl Evidence {
         match self {
             Self::Unchanged => Status::Identical,
             Self::SameInReplays | Self::SameRuns | Self::SameAsReplayTable => Status::Same,
-            Self::Unconnected | Self::Tolerated | Self::ToleratedTogether => Status::Harmless,
+            Self::Unconnected | Self::Intended | Self::Tolerated | Self::ToleratedTogether => Status::Harmless,
             Self::WithinScatter => Status::WithinScatter,
             Self::DeclaredGroup(_) | Self::Inseparable(..) | Self::Cancelling(_) | Self::Compensating(_) => {
                 Status::Coupled

@@ -26,8 +26,8 @@ pub enum Warning {
     // Of `baseline`:
     UpdatesSetAside,
     NoCriteria,
-    // The KPI still has an `expect`.
-    ExpectRemains(String),
+    // The `expect` of these KPIs has been approved, and passes nothing any more.
+    ExpectSpent(Vec<String>),
     RequirementBroken(Box<KpiResult>),
     // These scenarios were in the last baseline, and have not been run for this one.
     ApprovedUnrun(Vec<String>),
@@ -43,10 +43,15 @@ pub enum Warning {
     // The approved workflow does not run, and was approved with an older engine.
     OlderEngine,
     ScenarioAltered(String, Alteration),
-    // `--fresh` has nothing to hold these KPIs and tubes to.
+    // The store has no approved table to hold these KPIs and tubes to.
     NoEarlierResult { scenario: String, criteria: Vec<String> },
     Dropped { scenarios: Vec<String>, kpis: Vec<String>, tubes: Vec<String> },
     Laxer(Vec<String>),
+    Edited(Edit),
+    // The modules' former names, and today's.
+    Renamed(Vec<(String, String)>),
+    // The diagnosis has started from W0 with these updates, which do what was intended.
+    ReferenceHasIntended(Mix),
     NoReference(Vec<String>),
     HistoryNotUpdated(String),
 
@@ -84,7 +89,39 @@ pub enum Alteration {
     Changed { table: bool, times: bool, parameters: bool },
 }
 
+/// How a KPI or a tube departs from the baseline.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub is_tube: bool,
+    pub name: String,
+    /// Each key with its approved value and today's. None for a KPI or tube that is new.
+    pub keys: Vec<(&'static str, [String; 2])>,
+}
+
 impl Warning {
+    /// Whether a gate's pass means less with it. Such a warning is part of the gate's answer.
+    pub fn qualifies_a_pass(&self) -> bool {
+        use Warning::*;
+        matches!(
+            self,
+            UpdatesSetAside
+                | ExpectSpent(_)
+                | Restructured(_)
+                | UnitChanged { .. }
+                | Drifted(_)
+                | ScenarioAltered(..)
+                | NoEarlierResult { .. }
+                | Dropped { .. }
+                | Laxer(_)
+                | Edited(_)
+                | Renamed(_)
+                | NoReference(_)
+                | CandidateIsReference(_)
+                | Companions(_)
+                | ReferenceHasIntended(_)
+        )
+    }
+
     pub fn relayed(texts: &[String]) -> Vec<Self> {
         texts.iter().cloned().map(Self::Relayed).collect()
     }

@@ -25,8 +25,8 @@ pub enum Aspect {
     Platform,
     Metadata,
     State,
-    Binary,
     Resource,
+    Binary,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -144,11 +144,12 @@ impl Found {
 
     fn origin(&mut self, old: &Description, new: &Description) {
         let pair = [old, new];
+        self.compare(Aspect::Metadata, false, "solver tolerance", pair.map(|side| side.experiment.tolerance));
         self.compare(Aspect::Metadata, false, "exporter", pair.map(|side| side.exporter.as_ref()));
+        self.compare(Aspect::Metadata, false, "author", pair.map(|side| side.author.as_ref()));
         self.compare(Aspect::Metadata, false, "FMI version", pair.map(|side| Some(&side.version)));
         self.compare(Aspect::Metadata, false, "model name", pair.map(|side| Some(&side.model_name)));
         self.compare(Aspect::Metadata, false, "model version", pair.map(|side| side.model_version.as_ref()));
-        self.compare(Aspect::Metadata, false, "solver tolerance", pair.map(|side| side.experiment.tolerance));
         let states = pair.map(|side| side.state_names(&[]));
         let states = [0, 1].map(|side| states[side].iter().map(String::as_str).collect());
         self.sets(Aspect::State, false, states, |names| format!("states: {names}"));

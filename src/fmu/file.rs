@@ -1,5 +1,6 @@
 //! An FMU as a file: its identity, its description and its contents.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -60,7 +61,7 @@ pub enum Problem {
     Platform { has: String, wanted: String },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fmu {
     pub path: PathBuf,
     pub digest: Digest,
@@ -174,13 +175,26 @@ impl Fmu {
         folders
     }
 
+    /// A file in its archive, unless that is missing or has more than `limit` bytes.
+    pub fn file(&self, name: &str, limit: u64) -> Result<Vec<u8>, Problem> {
+        Ok(self.archive()?.read(name, limit)?)
+    }
+
+    /// The resources that both have, with other contents.
+    pub fn changed_resources<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let theirs: HashMap<&str, u32> =
+            other.entries.iter().map(|entry| (entry.name.as_str(), entry.checksum)).collect();
+        let own = self.entries.iter().filter(|entry| entry.name.starts_with("resources/"));
+        own.filter(move |entry| theirs.get(entry.name.as_str()).is_some_and(|sum| *sum != entry.checksum))
+            .map(|entry| entry.name.as_str())
+    }
+
     /// Those of `texts` that occur in its description or in its library for this machine.
     pub fn mentions<'t>(&self, texts: &'t [String]) -> Vec<&'t String> {
         const MAX_BYTES: u64 = 256 << 20;
-        let Ok(mut archive) = self.archive() else { return Vec::new() };
         let libraries = Interface::ALL.iter().filter_map(|interface| Some(self.library(*interface)?.name.as_str()));
         let contents: Vec<Vec<u8>> =
-            libraries.chain([DESCRIPTION]).dedup().flat_map(|name| archive.read(name, MAX_BYTES)).collect();
+            libraries.chain([DESCRIPTION]).dedup().flat_map(|name| self.file(name, MAX_BYTES)).collect();
         let occurs =
             |text: &&String| contents.iter().any(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some());
         texts.iter().filter(occurs).collect()

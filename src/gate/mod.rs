@@ -2,4 +2,5 @@
 
 pub mod accept;
 pub mod baseline;
+pub mod bisect;
 pub mod regress;

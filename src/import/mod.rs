@@ -7,6 +7,7 @@ mod folder;
 mod inputs;
 mod kpis;
 mod pairing;
+mod shipped;
 mod ssp;
 mod times;
 mod versions;
@@ -14,10 +15,14 @@ mod wiring;
 mod yaml;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use files::write;
+pub use shipped::{Shipped, shipped_experiments};
 
-use draft::Draft;
+use crate::fmu::{Experiment, Fmu};
+use crate::workflow::Document;
+use draft::{Draft, ModuleDraft, unique_name};
 use error::DraftError;
 
 /// `source` and `updated` are each a folder of FMUs, an `.ssp` or an `.ssd`.
@@ -43,4 +48,15 @@ pub fn draft(source: &Path, updated: Option<&Path>) -> Result<Draft, DraftError>
     times::choose(&mut draft);
     kpis::choose(&mut draft);
     Ok(draft)
+}
+
+/// A workflow of this FMU alone. It takes the times of `experiment` where that has them, and else the FMU's own.
+pub fn alone(fmu: &Fmu, experiment: Experiment) -> Result<Document, String> {
+    let name = unique_name(fmu.description.model_name.rsplit('.').next().unwrap_or_default(), &mut Default::default());
+    let module = ModuleDraft::new(name.clone(), Arc::new(fmu.clone()));
+    let mut draft = Draft { modules: vec![module], experiment, ..Draft::default() };
+    times::choose(&mut draft);
+    let time = serde_json::json!({"start": draft.start, "stop": draft.stop, "step": draft.step});
+    let document = serde_json::json!({"time": time, "modules": {name: {"fmu": fmu.path.to_string_lossy()}}});
+    serde_json::from_value(document).map_err(|error| format!("its default experiment cannot be used: {error}"))
 }

@@ -59,7 +59,7 @@ pub fn copy(mut content: impl io::Read, original: &Path, to: &Path) -> io::Resul
     draft.commit()
 }
 
-/// Takes the rights to `copy` from those who have none to `original`, if that exists.
+/// Takes the rights to `copy` from those who have none to `original`, if that exists. A program stays one.
 #[cfg(unix)]
 pub fn restrict(copy: &Path, original: &Path) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -67,7 +67,7 @@ pub fn restrict(copy: &Path, original: &Path) -> io::Result<()> {
     let (Ok(original), own) = (original.metadata(), copy.metadata()?) else { return Ok(()) };
     let others = original.mode() & 0o007;
     let group = if original.gid() == own.gid() { original.mode() & 0o070 } else { others << 3 };
-    let mode = own.mode() & (0o700 | group | others);
+    let mode = (own.mode() | original.mode() & 0o111) & (0o700 | group | others);
     if mode == own.mode() & 0o777 {
         return Ok(());
     }

@@ -4,9 +4,12 @@ use std::fmt;
 
 use indexmap::IndexSet;
 
+use super::Block;
 use crate::diagnose::{ExpectedCost, ExpectedTime};
 use crate::engine::Mix;
-use crate::findings::{Alteration, Answer, Culprit, Evidence, NoDetection, Reason, Structure, UnitHandling, Warning};
+use crate::findings::{
+    Alteration, Answer, Causes, Culprit, Edit, Evidence, NoDetection, Reason, Structure, UnitHandling, Warning,
+};
 use crate::words::{count, duration, list, significant};
 use crate::workflow::Side;
 
@@ -18,6 +21,13 @@ pub const UNEXERCISED: &str = "it has changed, but no scenario exercised the cha
 /// Each sentence once.
 pub fn warnings(warnings: &[Warning]) -> Vec<String> {
     warnings.iter().map(warning).collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// A gate's warnings: a block for its answer with those that qualify it, and the others.
+pub fn split_for_gate(all: &[Warning]) -> (Vec<Block>, Vec<String>) {
+    let (qualifying, others): (Vec<Warning>, Vec<Warning>) = all.iter().cloned().partition(Warning::qualifies_a_pass);
+    let lines: Vec<String> = warnings(&qualifying).iter().map(|line| format!("{line}.")).collect();
+    (if lines.is_empty() { Vec::new() } else { vec!["Mind that:".into(), Block::List(lines)] }, warnings(&others))
 }
 
 fn warning(warning: &Warning) -> String {
@@ -40,7 +50,7 @@ fn warning(warning: &Warning) -> String {
                 .into()
         }
         NoCriteria => "the workflow has no `kpis` and no `signals`; `adioss regress` needs at least one".into(),
-        ExpectRemains(kpi) => format!("the `expect` of {kpi} would let the same change pass a second time; remove it"),
+        ExpectSpent(kpis) => format!("the `expect` of {} has been approved, and passes nothing more; remove it", list(kpis)),
         RequirementBroken(kpi) => {
             let (key, bound) = kpi.broken_requirement().unwrap_or_default();
             let broken = format!("{} its `{key}` of {bound}", if key == "min" { "below" } else { "above" });
@@ -77,6 +87,15 @@ fn warning(warning: &Warning) -> String {
             format!("approved, but no longer in the workflow: {}", list(all))
         }
         Laxer(criteria) => format!("laxer than approved: the limits of {}", list(criteria)),
+        Edited(Edit { is_tube, name, keys }) => {
+            let subject = format!("{} {name}", if *is_tube { "the tube of" } else { "the KPI" });
+            let keys: Vec<String> = keys.iter().map(|(key, [then, now])| format!("`{key}` from {then} to {now}")).collect();
+            if keys.is_empty() { format!("{subject} is new since the approval") } else { format!("{subject} was edited since the approval: {}", list(keys)) }
+        }
+        Renamed(names) => format!("compared under a new name: {}", list(names.iter().map(|(old, new)| format!("{old} as {new}")))),
+        ReferenceHasIntended(modules) => {
+            format!("the shares and the runs of the proof start from the approved workflow with {} updated, as intended", list(modules))
+        }
         NoReference(criteria) => no_reference(criteria),
         HistoryNotUpdated(error) => format!("the history was not updated: {error}"),
         CandidateIsReference(file) => format!(
@@ -110,6 +129,9 @@ pub fn reason(reason: &Reason) -> String {
     match reason {
         BudgetBelowPairs(runs) => {
             format!("the budget does not cover W0 and W1, which cost {} runs", significant(*runs, 3))
+        }
+        BudgetBelowRepeats => {
+            "W0 or W1 failed, or was not as stored, and the budget does not cover running it again".into()
         }
         BudgetSpent => "the budget ran out before the proof was complete".into(),
         BudgetSpentBeforeScatter(modules) => {
@@ -198,6 +220,7 @@ pub fn evidence(evidence: &Evidence, answer: &Answer, intended: bool) -> Option<
     Some(match evidence {
         Evidence::None | Evidence::Unchanged | Evidence::SameRuns => return None,
         Evidence::SameInReplays => "both versions give the same outputs on all that it received in W0 and W1".into(),
+        Evidence::Intended => "on its own it makes the intended change, and moves nothing else".into(),
         Evidence::Unconnected => differs("no connection leads from it to a KPI or a tube"),
         Evidence::Tolerated | Evidence::ToleratedTogether => {
             let but = if matches!(answer, Answer::NoDiscrepancy) { "" } else { " but the culprits" };
@@ -328,5 +351,19 @@ impl fmt::Display for ExpectedCost {
             write!(f, ": {fewest} if nothing has moved, and {hard} or more if many updates matter")?;
         }
         Ok(())
+    }
+}
+
+pub fn causes(causes: &Causes) -> String {
+    let changes =
+        |among: &usize| format!("{among} changed parameter{0} and file{0}", if *among == 1 { "" } else { "s" });
+    match causes {
+        Causes::Proven { causes, among: 1 } => format!("the change of {} explains its effect", list(causes)),
+        Causes::Proven { causes, among } => format!("of its {}, the change of {} explains its effect", changes(among), list(causes)),
+        Causes::Code { among: 0 } => "the change is in the code or in how it is run: no parameter or data file has changed".into(),
+        Causes::Code { .. } => "the change is in the code, at least in part: with its parameters and data files as they were, the new version still gives other results".into(),
+        Causes::Spread { among } => format!("its {} explain its effect, but no few of them do", changes(among)),
+        Causes::CannotRun => "cannot tell, because it does not run with the former values, or not apart from other updates".into(),
+        Causes::OverBudget => "cannot tell, because the budget ran out".into(),
     }
 }

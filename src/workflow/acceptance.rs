@@ -23,12 +23,16 @@ pub struct Settings {
     pub state_saving: Level,
     /// Halving the step changes little.
     pub step_size: Level,
+    /// It gives the results of the reference experiments that it ships.
+    pub experiments: Level,
     /// It is not much slower than the reference.
     pub cpu: Level,
     /// On the same inputs it gives the reference's outputs.
     pub replay: Level,
     /// How far halving the step may move an output. A percentage is of that output's largest value.
     pub step_tolerance: Tolerance,
+    /// How far an output may be from a shipped result. A percentage is of that result's largest value.
+    pub experiment_tolerance: Tolerance,
     /// The most processor time that it may take, as a multiple of the reference's.
     #[serde(deserialize_with = "ratio")]
     pub max_cpu_ratio: f64,
@@ -55,9 +59,11 @@ impl Default for Settings {
             instances: Level::Warn,
             state_saving: Level::Warn,
             step_size: Level::Warn,
+            experiments: Level::Reject,
             cpu: Level::Warn,
             replay: Level::Warn,
             step_tolerance: Tolerance { abs: 0.0, rel: 0.01 },
+            experiment_tolerance: Tolerance { abs: 1e-12, rel: 0.01 },
             max_cpu_ratio: 2.0,
         }
     }

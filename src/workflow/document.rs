@@ -119,12 +119,22 @@ pub struct Module {
     #[serde(default)]
     pub env: IndexMap<String, String>,
     /// The most instances of the module that one command keeps alive at once, as a licence may demand.
+    #[serde(default, deserialize_with = "seats")]
     pub seats: Option<NonZeroUsize>,
     /// Its results depend on nothing but its FMU, `files`, parameters and inputs, so its stored runs need no check.
     #[serde(default)]
     pub sealed: bool,
+    /// The module's name in the baseline, if that was another.
+    pub formerly: Option<String>,
+    /// Variables that the approved FMU calls otherwise, as `old: new`. The workflow uses the new names.
+    #[serde(default)]
+    pub renamed: IndexMap<String, String>,
     /// The team or supplier, for the report.
     pub owner: Option<String>,
+}
+
+fn seats<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZeroUsize>, D::Error> {
+    Deserialize::deserialize(deserializer).map_err(|_| de::Error::custom("`seats` takes a whole number, 1 or more"))
 }
 
 /// How a switched run passes from one version to the other.
@@ -350,13 +360,16 @@ pub struct Kpi {
     pub expect: Option<Expectation>,
 }
 
-/// An intended change, which passes a gate.
+/// An intended change, which passes a gate until it has been approved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Expectation {
     /// The lowest and the highest gap, updated minus reference.
     pub change: [Change; 2],
     pub reason: String,
+    /// The modules whose updates make the change. Without this key, it must be the doing of any one module.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<String>,
 }
 
 /// A number in the KPI's unit, or a percentage of W0's value such as `-2%`.

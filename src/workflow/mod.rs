@@ -14,6 +14,7 @@ pub mod time;
 pub mod tolerance;
 pub mod yaml;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -165,6 +166,26 @@ impl Workflow {
     pub fn updates(&self) -> Vec<&str> {
         let modules = self.updated_modules().map(|module| module.name.as_str());
         modules.chain(self.updated_platform.map(|_| PLATFORM)).collect()
+    }
+
+    /// The workflow whose W0 has these updates already.
+    pub fn with_applied(&self, updates: &BTreeSet<String>) -> Self {
+        let mut workflow = self.clone();
+        for module in workflow.modules.iter_mut().filter(|module| updates.contains(&module.name)) {
+            module.updated.take().into_iter().for_each(|updated| module.reference = updated);
+        }
+        workflow.platform = workflow.updated_platform.take_if(|_| updates.contains(PLATFORM)).unwrap_or(self.platform);
+        workflow
+    }
+
+    /// Takes away each `expect` that `is_void`, and gives the names of those KPIs.
+    pub fn drop_expectations(&mut self, is_void: impl Fn(&Expectation) -> bool) -> Vec<String> {
+        let dropped = |kpi: &mut Kpi| {
+            kpi.expect.take_if(|expect| is_void(expect))?;
+            self.document.kpis.entry(kpi.name.clone()).and_modify(|written| written.expect = None);
+            Some(kpi.name.clone())
+        };
+        self.kpis.iter_mut().filter_map(dropped).collect()
     }
 
     /// The columns that KPIs and tubes read, each once.

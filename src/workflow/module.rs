@@ -153,6 +153,12 @@ impl Version {
         }
     }
 
+    /// The value that applies: the workflow's, or else the FMU's own.
+    pub fn value(&self, own_name: &str) -> Option<&Value> {
+        let set = self.parameters.iter().find(|(other, _)| other == own_name).map(|(_, value)| value);
+        set.or_else(|| self.source.description().variable(own_name)?.start.as_ref())
+    }
+
     pub fn has(&self, own_name: &str) -> bool {
         self.source.description().locate(own_name, &self.parameters).is_some()
     }

@@ -59,7 +59,8 @@ impl DataFile {
 impl Environment {
     /// `text` with `$NAME` in place of each value. Those as short as `1` or `on` are no secrets, and occur by chance.
     pub fn redact(&self, text: &str) -> String {
-        let mut secrets: Vec<_> = self.0.iter().filter(|(_, value)| value.len() > 3).collect();
+        let lines = self.0.iter().flat_map(|(name, value)| value.lines().map(move |line| (name, line.trim())));
+        let mut secrets: Vec<_> = lines.filter(|(_, value)| value.len() > 3).collect();
         secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         secrets.into_iter().fold(text.to_owned(), |text, (name, value)| text.replace(value, &format!("${name}")))
     }

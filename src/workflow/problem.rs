@@ -37,6 +37,11 @@ impl Problem {
 }
 
 impl WorkflowError {
+    /// The mistakes in one line, without their places: for a document that has been changed since it was read.
+    pub fn causes(&self) -> String {
+        self.problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; and ")
+    }
+
     /// A message without the lines that it quotes from a workflow, where a value of `env` may stand.
     pub fn without_quotes(message: &str) -> String {
         let is_quote =

@@ -23,9 +23,9 @@ DESCRIPTION = """<fmiModelDescription fmiVersion="2.0" modelName="probe" guid="{
 WORKFLOW = """format: 1
 time: {stop: 8, step: 0.125}
 modules:
-  a: {fmu: old.fmu, update: {fmu: a.fmu}}
-  b: {fmu: old.fmu, update: {fmu: b.fmu}}
-  c: {fmu: old.fmu, update: {fmu: c.fmu}}
+  a: {fmu: old.fmu, sealed: true, update: {fmu: a.fmu}}
+  b: {fmu: old.fmu, sealed: true, update: {fmu: b.fmu}}
+  c: {fmu: old.fmu, sealed: true, update: {fmu: c.fmu}}
 connections: [inputs.one -> a.u, a.y -> b.u, b.y -> c.u]
 scenarios: {steady: {inputs: one.csv}}
 kpis: {level: {value: final(c.y), tolerance: 0.01}}

@@ -88,6 +88,13 @@ def test_a_full_disk_is_an_error_and_never_a_verdict(chain: Chain, place: str) -
     wait_until(lambda: not chain.processes(), 30)
 
 
+def test_a_folder_that_cannot_execute_is_the_machines_fault(chain: Chain) -> None:
+    with small_disk(chain.temporary, 10_000):
+        subprocess.run(["mount", "-o", "remount,noexec", chain.temporary], check=True)
+        for command in [DIAGNOSE, ("accept", "w.yaml", "--module=b", "--candidate=b.fmu")]:
+            assert "noexec" in finish(chain.start(*command), 4)[1]
+
+
 def test_campaigns_and_pruning_at_once_all_succeed_or_stand_back(chain: Chain) -> None:
     assert_diagnosed(finish(chain.start(*DIAGNOSE))[0])
     for _ in range(5):

@@ -1,5 +1,6 @@
 //! How an updated module differs from its reference: on the outside, and in what it does with the same inputs.
 
+mod cells;
 mod condition;
 mod gap;
 mod outside;
@@ -11,7 +12,7 @@ pub use condition::{Condition, Range};
 use std::fmt;
 
 use gap::Gap;
-pub use outside::changes;
+pub use outside::{changed_parameters, changes};
 use serde::Serialize;
 
 use crate::table::{Kind, Table};

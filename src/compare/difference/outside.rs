@@ -2,40 +2,39 @@
 
 use std::collections::BTreeSet;
 
+use super::cells::{MAX_BYTES, changed_cells};
 use crate::fmu::{self, Aspect, Source, Value};
-use crate::workflow::Version;
+use crate::workflow::{DataFile, Version};
 
-/// One line per change, such as `resistance: 0.1 -> 0.11`: the parameters, the file and what is in it, then how the
-/// module is run.
+/// How many of an FMU's changed resources are looked into.
+const RESOURCES: usize = 5;
+
+/// One line per change, such as `resistance: 0.1 -> 0.11`. What an engineer can act on comes first: parameters, cells
+/// of tables, the solver and the exporter. The names of files come last.
 pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
-    let reference_name = |own: &'_ String| {
-        let renamed = updated.rename.iter().find(|(_, new)| new.as_ref() == Some(own));
-        renamed.map_or(own, |(old, _)| old).clone()
+    let (old, new) = (&*reference.source, &*updated.source);
+    let shown = |value: Option<&Value>| value.map_or("unset".into(), Value::to_string);
+    let parameter = |name: String| {
+        let own = updated.own_name(&name).unwrap_or_default();
+        let what = if old.description().variable(&name).is_none_or(|it| it.is_parameter())
+            || is_set(reference, updated, &name)
+        {
+            name.clone()
+        } else {
+            format!("start value of {name}")
+        };
+        format!("{what}: {} -> {}", shown(reference.value(&name)), shown(updated.value(&own)))
     };
-    let set_before = reference.parameters.iter().map(|(name, _)| name.clone());
-    let set: BTreeSet<String> =
-        set_before.chain(updated.parameters.iter().map(|(own, _)| reference_name(own))).collect();
-    let parameter = |name: &String| {
-        change(name, &value(reference, name), &value(updated, &updated.own_name(name).unwrap_or_default()))
-    };
-    let mut lines: Vec<String> = set.iter().filter_map(parameter).collect();
-    let [old, new] = [reference, updated].map(|version| version.needs.digests());
-    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        lines.extend(match (old.get(name), new.get(name)) {
-            (Some(before), Some(after)) => (before != after).then(|| format!("its file {name} has other contents")),
-            (Some(_), None) => Some(format!("it no longer has the file {name}")),
-            (None, _) => Some(format!("it has the new file {name}")),
-        });
-    }
-
-    if reference.source.digest() != updated.source.digest() {
-        let differences = fmu::differences(&*reference.source, &*updated.source).into_iter();
-        let (starts, others): (Vec<_>, Vec<_>) = differences.partition(|found| found.aspect == Aspect::Start);
-        // A new default has no effect where the workflow sets the value.
-        let starts = starts.into_iter().filter(|found| found.variable.as_ref().is_none_or(|name| !set.contains(name)));
-        lines.extend(starts.map(|found| found.text));
-        lines.push(file(&*reference.source, &*updated.source));
-        lines.extend(others.into_iter().map(|found| found.text));
+    let mut lines: Vec<String> = changed_parameters(reference, updated).into_iter().map(parameter).collect();
+    lines.extend(data_files(reference, updated));
+    if let Some((old, new)) = old.as_fmu().zip(new.as_fmu()) {
+        let cells = |name: &str| {
+            Some(format!(
+                "{name}: {}",
+                changed_cells(&old.file(name, MAX_BYTES).ok()?, &new.file(name, MAX_BYTES).ok()?)?
+            ))
+        };
+        lines.extend(old.changed_resources(new).take(RESOURCES).filter_map(cells));
     }
 
     let mut compare =
@@ -47,17 +46,61 @@ pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
         version.solver.tolerance.map_or("the default".into(), |own| format!("{own:e}"))
     });
     lines.extend(wiring(reference, updated));
+
+    if old.digest() != new.digest() {
+        let mut others: Vec<_> =
+            fmu::differences(old, new).into_iter().filter(|found| found.aspect != Aspect::Start).collect();
+        others.sort_by_key(|found| found.aspect != Aspect::Metadata);
+        let (files, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|found| found.aspect >= Aspect::Resource);
+        lines.extend(others.into_iter().map(|found| found.text).chain([file(old, new)]));
+        lines.extend(files.into_iter().map(|found| found.text));
+    }
     lines
+}
+
+/// By the reference's names, the variables that get another value, from the workflow or from the FMU's description.
+pub fn changed_parameters(reference: &Version, updated: &Version) -> BTreeSet<String> {
+    let reference_name = |own: &'_ String| {
+        let renamed = updated.rename.iter().find(|(_, new)| new.as_ref() == Some(own));
+        renamed.map_or(own, |(old, _)| old).clone()
+    };
+    let set = reference
+        .parameters
+        .iter()
+        .map(|(name, _)| name.clone())
+        .chain(updated.parameters.iter().map(|(own, _)| reference_name(own)));
+    let described = reference.source.description().variables.iter().filter(|variable| {
+        variable.why_not_settable().is_none() && updated.own_name(&variable.name).is_some_and(|own| updated.has(&own))
+    });
+    let differs = |name: &String| reference.value(name) != updated.value(&updated.own_name(name).unwrap_or_default());
+    set.chain(described.map(|variable| variable.name.clone())).filter(differs).collect()
+}
+
+fn is_set(reference: &Version, updated: &Version, name: &str) -> bool {
+    reference.parameters.iter().chain(&updated.parameters).any(|(set, _)| set == name)
+}
+
+fn data_files(reference: &Version, updated: &Version) -> Vec<String> {
+    let [old, new] = [reference, updated].map(|version| &version.needs.files);
+    let read = |file: &DataFile| {
+        file.path.metadata().ok().filter(|it| it.len() <= MAX_BYTES).and_then(|_| std::fs::read(&file.path).ok())
+    };
+    let line = |name: &String| match (old.get(name), new.get(name)) {
+        (Some(before), Some(after)) if before.digest == after.digest => None,
+        (Some(before), Some(after)) => {
+            Some(match read(before).zip(read(after)).and_then(|(old, new)| changed_cells(&old, &new)) {
+                Some(cells) => format!("{name}: {cells}"),
+                None => format!("its file {name} has other contents"),
+            })
+        }
+        (Some(_), None) => Some(format!("it no longer has the file {name}")),
+        (None, _) => Some(format!("it has the new file {name}")),
+    };
+    old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(line).collect()
 }
 
 fn change(what: &str, old: &str, new: &str) -> Option<String> {
     (old != new).then(|| format!("{what}: {old} -> {new}"))
-}
-
-/// The value that applies: the workflow's, or else the FMU's own.
-fn value(version: &Version, name: &str) -> String {
-    let set = version.parameters.iter().find(|(other, _)| other == name).map(|(_, value)| value);
-    set.or_else(|| version.source.description().variable(name)?.start.as_ref()).map_or("unset".into(), Value::to_string)
 }
 
 fn file(old: &dyn Source, new: &dyn Source) -> String {

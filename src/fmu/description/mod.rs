@@ -102,6 +102,7 @@ pub struct Description {
     pub model_name: String,
     pub model_version: Option<String>,
     pub summary: Option<String>,
+    pub author: Option<String>,
     pub exporter: Option<String>,
     /// The GUID or instantiation token. It does not identify the FMU: two builds may share one.
     pub token: String,

@@ -61,6 +61,7 @@ impl Reader {
             model_name: self.expected(root, "modelName"),
             model_version: text("version"),
             summary: text("description"),
+            author: text("author"),
             exporter: text("generationTool"),
             token: self.expected(root, if fmi2 { "guid" } else { "instantiationToken" }),
             co_simulation: child(root, "CoSimulation").map(|node| self.capabilities(node)),

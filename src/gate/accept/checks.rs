@@ -9,7 +9,7 @@ use crate::compare::difference::Divergence;
 use crate::compare::{KpiResult, NoValue, Replayed, TubeResult};
 use crate::fmu::Interface;
 use crate::workflow::Workflow;
-use crate::workflow::acceptance::Level;
+use crate::workflow::acceptance::{Level, Settings};
 use crate::workflow::time::Seconds;
 use crate::workflow::tolerance::Tolerance;
 
@@ -27,6 +27,7 @@ pub enum CheckName {
     Instances,
     StateSaving,
     StepSize,
+    Experiments,
     Cpu,
     Replay,
     Kpis,
@@ -37,6 +38,8 @@ pub enum CheckName {
 #[derive(Clone, Debug)]
 pub enum Finding {
     NotMade(Obstacle),
+    // The check does not apply, and so neither passes nor fails.
+    NoStateSaving,
     // The FMI version and the interface that it runs with, or the error.
     Archive(Result<(String, Interface), String>),
     // Of the checks that read the description, as the linter and the loader word them.
@@ -48,10 +51,11 @@ pub enum Finding {
     // By scenario.
     Repeatability(Vec<(String, Departure)>),
     Instances { in_own_processes: bool, scenario: String, departure: Option<Departure> },
-    NoStateSaving,
     StateSaving(Option<Departure>),
     // The module's step, and the shorter one.
     StepSize { steps: [Seconds; 2], tolerance: Tolerance, effect: StepEffect },
+    // Each experiment by its name, with what is wrong in it.
+    Experiments(Vec<(String, Vec<ExperimentFault>)>),
     // In seconds of processor time.
     Cpu { candidate: f64, reference: f64, most_ratio: f64, is_too_slow: bool },
     Replay(Vec<Replayed>),
@@ -73,6 +77,15 @@ pub enum StepEffect {
     WithinTolerance,
     // The outputs that move by much more than the reference's do, each with how far that one moves.
     Large { scenario: String, outputs: Vec<(Divergence, f64)> },
+}
+
+/// Why a shipped experiment does not give its shipped results.
+#[derive(Clone, Debug)]
+pub enum ExperimentFault {
+    // With the error.
+    Unusable(String),
+    Stopped(Failure),
+    Differs { output: String, time: f64, shipped: f64, actual: f64 },
 }
 
 /// Why a check was not made.
@@ -100,8 +113,8 @@ impl Finding {
     /// Never true of a check that was not made.
     pub fn passed(&self) -> bool {
         match self {
-            Self::NotMade(_) | Self::StepSize { effect: StepEffect::Stopped(_), .. } => false,
-            Self::NoStateSaving | Self::StepSize { effect: StepEffect::WithinTolerance, .. } => true,
+            Self::NotMade(_) | Self::NoStateSaving | Self::StepSize { effect: StepEffect::Stopped(_), .. } => false,
+            Self::StepSize { effect: StepEffect::WithinTolerance, .. } => true,
             Self::StepSize { effect: StepEffect::Large { outputs, .. }, .. } => outputs.is_empty(),
             Self::Archive(usable) => usable.is_ok(),
             Self::Described(faults) => faults.is_empty(),
@@ -109,6 +122,7 @@ impl Finding {
             Self::Cleanup(fault) => fault.is_none(),
             Self::Repeatability(departures) => departures.is_empty(),
             Self::Instances { departure, .. } | Self::StateSaving(departure) => departure.is_none(),
+            Self::Experiments(all) => all.iter().all(|(_, faults)| faults.is_empty()),
             Self::Cpu { is_too_slow, .. } => !is_too_slow,
             Self::Replay(differing) => differing.is_empty(),
             Self::Kpis(failed, valueless) => failed.is_empty() && valueless.is_empty(),
@@ -123,11 +137,20 @@ impl Check {
     }
 
     pub fn was_made(&self) -> bool {
-        !matches!(self.finding, Finding::NotMade(_))
+        !matches!(self.finding, Finding::NotMade(_) | Finding::NoStateSaving)
+    }
+
+    pub fn applies(&self) -> bool {
+        !matches!(self.finding, Finding::NoStateSaving)
+    }
+
+    /// Whether it applies and has not passed.
+    pub fn objects(&self) -> bool {
+        self.applies() && !self.passed()
     }
 
     pub fn rejects(&self) -> bool {
-        !self.passed() && self.level == Level::Reject
+        self.objects() && self.level == Level::Reject
     }
 }
 
@@ -139,7 +162,12 @@ pub struct Checklist {
 
 impl Checklist {
     pub fn of(workflow: &Workflow) -> Self {
-        let settings = &workflow.document.accept;
+        let kpis = (!workflow.kpis.is_empty()).then_some(CheckName::Kpis);
+        let signals = (!workflow.signals.is_empty()).then_some(CheckName::Signals);
+        Self::with(&workflow.document.accept, kpis.into_iter().chain(signals))
+    }
+
+    fn with(settings: &Settings, criteria: impl IntoIterator<Item = CheckName>) -> Self {
         let mut levels = BTreeMap::from([
             (CheckName::Standard, settings.standard),
             (CheckName::Capabilities, settings.capabilities),
@@ -147,15 +175,27 @@ impl Checklist {
             (CheckName::Instances, settings.instances),
             (CheckName::StateSaving, settings.state_saving),
             (CheckName::StepSize, settings.step_size),
+            (CheckName::Experiments, settings.experiments),
             (CheckName::Cpu, settings.cpu),
             (CheckName::Replay, settings.replay),
         ]);
         let always =
             [CheckName::Archive, CheckName::Interface, CheckName::Simulation, CheckName::Repeatability].into_iter();
-        let kpis = (!workflow.kpis.is_empty()).then_some(CheckName::Kpis);
-        let signals = (!workflow.signals.is_empty()).then_some(CheckName::Signals);
-        levels.extend(always.chain(kpis).chain(signals).map(|name| (name, Level::Reject)));
+        levels.extend(always.chain(criteria).map(|name| (name, Level::Reject)));
         Self { levels, found: BTreeMap::new() }
+    }
+
+    /// The checks that need no reference and no workflow.
+    pub fn for_first_delivery() -> Self {
+        let mut checklist = Self::with(&Settings::default(), []);
+        let comparing = [CheckName::Interface, CheckName::Capabilities, CheckName::Cpu, CheckName::Replay];
+        checklist.levels.retain(|name, _| !comparing.contains(name));
+        checklist
+    }
+
+    /// For a check whose finding is not sure enough to reject a delivery.
+    pub fn only_warn(&mut self, name: CheckName) {
+        self.levels.entry(name).and_modify(|level| *level = if *level == Level::Reject { Level::Warn } else { *level });
     }
 
     pub fn wants(&self, name: CheckName) -> bool {
@@ -185,6 +225,8 @@ impl Checklist {
         let not_made = Finding::NotMade(first.map_or(Obstacle::Misfit, |(_, obstacle)| obstacle));
         let check =
             |(&name, &level)| Check { name, level, finding: self.found.get(&name).unwrap_or(&not_made).clone() };
-        self.levels.iter().filter(|(name, _)| self.wants(**name)).map(check).collect()
+        // Few FMUs ship experiments.
+        let is_due = |name: &CheckName| *name != CheckName::Experiments || self.found.contains_key(name);
+        self.levels.iter().filter(|(name, _)| self.wants(**name) && is_due(name)).map(check).collect()
     }
 }

@@ -7,13 +7,13 @@ use indexmap::IndexSet;
 use super::checks::{CheckName, Checklist, Finding};
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::fmu::{self, Aspect, Difference, Fmu, Source, examples};
-use crate::gate::baseline;
+use crate::fmu::{self, Aspect, Difference, Fmu, Interface, Source, examples};
+use crate::gate::baseline::{self, Baseline};
 use crate::search::tied_to;
 use crate::table::split_name;
 use crate::words;
 use crate::workflow::document::Update;
-use crate::workflow::{Document, Measure, Module, Workflow, locate, read_document};
+use crate::workflow::{Document, Measure, Module, Workflow, WorkflowError, locate, read_document};
 
 /// Makes the checks that need no run. Gives W0 with the candidate as an update, unless that cannot be run.
 pub fn examine(
@@ -30,24 +30,11 @@ pub fn examine(
         Fmu::open(&locate(&reference.path, file)).map_err(|error| StudyError::Usage(error.to_string()))?;
     }
     let entry = document.modules.get(&module.name);
-    let usable = Fmu::open(candidate).and_then(|fmu| Ok((fmu.choose(entry.and_then(|entry| entry.interface))?, fmu)));
-    let (interface, fmu) = match usable {
-        Ok(usable) => usable,
-        Err(error) => {
-            checklist.enter(CheckName::Archive, Finding::Archive(Err(error.problem.to_string())));
-            return Ok(None);
-        }
+    let Some(fmu) = examine_file(candidate, entry.and_then(|entry| entry.interface), checklist) else {
+        return Ok(None);
     };
-    checklist.enter(CheckName::Archive, Finding::Archive(Ok((fmu.description.version.clone(), interface))));
-    let violations = fmu::lint(&fmu).iter().map(ToString::to_string).collect();
-    checklist.enter(CheckName::Standard, Finding::Described(violations));
-
-    let mut update = entry.and_then(|entry| entry.update.clone()).unwrap_or_default();
-    update.fmu = Some(as_written(&reference.path, candidate));
-    let workflow = Workflow::load_edited(&reference.path, |document| {
-        baseline::keep_updates(document, &group);
-        document.modules.entry(module.name.clone()).and_modify(|entry| entry.update = Some(update.clone()));
-    });
+    let update = entry.and_then(|entry| entry.update.clone()).unwrap_or_default();
+    let workflow = with_candidate(&reference.path, &module.name, candidate);
 
     let (old, new) = (&*module.reference.source, &fmu);
     let breaking = fmu::differences(old, new).into_iter().filter(|difference| difference.breaks_interface);
@@ -64,6 +51,33 @@ pub fn examine(
     Ok(workflow.ok())
 }
 
+/// Makes the checks of the file alone. Gives the FMU, unless it cannot be run.
+pub fn examine_file(candidate: &Path, interface: Option<Interface>, checklist: &mut Checklist) -> Option<Fmu> {
+    let usable = Fmu::open(candidate).and_then(|fmu| Ok((fmu.choose(interface)?, fmu)));
+    let found = usable.as_ref().map(|(interface, fmu)| (fmu.description.version.clone(), *interface));
+    checklist.enter(CheckName::Archive, Finding::Archive(found.map_err(|error| error.problem.to_string())));
+    let (_, fmu) = usable.ok()?;
+    checklist.enter(CheckName::Standard, Finding::Described(fmu::lint(&fmu).iter().map(ToString::to_string).collect()));
+    Some(fmu)
+}
+
+/// The workflow whose only update is `candidate`, with the other keys of the module's `update` and the updates tied to it.
+/// It keeps an `expect` only if that belongs to them, and has not been approved.
+pub fn with_candidate(path: &Path, module: &str, candidate: &Path) -> Result<Workflow, WorkflowError> {
+    let group = group_of(&read_document(path)?, module);
+    let mut workflow = Workflow::load_edited(path, |document| {
+        baseline::keep_updates(document, &group);
+        let fmu = Some(as_written(path, candidate));
+        document.modules.entry(module.to_owned()).and_modify(|entry| entry.update.get_or_insert_default().fmu = fmu);
+    })?;
+    let approved = Baseline::read(path).ok();
+    workflow.drop_expectations(|expect| {
+        let is_foreign = !expect.modules.is_empty() && expect.modules.iter().all(|name| !group.contains(name));
+        is_foreign || approved.as_ref().is_some_and(|baseline| baseline.limits.has_approved(expect))
+    });
+    Ok(workflow)
+}
+
 /// The module, and the updates that `with` ties to its own from either side.
 fn group_of(document: &Document, module: &str) -> Mix {
     let updates = document.modules.iter().filter_map(|(name, entry)| Some((name, entry.update.as_ref()?)));
@@ -71,7 +85,7 @@ fn group_of(document: &Document, module: &str) -> Mix {
 }
 
 /// A path of the command line as the workflow file would have to give it.
-fn as_written(workflow: &Path, candidate: &Path) -> String {
+pub(super) fn as_written(workflow: &Path, candidate: &Path) -> String {
     let is_alike = examples::name_in(candidate).is_some() || workflow.parent() == Some(Path::new(""));
     let absolute = std::path::absolute(candidate).ok().filter(|_| !is_alike);
     absolute.as_deref().unwrap_or(candidate).to_string_lossy().into_owned()

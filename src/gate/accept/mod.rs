@@ -3,6 +3,8 @@
 mod checks;
 mod controls;
 mod delivery;
+mod experiments;
+mod first;
 mod results;
 mod runs;
 mod scatter;
@@ -14,7 +16,9 @@ use std::time::SystemTime;
 
 use itertools::Itertools;
 
-pub use checks::{Check, CheckName, Departure, Finding, Obstacle, StepEffect};
+pub use checks::{Check, CheckName, Departure, ExperimentFault, Finding, Obstacle, StepEffect};
+pub(super) use delivery::with_candidate;
+pub use first::accept_first;
 
 use super::baseline;
 use crate::campaign::Campaign;
@@ -24,6 +28,7 @@ use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::findings::{Cost, FmuFile, Reason, Scatter, Warning};
 use crate::fmu::{Fmu, examples};
+use crate::os::paths::{is_within, stem};
 use crate::workflow::acceptance::Level;
 use crate::workflow::{Side, Workflow};
 use crate::{bundle, diagnose};
@@ -47,7 +52,10 @@ pub struct Acceptance {
     /// Empty if the candidate could not be run.
     pub pairs: Vec<Pair>,
     pub plotted: Vec<PlottedSignal>,
-    pub workflow: String,
+    /// An RFC 3339 time.
+    pub date: String,
+    /// None for a first delivery.
+    pub workflow: Option<String>,
     pub module: String,
     pub owner: Option<String>,
     pub reference: Option<FmuFile>,
@@ -66,6 +74,21 @@ pub struct Acceptance {
 }
 
 impl Acceptance {
+    fn new(candidate: &Path, digest: Option<Digest>) -> Self {
+        let (date, module) = (format!("{:.0}", jiff::Timestamp::now()), stem(candidate));
+        Self { date, module, candidate: digest.map(|digest| FmuFile::new(candidate, digest)), ..Self::default() }
+    }
+
+    /// A control that fails may have met a passing disturbance, so the next command makes it anew.
+    fn conclude(&mut self, checklist: &Checklist, campaign: &Campaign) -> Result<(), StudyError> {
+        (self.checks, self.skipped) = (checklist.checks(), checklist.skipped());
+        let controls = [CheckName::Repeatability, CheckName::Instances, CheckName::StateSaving];
+        if self.checks.iter().any(|check| controls.contains(&check.name) && check.was_made() && check.objects()) {
+            campaign.distrust_stored_runs()?;
+        }
+        Ok(())
+    }
+
     pub fn is_accepted(&self) -> bool {
         !self.checks.iter().any(Check::rejects)
     }
@@ -80,22 +103,31 @@ impl<'a> Delivery<'a> {
         scenarios: &'a [String],
     ) -> Result<Self, StudyError> {
         let workflow = baseline::load_without_updates(workflow)?;
-        workflow.module(module)?;
+        let reference = workflow.module(module)?.reference.source.path();
+        if reference == candidate || is_within(candidate, reference) && reference.is_file() {
+            return Err(StudyError::Usage(format!(
+                "the candidate is {}, the file that {module} already uses, and would be compared with itself. If the \
+                 delivery was copied over the old file, put that back, or use `adioss regress`",
+                reference.display()
+            )));
+        }
         workflow.select(scenarios)?;
         if workflow.document.accept.replay != Level::Reject {
             diagnose::check_criteria(&workflow)?;
         }
-        let unreadable = match examples::name_in(candidate) {
-            Some(_) => Fmu::open(candidate).err().map(|error| error.problem.to_string()),
-            None => std::fs::File::open(candidate).err().map(|error| error.to_string()),
-        };
-        match unreadable {
-            None => Ok(Self { workflow, module, candidate, scenarios }),
-            Some(cause) => {
-                Err(StudyError::Usage(format!("cannot read the candidate {}: {cause}", candidate.display())))
-            }
-        }
+        check_readable(candidate).map(|()| Self { workflow, module, candidate, scenarios })
     }
+}
+
+/// A file that is not there is the user's mistake, and no fault of the delivery.
+pub fn check_readable(candidate: &Path) -> Result<(), StudyError> {
+    let unreadable = match examples::name_in(candidate) {
+        Some(_) => Fmu::open(candidate).err().map(|error| error.problem.to_string()),
+        None => std::fs::File::open(candidate).err().map(|error| error.to_string()),
+    };
+    unreadable.map_or(Ok(()), |cause| {
+        Err(StudyError::Usage(format!("cannot read the candidate {}: {cause}", candidate.display())))
+    })
 }
 
 /// Makes the checks, and unless all of them pass, writes a bundle for the supplier into `out`.
@@ -107,22 +139,21 @@ pub fn accept(delivery: &Delivery, campaign: &Campaign, out: &Path) -> Result<Ac
     let digest = workflow.module(delivery.module)?.updated.as_ref().map(|candidate| candidate.source.digest());
     let digest = digest.or_else(|| Digest::of_file(delivery.candidate).ok());
     let mut acceptance = Acceptance {
-        workflow: workflow.path.display().to_string(),
+        workflow: Some(workflow.path.display().to_string()),
         module: reference.name.clone(),
         owner: reference.owner.clone(),
         reference: Some(FmuFile::new(reference.reference.source.path(), reference.reference.source.digest())),
-        candidate: digest.map(|digest| FmuFile::new(delivery.candidate, digest)),
-        ..Acceptance::default()
+        ..Acceptance::new(delivery.candidate, digest)
     };
     let replay = match &updated {
         Some(workflow) => simulate(delivery, workflow, campaign, &mut acceptance, &mut checklist)?,
         None => None,
     };
-    (acceptance.checks, acceptance.skipped) = (checklist.checks(), checklist.skipped());
+    acceptance.conclude(&checklist, campaign)?;
 
     scatter::examine(workflow, campaign, &mut acceptance)?;
 
-    let replay = replay.filter(|_| acceptance.doubt.is_none() && !acceptance.checks.iter().all(Check::passed));
+    let replay = replay.filter(|_| acceptance.doubt.is_none() && acceptance.checks.iter().any(Check::objects));
     acceptance.bundle =
         bundle::replace(workflow, &replay, campaign, out, &mut acceptance.warnings)?.into_values().next();
     acceptance.warnings.splice(..0, Warning::relayed(&[workflow.warnings.clone(), campaign.warnings()].concat()));
@@ -146,6 +177,7 @@ fn simulate(
     let (replays, best_replay) = results::replay(&runs, checklist)?;
     results::closed_loop(&runs, checklist);
     controls::make(&runs, finished, checklist)?;
+    experiments::make(workflow, module, campaign, checklist)?;
 
     let Acceptance { pairs, warnings, .. } = acceptance;
     pairs.extend(runs.cases.iter().map(|case| case.pair.clone()));

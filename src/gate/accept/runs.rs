@@ -13,6 +13,8 @@ pub struct CandidateRuns<'a> {
     /// The module, and the updates that it cannot run apart from.
     pub group: Mix,
     pub cases: Vec<ScenarioRuns<'a>>,
+    /// A first delivery stands in for its own reference, which must then excuse nothing.
+    pub has_reference: bool,
 }
 
 /// One scenario.
@@ -45,7 +47,7 @@ impl<'a> CandidateRuns<'a> {
             replay: None,
             alone: None,
         });
-        let mut runs = Self { workflow, module, campaign, group, cases: cases.collect() };
+        let mut runs = Self { workflow, module, campaign, group, cases: cases.collect(), has_reference: true };
         let plans = runs.cases.iter().flat_map(|case| [runs.plan_replay(case).ok(), runs.plan(workflow, case)]);
         let mut outcomes = runs.run_some(plans.collect())?.into_iter();
         for case in &mut runs.cases {

@@ -62,7 +62,11 @@ impl<'b> Halving<'b> {
         if beyond.is_empty() {
             return finding(StepEffect::WithinTolerance);
         }
-        let reference = self.runs.run_some(vec![self.runs.plan_reference(&self.workflow, self.case)])?.pop().flatten();
+        let reference = self
+            .runs
+            .run_some(vec![self.runs.plan_reference(&self.workflow, self.case).filter(|_| self.runs.has_reference)])?
+            .pop()
+            .flatten();
         let reference = reference.filter(|halved| halved.failure.is_none());
         let known =
             reference.map(|halved| self.effects(&self.case.pair.reference, &halved)).transpose()?.unwrap_or_default();

@@ -52,7 +52,7 @@ impl From<BaselineError> for StudyError {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
     format: u32,
@@ -73,7 +73,7 @@ pub struct Baseline {
     pub limits: Limits,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ApprovedModule {
     pub name: String,
@@ -94,7 +94,7 @@ pub struct ApprovedModule {
     isolate: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ApprovedScenario {
     pub(super) conditions: Conditions,
@@ -102,7 +102,7 @@ pub struct ApprovedScenario {
 }
 
 /// All that a scenario adds to a run. Approved values hold only for as long as this stays the same.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Conditions {
     start: Seconds,
@@ -111,10 +111,10 @@ pub(super) struct Conditions {
     #[serde(skip_serializing_if = "Option::is_none")]
     inputs: Option<Digest>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    parameters: BTreeMap<String, Json>,
+    pub(super) parameters: BTreeMap<String, Json>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ApprovedKpi {
     pub expression: String,
@@ -258,6 +258,8 @@ impl ApprovedModule {
             solver: self.solver,
             handover: Default::default(),
             isolate: self.isolate,
+            formerly: None,
+            renamed: Default::default(),
             owner: None,
         }
     }

@@ -1,13 +1,14 @@
-//! The KPIs and tubes as they were approved. Today's decide, and a warning tells where they are laxer.
+//! The KPIs and tubes as they were approved. Today's decide, and the gate's answer tells of every edit.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::findings::Edit;
 use crate::workflow::tolerance::Tolerance;
-use crate::workflow::{Kpi, Output, Scale, Signal, Workflow};
+use crate::workflow::{Expectation, Kpi, Output, Scale, Signal, Workflow};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     pub kpis: BTreeMap<String, KpiLimits>,
@@ -17,10 +18,10 @@ pub struct Limits {
     pub units: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KpiLimits {
-    value: String,
+    pub(super) value: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     unit: Option<String>,
     tolerance: Tolerance,
@@ -28,9 +29,12 @@ pub struct KpiLimits {
     min: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max: Option<f64>,
+    /// It was in the workflow when that was approved, and so has served its turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    expect: Option<Expectation>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TubeLimits {
     tolerance: Tolerance,
@@ -91,6 +95,31 @@ impl Limits {
         readers
     }
 
+    pub fn has_approved(&self, expect: &Expectation) -> bool {
+        self.kpis.values().any(|kpi| kpi.expect.as_ref() == Some(expect))
+    }
+
+    /// Today's KPIs and tubes that are new, or not as they were approved.
+    pub fn edits(&self, today: &Workflow) -> Vec<Edit> {
+        fn edit<const N: usize>(is_tube: bool, name: &str, then: Option<[Key; N]>, now: [Key; N]) -> Option<Edit> {
+            let pairs = then.iter().flatten().zip(now).filter(|(then, now)| then.1 != now.1);
+            let keys: Vec<_> = pairs.map(|(then, (key, now))| (key, [then.1.clone(), now])).collect();
+            (then.is_none() || !keys.is_empty()).then(|| Edit { is_tube, name: name.to_owned(), keys })
+        }
+        let kpis = today.kpis.iter().filter_map(|kpi| {
+            edit(false, &kpi.name, self.kpis.get(&kpi.name).map(KpiLimits::keys), KpiLimits::from(kpi).keys())
+        });
+        let tubes = today.signals.iter().filter_map(|tube| {
+            edit(
+                true,
+                &tube.column,
+                self.signals.get(&tube.column).map(TubeLimits::keys),
+                TubeLimits::from(tube).keys(),
+            )
+        });
+        kpis.chain(tubes).collect()
+    }
+
     /// Today's KPIs and tubes that would let through what the approved ones would not.
     pub fn laxer(&self, today: &Workflow) -> Vec<String> {
         let is_wider = |now: Tolerance, then: Tolerance| now.abs > then.abs || now.rel > then.rel;
@@ -112,7 +141,23 @@ impl Limits {
     }
 }
 
+/// A key of the workflow, and its value as text.
+type Key = (&'static str, String);
+
+impl TubeLimits {
+    fn keys(&self) -> [Key; 2] {
+        [("tolerance", self.tolerance.to_string()), ("time", self.time.to_string())]
+    }
+}
+
 impl KpiLimits {
+    fn keys(&self) -> [Key; 5] {
+        let shown = |value: Option<String>| value.unwrap_or("none".into());
+        let [min, max] = [self.min, self.max].map(|bound| shown(bound.map(|bound| bound.to_string())));
+        let (unit, tolerance) = (shown(self.unit.clone()), self.tolerance.to_string());
+        [("value", self.formula()), ("unit", unit), ("tolerance", tolerance), ("min", min), ("max", max)]
+    }
+
     fn formula(&self) -> String {
         self.value.split_whitespace().collect()
     }
@@ -126,7 +171,14 @@ impl KpiLimits {
 impl From<&Kpi> for KpiLimits {
     fn from(kpi: &Kpi) -> Self {
         let Kpi { tolerance, min, max, .. } = *kpi;
-        Self { value: kpi.expression.text().into(), unit: kpi.unit.clone(), tolerance, min, max }
+        Self {
+            value: kpi.expression.text().into(),
+            unit: kpi.unit.clone(),
+            tolerance,
+            min,
+            max,
+            expect: kpi.expect.clone(),
+        }
     }
 }
 

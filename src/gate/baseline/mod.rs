@@ -2,6 +2,7 @@
 
 mod file;
 mod limits;
+mod names;
 
 use std::path::Path;
 
@@ -36,6 +37,11 @@ pub fn load_without_updates(path: &Path) -> Result<Workflow, WorkflowError> {
         }
         Ok(workflow)
     })
+}
+
+pub fn has_updates(workflow: &Path) -> Result<bool, WorkflowError> {
+    read_document(workflow)
+        .map(|written| written.update.is_some() || written.modules.values().any(|module| module.update.is_some()))
 }
 
 /// Drops the updates that are not in `kept`, and the sensitivity study, which no gate runs.
@@ -80,8 +86,7 @@ pub fn approve(
     if let Ok(previous) = Baseline::read(&workflow.path) {
         warnings.extend(succession_warnings(&previous, &baseline, workflow));
     }
-    let has_updates = read_document(&workflow.path)?.modules.values().any(|module| module.update.is_some());
-    warnings.extend(has_updates.then_some(Warning::UpdatesSetAside));
+    warnings.extend(has_updates(&workflow.path)?.then_some(Warning::UpdatesSetAside));
     // The store first: a baseline must never name a file that was not kept.
     outcomes.iter().try_for_each(|outcome| campaign.keep_as(outcome, baseline.table_name(&outcome.run)))?;
     keep(&baseline, workflow, campaign)?;
@@ -112,12 +117,9 @@ fn criteria_warnings(workflow: &Workflow) -> Vec<Warning> {
     if workflow.kpis.is_empty() && workflow.signals.is_empty() {
         return vec![Warning::NoCriteria];
     }
-    workflow
-        .kpis
-        .iter()
-        .filter(|kpi| kpi.expect.is_some())
-        .map(|kpi| Warning::ExpectRemains(kpi.name.clone()))
-        .collect()
+    let spent: Vec<String> =
+        workflow.kpis.iter().filter(|kpi| kpi.expect.is_some()).map(|kpi| kpi.name.clone()).collect();
+    (!spent.is_empty()).then_some(Warning::ExpectSpent(spent)).into_iter().collect()
 }
 
 /// What `next` would silently lose or misread in place of `previous`.

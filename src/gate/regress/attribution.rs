@@ -7,7 +7,7 @@ use crate::compare::{Comparison, Pair, PairFailure};
 use crate::diagnose::{self, Context, Options};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
-use crate::findings::{Answer, Diagnosis, Failure, Findings, Reason};
+use crate::findings::{Answer, Diagnosis, Evidence, Failure, Findings, ModuleFindings, Reason, Warning};
 use crate::workflow::{Scenario, Side, Workflow};
 
 /// Two runs that differ by less than this part of each tolerance can stand in for each other.
@@ -33,7 +33,7 @@ impl Gate<'_> {
         let Some(pairs) = self.mixable_pairs(&scenarios, &moved)? else {
             return Ok(self.inconclusive(Reason::Unmixable(structure)));
         };
-        match self.explain(&scenarios, &pairs) {
+        match self.explain_unintended(tonight, &scenarios, &pairs) {
             Ok(Diagnosis { findings: Findings { answer: Answer::NoDiscrepancy, .. }, .. }) => {
                 Ok(self.inconclusive(Reason::ApprovedValuesDrifted))
             }
@@ -78,8 +78,50 @@ impl Gate<'_> {
         self.outline(Answer::inconclusive(reason)).into()
     }
 
-    fn explain(&self, scenarios: &[&Scenario], pairs: &[Pair]) -> Result<Diagnosis, StudyError> {
-        let (workflow, options) = (&self.changes.workflow, Options::default());
+    /// Updates that do only what was intended count as part of W0, so that none of them can be accused.
+    fn explain_unintended(
+        &self,
+        tonight: &Tonight,
+        scenarios: &[&Scenario],
+        pairs: &[Pair],
+    ) -> Result<Diagnosis, StudyError> {
+        let is_moved = |place: &usize| tonight.pairs[*place].is(Comparison::has_unintended_change);
+        let places: Vec<usize> = (0..tonight.pairs.len()).filter(is_moved).collect();
+        let innocent = self.innocent_owners(tonight, &places)?;
+        let others = &self.changes.all() - &innocent;
+        if innocent.is_empty() || others.is_empty() {
+            return self.explain(&self.changes.workflow, scenarios, pairs);
+        }
+        let workflow = self.changes.workflow.with_applied(&innocent);
+        let mut rest = Pair::run(self.campaign, &Pair::plan(&workflow, scenarios, &others)?, &workflow)?;
+        for (pair, whole) in rest.iter_mut().zip(pairs) {
+            let (Ok(result), Ok(whole)) = (&mut pair.result, &whole.result) else {
+                return self.explain(&self.changes.workflow, scenarios, pairs);
+            };
+            result
+                .kpis
+                .iter_mut()
+                .zip(&whole.kpis)
+                .filter(|(_, whole)| whole.is_excused())
+                .for_each(|(kpi, _)| kpi.excuse());
+        }
+        let mut diagnosis = self.explain(&workflow, scenarios, &rest)?;
+        if matches!(diagnosis.findings.answer, Answer::NoDiscrepancy) {
+            // Each is within tolerance, and only their sum is not.
+            return self.explain(&self.changes.workflow, scenarios, pairs);
+        }
+        let intended =
+            self.outline(Answer::NoDiscrepancy).modules.into_iter().filter(|(name, _)| innocent.contains(name));
+        let findings = &mut diagnosis.findings;
+        findings
+            .modules
+            .extend(intended.map(|(name, module)| (name, ModuleFindings { evidence: Evidence::Intended, ..module })));
+        findings.warnings.push(Warning::ReferenceHasIntended(innocent));
+        Ok(diagnosis)
+    }
+
+    fn explain(&self, workflow: &Workflow, scenarios: &[&Scenario], pairs: &[Pair]) -> Result<Diagnosis, StudyError> {
+        let options = Options::default();
         let explain = |workflow: &Workflow| {
             diagnose::explain(&Context::new(workflow, scenarios, &options, self.campaign)?, pairs)
         };

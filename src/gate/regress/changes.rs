@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::digest::Digest;
 use crate::engine::Mix;
 use crate::findings::{Evidence, Findings, Structure, Warning};
 use crate::gate::baseline::Baseline;
-use crate::workflow::{Module, PLATFORM, Scale, Version, Workflow};
+use crate::workflow::{Input, Module, PLATFORM, Scale, Version, Workflow};
 
 pub struct Changes {
     /// The approved versions as references and today's as updates. New connections count as an update of the module
@@ -33,9 +34,10 @@ impl Changes {
                 added.insert(module.name.clone());
                 continue;
             };
-            let new = std::mem::replace(&mut module.reference, old.clone());
-            updated.extend((!is_same_model(old, &new)).then(|| module.name.clone()));
-            rewired.extend((sources(old) != sources(&new)).then(|| module.name.clone()));
+            let mut new = std::mem::replace(&mut module.reference, old.clone());
+            new.rename = old.rename.iter().filter_map(|(now, then)| Some((then.clone()?, Some(now.clone())))).collect();
+            updated.extend((identity(old) != identity(&new)).then(|| module.name.clone()));
+            rewired.extend((sources(old, &new) != sources(&new, &new)).then(|| module.name.clone()));
             module.updated = Some(new).filter(|_| updated.contains(&module.name) || rewired.contains(&module.name));
         }
         let mut place = 0;
@@ -74,13 +76,20 @@ impl Changes {
     }
 }
 
-fn is_same_model(old: &Version, new: &Version) -> bool {
-    let settings =
-        |version: &Version| (version.interface, version.solver, version.step, version.isolate, version.needs.digests());
-    old.source.digest() == new.source.digest() && old.parameters == new.parameters && settings(old) == settings(new)
+/// Equal for two versions with the same FMU, data files, parameters and settings.
+pub fn identity(version: &Version) -> Digest {
+    let Version { source, needs, parameters, interface, solver, step, isolate, .. } = version;
+    let parts = (source.digest(), needs.digests(), parameters, interface, solver, step, isolate);
+    Digest::of_bytes(&postcard::to_stdvec(&parts).unwrap_or_default())
 }
 
-fn sources(version: &Version) -> BTreeMap<&str, (&str, Scale, bool)> {
-    let inputs = version.inputs.iter();
-    inputs.map(|input| (input.port.name.as_str(), (input.source.as_str(), input.scale, input.convert_units))).collect()
+/// What feeds each input, by today's name for that.
+fn sources<'a>(version: &'a Version, today: &Version) -> BTreeMap<String, (&'a str, Scale, bool)> {
+    let feed = |input: &'a Input| {
+        (
+            today.own_name(&input.port.name).unwrap_or_default(),
+            (input.source.as_str(), input.scale, input.convert_units),
+        )
+    };
+    version.inputs.iter().map(feed).collect()
 }

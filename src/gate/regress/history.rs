@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::campaign::store::{Store, StoreError};
 use crate::compare::{Comparison, KpiResult};
+use crate::digest::Digest;
+use crate::engine::Mix;
+use crate::workflow::Workflow;
 
 const FORMAT: u32 = 1;
 /// How many of the latest records go into a report.
@@ -23,6 +26,9 @@ pub struct Night {
     pub reference: f64,
     pub value: f64,
     pub passed: bool,
+    /// The modules that were not as on the night before.
+    #[serde(default, skip_serializing_if = "Mix::is_empty")]
+    pub changed: Mix,
 }
 
 /// One run of the gate.
@@ -30,6 +36,9 @@ pub struct Night {
 struct Record {
     format: u32,
     kpis: Vec<Entry>,
+    /// A hash of each module's version.
+    #[serde(default)]
+    modules: BTreeMap<String, Digest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,14 +61,36 @@ pub fn read(store: &Store, workflow: &Path) -> History {
     history
 }
 
-pub fn record(store: &Store, workflow: &Path, tonight: &[Comparison]) -> Result<(), StoreError> {
+/// The modules that are not as on the last night that has a record of them.
+pub fn changed(store: &Store, today: &Workflow) -> Mix {
+    let Some(last) = store.history::<Record>(&today.path).into_iter().rfind(|record| !record.modules.is_empty()) else {
+        return Mix::new();
+    };
+    versions(today)
+        .into_iter()
+        .filter(|(name, version)| last.modules.get(name) != Some(version))
+        .map(|(name, _)| name)
+        .collect()
+}
+
+fn versions(today: &Workflow) -> BTreeMap<String, Digest> {
+    today.modules.iter().map(|module| (module.name.clone(), super::changes::identity(&module.reference))).collect()
+}
+
+pub fn record(store: &Store, today: &Workflow, tonight: &[Comparison], changed: &Mix) -> Result<(), StoreError> {
     let date = format!("{:.0}", jiff::Timestamp::now());
     let entry = |kpi: &KpiResult| Entry {
         scenario: kpi.scenario.clone(),
         name: kpi.name.clone(),
         expression: kpi.expression.clone(),
-        night: Night { date: date.clone(), reference: kpi.reference, value: kpi.updated, passed: kpi.passes() },
+        night: Night {
+            date: date.clone(),
+            reference: kpi.reference,
+            value: kpi.updated,
+            passed: kpi.passes(),
+            changed: changed.clone(),
+        },
     };
     let kpis = tonight.iter().flat_map(|comparison| &comparison.kpis).map(entry).collect();
-    store.add_to_history(workflow, &Record { format: FORMAT, kpis })
+    store.add_to_history(&today.path, &Record { format: FORMAT, kpis, modules: versions(today) })
 }

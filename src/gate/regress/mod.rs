@@ -3,6 +3,7 @@
 mod attribution;
 mod changes;
 mod history;
+mod intended;
 mod pairs;
 mod sides;
 mod units;
@@ -38,6 +39,8 @@ pub struct Regression {
     pub ruling: Ruling,
     pub diagnosis: Diagnosis,
     pub history: History,
+    /// The modules that are not as on the night before.
+    pub changed_tonight: Mix,
     pub baseline_reason: Option<String>,
     /// The modules that have their approved FMU, parameters and settings.
     pub as_approved: Mix,
@@ -60,11 +63,17 @@ pub fn regress(
     };
     today.select(scenarios)?;
     diagnose::check_criteria(&today)?;
-    let approved = Approved::load(baseline, &mut today, campaign.store())?;
+    let spent = today.drop_expectations(|expect| baseline.limits.has_approved(expect));
+    let (baseline, renamed) = &baseline.with_names_of(&today);
+    let mut approved = Approved::load(baseline, &mut today, campaign.store())?;
+    approved.warnings.extend(baseline::has_updates(path)?.then_some(Warning::UpdatesSetAside));
+    approved.warnings.extend((!spent.is_empty()).then_some(Warning::ExpectSpent(spent)));
+    approved.warnings.extend((!renamed.is_empty()).then(|| Warning::Renamed(renamed.clone())));
     if approved.workflow.kpis.is_empty() && approved.workflow.signals.is_empty() {
         return Err(StudyError::Usage(format!(
             "there is nothing to compare: there is no reference for {}, since the approved workflow lacks a variable \
-             that is read. Approve today's workflow with `adioss baseline`",
+             that is read. If that has a new name, give its module `formerly: OLD` or `renamed: {{old: new}}`. Otherwise \
+             approve today's workflow with `adioss baseline`",
             words::list(&approved.unreferenced)
         )));
     }
@@ -77,12 +86,13 @@ pub fn regress(
     bundle::for_culprits(&gate.changes.workflow, &mut diagnosis, campaign, out)?;
     gate.complete(&mut diagnosis, ruling, tonight)?;
     let history = history::read(campaign.store(), path);
-    if let Err(error) = history::record(campaign.store(), path, &diagnosis.findings.comparisons) {
+    let changed_tonight = history::changed(campaign.store(), &today);
+    if let Err(error) = history::record(campaign.store(), &today, &diagnosis.findings.comparisons, &changed_tonight) {
         diagnosis.findings.warnings.push(Warning::HistoryNotUpdated(error.to_string()));
     }
     let approved: Mix = baseline.modules.iter().map(|module| module.name.clone()).collect();
     let (as_approved, baseline_reason) = (&approved - &gate.changes.updated, baseline.reason.clone());
-    Ok(Regression { ruling, diagnosis, history, baseline_reason, as_approved })
+    Ok(Regression { ruling, diagnosis, history, changed_tonight, baseline_reason, as_approved })
 }
 
 impl Gate<'_> {
@@ -122,6 +132,7 @@ impl Gate<'_> {
         self.changes.annotate(findings, self.baseline);
         findings.add_cost(self.campaign, &approved.workflow, &approved.workflow.select(self.scenarios)?)?;
         findings.warnings.extend(tonight.warnings.into_iter().chain(self.dropped_criteria()));
+        findings.warnings.extend(self.baseline.limits.edits(self.today).into_iter().map(Warning::Edited));
         let laxer = self.baseline.limits.laxer(self.today);
         findings.warnings.extend((!laxer.is_empty()).then_some(Warning::Laxer(laxer)));
         if ruling != Ruling::Incomplete && !approved.unreferenced.is_empty() {

@@ -1,5 +1,7 @@
 //! W0 and W1 in each scenario, judged against the approved values.
 
+use std::collections::BTreeMap;
+
 use super::changes::Changes;
 use super::sides::Approved;
 use crate::campaign::{Campaign, Outcome};
@@ -29,6 +31,8 @@ pub struct Tonight {
     pub drifted: Vec<String>,
     /// Where W0 is the approved table, and not a run that holds tonight.
     pub kept: Vec<String>,
+    /// By the place of a KPI, the updates that make its intended change.
+    pub owners: BTreeMap<usize, Mix>,
     pub warnings: Vec<Warning>,
 }
 
@@ -57,6 +61,7 @@ impl Gate<'_> {
                 campaign.keep_as(&reference, self.baseline.table_name(&reference.run))?;
             }
         }
+        self.settle_expectations(&mut tonight)?;
         Ok(tonight)
     }
 

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::units;
 use crate::campaign::store::Store;
 use crate::digest::Digest;
@@ -13,7 +15,7 @@ use crate::findings::{Answer, Failure, Findings, Warning};
 use crate::fmu::{self, Source};
 use crate::gate::baseline::{self, ApprovedModule, Baseline, BaselineError};
 use crate::table::{INPUTS, split_name};
-use crate::workflow::document::Files;
+use crate::workflow::document::{Files, Update};
 use crate::workflow::{Document, Workflow, WorkflowError, locate, read_document};
 
 /// The approved workflow under today's scenarios and KPIs.
@@ -38,17 +40,32 @@ impl Approved {
             let in_use = in_use.map(|(each, entry)| (entry.fmu.clone(), each.reference.source.clone()));
             let unchanged = in_use.into_iter().find(|(_, fmu)| fmu.digest() == module.hash);
             let (file, fmu) = unchanged.map_or_else(|| retrieve(module, &today.path, store), Ok)?;
-            document.modules.insert(
-                module.name.clone(),
-                module.entry(file, data_files(module, today, store)?, today.document.modules.get(&module.name)),
-            );
-            fmus.insert(module.name.as_str(), fmu);
+            let written = today.document.modules.get(&module.name);
+            let mut entry = module.entry(file, data_files(module, today, store)?, written);
+            let renamed = written.iter().flat_map(|written| &written.renamed);
+            let lacks = |name: &str| fmu.description().variable(name).is_none();
+            let rename: IndexMap<_, _> = renamed
+                .filter(|(old, new)| !lacks(old) && lacks(new))
+                .map(|(old, new)| (new.clone(), Some(old.clone())))
+                .collect();
+            // As an update of today's FMU, the approved one has its variables under today's names.
+            if let Some(written) = written.filter(|_| !rename.is_empty()) {
+                let (approved, parameters) =
+                    (std::mem::replace(&mut entry.fmu, written.fmu.clone()), std::mem::take(&mut entry.parameters));
+                entry.update =
+                    Some(Update { fmu: Some(approved), parameters, rename: rename.clone(), ..Update::default() });
+            }
+            document.modules.insert(module.name.clone(), entry);
+            fmus.insert(module.name.as_str(), (fmu, rename));
         }
 
         let has = |name: &str| {
             let Some((module, variable)) = split_name(name).filter(|_| !name.starts_with(INPUTS)) else { return true };
             let sizes = today.module(module).map_or(&[][..], |module| &module.reference.parameters);
-            fmus.get(module).is_some_and(|fmu| fmu.description().locate(variable, sizes).is_some())
+            fmus.get(module).is_some_and(|(fmu, rename)| {
+                rename.contains_key(variable.split('[').next().unwrap_or(variable))
+                    || fmu.description().locate(variable, sizes).is_some()
+            })
         };
         let kpis = today.kpis.iter().filter(|kpi| !kpi.expression.variables().iter().all(|column| has(column)));
         let signals = today.signals.iter().map(|signal| &signal.column).filter(|column| !has(column));
@@ -57,8 +74,12 @@ impl Approved {
         unreferenced.extend(signals.filter_map(|name| document.signals.shift_remove_entry(name)).map(|(name, _)| name));
         document.scenarios.values_mut().for_each(|scenario| scenario.parameters.retain(|name, _| has(name)));
 
-        let mut workflow =
-            Workflow::from_document(document, &today.path).map_err(|error| BaselineError::Outdated(causes(&error)))?;
+        // An `expect` may name a module that is new.
+        let expectations: Vec<_> = document.kpis.values_mut().map(|kpi| kpi.expect.take()).collect();
+        let workflow =
+            Workflow::from_document(document, &today.path).map_err(|error| BaselineError::Outdated(error.causes()))?;
+        let mut workflow = workflow.with_applied(&workflow.updates().into_iter().map(String::from).collect());
+        workflow.kpis.iter_mut().zip(expectations).for_each(|(kpi, expect)| kpi.expect = expect);
         let altered = workflow.modules.iter().map(|module| &module.reference).zip(&baseline.modules).find(
             |(loaded, approved)| loaded.source.digest() != approved.hash || loaded.needs.digests() != approved.files,
         );
@@ -105,11 +126,6 @@ fn lost(module: &ApprovedModule) -> BaselineError {
     BaselineError::Lost { kind: "FMU", module: module.name.clone(), file: module.fmu.clone(), hash: module.hash }
 }
 
-/// The mistakes in one line, without their places: a gate has changed the document since it was read.
-fn causes(error: &WorkflowError) -> String {
-    error.problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; and ")
-}
-
 /// Today's workflow does not load. If it does with the approved FMUs, then a replaced FMU is at fault and the gate
 /// has failed. Otherwise the mistake is in the workflow file.
 pub fn blame_replaced_fmus(
@@ -137,7 +153,7 @@ pub fn blame_replaced_fmus(
         let Ok(workflow) = Workflow::load_edited(path, restore) else { continue };
         let scenario = workflow.select(scenarios)?.first().map(|scenario| scenario.name.clone()).unwrap_or_default();
         let modules = restored.iter().map(|(name, _)| (*name).clone()).collect();
-        let answer = Answer::failed(Failure::Misfit { modules, scenario, problems: causes(&error) });
+        let answer = Answer::failed(Failure::Misfit { modules, scenario, problems: error.causes() });
         let updates: Mix = replaced.iter().map(|(name, _)| (*name).clone()).collect();
         let mut findings = Findings::outline(&workflow, &updates, answer);
         for name in updates {

@@ -23,8 +23,8 @@ pub fn reconcile(
     let mut converted = BTreeSet::new();
     let as_written = [approved.clone(), today.clone()];
     for old in outputs(approved) {
-        let Some(new) = outputs(today).find(|new| new.column == old.column && new.measure.text != old.measure.text)
-        else {
+        let differs = |new: &Output| new.measure.text != old.measure.text || old.measure.is_redefined_by(&new.measure);
+        let Some(new) = outputs(today).find(|new| new.column == old.column && differs(new)) else {
             continue;
         };
         if old.measure.text.is_some() && new.measure.text.is_some() && !old.measure.differs_from(&new.measure) {

@@ -10,6 +10,8 @@ mod values;
 
 use std::path::Path;
 
+pub use values::parameter_values;
+
 use self::importer::{Importer, MAX_REFUSALS};
 use super::{Draft, DraftError};
 use crate::os::paths::has_extension;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use roxmltree::Node;
 
 use super::files::XmlPosition;
-use crate::fmu::Value;
 use crate::fmu::xml::{self, child, children, listed};
+use crate::fmu::{Description, Value, Variable};
 use crate::table::units::{BASE_SYMBOLS, Unit};
 use crate::workflow::{Measure, Scale};
 
@@ -102,14 +102,34 @@ pub struct Setting {
 
 impl Setting {
     pub fn of(parameter: Node<'_, '_>, units: &Units, place: XmlPosition) -> Self {
-        let typed = parameter
-            .children()
-            .find(|own| own.is_element() && !matches!(own.tag_name().name(), "Annotations" | "Dimension"));
-        let is_array = child(parameter, "Dimension").is_some();
-        let value = typed.map_or_else(|| Err("it has no value".into()), |typed| value_of(typed, is_array));
-        let measure = units.measure(typed.and_then(|typed| typed.attribute("unit")));
+        let (value, measure) = quantity_of(parameter, units);
         Self { value, measure, transformation: Transformation::NONE, place }
     }
+}
+
+/// The values of an SSV file for the variables of their names, in those variables' units.
+pub fn parameter_values(text: &str, description: &Description) -> Result<Vec<(String, Value)>, String> {
+    let document = xml::parse(text).map_err(|error| error.to_string())?;
+    let (set, units) = (document.root_element(), Units::of(document.root_element()));
+    let named = listed(set, "Parameters", "Parameter")
+        .filter_map(|node| Some((node, description.variable(node.attribute("name")?)?)));
+    let entry = |(node, variable): (Node<'_, '_>, &Variable)| {
+        let (value, measure) = quantity_of(node, &units);
+        let scale =
+            measure.unwrap_or_default().conversion(&Measure::of_variable(variable)).map_err(|error| error.to_string());
+        let value = scale.and_then(|scale| scale.unwrap_or(Scale::IDENTITY).apply_to(&value?));
+        Ok((variable.name.clone(), value.map_err(|cause| format!("cannot set `{}`: {cause}", variable.name))?))
+    };
+    named.map(entry).collect()
+}
+
+fn quantity_of(parameter: Node<'_, '_>, units: &Units) -> (Result<Value, String>, Option<Measure>) {
+    let typed = parameter
+        .children()
+        .find(|own| own.is_element() && !matches!(own.tag_name().name(), "Annotations" | "Dimension"));
+    let is_array = child(parameter, "Dimension").is_some();
+    let value = typed.map_or_else(|| Err("it has no value".into()), |typed| value_of(typed, is_array));
+    (value, units.measure(typed.and_then(|typed| typed.attribute("unit"))))
 }
 
 fn value_of(typed: Node<'_, '_>, is_array: bool) -> Result<Value, String> {

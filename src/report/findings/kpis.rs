@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::rows::{KpiRow, TubeRow};
 use super::view::View;
+use crate::engine::Mix;
 use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Series, Waterfall};
 use crate::report::wording::{differ, in_scenario, labelled, resolving, signed};
 use crate::report::{Block, Cell, Section, Table, Tone, scatter};
@@ -87,10 +88,17 @@ pub fn remarks(kpi: &KpiRow, several_scenarios: bool) -> Vec<String> {
             remarks.push(format!("{name} is {value}, {side} of {}.", significant(broken.bound, 15)));
         }
     }
-    if let Some(expect) = kpi.expect.as_ref().filter(|_| !kpi.within_tolerance) {
+    if let Some(expect) = kpi.expect.as_ref().filter(|expect| !kpi.within_tolerance || expect.rest.is_some()) {
         let range = with_unit(format!("{} to {}", signed(expect.change[0]), signed(expect.change[1])), unit);
-        let place = if expect.met { "within" } else { "outside" };
-        remarks.push(format!("The change in {name} is {place} the intended {range} ({}).", expect.reason));
+        let (intended, modules) = (format!("the intended {range} ({})", expect.reason), some_of(&expect.modules, 6));
+        let by = if modules.is_empty() { String::new() } else { format!(" by {modules}") };
+        remarks.push(match expect.rest {
+            Some(rest) => format!("The change in {name}{by} is within {intended}, but all else adds {}.", with_unit(signed(rest), unit)),
+            None if expect.met => format!("The change in {name}{by} is within {intended}."),
+            None if !(expect.change[0]..=expect.change[1]).contains(&kpi.gap()) => format!("The change in {name} is outside {intended}."),
+            None if modules.is_empty() => format!("The change in {name} has the size of {intended}, but no one module's update makes it; if several should, name them under `modules`."),
+            None => format!("The change in {name} has the size of {intended}, but is not made by {modules}."),
+        });
     }
     remarks
 }
@@ -242,7 +250,7 @@ pub fn tubes(signals: &[TubeRow], several_scenarios: bool) -> Table {
 }
 
 /// Each KPI over the earlier runs of the gate, and this one.
-pub fn history(kpis: &[KpiRow]) -> Section {
+pub fn history(kpis: &[KpiRow], changed_tonight: Option<&Mix>) -> Section {
     const MOST_NIGHTS: usize = 120;
     let several = differ(kpis.iter().map(|kpi| &kpi.scenario));
     let mut section = Section::new("History");
@@ -252,12 +260,18 @@ pub fn history(kpis: &[KpiRow]) -> Section {
         let points: Vec<_> = points.chain([(kpi.reference, kpi.updated, kpi.passes())]).collect();
         let x: Vec<f64> = (0..points.len()).map(|night| night as f64).collect();
         let column = |pick: fn(&(f64, f64, bool)) -> f64| points.iter().map(pick).collect::<Vec<f64>>();
-        let series = vec![
+        let changed = nights.iter().map(|night| &night.changed).chain(changed_tonight);
+        let marks: Vec<f64> =
+            changed.zip(&points).map(|(modules, night)| if modules.is_empty() { f64::NAN } else { night.0 }).collect();
+        let mut series = vec![
             Series::dashed("baseline", Ink::Grey, &x, &column(|night| night.0)),
             Series::line("", Ink::Dark, &x, &column(|night| night.1)),
             Series::dots("passed", Ink::Blue, &x, &column(|night| if night.2 { night.1 } else { f64::NAN })),
             Series::dots("failed", Ink::Orange, &x, &column(|night| if night.2 { f64::NAN } else { night.1 })),
         ];
+        let marks =
+            marks.iter().any(|mark| !mark.is_nan()).then(|| Series::dots("a module changed", Ink::Purple, &x, &marks));
+        series.splice(2..2, marks);
         let stride = nights.len().div_ceil(4);
         let dates = nights.iter().enumerate().rev().skip(stride - 1).step_by(stride);
         let x_ticks = dates.map(|(index, night)| (index as f64, night.date.chars().take(10).collect()));
@@ -265,5 +279,15 @@ pub fn history(kpis: &[KpiRow]) -> Section {
         let chart = Lines { x_ticks, ..Lines::new("", kpi.unit.clone().unwrap_or_default(), series).narrow() };
         section.push(chart.figure(in_scenario(&kpi.name, &kpi.scenario, several)));
     }
+    let nights = kpis.iter().flat_map(|kpi| kpi.history.iter().rev().take(MOST_NIGHTS));
+    let nights: BTreeSet<(&str, &Mix)> = nights.map(|night| (night.date.as_str(), &night.changed)).collect();
+    let mut table = Table::new(["Night", "Changed since the night before"]);
+    let tonight = changed_tonight.filter(|_| !nights.is_empty()).map(|modules| ("now", modules));
+    for (date, modules) in
+        tonight.into_iter().chain(nights.into_iter().rev()).filter(|(_, modules)| !modules.is_empty())
+    {
+        table.row([date.into(), some_of(modules, 20).into()]);
+    }
+    section.blocks.extend((!table.rows.is_empty()).then(|| table.into()));
     section
 }

@@ -27,7 +27,7 @@ impl Report {
             modules::culprits(view),
             modules::overview(view),
             curves::section(&view.plotted, &view.kpis, &view.tubes),
-            kpis::history(&view.kpis),
+            kpis::history(&view.kpis, view.gate().map(|gate| &gate.changed_tonight)),
             runs::section(view),
         ];
 
@@ -39,6 +39,13 @@ impl Report {
         }
         sections.extend(detectors::sections(&view.detectors));
         sections.extend([modules::switching(view), modules::files(view)]);
+        let all = view.all_warnings();
+        let (notes, warnings) = if view.gate().is_some() {
+            sentences::split_for_gate(&all)
+        } else {
+            (Vec::new(), sentences::warnings(&all))
+        };
+        summary.splice(..0, notes);
         let page = Page {
             title: if view.gate().is_some() { "Regression gate" } else { "Diagnosis" }.into(),
             subject: view.workflow.clone().unwrap_or_default(),
@@ -46,10 +53,10 @@ impl Report {
             tone,
             headline: verdict::headline(view),
             summary,
-            warnings: sentences::warnings(&view.all_warnings()),
+            warnings,
             sections,
         };
         let checks = checks::all(view, &page.headline);
-        Self::new(&view.json(&page.warnings), page, checks)
+        Self::new(&view.json(&sentences::warnings(&all)), page, checks)
     }
 }

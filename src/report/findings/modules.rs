@@ -90,6 +90,10 @@ pub fn culprits(view: &View) -> Section {
         let facts = [
             ("Owner", module.owner.clone()),
             ("Evidence", view.evidence(name)),
+            (
+                "Narrowed down",
+                culprit.and_then(|culprit| culprit.causes.as_ref()).map(crate::report::sentences::causes),
+            ),
             ("What changed", Some(first_changes(module, 40).join("\n"))),
             ("On the same inputs", on_same_inputs),
             ("Ships with", Some(list(&module.with))),

@@ -5,7 +5,7 @@ use super::view::{Command, View};
 use super::{kpis, modules};
 use crate::findings::{Answer, Cost, Evidence, ModuleFindings, Reason, Status};
 use crate::report::wording::in_scenario;
-use crate::report::{Block, scatter};
+use crate::report::{Block, scatter, sentences};
 use crate::words::{count, duration, significant, some_of};
 use crate::workflow::{PLATFORM, Side};
 
@@ -40,6 +40,9 @@ pub fn blocks(view: &View) -> Vec<Block> {
         blocks.push(Block::List(remarks));
     }
 
+    blocks.extend(about_culprits(view, "Narrowed down:", |name| {
+        view.answer.culprits().get(name)?.causes.as_ref().map(sentences::causes)
+    }));
     blocks.extend(about_culprits(view, "What changed:", |name| {
         Some(modules::first_changes(view.modules.get(name)?, 3).join("; ")).filter(|changes| !changes.is_empty())
     }));
@@ -149,6 +152,7 @@ fn next_step(view: &View) -> Vec<Block> {
                 .into()
         }
         Answer::Unconfirmed { .. } => "run `adioss diagnose` without --no-confirm, before accusing anyone".into(),
+        Answer::Inconclusive { reason: Reason::OutsideChange(_), .. } => return Vec::new(),
         Answer::Inconclusive { .. } if !view.unrepeatable.is_empty() => format!(
             "ask for a version of {} that repeats itself (a fixed random seed, no clock or network), or widen the \
              tolerances beyond its scatter",
@@ -212,7 +216,10 @@ fn after_explained(view: &View) -> String {
         view.answer.culprits().keys().filter(|name| *name != PLATFORM).partition(is_retuned);
     let mut steps = Vec::new();
     if !retuned.is_empty() {
-        steps.push(format!("check whether the workflow's new settings for {} are intended", some_of(&retuned, 6)));
+        steps.push(format!(
+            "check whether the workflow's new settings or files for {} are intended",
+            some_of(&retuned, 6)
+        ));
     }
     if !modules.is_empty() {
         let suppliers = if modules.len() == 1 { "supplier" } else { "suppliers" };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::rows::KpiRow;
 use super::view::{FailurePlace, View};
 use crate::findings::Answer;
 use crate::report::Tone;
@@ -47,7 +48,9 @@ fn explained(view: &View) -> String {
     let kpis = view.kpis.iter().filter(|kpi| view.gate().is_none() || !kpi.is_intended());
     // A change that lies within the scatter is nobody's.
     let kpis = kpis.filter(|kpi| !kpi.within_tolerance && kpi.scatter.is_none_or(|scatter| kpi.gap().abs() > scatter));
-    let kpis = kpis.chain(view.kpis.iter().filter(|kpi| kpi.crossed_bound().is_some())).map(|kpi| &kpi.name);
+    let is_hidden =
+        |kpi: &&KpiRow| kpi.crossed_bound().is_some() || kpi.expect.as_ref().is_some_and(|it| it.rest.is_some());
+    let kpis = kpis.chain(view.kpis.iter().filter(is_hidden)).map(|kpi| &kpi.name);
     let signals = view
         .tubes
         .iter()

@@ -8,7 +8,7 @@ use super::rows::{self, KpiRow, TubeRow};
 use super::run_list::{ListedRun, RunList};
 use crate::campaign;
 use crate::compare::{NoValue, PairFailure};
-use crate::findings::{Answer, Failure, Findings, NoDetection, Reason, Status};
+use crate::findings::{Answer, Causes, Failure, Findings, NoDetection, Reason, Status};
 use crate::gate::regress::{History, Regression, Ruling};
 use crate::report::json::{FORMAT, object, objects};
 use crate::report::sentences;
@@ -162,7 +162,15 @@ impl<'a> View<'a> {
             let status = json!({"status": self.status(name), "evidence": self.evidence(name)});
             let culprit =
                 self.answer.culprits().get(name).map(|it| json!({"behaviour": it.behaviour, "bundle": it.bundle}));
-            (name, object([status, json!(module), culprit.into()], &[]))
+            let causes = self.answer.culprits().get(name).and_then(|it| it.causes.as_ref()).map(|found| {
+                let (names, kind) = match found {
+                    Causes::Proven { causes, .. } => (causes.clone(), "parameters-or-files"),
+                    Causes::Code { .. } => (Default::default(), "code"),
+                    _ => (Default::default(), "unknown"),
+                };
+                json!({"causes": names, "cause_is": kind, "narrowed": sentences::causes(found)})
+            });
+            (name, object([status, json!(module), culprit.into(), causes.into()], &["causes"]))
         });
         let report = json!({
             "format": FORMAT,

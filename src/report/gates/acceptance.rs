@@ -18,10 +18,14 @@ impl Report {
         let comparisons = acceptance.pairs.iter().flat_map(|pair| &pair.result);
         let (kpis, tubes) = rows::of(comparisons, &Answer::NoDiscrepancy, &[], &acceptance.scatter, &History::new());
         let is_accepted = acceptance.is_accepted();
-        let has_warnings = acceptance.checks.iter().any(|check| !check.passed());
+        let has_warnings = acceptance.checks.iter().any(Check::objects);
+        let (notes, warnings) = sentences::split_for_gate(&acceptance.warnings);
         let page = Page {
             title: "Supplier acceptance".into(),
-            subject: format!("{} in {}", acceptance.module, acceptance.workflow),
+            subject: acceptance
+                .workflow
+                .iter()
+                .fold(acceptance.module.clone(), |module, file| format!("{module} in {file}")),
             verdict: capitalised(verdict(acceptance)),
             tone: match (is_accepted, has_warnings) {
                 (true, false) => Tone::Good,
@@ -30,8 +34,8 @@ impl Report {
                 (false, _) => Tone::Bad,
             },
             headline: headline(acceptance),
-            summary: summary(acceptance, scatter::advice(&kpis, &tubes, acceptance.pairs.len() > 1)),
-            warnings: sentences::warnings(&acceptance.warnings),
+            summary: [notes, summary(acceptance, scatter::advice(&kpis, &tubes, acceptance.pairs.len() > 1))].concat(),
+            warnings,
             sections: vec![
                 all_checks(acceptance),
                 closed_loop(&kpis, &tubes),
@@ -42,7 +46,7 @@ impl Report {
         };
         let cases = acceptance.checks.iter().map(|check| test_case(check, detail(check, acceptance)));
         let cases = cases.chain(kpis.iter().map(checks::of_kpi)).collect();
-        Self::new(&json(acceptance, &kpis, &tubes, &page.warnings), page, cases)
+        Self::new(&json(acceptance, &kpis, &tubes, &sentences::warnings(&acceptance.warnings)), page, cases)
     }
 }
 
@@ -57,12 +61,13 @@ fn verdict(acceptance: &Acceptance) -> &'static str {
 fn json(acceptance: &Acceptance, kpis: &[KpiRow], tubes: &[TubeRow], warnings: &[String]) -> Value {
     let checks = acceptance.checks.iter().map(|check| {
         let (passed, detail, made) = (check.passed(), detail(check, acceptance), check.was_made());
-        json!({"name": check.name, "passed": passed, "detail": detail, "made": made, "level": check.level})
+        json!({"name": check.name, "passed": passed, "detail": detail, "made": made, "applies": check.applies(), "level": check.level})
     });
     let report = json!({
         "format": FORMAT,
         "verdict": verdict(acceptance),
         "reason": acceptance.doubt.as_ref().map(sentences::reason),
+        "date": acceptance.date,
         "checks": checks.collect::<Value>(),
         "skipped": acceptance.skipped,
         "kpis": objects(kpis),
@@ -86,7 +91,7 @@ fn headline(acceptance: &Acceptance) -> String {
         acceptance.checks.iter().filter(|check| pick(check)).map(|check| word(check.name)).collect()
     };
     let (failed, unmade, warned) =
-        (names(|check| check.rejects() && check.was_made()), names(Check::rejects), names(|check| !check.passed()));
+        (names(|check| check.rejects() && check.was_made()), names(Check::rejects), names(Check::objects));
     let checks = |names: Vec<String>| format!("the check{} {}", if names.len() == 1 { "" } else { "s" }, list(names));
     let outcome = if let Some(doubt) = &acceptance.doubt {
         format!("neither accepted nor rejected: {}", sentences::reason(doubt))
@@ -97,7 +102,7 @@ fn headline(acceptance: &Acceptance) -> String {
     } else if !warned.is_empty() {
         format!("accepted, with a warning from {}", checks(warned))
     } else {
-        format!("accepted: it passes all {}", count(acceptance.checks.len(), "check"))
+        format!("accepted: it passes all {}", count(names(Check::passed).len(), "check"))
     };
     format!("The new FMU for {} is {outcome}.", acceptance.module)
 }
@@ -105,6 +110,7 @@ fn headline(acceptance: &Acceptance) -> String {
 fn result(check: &Check) -> Cell {
     match check {
         _ if check.passed() => Cell::badge("passed", Tone::Good),
+        _ if !check.applies() => Cell::badge("does not apply", Tone::Quiet),
         _ if !check.was_made() => Cell::badge("not checked", Tone::Quiet),
         _ if check.rejects() => Cell::badge("failed", Tone::Bad),
         _ => Cell::badge("warning", Tone::Caution),
@@ -114,7 +120,7 @@ fn result(check: &Check) -> Cell {
 fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
     let mut blocks = Vec::new();
     let (mut faults, unmade): (Vec<&Check>, Vec<&Check>) =
-        acceptance.checks.iter().filter(|check| !check.passed()).partition(|check| check.was_made());
+        acceptance.checks.iter().filter(|check| check.objects()).partition(|check| check.was_made());
     faults.sort_by_key(|check| !check.rejects());
     let fault =
         |check: &&Check| format!("{} ({}): {}.", word(check.name), result(check).text, detail(check, acceptance));
@@ -128,9 +134,16 @@ fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
     let passed: Vec<String> =
         acceptance.checks.iter().filter(|check| check.passed()).map(|check| word(check.name)).collect();
     let skipped: Vec<String> = acceptance.skipped.iter().map(word).collect();
-    let groups = [("Passed", passed), ("Skipped, as the workflow asks", skipped)];
+    let inapplicable =
+        acceptance.checks.iter().filter(|check| !check.applies()).map(|check| word(check.name)).collect();
+    let groups = [("Passed", passed), ("Not applicable", inapplicable), ("Skipped, as the workflow asks", skipped)];
     let groups = groups.into_iter().filter(|(_, names)| !names.is_empty());
     blocks.extend(groups.map(|(label, names)| format!("{label}: {}.", list(names)).into()));
+    let file = acceptance
+        .candidate
+        .iter()
+        .map(|file| format!("Checked at {}: {}, with the BLAKE3 hash {}.", acceptance.date, file.path, file.hash));
+    blocks.extend(file.map(Block::from));
     blocks.extend(acceptance.bundle.as_ref().map(|folder| format!("For the supplier: {folder}").into()));
     blocks.extend((!acceptance.pairs.is_empty()).then(|| summary::cost(acceptance.cost).into()));
     blocks
@@ -187,6 +200,7 @@ fn files(acceptance: &Acceptance) -> Section {
 fn test_case(check: &Check, detail: String) -> JunitCase {
     let (suite, name) = ("acceptance", word(check.name));
     match (check.rejects(), check.was_made()) {
+        _ if !check.applies() => JunitCase::skipped(suite, name, detail),
         (false, _) if !check.passed() => JunitCase::skipped(suite, name, format!("warning: {detail}")),
         (_, false) => JunitCase::unanswered(suite, name, detail),
         _ => JunitCase::new(suite, name, check.passed(), detail),

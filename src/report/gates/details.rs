@@ -3,8 +3,8 @@
 use crate::campaign::Failure;
 use crate::compare::difference::Divergence;
 use crate::compare::{KpiResult, NoValue, Replayed, TubeResult};
-use crate::gate::accept::{Acceptance, Check, CheckName, Departure, Finding, Obstacle, StepEffect};
-use crate::words::{amount, count, significant};
+use crate::gate::accept::{Acceptance, Check, CheckName, Departure, ExperimentFault, Finding, Obstacle, StepEffect};
+use crate::words::{amount, count, significant, some_of};
 
 /// The most faults in one detail, and the most lines of a failing module's log.
 const MOST_FAULTS: usize = 12;
@@ -26,8 +26,11 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
             faults_or(faults.iter().cloned(), passed.into())
         }
         Finding::Simulation(failures) => faults_or(
-            failures.iter().map(stopped),
-            format!("it runs to the end of {scenarios}, in the workflow and alone"),
+            failures.iter().map(|failure| stopped(failure, acceptance.workflow.is_some())),
+            match acceptance.workflow {
+                Some(_) => format!("it runs to the end of {scenarios}, in the workflow and alone"),
+                None => "it runs to the end of its default experiment".into(),
+            },
         ),
         Finding::Repeatability(departures) => {
             let fault =
@@ -50,6 +53,12 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
             fault.cause
         ),
         Finding::NoStateSaving => "it does not declare that it can save its state".into(),
+        Finding::Experiments(all) => faults_or(
+            all.iter().flat_map(|(name, faults)| {
+                faults.iter().map(move |fault| format!("in {name}, {}", experiment_fault(fault)))
+            }),
+            format!("it gives the results that it ships for {}", some_of(all.iter().map(|(name, _)| name), 6)),
+        ),
         Finding::StateSaving(found) => {
             let way = "when each step is taken, undone by restoring the state, and taken again";
             let hint = "save the whole state, the solver's too, or do not declare that it can";
@@ -62,7 +71,9 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
                 StepEffect::Stopped(failure) => format!("{way}, {}", failure.as_clause()),
                 StepEffect::WithinTolerance => format!("{way}, no output moves by more than {tolerance}"),
                 StepEffect::Large { scenario, outputs } => faults_or(
-                    outputs.iter().map(|output| format!("{way}, {}", step_effect(output, scenario))),
+                    outputs.iter().map(|output| {
+                        format!("{way}, {}", step_effect(output, scenario, acceptance.reference.is_some()))
+                    }),
                     format!("{way}, its outputs move by more than {tolerance}, as the reference's do"),
                 ),
             }
@@ -111,6 +122,17 @@ fn obstacle(obstacle: Obstacle) -> String {
     }
 }
 
+fn experiment_fault(fault: &ExperimentFault) -> String {
+    match fault {
+        ExperimentFault::Unusable(error) => format!("nothing could be compared: {error}"),
+        ExperimentFault::Stopped(failure) => failure.as_clause(),
+        ExperimentFault::Differs { output, time, shipped, actual } => {
+            let [shipped, actual] = [shipped, actual].map(|value| significant(*value, 6));
+            format!("{output} is {actual} at {time} s, where the shipped result is {shipped}")
+        }
+    }
+}
+
 fn departure(departure: &Departure) -> String {
     match departure {
         Departure::Stopped(failure) => failure.as_clause(),
@@ -119,18 +141,23 @@ fn departure(departure: &Departure) -> String {
     }
 }
 
-fn stopped((failure, in_workflow): &(Failure, bool)) -> String {
+fn stopped((failure, in_workflow): &(Failure, bool), has_workflow: bool) -> String {
     let log = &failure.log[failure.log.len().saturating_sub(LOG_LINES)..];
     let log = if log.is_empty() { String::new() } else { format!(" (it logged: {})", log.join(" / ")) };
+    if !has_workflow {
+        return format!("{}{log}", failure.as_clause());
+    }
     format!("{}, {failure:#}{log}", if *in_workflow { "in the whole workflow" } else { "on recorded inputs" })
 }
 
 fn step_effect(
     (Divergence { name, unit, largest, largest_time, .. }, before): &(Divergence, f64),
     scenario: &str,
+    has_reference: bool,
 ) -> String {
     let [now, before] = [largest.abs(), *before].map(|value| amount(value, 3, unit.as_deref()));
-    format!("{name} moves by {now} at {largest_time} s of {scenario}, the reference's by {before}")
+    let compared = if has_reference { format!(", the reference's by {before}") } else { String::new() };
+    format!("{name} moves by {now} at {largest_time} s of {scenario}{compared}")
 }
 
 fn replay_fault(Replayed { scenario, behaviour }: &Replayed) -> Option<String> {

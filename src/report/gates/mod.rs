@@ -2,6 +2,7 @@
 
 mod acceptance;
 pub mod baseline;
+mod bisection;
 mod details;
 
 use serde_json::json;

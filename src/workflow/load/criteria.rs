@@ -31,6 +31,13 @@ impl Loader<'_> {
                 uses.extend(self.watch(at!["kpis", name, "value"], modules, column));
             }
             self.warn_of_other_unit(name, entry, &expression, modules);
+            for (index, module) in entry.expect.iter().flat_map(|expect| &expect.modules).enumerate() {
+                let known = || document.modules.keys().map(String::as_str).chain([crate::workflow::PLATFORM]);
+                if !known().any(|known| known == module) && !self.broken.contains(module) {
+                    let message = format!("there is no module `{module}`; {}", crate::words::suggest(module, known()));
+                    self.error(at!["kpis", name, "expect", "modules", index], message);
+                }
+            }
             let document::Kpi { unit, tolerance, min, max, expect, .. } = entry.clone();
             kpis.push(Kpi {
                 name: name.clone(),

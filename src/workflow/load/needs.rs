@@ -7,7 +7,7 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::{Loader, at};
-use crate::os::paths::folder_of;
+use crate::os::paths::{folder_of, is_within};
 use crate::workflow::document::{self, Files};
 use crate::workflow::files::{locate, missing_file_hint};
 use crate::workflow::yaml::Step;
@@ -38,9 +38,11 @@ impl Loader<'_> {
                 let count = files.len();
                 files.retain(|other, _| !Path::new(other).starts_with(&name));
                 match path {
+                    Some(path) if path.contains('*') => Err(format!("`{path}` is a pattern; name each file, or their folder")),
+                    Some(path) if is_within(self.path, &locate(self.path, path)) => Err(format!("`{path}` holds the workflow itself; name only the files and folders that the FMU reads")),
                     Some(path) => add(files, &name, &locate(self.path, path)),
                     None if files.len() < count => Ok(()),
-                    None => Err(format!("`{name}` has no path; write `[{name}]`, or `{{{name}: path}}`")),
+                    None => Err(format!("`{name}` has no path, and is no file that could be taken away; write `[{name}]`, or `{{{name}: path}}`")),
                 }
             });
             added.unwrap_or_else(|message| self.error(at, message));

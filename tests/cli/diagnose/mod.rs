@@ -6,6 +6,7 @@ mod coupling;
 mod failures;
 mod gates;
 mod methods;
+mod narrow;
 mod rough;
 mod vehicle;
 

@@ -149,7 +149,9 @@ fn assert_optional(name: &str, candidate: Probe, cause: &str) {
     assert_says(detail(&report, name), cause);
     accept(with(&format!("{name}: reject")), candidate.bytes(), 1);
     let report = accept(with(&format!("{name}: skip")), candidate.bytes(), 0);
-    assert!(checks(&report).all(|check| check["passed"] == true && check["name"] != name));
+    assert!(
+        checks(&report).all(|check| (check["passed"] == true || check["applies"] == false) && check["name"] != name)
+    );
     assert!(report["skipped"].as_array().unwrap().contains(&json!(name)));
 }
 
@@ -248,4 +250,12 @@ fn the_users_mistakes_are_exit_2_and_a_failing_reference_is_exit_3() {
     let report = project.adioss(&format!("{COMMAND} --json")).exits(3).json();
     assert_eq!((&report["failure"]["module"], &report["failure"]["version"]), (&json!("pump"), &json!("reference")));
     assert!(!junit_is_green(&project));
+}
+
+#[test]
+fn a_delivery_is_not_compared_with_its_own_file() {
+    plant()
+        .adioss("accept w.yaml --module tank --candidate ./tank.fmu")
+        .exits(2)
+        .says(&["with itself", "adioss regress"]);
 }

@@ -59,7 +59,7 @@ fn a_scenario_may_set_what_only_an_update_has() {
 fn it_warns_of_what_would_mislead_the_next_gate() {
     let project = plant();
     project.edit("w.yaml", "0.1%}", "0.1%, max: 10, expect: {change: [1, 2], reason: larger}}");
-    project.adioss("baseline w.yaml").exits(0).says(&["in high, above its `max` of 10", "pass a second time"]);
+    project.adioss("baseline w.yaml").exits(0).says(&["in high, above its `max` of 10", "passes nothing more"]);
     project.adioss("baseline w.yaml --scenario low").exits(0).says(&["count as approved in high too"]);
 }
 

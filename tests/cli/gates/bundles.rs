@@ -140,3 +140,22 @@ fn it_keeps_every_type_of_input_and_parameter_and_the_solver() {
     }
     assert!(supplier.read("workflow.yaml").contains("stiff"));
 }
+
+#[test]
+fn it_holds_no_other_authors_fmu_and_says_when_the_versions_part() {
+    let by = |author: &str, probe: Probe| probe.edit("modelName=", &format!(r#"author="{author}" modelName="#)).bytes();
+    for (author, is_included) in [("First", true), ("Second", false)] {
+        let project = plant();
+        project.write("tank.fmu", by("First", Probe::integrator()));
+        project.write("new.fmu", by(author, Probe::integrator().hidden_gain(1.1).only_from(2.0)));
+        project.adioss("accept w.yaml --module tank --candidate new.fmu").exits(1);
+        assert_eq!(project.path("adioss-out/bundles/tank-bundle/reference.fmu").exists(), is_included);
+        let readme = project.read("adioss-out/bundles/tank-bundle/README.txt");
+        assert!(readme.contains("part at 2.1 s"), "{readme}");
+        let run = |line: &str| {
+            project.command(line).current_dir(project.path("adioss-out/bundles/tank-bundle")).status().unwrap().code()
+        };
+        let codes: Vec<_> = readme.lines().filter_map(|line| line.strip_prefix("  adioss ")).map(run).collect();
+        assert_eq!(codes, [Some(0), Some(0), Some(1)][usize::from(!is_included)..]);
+    }
+}

@@ -54,7 +54,7 @@ fn without_the_store_the_approved_values_catch_it() {
     assert_says(&report["warnings"], "would not show in tank.y");
     // That night's results are in the store now, and must not fail the gate once the service is back.
     regress(project.write("service", "1"), "", 0);
-    assert_eq!(regress(&project, "", 0)["warnings"], json!([]));
+    assert_eq!(regress(&project, "", 0)["warnings"], json!(["the tube of tank.y is new since the approval"]));
 }
 
 #[test]

@@ -2,10 +2,14 @@
 
 mod accept;
 mod baseline;
+mod bisect;
 mod bundles;
 mod engine;
+mod first;
 mod fresh;
+mod intended;
 mod regress;
+mod renames;
 mod structure;
 mod units;
 

@@ -107,7 +107,8 @@ fn an_expected_change_passes_undiagnosed_and_any_other_fails() {
     let project = approved_plant();
     project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).bytes());
     let expect = |change: &str| PLANT.replace("0.1%}", &format!("0.1%, expect: {{reason: wider, change: {change}}}}}"));
-    assert_eq!(regress(project.write("w.yaml", expect("[9%, 11%]")), "", 0)["cost"]["runs"], 1.0);
+    // W1, and the check that W0 has not moved by itself.
+    assert_eq!(regress(project.write("w.yaml", expect("[9%, 11%]")), "", 0)["cost"]["runs"], 2.0);
     assert_eq!(regress(project.write("w.yaml", expect("[0.3, 0.5]")), "", 1)["culprits"], json!(["tank"]));
     regress(project.write("w.yaml", expect("[-11%, -9%]")), "", 1);
     regress(project.write("w.yaml", expect("[9%, 11%]").replace("0.1%,", "0.1%, max: 13,")), "", 1);

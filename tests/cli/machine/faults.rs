@@ -85,3 +85,19 @@ fn a_kill_is_never_a_rejection_and_a_crash_that_repeats_is() {
         project.adioss("accept w.yaml --module b --candidate new.fmu").exits(code);
     }
 }
+
+#[test]
+fn only_a_denial_of_a_licence_excuses_a_failure() {
+    for (line, code) in [("Licensed under BSD, with no warranty", 1), ("Licensed number of users already reached", 4)] {
+        let project = chain(&Probe::gain());
+        project.write("new.fmu", Probe::gain().first_runs(format!("echo {line} >&2")).fault(Fault::Error, 0.5).bytes());
+        project.adioss("accept w.yaml --module b --candidate new.fmu --timeout 1").exits(code);
+    }
+}
+
+#[test]
+fn a_budget_that_does_not_cover_the_repeat_still_gives_a_report() {
+    let project = chain(&Probe::gain());
+    give(&project, "b", "update: {fmu: new.fmu}").write("new.fmu", Probe::gain().fault(Fault::Error, 0.9).bytes());
+    assert_eq!(project.adioss("diagnose w.yaml --json --budget 2.5").exits(4).json()["verdict"], "inconclusive");
+}

@@ -17,7 +17,7 @@ fn an_updated_file_is_diagnosed_and_goes_into_the_bundle() {
     give(&project, "c", "update: {fmu: a.fmu}");
     let report = diagnosis(&project, "");
     assert_eq!([&report["culprits"], &report["kpis"][0]["shares"]["b"]], [&json!(["b"]), &json!(1.0)]);
-    assert!(report["modules"]["b"].to_string().contains("its file data/map.txt has other contents"));
+    assert!(report["modules"]["b"].to_string().contains("data/map.txt: line 1, column 1: 2 -> 3"));
     std::fs::remove_dir_all(project.path("data")).unwrap();
     project.adioss("run adioss-out/bundles/b-bundle/workflow.yaml --update all -o new.csv").exits(0);
     assert_eq!(project.csv("new.csv")["b.y"].last(), Some(&3.0));
@@ -54,6 +54,14 @@ fn a_failure_for_lack_of_a_file_leads_to_files() {
 }
 
 #[test]
+fn a_program_among_the_files_stays_one() {
+    let project = chain(&Probe::gain().first_runs("./tool"));
+    give(&project, "b", "files: [tool]").write("tool", "#!/bin/sh\necho gain 2");
+    std::fs::set_permissions(project.path("tool"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    assert_eq!(out(&project, "--timeout 1"), 2.0);
+}
+
+#[test]
 fn mistakes_in_files_name_their_line() {
     for (files, message) in [
         ("[map.text]", "did you mean `map.txt`"),
@@ -62,6 +70,8 @@ fn mistakes_in_files_name_their_line() {
         ("{map.txt}", "has no path"),
         ("{a: map.txt, a/b: map.txt}", "inside the file `a`"),
         ("7", "a list of files"),
+        ("['*.txt']", "is a pattern"),
+        ("{all: .}", "holds the workflow itself"),
     ] {
         let project = chain(&Probe::gain());
         give(&project, "b", &format!("files: {files}")).write("map.txt", "1");
@@ -75,7 +85,7 @@ fn env_reaches_one_module_and_no_file() {
     let probe = Probe::gain().first_runs(r#"echo "using $SERVER" >&2; echo gain ${GAIN:-1}"#);
     let project = chain(&probe);
     project.write("c.fmu", probe.bytes());
-    give(&project, "b", &format!("env: {{GAIN: 2, SERVER: {SECRET}}}"));
+    give(&project, "b", &format!("env: {{GAIN: 2, SERVER: \"{SECRET}\\n\"}}"));
     assert_eq!(out(&project, ""), 2.0);
     project.adioss("baseline w.yaml").exits(0);
     project.write("b.fmu", probe.clone().hidden_gain(1.1).bytes()).adioss("regress w.yaml --out moved").exits(1);

@@ -76,3 +76,35 @@ fn a_delivery_is_not_rejected_for_anothers_change() {
         .exits(0)
         .says(&["b changed outside"]);
 }
+
+#[test]
+fn runs_that_went_out_beside_w0_and_w1_hold_for_as_long_as_those_do() {
+    let project = with_service();
+    project.edit("w.yaml", "stop: 1,", "stop: 1000,");
+    diagnosis(&project, "--jobs 8");
+    assert_cost(&project, "--jobs 8", 2.0);
+    assert_close(
+        diagnosis(project.write("service", "2"), "--jobs 8")["kpis"][0]["shares"]["a"].as_f64().unwrap(),
+        0.105,
+        1e-9,
+    );
+}
+
+#[test]
+fn a_module_that_was_sealed_by_mistake_is_checked_once_it_has_been_found_stale() {
+    let project = with_service();
+    ["a", "b", "c"].iter().for_each(|module| _ = give(&project, module, "sealed: true"));
+    diagnosis(&project, "");
+    project.write("service", "2").adioss("run w.yaml --fresh").exits(0).says(&["b changed outside"]);
+    assert_close(out(&project, "--update all"), 2.31, 1e-12);
+}
+
+#[test]
+fn a_rejection_for_a_passing_disturbance_does_not_stay_in_the_store() {
+    let project = chain(&Probe::gain());
+    // The first replay of the candidate, after W1.
+    project.write("new.fmu", super::faults::counting(Probe::gain(), &project, "[ $N -ne 2 ] || echo offset 1").bytes());
+    let accept = "accept w.yaml --module b --candidate new.fmu --jobs 1";
+    project.adioss(accept).exits(1).says(&["repeatability"]);
+    project.adioss(accept).exits(0);
+}

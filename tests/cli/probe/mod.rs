@@ -201,6 +201,18 @@ impl Probe {
         self.with("once_per_process", 1)
     }
 
+    /// FMI 2: the parameters `p0` to `p199` with this start value. `p137` adds to the gain, and the others a millionth.
+    pub fn many_parameters(self, start: f64) -> Self {
+        let variable = |index| {
+            format!(
+                r#"<ScalarVariable name="p{index}" valueReference="{}" causality="parameter" variability="fixed"><Real start="{start}"/></ScalarVariable>"#,
+                1000 + index
+            )
+        };
+        self.with("spare", start)
+            .edit("</ModelVariables>", &((0..200).map(variable).collect::<String>() + "</ModelVariables>"))
+    }
+
     pub fn without_state_saving(self) -> Self {
         self.with("no_state_saving", 1)
     }

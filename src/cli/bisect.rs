@@ -1,0 +1,41 @@
+//! `adioss bisect`: the first of a module's deliveries that fails.
+
+use std::path::PathBuf;
+
+use super::exit::{Exit, Stop};
+use super::flags::{Execution, Reporting, Subject, inputs_of};
+use super::outputs::{self, Writes};
+use crate::gate::bisect::Series;
+use crate::report::Report;
+
+/// Finds the first of a module's deliveries that moves a KPI or a signal
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  adioss bisect workflow.yaml --module motor inbox/motor-1.1.fmu inbox/motor-1.2.fmu"
+)]
+pub struct Args {
+    #[command(flatten)]
+    subject: Subject,
+    /// The module that the FMUs are for
+    #[arg(long, value_name = "M")]
+    module: String,
+    /// The deliveries, oldest first. Each is compared with the workflow's own FMU
+    #[arg(value_name = "FMU", required = true)]
+    deliveries: Vec<PathBuf>,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+pub fn run(Args { subject, module, deliveries, reporting, execution }: Args) -> Result<Exit, Stop> {
+    let inputs = inputs_of(&subject.workflow).map(|inputs| [inputs, deliveries.clone()].concat());
+    outputs::clear(&reporting.out, Writes::Reports, inputs.as_deref())?;
+    execution.fmu_log.iter().try_for_each(|log| outputs::check(log, &deliveries))?;
+    let series = Series::new(&subject.workflow, &module, &deliveries, &subject.scenarios)?;
+    outputs::create(&reporting.out)?;
+    let bisection = series.bisect(&execution.campaign(&subject.workflow, &reporting.voice)?)?;
+    reporting.publish(Report::of_bisection(&bisection))?;
+    let has_answer = bisection.doubt.is_none() && bisection.first_failing.or(bisection.last_passing).is_some();
+    Ok(if has_answer { Exit::Answered } else { Exit::Inconclusive })
+}
