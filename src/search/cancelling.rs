@@ -35,6 +35,9 @@ impl<S: Simulator> Search<'_, S> {
     /// Looks for updates outside a proven set that break a tolerance alone. Tells whether it added any.
     pub(super) fn uncover(&mut self) -> Step<bool, S> {
         self.tell_same_from_different()?;
+        if self.problem.runs_all_alone() && self.groups == self.problem.groups {
+            return Ok(self.add_lone_culprits()?);
+        }
         if self.is_rough() {
             let before = self.set.clone();
             return self.gather_under_scatter().map(|()| self.set != before);

@@ -64,7 +64,7 @@ impl<S: Simulator> Search<'_, S> {
     pub(super) fn completed_by_prediction(&mut self, mut set: Mix) -> Step<Mix, S> {
         while self.problem.runs_all_alone()
             && !self.is_rough()
-            && let Some(group) = self.best_known_addition(self.focus, &set)?
+            && let Some(group) = self.best_known_addition(self.focus, &set, false)?
         {
             set.extend(group);
         }
@@ -147,7 +147,9 @@ impl<S: Simulator> Search<'_, S> {
             return Ok(());
         }
         let rebuilds = &self.scatter[scenario].rebuilds & &rest;
-        if let Some(group) = self.best_known_addition(scenario, &self.set.clone())?.filter(|_| rebuilds.is_empty()) {
+        if let Some(group) =
+            self.best_known_addition(scenario, &self.set.clone(), true)?.filter(|_| rebuilds.is_empty())
+        {
             self.set.extend(group);
             return Ok(());
         }
@@ -172,7 +174,7 @@ impl<S: Simulator> Search<'_, S> {
 
     /// Among the updates that have run alone, the one that would close most of the miss of `set`, if that settles it or there is
     /// no other update left to try.
-    fn best_known_addition(&mut self, scenario: usize, set: &Mix) -> Step<Option<Mix>, S> {
+    fn best_known_addition(&mut self, scenario: usize, set: &Mix, has_missed: bool) -> Step<Option<Mix>, S> {
         let Some(now) = self.predict(scenario, set)? else { return Ok(None) };
         let (mut best, mut all_known) = (None::<(f64, Mix)>, true);
         let active = self.active(scenario, &(&self.all() - set))?;
@@ -184,7 +186,9 @@ impl<S: Simulator> Search<'_, S> {
                 best = Some((prediction.miss, group));
             }
         }
-        let helps = |after: f64| now.miss > 1.0 && after < now.miss - LEAST_GAIN && (all_known || after <= 1.0);
+        let helps = |after: f64| {
+            (now.miss > 1.0 || has_missed && all_known) && after < now.miss - LEAST_GAIN && (all_known || after <= 1.0)
+        };
         Ok(best.filter(|(after, _)| helps(*after)).map(|(_, group)| group))
     }
 }

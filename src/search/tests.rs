@@ -22,6 +22,7 @@ struct Polynomial {
     noise: Option<(&'static str, f64)>,
     budget: Option<usize>,
     hints: Mix,
+    width: usize,
     trials: Vec<Trial>,
 }
 
@@ -68,6 +69,7 @@ impl Polynomial {
                 ..ScenarioKpis::default()
             }],
             hints: self.hints.clone(),
+            width: self.width,
             ..Problem::default()
         };
         let Ok(conclusion) = search(self, &problem, &[strategy], true);
@@ -155,6 +157,22 @@ fn tells_culprits_from_harmless_and_unchanged_updates() {
 }
 
 #[test]
+fn interactions_that_cancel_in_the_sum_still_move_the_shares() {
+    let alone = ["a", "b", "c", "d", "e", "f"].map(|letter| (letter, 5.0));
+    for (updates, interactions) in [("abc", [("ac", -1.5), ("bc", 1.5)]), ("abcdef", [("abc", 12.0), ("ef", -12.0)])] {
+        let mut case = polynomial(updates, &[&alone[..updates.len()], &interactions].concat());
+        let conclusion = case.search(Strategy::Auto);
+        let shares = shares(&conclusion).unwrap();
+        assert_eq!(shares.are_exact, updates.len() == 3);
+        for name in mix(updates) {
+            let exact = case.shapley(&name, &mix(updates));
+            assert!((shares.of[&name] - exact).abs() < 1e-9, "{shares:?}");
+            assert!(shares.are_exact || (shares.bounds[&name][0]..=shares.bounds[&name][1]).contains(&exact));
+        }
+    }
+}
+
+#[test]
 fn finds_what_no_single_run_shows() {
     let together = polynomial("abcdef", &[("bde", 9.0), ("a", 0.1)]);
     let redundant = polynomial("abcdef", &[("b", 9.0), ("e", 9.0), ("be", -9.0)]);
@@ -216,8 +234,8 @@ proptest! {
     #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn every_verdict_meets_its_definition(terms in terms(), budget in prop::option::weighted(0.3, 0..40_usize), way in 0..4) {
-        let mut case = Polynomial { updates: "abcdefg", terms, budget, ..Polynomial::default() };
+    fn every_verdict_meets_its_definition(terms in terms(), budget in prop::option::weighted(0.3, 0..40_usize), way in 0..4, width in 1..12_usize) {
+        let mut case = Polynomial { updates: "abcdefg", terms, budget, width, ..Polynomial::default() };
         let strategy = match way {
             0 => Strategy::OneAtATime,
             1 => Strategy::Factorial(Sides::Both),
