@@ -177,7 +177,7 @@ impl<S: Simulator> Search<'_, S> {
     fn best_known_addition(&mut self, scenario: usize, set: &Mix, has_missed: bool) -> Step<Option<Mix>, S> {
         let Some(now) = self.predict(scenario, set)? else { return Ok(None) };
         let (mut best, mut all_known) = (None::<(f64, Mix)>, true);
-        let active = self.active(scenario, &(&self.all() - set))?;
+        let active = self.active(scenario, &(&(&self.all() - set) - &self.scatter[scenario].rebuilds))?;
         for group in self.groups_in(&active) {
             all_known &= self.cache.knows(scenario, &group);
             if let Some(prediction) = self.predict(scenario, &(set | &group))?

@@ -130,7 +130,7 @@ impl<S: Simulator> Search<'_, S> {
     /// Whether `strategy` arrives at a set that passes the proof. All of its members are then culprits.
     fn explain(&mut self, strategy: Strategy) -> Step<bool, S> {
         match strategy {
-            Strategy::Auto => self.explain_adaptively().map(|()| true),
+            Strategy::Auto => self.explain_adaptively(),
             Strategy::Factorial(sides) => self.explain_by_designs(sides),
             Strategy::Detected | Strategy::OneAtATime => {
                 self.suspect(strategy)?;
@@ -139,9 +139,10 @@ impl<S: Simulator> Search<'_, S> {
         }
     }
 
-    /// Always ends with a proven set, since the set of all updates passes the proof.
-    fn explain_adaptively(&mut self) -> Step<(), S> {
-        loop {
+    /// Ends with a proven set, since the set of all updates passes the proof, unless the proof and the controls keep
+    /// undoing each other.
+    fn explain_adaptively(&mut self) -> Step<bool, S> {
+        for _ in 0..tuning::MOST_PASSES * (self.groups.len() + 1) {
             self.gather()?;
             self.look_ahead()?;
             if let Some(miss) = self.prove(&self.set.clone())? {
@@ -149,9 +150,10 @@ impl<S: Simulator> Search<'_, S> {
                 continue;
             }
             if !self.settle()? && !self.uncover()? {
-                return Ok(());
+                return Ok(true);
             }
         }
+        Ok(false)
     }
 
     /// Proves the set as it stands, or fails.

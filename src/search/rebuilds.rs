@@ -61,9 +61,12 @@ impl<S: Simulator> Search<'_, S> {
         for group in self.groups_in(&(&self.set - &self.cleared_of_scatter)) {
             let additions = self.additions(&group)?;
             let mut is_scatter = additions.first().is_some_and(|(effect, _)| *effect > least);
-            let strongest = additions.first().map_or(0.0, |(effect, _)| *effect);
+            // One that is back in the set is needed in a scenario where its effect is small.
+            let is_back = self.scatter.iter().any(|samples| group.is_subset(&samples.rebuilds));
+            let telling =
+                if is_back { f64::MIN_POSITIVE } else { additions.first().map_or(0.0, |first| first.0.min(1.0)) };
             for (effect, addition) in additions {
-                if !is_scatter || effect < strongest.min(1.0) {
+                if !is_scatter || effect < telling {
                     break;
                 }
                 is_scatter = self.is_scatter(&addition)?;

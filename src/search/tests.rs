@@ -1,6 +1,7 @@
 //! The search on KPIs that are polynomials in the updates, where every right answer can be worked out directly.
 
 use std::convert::Infallible;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proptest::prelude::*;
 use proptest::strategy::Strategy as _;
@@ -21,6 +22,9 @@ struct Polynomial {
     /// What each run adds to the one before, and the letter to blame. It sets in late.
     noise: Option<(&'static str, f64)>,
     budget: Option<usize>,
+    /// Letters that are only rebuilt. Every mix with another choice of them, and every control, draws the value anew
+    /// within this range.
+    rebuilt: (Mix, f64),
     hints: Mix,
     width: usize,
     trials: Vec<Trial>,
@@ -42,7 +46,11 @@ impl Polynomial {
 
     fn noisy_value(&self, trial: &Trial) -> f64 {
         let earlier = self.trials.iter().position(|other| other == trial).map_or(0, |position| position + 1);
-        self.value(&trial.mix) + self.noise.map_or(0.0, |(_, step)| step * earlier as f64)
+        let (choice, mut hasher) = (&trial.mix & &self.rebuilt.0, DefaultHasher::new());
+        format!("{choice:?}{:?}", trial.control).hash(&mut hasher);
+        let draw = (hasher.finish() % 2001) as f64 / 1000.0 - 1.0;
+        let scatter = if choice.is_empty() && trial.control.is_none() { 0.0 } else { draw * self.rebuilt.1 };
+        self.value(&trial.mix) + scatter + self.noise.map_or(0.0, |(_, step)| step * earlier as f64)
     }
 
     fn explains(&self, set: &Mix) -> bool {
@@ -64,7 +72,7 @@ impl Polynomial {
                 name: String::new(),
                 steps: 1,
                 reference: vec![0.0],
-                updated: vec![self.value(&all)],
+                updated: vec![self.noisy_value(&Trial::new(0, all.clone()))],
                 limits: vec![1.0],
                 ..ScenarioKpis::default()
             }],
@@ -97,6 +105,8 @@ impl Simulator for Polynomial {
                         mean: 0.1,
                         ..Mismatch::default()
                     }
+                } else if version != on && group.is_subset(&self.rebuilt.0) {
+                    Mismatch { score: 1e-7, agreement: Agreement::Different, largest: 1e-7, ..Mismatch::default() }
                 } else {
                     Mismatch::default()
                 })
@@ -232,6 +242,17 @@ fn terms() -> impl proptest::strategy::Strategy<Value = Vec<(Mix, f64)>> {
 
 proptest! {
     #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_rebuild_is_accused_and_no_clear_effect_is_missed(
+        amounts in [-40.0..40.0_f64, -3.0..3.0], rebuilt in "[c-g]{1,5}", scatter in 0.0..4.0, width in 1..12_usize
+    ) {
+        let terms = [("a", amounts[0]), ("b", amounts[1])];
+        let mut case = Polynomial { rebuilt: (mix(&rebuilt), scatter), width, ..polynomial("abcdefg", &terms) };
+        let named = culprits(&case.search(Strategy::Auto));
+        prop_assert!(named.is_subset(&mix("ab")), "{named:?}");
+        prop_assert!(named.contains("a") || amounts[0].abs() < 5.0 + 2.0 * scatter);
+    }
 
     #[test]
     fn every_verdict_meets_its_definition(terms in terms(), budget in prop::option::weighted(0.3, 0..40_usize), way in 0..4, width in 1..12_usize) {

@@ -19,6 +19,8 @@ pub const EVEN_ODDS: f64 = 0.1;
 
 /// What crossing a `min` or `max` counts as, at least. Anything above 1 is a discrepancy.
 pub const CROSSING: f64 = 1.5;
+/// How often the set may be revised, for each update. One that enters and leaves it takes two passes.
+pub const MOST_PASSES: usize = 20;
 /// How much of their summed effects updates commonly gain or lose together. A smaller shortfall is left to the proof.
 pub const INTERACTION_PART: f64 = 0.1;
 /// Suspects whose scores lie within this factor of the highest are about as likely, so they run alone in one round.
