@@ -119,12 +119,11 @@ impl<S: Simulator> Search<'_, S> {
             Nature::Tiny | Nature::Small => {
                 vec![Control::Amplified(blended(), self.amplification(addition)), Control::Halved(blended())]
             }
-            Nature::Switching => vec![Control::Halved(blended())],
             Nature::Sensitive => {
                 (0..2 * DITHER_PAIRS[1]).map(Control::Dithered).chain([Control::Halved(blended())]).collect()
             }
             Nature::Redrawn => (0..2 * DITHER_PAIRS[1]).map(|seed| Control::Shuffled(blended(), seed)).collect(),
-            Nature::Changed => Vec::new(),
+            Nature::Switching | Nature::Changed => Vec::new(),
         };
         controls.into_iter().map(|control| addition.request(control)).collect()
     }

@@ -4,7 +4,7 @@ use super::cache::Step;
 use super::screen::swap;
 use super::simulator::{Replay, Request, Simulator};
 use super::state::Search;
-use super::tuning::{REBUILD_SIZE, SENSITIVE_PART, SMALL_SIZE, SWITCH_PEAK, SWITCHING_MEAN};
+use super::tuning::{DITHER, DITHERED_PEAK, REBUILD_SIZE, SENSITIVE_PART, SMALL_SIZE, SWITCH_PEAK, SWITCHING_MEAN};
 use crate::compare::distance::Mismatch;
 use crate::engine::Mix;
 use crate::workflow::{PLATFORM, Side};
@@ -27,6 +27,26 @@ pub enum Nature {
     Changed,
 }
 
+impl Nature {
+    /// Of an update with this mismatch, whose other version differs from itself by `dithered` on dithered inputs.
+    fn of(mismatch: Mismatch, dithered: Mismatch) -> Self {
+        let has_like_peaks = dithered.largest >= SENSITIVE_PART * mismatch.largest;
+        let switches = has_like_peaks && has_jumps(mismatch) && dithered.largest > DITHERED_PEAK * dithered.mean;
+        match mismatch.largest {
+            _ if switches && (mismatch.mean..=SWITCHING_MEAN).contains(&dithered.mean) => Self::Switching,
+            ..=REBUILD_SIZE if !switches => Self::Tiny,
+            ..=SMALL_SIZE if !switches => Self::Small,
+            _ if has_like_peaks && dithered.mean >= SENSITIVE_PART * mismatch.mean => Self::Sensitive,
+            _ => Self::Changed,
+        }
+    }
+}
+
+/// Whether a mismatch is brief or as large as the output, as that of a moved switch is.
+fn has_jumps(mismatch: Mismatch) -> bool {
+    mismatch.largest > (SWITCH_PEAK[0] * mismatch.mean).min(SWITCH_PEAK[1])
+}
+
 /// The reference's or the update's own replay on dithered inputs, once in each direction.
 pub fn dithered_replays(scenario: usize, group: &Mix, on: Side) -> [Replay; 2] {
     [0, 1].map(|seed| Replay { scenario, group: group.clone(), version: on, on, short: false, dither: Some(seed) })
@@ -42,45 +62,58 @@ impl<S: Simulator> Search<'_, S> {
             let open: Vec<usize> = (0..groups.len()).filter(is_open).collect();
             let replay = |at: usize| swap(scenario, &groups[at], side, false);
             self.cache.round(open.iter().map(|&at| Request::Replay(replay(at))).collect())?;
-            let mut large = Vec::new();
+            let mut doubtful = Vec::new();
             for at in open {
-                natures[at] = natures[at].max(match self.cache.mismatch(&replay(at)) {
-                    None => Nature::Changed,
-                    Some(Mismatch { is_redrawn: true, .. }) => Nature::Redrawn,
-                    Some(Mismatch { largest: ..=REBUILD_SIZE, .. }) => Nature::Tiny,
-                    Some(Mismatch { largest: ..=SMALL_SIZE, .. }) => Nature::Small,
-                    Some(Mismatch { mean, largest, .. }) => {
-                        let switches = largest > (SWITCH_PEAK[0] * mean).min(SWITCH_PEAK[1]);
-                        large.push((at, mean, 1 + usize::from(switches)));
-                        Nature::Switching
+                match self.cache.mismatch(&replay(at)) {
+                    None => natures[at] = Nature::Changed,
+                    Some(Mismatch { is_redrawn: true, .. }) => natures[at] = natures[at].max(Nature::Redrawn),
+                    Some(it) if it.largest > SMALL_SIZE || it.largest > DITHER && has_jumps(it) => {
+                        doubtful.push((at, it))
                     }
-                });
-            }
-            let dithered = |at: usize| dithered_replays(scenario, &groups[at], side);
-            self.cache.round(
-                large
-                    .iter()
-                    .flat_map(|&(at, _, count)| dithered(at).into_iter().take(count))
-                    .map(Request::Replay)
-                    .collect(),
-            )?;
-            for (at, mean, _) in large {
-                // A replay that stops shows no size.
-                let own = dithered(at).map(|replay| self.cache.mismatch(&replay).filter(|own| !own.has_stopped));
-                let own = own.iter().flatten().map(|own| own.mean).fold(0.0, f64::max);
-                if own < SENSITIVE_PART * mean {
-                    natures[at] = Nature::Changed;
-                } else if own < mean || own > SWITCHING_MEAN {
-                    natures[at] = natures[at].max(Nature::Sensitive);
+                    Some(it) => natures[at] = natures[at].max(Nature::of(it, Mismatch::default())),
                 }
+            }
+            // A switch may move under only one of two opposite dithers.
+            let dithered = |&(at, mismatch): &(usize, Mismatch)| {
+                dithered_replays(scenario, &groups[at], side).into_iter().take(1 + usize::from(has_jumps(mismatch)))
+            };
+            self.cache.round(doubtful.iter().flat_map(dithered).map(Request::Replay).collect())?;
+            for each in &doubtful {
+                let own =
+                    dithered(each).filter_map(|replay| self.cache.mismatch(&replay)).filter(|own| !own.has_stopped);
+                let own = own.max_by(|a, b| a.mean.total_cmp(&b.mean)).unwrap_or_default();
+                natures[each.0] = natures[each.0].max(Nature::of(each.1, own));
             }
         }
         Ok(natures)
+    }
+
+    /// Whether a whole replay of a member of `mix` has differed in jumps.
+    pub(super) fn differs_in_jumps(&self, scenario: usize, mix: &Mix) -> bool {
+        let mut replays = self.replays_of(mix).filter(|(replay, _)| replay.scenario == scenario && !replay.short);
+        replays.any(|(_, mismatch)| mismatch.is_some_and(has_jumps))
     }
 
     /// The most by which a whole replay of a member of `mix` has differed, as a part of the output's peak.
     pub(super) fn largest_mismatch(&self, scenario: usize, mix: &Mix) -> f64 {
         let replays = self.replays_of(mix).filter(|(replay, _)| replay.scenario == scenario && !replay.short);
         replays.map(|(_, mismatch)| mismatch.map_or(1.0, |mismatch| mismatch.largest)).fold(0.0, f64::max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moved_switch_is_told_from_a_brief_fault() {
+        let of = |sizes: [[f64; 2]; 2]| {
+            let [mismatch, dithered] = sizes.map(|[largest, mean]| Mismatch { largest, mean, ..Mismatch::default() });
+            Nature::of(mismatch, dithered)
+        };
+        let (smooth, relay, rounding) = ([3e-4, 3e-4], [1.0, 5e-3], [1e-3, 1e-4]);
+        assert_eq!([of([[1.0, 1e-3], relay]), of([[1e-3, 1e-6], rounding])], [Nature::Switching; 2]);
+        assert_eq!([of([[0.05, 1e-4], smooth]), of([[1.0, 0.1], relay])], [Nature::Changed; 2]);
+        assert_eq!([of([[1e-3, 1e-6], smooth]), of([[5e-3, 4e-3], [0.01, 0.01]])], [Nature::Small, Nature::Sensitive]);
     }
 }

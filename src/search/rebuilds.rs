@@ -228,7 +228,11 @@ impl<S: Simulator> Search<'_, S> {
         match nature {
             Nature::Changed => return Ok(Cause::Update),
             Nature::Redrawn => return self.against_shuffles(addition),
-            Nature::Switching | Nature::Sensitive if self.follows_half_dose(addition, MIDWAY)? => {
+            // Half of a jump has half of its effect, whatever has set it off.
+            Nature::Sensitive
+                if !self.differs_in_jumps(addition.scenario, &addition.added)
+                    && self.follows_half_dose(addition, MIDWAY)? =>
+            {
                 return Ok(Cause::Update);
             }
             Nature::Switching => return Ok(Cause::Scatter),

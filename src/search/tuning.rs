@@ -77,10 +77,11 @@ pub const REBUILD_SIZE: f64 = 3.0 * DITHER;
 pub const SMALL_SIZE: f64 = 2e-3;
 /// An update is no more than a rebuild of a sensitive module if dither alone gives this part of its mismatch.
 pub const SENSITIVE_PART: f64 = 0.3;
+/// A smooth module follows dither evenly. One whose response peaks at this many times its mean switches.
+pub const DITHERED_PEAK: f64 = 3.0;
 /// Dither that gives more than this mean mismatch has upset the whole run, so that no change could do more.
 pub const SWITCHING_MEAN: f64 = 0.03;
-/// A mismatch whose peak is this many times its mean, or this part of the output's, comes from a switch. That may move
-/// under only one of two opposite dithers.
+/// A mismatch whose peak is this many times its mean, or this part of the output's, can come from a switch.
 pub const SWITCH_PEAK: [f64; 2] = [8.0, 0.3];
 /// How far from a half the part of an effect that half the dose has may be. A moved switch gives none of it or all.
 pub const MIDWAY: f64 = 0.05;
