@@ -47,7 +47,10 @@ enum Cause {
 /// How an effect grows when the difference behind it is amplified.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Growth {
+    /// It shrinks, or turns round.
     None,
+    /// Little, as up to a limit.
+    Limited,
     /// Much, but less than in proportion.
     Saturating,
     Proportional,
@@ -242,8 +245,14 @@ impl<S: Simulator> Search<'_, S> {
         // In a system that is known to be rough, half the dose of many rebuilds would show nothing new.
         let is_sweep = self.scatter[addition.scenario].is_rough() && self.groups_in(&addition.added).len() > 1;
         let growth = self.amplified(addition)?;
-        let slack = if growth == Some(Growth::None) { MIDWAY_IF_LIMITED } else { MIDWAY_IF_SATURATING };
-        if growth == Some(Growth::Proportional) || !is_sweep && self.follows_half_dose(addition, slack)? {
+        let follows_dose = match growth {
+            Some(Growth::Proportional) => true,
+            _ if is_sweep => false,
+            Some(Growth::None) => false,
+            Some(Growth::Limited) => self.follows_half_dose(addition, MIDWAY_IF_LIMITED)?,
+            Some(Growth::Saturating) | None => self.follows_half_dose(addition, MIDWAY_IF_SATURATING)?,
+        };
+        if follows_dose {
             Ok(Cause::Update)
         } else if nature == Nature::Tiny && growth.is_some() {
             Ok(Cause::Scatter)
@@ -291,10 +300,11 @@ impl<S: Simulator> Search<'_, S> {
                         && own > least.max(AMPLIFIED_PART * measured.abs())
                         && amplified.abs() > ACCUSING_SCATTERS * samples.typical(criterion)
                 };
-                return Ok(Some(match amplified.changes.iter().zip(&effect.changes).enumerate().any(grows) {
-                    true => Growth::Proportional,
-                    false if amplified.changes[worst] / effect.changes[worst] > SATURATING_GROWTH => Growth::Saturating,
-                    false => Growth::None,
+                return Ok(Some(match amplified.changes[worst] / effect.changes[worst] {
+                    _ if amplified.changes.iter().zip(&effect.changes).enumerate().any(grows) => Growth::Proportional,
+                    times if times.abs() > SATURATING_GROWTH => Growth::Saturating,
+                    times if times > 1.0 - MIDWAY => Growth::Limited,
+                    _ => Growth::None,
                 }));
             }
         }

@@ -89,7 +89,7 @@ pub const MIDWAY: f64 = 0.05;
 /// than chance does.
 pub const MIDWAY_IF_SATURATING: f64 = 0.1;
 pub const SATURATING_GROWTH: f64 = 4.0;
-/// Likewise if it has not grown. Only a response that is straight up to a limit explains that.
+/// Likewise if it has hardly grown. Only a response that is straight up to a limit explains that.
 pub const MIDWAY_IF_LIMITED: f64 = 0.005;
 /// Likewise for a swing, which is only roughly in proportion to a difference.
 pub const MIDWAY_SWING: f64 = 0.12;
