@@ -242,13 +242,13 @@ impl<S: Simulator> Search<'_, S> {
             Nature::Sensitive => return self.against_dithers(addition, 1.0),
             Nature::Tiny | Nature::Small => {}
         }
-        // In a system that is known to be rough, half the dose of many rebuilds would show nothing new.
+        // In a system that is known to be rough, many rebuilds are worth half the dose only if their effect has grown.
         let is_sweep = self.scatter[addition.scenario].is_rough() && self.groups_in(&addition.added).len() > 1;
         let growth = self.amplified(addition)?;
         let follows_dose = match growth {
             Some(Growth::Proportional) => true,
-            _ if is_sweep => false,
             Some(Growth::None) => false,
+            Some(Growth::Limited) | None if is_sweep => false,
             Some(Growth::Limited) => self.follows_half_dose(addition, MIDWAY_IF_LIMITED)?,
             Some(Growth::Saturating) | None => self.follows_half_dose(addition, MIDWAY_IF_SATURATING)?,
         };
@@ -302,7 +302,12 @@ impl<S: Simulator> Search<'_, S> {
                 };
                 return Ok(Some(match amplified.changes[worst] / effect.changes[worst] {
                     _ if amplified.changes.iter().zip(&effect.changes).enumerate().any(grows) => Growth::Proportional,
-                    times if times.abs() > SATURATING_GROWTH => Growth::Saturating,
+                    times
+                        if times.abs() > SATURATING_GROWTH[0]
+                            || amplified.swing > SATURATING_GROWTH[1] * effect.swing =>
+                    {
+                        Growth::Saturating
+                    }
                     times if times > 1.0 - MIDWAY => Growth::Limited,
                     _ => Growth::None,
                 }));

@@ -8,7 +8,7 @@ use super::simulator::{Control, Problem, Request, Simulator, Trial};
 use super::state::Search;
 use super::tuning::{
     BEARABLE_SCATTER, CLEAR_OF_DITHER, CLEAR_OF_SCATTER, CROSSING, DITHER_PAIRS, MIDWAY, MIDWAY_SWING,
-    NEGLIGIBLE_EFFECT, STRAIGHT,
+    NEGLIGIBLE_EFFECT, REMAINDER, STRAIGHT,
 };
 use crate::compare::distance::{Distance, from_tolerances};
 use crate::engine::Mix;
@@ -105,7 +105,8 @@ impl<S: Simulator> Search<'_, S> {
     /// Runs `mix` under `pairs` pairs of opposite dithers, and adds them to the scatter.
     ///
     /// Where a pair moves the results by equal and opposite amounts, the system has responded smoothly. That is
-    /// sensitivity and no scatter, so only what the two leave over counts.
+    /// sensitivity and no scatter, so only what the two leave over counts, and only while that is too little to
+    /// come from a bend in the response.
     pub(super) fn dither(&mut self, scenario: usize, mix: &Mix, pairs: u32) -> Step<(), S> {
         self.cache.attempt(dithered_runs(scenario, mix, pairs))?;
         let plain = Trial::new(scenario, mix.clone());
@@ -119,7 +120,7 @@ impl<S: Simulator> Search<'_, S> {
                 && self.is_midway([first, &plain, second], MIDWAY)?
             {
                 for (up, down) in up.changes.iter_mut().zip(&mut down.changes) {
-                    *up = (up.abs() - down.abs()) / 2.0;
+                    *up = ((up.abs() - down.abs()).abs() / 2.0).min(NEGLIGIBLE_EFFECT);
                     *down = *up;
                 }
                 (up.excess, down.excess, up.crosses, down.crosses) = (up.size(), down.size(), false, false);
@@ -139,6 +140,9 @@ impl<S: Simulator> Search<'_, S> {
             let parts = halves.each_ref().map(|half| size(half) / size(&whole));
             parts.iter().all(|part| (part - 0.5).abs() <= slack) && parts[0] + parts[1] <= STRAIGHT
         };
+        if whole.size() < REMAINDER * whole.swing && halves_up(&|distance| distance.swing, slack.min(MIDWAY)) {
+            return Ok(true);
+        }
         Ok(halves_up(&|distance| distance.swing, slack.max(MIDWAY_SWING))
             && whole.size() > 0.0
             && halves_up(&|distance| distance.changes[whole.worst()], slack))

@@ -43,7 +43,7 @@ pub const CANCELLED_PART: f64 = 5e-3;
 /// An update that alone moves W0 this many times further than W1 lies is being undone by another.
 pub const OVERSHOOT: f64 = 3.0;
 /// Updates that together swing less than this can hide an effect only if their whole curves cancel, which is rare.
-pub const CALM_SWING: f64 = 0.7;
+pub const CALM_SWING: f64 = 0.4;
 /// Above this swing, several small effects can hide a large one, so a mix is split already at [`SPLIT_EFFECT`].
 pub const WIDE_SWING: f64 = 3.0;
 pub const SPLIT_EFFECT: f64 = 0.5;
@@ -85,14 +85,17 @@ pub const SWITCHING_MEAN: f64 = 0.03;
 pub const SWITCH_PEAK: [f64; 2] = [8.0, 0.3];
 /// How far from a half the part of an effect that half the dose has may be. A moved switch gives none of it or all.
 pub const MIDWAY: f64 = 0.05;
-/// Likewise if amplifying has made the effect grow [`SATURATING_GROWTH`] times, which a bent response explains better
+/// Likewise if amplifying has made the effect or its swing grow by [`SATURATING_GROWTH`], which a bent response explains better
 /// than chance does.
 pub const MIDWAY_IF_SATURATING: f64 = 0.1;
-pub const SATURATING_GROWTH: f64 = 4.0;
+pub const SATURATING_GROWTH: [f64; 2] = [4.0, 20.0];
 /// Likewise if it has hardly grown. Only a response that is straight up to a limit explains that.
 pub const MIDWAY_IF_LIMITED: f64 = 0.005;
 /// Likewise for a swing, which is only roughly in proportion to a difference.
 pub const MIDWAY_SWING: f64 = 0.12;
+/// A KPI that moves by less than this part of its swing is what is left when large differences cancel, and may be bent
+/// where the curves are straight. The curves then decide alone, with the slack of [`MIDWAY`].
+pub const REMAINDER: f64 = 0.3;
 /// An effect is scatter if one control has had it too, within this factor.
 pub const MATCHED: f64 = 1.2;
 /// The two halves of a smooth response add up to the whole. Those of scatter add up to more than this.
