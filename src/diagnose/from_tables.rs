@@ -9,7 +9,6 @@ use crate::error::StudyError;
 use crate::findings::{Answer, Evidence, Findings, ModuleFindings, Warning};
 use crate::table::{self, DOE, Table, TableError, native, split_name};
 use crate::words::suggest;
-use crate::workflow::kpi::Expression;
 use crate::workflow::{self, Coupling, Document};
 
 /// The files to judge.
@@ -31,7 +30,7 @@ pub fn wiring(document: &Document) -> Wiring {
         let module = split_name(&link.to)?.0.to_owned();
         Some(Connection { source: link.from, module, same_row: earlier && document.coupling == Coupling::GaussSeidel })
     };
-    let expressions = document.kpis.values().filter_map(|kpi| Expression::parse(&kpi.value).ok());
+    let expressions = document.expressions().into_iter().flatten();
     let read = expressions.flat_map(|expression| expression.variables().to_vec());
     Wiring {
         connections: written.filter_map(|written| connection(written.link()?)).collect(),

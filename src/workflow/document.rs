@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use super::kpi::{Expression, ExpressionError, Written};
 use super::time::Seconds;
 use super::tolerance::Tolerance;
 use super::{Scale, acceptance};
@@ -40,6 +41,12 @@ pub struct Document {
     /// Without this key there is one scenario, named `default`.
     #[serde(default)]
     pub scenarios: IndexMap<String, Scenario>,
+    /// Every scenario runs in each of these, as `VARIANT/SCENARIO`.
+    #[serde(default)]
+    pub variants: IndexMap<String, Variant>,
+    /// Further variables for the tables, by name or with `*` for any text.
+    #[serde(default)]
+    pub record: Vec<String>,
     #[serde(default)]
     pub kpis: IndexMap<String, Kpi>,
     /// Tolerance tubes around W0's curves, by `module.output`.
@@ -345,11 +352,34 @@ pub struct Scenario {
     pub parameters: Settings,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    /// By `module.variable`, for both versions. A scenario's prevail.
+    #[serde(default)]
+    pub parameters: Settings,
+}
+
+impl Document {
+    /// Each KPI's expression, in their order.
+    pub fn expressions(&self) -> Vec<Result<Expression, ExpressionError>> {
+        let written = self
+            .kpis
+            .iter()
+            .map(|(name, kpi)| (name.as_str(), Written { value: &kpi.value, filter: kpi.filter.as_deref() }));
+        let written: IndexMap<&str, Written> = written.collect();
+        written.values().map(|kpi| Expression::among(*kpi, &written)).collect()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Kpi {
     /// An expression such as `integral(battery.power) / 3.6e6`.
     pub value: String,
+    /// A condition such as `time >= 100`. Only the rows where it holds count.
+    #[serde(rename = "where")]
+    pub filter: Option<String>,
     pub unit: Option<String>,
     /// How far W1 may be from W0. Without it, any change beyond rounding counts.
     pub tolerance: Option<Tolerance>,

@@ -148,12 +148,22 @@ impl Workflow {
         found.ok_or_else(|| self.unknown("module", name, self.modules.iter().map(|module| module.name.as_str())))
     }
 
-    /// The scenarios of these names in the file's order, or all when no name is given.
+    /// The scenarios of these names in the file's order, or all when no name is given. A name without a variant stands
+    /// for that scenario in every variant.
     pub fn select(&self, names: &[String]) -> Result<Vec<&Scenario>, UnknownName> {
         let known = || self.scenarios.iter().map(|scenario| scenario.name.as_str());
-        match names.iter().find(|name| !known().any(|known| known == *name)) {
+        let is_called = |whole: &str, name: &String| {
+            let own =
+                self.document.variants.keys().filter_map(|variant| whole.strip_prefix(variant)?.strip_prefix('/'));
+            own.chain([whole]).any(|known| known == name)
+        };
+        match names.iter().find(|name| !known().any(|known| is_called(known, name))) {
             Some(name) => Err(self.unknown("scenario", name, known())),
-            None => Ok(self.scenarios.iter().filter(|each| names.is_empty() || names.contains(&each.name)).collect()),
+            None => Ok(self
+                .scenarios
+                .iter()
+                .filter(|each| names.is_empty() || names.iter().any(|name| is_called(&each.name, name)))
+                .collect()),
         }
     }
 

@@ -109,7 +109,7 @@ fn chosen<'a>(source: &'a TableFile, path: &Path, patterns: &[String]) -> Result
         names.extend(source.names());
     }
     for pattern in patterns {
-        let mut found: Vec<&str> = source.names().filter(|name| matches(pattern, name)).collect();
+        let mut found: Vec<&str> = source.names().filter(|name| words::matches(pattern, name)).collect();
         if found.is_empty() {
             found.extend(source.find(pattern).ok().filter(|name| *name != TIME));
         }
@@ -120,14 +120,6 @@ fn chosen<'a>(source: &'a TableFile, path: &Path, patterns: &[String]) -> Result
         names.extend(found);
     }
     if names.is_empty() { Err(CompareError::NoSignals(path.to_owned())) } else { Ok(names) }
-}
-
-/// A `*` in `pattern` stands for any text.
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 fn worst_curves(
@@ -148,7 +140,7 @@ fn worst_curves(
 
 #[cfg(test)]
 mod tests {
-    use super::matches;
+    use crate::words::matches;
 
     #[test]
     fn a_star_stands_for_any_text() {

@@ -72,6 +72,12 @@ impl Approved {
         let mut unreferenced = Vec::new();
         unreferenced.extend(kpis.filter_map(|kpi| document.kpis.shift_remove_entry(&kpi.name)).map(|(name, _)| name));
         unreferenced.extend(signals.filter_map(|name| document.signals.shift_remove_entry(name)).map(|(name, _)| name));
+        document.variants.values_mut().for_each(|variant| variant.parameters.retain(|name, _| has(name)));
+        // By name, since a pattern may match nothing in the approved FMUs.
+        let recorded = today.modules.iter().flat_map(|module| &module.reference.outputs).map(|output| &output.column);
+        let is_asked =
+            |column: &&String| today.document.record.iter().any(|pattern| crate::words::matches(pattern, column));
+        document.record = recorded.filter(is_asked).filter(|column| has(column)).cloned().collect();
         document.scenarios.values_mut().for_each(|scenario| scenario.parameters.retain(|name, _| has(name)));
 
         // An `expect` may name a module that is new.

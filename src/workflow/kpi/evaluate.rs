@@ -1,8 +1,10 @@
-//! Folds rows into a KPI's value, in constant memory.
+//! Folds rows into a KPI's value. Memory is constant, unless a part needs another, or a rate, or all values at once.
 
-use super::program::Program;
-use super::{Expression, Reducer, Reduction};
+use super::fold::{Fold, Step};
+use super::program::Values;
+use super::{Expression, Part, Reduction, units};
 use crate::table::{Header, Kind, Table};
+use crate::workflow::Measure;
 
 /// Why a KPI has no value.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -19,32 +21,29 @@ pub enum EvaluationError {
     NotFinite(String),
     #[error("`{part}` lies outside the run, which goes from {start} s to {stop} s")]
     OutsideRun { part: String, start: f64, stop: f64 },
+    #[error("the condition of `{0}` never holds")]
+    Never(String),
+    #[error("its `where` leaves no row for `{0}`")]
+    FilteredOut(String),
+    #[error("it adds, subtracts or compares {left} and {right}, but {cause}; if that is meant, multiply one by 1")]
+    Units { left: String, right: String, cause: String },
 }
 
 /// Takes the rows of one run in order.
 #[derive(Clone, Debug)]
 pub struct Evaluator {
-    text: String,
-    result: Program,
+    expression: Expression,
     /// Each variable's place in a row.
     columns: Vec<(usize, Kind)>,
-    folds: Vec<Fold>,
-    stack: Vec<f64>,
-    rows: u64,
-    start: f64,
-    time: f64,
-}
-
-/// The running state of one reducer.
-#[derive(Clone, Debug)]
-struct Fold {
-    reduction: Reduction,
-    /// Only discrete variables enter it, so `at` holds its value between rows.
-    discrete: bool,
-    total: f64,
-    previous: f64,
-    /// The time of the first row that counts and is not finite.
-    broken: Option<f64>,
+    continuous: Vec<bool>,
+    /// By part, those that are folded as the rows come.
+    folds: Vec<Option<Fold>>,
+    /// For the others: each row's time and variables.
+    kept: Option<Vec<f64>>,
+    /// Of the row before the last, and of the last.
+    values: [Values; 2],
+    /// The first and the last time.
+    span: Option<[f64; 2]>,
 }
 
 impl Expression {
@@ -77,98 +76,91 @@ impl Evaluator {
             Some(position) => Ok((position, headers[position].kind)),
         };
         let columns: Vec<_> = expression.variables.iter().map(locate).collect::<Result<_, _>>()?;
-        let fold = |reduction: &Reduction| Fold {
-            reduction: reduction.clone(),
-            discrete: reduction.argument.operands().all(|variable| columns[variable].1 != Kind::Real),
-            total: match reduction.reducer {
-                Reducer::Min => f64::INFINITY,
-                Reducer::Max => f64::NEG_INFINITY,
-                _ => 0.0,
-            },
-            previous: 0.0,
-            broken: None,
+        let measures: Vec<Measure> =
+            columns.iter().map(|(at, _)| Measure::of_text(headers[*at].unit.clone())).collect();
+        let expression = units::converted(expression, &measures)?;
+        let values = Values { variables: vec![0.0; columns.len()], parts: vec![f64::NAN; expression.parts.len()] };
+        let stands_alone = |Reduction { argument, parameter, filter, .. }: &Reduction| {
+            filter.iter().chain([argument, parameter]).all(|program| program.parts().next().is_none())
         };
-        let folds = expression.reductions.iter().map(fold).collect();
-        let (text, result) = (expression.text.clone(), expression.result.clone());
-        Ok(Self { text, result, columns, folds, stack: Vec::with_capacity(16), rows: 0, start: 0.0, time: 0.0 })
+        let fold = |part: &Part| match part {
+            Part::Reduction(reduction) if stands_alone(reduction) => Some(Fold::new(reduction, &values)),
+            _ => None,
+        };
+        let folds: Vec<Option<Fold>> = expression.parts.iter().map(fold).collect();
+        let needs_rows =
+            expression.parts.iter().zip(&folds).any(|(part, fold)| fold.is_none() && !matches!(part, Part::Kpi(_)));
+        let continuous = columns.iter().map(|(_, kind)| *kind == Kind::Real).collect();
+        let (kept, values) = (needs_rows.then(Vec::new), [values.clone(), values]);
+        Ok(Self { expression, columns, continuous, folds, kept, values, span: None })
     }
 
     #[inline]
     pub fn row(&mut self, row: &[f64]) {
-        let time = row[0];
-        let before = (self.rows > 0).then_some(self.time);
-        for fold in &mut self.folds {
-            let value = fold.reduction.argument.run(&mut self.stack, |variable| {
-                let (position, kind) = self.columns[variable];
-                kind.number(row[position])
-            });
-            fold.add(before, time, value);
+        self.values.swap(0, 1);
+        let ([before, values], time) = (&mut self.values, row[0]);
+        values.variables.iter_mut().zip(&self.columns).for_each(|(value, (at, kind))| *value = kind.number(row[*at]));
+        let step =
+            Step { before: self.span.map(|[_, last]| (last, &*before)), time, values, continuous: &self.continuous };
+        for (part, fold) in self.expression.parts.iter().zip(&mut self.folds) {
+            if let (Part::Reduction(reduction), Some(fold)) = (part, fold) {
+                fold.add(reduction, &step);
+            }
         }
-        if self.rows == 0 {
-            self.start = time;
-        }
-        self.time = time;
-        self.rows += 1;
+        self.kept.iter_mut().for_each(|kept| kept.extend([time].iter().chain(&values.variables)));
+        self.span = Some([self.span.map_or(time, |[first, _]| first), time]);
     }
 
     /// The value over the rows so far, which is always finite.
     pub fn finish(&self) -> Result<f64, EvaluationError> {
-        if self.rows == 0 {
-            return Err(EvaluationError::NoRows);
+        let span = self.span.ok_or(EvaluationError::NoRows)?;
+        // A part without a value is NaN, and an error only if the result needs it.
+        let (mut known, mut rates, mut errors) = (self.values[1].clone(), Vec::new(), Vec::new());
+        for (index, (part, fold)) in self.expression.parts.iter().zip(&self.folds).enumerate() {
+            let value = match (part, fold) {
+                (Part::Reduction(reduction), Some(fold)) => fold.clone().finish(reduction, span),
+                (Part::Reduction(reduction), None) => {
+                    let mut fold = Fold::new(reduction, &known);
+                    self.each_step(&known, &rates, |step| fold.add(reduction, step));
+                    fold.finish(reduction, span)
+                }
+                (Part::Kpi(program), _) => Ok(program.run(&mut Vec::new(), &known)),
+                (Part::Rate(program), _) => {
+                    let (mut points, mut stack) = (Vec::new(), Vec::new());
+                    self.each_step(&known, &rates, |step| {
+                        points.push([step.time, program.run(&mut stack, step.values)])
+                    });
+                    rates.push((index, slopes(&points)));
+                    continue;
+                }
+            };
+            known.parts[index] = value.unwrap_or_else(|error| (errors.push(error), f64::NAN).1);
         }
-        let parts: Vec<f64> = self.folds.iter().map(|fold| self.reduced(fold)).collect::<Result<_, _>>()?;
-        let value = self.result.run(&mut Vec::new(), |part| parts[part]);
-        if value.is_finite() { Ok(value) } else { Err(EvaluationError::NotFinite(self.text.clone())) }
+        match self.expression.result.run(&mut Vec::new(), &known) {
+            value if value.is_finite() => Ok(value),
+            _ => Err(errors
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| EvaluationError::NotFinite(self.expression.text.clone()))),
+        }
     }
 
-    fn reduced(&self, fold: &Fold) -> Result<f64, EvaluationError> {
-        let part = || fold.reduction.text.clone();
-        let (value, time) = match fold.reduction.reducer {
-            Reducer::At(at) if is_after(self.start, at) || is_after(at, self.time) => {
-                return Err(EvaluationError::OutsideRun { part: part(), start: self.start, stop: self.time });
-            }
-            Reducer::At(at) => (fold.total, Some(at)),
-            Reducer::Initial => (fold.total, Some(self.start)),
-            Reducer::Final => (fold.previous, Some(self.time)),
-            _ if fold.broken.is_some() => (f64::NAN, fold.broken),
-            Reducer::Mean => (fold.total / self.rows as f64, None),
-            Reducer::Rms => ((fold.total / self.rows as f64).sqrt(), None),
-            Reducer::Min | Reducer::Max | Reducer::Integral => (fold.total, None),
-        };
-        match time {
-            _ if value.is_finite() => Ok(value),
-            Some(time) => Err(EvaluationError::NotFiniteInRow { part: part(), time }),
-            None => Err(EvaluationError::NotFinite(part())),
+    /// Goes through the kept rows, with the `known` parts and each row's `rates`.
+    fn each_step(&self, known: &Values, rates: &[(usize, Vec<f64>)], mut take: impl FnMut(&Step)) {
+        let (mut pair, mut last) = ([known.clone(), known.clone()], None);
+        for (number, row) in self.kept.iter().flat_map(|kept| kept.chunks(1 + self.columns.len())).enumerate() {
+            pair.swap(0, 1);
+            let [before, values] = &mut pair;
+            values.variables.copy_from_slice(&row[1..]);
+            rates.iter().for_each(|(part, rate)| values.parts[*part] = rate[number]);
+            let before = last.replace(row[0]).map(|time| (time, &*before));
+            take(&Step { before, time: row[0], values, continuous: &self.continuous });
         }
-    }
-}
-
-impl Fold {
-    /// `before` is the previous row's time.
-    #[inline]
-    fn add(&mut self, before: Option<f64>, time: f64, value: f64) {
-        if !value.is_finite() {
-            self.broken.get_or_insert(time);
-        }
-        match (self.reduction.reducer, before) {
-            (Reducer::Initial, None) => self.total = value,
-            (Reducer::Min, _) => self.total = self.total.min(value),
-            (Reducer::Max, _) => self.total = self.total.max(value),
-            (Reducer::Mean, _) => self.total += value,
-            (Reducer::Rms, _) => self.total += value * value,
-            (Reducer::Integral, Some(before)) => self.total += 0.5 * (self.previous + value) * (time - before),
-            (Reducer::At(at), _) if !is_after(time, at) => self.total = value,
-            (Reducer::At(at), Some(before)) if is_after(at, before) && !self.discrete => {
-                self.total += (value - self.previous) * (at - before) / (time - before);
-            }
-            _ => {}
-        }
-        self.previous = value;
     }
 }
 
-/// Later by more than rounding, so that `at(x, 3 * 0.1)` is the row at 0.3.
-#[inline]
-fn is_after(time: f64, other: f64) -> bool {
-    time - other > 4.0 * f64::EPSILON * other.abs()
+/// Of the step that leads to each point. The first point has that of the first step.
+fn slopes(points: &[[f64; 2]]) -> Vec<f64> {
+    let steps = points.windows(2).map(|pair| (pair[1][1] - pair[0][1]) / (pair[1][0] - pair[0][0]));
+    [steps.clone().next().unwrap_or(f64::NAN)].into_iter().chain(steps).collect()
 }

@@ -1,15 +1,16 @@
-//! KPI expressions: arithmetic over reducers such as `integral(a.u * a.i)`, each of which folds all rows of a run.
+//! KPI expressions: arithmetic over reductions such as `integral(a.u * a.i)`, each of which folds all rows of a run.
 
 mod evaluate;
+mod fold;
 mod parse;
 mod program;
 #[cfg(test)]
 mod tests;
 mod tokens;
-
-use serde::{Deserialize, Serialize};
+mod units;
 
 pub use evaluate::EvaluationError;
+pub use parse::Written;
 use program::Program;
 
 /// A mistake in an expression's text.
@@ -35,31 +36,59 @@ enum Reducer {
     Max,
     Mean,
     Rms,
+    Std,
     Integral,
-    At(f64),
+    ArgMin,
+    ArgMax,
+    When,
+    Last,
+    Duration,
+    Count,
+    At,
+    Percentile,
 }
 
 /// One reducer with the expression that it folds.
 #[derive(Clone, Debug, PartialEq)]
 struct Reduction {
     reducer: Reducer,
-    /// Its operands are positions in [`Expression::variables`].
     argument: Program,
+    /// The time of `at`, or the percentage of `percentile`.
+    parameter: Program,
+    /// The rows that count.
+    filter: Option<Program>,
     text: String,
 }
 
-/// A parsed KPI. It is stored as its text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+/// What is worked out on the way to the result. Each may use the parts before it.
+#[derive(Clone, Debug, PartialEq)]
+enum Part {
+    Reduction(Reduction),
+    /// The rate of change of this, which has a value in every row.
+    Rate(Program),
+    /// Another KPI.
+    Kpi(Program),
+}
+
+/// A parsed KPI.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
     text: String,
     variables: Vec<String>,
-    reductions: Vec<Reduction>,
-    /// Its operands are positions in `reductions`.
+    parts: Vec<Part>,
     result: Program,
 }
 
+impl Reducer {
+    /// Whether its result is in its argument's unit.
+    fn keeps_unit(self) -> bool {
+        use Reducer::*;
+        matches!(self, Final | Initial | Min | Max | Mean | Rms | Std | At | Percentile)
+    }
+}
+
 impl Expression {
+    /// As it was written, with its `where` and the KPIs that it names. Equal texts give equal values.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -69,26 +98,23 @@ impl Expression {
         &self.variables
     }
 
-    /// The times of its `at(x, t)` calls.
+    /// The times of its `at(x, t)` calls that are known beforehand.
     pub fn at_times(&self) -> Vec<f64> {
-        let time = |reduction: &Reduction| match reduction.reducer {
-            Reducer::At(time) => Some(time),
+        let time = |part: &Part| match part {
+            Part::Reduction(Reduction { reducer: Reducer::At, parameter, .. }) => parameter.constant(),
             _ => None,
         };
-        self.reductions.iter().filter_map(time).collect()
+        self.parts.iter().filter_map(time).collect()
     }
 
     /// The column whose unit the result has, if it is a plain reduction such as `max(a.x)`.
     pub fn plain_column(&self) -> Option<&str> {
-        let [Reduction { reducer, argument, .. }] = self.reductions.as_slice() else { return None };
-        let is_plain =
-            *reducer != Reducer::Integral && [&self.result, argument].iter().all(|program| program.0.len() == 1);
-        self.variables.first().map(String::as_str).filter(|_| is_plain)
-    }
-}
-
-impl From<Expression> for String {
-    fn from(expression: Expression) -> Self {
-        expression.text
+        let [Part::Reduction(Reduction { reducer, argument, .. })] = self.parts.as_slice() else { return None };
+        match argument.0[..] {
+            [program::Instruction::Variable(at)] if reducer.keeps_unit() && self.result.0.len() == 1 => {
+                Some(&self.variables[at])
+            }
+            _ => None,
+        }
     }
 }

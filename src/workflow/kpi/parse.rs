@@ -2,78 +2,129 @@
 
 use std::mem;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::program::{Binary, Instruction, Program, Unary};
 use super::tokens::{self, Located, Token};
-use super::{Expression, ExpressionError, Reducer, Reduction};
+use super::{Expression, ExpressionError, Part, Reducer, Reduction};
 use crate::words;
 
-/// How deep brackets, functions, signs and powers may nest.
+/// How deep brackets, functions, signs, powers and KPIs of KPIs may nest.
 pub const MAX_DEPTH: usize = 100;
 
-const FUNCTIONS: [&str; 10] = ["final", "initial", "min", "max", "mean", "rms", "integral", "at", "abs", "sqrt"];
+const REDUCERS: [(&str, Reducer); 16] = [
+    ("final", Reducer::Final),
+    ("initial", Reducer::Initial),
+    ("min", Reducer::Min),
+    ("max", Reducer::Max),
+    ("mean", Reducer::Mean),
+    ("rms", Reducer::Rms),
+    ("std", Reducer::Std),
+    ("integral", Reducer::Integral),
+    ("argmin", Reducer::ArgMin),
+    ("argmax", Reducer::ArgMax),
+    ("when", Reducer::When),
+    ("last", Reducer::Last),
+    ("duration", Reducer::Duration),
+    ("count", Reducer::Count),
+    ("at", Reducer::At),
+    ("percentile", Reducer::Percentile),
+];
+const FUNCTIONS: [(&str, Unary); 6] = [
+    ("abs", Unary::Abs),
+    ("sqrt", Unary::Sqrt),
+    ("exp", Unary::Exp),
+    ("log", Unary::Log),
+    ("log10", Unary::Log10),
+    ("sign", Unary::Sign),
+];
 
 type Parsed<T = ()> = Result<T, ExpressionError>;
 
-/// Where the parser stands, which decides what may be written.
-#[derive(Clone, Copy, PartialEq)]
-enum Context<'a> {
-    Outside,
-    InReducer(&'a str),
-    TimeOfAt,
+/// A KPI's `value` and its `where`.
+#[derive(Clone, Copy)]
+pub struct Written<'a> {
+    pub value: &'a str,
+    pub filter: Option<&'a str>,
 }
 
 struct Parser<'a> {
     text: &'a str,
     ahead: Located<'a>,
-    context: Context<'a>,
     depth: usize,
     instructions: Vec<Instruction>,
+    /// The first thing in `instructions` that has a value in every row, with where it starts.
+    varying: Option<(String, usize)>,
+    /// The `where` of the KPI that is being read.
+    filter: Option<Program>,
     variables: IndexSet<String>,
-    reductions: Vec<Reduction>,
+    parts: Vec<Part>,
+    kpis: &'a IndexMap<&'a str, Written<'a>>,
+    /// The KPIs that have been named, each with its part once it has been read.
+    named: IndexMap<&'a str, Option<usize>>,
 }
 
 impl Expression {
     pub fn parse(text: &str) -> Parsed<Self> {
-        let mut parser = Parser {
-            text,
-            ahead: tokens::next(text, 0)?,
-            context: Context::Outside,
-            depth: 0,
-            instructions: Vec::new(),
-            variables: IndexSet::new(),
-            reductions: Vec::new(),
-        };
-        let result = parser.program(Context::Outside)?;
-        if parser.ahead.token != Token::End {
-            return Err(parser.unexpected("an operator"));
-        }
+        Self::among(Written { value: text, filter: None }, &IndexMap::new())
+    }
+
+    /// A KPI that may name any of `kpis`.
+    pub fn among<'a>(written: Written<'a>, kpis: &'a IndexMap<&'a str, Written<'a>>) -> Parsed<Self> {
+        let (instructions, varying, filter, variables, parts, named) = Default::default();
+        let ahead = tokens::next("", 0)?;
+        let mut parser =
+            Parser { text: "", ahead, depth: 0, instructions, varying, filter, variables, parts, kpis, named };
+        let result = parser.kpi(written)?;
         if parser.variables.is_empty() {
             let message = "it reads no variable, so no update can move it; try `final(module.output)`";
             return Err(ExpressionError::at(0, message));
         }
-        let variables = parser.variables.into_iter().collect();
-        Ok(Self { text: text.to_owned(), variables, reductions: parser.reductions, result })
+        let whole = |Written { value, filter }: Written| {
+            filter.map_or(value.to_owned(), |filter| format!("{value} where {filter}"))
+        };
+        let definitions = parser.named.keys().map(|name| format!("; {name} = {}", whole(kpis[name])));
+        let text = definitions.fold(whole(written), |text, definition| text + &definition);
+        Ok(Self { text, variables: parser.variables.into_iter().collect(), parts: parser.parts, result })
     }
 }
 
-impl TryFrom<String> for Expression {
-    type Error = ExpressionError;
-
-    fn try_from(text: String) -> Result<Self, ExpressionError> {
-        Self::parse(&text)
-    }
+fn function_names<'a>() -> impl Iterator<Item = &'a str> {
+    REDUCERS.map(|(name, _)| name).into_iter().chain(FUNCTIONS.map(|(name, _)| name)).chain(["if", "der"])
 }
 
 impl<'a> Parser<'a> {
+    fn kpi(&mut self, Written { value, filter }: Written<'a>) -> Parsed<Program> {
+        let outer = (self.text, self.ahead, self.filter.take());
+        if let Some(filter) = filter {
+            let in_filter = |error: ExpressionError| ExpressionError::at(0, format!("in its `where`, {error}"));
+            self.filter = Some(self.whole(filter).map_err(in_filter)?.0);
+        }
+        let result = self.whole(value).and_then(one_number)?;
+        (self.text, self.ahead, self.filter) = outer;
+        Ok(result)
+    }
+
+    fn whole(&mut self, text: &'a str) -> Parsed<Piece> {
+        (self.text, self.ahead) = (text, tokens::next(text, 0)?);
+        let piece = self.piece()?;
+        if self.ahead.token == Token::End { Ok(piece) } else { Err(self.unexpected("an operator")) }
+    }
+
+    /// Parses an expression into a program of its own.
+    fn piece(&mut self) -> Parsed<Piece> {
+        let outer = (mem::take(&mut self.instructions), self.varying.take());
+        self.either()?;
+        Ok((Program(mem::replace(&mut self.instructions, outer.0)), mem::replace(&mut self.varying, outer.1)))
+    }
+
     fn advance(&mut self) -> Parsed<Located<'a>> {
         let next = tokens::next(self.text, self.ahead.end)?;
         Ok(mem::replace(&mut self.ahead, next))
     }
 
-    fn takes(&mut self, sign: char) -> Parsed<bool> {
-        let found = self.ahead.token == Token::Sign(sign);
+    fn takes(&mut self, token: Token) -> Parsed<bool> {
+        let found = self.ahead.token == token;
         if found {
             self.advance()?;
         }
@@ -84,7 +135,8 @@ impl<'a> Parser<'a> {
         let Located { token, start, end } = self.ahead;
         let found = match token {
             Token::End => "the expression ends".to_owned(),
-            Token::Sign(',') => "found a comma; decimals take a point, and only `at` has two arguments".to_owned(),
+            Token::Sign(',') => "found a comma; decimals take a point".to_owned(),
+            Token::Comparison(_) => "found a second comparison; join the two with `and`".to_owned(),
             _ => format!("found `{}`", self.text[start..end].trim_matches('`')),
         };
         ExpressionError::at(start, format!("expected {expected}, but {found}"))
@@ -94,26 +146,44 @@ impl<'a> Parser<'a> {
         if self.ahead.token == Token::Sign(')') { self.advance() } else { Err(self.unexpected("`)`")) }
     }
 
-    /// Parses a sum into a program of its own.
-    fn program(&mut self, context: Context<'a>) -> Parsed<Program> {
-        let outer_steps = mem::take(&mut self.instructions);
-        let outer_place = mem::replace(&mut self.context, context);
+    fn comma(&mut self, expected: &str) -> Parsed {
+        if self.takes(Token::Sign(','))? { Ok(()) } else { Err(self.unexpected(expected)) }
+    }
+
+    fn either(&mut self) -> Parsed {
+        self.chain(Self::both, &[(Token::Name("or"), Binary::Or)])
+    }
+
+    fn both(&mut self) -> Parsed {
+        self.chain(Self::comparison, &[(Token::Name("and"), Binary::And)])
+    }
+
+    fn comparison(&mut self) -> Parsed {
+        let mut negations = 0;
+        while self.takes(Token::Name("not"))? {
+            negations += 1;
+        }
         self.sum()?;
-        self.context = outer_place;
-        Ok(Program(mem::replace(&mut self.instructions, outer_steps)))
+        if let Token::Comparison(operator) = self.ahead.token {
+            self.advance()?;
+            self.sum()?;
+            self.instructions.push(Instruction::Binary(operator));
+        }
+        self.instructions.extend(std::iter::repeat_n(Instruction::Unary(Unary::Not), negations));
+        Ok(())
     }
 
     fn sum(&mut self) -> Parsed {
-        self.chain(Self::product, [('+', Binary::Add), ('-', Binary::Subtract)])
+        self.chain(Self::product, &[(Token::Sign('+'), Binary::Add), (Token::Sign('-'), Binary::Subtract)])
     }
 
     fn product(&mut self) -> Parsed {
-        self.chain(Self::factor, [('*', Binary::Multiply), ('/', Binary::Divide)])
+        self.chain(Self::factor, &[(Token::Sign('*'), Binary::Multiply), (Token::Sign('/'), Binary::Divide)])
     }
 
-    fn chain(&mut self, operand: fn(&mut Self) -> Parsed, operators: [(char, Binary); 2]) -> Parsed {
+    fn chain(&mut self, operand: fn(&mut Self) -> Parsed, operators: &[(Token, Binary)]) -> Parsed {
         operand(self)?;
-        while let Some(&(_, operator)) = operators.iter().find(|(sign, _)| self.ahead.token == Token::Sign(*sign)) {
+        while let Some(&(_, operator)) = operators.iter().find(|(token, _)| self.ahead.token == *token) {
             self.advance()?;
             operand(self)?;
             self.instructions.push(Instruction::Binary(operator));
@@ -128,14 +198,14 @@ impl<'a> Parser<'a> {
             return Err(ExpressionError::at(self.ahead.start, message));
         }
         self.depth += 1;
-        if self.takes('-')? {
+        if self.takes(Token::Sign('-'))? {
             self.factor()?;
             self.instructions.push(Instruction::Unary(Unary::Negate));
-        } else if self.takes('+')? {
+        } else if self.takes(Token::Sign('+'))? {
             self.factor()?;
         } else {
             self.atom()?;
-            if self.takes('^')? {
+            if self.takes(Token::Sign('^'))? {
                 self.factor()?;
                 self.instructions.push(Instruction::Binary(Binary::Power));
             }
@@ -154,92 +224,145 @@ impl<'a> Parser<'a> {
             }
             Token::Sign('(') => {
                 self.advance()?;
-                self.sum()?;
+                self.either()?;
                 self.close().map(drop)
             }
             Token::Name(name) => {
                 self.advance()?;
                 // Tables spell a subscript without spaces.
-                if self.takes('(')? { self.call(name, start) } else { self.variable(name.replace(' ', ""), start) }
+                if self.takes(Token::Sign('('))? {
+                    self.call(name, start)
+                } else {
+                    self.name(name.replace(' ', ""), start)
+                }
             }
             Token::Quoted(name) => {
                 self.advance()?;
-                self.variable(name.to_owned(), start)
+                self.name(name.to_owned(), start)
             }
-            Token::Sign(_) | Token::End => Err(self.unexpected("a number, a variable or a function")),
+            Token::Sign(_) | Token::Comparison(_) | Token::End => {
+                Err(self.unexpected("a number, a variable or a function"))
+            }
         }
     }
 
-    fn variable(&mut self, name: String, start: usize) -> Parsed {
-        let message = match self.context {
-            _ if FUNCTIONS.contains(&name.as_str()) => {
-                format!("`{name}` needs brackets, as in `{name}(module.output)`")
-            }
-            Context::InReducer(_) => {
-                self.instructions.push(Instruction::Operand(self.variables.insert_full(name).0));
-                return Ok(());
-            }
-            Context::Outside => format!(
-                "`{name}` has a value in every row, but a KPI is one number; reduce it, as in `final({name})`, \
-                 `max({name})` or `integral({name})`"
-            ),
-            Context::TimeOfAt => format!("the time in `at` must be a number of seconds, not `{name}`"),
-        };
-        Err(ExpressionError::at(start, message))
+    /// A KPI's name counts only if no column could have it.
+    fn name(&mut self, name: String, start: usize) -> Parsed {
+        let may_be_column = name == crate::table::TIME || name.contains('.');
+        let kpis = self.kpis;
+        if let Some((&name, &written)) = kpis.get_key_value(name.as_str()).filter(|_| !may_be_column) {
+            let part = match self.named.get(name) {
+                Some(Some(part)) => *part,
+                Some(None) => return Err(ExpressionError::at(start, format!("the KPI {name} depends on itself"))),
+                None => {
+                    self.named.insert(name, None);
+                    let in_other = |error: ExpressionError| ExpressionError::at(start, format!("in {name}, {error}"));
+                    let other = self.kpi(written).map_err(in_other)?;
+                    self.parts.push(Part::Kpi(other));
+                    self.named.insert(name, Some(self.parts.len() - 1));
+                    self.parts.len() - 1
+                }
+            };
+            self.instructions.push(Instruction::Part(part));
+            return Ok(());
+        }
+        if function_names().any(|function| function == name) {
+            return Err(ExpressionError::at(start, format!("`{name}` needs brackets, as in `{name}(module.output)`")));
+        }
+        if let Some(kpi) = words::nearest(&name, kpis.keys().copied()).filter(|_| !may_be_column) {
+            return Err(ExpressionError::at(start, format!("there is no KPI `{name}`; did you mean `{kpi}`?")));
+        }
+        self.varying.get_or_insert((name.clone(), start));
+        self.instructions.push(Instruction::Variable(self.variables.insert_full(name).0));
+        Ok(())
     }
 
     fn call(&mut self, name: &'a str, start: usize) -> Parsed {
-        let reducer = match name {
-            "abs" | "sqrt" => {
-                self.sum()?;
-                self.instructions.push(Instruction::Unary(if name == "abs" { Unary::Abs } else { Unary::Sqrt }));
-                return self.close().map(drop);
+        if let Some(&(_, reducer)) = REDUCERS.iter().find(|(known, _)| *known == name) {
+            return self.reduction(reducer, start);
+        }
+        let function = FUNCTIONS.iter().find(|(known, _)| *known == name);
+        match (name, function) {
+            (_, Some(&(_, function))) => {
+                self.either()?;
+                self.instructions.push(Instruction::Unary(function));
             }
-            "final" => Some(Reducer::Final),
-            "initial" => Some(Reducer::Initial),
-            "min" => Some(Reducer::Min),
-            "max" => Some(Reducer::Max),
-            "mean" => Some(Reducer::Mean),
-            "rms" => Some(Reducer::Rms),
-            "integral" => Some(Reducer::Integral),
-            "at" => None,
+            ("if", _) => {
+                self.either()?;
+                for _ in 0..2 {
+                    self.comma("a comma, as in `if(condition, value, otherwise)`")?;
+                    self.either()?;
+                }
+                self.instructions.push(Instruction::If);
+            }
+            ("der", _) => {
+                let (argument, _) = self.piece()?;
+                self.varying.get_or_insert((self.text[start..self.ahead.end].to_owned(), start));
+                self.add(Part::Rate(argument));
+            }
             _ if name.contains('.') => {
                 let message =
                     format!("`{name}` is not a function; a variable with brackets in its name goes in backticks");
                 return Err(ExpressionError::at(start, message));
             }
             _ => {
-                let message = format!("`{name}` is not a function; {}", words::suggest(name, FUNCTIONS));
+                let message = format!("`{name}` is not a function; {}", words::suggest(name, function_names()));
                 return Err(ExpressionError::at(start, message));
-            }
-        };
-        match self.context {
-            Context::Outside => {}
-            Context::InReducer(outer) => {
-                let message = format!(
-                    "`{name}` cannot stand inside `{outer}`, since each reduces all rows to one number; put them side \
-                     by side, as in `max(a.x) - mean(a.x)`"
-                );
-                return Err(ExpressionError::at(start, message));
-            }
-            Context::TimeOfAt => {
-                return Err(ExpressionError::at(start, "the time in `at` must be a number of seconds"));
             }
         }
-        let argument = self.program(Context::InReducer(name))?;
-        let reducer = reducer.map_or_else(|| self.time_of_at().map(Reducer::At), Ok)?;
-        let end = self.close()?.end;
-        self.instructions.push(Instruction::Operand(self.reductions.len()));
-        self.reductions.push(Reduction { reducer, argument, text: self.text[start..end].to_owned() });
+        self.close().map(drop)
+    }
+
+    fn reduction(&mut self, reducer: Reducer, start: usize) -> Parsed {
+        let (argument, varying) = self.piece()?;
+        let parameter = match reducer {
+            // With two arguments these reduce nothing.
+            Reducer::Min | Reducer::Max if self.takes(Token::Sign(','))? => {
+                self.instructions.extend(argument.0);
+                self.varying = self.varying.take().or(varying);
+                self.either()?;
+                self.instructions.push(Instruction::Binary(if reducer == Reducer::Min {
+                    Binary::Min
+                } else {
+                    Binary::Max
+                }));
+                return self.close().map(drop);
+            }
+            Reducer::At => self.parameter("a time in seconds", "at(a.x, 10)", f64::is_finite)?,
+            Reducer::Percentile => {
+                self.parameter("a number from 0 to 100", "percentile(a.x, 95)", |p| (0.0..=100.0).contains(&p))?
+            }
+            _ => Program::default(),
+        };
+        let text = self.text[start..self.close()?.end].to_owned();
+        self.add(Part::Reduction(Reduction { reducer, argument, parameter, filter: self.filter.clone(), text }));
         Ok(())
     }
 
-    fn time_of_at(&mut self) -> Parsed<f64> {
-        if !self.takes(',')? {
-            return Err(self.unexpected("a comma and a time in seconds, as in `at(a.x, 10)`"));
-        }
+    fn parameter(&mut self, what: &str, example: &str, is_valid: fn(f64) -> bool) -> Parsed<Program> {
+        self.comma(&format!("a comma and {what}, as in `{example}`"))?;
         let start = self.ahead.start;
-        let time = self.program(Context::TimeOfAt)?.run(&mut Vec::new(), |_| f64::NAN);
-        if time.is_finite() { Ok(time) } else { Err(ExpressionError::at(start, "the time in `at` is not finite")) }
+        match self.piece()? {
+            (_, Some((name, start))) => Err(ExpressionError::at(start, format!("this must be {what}, not `{name}`"))),
+            (program, _) if program.constant().is_none_or(is_valid) => Ok(program),
+            _ => Err(ExpressionError::at(start, format!("this must be {what}, as in `{example}`"))),
+        }
     }
+
+    fn add(&mut self, part: Part) {
+        self.instructions.push(Instruction::Part(self.parts.len()));
+        self.parts.push(part);
+    }
+}
+
+/// A program, and the first thing in it that has a value in every row.
+type Piece = (Program, Option<(String, usize)>);
+
+fn one_number((program, varying): Piece) -> Parsed<Program> {
+    let Some((name, start)) = varying else { return Ok(program) };
+    let message = format!(
+        "`{name}` has a value in every row, but a KPI is one number; reduce it, as in `final({name})`, `max({name})` or \
+         `integral({name})`"
+    );
+    Err(ExpressionError::at(start, message))
 }

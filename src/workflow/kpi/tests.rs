@@ -42,6 +42,21 @@ fn reducers_and_operators_give_their_values_by_hand() {
         ("sqrt(abs(min(a.x)))*1e-1", 0.2),
         ("final(b.bus.x[1, 2] + b.der(x) * `b.odd name-1`)", 7.0),
         ("final(1 / a.x)", 1.0 / 6.0),
+        ("max(a.x - mean(a.x))", 5.0),
+        ("mean(max(a.x, 0)) + min(final(a.x), 1)", 3.0),
+        ("mean(if(a.x != 0, 12 / a.x, 3))", 2.0),
+        ("mean(a.x > 0 and sqrt(a.x) > 2 or not a.gear >= 2)", 0.5),
+        ("integral(sign(a.x)) + log10(1e3 * exp(log(initial(a.gear))))", 3.5),
+        ("std(a.x)", 13f64.sqrt()),
+        ("percentile(a.x, 50) + percentile(a.x, 100)", 7.0),
+        ("argmin(a.x) + 10 * argmax(a.x)", 42.0),
+        ("min(der(a.x)) + initial(der(a.x))", -4.0),
+        ("when(a.x >= 1)", 0.5),
+        ("when(a.gear > 2.5)", 2.0),
+        ("last(a.x <= 1)", 3.0),
+        ("count(a.x > 1) + 10 * count(a.gear < 2)", 2.0),
+        ("at(a.gear, argmin(a.x))", 3.0),
+        ("if(max(a.x) > 9, when(a.x > 9), 99)", 99.0),
     ] {
         assert_eq!(evaluate(text), Ok(expected), "{text}");
     }
@@ -59,13 +74,18 @@ fn a_mistake_is_located_and_explained() {
     for (text, offset, words) in [
         ("", 0, "the expression ends"),
         ("2 * a.x", 4, "`final(a.x)`"),
-        ("max(a.x - mean(a.x))", 10, "`mean` cannot stand inside `max`"),
         ("integal(a.x)", 0, "did you mean `integral`"),
-        ("max(a.x, a.y)", 7, "only `at` has two arguments"),
+        ("max(a.x, a.y)", 4, "`final(a.x)`"),
+        ("mean(a.x, 2)", 8, "decimals take a point"),
+        ("der(a.x)", 0, "`final(der(a.x))`"),
+        ("when(0 < a.x < 1)", 13, "join the two with `and`"),
+        ("when(a.x = 1)", 9, "`==`"),
+        ("percentile(a.x, 101)", 16, "from 0 to 100"),
+        ("max(if(a.x, 1))", 13, "`if(condition"),
         ("at(a.x)", 6, "a time in seconds"),
         ("at(a.x, a.t)", 8, "not `a.t`"),
         ("at(a.x, 10s)", 8, "without a unit"),
-        ("at(a.x, 1/0)", 8, "not finite"),
+        ("at(a.x, 1/0)", 8, "a time in seconds"),
         ("final(a.x**2)", 9, "`^`"),
         ("final(a.x", 9, "expected `)`"),
         ("final(`a.x)", 6, "backtick"),
@@ -94,7 +114,78 @@ fn what_is_not_finite_is_an_error() {
     assert!(matches!(evaluate("1 / (1 / initial(a.x))"), Err(EvaluationError::NotFinite(_))));
     assert!(matches!(evaluate("at(a.x, 4.1)"), Err(EvaluationError::OutsideRun { .. })));
     assert!(matches!(evaluate("at(a.x, -1)"), Err(EvaluationError::OutsideRun { .. })));
+    assert_eq!(evaluate("when(a.x > 7)"), Err(EvaluationError::Never("when(a.x > 7)".into())));
     assert_eq!(evaluate("max(a.y)"), Err(EvaluationError::MissingColumn("a.y".into())));
+}
+
+#[test]
+fn a_sine_gives_its_closed_forms() {
+    use std::f64::consts::PI;
+    let time: Vec<f64> = (0..=20_000).map(|row| f64::from(row) * 4.0 * PI / 20_000.0).collect();
+    let sine = Column::real("a.x", time.iter().map(|time| time.sin()).collect());
+    let table = Table { columns: vec![Column::real("time", time), sine], ..Table::default() };
+    for (text, expected, accuracy) in [
+        ("when(a.x > 0.5)", PI / 6.0, 1e-7),
+        ("last(a.x > 0.5)", 2.0 * PI + 5.0 * PI / 6.0, 1e-7),
+        ("duration(a.x > 0.5)", 4.0 * PI / 3.0, 1e-6),
+        ("duration(a.x > -0.5 and a.x < 0.5)", 4.0 * PI / 3.0, 1e-6),
+        ("when(a.x > 0.5 * max(a.x) and time > 3)", 2.0 * PI + PI / 6.0, 1e-7),
+        ("count(a.x < -0.9)", 2.0, 0.0),
+        ("std(a.x + 1e6)", 0.5f64.sqrt(), 1e-4),
+        ("percentile(a.x, 75)", 0.5f64.sqrt(), 1e-3),
+        ("rms(der(der(a.x)) + a.x)", 0.0, 1e-3),
+    ] {
+        let value = Expression::parse(text).unwrap().evaluate(&table).unwrap();
+        assert!((value - expected).abs() <= accuracy, "{text} is {value}, not {expected}");
+    }
+}
+
+#[test]
+fn a_where_limits_its_own_kpi_and_not_those_that_it_names() {
+    let kpis = [
+        ("late", ("mean(a.x) + integral(a.gear) + initial(time)", Some("time >= 2"))),
+        ("peak", ("max(a.x)", None)),
+        ("share", ("max(a.x) / peak", Some("a.x < peak"))),
+        ("both", ("share * late * late", None)),
+        ("none", ("final(a.x)", Some("time > 9"))),
+        ("loop", ("peak + again", None)),
+        ("again", ("loop", None)),
+    ];
+    let kpis: indexmap::IndexMap<_, _> = kpis.map(|(name, (value, filter))| (name, Written { value, filter })).into();
+    let parse = |name: &str| Expression::among(kpis[name], &kpis);
+    let values = ["late", "share", "both", "none"].map(|name| parse(name).unwrap().evaluate(&table()));
+    assert_eq!(
+        values,
+        [Ok(10.0), Ok(1.0 / 3.0), Ok(1.0 / 3.0 * 10.0 * 10.0), Err(EvaluationError::FilteredOut("final(a.x)".into()))]
+    );
+    assert_eq!(parse("share").unwrap().text(), "max(a.x) / peak where a.x < peak; peak = max(a.x)");
+    assert!(parse("loop").unwrap_err().message.contains("depends on itself"));
+}
+
+#[test]
+fn signals_are_brought_to_the_left_ones_unit_unless_they_were_scaled() {
+    let column = |(name, unit, value): (&str, &str, f64)| {
+        let mut column = Column::real(name, vec![value]);
+        column.header.unit = Some(unit.into());
+        column
+    };
+    let columns =
+        [("time", "s", 0.0), ("a.v", "m/s", 10.0), ("b.v", "km/h", 18.0), ("a.t", "degC", 30.0), ("b.t", "K", 293.15)];
+    let table = Table { columns: columns.map(column).into(), ..Table::default() };
+    let value = |text: &str| Expression::parse(text).unwrap().evaluate(&table);
+    for (text, expected) in [
+        ("rms(a.v - b.v)", 5.0),
+        ("max(b.v) + mean(abs(a.v))", 54.0),
+        ("final(a.v - b.v / 3.6)", 5.0),
+        ("final(a.v > b.v) + final(max(a.v, b.v))", 11.0),
+        ("final(a.t - b.t)", 10.0),
+        ("final(b.t + (a.t - b.t))", 303.15),
+    ] {
+        assert!((value(text).unwrap() - expected).abs() < 1e-12, "{text}: {:?}", value(text));
+    }
+    for text in ["max(a.v - a.t)", "when(a.v > max(b.t))", "mean(a.t + b.t)"] {
+        assert!(matches!(value(text), Err(EvaluationError::Units { .. })), "{text}");
+    }
 }
 
 /// Arithmetic on `final(a.x)` with brackets everywhere, and its value worked out alongside.
@@ -120,7 +211,21 @@ proptest! {
     }
 
     #[test]
-    fn any_text_gives_a_finite_value_or_an_error(text in r"(max\(|at\(|abs\(|a\.x|b\.der\(|[-+*/^(),`\[\] .é]|[0-9e]){0,12}") {
+    fn a_condition_and_its_opposite_share_the_run(cells in prop::collection::vec(-5.0..5.0f64, 2..30), level in -5.0..5.0f64) {
+        let (time, span) = (Column::real("time", (0..cells.len()).map(|row| row as f64).collect()), cells.len() as f64 - 1.0);
+        let table = Table { columns: vec![time, Column::real("a.x", cells)], ..Table::default() };
+        let value = |text: String| Expression::parse(&text).unwrap().evaluate(&table).unwrap();
+        let [above, below] = [">", "<="].map(|sign| value(format!("duration(a.x {sign} {level})")));
+        prop_assert!((above + below - span).abs() < 1e-9);
+        let has_reached_it = above == 0.0 || value(format!("at(a.x, when(a.x > {level}))")) >= level - 1e-9;
+        prop_assert!(has_reached_it);
+        let spread = value("std(a.x) - rms(a.x - mean(a.x))".into());
+        prop_assert!(spread.abs() < 1e-12);
+        prop_assert_eq!(value("at(a.x, argmax(a.x))".into()), value("percentile(a.x, 100)".into()));
+    }
+
+    #[test]
+    fn any_text_gives_a_finite_value_or_an_error(text in r"(max\(|at\(|abs\(|when\(|der\(|if\(|percentile\(| not | and |<|==|a\.x|b\.der\(|[-+*/^(),`\[\] .é]|[0-9e]){0,12}") {
         match Expression::parse(&text) {
             Ok(expression) => prop_assert!(expression.evaluate(&table()).map_or(true, f64::is_finite)),
             Err(error) => prop_assert!(text.is_char_boundary(error.offset)),

@@ -1,6 +1,18 @@
 //! Splits an expression into numbers, names and signs.
 
 use super::ExpressionError;
+use super::program::Binary;
+
+const COMPARISONS: [(&str, Binary); 8] = [
+    ("<=", Binary::AtMost),
+    (">=", Binary::AtLeast),
+    ("==", Binary::Equal),
+    ("!=", Binary::Unequal),
+    ("<", Binary::Below),
+    (">", Binary::Above),
+    ("≤", Binary::AtMost),
+    ("≥", Binary::AtLeast),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -10,6 +22,7 @@ pub enum Token<'a> {
     /// A variable in backticks.
     Quoted(&'a str),
     Sign(char),
+    Comparison(Binary),
     End,
 }
 
@@ -30,6 +43,12 @@ pub fn next(text: &str, from: usize) -> Result<Located<'_>, ExpressionError> {
         Some('*') if rest.starts_with("**") => return refuse("write a power with `^`, not `**`".into()),
         Some(sign @ ('+' | '-' | '*' | '/' | '^' | '(' | ')' | ',')) => (Token::Sign(sign), 1),
         Some(sign @ ('−' | '×' | '·')) => (Token::Sign(if sign == '−' { '-' } else { '*' }), sign.len_utf8()),
+        Some(_) if COMPARISONS.iter().any(|(sign, _)| rest.starts_with(sign)) => {
+            let found = COMPARISONS.iter().find(|(sign, _)| rest.starts_with(sign));
+            found.map_or((Token::End, 0), |(sign, operator)| (Token::Comparison(*operator), sign.len()))
+        }
+        Some('=') => return refuse("write `==` to compare".into()),
+        Some('&' | '|' | '!') => return refuse("write `and`, `or` and `not` as words".into()),
         Some('`') => match rest[1..].split_once('`') {
             Some((name, _)) if !name.is_empty() => (Token::Quoted(name), name.len() + 2),
             _ => return refuse("a backtick must be followed by a variable's name and another backtick".into()),
@@ -52,7 +71,7 @@ pub fn next(text: &str, from: usize) -> Result<Located<'_>, ExpressionError> {
         }
         Some(other) => {
             return refuse(format!(
-                "`{other}` has no meaning here; the operators are + - * / ^, and a variable with such a character in \
+                "`{other}` has no meaning here; the operators are + - * / ^ and the comparisons, and a variable with such a character in \
                  its name goes in backticks"
             ));
         }

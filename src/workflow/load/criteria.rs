@@ -18,9 +18,9 @@ impl Loader<'_> {
     pub(super) fn criteria(&mut self, workflow: &mut Workflow) -> Vec<ColumnUse> {
         let Workflow { document, modules, kpis, signals, .. } = workflow;
         let mut uses = Vec::new();
-        for (name, entry) in &document.kpis {
+        for ((name, entry), expression) in document.kpis.iter().zip(document.expressions()) {
             self.check_limits(name, entry);
-            let expression = match Expression::parse(&entry.value) {
+            let expression = match expression {
                 Ok(expression) => expression,
                 Err(error) => {
                     self.error(at!["kpis", name, "value"], format!("the KPI {name} cannot be read: {error}"));
@@ -61,6 +61,29 @@ impl Loader<'_> {
         }
         for (index, column) in document.sensitivity.iter().flat_map(|study| &study.outputs).enumerate() {
             uses.extend(self.watch(at!["sensitivity", "outputs", index], modules, column));
+        }
+        for (index, pattern) in document.record.iter().enumerate() {
+            let columns = modules.iter().flat_map(|module| {
+                let variables = module.reference.source.description().variables.iter();
+                let is_in_both =
+                    |name: &&String| module.pair().iter().all(|it| it.own_name(name).is_some_and(|own| it.has(&own)));
+                let numeric = variables.filter(|it| {
+                    it.ty.kind() != Kind::Text && it.shape.is_empty() && it.causality != Causality::Independent
+                });
+                numeric.map(|variable| &variable.name).filter(is_in_both).map(|name| format!("{}.{name}", module.name))
+            });
+            let columns: Vec<String> = if pattern.contains('*') {
+                columns.filter(|column| words::matches(pattern, column)).collect()
+            } else {
+                vec![pattern.clone()]
+            };
+            if columns.is_empty() && self.broken.is_empty() {
+                self.error(
+                    at!["record", index],
+                    format!("`{pattern}` matches no variable; `adioss inspect --all` lists them"),
+                );
+            }
+            columns.iter().for_each(|column| uses.extend(self.watch(at!["record", index], modules, column)));
         }
         uses
     }

@@ -7,9 +7,11 @@ use indexmap::IndexMap;
 use super::parameters::is_structural;
 use super::{ColumnUse, Loader, at};
 use crate::fmu::Value;
+use crate::table::{Header, TIME};
+use crate::workflow::kpi::EvaluationError;
 use crate::workflow::time::{Grid, GridError, Seconds};
 use crate::workflow::yaml::Step;
-use crate::workflow::{Module, Override, Scenario, Side, Workflow, document};
+use crate::workflow::{Inputs, Module, Output, Override, Scenario, Side, Workflow, document};
 
 impl Loader<'_> {
     pub(super) fn scenarios(&mut self, workflow: &mut Workflow, uses: &[ColumnUse]) {
@@ -18,12 +20,37 @@ impl Loader<'_> {
             entries = IndexMap::from([("default".to_owned(), document::Scenario::default())]);
         }
         for (name, entry) in &entries {
-            let parameters = self.scenario_parameters(workflow, name, entry);
+            let parameters = self.overrides(workflow, ["scenarios", name], &entry.parameters);
             let stop = self.stop(workflow, name, entry);
             let inputs = self.inputs(workflow, name, entry, stop, uses).map(Arc::new);
+            self.check_units(workflow, inputs.as_deref());
             workflow.scenarios.extend(stop.map(|stop| Scenario { name: name.clone(), stop, inputs, parameters }));
         }
+        let mut varied = Vec::new();
+        for (variant, entry) in &workflow.document.variants {
+            let own = self.overrides(workflow, ["variants", variant], &entry.parameters);
+            varied.extend(workflow.scenarios.iter().map(|scenario| Scenario {
+                name: format!("{variant}/{}", scenario.name),
+                parameters: [&own[..], &scenario.parameters].concat(),
+                ..scenario.clone()
+            }));
+        }
+        if !varied.is_empty() {
+            workflow.scenarios = varied;
+        }
         self.check_sensitivity(workflow);
+    }
+
+    /// A scenario's table has units of its own.
+    fn check_units(&mut self, workflow: &Workflow, inputs: Option<&Inputs>) {
+        let outputs = workflow.modules.iter().flat_map(|module| &module.reference.outputs).map(Output::header);
+        let imposed = inputs.into_iter().flat_map(|inputs| inputs.table.headers());
+        let headers: Vec<Header> = [Header::real(TIME)].into_iter().chain(outputs).chain(imposed).collect();
+        for kpi in &workflow.kpis {
+            if let Err(error @ EvaluationError::Units { .. }) = kpi.expression.evaluator(&headers) {
+                self.error(at!["kpis", &kpi.name, "value"], format!("the KPI {} cannot be used: {error}", kpi.name));
+            }
+        }
     }
 
     fn stop(&mut self, workflow: &Workflow, name: &str, entry: &document::Scenario) -> Option<Seconds> {
@@ -56,16 +83,22 @@ impl Loader<'_> {
         Some(stop)
     }
 
-    fn scenario_parameters(&mut self, workflow: &Workflow, name: &str, entry: &document::Scenario) -> Vec<Override> {
+    /// Of the scenario or the variant `name`.
+    fn overrides(
+        &mut self,
+        workflow: &Workflow,
+        [section, name]: [&str; 2],
+        parameters: &document::Settings,
+    ) -> Vec<Override> {
         let mut overrides = Vec::new();
-        for (key, written) in &entry.parameters {
-            let place = at!["scenarios", name, "parameters", key];
+        for (key, written) in parameters {
+            let place = at![section, name, "parameters", key];
             overrides.extend(self.check_override(
                 place,
                 workflow,
                 key,
                 Value::from_json(written),
-                &format!("the scenario {name}"),
+                &format!("the {} {name}", section.trim_end_matches('s')),
             ));
         }
         overrides

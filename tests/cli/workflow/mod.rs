@@ -153,3 +153,61 @@ fn the_shipped_schema_is_the_programs() {
     let file = std::fs::read_to_string(shipped("workflow.schema.json")).unwrap();
     assert!(printed == file, "run `adioss schema > workflows/workflow.schema.json`");
 }
+
+#[test]
+fn every_scenario_runs_in_every_variant_and_its_own_parameters_prevail() {
+    let project = crate::gates::plant();
+    project.edit("w.yaml", "high.csv}", "high.csv, parameters: {pump.gain: 10}}");
+    project.edit("w.yaml", "kpis:", "variants:\n  plain: {}\n  big: {parameters: {pump.gain: 2, tank.gain: 3}}\nkpis:");
+    let levels = |flags: &str| -> Vec<(String, i64)> {
+        let report = project.adioss(&format!("run w.yaml --json {flags}")).exits(0).json();
+        let level = |kpi: &serde_json::Value| {
+            (kpi["scenario"].as_str().unwrap().into(), kpi["value"].as_f64().unwrap().round() as i64)
+        };
+        report["kpis"].as_array().unwrap().iter().map(level).collect()
+    };
+    let all = [("plain/low", 4), ("plain/high", 120), ("big/low", 24), ("big/high", 360)]
+        .map(|(name, level)| (name.to_owned(), level));
+    assert_eq!(levels(""), all);
+    assert_eq!(levels("--scenario low --scenario big/high"), [0, 2, 3].map(|at| all[at].clone()));
+    project.adioss("baseline w.yaml").exits(0);
+    project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).only_above(20.0).bytes());
+    project.adioss("regress w.yaml").exits(1).says(&["update of tank explains", "big/high"]);
+    project
+        .edit("w.yaml", "tank.gain", "tank.gian")
+        .adioss("check w.yaml")
+        .exits(2)
+        .says(&["w.yaml:13", "did you mean `gain`"]);
+}
+
+#[test]
+fn record_takes_names_and_patterns() {
+    let project = crate::gates::plant();
+    project
+        .edit("w.yaml", "kpis:", "record: [tank.gain, 'pump.*t']\nkpis:")
+        .adioss("run w.yaml --scenario low -o t.csv")
+        .exits(0);
+    assert_eq!(project.csv("t.csv").names, ["time", "inputs.demand", "pump.y", "pump.offset", "tank.y", "tank.gain"]);
+    project.adioss("baseline w.yaml").exits(0);
+    project.adioss("regress w.yaml").exits(0);
+    project.edit("w.yaml", "pump.*t", "pump.cell*").adioss("check w.yaml").exits(2).says(&["matches no variable"]);
+}
+
+#[test]
+fn kpis_of_kpis_are_gated_and_a_mistake_of_units_needs_no_run() {
+    let project = crate::gates::plant();
+    let kpis = "kpis:\n  half: {value: when(tank.y > level / 2)}\n  early: {value: max(tank.y), where: time <= half, tolerance: 1%}";
+    project.edit("w.yaml", "kpis:", kpis).adioss("baseline w.yaml").exits(0).says(&["low: half = 2"]);
+    project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).only_from(3.0).bytes());
+    project.adioss("regress w.yaml").exits(1).says(&["update of tank explains the change in", "half"]);
+    project.edit("w.yaml", "time <= half", "time <= 1").adioss("regress w.yaml").says(&["the KPI early was edited"]);
+
+    project
+        .write("tank.fmu", Probe::integrator().unit("y", "m").bytes())
+        .write("pump.fmu", Probe::gain().unit("y", "kg").bytes());
+    project
+        .edit("w.yaml", "final(tank.y)", "final(tank.y - pump.y)")
+        .adioss("check w.yaml")
+        .exits(2)
+        .says(&["compares m and kg"]);
+}

@@ -1,0 +1,180 @@
+//! The running state of one reduction.
+
+use super::program::{Program, Values};
+use super::{EvaluationError, Reducer, Reduction};
+
+/// Halving a step so often finds a crossing to the last digit.
+const HALVINGS: usize = 52;
+
+/// Two rows in a row.
+pub(super) struct Step<'a> {
+    /// The earlier one's time and values, unless the later one is the first.
+    pub before: Option<(f64, &'a Values)>,
+    pub time: f64,
+    pub values: &'a Values,
+    /// For each variable, whether it moves between rows, and is not held.
+    pub continuous: &'a [bool],
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fold {
+    parameter: f64,
+    rows: f64,
+    /// The result so far, if there is one. Each reducer has its own meaning for `total` beside it.
+    result: Option<f64>,
+    total: f64,
+    /// The last row's value, if that row counted.
+    previous: Option<f64>,
+    /// The time of the first row that is needed and is not finite.
+    broken: Option<f64>,
+    /// For a percentile.
+    all: Vec<f64>,
+    stack: Vec<f64>,
+}
+
+impl Fold {
+    pub fn new(reduction: &Reduction, values: &Values) -> Self {
+        Self { parameter: reduction.parameter.run(&mut Vec::new(), values), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, reduction: &Reduction, step: &Step) {
+        use Reducer::*;
+        let counts = reduction.filter.as_ref().map_or(1.0, |filter| filter.run(&mut self.stack, step.values));
+        if counts == 0.0 {
+            self.previous = None;
+            return;
+        }
+        let (time, value) = (step.time, reduction.argument.run(&mut self.stack, step.values));
+        let is_needed = match reduction.reducer {
+            Final | Initial | At => false,
+            When => self.result.is_none(),
+            _ => true,
+        };
+        if counts.is_nan() || value.is_nan() && is_needed {
+            self.broken.get_or_insert(time);
+        }
+        self.rows += 1.0;
+        let last = self.previous.replace(value).zip(step.before).map(|(value, (time, _))| (value, time));
+        let (so_far, sum) = (self.result, self.result.unwrap_or_default());
+        let is_best = |beats: fn(&f64, &f64) -> bool| so_far.is_none() || beats(&value, &self.total);
+        self.result = match (reduction.reducer, last) {
+            (Final, _) => self.taken(value, time),
+            (Initial, _) if so_far.is_none() => self.taken(value, time),
+            (Min, _) => Some(so_far.map_or(value, |least| least.min(value))),
+            (Max, _) => Some(so_far.map_or(value, |most| most.max(value))),
+            (Mean, _) => Some(sum + value),
+            (Rms, _) => Some(sum + value * value),
+            // By Welford's method, with the mean in `total`.
+            (Std, _) => {
+                let from_mean = value - self.total;
+                self.total += from_mean / self.rows;
+                Some(sum + from_mean * (value - self.total))
+            }
+            (Integral, _) => {
+                Some(sum + last.map_or(0.0, |(previous, before)| 0.5 * (previous + value) * (time - before)))
+            }
+            (ArgMin, _) if is_best(f64::lt) => self.taken(time, value),
+            (ArgMax, _) if is_best(f64::gt) => self.taken(time, value),
+            (Percentile, _) => {
+                self.all.push(value);
+                Some(0.0)
+            }
+            (At, _) if !is_after(time, self.parameter) && !is_after(self.parameter, time) => self.taken(value, time),
+            (At, Some((previous, before))) if is_after(self.parameter, before) && is_after(time, self.parameter) => {
+                let argument = &reduction.argument;
+                let is_held = argument.parts().next().is_none() && argument.variables().all(|at| !step.continuous[at]);
+                let slope = if is_held { 0.0 } else { value - previous };
+                self.taken(previous + slope * (self.parameter - before) / (time - before), self.parameter)
+            }
+            (When | Last | Duration | Count, _) => self.with_condition(reduction, step, value != 0.0, last),
+            (Initial | ArgMin | ArgMax | At, _) => so_far,
+        };
+    }
+
+    /// A result, with what goes with it in `total`.
+    fn taken(&mut self, result: f64, with: f64) -> Option<f64> {
+        self.total = with;
+        Some(result)
+    }
+
+    fn with_condition(
+        &mut self,
+        reduction: &Reduction,
+        step: &Step,
+        holds: bool,
+        last: Option<(f64, f64)>,
+    ) -> Option<f64> {
+        let (held, before) = last.map_or((holds, step.time), |(previous, before)| (previous != 0.0, before));
+        let so_far = self.result;
+        let mut crossing = || crossing(&reduction.argument, step, holds, &mut self.stack);
+        match (reduction.reducer, held, holds) {
+            (Reducer::Count, ..) => Some(so_far.unwrap_or_default() + f64::from(holds && !held)),
+            (Reducer::Duration, false, false) => so_far.or(Some(0.0)),
+            (Reducer::Duration, ..) => {
+                let (from, to) = (if held { before } else { crossing() }, if holds { step.time } else { crossing() });
+                Some(so_far.unwrap_or_default() + (to - from))
+            }
+            (Reducer::When, _, true) => so_far.or_else(|| Some(if held { step.time } else { crossing() })),
+            (Reducer::Last, _, true) => Some(step.time),
+            (Reducer::Last, true, false) => Some(crossing()),
+            _ => so_far,
+        }
+    }
+
+    /// `span` holds the run's first and last time.
+    pub fn finish(mut self, reduction: &Reduction, [start, stop]: [f64; 2]) -> Result<f64, EvaluationError> {
+        let part = || reduction.text.clone();
+        if let Some(time) = self.broken {
+            return Err(EvaluationError::NotFiniteInRow { part: part(), time });
+        }
+        let Some(result) = self.result else {
+            let is_outside = reduction.reducer == Reducer::At && !(start..=stop).contains(&self.parameter);
+            return Err(match reduction.reducer {
+                _ if is_outside => EvaluationError::OutsideRun { part: part(), start, stop },
+                Reducer::When | Reducer::Last if self.rows > 0.0 => EvaluationError::Never(part()),
+                _ => EvaluationError::FilteredOut(part()),
+            });
+        };
+        let value = match reduction.reducer {
+            Reducer::Final | Reducer::Initial | Reducer::At if result.is_nan() => {
+                return Err(EvaluationError::NotFiniteInRow { part: part(), time: self.total });
+            }
+            Reducer::Mean => result / self.rows,
+            Reducer::Rms | Reducer::Std => (result / self.rows).sqrt(),
+            Reducer::Percentile if !(0.0..=100.0).contains(&self.parameter) => f64::NAN,
+            Reducer::Percentile => {
+                self.all.sort_by(f64::total_cmp);
+                let rank = self.parameter / 100.0 * (self.rows - 1.0);
+                let [below, above] = [rank.floor(), rank.ceil()].map(|row| self.all[row as usize]);
+                below + (above - below) * rank.fract()
+            }
+            _ => result,
+        };
+        if value.is_finite() { Ok(value) } else { Err(EvaluationError::NotFinite(part())) }
+    }
+}
+
+/// When within the step a condition takes the truth that it has at the end, with the variables on straight lines.
+fn crossing(condition: &Program, step: &Step, holds: bool, stack: &mut Vec<f64>) -> f64 {
+    let Some((before, from)) = step.before else { return step.time };
+    let (mut low, mut high, mut between) = (0.0, 1.0, from.clone());
+    for _ in 0..HALVINGS {
+        let middle = 0.5 * (low + high);
+        let lines = from.variables.iter().zip(&step.values.variables).zip(step.continuous);
+        for (value, ((from, to), _)) in between.variables.iter_mut().zip(lines).filter(|(_, (_, moves))| **moves) {
+            *value = from + (to - from) * middle;
+        }
+        for (value, (from, to)) in between.parts.iter_mut().zip(from.parts.iter().zip(&step.values.parts)) {
+            *value = from + (to - from) * middle;
+        }
+        if (condition.run(stack, &between) != 0.0) == holds { high = middle } else { low = middle }
+    }
+    if high == 1.0 { step.time } else { before + (step.time - before) * high }
+}
+
+/// Later by more than rounding, so that `at(x, 3 * 0.1)` is the row at 0.3.
+#[inline]
+fn is_after(time: f64, other: f64) -> bool {
+    time - other > 4.0 * f64::EPSILON * other.abs()
+}

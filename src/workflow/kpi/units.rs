@@ -1,0 +1,86 @@
+//! Brings two signals that are added, subtracted or compared to the left one's unit.
+
+use super::program::{Binary, Instruction, Program, Unary};
+use super::{EvaluationError, Expression, Part, Reducer};
+use crate::workflow::{Measure, Scale};
+
+/// The declared unit of a value. One that has been multiplied or divided has none.
+#[derive(Clone, Default)]
+struct Known {
+    measure: Measure,
+    /// So it has no zero of its own: a difference of 1 degC is 1 K.
+    is_difference: bool,
+}
+
+/// `expression` with the conversions in it, given each variable's unit.
+pub(super) fn converted(expression: &Expression, variables: &[Measure]) -> Result<Expression, EvaluationError> {
+    let (mut expression, mut parts) = (expression.clone(), Vec::new());
+    for part in &mut expression.parts {
+        let unit = match part {
+            Part::Kpi(program) => convert(program, variables, &parts)?,
+            Part::Rate(program) => convert(program, variables, &parts).map(|_| Known::default())?,
+            Part::Reduction(reduction) => {
+                for program in reduction.filter.iter_mut().chain([&mut reduction.parameter]) {
+                    convert(program, variables, &parts)?;
+                }
+                let unit = convert(&mut reduction.argument, variables, &parts)?;
+                let is_difference = unit.is_difference || reduction.reducer == Reducer::Std;
+                if reduction.reducer.keeps_unit() { Known { is_difference, ..unit } } else { Known::default() }
+            }
+        };
+        parts.push(unit);
+    }
+    convert(&mut expression.result, variables, &parts).map(|_| expression)
+}
+
+/// Gives the unit of the program's value.
+fn convert(program: &mut Program, variables: &[Measure], parts: &[Known]) -> Result<Known, EvaluationError> {
+    use Binary::*;
+    let mut stack: Vec<Known> = Vec::new();
+    for step in std::mem::take(&mut program.0) {
+        let mut pop = || stack.pop().unwrap_or_default();
+        let unit = match step {
+            Instruction::Number(_) => Known::default(),
+            Instruction::Variable(index) => Known { measure: variables[index].clone(), is_difference: false },
+            Instruction::Part(index) => parts[index].clone(),
+            Instruction::Unary(Unary::Negate | Unary::Abs) => pop(),
+            Instruction::Unary(_) => (pop(), Known::default()).1,
+            Instruction::Binary(Multiply | Divide | Power | And | Or) => (pop(), pop(), Known::default()).2,
+            Instruction::Binary(_) | Instruction::If => {
+                let (right, left) = (pop(), pop());
+                let scale = conversion(&left, &right, step == Instruction::Binary(Add))?;
+                program.0.extend((scale != Scale::IDENTITY).then_some(Instruction::Unary(Unary::Convert(scale))));
+                let are_absolute =
+                    [&left, &right].iter().all(|side| side.measure.text.is_some() && !side.is_difference);
+                let kept = if left.measure.text.is_some() { left } else { right.clone() };
+                match step {
+                    Instruction::If => (pop(), kept).1,
+                    Instruction::Binary(Subtract) if are_absolute => Known { is_difference: true, ..kept },
+                    Instruction::Binary(Add | Subtract | Min | Max) => kept,
+                    _ => Known::default(),
+                }
+            }
+        };
+        stack.push(unit);
+        program.0.push(step);
+    }
+    Ok(stack.pop().unwrap_or_default())
+}
+
+fn conversion(left: &Known, right: &Known, is_sum: bool) -> Result<Scale, EvaluationError> {
+    let refusal = |cause: String| EvaluationError::Units {
+        left: left.measure.to_string(),
+        right: right.measure.to_string(),
+        cause,
+    };
+    let scale =
+        right.measure.conversion(&left.measure).map_err(|error| refusal(error.to_string()))?.unwrap_or(Scale::IDENTITY);
+    match scale.offset {
+        0.0 => Ok(scale),
+        _ if right.is_difference => Ok(Scale { offset: 0.0, ..scale }),
+        _ if is_sum || left.is_difference => {
+            Err(refusal("their zeros differ, and the right one may be a difference or not".into()))
+        }
+        _ => Ok(scale),
+    }
+}
