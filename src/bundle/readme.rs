@@ -55,7 +55,7 @@ Files
   {actual}      the outputs of {updated}
 {needs}
 To reproduce it, run this in this folder. The last command fails for as long as the versions differ, so it also tests
-a mended FMU that is saved as {updated}.
+a corrected FMU that is saved as {updated}.
 
   {commands} -o updated-run.csv
   adioss compare {expected} updated-run.csv --tolerance {tolerance}

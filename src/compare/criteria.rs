@@ -110,6 +110,12 @@ impl Comparison {
         !self.holds() || self.kpis.iter().any(|kpi| kpi.crossed_bound().is_some())
     }
 
+    /// With the intended changes marked as needing no explanation.
+    pub fn without_intended(mut self) -> Self {
+        self.kpis.iter_mut().filter(|kpi| kpi.is_intended()).for_each(KpiResult::excuse);
+        self
+    }
+
     /// The largest change of a KPI or tube, in tolerances.
     pub fn excess(&self) -> f64 {
         let kpis = self.kpis.iter().map(|kpi| super::distance::in_tolerances(kpi.gap().abs(), kpi.limit));

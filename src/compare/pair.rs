@@ -56,7 +56,7 @@ impl Pair {
         let failures = pairs.iter().filter_map(|pair| pair.result.as_ref().err());
         match failures.min_by_key(|failure| (failure.side(), matches!(failure, PairFailure::NoValue(..)))) {
             Some(PairFailure::NoValue(Side::Reference, error)) => {
-                Err(StudyError::Usage(format!("in W0, {error}; mend it in {}", workflow.path.display())))
+                Err(StudyError::Usage(format!("in W0, {error}; fix it in {}", workflow.path.display())))
             }
             failure => Ok(failure.cloned()),
         }

@@ -77,6 +77,12 @@ fn causes(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&Scen
     for scenario in scenarios {
         cases.extend(Narrowing::of(context, module, scenario, &all, culprits)?);
     }
+    // A `min` or `max` can be broken by far less than a tolerance.
+    let most = cases.iter().map(|case| case.allowed).fold(0.0, f64::max);
+    cases.retain(|case| case.allowed >= most.min(PART_OF_EFFECT * PART_OF_EFFECT));
+    if cases.is_empty() {
+        return Ok(Causes::CannotRun);
+    }
     for case in &cases {
         if case.is_in_code_by_replay()? {
             return Ok(Causes::Code { among });
@@ -126,7 +132,7 @@ impl<'a> Narrowing<'a> {
             Err(error) => return Err(error),
         };
         let allowed = (PART_OF_EFFECT * effect).min(1.0);
-        Ok((effect > PART_OF_EFFECT).then_some(Self { context, module, scenario, all, others, ends, allowed }))
+        Ok((effect > 0.0).then_some(Self { context, module, scenario, all, others, ends, allowed }))
     }
 
     /// Adds to `causes` until they give the update's result, or there are too many.

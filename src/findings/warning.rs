@@ -57,6 +57,8 @@ pub enum Warning {
 
     // Of `accept`:
     CandidateIsReference(PathBuf),
+    // A first delivery, which runs while its inputs stay at their start values.
+    FailsOnMovingInputs(crate::campaign::Failure),
     // The other updates that `with` brings along.
     Companions(Mix),
     // The results moved, though the candidate's replay did not differ.
@@ -118,6 +120,7 @@ impl Warning {
                 | NoReference(_)
                 | CandidateIsReference(_)
                 | Companions(_)
+                | FailsOnMovingInputs(_)
                 | ReferenceHasIntended(_)
         )
     }

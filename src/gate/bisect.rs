@@ -50,19 +50,31 @@ pub struct Bisection {
 }
 
 impl Tried {
+    fn pairs(&self) -> &[Pair] {
+        if let Self::Ran(_, pairs) = self { pairs } else { &[] }
+    }
+
     pub fn comparisons(&self) -> impl Iterator<Item = &Comparison> {
-        let pairs = if let Self::Ran(_, pairs) = self { pairs.as_slice() } else { &[] };
-        pairs.iter().flat_map(|pair| &pair.result)
+        self.pairs().iter().flat_map(|pair| &pair.result)
+    }
+
+    /// Why it does not run, or why a KPI has no value with it.
+    pub fn error(&self) -> Option<String> {
+        let valueless = |pair: &Pair| {
+            if let Err(PairFailure::NoValue(_, error)) = &pair.result { Some(error.to_string()) } else { None }
+        };
+        if let Self::DoesNotRun(error) = self { Some(error.clone()) } else { self.pairs().iter().find_map(valueless) }
     }
 
     /// `None` unless it has run.
     pub fn passes(&self) -> Option<bool> {
-        matches!(self, Self::Ran(..)).then(|| !self.comparisons().any(Comparison::has_unintended_change))
+        let Self::Ran(_, pairs) = self else { return None };
+        Some(pairs.iter().all(|pair| pair.is(|result| !result.has_unintended_change())))
     }
 
-    /// The largest change of a KPI or tube, in tolerances.
+    /// The largest change of a KPI or tube that was not intended, in tolerances.
     pub fn excess(&self) -> Option<f64> {
-        self.comparisons().map(Comparison::excess).reduce(f64::max)
+        self.comparisons().map(|result| result.clone().without_intended().excess()).reduce(f64::max)
     }
 }
 
@@ -118,7 +130,8 @@ impl<'a> Series<'a> {
                 before = earlier.module(self.module)?.version(Side::Updated);
                 let step = |(from, to): (&Pair, &Pair)| Pair::judge(workflow, &from.updated, &to.updated);
                 let steps = earlier_pairs.iter().zip(pairs).map(step).collect::<Result<Vec<_>, _>>()?;
-                let has_moved = passing.excess() > Some(0.0) && steps.iter().all(|step| step.is(Comparison::holds));
+                let has_moved = first_failing.and_then(|at| tried[at].excess()) > Some(1.0)
+                    && steps.iter().all(|step| step.is(Comparison::holds));
                 bisection.is_gradual = has_moved || passing.excess() >= Some(USED_UP);
             }
             bisection.changes = difference::changes(before, workflow.module(self.module)?.version(Side::Updated));
@@ -147,8 +160,7 @@ impl<'a> Series<'a> {
             Ok(match Pair::first_failure(&pairs, &workflow)? {
                 Some(PairFailure::Stopped(Side::Reference, failure)) => return Err(Box::new(failure).into()),
                 Some(PairFailure::Stopped(_, failure)) => Tried::DoesNotRun(format!("{failure:#}")),
-                Some(PairFailure::NoValue(_, error)) => Tried::DoesNotRun(error.to_string()),
-                None => Tried::Ran(workflow.into(), pairs),
+                Some(PairFailure::NoValue(..)) | None => Tried::Ran(workflow.into(), pairs),
             })
         };
         planned.into_iter().map(|plan| plan.map_or_else(|error| Ok(Tried::DoesNotRun(error)), judge)).collect()
@@ -159,8 +171,11 @@ impl<'a> Series<'a> {
 fn doubt(workflow: &Workflow, pairs: &[Pair], campaign: &Campaign) -> Result<Option<Reason>, StudyError> {
     let mut moved: Vec<Pair> =
         pairs.iter().filter(|pair| pair.is(Comparison::has_unintended_change)).cloned().collect();
-    let kpis = moved.iter_mut().flat_map(|pair| &mut pair.result).flat_map(|result| &mut result.kpis);
-    kpis.filter(|kpi| kpi.is_intended()).for_each(|kpi| kpi.excuse());
+    if moved.is_empty() {
+        // A KPI has lost its value.
+        return Ok(None);
+    }
+    moved.iter_mut().flat_map(|pair| &mut pair.result).for_each(|result| *result = result.clone().without_intended());
     let (workflow, options) = (&Workflow { doe: None, ..workflow.clone() }, Options::default());
     let scenarios = workflow.select(&moved.iter().map(|pair| pair.scenario().to_owned()).collect::<Vec<_>>())?;
     let answer = diagnose::explain(&Context::new(workflow, &scenarios, &options, campaign)?, &moved)?.findings.answer;

@@ -71,7 +71,7 @@ fn warning(warning: &Warning) -> String {
         Drifted(scenario) => format!("the approved files no longer give the approved values in {scenario}"),
         OlderEngine => {
             "the baseline is from an earlier adioss, whose FMI calls have since been corrected. If the approved workflow \
-             ran then, mend the cause in today's workflow, and approve that with `adioss baseline`"
+             ran then, fix the cause in today's workflow, and approve that with `adioss baseline`"
                 .into()
         }
         ScenarioAltered(name, how) => {
@@ -103,6 +103,7 @@ fn warning(warning: &Warning) -> String {
              file back, or use `adioss regress`",
             file.display()
         ),
+        FailsOnMovingInputs(failure) => format!("when its inputs were moved, {}; so it was checked at their start values only", failure.as_clause()),
         Companions(modules) => format!("as `with` asks, the results include the update of {}", list(modules)),
         MovedWithoutDifference => {
             "the results moved though the candidate gives the reference's outputs on the same inputs; before blaming \

@@ -43,7 +43,7 @@ pub fn examine(
     let losses = losses.iter().map(ToString::to_string).collect();
     checklist.enter(CheckName::Capabilities, Finding::Described(losses));
     let undeclared = breaks.iter().filter(|difference| !is_declared(difference, module, &update));
-    // What stops the workflow comes first, since those messages say how to mend it.
+    // What stops the workflow comes first, since those messages say how to fix it.
     let misfits = workflow.as_ref().err().into_iter().flat_map(|error| &error.problems);
     let mut faults: IndexSet<String> = misfits.map(|problem| problem.message.clone()).collect();
     faults.extend(undeclared.map(ToString::to_string).chain(renamed_faults(&update, old, new)));

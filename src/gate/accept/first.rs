@@ -30,7 +30,7 @@ pub fn accept_first(candidate: &Path, campaign: &Campaign) -> Result<Acceptance,
     let mut acceptance = Acceptance::new(candidate, Digest::of_file(candidate).ok());
     if let Some(fmu) = delivery::examine_file(candidate, None, &mut checklist) {
         acceptance.candidate = Some(FmuFile::new(candidate, fmu.digest));
-        let (workflow, outcome) = first_run(fmu, campaign)?;
+        let (workflow, outcome) = first_run(fmu, campaign, &mut acceptance.warnings)?;
         let (module, scenarios) = (&workflow.modules[0], workflow.select(&[])?);
         acceptance.module.clone_from(&module.name);
         if let Some(failure) = outcome.failure {
@@ -51,7 +51,7 @@ pub fn accept_first(candidate: &Path, campaign: &Campaign) -> Result<Acceptance,
 }
 
 /// With inputs that move, or if the FMU fails on those, which nobody has promised that it takes, at their start values.
-fn first_run(fmu: Fmu, campaign: &Campaign) -> Result<(Workflow, Outcome), StudyError> {
+fn first_run(fmu: Fmu, campaign: &Campaign, warnings: &mut Vec<Warning>) -> Result<(Workflow, Outcome), StudyError> {
     let path = fmu.path.clone();
     let mut document = import::alone(&fmu, Experiment::default()).map_err(StudyError::Usage)?;
     for entry in document.modules.values_mut() {
@@ -72,7 +72,10 @@ fn first_run(fmu: Fmu, campaign: &Campaign) -> Result<(Workflow, Outcome), Study
         if document.time.stop.is_some() { run(document) } else { Ok((workflow, outcome)) }
     };
     let moved = run_to_its_end(with_moving_inputs(&document, &fmu, campaign)?)?;
-    if moved.1.failure.is_some() { run_to_its_end(document) } else { Ok(moved) }
+    let Some(failure) = moved.1.failure.clone() else { return Ok(moved) };
+    let steady = run_to_its_end(document)?;
+    warnings.extend(steady.1.failure.is_none().then_some(Warning::FailsOnMovingInputs(failure)));
+    Ok(steady)
 }
 
 /// Most checks could not fail on outputs that never change.

@@ -95,8 +95,9 @@ impl Limits {
         readers
     }
 
+    /// An `expect` is known by its reason, so that no edit of its range or its modules renews it.
     pub fn has_approved(&self, expect: &Expectation) -> bool {
-        self.kpis.values().any(|kpi| kpi.expect.as_ref() == Some(expect))
+        self.kpis.values().any(|kpi| kpi.expect.as_ref().is_some_and(|approved| approved.reason == expect.reason))
     }
 
     /// Today's KPIs and tubes that are new, or not as they were approved.

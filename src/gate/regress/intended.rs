@@ -13,12 +13,13 @@ type Effects = BTreeMap<usize, Comparison>;
 impl Gate<'_> {
     /// Decides whether each `expect` is met, and notes the updates that do nothing but what was intended.
     pub fn settle_expectations(&self, tonight: &mut Tonight) -> Result<(), StudyError> {
-        let updates = self.changes.all();
+        // No run shows a module's update apart from new connections into it.
+        let updates = &self.changes.updated - &self.changes.structure.rewired;
         for (index, kpi) in self.approved.workflow.kpis.iter().enumerate() {
             let Some(expect) = &kpi.expect else { continue };
             let named: Mix = expect.modules.iter().filter(|name| updates.contains(*name)).cloned().collect();
             // Where others were updated too, they may have cancelled the intended change.
-            let may_be_hidden = !named.is_empty() && named != updates;
+            let may_be_hidden = !named.is_empty() && named != self.changes.all();
             let is_due = |pair: &Pair| pair.is(|result| may_be_hidden || !result.kpis[index].within_tolerance);
             let due: Vec<usize> = (0..tonight.pairs.len()).filter(|&place| is_due(&tonight.pairs[place])).collect();
             let candidates: Vec<Mix> = match expect.modules.is_empty() {
@@ -58,9 +59,11 @@ impl Gate<'_> {
 
     /// The owners of intended changes that would pass the gate without the other updates, in these scenarios.
     pub fn innocent_owners(&self, tonight: &Tonight, places: &[usize]) -> Result<Mix, StudyError> {
-        let owners: Vec<Mix> = tonight.owners.values().cloned().collect();
+        let together = tonight.owners.values().flatten().cloned().collect();
+        let owners: Vec<Mix> =
+            tonight.owners.values().cloned().chain([together]).filter(|mix| !mix.is_empty()).collect();
         let passes = |mix: &Mix, result: &Comparison| {
-            let is_own = |index: usize| tonight.owners.get(&index) == Some(mix);
+            let is_own = |index: usize| tonight.owners.get(&index).is_some_and(|owner| owner.is_subset(mix));
             let mut kpis = result.kpis.iter().enumerate();
             kpis.all(|(index, kpi)| {
                 (kpi.within_tolerance || is_own(index) && kpi.is_intended()) && kpi.crossed_bound().is_none()

@@ -44,6 +44,16 @@ impl Approved {
             let mut entry = module.entry(file, data_files(module, today, store)?, written);
             let renamed = written.iter().flat_map(|written| &written.renamed);
             let lacks = |name: &str| fmu.description().variable(name).is_none();
+            if let Some((old, _)) = renamed.clone().find(|(old, new)| lacks(old) && lacks(new)) {
+                let hint = crate::words::suggest(
+                    old,
+                    fmu.description().variables.iter().map(|variable| variable.name.as_str()),
+                );
+                return Err(StudyError::Usage(format!(
+                    "`renamed` of {}: the approved FMU has no variable `{old}`; {hint}",
+                    module.name
+                )));
+            }
             let rename: IndexMap<_, _> = renamed
                 .filter(|(old, new)| !lacks(old) && lacks(new))
                 .map(|(old, new)| (new.clone(), Some(old.clone())))

@@ -114,7 +114,8 @@ fn others(view: &View) -> Option<String> {
         let others = view.modules.keys().filter(|name| !view.answer.named().contains(name));
         others.filter(|name| view.status(name) == status).collect::<Vec<_>>()
     };
-    let harmless = with(Status::Harmless);
+    let is_intended = |name: &&String| view.modules[*name].evidence == Evidence::Intended;
+    let (intended, harmless): (Vec<_>, Vec<_>) = with(Status::Harmless).into_iter().partition(is_intended);
     let tolerated = match view.has_intended_change() {
         true => "Different, but within tolerance or as intended",
         // Two of them may cancel.
@@ -128,6 +129,7 @@ fn others(view: &View) -> Option<String> {
         ("Behaved as before", same),
         ("Changed, but no scenario exercised the change", unexercised),
         ("Within the system's scatter", with(Status::WithinScatter)),
+        ("Changed as intended", intended),
         (tolerated, harmless),
         ("To be shipped together with another update", with(Status::Coupled)),
         ("Not needed to explain the change", if view.is_explained() { with(Status::Unknown) } else { Vec::new() }),
@@ -192,7 +194,7 @@ fn next_step(view: &View) -> Vec<Block> {
                  send the report, which shows all modules"
                     .into()
             }
-            _ => "mend the cause above and run again".into(),
+            _ => "fix the cause above and run again".into(),
         },
     };
     let delivered =

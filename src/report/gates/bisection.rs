@@ -91,7 +91,7 @@ impl Report {
 
         let warnings = sentences::warnings(&bisection.warnings);
         let delivery = |(path, tried): &(std::path::PathBuf, Tried)| {
-            let error = if let Tried::DoesNotRun(error) = tried { Some(error) } else { None };
+            let error = tried.error();
             object(
                 [
                     json!({"path": path.to_string_lossy(), "result": result(tried).text, "excess": tried.excess(), "error": error}),
@@ -148,7 +148,7 @@ fn table(bisection: &Bisection) -> Table {
     let mut table = Table::new(["Delivery", "Result", "Largest change [tolerances]", "Why"]);
     for (path, tried) in bisection.deliveries.iter().filter(|(_, tried)| !matches!(tried, Tried::No)) {
         let excess = Cell::number(tried.excess().map(|excess| significant(excess, 3)).unwrap_or_default());
-        let error = if let Tried::DoesNotRun(error) = tried { blanked(error, 160) } else { String::new() };
+        let error = blanked(&tried.error().unwrap_or_default(), 160);
         table.row([path.display().to_string().into(), result(tried), excess, error.into()]);
     }
     table.without_empty_columns()

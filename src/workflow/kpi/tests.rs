@@ -53,7 +53,7 @@ fn reducers_and_operators_give_their_values_by_hand() {
         ("min(der(a.x)) + initial(der(a.x))", -4.0),
         ("when(a.x >= 1)", 0.5),
         ("when(a.gear > 2.5)", 2.0),
-        ("last(a.x <= 1)", 3.0),
+        ("last(a.x < 1)", 3.0),
         ("count(a.x > 1) + 10 * count(a.gear < 2)", 2.0),
         ("at(a.gear, argmin(a.x))", 3.0),
         ("if(max(a.x) > 9, when(a.x > 9), 99)", 99.0),

@@ -126,6 +126,13 @@ impl Loader<'_> {
         let needs = self.needs(name, entry);
         let mut reference = reference?.needing(needs.clone());
         self.set_all(at!["modules", name, "parameters"], name, &mut reference, &entry.parameters);
+        for (old, new) in entry.renamed.iter().filter(|(_, new)| !reference.has(new)) {
+            let message = format!(
+                "{} has no variable `{new}`; write `former name: today's name`",
+                reference.source.path().display()
+            );
+            self.error(at!["modules", name, "renamed", old], message);
+        }
         reference.outputs = self.outputs(name, &reference, None);
         let updated = match (updated, &entry.update) {
             (Some(updated), Some(update)) => {

@@ -70,3 +70,10 @@ fn one_of_200_changed_parameters_is_found_for_at_most_four_runs_among_ten_module
     let tight = format!("--jobs 1 --store three --narrow --budget {}", plain["cost"]["runs"].as_f64().unwrap() + 1.0);
     assert_eq!(diagnose(&project, &tight, 0)["modules"]["m4"]["cause_is"], "unknown");
 }
+
+#[test]
+fn a_broken_maximum_is_narrowed_down_too() {
+    let project = chain([&gain(1.0), "{parameters: {gain: 1.05, tau: 3}}", &gain(1.0)]);
+    project.edit("w.yaml", "tolerance: 0.01", "tolerance: 5, max: 1.02");
+    assert_eq!(narrowed(&project)["causes"], json!(["gain"]));
+}

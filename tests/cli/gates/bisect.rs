@@ -65,3 +65,15 @@ fn it_names_no_delivery_when_another_module_does_not_repeat_itself() {
     project.write("tank.fmu", Probe::integrator().noise(100.0).bytes());
     assert_eq!(bisect(&project, &[pump(1.0, 0), pump(1.0, 1)], "", 4)["first_failing"], Value::Null);
 }
+
+#[test]
+fn a_kpi_that_loses_its_value_fails_and_a_broken_maximum_is_no_drift() {
+    for (kpi, gain) in
+        [("sqrt(final(tank.y) - 3), tolerance: 1%", 0.5), ("final(tank.y), tolerance: 100%, max: 5", 1.5)]
+    {
+        let project = plant();
+        project.edit("w.yaml", "final(tank.y), tolerance: 0.1%", kpi);
+        let report = bisect(&project, &[pump(1.0001, 0), pump(gain, 1)], "", 0);
+        assert_eq!([&report["first_failing"], &report["gradual"]], [&json!("in/1.fmu"), &json!(false)]);
+    }
+}

@@ -65,6 +65,33 @@ fn a_change_outside_the_files_is_not_intended() {
 }
 
 #[test]
+fn nor_is_a_new_connection() {
+    let project = expecting(", modules: [tank]");
+    regress(
+        deliver(&project, "tank", 1.0).edit("w.yaml", "pump.y -> tank.u", "{from: pump.y, to: tank.u, factor: 1.04}"),
+        "",
+        1,
+    );
+}
+
+#[test]
+fn owners_that_overlap_are_not_accused_of_each_others_changes() {
+    let project = plant();
+    project.write("gauge.fmu", Probe::gain().bytes());
+    project.edit("w.yaml", "connections:", "  gauge: {fmu: gauge.fmu}\nconnections:\n  - tank.y -> gauge.u");
+    project.edit("w.yaml", "final(tank.y)", "final(gauge.y)").edit(
+        "w.yaml",
+        "kpis:",
+        "kpis:\n  flow: {value: final(pump.y), tolerance: 0.01}",
+    );
+    project.adioss("baseline w.yaml").exits(0);
+    project.edit("w.yaml", "0.01}", "0.01, expect: {change: [2%, 6%], reason: one, modules: [pump]}}");
+    project.edit("w.yaml", "0.1%}", "0.1%, expect: {change: [2%, 9%], reason: two, modules: [pump, tank]}}");
+    regress(deliver(deliver(&project, "pump", 1.04), "tank", 1.04), "", 0);
+    assert_eq!(regress(deliver(&project, "gauge", 1.1), "", 1)["culprits"], json!(["gauge"]));
+}
+
+#[test]
 fn once_approved_it_is_spent() {
     let project = expecting("");
     deliver(&project, "pump", 1.05).adioss("baseline w.yaml").exits(0);
@@ -72,6 +99,7 @@ fn once_approved_it_is_spent() {
         .adioss("regress w.yaml")
         .exits(1)
         .says(&["has been approved, and passes nothing more"]);
+    regress(project.edit("w.yaml", "6%]", "7%]"), "", 1);
     regress(project.edit("w.yaml", "a new pump", "a newer pump"), "", 0);
 }
 

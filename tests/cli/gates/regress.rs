@@ -126,7 +126,7 @@ fn an_intended_change_is_not_accused_when_another_kpi_fails() {
     let report = regress(&project, "", 1);
     assert_eq!([&report["culprits"], &report["modules"]["tank"]["bundle"]], [&json!(["gauge"]), &json!(null)]);
     assert_number(&level(&report, "low")["unexplained"], 0.4);
-    project.adioss("regress w.yaml").says(&["gauge explains the change in reading.", "or as intended: tank"]);
+    project.adioss("regress w.yaml").says(&["gauge explains the change in reading.", "Changed as intended: tank"]);
     // Where the change is not the intended one, both are to blame.
     assert_eq!(regress(project.edit("w.yaml", "[9%, 11%]", "[1%, 2%]"), "", 1)["culprits"], json!(["gauge", "tank"]));
 }

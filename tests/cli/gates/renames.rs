@@ -31,7 +31,9 @@ fn so_are_renamed_ports() {
         .edit("w.yaml", "tank.u", "tank.inflow")
         .write("tank.fmu", tank(1.0));
     project.adioss("regress w.yaml").exits(2).says(&["`renamed: {old: new}`"]);
-    project.edit("w.yaml", "tank.fmu", "tank.fmu, renamed: {y: height, u: inflow}");
+    project.edit("w.yaml", "tank.fmu", "tank.fmu, renamed: {yy: height, u: inflow}");
+    project.adioss("regress w.yaml").exits(2).says(&["has no variable `yy`"]);
+    project.edit("w.yaml", "yy:", "y:");
     assert_eq!(regress(&project, "", 0)["warnings"].to_string().matches("compared under a new name").count(), 1);
 
     let report = regress(project.write("pump.fmu", Probe::gain().start("gain", 1.1).bytes()), "", 1);
