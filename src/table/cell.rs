@@ -61,8 +61,4 @@ impl Texts {
     pub fn merge(&mut self, other: &Self) {
         self.0.extend(other.0.iter().map(|(code, text)| (*code, text.clone())));
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
 }

@@ -25,8 +25,8 @@ pub enum EvaluationError {
     Never(String),
     #[error("its `where` leaves no row for `{0}`")]
     FilteredOut(String),
-    #[error("it adds, subtracts or compares {left} and {right}, but {cause}; if that is meant, multiply one by 1")]
-    Units { left: String, right: String, cause: String },
+    #[error("it adds, subtracts or compares {units}, but {cause}; if that is meant, multiply one by 1")]
+    Units { units: String, cause: String },
 }
 
 /// Takes the rows of one run in order.

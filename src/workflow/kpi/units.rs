@@ -68,11 +68,8 @@ fn convert(program: &mut Program, variables: &[Measure], parts: &[Known]) -> Res
 }
 
 fn conversion(left: &Known, right: &Known, is_sum: bool) -> Result<Scale, EvaluationError> {
-    let refusal = |cause: String| EvaluationError::Units {
-        left: left.measure.to_string(),
-        right: right.measure.to_string(),
-        cause,
-    };
+    let refusal =
+        |cause: String| EvaluationError::Units { units: format!("{} and {}", left.measure, right.measure), cause };
     let scale =
         right.measure.conversion(&left.measure).map_err(|error| refusal(error.to_string()))?.unwrap_or(Scale::IDENTITY);
     match scale.offset {
