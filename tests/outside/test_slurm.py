@@ -12,7 +12,8 @@ from chain import Chain, assert_diagnosed, finish
 from slurm_cluster import Cluster, wait_until
 
 DIAGNOSE = ("diagnose", "w.yaml", "--json")
-SLURM = ("--executor", "slurm")
+# With more jobs at once, the first round has further runs of the updated `c`, and the gate would hold several.
+SLURM = ("--executor", "slurm", "--jobs=2")
 
 
 class Gate:
@@ -71,18 +72,20 @@ def tables(folder: Path) -> dict[str, bytes]:
     return found
 
 
-def assert_as_locally(chain: Chain, printed: str, workflow: str = "w.yaml") -> None:
+def assert_as_locally(chain: Chain, printed: str, workflow: str = "w.yaml", jobs: int = 2) -> None:
     there = tables(chain.folder / "adioss-out")
-    here = json.loads(finish(chain.start("diagnose", workflow, "--json", "--store", "here", "--out", "here-out"))[0])
+    locally = chain.start("diagnose", workflow, "--json", f"--jobs={jobs}", "--store=here", "--out=here-out")
+    here = json.loads(finish(locally)[0])
     for key in ("verdict", "culprits", "kpis", "detectors"):
         assert json.loads(printed).get(key) == here.get(key)
     assert there == tables(chain.folder / "here-out")
 
 
 def test_the_vehicle_gets_the_same_tables_and_verdict(chain: Chain) -> None:
-    printed, _ = finish(chain.start("demo", "demo", "--json", *SLURM, "--slurm-partition=short", "--slurm-time=5"))
+    flags = ("--executor=slurm", "--jobs=16", "--slurm-partition=short", "--slurm-time=5")
+    printed, _ = finish(chain.start("demo", "demo", "--json", *flags))
     assert json.loads(printed)["culprits"] == ["battery", "motor"]
-    assert_as_locally(chain, printed, "demo/workflow.yaml")
+    assert_as_locally(chain, printed, "demo/workflow.yaml", jobs=16)
 
 
 # A job that has finished one of its runs spends no retry.
@@ -143,7 +146,7 @@ def test_more_runs_than_an_array_holds_keep_to_the_throttle(cluster: Cluster, ch
     scenarios = ", ".join(f"s{stop}: {{inputs: one.csv, stop: {stop}}}" for stop in stops)
     workflow = chain.folder / "w.yaml"
     workflow.write_text(workflow.read_text().replace("steady: {inputs: one.csv}", scenarios))
-    printed, remarks = finish(chain.start("run", "w.yaml", "--update=a", "--json", "--jobs=2", *SLURM))
+    printed, remarks = finish(chain.start("run", "w.yaml", "--update=a", "--json", *SLURM))
     assert [kpi["value"] for kpi in json.loads(printed)["kpis"]] == [2] * len(stops)
     jobs = cluster.call("scontrol", "show", "job", remarks.split()[-1].rstrip("."))
     assert jobs.count("ArrayTaskThrottle=2") == slurm_cluster.MAX_ARRAY_SIZE
