@@ -119,6 +119,9 @@ pub struct Module {
     /// Runs the module in a process of its own.
     #[serde(default)]
     pub isolate: bool,
+    /// A command that starts `adioss host` somewhere else, such as `[ssh, bench, adioss, host]`. The module runs there.
+    #[serde(default)]
+    pub host: Vec<String>,
     /// Files and folders that the FMU reads from its working folder. They are part of the module's version.
     #[serde(default)]
     pub files: Files,

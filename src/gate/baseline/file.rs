@@ -249,6 +249,7 @@ impl ApprovedModule {
             fmu,
             files,
             env: today.map(|today| today.env.clone()).unwrap_or_default(),
+            host: today.map(|today| today.host.clone()).unwrap_or_default(),
             seats: today.and_then(|today| today.seats),
             sealed: today.is_some_and(|today| today.sealed),
             parameters: self.parameters.clone().into_iter().collect(),
