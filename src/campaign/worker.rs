@@ -38,7 +38,7 @@ pub fn serve(launcher: &Launcher, scratch_name: &str) -> io::Result<()> {
         }
         let work = || carry_out(&fmus, &order, launcher, &outbox);
         // SAFETY: `adioss worker` starts no thread, and loads no FMU that could.
-        match unsafe { process::in_fresh_process(&pipes.from_parent, work) }? {
+        match unsafe { process::in_fresh_process(&pipes.from_parent, false, work) }? {
             ChildEnd::Ended(how) => outbox.send(&Message::Exited(how)),
             ChildEnd::Spent => break,
         }

@@ -44,17 +44,27 @@ impl<W: Write> Sender<W> {
 pub struct Receiver<R> {
     pipe: BufReader<R>,
     buffer: Vec<u8>,
+    limit: u32,
 }
 
 impl<R: Read> Receiver<R> {
     pub fn new(pipe: R) -> Self {
-        Self { pipe: BufReader::new(pipe), buffer: Vec::new() }
+        Self::bounded(pipe, u32::MAX)
+    }
+
+    /// Refuses a message of more than `limit` bytes before it is read.
+    pub fn bounded(pipe: R, limit: u32) -> Self {
+        Self { pipe: BufReader::new(pipe), buffer: Vec::new(), limit }
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self, cells: &mut [f64]) -> io::Result<T> {
         let mut length = [0; 4];
         self.pipe.read_exact(&mut length)?;
-        self.buffer.resize(u32::from_le_bytes(length) as usize, 0);
+        let length = u32::from_le_bytes(length);
+        if length > self.limit {
+            return Err(io::Error::other(format!("a message has {length} bytes, and the limit is {}", self.limit)));
+        }
+        self.buffer.resize(length as usize, 0);
         self.pipe.read_exact(&mut self.buffer)?;
         decode(&self.buffer, cells)
     }

@@ -50,11 +50,11 @@ pub fn end_own_family() {
 
 /// Does `work` in a copy of this process, which costs a tenth of starting the program again.
 ///
-/// The copy is killed when `from_parent` closes.
+/// The copy is killed when `from_parent` closes. With `spares_servers`, what it leaves outside this process group lives on.
 ///
 /// # Safety
 /// The process must have no other threads.
-pub unsafe fn in_fresh_process(from_parent: &File, work: impl FnOnce()) -> io::Result<ChildEnd> {
+pub unsafe fn in_fresh_process(from_parent: &File, spares_servers: bool, work: impl FnOnce()) -> io::Result<ChildEnd> {
     let (ended, alive) = io::pipe()?;
     #[cfg(target_os = "linux")]
     // SAFETY: a plain system call about this process. What the copy leaves running becomes a child of this one.
@@ -99,7 +99,7 @@ pub unsafe fn in_fresh_process(from_parent: &File, work: impl FnOnce()) -> io::R
             -1 => return Err(io::Error::last_os_error()),
             _ => {}
         }
-        let (status, is_alone) = (ExitStatus::from_raw(status), end_children());
+        let (status, is_alone) = (ExitStatus::from_raw(status), !spares_servers && end_children());
         return Ok(if orphaned || status.success() && !is_alone {
             ChildEnd::Spent
         } else {
