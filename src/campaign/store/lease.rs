@@ -26,12 +26,11 @@ pub struct Lease {
 impl Lease {
     /// Clears up after killed processes, and waits for a pruning that is under way.
     pub fn take(layout: &Layout) -> io::Result<Self> {
+        let trial = open_lock(layout)?;
+        sweep(layout, trial.try_lock().is_ok());
+        // Closed and not unlocked, which Wine refuses.
+        drop(trial);
         let lock = open_lock(layout)?;
-        let is_alone = lock.try_lock().is_ok();
-        sweep(layout, is_alone);
-        if is_alone {
-            lock.unlock()?;
-        }
         // Only a file system without locks refuses.
         _ = lock.lock_shared();
         Ok(Self { scratch: tempfile::Builder::new().prefix("").tempdir_in(layout.folder(Area::Scratch))?, _lock: lock })
