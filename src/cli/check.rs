@@ -27,9 +27,15 @@ pub struct Args {
     /// How many runs will go at once, for the expected time [default: the number of cores]
     #[arg(long, short = 'j', value_name = "N", help_heading = "Execution")]
     jobs: Option<NonZeroUsize>,
+    /// Only print the file as JSON, for the Python package
+    #[arg(long, hide = true)]
+    as_written: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
+    if args.as_written {
+        return super::console::json(&crate::workflow::read_as_json(&args.subject.workflow)?).map(|()| Exit::Answered);
+    }
     let workflow = Workflow::load(&args.subject.workflow).map_err(|error| refuse(&args.voice, error))?;
     let scenarios = workflow.select(&args.subject.scenarios)?;
     let problems = switching_problems(&workflow, &scenarios);

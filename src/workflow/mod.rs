@@ -24,7 +24,7 @@ use crate::table::Table;
 use crate::words;
 pub use document::{Coupling, Document, Expectation, Handover, Sensitivity};
 pub use files::locate;
-pub use load::{named_files, read_document};
+pub use load::{named_files, read_as_json, read_document};
 pub use measure::{Measure, Scale};
 pub use module::{Input, Module, Output, Override, Side, Version};
 pub use needs::{DataFile, Environment, Needs};

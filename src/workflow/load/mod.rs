@@ -76,6 +76,13 @@ pub fn read_document(path: &Path) -> Result<Document, WorkflowError> {
     if parsed.problems.is_empty() { Ok(parsed.document) } else { Err(refusal(path, parsed.text, parsed.problems)) }
 }
 
+/// The file's keys and values as they are written, with no default filled in.
+pub fn read_as_json(path: &Path) -> Result<serde_json::Value, WorkflowError> {
+    let mut parsed = parse(path)?;
+    let json = yaml::read(&mut parsed.root).value.filter(|_| parsed.problems.is_empty());
+    json.ok_or_else(|| refusal(path, parsed.text, parsed.problems))
+}
+
 /// The workflow file, and the files and folders that it names, as far as it can be read. None of them is opened.
 pub fn named_files(path: &Path) -> Option<Vec<PathBuf>> {
     let Document { modules, scenarios, .. } = parse(path).ok()?.document;
