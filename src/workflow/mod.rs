@@ -10,6 +10,7 @@ mod measure;
 mod module;
 mod needs;
 mod problem;
+pub mod ssv;
 pub mod time;
 pub mod tolerance;
 pub mod yaml;
