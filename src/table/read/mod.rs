@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+pub use self::delimited::{CellRow, Cells};
 use self::labels::Label;
 pub use self::panics::is_catching_panics;
 use super::error::{ContentError, TableError};

@@ -20,13 +20,7 @@ type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// Opens the one visible sheet that holds a table over time.
 pub(super) fn open(bytes: &[u8], time: Option<&str>) -> Result<Opened, ContentError> {
-    check_expansion(bytes)?;
-    let mut workbook = Workbook::new(Cursor::new(bytes)).map_err(damaged)?;
-    let visible = workbook
-        .sheets_metadata()
-        .iter()
-        .filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible);
-    let names: Vec<String> = visible.map(|sheet| sheet.name.clone()).collect();
+    let (mut workbook, names) = visible_sheets(bytes)?;
     let (mut tables, mut others) = (Vec::new(), Vec::new());
     for name in &names {
         let text = as_text(&mut workbook, name, expansion_limit(bytes))?;
@@ -48,6 +42,27 @@ pub(super) fn open(bytes: &[u8], time: Option<&str>) -> Result<Opened, ContentEr
     sheet
         .unwrap_or_else(|| Err(ContentError::new("the workbook has no visible sheet; unhide one")))
         .map(TextTable::opened)
+}
+
+/// The one visible sheet that is not empty, delimited by tabs.
+pub(super) fn only_text(bytes: &[u8]) -> Result<String, ContentError> {
+    let (mut workbook, names) = visible_sheets(bytes)?;
+    let texts = names.iter().map(|name| as_text(&mut workbook, name, expansion_limit(bytes)));
+    let mut filled: Vec<String> = texts.collect::<Result<_, _>>()?;
+    filled.retain(|text| !text.is_empty());
+    match filled.len() {
+        0 | 1 => Ok(filled.concat()),
+        _ => Err(ContentError::new("several sheets have cells; hide the others, or save one as a file of its own")),
+    }
+}
+
+fn visible_sheets(bytes: &[u8]) -> Result<(Workbook<'_>, Vec<String>), ContentError> {
+    check_expansion(bytes)?;
+    let workbook = Workbook::new(Cursor::new(bytes)).map_err(damaged)?;
+    let sheets = workbook.sheets_metadata().iter();
+    let visible = sheets.filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible);
+    let names = visible.map(|sheet| sheet.name.clone()).collect();
+    Ok((workbook, names))
 }
 
 fn damaged(cause: impl Display) -> ContentError {

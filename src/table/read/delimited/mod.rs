@@ -1,6 +1,7 @@
 //! CSV and TSV, as programs write them and as people save them.
 
 mod arrays;
+mod cells;
 mod layout;
 mod marks;
 mod numbers;
@@ -10,6 +11,7 @@ use std::cell::OnceCell;
 use std::mem;
 
 use self::arrays::Arrays;
+pub use self::cells::{CellRow, Cells};
 use self::layout::TextLayout;
 use self::marks::DecimalMarks;
 use self::numbers::Parsed;
