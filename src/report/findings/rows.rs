@@ -48,7 +48,7 @@ pub fn of<'a>(
     history: &History,
 ) -> (Vec<KpiRow>, Vec<TubeRow>) {
     let (mut kpi_rows, mut tube_rows) = (Vec::new(), Vec::new());
-    for Comparison { scenario, kpis, tubes } in comparisons {
+    for Comparison { scenario, kpis, tubes, .. } in comparisons {
         let effects = effects.iter().filter(|effect| effect.scenario == *scenario);
         let alone =
             |value: &dyn Fn(&Effect) -> f64| effects.clone().map(|each| (each.update.clone(), value(each))).collect();

@@ -34,7 +34,12 @@ fn explained(battery_share: f64, name: impl Fn(&str) -> String) -> Findings {
         workflow: Some(name("workflow.yaml")),
         modules: [(battery.clone(), module.clone()), (motor.clone(), module)].into(),
         edges: vec![Edge { from: motor.clone(), to: battery, signals: [name("current")].into() }],
-        comparisons: vec![Comparison { scenario: scenario.clone(), kpis: vec![kpi], tubes: vec![tube] }],
+        comparisons: vec![Comparison {
+            scenario: scenario.clone(),
+            kpis: vec![kpi],
+            tubes: vec![tube],
+            ..Default::default()
+        }],
         plotted: vec![PlottedSignal {
             name: name("speed"),
             reference,
