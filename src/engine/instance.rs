@@ -21,6 +21,10 @@ pub(super) struct Instance<'a> {
     stop: f64,
     /// Under the `states` handover, the version that is not in use does not step.
     pub resting: bool,
+    /// Whether its request to stop ends the run, and is no fault.
+    pub may_end: bool,
+    /// The end of the step in which it made that request.
+    ended: Option<f64>,
 }
 
 impl<'a> Instance<'a> {
@@ -36,7 +40,8 @@ impl<'a> Instance<'a> {
         let taps: Vec<Link> = version.taps.iter().map(|wire| layout.tap(wire)).collect::<Result<_, _>>()?;
         let model = counter.during(instantiate).map_err(|error| failed(&counter, version.setup.start, &error))?;
         let (inputs, outputs) = (vec![0.0; feeds.len()], vec![0.0; taps.len()]);
-        Ok(Self { model, counter, version, description, feeds, taps, inputs, outputs, stop, resting: false })
+        let (resting, may_end, ended) = Default::default();
+        Ok(Self { model, counter, version, description, feeds, taps, inputs, outputs, stop, resting, may_end, ended })
     }
 
     /// Any call into the FMU that is not a step.
@@ -139,15 +144,23 @@ impl<'a> Instance<'a> {
     }
 
     #[cold]
-    fn judge(&self, span: Span, progress: Result<Progress, ModelError>) -> Result<(), EngineError> {
+    fn judge(&mut self, span: Span, progress: Result<Progress, ModelError>) -> Result<(), EngineError> {
         match progress {
             Err(error) => Err(failed(&self.counter, span.from, &error)),
+            Ok(Progress::Ended { .. }) if self.may_end => {
+                self.ended = Some(span.to);
+                self.check_outputs(span.to)
+            }
             // An end that completes the step still gives its row, and shows in the next step if there is one.
             Ok(Progress::Ended { time }) if time < span.to - 1e-6 * span.length => {
                 Err(self.fault(time, format!("{ENDED_EARLY} of {} s", self.stop)))
             }
             Ok(_) => self.check_outputs(span.to),
         }
+    }
+
+    pub fn has_ended_by(&self, time: f64) -> bool {
+        self.ended.is_some_and(|end| end <= time)
     }
 
     pub fn check_outputs(&self, time: f64) -> Result<(), EngineError> {
