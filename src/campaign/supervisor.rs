@@ -38,6 +38,7 @@ pub struct Worker {
     messages: mpsc::Receiver<Message>,
     /// What the FMUs printed.
     console: Arc<Mutex<Tail>>,
+    console_reader: Option<tokio::task::JoinHandle<io::Result<()>>>,
     crash_buffer: Option<CrashBuffer>,
     // Dropped in this order: the processes go before their files.
     family: Family,
@@ -73,8 +74,17 @@ impl Worker {
         let (sender, messages) = mpsc::channel(256);
         let console = Arc::<Mutex<Tail>>::default();
         child.stdout.take().map(|pipe| tokio::spawn(read_messages(pipe, sender)));
-        child.stderr.take().map(|pipe| tokio::spawn(read_console(pipe, console.clone())));
-        Ok(Self { orders: child.stdin.take(), messages, console, crash_buffer: None, family, scratch, runs: 0 })
+        let console_reader = child.stderr.take().map(|pipe| tokio::spawn(read_console(pipe, console.clone())));
+        Ok(Self {
+            orders: child.stdin.take(),
+            messages,
+            console,
+            console_reader,
+            crash_buffer: None,
+            family,
+            scratch,
+            runs: 0,
+        })
     }
 
     /// Whether it can take another job.
@@ -133,6 +143,10 @@ impl Worker {
         let is_spoilt = heard.simulated.is_none() && order.folder.is_spoilt();
         if !matches!(event, Event::Finished(Ok(_) | Err(Unfinished::Restart(_)))) {
             self.dismiss().await;
+            // An FMU's last words may still be in the pipe.
+            if let Some(reader) = self.console_reader.take() {
+                _ = tokio::time::timeout(GRACE, reader).await;
+            }
         }
         let time = time_reached(&job.run, parts.counters);
         let fault = |call, kind, cause| Err(Unfinished::Fault(Fault { call, time, kind, cause }));
