@@ -59,7 +59,11 @@ pub fn end_own_family() {}
 ///
 /// # Safety
 /// None is needed here. It is `unsafe` as on other systems.
-pub unsafe fn in_fresh_process(_from_parent: &File, _spares_servers: bool, work: impl FnOnce()) -> io::Result<ChildEnd> {
+pub unsafe fn in_fresh_process(
+    _from_parent: &File,
+    _spares_servers: bool,
+    work: impl FnOnce(),
+) -> io::Result<ChildEnd> {
     work();
     Ok(ChildEnd::Spent)
 }
