@@ -8,7 +8,7 @@ const MOST_ROWS: usize = 40;
 
 pub fn render(page: &Page) -> String {
     let mut parts = vec![format!("## {}: {}", escape(&page.title), escape(&page.verdict)), escape(&page.headline)];
-    parts.extend(page.summary.iter().filter_map(block));
+    parts.extend(page.brief().filter_map(block));
     if !page.warnings.is_empty() {
         parts.extend(["**Warnings**".into(), list(&page.warnings)]);
     }
@@ -17,8 +17,8 @@ pub fn render(page: &Page) -> String {
 
 fn block(block: &Block) -> Option<String> {
     match block {
-        Block::Heading(text) => Some(format!("### {}", escape(text))),
-        Block::Text(text) => Some(escape(text)),
+        Block::ModuleHeading(Cell { text, .. }) | Block::Heading(text) => Some(format!("### {}", escape(text))),
+        Block::Text(text) | Block::Lead(text) => Some(escape(text)),
         Block::List(items) => Some(list(items)),
         Block::Code(code) => {
             let longest = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
@@ -29,7 +29,7 @@ fn block(block: &Block) -> Option<String> {
             Some(list(&facts.iter().map(|(label, value)| format!("{label}: {value}")).collect::<Vec<_>>()))
         }
         Block::Table(content) => Some(table(content)),
-        Block::Figure(_) | Block::Folded(..) => None,
+        Block::Figure(_) | Block::Folded(..) | Block::Brief(_) | Block::Matrix(..) | Block::Chosen(_) => None,
     }
 }
 

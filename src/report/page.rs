@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::chart::Figure;
+use super::chart::{Figure, Ink};
 
 /// Whether something is good news. It sets a colour, and is never the only sign.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -48,6 +48,16 @@ pub struct Section {
     pub blocks: Vec<Block>,
 }
 
+impl Page {
+    /// The summary as the terminal and Markdown have it.
+    pub fn brief(&self) -> impl Iterator<Item = &Block> {
+        self.summary.iter().flat_map(|block| match block {
+            Block::Brief(blocks) => blocks,
+            block => std::slice::from_ref(block),
+        })
+    }
+}
+
 impl Section {
     pub fn new(title: impl Into<String>) -> Self {
         Self { title: title.into(), blocks: Vec::new() }
@@ -62,7 +72,11 @@ impl Section {
 #[serde(tag = "kind", content = "content", rename_all = "kebab-case")]
 pub enum Block {
     Heading(String),
+    /// A heading with a module's colour.
+    ModuleHeading(Cell),
     Text(String),
+    /// A sentence that stands out.
+    Lead(String),
     List(Vec<String>),
     /// A command or log lines, kept as they are.
     Code(String),
@@ -73,6 +87,12 @@ pub enum Block {
     Figure(Figure),
     /// Blocks behind a title that the reader opens. They are open in print.
     Folded(String, Vec<Block>),
+    /// Blocks for the terminal and Markdown only, which stand for something longer on the page.
+    Brief(Vec<Block>),
+    /// A long table that scrolls under its headers, and its key. Only the page shows it.
+    Matrix(Table, String),
+    /// The page shows one of these: the first, until the reader follows a [`Cell::link`].
+    Chosen(Vec<Section>),
 }
 
 impl From<&str> for Block {
@@ -107,8 +127,8 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new<S: Into<String>>(headers: impl IntoIterator<Item = S>) -> Self {
-        Self { headers: headers.into_iter().map(|header| Cell::from(header.into())).collect(), rows: Vec::new() }
+    pub fn new<C: Into<Cell>>(headers: impl IntoIterator<Item = C>) -> Self {
+        Self { headers: headers.into_iter().map(Into::into).collect(), rows: Vec::new() }
     }
 
     /// Adds a row, which is padded or cut to the number of headers.
@@ -138,6 +158,10 @@ pub struct Cell {
     pub text: String,
     pub style: Style,
     pub tone: Tone,
+    /// The colour of the module that it names.
+    pub ink: Option<Ink>,
+    /// The section of [`Block::Chosen`] that it shows, counted from 1.
+    pub link: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -161,13 +185,13 @@ impl Cell {
 
     /// A word or two on a coloured ground.
     pub fn badge(text: impl Into<String>, tone: Tone) -> Self {
-        Self { text: text.into(), style: Style::Badge, tone }
+        Self { style: Style::Badge, tone, ..Self::from(text.into()) }
     }
 }
 
 impl From<String> for Cell {
     fn from(text: String) -> Self {
-        Self { text, style: Style::Text, tone: Tone::Quiet }
+        Self { text, style: Style::Text, tone: Tone::Quiet, ink: None, link: None }
     }
 }
 

@@ -1,15 +1,18 @@
 //! A page's headline and summary as plain text.
 
-use super::page::{Block, Page, Style, Table};
+use super::page::{Block, Cell, Page, Style, Table};
 use crate::escape::printable;
 
 pub fn render(page: &Page) -> String {
     let mut lines = vec![printable(&page.headline)];
     let mut after_paragraph = false;
-    for block in &page.summary {
+    let mut after_lead = false;
+    for block in page.brief() {
         let own = block_lines(block);
         // A list or a command belongs to the sentence before it.
-        let attached = after_paragraph && matches!(block, Block::List(_) | Block::Code(_));
+        let attached = after_paragraph && matches!(block, Block::List(_) | Block::Code(_))
+            || after_lead && matches!(block, Block::Lead(_));
+        after_lead = matches!(block, Block::Lead(_));
         if !own.is_empty() && !attached {
             lines.push(String::new());
         }
@@ -21,12 +24,12 @@ pub fn render(page: &Page) -> String {
 
 fn block_lines(block: &Block) -> Vec<String> {
     match block {
-        Block::Heading(text) | Block::Text(text) => vec![printable(text)],
+        Block::ModuleHeading(Cell { text, .. }) | Block::Heading(text) | Block::Text(text) | Block::Lead(text) => vec![printable(text)],
         Block::List(items) => items.iter().map(|item| format!("  - {}", printable(item))).collect(),
         Block::Code(code) => code.lines().map(|line| format!("    {}", printable(line))).collect(),
         Block::Facts(facts) => facts.iter().map(|(label, value)| printable(&format!("{label}: {value}"))).collect(),
         Block::Table(table) => table_lines(table),
-        Block::Figure(_) | Block::Folded(..) => Vec::new(),
+        Block::Figure(_) | Block::Folded(..) | Block::Brief(_) | Block::Matrix(..) | Block::Chosen(_) => Vec::new(),
     }
 }
 

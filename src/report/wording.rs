@@ -34,6 +34,19 @@ pub fn signed(value: f64) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, significant(value, 3))
 }
 
+/// A change as a part of the size of `whole`, unless that is 0: `-0.48%`.
+pub fn percent(change: f64, whole: f64) -> Option<String> {
+    let part = if change == 0.0 { 0.0 } else { 100.0 * change / whole.abs() };
+    let sign = if part > 0.0 { "+" } else { "" };
+    part.is_finite().then(|| format!("{sign}{}%", significant(part, if part.abs() < 1.0 { 2 } else { 3 })))
+}
+
+/// A multiple of a tolerance, with few digits, but never rounded to 1.
+pub fn times(multiple: f64) -> String {
+    let rounded = (if multiple < 100.0 { 2 } else { 3 }..17).map(|digits| significant(multiple, digits));
+    rounded.into_iter().find(|text| text != "1").unwrap_or_else(|| "1".into())
+}
+
 /// `energy [kWh]`, or the name alone.
 pub fn labelled(name: &str, unit: Option<&str>) -> String {
     with_unit(name, unit.filter(|unit| !["", "1"].contains(unit)).map(|unit| format!("[{unit}]")).as_deref())
@@ -53,6 +66,18 @@ mod tests {
     fn shortens_in_the_middle() {
         assert_eq!(shortened("powertrain_front_left", 11), "power…_left");
         assert_eq!(shortened("motor", 11), "motor");
+    }
+
+    #[test]
+    fn a_percentage_has_the_sign_of_the_change() {
+        let shown = [(1.2, 12.0), (0.5, -200.0), (-1.0, 3.0), (0.0, 0.0)].map(|(change, whole)| percent(change, whole));
+        assert_eq!(shown.map(Option::unwrap), ["+10%", "+0.25%", "-33.3%", "0%"]);
+        assert_eq!(percent(1.0, 0.0), None);
+    }
+
+    #[test]
+    fn a_multiple_stays_on_its_side_of_one() {
+        assert_eq!([8.48, 1.004, 0.9996, 1.0, 123.4].map(times), ["8.5", "1.004", "0.9996", "1", "123"]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A drawn chart, and the colours of its series.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::shape::Shape;
 
@@ -14,18 +14,42 @@ pub enum Ink {
     Purple,
     Sky,
     Amber,
+    Red,
     Dark,
     Grey,
+    /// One of the colours that stand for modules.
+    Module(usize),
+}
+
+impl Serialize for Ink {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.class())
+    }
 }
 
 impl Ink {
+    /// How many modules can have a colour.
+    pub const MODULES: usize = 10;
+
     /// The colour of the series at `index`. They repeat after eight.
     pub fn nth(index: usize) -> Self {
         [Self::Blue, Self::Orange, Self::Green, Self::Purple, Self::Sky, Self::Amber, Self::Dark, Self::Grey][index % 8]
     }
 
     pub(super) fn class(self) -> &'static str {
-        ["blue", "orange", "green", "purple", "sky", "amber", "dark", "grey"][self as usize]
+        const OF_MODULES: [&str; Ink::MODULES] = ["m0", "m1", "m2", "m3", "m4", "m5", "m6", "m7", "m8", "m9"];
+        match self {
+            Self::Blue => "blue",
+            Self::Orange => "orange",
+            Self::Green => "green",
+            Self::Purple => "purple",
+            Self::Sky => "sky",
+            Self::Amber => "amber",
+            Self::Red => "bad",
+            Self::Dark => "dark",
+            Self::Grey => "grey",
+            Self::Module(index) => OF_MODULES[index % Self::MODULES],
+        }
     }
 }
 

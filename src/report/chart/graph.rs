@@ -1,7 +1,7 @@
 //! A workflow's wiring. Modules stand in one column in the order of the signal flow, with wires that go down on the
 //! right and wires that feed back on the left, so no wire crosses a module however many there are.
 
-use super::figure::Figure;
+use super::figure::{Figure, Ink};
 use super::shape::{Anchor, Shape, widest};
 use crate::report::Tone;
 
@@ -19,6 +19,7 @@ pub struct Node {
     pub name: String,
     pub status: String,
     pub tone: Tone,
+    pub ink: Option<Ink>,
 }
 
 /// From one node to another, by index.
@@ -59,10 +60,11 @@ impl Graph {
         self.order().into_iter().enumerate().for_each(|(row, node)| rows[node] = row);
         let middle = |node: usize| ROW * (rows[node] as f64 + 0.5);
         let names = widest(self.nodes.iter().map(|node| &node.name)).clamp(100.0, 320.0);
-        let half = (names + widest(self.nodes.iter().map(|node| &node.status)) + 44.0) / 2.0;
-        let centre = figure.width / 2.0;
+        let half = (names + widest(self.nodes.iter().map(|node| &node.status)) + 60.0) / 2.0;
         let longest = self.wires.iter().map(|wire| rows[wire.from].abs_diff(rows[wire.to])).max().unwrap_or(0);
-        let reach = ((centre - half - 30.0) / longest.max(1) as f64).min(36.0);
+        let reach = ((figure.width / 2.0 - half - 30.0) / longest.max(1) as f64).min(36.0);
+        let centre = (half + 30.0 + reach * longest as f64).round();
+        figure.width = 2.0 * centre;
 
         for wire in &self.wires {
             let (from, to) = (middle(wire.from), middle(wire.to));
@@ -86,9 +88,11 @@ impl Graph {
             let corners = ([centre - half, y - HALF_HEIGHT], [centre + half, y + HALF_HEIGHT]);
             figure.shapes.extend([
                 Shape::rectangle(format!("node {}", node.tone.class()), corners.0, corners.1).set("rx", 6),
-                Shape::name("strong", [centre - half + 12.0, y], Anchor::Start, &node.name, names),
+                Shape::name("strong", [centre - half + 28.0, y], Anchor::Start, &node.name, names),
                 Shape::text("", [centre + half - 12.0, y], Anchor::End, &node.status),
             ]);
+            let swatch = ([centre - half + 11.0, y - 5.0], [centre - half + 21.0, y + 5.0]);
+            figure.shapes.extend(node.ink.map(|ink| Shape::rectangle(format!("solid {}", ink.class()), swatch.0, swatch.1)));
         }
         figure.height = ROW * self.nodes.len().max(1) as f64;
         figure
@@ -101,7 +105,7 @@ mod tests {
 
     #[test]
     fn a_ring_needs_one_wire_back() {
-        let node = Node { name: String::new(), status: String::new(), tone: Tone::Quiet };
+        let node = Node { name: String::new(), status: String::new(), tone: Tone::Quiet, ink: None };
         let wires = [(4, 2), (2, 0), (0, 3), (3, 1), (1, 2)].map(|(from, to)| Wire { from, to, tip: String::new() });
         assert_eq!(Graph { nodes: vec![node; 5], wires: wires.into() }.order(), [4, 2, 0, 3, 1]);
     }

@@ -80,6 +80,12 @@ impl Series {
         band
     }
 
+    /// With at most `most` points, among them its peaks.
+    pub fn thinned(self, most: usize) -> Self {
+        let heights: Vec<f64> = self.points.iter().map(|point| point[1]).collect();
+        Self { points: peaks(&heights, most).into_iter().map(|kept| self.points[kept]).collect(), ..self }
+    }
+
     /// The page's script reads the values back from the path, hence its three decimals.
     fn path(&self, x: &Axis, y: &Axis, [width, height]: [f64; 2]) -> Shape {
         let mut data = String::new();

@@ -11,14 +11,14 @@ pub fn calibration(finding: &Finding) -> Block {
         return "It was not calibrated, so it names no module.".into();
     }
     let row = |(module, p_value): (&String, &f64)| {
-        let ink = if finding.faulty.contains(module) { Ink::Orange } else { Ink::Grey };
+        let ink = if finding.faulty.contains(module) { Ink::Dark } else { Ink::Grey };
         let label = format!("p = {}", significant(*p_value, 2));
         (module.clone(), vec![Bar { label, ..Bar::new(0.0 - p_value.log10(), ink) }])
     };
     let bars = Bars {
         x_label: "strength of the evidence, −log₁₀ p".into(),
         rows: finding.p_values.iter().map(row).collect(),
-        legend: vec![("named".into(), Ink::Orange), ("not named".into(), Ink::Grey)],
+        legend: vec![("named".into(), Ink::Dark), ("not named".into(), Ink::Grey)],
         marker: Some(("named from here on".into(), -level(finding.p_values.len()).log10())),
         narrow: false,
     };

@@ -1,25 +1,27 @@
-//! KPIs and tubes: their values, their shares and their history.
+//! KPIs and tubes: their values and their shares.
 
 use std::collections::BTreeSet;
 
+use super::colours::Colours;
+use super::ranking::{self, Ranking, Severity};
 use super::rows::{KpiRow, TubeRow};
 use super::view::View;
-use crate::engine::Mix;
-use crate::report::chart::{Bar, Bars, Figure, Ink, Lines, Series, Waterfall};
-use crate::report::wording::{differ, in_scenario, labelled, resolving, signed};
-use crate::report::{Block, Cell, Section, Table, Tone, scatter};
+use crate::report::chart::{Bar, Bars, Figure, Ink, Waterfall};
+use crate::report::wording::{in_scenario, labelled, percent, resolving, signed, times};
+use crate::report::{Block, Cell, Section, Table, scatter};
 use crate::words::{amount, significant, some_of, with_unit};
 
+const MOST_CHARTS: usize = 12;
 /// Beyond this many culprits, the table names the largest share and leaves the rest to the waterfalls.
 const MOST_SHARE_COLUMNS: usize = 3;
 
-pub fn table(kpis: &[&KpiRow], several_scenarios: bool) -> Table {
+pub fn table(kpis: &[&KpiRow], several_scenarios: bool, colours: &Colours) -> Table {
     let culprits: BTreeSet<&String> = kpis.iter().flat_map(|kpi| kpi.shares.keys()).collect();
     let fits = culprits.len() <= MOST_SHARE_COLUMNS && culprits.iter().all(|name| name.chars().count() <= 16);
     let mut headers =
-        ["KPI", "Scenario", "Reference", "Updated", "Change", "Allowed", "Scatter"].map(String::from).to_vec();
+        ["KPI", "Scenario", "Reference", "Updated", "Change", "In %", "Allowed", "Scatter"].map(Cell::from).to_vec();
     if fits {
-        headers.extend(culprits.iter().map(|name| format!("By {name}")));
+        headers.extend(culprits.iter().map(|name| colours.cell(name, format!("By {name}"))));
     } else {
         headers.push("Largest share".into());
     }
@@ -35,6 +37,7 @@ pub fn table(kpis: &[&KpiRow], several_scenarios: bool) -> Table {
             Cell::number(value(kpi, kpi.reference)),
             Cell::number(value(kpi, kpi.updated)),
             Cell::number(signed(kpi.gap())),
+            Cell::number(percent(kpi.gap(), kpi.reference).unwrap_or_default()),
             Cell::number(format!("±{}", significant(kpi.limit, 3))),
             Cell::number(noticeable_scatter(kpi).map(|size| format!("±{}", significant(size, 2))).unwrap_or_default()),
         ];
@@ -42,19 +45,18 @@ pub fn table(kpis: &[&KpiRow], several_scenarios: bool) -> Table {
             let shares = culprits.iter().map(|&name| kpi.shares.get(name).copied().map(signed));
             row.extend(shares.map(|share| Cell::number(share.unwrap_or_default())));
         } else {
-            let largest = by_size(kpi).first().map(|(name, share)| format!("{name} {}", signed(*share)));
-            row.push(largest.unwrap_or_default().into());
+            let largest = by_size(kpi).first().map(|(name, share)| colours.cell(name, format!("{name} {}", signed(*share))));
+            row.push(largest.unwrap_or_else(|| "".into()));
         }
         row.push(Cell::number(kpi.unexplained.filter(|_| has_rest).map(signed).unwrap_or_default()));
-        row.push(match (kpi.passes(), kpi.within_tolerance) {
-            (true, true) => Cell::badge("holds", Tone::Good),
-            (true, false) => Cell::badge("intended", Tone::Note),
-            (false, true) => Cell::badge("off limits", Tone::Bad),
-            (false, false) => Cell::badge("moved", Tone::Bad),
-        });
+        row.push(badge(Severity::of_kpi(kpi)));
         table.row(row);
     }
     table.without_empty_columns()
+}
+
+fn badge(severity: Severity) -> Cell {
+    Cell::badge(severity.outcome.word(), severity.outcome.tone())
 }
 
 /// Less than a tenth of the tolerance is not worth the reader's time.
@@ -62,7 +64,7 @@ fn noticeable_scatter(kpi: &KpiRow) -> Option<f64> {
     kpi.scatter.filter(|scatter| *scatter > kpi.limit / 10.0)
 }
 
-pub fn scatter_figure(kpi: &KpiRow, several_scenarios: bool) -> Option<Figure> {
+fn scatter_figure(kpi: &KpiRow, several_scenarios: bool) -> Option<Figure> {
     noticeable_scatter(kpi).and_then(|_| scatter::figure(kpi, several_scenarios))
 }
 
@@ -78,33 +80,45 @@ pub fn by_size(kpi: &KpiRow) -> Vec<(&String, f64)> {
     shares
 }
 
-/// A sentence for each requirement that `kpi` breaks, and for an intended change.
+/// A sentence for a requirement that `kpi` breaks, and one for an intended change.
 pub fn remarks(kpi: &KpiRow, several_scenarios: bool) -> Vec<String> {
+    limit_remark(kpi, several_scenarios).into_iter().chain(intent_remark(kpi, several_scenarios)).collect()
+}
+
+/// `above its maximum of 10`.
+pub fn broken_limit(kpi: &KpiRow) -> Option<String> {
+    let (key, bound) = kpi.broken_requirement()?;
+    let side = if key == "min" { "below its minimum" } else { "above its maximum" };
+    Some(format!("{side} of {}", significant(bound, 15)))
+}
+
+pub fn limit_remark(kpi: &KpiRow, several_scenarios: bool) -> Option<String> {
+    let (_, bound) = kpi.broken_requirement()?;
+    let value = with_unit(resolving(kpi.updated, kpi.updated - bound), kpi.unit.as_deref());
+    Some(format!("{} is {value}, {}.", in_scenario(&kpi.name, &kpi.scenario, several_scenarios), broken_limit(kpi)?))
+}
+
+pub fn intent_remark(kpi: &KpiRow, several_scenarios: bool) -> Option<String> {
+    let expect = kpi.expect.as_ref().filter(|expect| !kpi.within_tolerance || expect.rest.is_some())?;
     let (name, unit) = (in_scenario(&kpi.name, &kpi.scenario, several_scenarios), kpi.unit.as_deref());
-    let mut remarks = Vec::new();
-    for (requirement, side) in [(kpi.min, "below its minimum"), (kpi.max, "above its maximum")] {
-        if let Some(broken) = requirement.filter(|requirement| !requirement.met) {
-            let value = with_unit(resolving(kpi.updated, kpi.updated - broken.bound), unit);
-            remarks.push(format!("{name} is {value}, {side} of {}.", significant(broken.bound, 15)));
-        }
-    }
-    if let Some(expect) = kpi.expect.as_ref().filter(|expect| !kpi.within_tolerance || expect.rest.is_some()) {
-        let range = with_unit(format!("{} to {}", signed(expect.change[0]), signed(expect.change[1])), unit);
-        let (intended, modules) = (format!("the intended {range} ({})", expect.reason), some_of(&expect.modules, 6));
-        let by = if modules.is_empty() { String::new() } else { format!(" by {modules}") };
-        remarks.push(match expect.rest {
-            Some(rest) => format!("The change in {name}{by} is within {intended}, but all else adds {}.", with_unit(signed(rest), unit)),
-            None if expect.met => format!("The change in {name}{by} is within {intended}."),
-            None if !(expect.change[0]..=expect.change[1]).contains(&kpi.gap()) => format!("The change in {name} is outside {intended}."),
-            None if modules.is_empty() => format!("The change in {name} has the size of {intended}, but no one module's update makes it; if several should, name them under `modules`."),
-            None => format!("The change in {name} has the size of {intended}, but is not made by {modules}."),
-        });
-    }
-    remarks
+    let range = with_unit(format!("{} to {}", signed(expect.change[0]), signed(expect.change[1])), unit);
+    let (intended, modules) = (format!("the intended {range} ({})", expect.reason), some_of(&expect.modules, 6));
+    let by = if modules.is_empty() { String::new() } else { format!(" by {modules}") };
+    Some(match expect.rest {
+        Some(rest) => format!("The change in {name}{by} is within {intended}, but all else adds {}.", with_unit(signed(rest), unit)),
+        None if expect.met => format!("The change in {name}{by} is within {intended}."),
+        None if !(expect.change[0]..=expect.change[1]).contains(&kpi.gap()) => format!("The change in {name} is outside {intended}."),
+        None if modules.is_empty() => format!("The change in {name} has the size of {intended}, but no one module's update makes it; if several should, name them under `modules`."),
+        None => format!("The change in {name} has the size of {intended}, but is not made by {modules}."),
+    })
+}
+
+pub fn tube_remark(signal: &TubeRow, several_scenarios: bool) -> String {
+    format!("{} {}.", in_scenario(&signal.name, &signal.scenario, several_scenarios), tube_result(signal))
 }
 
 /// Says so when the shares of a KPI pull both ways, which makes its change look smaller than its causes.
-pub fn cancellation(kpis: &[KpiRow], several_scenarios: bool) -> Option<String> {
+pub fn cancellation(kpis: &[&KpiRow], several_scenarios: bool) -> Option<String> {
     let mut opposed = kpis.iter().filter_map(|kpi| Some((kpi, opposed_shares(kpi)?)));
     let (kpi, ways) = opposed.next()?;
     let name = |kpi: &KpiRow| in_scenario(&kpi.name, &kpi.scenario, several_scenarios);
@@ -153,7 +167,7 @@ pub fn tube_result(signal: &TubeRow) -> String {
         0.0 => String::new(),
         time => format!(" and ±{} s", significant(time, 3)),
     };
-    let (time, excess) = (significant(signal.time, 7), resolving(signal.excess, signal.excess));
+    let (time, excess) = (significant(signal.time, 7), times(signal.excess));
     match signal.within_tolerance {
         true => format!("stays in its tube of ±{limit}{slack}"),
         false if signal.limit == 0.0 => format!("leaves its tube of ±{limit}{slack} at {time} s"),
@@ -161,35 +175,19 @@ pub fn tube_result(signal: &TubeRow) -> String {
     }
 }
 
-pub fn section(view: &View) -> Section {
-    let several = view.has_several_scenarios();
-    let mut section = Section::new("KPIs");
-    // A KPI that holds only because its shares cancel deserves a picture as much as one that moved.
-    let matters = |kpi: &&KpiRow| {
-        !kpi.within_tolerance || !kpi.passes() || kpi.shares.values().any(|share| share.abs() > kpi.limit)
-    };
-    let split: Vec<&KpiRow> = view.kpis.iter().filter(matters).filter(|kpi| !kpi.shares.is_empty()).collect();
-    if !split.is_empty() {
-        section.push(
-            "Each bar is one culprit's share of the change: its mean effect over every order in which the culprits \
-             could be updated. “All else” is what they leave over, as measured. The green band is the tolerance.",
-        );
+/// All scenarios at once.
+pub fn section(ranking: &Ranking, colours: &Colours) -> Section {
+    let several = ranking.has_several_scenarios();
+    let (kpis, signals) = (ranking::kpis(&ranking.all), ranking::tubes(&ranking.all));
+    let mut section = Section { title: "KPIs".into(), blocks: charts(&kpis, several, colours, MOST_CHARTS) };
+    if !signals.is_empty() {
+        section.push(tubes(&signals, several));
     }
-    split.iter().for_each(|kpi| section.push(waterfall(kpi, several)));
-    let unshared = view.kpis.iter().filter(|kpi| kpi.shares.is_empty());
-    unshared.filter_map(|kpi| scatter_figure(kpi, several)).for_each(|figure| section.push(figure));
-    let unsplit = view.kpis.iter().filter(|kpi| kpi.shares.is_empty() && !kpi.within_tolerance);
-    unsplit.filter(|kpi| !kpi.alone.is_empty()).for_each(|kpi| section.push(effects_alone(kpi, several)));
-
-    if !view.tubes.is_empty() {
-        section.push(tubes(&view.tubes, several));
-    }
-    if !view.kpis.is_empty() {
-        let mut formulas: Vec<_> = view.kpis.iter().map(|kpi| (kpi.name.clone(), kpi.expression.clone())).collect();
-        formulas.sort();
-        formulas.dedup();
-        let all = table(&view.kpis.iter().collect::<Vec<_>>(), several);
-        let blocks = vec![all.into(), Block::Facts(formulas)];
+    if !kpis.is_empty() {
+        let mut blocks = vec![table(&kpis, several, colours).into()];
+        let remarks: Vec<String> = kpis.iter().flat_map(|kpi| remarks(kpi, several)).collect();
+        blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
+        blocks.push(Block::Facts(formulas(&kpis)));
         match section.blocks.is_empty() {
             true => section.blocks = blocks,
             false => section.push(Block::Folded("All KPIs and their formulas".into(), blocks)),
@@ -198,9 +196,33 @@ pub fn section(view: &View) -> Section {
     section
 }
 
-fn waterfall(kpi: &KpiRow, several_scenarios: bool) -> Figure {
-    let ink = |share: f64| if share > 0.0 { Ink::Orange } else { Ink::Blue };
-    let mut parts: Vec<_> = by_size(kpi).into_iter().map(|(name, share)| (name.clone(), share, ink(share))).collect();
+pub fn formulas(kpis: &[&KpiRow]) -> Vec<(String, String)> {
+    let formulas: BTreeSet<_> = kpis.iter().map(|kpi| (kpi.name.clone(), kpi.expression.clone())).collect();
+    formulas.into_iter().collect()
+}
+
+/// The first `most` charts of the shares, or of what is known in their place.
+pub fn charts(kpis: &[&KpiRow], several: bool, colours: &Colours, most: usize) -> Vec<Block> {
+    // A KPI that holds only because its shares cancel deserves a picture as much as one that moved.
+    let matters = |kpi: &&KpiRow| {
+        !kpi.within_tolerance || !kpi.passes() || kpi.shares.values().any(|share| share.abs() > kpi.limit)
+    };
+    let (unsplit, mut split): (Vec<&KpiRow>, Vec<&KpiRow>) = kpis.iter().partition(|kpi| kpi.shares.is_empty());
+    split.retain(matters);
+    let key = (!split.is_empty() && most > 0).then_some(
+        "Each bar is one culprit's share of the change: its mean effect over every order in which the culprits \
+         could be updated. “All else” is what they leave over, as measured. The green band is the tolerance.",
+    );
+    let tried_alone = unsplit.iter().filter(|kpi| !kpi.within_tolerance && !kpi.alone.is_empty());
+    let figures = (split.iter().map(|kpi| waterfall(kpi, several, colours)))
+        .chain(unsplit.iter().filter_map(|kpi| scatter_figure(kpi, several)))
+        .chain(tried_alone.map(|kpi| effects_alone(kpi, several, colours)));
+    key.map(Block::from).into_iter().chain(figures.take(most).map(Block::from)).collect()
+}
+
+fn waterfall(kpi: &KpiRow, several_scenarios: bool, colours: &Colours) -> Figure {
+    let ink = |module: &str| colours.of(module).unwrap_or(Ink::Grey);
+    let mut parts: Vec<_> = by_size(kpi).into_iter().map(|(name, share)| (name.clone(), share, ink(name))).collect();
     parts.extend(kpi.unexplained.map(|rest| ("All else".into(), rest, Ink::Grey)));
     let chart = Waterfall {
         x_label: labelled("change", kpi.unit.as_deref()),
@@ -225,16 +247,16 @@ fn waterfall(kpi: &KpiRow, several_scenarios: bool) -> Figure {
     }
 }
 
-fn effects_alone(kpi: &KpiRow, several_scenarios: bool) -> Figure {
+fn effects_alone(kpi: &KpiRow, several_scenarios: bool, colours: &Colours) -> Figure {
     let bar = |effect: f64, ink| vec![Bar { label: signed(effect), ..Bar::new(effect, ink) }];
-    let rows = kpi.alone.iter().map(|(name, &effect)| (name.clone(), bar(effect, Ink::Grey)));
+    let rows = kpi.alone.iter().map(|(name, &effect)| (name.clone(), bar(effect, colours.of(name).unwrap_or(Ink::Grey))));
     let rows = rows.chain([("All updates".into(), bar(kpi.gap(), Ink::Dark))]).collect();
     Bars { x_label: labelled("change", kpi.unit.as_deref()), rows, narrow: true, ..Bars::default() }
         .figure(format!("{}: each update alone", in_scenario(&kpi.name, &kpi.scenario, several_scenarios)))
         .note("Single runs, which are neither shares nor proof.")
 }
 
-pub fn tubes(signals: &[TubeRow], several_scenarios: bool) -> Table {
+pub fn tubes(signals: &[&TubeRow], several_scenarios: bool) -> Table {
     let mut table = Table::new(["Signal", "Scenario", "Tolerance tube", "Updates that suffice to leave it", "Result"]);
     for signal in signals {
         let alone = signal.alone.iter().filter(|(_, excess)| **excess > 1.0).map(|(name, _)| name);
@@ -243,51 +265,9 @@ pub fn tubes(signals: &[TubeRow], several_scenarios: bool) -> Table {
             if several_scenarios { signal.scenario.as_str() } else { "" }.into(),
             tube_result(signal).into(),
             some_of(alone, 6).into(),
-            if signal.within_tolerance { Cell::badge("holds", Tone::Good) } else { Cell::badge("moved", Tone::Bad) },
+            badge(Severity::of_tube(signal)),
         ]);
     }
     table.without_empty_columns()
 }
 
-/// Each KPI over the earlier runs of the gate, and this one.
-pub fn history(kpis: &[KpiRow], changed_tonight: Option<&Mix>) -> Section {
-    const MOST_NIGHTS: usize = 120;
-    let several = differ(kpis.iter().map(|kpi| &kpi.scenario));
-    let mut section = Section::new("History");
-    for kpi in kpis.iter().filter(|kpi| !kpi.history.is_empty()) {
-        let nights = &kpi.history[kpi.history.len().saturating_sub(MOST_NIGHTS)..];
-        let points = nights.iter().map(|night| (night.reference, night.value, night.passed));
-        let points: Vec<_> = points.chain([(kpi.reference, kpi.updated, kpi.passes())]).collect();
-        let x: Vec<f64> = (0..points.len()).map(|night| night as f64).collect();
-        let column = |pick: fn(&(f64, f64, bool)) -> f64| points.iter().map(pick).collect::<Vec<f64>>();
-        let changed = nights.iter().map(|night| &night.changed).chain(changed_tonight);
-        let marks: Vec<f64> =
-            changed.zip(&points).map(|(modules, night)| if modules.is_empty() { f64::NAN } else { night.0 }).collect();
-        let mut series = vec![
-            Series::dashed("baseline", Ink::Grey, &x, &column(|night| night.0)),
-            Series::line("", Ink::Dark, &x, &column(|night| night.1)),
-            Series::dots("passed", Ink::Blue, &x, &column(|night| if night.2 { night.1 } else { f64::NAN })),
-            Series::dots("failed", Ink::Orange, &x, &column(|night| if night.2 { f64::NAN } else { night.1 })),
-        ];
-        let marks =
-            marks.iter().any(|mark| !mark.is_nan()).then(|| Series::dots("a module changed", Ink::Purple, &x, &marks));
-        series.splice(2..2, marks);
-        let stride = nights.len().div_ceil(4);
-        let dates = nights.iter().enumerate().rev().skip(stride - 1).step_by(stride);
-        let x_ticks = dates.map(|(index, night)| (index as f64, night.date.chars().take(10).collect()));
-        let x_ticks = x_ticks.chain([(nights.len() as f64, "now".into())]).collect();
-        let chart = Lines { x_ticks, ..Lines::new("", kpi.unit.clone().unwrap_or_default(), series).narrow() };
-        section.push(chart.figure(in_scenario(&kpi.name, &kpi.scenario, several)));
-    }
-    let nights = kpis.iter().flat_map(|kpi| kpi.history.iter().rev().take(MOST_NIGHTS));
-    let nights: BTreeSet<(&str, &Mix)> = nights.map(|night| (night.date.as_str(), &night.changed)).collect();
-    let mut table = Table::new(["Night", "Changed since the night before"]);
-    let tonight = changed_tonight.filter(|_| !nights.is_empty()).map(|modules| ("now", modules));
-    for (date, modules) in
-        tonight.into_iter().chain(nights.into_iter().rev()).filter(|(_, modules)| !modules.is_empty())
-    {
-        table.row([date.into(), some_of(modules, 20).into()]);
-    }
-    section.blocks.extend((!table.rows.is_empty()).then(|| table.into()));
-    section
-}

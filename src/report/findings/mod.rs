@@ -1,12 +1,17 @@
 //! Lays out what `diagnose`, `regress` and `detect` found.
 
 pub mod checks;
-pub mod curves;
+pub mod colours;
+mod curves;
+mod history;
 pub mod kpis;
 pub mod modules;
+pub mod overview;
+pub mod ranking;
 pub mod rows;
 mod run_list;
 mod runs;
+mod scenarios;
 pub mod summary;
 #[cfg(test)]
 mod tests;
@@ -15,23 +20,43 @@ mod view;
 
 pub use view::{Command, FailurePlace, View};
 
+use self::colours::Colours;
+use self::curves::Curves;
+use self::ranking::Ranking;
 use super::{Page, Report, ReportError, Section, detectors, sentences};
+use crate::compare::PlottedSignal;
 use crate::findings::Findings;
+
+/// The KPIs, tubes and curves: as one section for the scenario that the reader chooses, or as two for all.
+pub fn details(ranking: &Ranking, plotted: &[PlottedSignal], colours: &Colours) -> [Section; 2] {
+    match ranking.needs_matrix() {
+        true => [scenarios::section(ranking, plotted, colours), Section::default()],
+        false => [kpis::section(ranking, colours), Curves::choose(plotted, ranking).section(colours)],
+    }
+}
 
 impl Report {
     pub fn of(findings: &Findings, command: Command) -> Result<Self, ReportError> {
         let view = &View::new(findings, command);
         let (verdict, tone) = verdict::badge(view);
+        let ranking = &Ranking::new(&view.kpis, &view.tubes);
+        let [results, curves] = details(ranking, &view.plotted, &view.colours);
         let mut sections = vec![
-            kpis::section(view),
+            results,
             modules::culprits(view),
             modules::overview(view),
-            curves::section(&view.plotted, &view.kpis, &view.tubes),
-            kpis::history(&view.kpis, view.gate().map(|gate| &gate.changed_tonight)),
-            runs::section(view),
+            curves,
+            history::section(ranking, view.gate().map(|gate| &gate.changed_tonight)),
+            runs::section(view, ranking),
         ];
 
-        let mut summary = summary::blocks(view);
+        let all = view.all_warnings();
+        let (notes, warnings) = if view.gate().is_some() {
+            sentences::split_for_gate(&all)
+        } else {
+            (Vec::new(), sentences::warnings(&all))
+        };
+        let mut summary = summary::blocks(view, ranking, notes);
         let answers = detectors::overview(&view.detectors);
         match command {
             Command::Detect => _ = summary.splice(..0, answers),
@@ -39,13 +64,6 @@ impl Report {
         }
         sections.extend(detectors::sections(&view.detectors));
         sections.extend([modules::switching(view), modules::files(view)]);
-        let all = view.all_warnings();
-        let (notes, warnings) = if view.gate().is_some() {
-            sentences::split_for_gate(&all)
-        } else {
-            (Vec::new(), sentences::warnings(&all))
-        };
-        summary.splice(..0, notes);
         let page = Page {
             title: if view.gate().is_some() { "Regression gate" } else { "Diagnosis" }.into(),
             subject: view.workflow.clone().unwrap_or_default(),

@@ -102,7 +102,7 @@ pub fn culprits(view: &View) -> Section {
         let facts = facts.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?)));
         let facts: Vec<_> = facts.filter(|(_, value)| !value.is_empty()).collect();
         if !facts.is_empty() {
-            section.blocks.extend([Block::Heading(name.clone()), Block::Facts(facts)]);
+            section.blocks.extend([Block::ModuleHeading(view.colours.cell(name, name)), Block::Facts(facts)]);
         }
         match replayed.map(|replayed| divergences(&replayed.behaviour)) {
             Some(table) if table.rows.len() > 8 => {
@@ -132,7 +132,7 @@ pub fn overview(view: &View) -> Section {
             _ => "",
         };
         table.row([
-            name.as_str().into(),
+            view.colours.cell(name, name),
             Cell::badge(word, tone),
             view.evidence(name).unwrap_or(plain.into()).into(),
             first_changes(module, 3).join("\n").into(),
@@ -158,7 +158,7 @@ fn graph(view: &View) -> Graph {
     let wires = wires.collect();
     let nodes = names.into_iter().map(|name| {
         let (status, tone) = if view.modules.contains_key(name) { standing(view, name) } else { Default::default() };
-        Node { name: name.clone(), status, tone }
+        Node { name: name.clone(), status, tone, ink: view.colours.of(name) }
     });
     Graph { nodes: nodes.collect(), wires }
 }

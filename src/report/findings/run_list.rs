@@ -78,7 +78,8 @@ impl RunList<'_> {
                 let outcome = kpis.as_ref().err().map(|breakdown| format!(" does not run: {}", breakdown.cause));
                 roles.push((self.role(mix), self.name(mix) + &outcome.unwrap_or_default()));
             }
-            let readings = comparisons.iter().take(1).flat_map(|first| &first.kpis).zip(kpis.iter().flatten());
+            let own = comparisons.iter().filter(|comparison| comparison.scenario == *scenario);
+            let readings = own.flat_map(|comparison| &comparison.kpis).zip(kpis.iter().flatten());
             let kpis: Vec<Reading> = readings.map(|(kpi, &value)| Reading { name: kpi.name.clone(), value }).collect();
             let listed = |(role, shows)| ListedRun { kpis: kpis.clone(), ..self.run(scenario, mix, role, shows) };
             runs.extend(roles.into_iter().map(listed));

@@ -1,14 +1,21 @@
 //! The runs that a verdict rests on, with the command that repeats each.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::kpis;
+use super::ranking::{self, Ranking};
+use super::rows::KpiRow;
 use super::run_list::{ListedRun, Role};
 use super::view::View;
 use crate::report::{Block, Cell, Section, Table};
-use crate::words::{significant, some_of};
+use crate::words::{count, some_of};
 
-pub fn section(view: &View) -> Section {
+/// The scenarios whose runs are shown at once, and at all; and the KPIs beside a run.
+const MOST_OPEN: usize = 2;
+const MOST_SCENARIOS: usize = 100;
+const MOST_KPIS: usize = 6;
+
+pub fn section(view: &View, ranking: &Ranking) -> Section {
     let proven = view.is_explained();
     let mut section = Section::new(if proven { "Proof" } else { "Runs" });
     let (main, other): (Vec<&ListedRun>, Vec<&ListedRun>) =
@@ -20,49 +27,60 @@ pub fn section(view: &View) -> Section {
              the reference, both within every tolerance, plus the scatter where the report gives one.",
         );
     }
-    section.blocks.extend(listing(view, &main));
+    section.blocks.extend(listing(ranking, &main));
     if !other.is_empty() {
-        section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(view, &other)));
+        section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(ranking, &other)));
     }
     if !view.next_runs.is_empty() {
         section.push(Block::Heading("Runs that would settle more".into()));
-        section.blocks.extend(listing(view, &view.next_runs.iter().collect::<Vec<_>>()));
+        section.blocks.extend(listing(ranking, &view.next_runs.iter().collect::<Vec<_>>()));
     }
     section
 }
 
-/// Per scenario, a table of numbered runs and then their commands.
-fn listing(view: &View, runs: &[&ListedRun]) -> Vec<Block> {
+/// By scenario, the worst first.
+fn listing(ranking: &Ranking, runs: &[&ListedRun]) -> Vec<Block> {
     let mut scenarios: IndexMap<&str, Vec<&ListedRun>> = IndexMap::new();
     runs.iter().for_each(|run| scenarios.entry(&run.scenario).or_default().push(run));
-    let mut blocks = Vec::new();
-    for (scenario, runs) in &scenarios {
-        if scenarios.len() > 1 {
+    scenarios.sort_by_cached_key(|scenario, _| ranking.place(scenario));
+    let (mut blocks, mut folded) = (Vec::new(), Vec::new());
+    for (index, (scenario, runs)) in scenarios.iter().take(MOST_SCENARIOS).enumerate() {
+        let blocks = if index < MOST_OPEN { &mut blocks } else { &mut folded };
+        if scenarios.len() > 1 || ranking.has_several_scenarios() {
             blocks.push(Block::Heading(format!("Scenario {scenario}")));
         }
-        let names: IndexSet<&str> = runs.iter().flat_map(|run| &run.kpis).map(|reading| &*reading.name).collect();
-        let mut table = Table::new(["Run", "Updated", "What it shows"].into_iter().chain(names.iter().copied()));
-        let mut commands = Table::new(["Run", "Command that repeats it"]);
-        for (index, run) in runs.iter().enumerate() {
-            let number = Cell::from((index + 1).to_string());
-            let mix = match run.role {
-                _ if run.updated.is_empty() => "nothing".into(),
-                Role::Updated => "everything".into(),
-                _ => some_of(&run.updated, 6),
-            };
-            let values = names.iter().map(|name| Cell::number(reading(view, run, name).unwrap_or_default()));
-            table.row([number.clone(), mix.into(), run.shows.as_str().into()].into_iter().chain(values));
-            if let Some(command) = &run.command {
-                commands.row([number, Cell::code(command)]);
-            }
-        }
-        blocks.extend([table, commands].into_iter().filter(|table| !table.rows.is_empty()).map(Block::from));
+        let kpis = ranking::kpis(ranking.of_scenario(scenario));
+        blocks.extend(tables(runs, &kpis[..kpis.len().min(MOST_KPIS)]));
+    }
+    if scenarios.len() > MOST_SCENARIOS {
+        folded.push("report.json has the runs of the other scenarios.".into());
+    }
+    if !folded.is_empty() {
+        blocks.push(Block::Folded(count(scenarios.len() - MOST_OPEN, "more scenario"), folded));
     }
     blocks
 }
 
-fn reading(view: &View, run: &ListedRun, name: &str) -> Option<String> {
-    let value = run.kpis.iter().find(|reading| reading.name == name)?.value;
-    let kpi = view.kpis.iter().find(|kpi| kpi.name == name && kpi.scenario == run.scenario);
-    Some(kpi.map_or_else(|| significant(value, 6), |kpi| kpis::value(kpi, value)))
+/// A table of numbered runs, and then their commands.
+fn tables(runs: &[&ListedRun], kpis: &[&KpiRow]) -> impl Iterator<Item = Block> + use<> {
+    let names = kpis.iter().map(|kpi| kpi.name.as_str());
+    let mut table = Table::new(["Run", "Updated", "What it shows"].into_iter().chain(names));
+    let mut commands = Table::new(["Run", "Command that repeats it"]);
+    for (index, run) in runs.iter().enumerate() {
+        let number = Cell::from((index + 1).to_string());
+        let mix = match run.role {
+            _ if run.updated.is_empty() => "nothing".into(),
+            Role::Updated => "everything".into(),
+            _ => some_of(&run.updated, 6),
+        };
+        let values = kpis.iter().map(|kpi| {
+            let reading = run.kpis.iter().find(|reading| reading.name == kpi.name);
+            Cell::number(reading.map(|reading| kpis::value(kpi, reading.value)).unwrap_or_default())
+        });
+        table.row([number.clone(), mix.into(), run.shows.as_str().into()].into_iter().chain(values));
+        if let Some(command) = &run.command {
+            commands.row([number, Cell::code(command)]);
+        }
+    }
+    [table.without_empty_columns(), commands].into_iter().filter(|table| !table.rows.is_empty()).map(Block::from)
 }

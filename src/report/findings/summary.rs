@@ -1,40 +1,30 @@
 //! The few lines under the headline: what moved, who moved it, and what to do next.
 
-use super::rows::KpiRow;
+use std::collections::BTreeSet;
+
+use super::ranking::{self, Ranking};
 use super::view::{Command, View};
-use super::{kpis, modules};
+use super::{kpis, modules, overview};
 use crate::findings::{Answer, Cost, Evidence, ModuleFindings, Reason, Status};
-use crate::report::wording::in_scenario;
 use crate::report::{Block, scatter, sentences};
-use crate::words::{count, duration, significant, some_of};
+use crate::words::{count, duration, some_of};
 use crate::workflow::{PLATFORM, Side};
 
 /// The most rows or items of one kind. The rest is further down the page.
 const MOST: usize = 10;
 
-pub fn blocks(view: &View) -> Vec<Block> {
+/// `notes` qualify a gate's answer.
+pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
     let several = view.has_several_scenarios();
     let mut blocks = failure(view);
-    let shown = shown_kpis(view);
-    if !shown.is_empty() {
-        blocks.push(kpis::table(&shown, several).into());
-    }
-    if shown.len() < view.kpis.len() {
-        let rest = view.kpis.len() - shown.len();
-        blocks.push(format!("The full report lists {}.", count(rest, "more KPI value")).into());
-    }
+    blocks.extend(overview::opening(ranking, view.failure().is_none()));
+    blocks.extend(notes);
+    blocks.extend(overview::results(ranking, &view.colours));
 
-    let mut remarks: Vec<String> = shown.iter().flat_map(|kpi| kpis::remarks(kpi, several)).collect();
-    remarks.extend(kpis::cancellation(&view.kpis, several));
+    let mut remarks = overview::remarks(ranking);
+    remarks.extend(kpis::cancellation(&ranking::kpis(&ranking.all), several));
     remarks
         .extend(view.answer.culprits().keys().filter_map(|culprit| kpis::only_with_others(view, culprit)).take(MOST));
-    let outside = view.tubes.iter().filter(|signal| !signal.within_tolerance);
-    remarks.extend(outside.clone().take(MOST).map(|signal| {
-        format!("{} {}.", in_scenario(&signal.name, &signal.scenario, several), kpis::tube_result(signal))
-    }));
-    if outside.clone().count() > MOST {
-        remarks.push(format!("The full report lists {} outside their tubes.", outside.count()));
-    }
     remarks.extend(scatter::advice(&view.kpis, &view.tubes, several).into_iter().take(MOST));
     if !remarks.is_empty() {
         blocks.push(Block::List(remarks));
@@ -62,22 +52,20 @@ pub fn blocks(view: &View) -> Vec<Block> {
 
 /// A gate that passes must show that it looked at something.
 fn compared(view: &View) -> Option<String> {
-    let first = view.gate().and(view.comparisons.first())?;
-    let [kpis, signals] = [count(first.kpis.len(), "KPI"), count(first.tubes.len(), "signal")];
+    view.gate().and(view.comparisons.first())?;
+    let kpis = count(view.kpis.iter().map(|kpi| &kpi.name).collect::<BTreeSet<_>>().len(), "KPI");
+    let signals = count(view.tubes.iter().map(|tube| &tube.name).collect::<BTreeSet<_>>().len(), "signal");
     Some(format!("Compared {kpis} and {signals} in {}.", count(view.comparisons.len(), "scenario")))
 }
 
 pub fn cost(cost: Cost) -> String {
-    let runs = significant(cost.runs, 3);
-    match runs.as_str() {
-        "0" => "Cost: nothing was simulated anew.".into(),
-        "1" => format!("Cost: 1 run of the workflow, in {}.", duration(cost.seconds)),
-        _ => format!(
-            "Cost: {runs} runs of the workflow, in {} and {}.",
-            count(cost.rounds, "round"),
-            duration(cost.seconds)
-        ),
-    }
+    let whole = cost.runs.round();
+    let runs = match cost.runs {
+        0.0 => return "Cost: nothing was simulated anew.".into(),
+        ..1.0 => "less than 1 run".into(),
+        runs => format!("{}{}", if runs == whole { "" } else { "about " }, count(whole as usize, "run")),
+    };
+    format!("Cost: {runs} of the workflow, in {}.", duration(cost.seconds))
 }
 
 fn failure(view: &View) -> Vec<Block> {
@@ -87,18 +75,6 @@ fn failure(view: &View) -> Vec<Block> {
         blocks.extend(["Its last log lines:".into(), Block::Code(failure.log.join("\n"))]);
     }
     blocks
-}
-
-/// All KPIs, or when they are many, those that need attention.
-fn shown_kpis<'a>(view: &'a View) -> Vec<&'a KpiRow> {
-    let few = view.kpis.len() <= MOST;
-    let mut shown: Vec<&KpiRow> =
-        view.kpis.iter().filter(|kpi| few || !kpi.within_tolerance || !kpi.passes()).collect();
-    if shown.len() > MOST {
-        shown.sort_by_key(|kpi| kpi.passes());
-        shown.truncate(MOST);
-    }
-    shown
 }
 
 /// For each culprit, a line on what `say` has to say of it.

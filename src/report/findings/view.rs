@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
+use super::colours::Colours;
 use super::rows::{self, KpiRow, TubeRow};
 use super::run_list::{ListedRun, RunList};
 use crate::campaign;
@@ -28,6 +29,7 @@ pub struct View<'a> {
     pub command: Command<'a>,
     pub kpis: Vec<KpiRow>,
     pub tubes: Vec<TubeRow>,
+    pub colours: Colours,
     pub listed_runs: Vec<ListedRun>,
     pub next_runs: Vec<ListedRun>,
 }
@@ -63,7 +65,8 @@ impl<'a> View<'a> {
         let (kpis, tubes) =
             rows::of(&findings.comparisons, &findings.answer, &findings.effects, &findings.scatter, history);
         let runs = RunList { findings, has_commands: matches!(command, Command::Diagnose) };
-        Self { findings, command, kpis, tubes, listed_runs: runs.finished(), next_runs: runs.next() }
+        let colours = Colours::new(findings.modules.keys(), &findings.answer.named());
+        Self { findings, command, kpis, tubes, colours, listed_runs: runs.finished(), next_runs: runs.next() }
     }
 
     pub fn gate(&self) -> Option<&Regression> {
@@ -108,7 +111,7 @@ impl<'a> View<'a> {
 
     /// Why the answer is inconclusive or failed.
     pub fn reason(&self) -> Option<String> {
-        let sides = if self.gate().is_some() { ["the approved workflow", "today's workflow"] } else { ["W0", "W1"] };
+        let sides = if self.gate().is_some() { ["the approved workflow", "today's workflow"] } else { ["the reference workflow", "the updated workflow"] };
         Some(match &self.answer {
             Answer::Inconclusive { reason, .. } => sentences::reason(reason),
             Answer::Failed(Failure::Pair(PairFailure::Stopped(side, failure)), _) => {

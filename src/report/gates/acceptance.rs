@@ -2,14 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::details::detail;
+use super::details::{brief, detail, fault};
 use crate::findings::Answer;
 use crate::gate::accept::{Acceptance, Check};
 use crate::gate::regress::History;
+use crate::report::findings::colours::Colours;
+use crate::report::findings::ranking::Ranking;
 use crate::report::findings::rows::{self, KpiRow, TubeRow};
-use crate::report::findings::{checks, curves, kpis, modules, summary};
+use crate::report::findings::{checks, details, modules, overview, summary};
 use crate::report::json::{FORMAT, object, objects, word};
-use crate::report::wording::{capitalised, differ};
+use crate::report::wording::capitalised;
 use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, scatter, sentences};
 use crate::words::{count, list};
 
@@ -20,6 +22,16 @@ impl Report {
         let is_accepted = acceptance.is_accepted();
         let has_warnings = acceptance.checks.iter().any(Check::objects);
         let (notes, warnings) = sentences::split_for_gate(&acceptance.warnings);
+        let (ranking, colours) = (&Ranking::new(&kpis, &tubes), &Colours::new([&acceptance.module], &[]));
+        let is_complete = acceptance.pairs.iter().all(|pair| pair.result.is_ok());
+        let mut advice = if ranking.needs_matrix() { overview::remarks(ranking) } else { Vec::new() };
+        advice.extend(scatter::advice(&kpis, &tubes, acceptance.pairs.len() > 1).into_iter().take(Ranking::FEW));
+        let matrix = if ranking.needs_matrix() { overview::results(ranking, colours) } else { Vec::new() };
+        let [results, curves] = details(ranking, &acceptance.plotted, colours);
+        let mut sections = vec![all_checks(acceptance), results, replays(acceptance, ranking), curves, files(acceptance)];
+        if ranking.needs_matrix() {
+            sections.swap(0, 1);
+        }
         let page = Page {
             title: "Supplier acceptance".into(),
             subject: acceptance
@@ -34,15 +46,9 @@ impl Report {
                 (false, _) => Tone::Bad,
             },
             headline: headline(acceptance),
-            summary: [notes, summary(acceptance, scatter::advice(&kpis, &tubes, acceptance.pairs.len() > 1))].concat(),
+            summary: [overview::opening(ranking, is_complete), notes, matrix, summary(acceptance, advice)].concat(),
             warnings,
-            sections: vec![
-                all_checks(acceptance),
-                closed_loop(&kpis, &tubes),
-                replays(acceptance),
-                curves::section(&acceptance.plotted, &kpis, &tubes),
-                files(acceptance),
-            ],
+            sections,
         };
         let cases = acceptance.checks.iter().map(|check| test_case(check, detail(check, acceptance)));
         let cases = cases.chain(kpis.iter().map(checks::of_kpi)).collect();
@@ -90,17 +96,20 @@ fn headline(acceptance: &Acceptance) -> String {
     let names = |pick: fn(&Check) -> bool| -> Vec<String> {
         acceptance.checks.iter().filter(|check| pick(check)).map(|check| word(check.name)).collect()
     };
-    let (failed, unmade, warned) =
-        (names(|check| check.rejects() && check.was_made()), names(Check::rejects), names(Check::objects));
-    let checks = |names: Vec<String>| format!("the check{} {}", if names.len() == 1 { "" } else { "s" }, list(names));
+    let faults = |pick: fn(&Check) -> bool| -> Vec<&str> {
+        acceptance.checks.iter().filter(|check| pick(check) && check.was_made()).map(fault).collect()
+    };
+    let (failed, warned) = (faults(Check::rejects), faults(Check::objects));
     let outcome = if let Some(doubt) = &acceptance.doubt {
         format!("neither accepted nor rejected: {}", sentences::reason(doubt))
     } else if !failed.is_empty() {
-        format!("rejected: it fails {}", checks(failed))
-    } else if !unmade.is_empty() {
-        format!("rejected: {} could not be made", checks(unmade))
+        format!("rejected: it {}", list(failed))
+    } else if !names(Check::rejects).is_empty() {
+        format!("rejected: {} could not be made", count(names(Check::rejects).len(), "required check"))
     } else if !warned.is_empty() {
-        format!("accepted, with a warning from {}", checks(warned))
+        format!("accepted, although it {}", list(warned))
+    } else if !names(Check::objects).is_empty() {
+        format!("accepted, although {} could not be made", count(names(Check::objects).len(), "check"))
     } else {
         format!("accepted: it passes all {}", count(names(Check::passed).len(), "check"))
     };
@@ -122,9 +131,9 @@ fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
     let (mut faults, unmade): (Vec<&Check>, Vec<&Check>) =
         acceptance.checks.iter().filter(|check| check.objects()).partition(|check| check.was_made());
     faults.sort_by_key(|check| !check.rejects());
-    let fault =
-        |check: &&Check| format!("{} ({}): {}.", word(check.name), result(check).text, detail(check, acceptance));
-    let mut lines: Vec<String> = faults.iter().map(fault).collect();
+    let line =
+        |check: &&Check| format!("{} ({}): {}.", word(check.name), result(check).text, brief(check, acceptance));
+    let mut lines: Vec<String> = faults.iter().map(line).collect();
     for alike in unmade.chunk_by(|one, other| detail(one, acceptance) == detail(other, acceptance)) {
         lines.push(format!("{}: {}.", list(alike.iter().map(|check| word(check.name))), detail(alike[0], acceptance)));
     }
@@ -157,27 +166,23 @@ fn all_checks(acceptance: &Acceptance) -> Section {
     Section { title: "Checks".into(), blocks: vec![table.into()] }
 }
 
-fn closed_loop(kpis: &[KpiRow], signals: &[TubeRow]) -> Section {
-    let several = differ(kpis.iter().map(|kpi| &kpi.scenario).chain(signals.iter().map(|signal| &signal.scenario)));
-    let mut section = Section::new("In the whole workflow");
-    if !kpis.is_empty() {
-        section.push(kpis::table(&kpis.iter().collect::<Vec<_>>(), several));
+fn replays(acceptance: &Acceptance, ranking: &Ranking) -> Section {
+    const MOST_OPEN: usize = 2;
+    const MOST_SCENARIOS: usize = 30;
+    let mut replays: Vec<_> = acceptance.replays.iter().collect();
+    replays.sort_by_key(|replayed| ranking.place(&replayed.scenario));
+    let (mut section, mut folded) = (Section::new("On the same inputs"), Vec::new());
+    for (index, replayed) in replays.iter().take(MOST_SCENARIOS).enumerate() {
+        let blocks = if index < MOST_OPEN { &mut section.blocks } else { &mut folded };
+        blocks.push(Block::Heading(format!("Scenario {}", replayed.scenario)));
+        blocks.extend(modules::onset(&replayed.behaviour).map(|onset| format!("{onset}.").into()));
+        blocks.push(modules::divergences(&replayed.behaviour).into());
     }
-    let remarks: Vec<String> = kpis.iter().flat_map(|kpi| kpis::remarks(kpi, several)).collect();
-    section.blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
-    section.blocks.extend(kpis.iter().filter_map(|kpi| kpis::scatter_figure(kpi, several)).map(Block::from));
-    if !signals.is_empty() {
-        section.push(kpis::tubes(signals, several));
+    if replays.len() > MOST_SCENARIOS {
+        folded.push("report.json has the other scenarios.".into());
     }
-    section
-}
-
-fn replays(acceptance: &Acceptance) -> Section {
-    let mut section = Section::new("On the same inputs");
-    for replayed in &acceptance.replays {
-        section.push(Block::Heading(format!("Scenario {}", replayed.scenario)));
-        section.blocks.extend(modules::onset(&replayed.behaviour).map(|onset| format!("{onset}.").into()));
-        section.push(modules::divergences(&replayed.behaviour));
+    if !folded.is_empty() {
+        section.push(Block::Folded(count(replays.len() - MOST_OPEN, "more scenario"), folded));
     }
     section
 }

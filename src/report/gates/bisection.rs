@@ -6,6 +6,8 @@ use crate::escape::blanked;
 use crate::findings::Answer;
 use crate::gate::bisect::{Bisection, Tried};
 use crate::gate::regress::History;
+use crate::report::findings::colours::Colours;
+use crate::report::findings::ranking::{self, Ranking};
 use crate::report::findings::{kpis, rows, summary};
 use crate::report::json::{FORMAT, object, objects};
 use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Table, Tone, sentences};
@@ -45,14 +47,16 @@ impl Report {
             ),
         };
         let mut summary: Vec<Block> = vec![table(bisection).into()];
-        let moved: Vec<_> = kpis.iter().filter(|kpi| !kpi.passes()).take(MOST).collect();
+        let ranking = Ranking::new(&kpis, &tubes);
+        let several = ranking.has_several_scenarios();
+        let moved: Vec<_> = ranking::kpis(&ranking.all).into_iter().filter(|kpi| !kpi.passes()).take(MOST).collect();
         summary.extend(
             (!moved.is_empty())
-                .then(|| kpis::table(&moved, kpis.iter().any(|kpi| kpi.scenario != kpis[0].scenario)).into()),
+                .then(|| kpis::table(&moved, several, &Colours::default()).into()),
         );
-        let outside = tubes.iter().filter(|tube| !tube.within_tolerance).take(MOST);
+        let outside = ranking::tubes(&ranking.all).into_iter().filter(|tube| !tube.within_tolerance).take(MOST);
         let mut remarks: Vec<String> =
-            outside.map(|tube| format!("{} {}.", tube.name, kpis::tube_result(tube))).collect();
+            outside.map(|tube| kpis::tube_remark(tube, several)).collect();
         remarks.extend(last_passing.filter(|_| bisection.is_gradual).map(|at| {
             format!(
                 "The drift was gradual: {} had moved the results already, so earlier deliveries share the cause.",

@@ -1,18 +1,58 @@
 //! What each check of `adioss accept` found, as a sentence without a full stop.
 
+use itertools::Itertools;
+
 use crate::campaign::Failure;
 use crate::compare::difference::Divergence;
 use crate::compare::{KpiResult, NoValue, Replayed, TubeResult};
 use crate::gate::accept::{Acceptance, Check, CheckName, Departure, ExperimentFault, Finding, Obstacle, StepEffect};
+use crate::report::findings::ranking::Severity;
+use crate::report::wording::percent;
 use crate::words::{amount, count, significant, some_of};
 
 /// The most faults in one detail, and the most lines of a failing module's log.
 const MOST_FAULTS: usize = 12;
 const LOG_LINES: usize = 3;
 
+/// What a delivery does that fails `check`, to follow "it".
+pub fn fault(check: &Check) -> &'static str {
+    match (check.name, &check.finding) {
+        (CheckName::Archive, _) => "cannot be run here",
+        (CheckName::Standard, _) => "departs from the FMI standard",
+        (CheckName::Interface, _) => "does not fit the workflow's ports and parameters",
+        (CheckName::Capabilities, _) => "has lost a capability or a platform",
+        (CheckName::Simulation, _) => "does not run to the end",
+        (CheckName::Cleanup, _) => "does not shut down cleanly",
+        (CheckName::Repeatability, _) => "gives other results when run again",
+        (CheckName::Instances, _) => "goes wrong when used twice in one run",
+        (CheckName::StateSaving, _) => "does not restore its state correctly",
+        (CheckName::StepSize, _) => "depends too much on the step size",
+        (CheckName::Experiments, _) => "does not give the results that it ships",
+        (CheckName::Cpu, _) => "is too slow",
+        (CheckName::Replay, _) => "gives other outputs on the same inputs",
+        (CheckName::Kpis, Finding::Kpis(failed, _)) if failed.is_empty() => "leaves a result without a value",
+        (CheckName::Kpis, Finding::Kpis(failed, _)) if failed.iter().all(|kpi| kpi.broken_requirement().is_some()) => {
+            "does not keep the KPIs within their limits"
+        }
+        (CheckName::Kpis, _) => "changes KPIs by more than is allowed",
+        (CheckName::Signals, Finding::Tubes(failed, _)) if failed.is_empty() => "leaves signals unchecked",
+        (CheckName::Signals, _) => "changes signals by more than is allowed",
+    }
+}
+
 pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
+    with_faults(check, acceptance, MOST_FAULTS)
+}
+
+/// For the summary. Of faults that come once for each scenario, it has only the first few.
+pub fn brief(check: &Check, acceptance: &Acceptance) -> String {
+    let by_scenario = !matches!(check.finding, Finding::Described(_) | Finding::Experiments(_));
+    with_faults(check, acceptance, if by_scenario && acceptance.pairs.len() > 3 { 2 } else { MOST_FAULTS })
+}
+
+fn with_faults(check: &Check, acceptance: &Acceptance, most: usize) -> String {
     let scenarios = count(acceptance.pairs.len(), "scenario");
-    let compared = acceptance.pairs.iter().find_map(|pair| pair.result.clone().ok()).unwrap_or_default();
+    let compared = || acceptance.pairs.iter().flat_map(|pair| &pair.result);
     match &check.finding {
         Finding::NotMade(why) => format!("not checked, because {}", obstacle(*why)),
         Finding::Archive(Ok((version, interface))) => format!("an FMI {version} FMU that runs here as {interface}"),
@@ -23,9 +63,9 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
                 CheckName::Capabilities => "it has every capability and platform of the reference",
                 _ => "its ports, types, units and parameters fit",
             };
-            faults_or(faults.iter().cloned(), passed.into())
+            faults_or(most, faults.iter().cloned(), passed.into())
         }
-        Finding::Simulation(failures) => faults_or(
+        Finding::Simulation(failures) => faults_or(most, 
             failures.iter().map(|failure| stopped(failure, acceptance.workflow.is_some())),
             match acceptance.workflow {
                 Some(_) => format!("it runs to the end of {scenarios}, in the workflow and alone"),
@@ -37,14 +77,14 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
                 |(name, how): &_| format!("in a second run on the same inputs, {} (scenario {name})", departure(how));
             let hint = "look for a seed from the clock, uninitialised memory, threads, files or a network";
             let faults = departures.iter().map(fault).chain(departures.first().map(|_| hint.into()));
-            faults_or(faults, format!("two runs gave the same bits in {scenarios}"))
+            faults_or(most, faults, format!("two runs gave the same bits in {scenarios}"))
         }
         Finding::Instances { in_own_processes, scenario, departure: found } => {
             let place =
                 if *in_own_processes { "in a process each, as it or the workflow asks" } else { "in one process" };
             let hint = "keep all state in the instance, or declare canBeInstantiatedOnlyOncePerProcess";
             let fault = |how| format!("with two instances {place}, {} (scenario {scenario}); {hint}", departure(how));
-            faults_or(found.iter().map(fault), format!("two instances {place} give the results of one"))
+            faults_or(most, found.iter().map(fault), format!("two instances {place} give the results of one"))
         }
         Finding::Cleanup(None) => "it can be terminated, freed and unloaded".into(),
         Finding::Cleanup(Some(fault)) => format!(
@@ -53,7 +93,7 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
             fault.cause
         ),
         Finding::NoStateSaving => "it does not declare that it can save its state".into(),
-        Finding::Experiments(all) => faults_or(
+        Finding::Experiments(all) => faults_or(most, 
             all.iter().flat_map(|(name, faults)| {
                 faults.iter().map(move |fault| format!("in {name}, {}", experiment_fault(fault)))
             }),
@@ -63,14 +103,14 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
             let way = "when each step is taken, undone by restoring the state, and taken again";
             let hint = "save the whole state, the solver's too, or do not declare that it can";
             let fault = |how| format!("{way}, {}; {hint}", departure(how));
-            faults_or(found.iter().map(fault), format!("its results stay the same {way}"))
+            faults_or(most, found.iter().map(fault), format!("its results stay the same {way}"))
         }
         Finding::StepSize { steps: [step, half], tolerance, effect } => {
             let way = format!("with a step of {half} s in place of {step} s");
             match effect {
                 StepEffect::Stopped(failure) => format!("{way}, {}", failure.as_clause()),
                 StepEffect::WithinTolerance => format!("{way}, no output moves by more than {tolerance}"),
-                StepEffect::Large { scenario, outputs } => faults_or(
+                StepEffect::Large { scenario, outputs } => faults_or(most, 
                     outputs.iter().map(|output| {
                         format!("{way}, {}", step_effect(output, scenario, acceptance.reference.is_some()))
                     }),
@@ -87,23 +127,27 @@ pub fn detail(check: &Check, acceptance: &Acceptance) -> String {
                 false => times,
             }
         }
-        Finding::Replay(differing) => faults_or(
+        Finding::Replay(differing) => faults_or(most, 
             differing.iter().filter_map(replay_fault),
             format!("it gives the reference's outputs on the recorded inputs of {scenarios}"),
         ),
-        Finding::Kpis(failed, valueless) => faults_or(
-            failed.iter().map(kpi_fault).chain(valueless.iter().map(NoValue::to_string)),
-            format!("{} held in {scenarios}", count(compared.kpis.len(), "KPI")),
+        Finding::Kpis(failed, valueless) => faults_or(most, 
+            worst_first(failed, Severity::of_kpi).map(kpi_fault).chain(valueless.iter().map(NoValue::to_string)),
+            format!("{} held in {scenarios}", count(compared().flat_map(|it| &it.kpis).unique_by(|kpi| &kpi.name).count(), "KPI")),
         ),
-        Finding::Tubes(failed, valueless) => faults_or(
-            failed.iter().map(tube_fault).chain(valueless.iter().map(NoValue::to_string)),
-            format!("{} held in {scenarios}", count(compared.tubes.len(), "signal")),
+        Finding::Tubes(failed, valueless) => faults_or(most, 
+            worst_first(failed, Severity::of_tube).map(tube_fault).chain(valueless.iter().map(NoValue::to_string)),
+            format!("{} held in {scenarios}", count(compared().flat_map(|it| &it.tubes).unique_by(|tube| &tube.name).count(), "signal")),
         ),
     }
 }
 
-fn faults_or(mut faults: impl Iterator<Item = String>, passed: String) -> String {
-    let mut listed: Vec<String> = faults.by_ref().take(MOST_FAULTS).collect();
+fn worst_first<T>(results: &[T], severity: fn(&T) -> Severity) -> impl Iterator<Item = &T> {
+    results.iter().sorted_by(|a, b| severity(a).worst_first(severity(b)))
+}
+
+fn faults_or(most: usize, mut faults: impl Iterator<Item = String>, passed: String) -> String {
+    let mut listed: Vec<String> = faults.by_ref().take(most).collect();
     listed.extend(Some(faults.count()).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more")));
     if listed.is_empty() { passed } else { listed.join("; ") }
 }
@@ -170,7 +214,8 @@ fn replay_fault(Replayed { scenario, behaviour }: &Replayed) -> Option<String> {
 fn kpi_fault(kpi @ KpiResult { name, scenario, unit, .. }: &KpiResult) -> String {
     let Some((key, bound)) = kpi.broken_requirement() else {
         let [gap, limit] = [kpi.gap(), kpi.limit].map(|value| amount(value, 4, unit.as_deref()));
-        return format!("{name} moves by {gap} in {scenario}, where {limit} is allowed");
+        let relative = percent(kpi.gap(), kpi.reference).map(|part| format!(" ({part})")).unwrap_or_default();
+        return format!("{name} moves by {gap}{relative} in {scenario}, where {limit} is allowed");
     };
     let was_beyond = if key == "min" { kpi.reference < bound } else { kpi.reference > bound };
     let before = if was_beyond { ", as it is with the reference too" } else { "" };

@@ -84,8 +84,10 @@ function restorePanel(panel) {
 
 function readings(panels, time) {
   const nearest = (best, point) => (Math.abs(point.x - time) < Math.abs(best.x - time) ? point : best);
+  // A run that has ended has no value.
+  const lasts = (points, [from, to]) => points.length && time <= points.at(-1).x + (to - from) / 1000;
   return panels.flatMap((panel) => panel.paths
-    .filter(({ node, points }) => node.dataset.name && points.length)
+    .filter(({ node, points }) => node.dataset.name && lasts(points, panel.x))
     .map(({ node, points }) => `${node.dataset.name}: ${shown(points.reduce(nearest).y, (panel.y[1] - panel.y[0]) / 2000)}`));
 }
 
