@@ -8,7 +8,7 @@ use super::wording::{labelled, resolving};
 use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone};
 use crate::compare::tables::{Found, SignalResult, TableComparison};
 use crate::compare::tube::Curve;
-use crate::table::Column;
+use crate::table::Signal;
 use crate::words::{count, significant, some_of, with_unit};
 
 /// How many signals the terminal shows.
@@ -25,10 +25,7 @@ pub fn report(comparison: &TableComparison) -> Result<Report, ReportError> {
         summary.push(Block::Text(format!("These are the {shown} with the largest deviations. The report lists all.")));
     }
     let mut curves = Section::new("Curves");
-    let [reference, actual] = &comparison.curves;
-    for (wanted, column) in reference.columns.iter().zip(&actual.columns).skip(1) {
-        curves.push(figure(comparison, wanted, column));
-    }
+    comparison.curves.iter().for_each(|signals| curves.push(figure(comparison, signals)));
     let mut others = Section::new("Other signals");
     if shown < worst_first.len() {
         others.push(table(&worst_first[shown..]));
@@ -75,8 +72,12 @@ fn signal_json(signal @ SignalResult { name, unit, found }: &SignalResult) -> Va
 fn warnings(comparison: &TableComparison) -> Vec<String> {
     let names = some_of(comparison.uncompared.iter().map(|name| format!("`{name}`")), 5);
     let uncompared = (!names.is_empty()).then(|| format!("not compared, for want of a reference: {names}"));
-    let span = |(start, stop)| format!("only {start} s to {stop} s were compared: the reference has no more");
-    uncompared.into_iter().chain(comparison.shorter_reference.map(span)).collect()
+    let span = |([start, stop], names): &([f64; 2], Vec<String>)| {
+        let quoted = some_of(names.iter().map(|name| format!("`{name}`")), 5);
+        let of = if names.len() == comparison.signals.len() { String::new() } else { format!(" of {quoted}") };
+        format!("only {start} s to {stop} s{of} were compared: the reference has no more")
+    };
+    uncompared.into_iter().chain(comparison.shorter_reference.iter().map(span)).collect()
 }
 
 fn headline(comparison: &TableComparison) -> String {
@@ -137,14 +138,14 @@ fn detail(signal: &SignalResult) -> String {
     )
 }
 
-fn figure(comparison: &TableComparison, wanted: &Column, column: &Column) -> Figure {
-    let [time, actual_time] = comparison.curves.each_ref().map(|table| table.time());
+fn figure(comparison: &TableComparison, [reference, actual]: &[Signal; 2]) -> Figure {
+    let (time, wanted) = (&*reference.time, &reference.column);
     let values = wanted.numbers();
     let (low, high) = comparison.tube.bounds(Curve { time, values: &values });
     let series = vec![
         Series::band("tube", Ink::Blue, time, &low, &high),
         Series::line("reference", Ink::Blue, time, &values),
-        Series::line("actual", Ink::Orange, actual_time, &column.numbers()),
+        Series::line("actual", Ink::Orange, &actual.time, &actual.column.numbers()),
     ];
     Lines::new("time [s]", labelled(wanted.name(), wanted.header.unit.as_deref()), series).figure(wanted.name())
 }

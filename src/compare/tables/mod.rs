@@ -6,11 +6,11 @@ mod text;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 pub use self::signal::{Found, SignalResult};
 use crate::compare::tube::{self, Tube};
-use crate::table::{Column, Kind, Need, TIME, Table, TableError, TableFile, folded};
+use crate::table::{Kind, Need, Signal, TIME, TableError, TableFile, folded};
 use crate::words;
 
 /// How many signals keep their curves for the report.
@@ -24,6 +24,24 @@ pub enum CompareError {
     NoSignals(PathBuf),
     #[error("nothing to compare: `{pattern}` matches no signal of {}; {hint}", path.display())]
     NoMatch { path: PathBuf, pattern: String, hint: String },
+    #[error("{0}; correct --map")]
+    Mapping(TableError),
+    #[error("--map gives `{0}` two columns; keep one")]
+    MappedTwice(String),
+}
+
+/// A table, and what the user has said of it.
+pub struct Source {
+    pub path: PathBuf,
+    pub time: Option<String>,
+    /// By column.
+    pub units: IndexMap<String, String>,
+}
+
+impl Source {
+    fn open(&self) -> Result<TableFile, TableError> {
+        TableFile::open_with(&self.path, self.time.as_deref(), &self.units)
+    }
 }
 
 /// The result of `adioss compare`.
@@ -36,10 +54,10 @@ pub struct TableComparison {
     pub signals: Vec<SignalResult>,
     /// The actual table's columns that the reference lacks.
     pub uncompared: Vec<String>,
-    /// The reference's first and last time, if the actual table goes beyond them.
-    pub shorter_reference: Option<(f64, f64)>,
-    /// The reference's and the actual curves of the worst signals, in the reference's names and units.
-    pub curves: [Table; 2],
+    /// Each first and last time of the reference that the actual table goes beyond, with the signals that have it.
+    pub shorter_reference: Vec<([f64; 2], Vec<String>)>,
+    /// The reference's and the actual curves of the worst signals, in the reference's units.
+    pub curves: Vec<[Signal; 2]>,
 }
 
 impl TableComparison {
@@ -49,57 +67,73 @@ impl TableComparison {
     }
 }
 
-/// Compares the signals that `patterns` name, or else all of the reference's.
+/// Compares the signals that `patterns` name, or else all of the reference's. `mapping` pairs columns of the reference
+/// with the actual table's of other names.
 pub fn compare(
-    reference: &Path,
-    actual: &Path,
+    [reference, actual]: &[Source; 2],
     tube: Tube,
     patterns: &[String],
+    mapping: &[(String, String)],
 ) -> Result<TableComparison, CompareError> {
-    let source = TableFile::open(reference)?;
-    let names = chosen(&source, reference, patterns)?;
-    let expected = source.read(&names.iter().map(|&name| (name, Need::AsWritten)).collect::<Vec<_>>())?;
+    let source = reference.open()?;
+    let names = chosen(&source, &reference.path, patterns)?;
+    let expected = source.read_signals(&names.iter().map(|&name| (name, Need::AsWritten)).collect::<Vec<_>>())?;
     let known: HashSet<String> = source.names().map(str::to_owned).collect();
-    drop(source);
-
-    let source = TableFile::open(actual)?;
-    let present: HashSet<String> = source.names().map(folded).collect();
-    let (mut signals, mut pairs, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
-    for column in &expected.columns[1..] {
-        let name = column.name();
-        let found = present.contains(&folded(name)).then(|| source.find(name)).transpose()?;
-        // `V` must not stand in for a missing `v` when the reference has both.
-        match found.filter(|&found| found == name || !known.contains(found)) {
-            Some(found) => {
-                wanted.push((found, if column.header.kind == Kind::Text { Need::Text } else { Need::Numbers }));
-                pairs.push(column);
-            }
-            None => signals.push(SignalResult::new(column, Found::Missing)),
+    let mut mapped = IndexMap::new();
+    for (name, other) in mapping {
+        let name = source.find(name).map_err(CompareError::Mapping)?;
+        if mapped.insert(name.to_owned(), other.as_str()).is_some() {
+            return Err(CompareError::MappedTwice(name.into()));
         }
     }
-    let mut received = source.read(&wanted)?;
+    drop(source);
+
+    let source = actual.open()?;
+    for other in mapped.values_mut() {
+        *other = source.find(other).map_err(CompareError::Mapping)?;
+    }
+    let present: HashSet<String> = source.names().map(folded).collect();
+    let (mut signals, mut pairs, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+    for signal in expected.signals {
+        let name = signal.column.name();
+        let found = match mapped.get(name) {
+            Some(&other) => Some(other),
+            // `V` must not stand in for a missing `v` when the reference has both, or when it is mapped to another.
+            None => (present.contains(&folded(name)).then(|| source.find(name)).transpose()?)
+                .filter(|&found| found == name || !known.contains(found))
+                .filter(|found| !mapped.values().any(|other| other == found)),
+        };
+        match found {
+            Some(found) => {
+                wanted.push((found, if signal.column.header.kind == Kind::Text { Need::Text } else { Need::Numbers }));
+                pairs.push(signal);
+            }
+            None => signals.push(SignalResult::new(&signal.column, Found::Missing)),
+        }
+    }
+    let received = source.read_signals(&wanted)?;
     let used: HashSet<&str> = wanted.iter().map(|(name, _)| *name).collect();
     let uncompared =
         source.names().filter(|name| patterns.is_empty() && !used.contains(name)).map(String::from).collect();
-    let overhang = tube::coverage(received.time(), expected.time(), tube::rounding_of(received.time()));
-    let span = expected.time().first().copied().zip(expected.time().last().copied());
 
-    let columns = received.columns.split_off(1);
-    let mut checked = Vec::new();
-    for (wanted, mut column) in pairs.into_iter().zip(columns) {
-        let found = signal::check(tube, (&expected, wanted), (&received, &mut column));
-        checked.push((SignalResult::new(wanted, found), wanted, column));
+    let (mut checked, mut shorter) = (Vec::new(), IndexMap::<_, Vec<String>>::new());
+    for (wanted, mut signal) in pairs.into_iter().zip(received.signals) {
+        if tube::coverage(&signal.time, &wanted.span, tube::rounding_of(&signal.time)).is_some() {
+            shorter.entry(wanted.span.map(f64::to_bits)).or_default().push(wanted.column.name().into());
+        }
+        let found = signal::check(tube, (&expected.texts, &wanted), (&received.texts, &mut signal));
+        checked.push((SignalResult::new(&wanted.column, found), [wanted, signal]));
     }
-    signals.extend(checked.iter().map(|(signal, ..)| signal.clone()));
+    signals.extend(checked.iter().map(|(signal, _)| signal.clone()));
     signals.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(TableComparison {
-        reference: reference.display().to_string(),
-        actual: actual.display().to_string(),
+        reference: reference.path.display().to_string(),
+        actual: actual.path.display().to_string(),
         tube,
         signals,
         uncompared,
-        shorter_reference: span.filter(|_| overhang.is_some()),
-        curves: worst_curves(checked, &expected, received),
+        shorter_reference: shorter.into_iter().map(|(span, names)| (span.map(f64::from_bits), names)).collect(),
+        curves: worst_curves(checked),
     })
 }
 
@@ -122,20 +156,12 @@ fn chosen<'a>(source: &'a TableFile, path: &Path, patterns: &[String]) -> Result
     if names.is_empty() { Err(CompareError::NoSignals(path.to_owned())) } else { Ok(names) }
 }
 
-fn worst_curves(
-    mut checked: Vec<(SignalResult, &Column, Column)>,
-    expected: &Table,
-    mut received: Table,
-) -> [Table; 2] {
-    checked
-        .retain(|(signal, wanted, _)| wanted.header.kind != Kind::Text && !matches!(signal.found, Found::Units { .. }));
+fn worst_curves(mut checked: Vec<(SignalResult, [Signal; 2])>) -> Vec<[Signal; 2]> {
+    checked.retain(|(result, [wanted, _])| {
+        wanted.column.header.kind != Kind::Text && !matches!(result.found, Found::Units { .. })
+    });
     checked.sort_by(|a, b| b.0.excess().total_cmp(&a.0.excess()));
-    let mut reference = Table { columns: vec![expected.columns[0].clone()], ..Table::default() };
-    for (_, wanted, column) in checked.into_iter().take(PLOTTED) {
-        reference.columns.push(wanted.clone());
-        received.columns.push(column);
-    }
-    [reference, received]
+    checked.into_iter().take(PLOTTED).map(|(_, curves)| curves).collect()
 }
 
 #[cfg(test)]

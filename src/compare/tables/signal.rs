@@ -3,7 +3,7 @@
 use super::text;
 use crate::compare::tube::{self, Curve, Deviation, Fit, Tube};
 use crate::table::units::{Unit, conversion};
-use crate::table::{Column, Kind, Table};
+use crate::table::{Column, Kind, Signal, Texts};
 
 #[derive(Clone, Debug)]
 pub struct SignalResult {
@@ -46,18 +46,21 @@ impl SignalResult {
     }
 }
 
-/// Each column comes with the table that holds its time and texts. The actual one is left in the reference's unit.
+/// Each signal comes with its texts. The actual one is left in the reference's unit.
 pub(super) fn check(
     tube: Tube,
-    (expected, wanted): (&Table, &Column),
-    (received, column): (&Table, &mut Column),
+    (expected_texts, expected): (&Texts, &Signal),
+    (received_texts, received): (&Texts, &mut Signal),
 ) -> Found {
+    let wanted = &expected.column;
+    let column = &mut received.column;
     if let Err(units) = convert(column, wanted.header.unit.as_deref()) {
         return units;
     }
     let (numbers, others) = (wanted.numbers(), column.numbers());
     let (reference, actual) =
-        (Curve { time: expected.time(), values: &numbers }, Curve { time: received.time(), values: &others });
+        (Curve { time: &expected.time, values: &numbers }, Curve { time: &received.time, values: &others });
+    let reference = within_samples(reference, actual.time, received.span);
     let fit = if wanted.header.kind != Kind::Text {
         tube.check(reference, actual)
     } else if let Some(short) = tube::coverage(reference.time, actual.time, tube::rounding_of(reference.time)) {
@@ -65,18 +68,31 @@ pub(super) fn check(
     } else {
         return text::first_difference(reference, actual, tube.time).map_or(Found::SameText, |(time, should, is)| {
             let [reference, actual] =
-                [expected.texts.text(should), received.texts.text(is)].map(|text| format!("{text:?}"));
+                [expected_texts.text(should), received_texts.text(is)].map(|text| format!("{text:?}"));
             Found::OtherValue { time, reference, actual }
         });
     };
     let span = |time: &[f64]| [time.first(), time.last()].map(|end| end.copied().unwrap_or_default());
     match fit {
-        Fit::Measured(worst) if fit.passes() && tube.time == 0.0 && reference.time == actual.time => {
+        Fit::Measured(worst) if fit.passes() && tube.time == 0.0 && expected.time == received.time => {
             hidden_by_rounding(tube, reference.time, wanted, column).unwrap_or(Found::Measured(worst))
         }
         Fit::Measured(worst) => Found::Measured(worst),
         Fit::NotFinite { in_reference, time } => Found::NotFinite { in_reference, time },
         Fit::Short { .. } | Fit::Empty => Found::Short { reference: span(reference.time), actual: span(actual.time) },
+    }
+}
+
+/// The reference without its ends before the first sample and after the last one of a slower signal, which has these
+/// `times` and stands for `span`. It stays whole if that does not cover it, or if a value there is not finite.
+fn within_samples<'a>(reference: Curve<'a>, times: &[f64], span: [f64; 2]) -> Curve<'a> {
+    let slack = tube::rounding_of(reference.time);
+    let start = reference.time.partition_point(|&time| time < times[0] - slack);
+    let end = reference.time.partition_point(|&time| time <= times[times.len() - 1] + slack);
+    let is_covered = start < end && tube::coverage(reference.time, &span, slack).is_none();
+    match is_covered && reference.values.iter().all(|value| value.is_finite()) {
+        true => Curve { time: &reference.time[start..end], values: &reference.values[start..end] },
+        false => reference,
     }
 }
 

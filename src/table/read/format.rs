@@ -6,18 +6,16 @@ use std::path::Path;
 
 use super::limits::MAX_BYTES;
 use super::panics::catch_panic;
-use super::{Opened, delimited, mat, parquet, sheet};
+use super::{Opened, delimited, mat, matlab, mdf, parquet, sheet};
 use crate::os::files::LFS_POINTER;
 use crate::os::paths::has_extension;
 use crate::table::error::{ContentError, TableError};
 
 /// The starts of files that people mistake for a readable table, each with its message.
-const REFUSED: [(&[u8], &str); 6] = [
+const REFUSED: [(&[u8], &str); 4] = [
     (b"\xd0\xcf\x11\xe0", "it is an old .xls workbook, or one with a password; save it as .xlsx without a password"),
-    (b"MATLAB ", "it is a MAT file of version 5 or later; save it with `save -v4`, or as CSV"),
     (b"\x89HDF", "it is an HDF5 file; export it as CSV or Parquet"),
     (b"\x1f\x8b", "it is compressed with gzip; unpack it first"),
-    (b"MDF     ", "it is an MDF measurement; export it as CSV or Parquet"),
     (LFS_POINTER, "it is only a Git LFS pointer; run `git lfs pull`"),
 ];
 
@@ -44,6 +42,12 @@ pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError
         }
         if bytes.starts_with(b"PK\x03\x04") {
             catch_panic(|| sheet::open(&bytes, time))
+        } else if mdf::starts(&bytes) {
+            catch_panic(|| mdf::open(bytes, time))
+        } else if matlab::starts(&bytes) {
+            catch_panic(|| matlab::open(bytes, time))
+        } else if bytes.starts_with(b"MATLAB 5.0 MAT-file") || bytes.starts_with(b"MATLAB 7.3 MAT-file") {
+            Err(ContentError::new("this MAT file is damaged or cut short; save or copy it again"))
         } else if mat::starts(&bytes) {
             mat::open(bytes, time)
         } else {

@@ -14,12 +14,18 @@ pub struct Label {
     pub holds_dates: bool,
     /// Whether its cells are written like `80%`.
     pub holds_percentages: bool,
+    /// What it is, with the remedy, if it cannot be read.
+    pub refusal: Option<String>,
 }
 
 impl Label {
     /// A name that is known to hold no unit.
     pub fn plain(name: String, unit: Option<String>) -> Self {
         Self { title: name.clone(), name, unit, ..Self::default() }
+    }
+
+    pub fn refused(name: String, what: String) -> Self {
+        Self { refusal: Some(what), ..Self::plain(name, None) }
     }
 
     /// Takes the unit from `speed [km/h]` or `speed (km/h)`, and leaves `x[1]` and `der(s)` whole.

@@ -20,6 +20,14 @@ pub fn check_size(rows: usize, columns: usize) -> Result<(), ContentError> {
     Err(ContentError::new(format!("{rows} rows of {columns} columns are more than {limit}; use fewer columns or rows")))
 }
 
+/// Refuses integers that have been rounded on their way into `cells`.
+pub fn check_exact(name: &str, cells: &[f64]) -> Result<(), ContentError> {
+    match cells.iter().any(|cell| cell.abs() >= super::EXACT_INTEGERS) {
+        true => Err(ContentError::new(format!("`{name}` has integers beyond 2^53; export it as CSV or Parquet"))),
+        false => Ok(()),
+    }
+}
+
 /// Refuses an overlong line before anything parses it. A logger that loses power leaves one of zero bytes.
 pub fn check_lines(bytes: &[u8]) -> Result<(), ContentError> {
     let mut start = 0;

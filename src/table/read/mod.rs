@@ -1,4 +1,4 @@
-//! Reads tables from CSV, TSV, xlsx, Parquet and MAT v4 files.
+//! Reads tables from CSV, TSV, xlsx, Parquet, MAT and MDF files.
 //!
 //! Opening a file reads its names. Only the columns that are asked for are parsed, so a flaw in another does no harm.
 
@@ -8,14 +8,19 @@ mod format;
 mod labels;
 mod limits;
 mod mat;
+mod matlab;
+mod mdf;
 mod panics;
 mod parquet;
+mod rates;
 mod sheet;
+mod signals;
 #[cfg(test)]
 mod tests;
 mod time;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -23,6 +28,8 @@ use indexmap::IndexMap;
 pub use self::delimited::{CellRow, Cells};
 use self::labels::Label;
 pub use self::panics::is_catching_panics;
+use self::rates::Samples;
+pub use self::signals::{Signal, Signals};
 use super::error::{ContentError, TableError};
 use super::units::{self, Unit};
 use super::{Column, Header, Kind, TIME, Table, Texts, folded};
@@ -34,8 +41,11 @@ const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 /// What a column must hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// A finite number in every row.
+    /// A finite number in every row. A column with a rate of its own is linear between its samples, and the table is
+    /// cut to the time that it covers.
     Finite,
+    /// As [`Need::Finite`], but each sample holds until the next.
+    Held,
     /// Numbers, where an empty cell is NaN.
     Numbers,
     /// Text, even if it looks like a number.
@@ -46,7 +56,7 @@ pub enum Need {
 
 /// Reads the cells of an open file. Each format has one.
 trait ColumnReader {
-    /// Each wanted column, by its position among the file's labels. A gap is NaN.
+    /// Each wanted column, by its position among the file's labels. An empty cell is [`rates::EMPTY`].
     fn columns(&self, wanted: &[ColumnRequest<'_>], texts: &mut Texts) -> Result<Vec<(Kind, Vec<f64>)>, ContentError>;
 
     /// Where a row of data, counted from 0, stands in the file.
@@ -56,6 +66,11 @@ trait ColumnReader {
 
     fn is_single_precision(&self, _position: usize) -> bool {
         false
+    }
+
+    /// Which columns share their times, in a format that gives each group of columns its own.
+    fn group(&self, _position: usize) -> Option<usize> {
+        None
     }
 }
 
@@ -147,13 +162,62 @@ impl TableFile {
         }
     }
 
+    /// The table with every row filled that a slower column stands for.
     fn table(&self, names: &[(&str, Need)]) -> Result<Table, ContentError> {
+        let mut table = self.as_stored(names)?;
+        let mut kept = 0..table.rows();
+        let Some((time, columns)) = table.columns.split_first_mut() else { return Ok(table) };
+        for (column, (_, need)) in columns.iter_mut().zip(names) {
+            let Some(samples) = self.samples(&time.cells, column) else { continue };
+            samples.fill(&time.cells, &mut column.cells, *need == Need::Held);
+            if matches!(need, Need::Finite | Need::Held) {
+                kept = kept.start.max(samples.covered.start)..kept.end.min(samples.covered.end);
+            }
+        }
+        if kept.is_empty() {
+            return Err(ContentError::new("the columns in use have no stretch of time in common; use others"));
+        }
+        for (column, _) in columns.iter().zip(names).filter(|(_, (_, need))| matches!(need, Need::Finite | Need::Held)) {
+            self.check_finite(column, kept.clone(), Some(&time.cells))?;
+        }
+        for column in &mut table.columns {
+            column.cells.truncate(kept.end);
+            column.cells.drain(..kept.start);
+        }
+        Ok(table)
+    }
+
+    fn samples(&self, time: &[f64], column: &Column) -> Option<Samples> {
+        let has_own_rates = self.body.group(self.time.position).is_some();
+        (column.header.kind == Kind::Real).then(|| Samples::find(time, &column.cells, has_own_rates))?
+    }
+
+    fn check_finite(&self, column: &Column, mut rows: Range<usize>, time: Option<&[f64]>) -> Result<(), ContentError> {
+        let Some(row) = rows.find(|&row| !column.header.kind.number(column.cells[row]).is_finite()) else { return Ok(()) };
+        let name = column.name();
+        Err(match time.filter(|_| self.body.group(self.time.position).is_some()) {
+            Some(time) => ContentError::new(format!(
+                "`{name}` has no valid samples around {} s; cut that part off, or use another channel",
+                time[row]
+            )),
+            None => ContentError::at(
+                self.body.place(row),
+                format!("`{name}` is empty or has no finite number; fill it in, or delete the row"),
+            ),
+        })
+    }
+
+    /// The table with its empty cells.
+    fn as_stored(&self, names: &[(&str, Need)]) -> Result<Table, ContentError> {
         let (position, unit) = (self.time.position, self.time.is_in_seconds().then_some("s"));
         let mut wanted = vec![ColumnRequest { position, name: &self.labels[position].title, unit, need: Need::Finite }];
         for &(name, need) in names {
             let position = self.position(name)?;
             let Label { name, unit, .. } = &self.labels[position];
             wanted.push(ColumnRequest { position, name, unit: unit.as_deref(), need });
+        }
+        for Label { title, refusal, .. } in wanted.iter().map(|wanted| &self.labels[wanted.position]) {
+            refusal.as_ref().map_or(Ok(()), |what| Err(ContentError::new(format!("`{title}` is {what}"))))?;
         }
         let mut texts = Texts::default();
         let read = self.body.columns(&wanted, &mut texts)?;
@@ -181,7 +245,7 @@ impl TableFile {
         let label = &self.labels[position];
         let mut column = Column { header: Header { name: label.name.clone(), unit: label.unit.clone(), kind }, cells };
         match need {
-            Need::Finite | Need::Numbers if kind == Kind::Text => {
+            Need::Finite | Need::Held | Need::Numbers if kind == Kind::Text => {
                 return Err(ContentError::new(format!("the column `{name}` holds text, where numbers are needed")));
             }
             Need::Text if kind != Kind::Text => {
@@ -189,15 +253,11 @@ impl TableFile {
                 column.header.kind = Kind::Text;
                 return Ok(column);
             }
-            Need::Finite => {
-                if let Some(row) = column.cells.iter().position(|&cell| !kind.number(cell).is_finite()) {
-                    let message = format!("`{name}` is empty or has no finite number; fill it in, or delete the row");
-                    return Err(ContentError::at(self.body.place(row), message));
-                }
-            }
             _ => {}
         }
         if position == self.time.position {
+            column.header.name = name.into();
+            self.check_finite(&column, 0..column.cells.len(), None)?;
             let single = self.body.is_single_precision(position);
             column.cells.iter_mut().for_each(|cell| *cell = self.time.seconds(kind.number(*cell), single));
             column.header = Header { unit: Some("s".into()), ..Header::real(TIME) };

@@ -15,6 +15,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::labels::Label;
 use super::limits::check_size;
 use super::panics::catch_panic;
+use super::rates::EMPTY;
 use super::{ColumnReader, ColumnRequest, Opened, arrow};
 use crate::table::error::ContentError;
 use crate::table::{Kind, PARQUET_UNIT_KEY, Texts};
@@ -93,15 +94,15 @@ impl Parquet {
             _ if column.max_rep_level() > 0 => refuse("lists"),
             _ if holds_dates(column) => refuse("dates"),
             Physical::INT96 => refuse("dates"),
-            Physical::DOUBLE => self.cells::<DoubleType, _>(position, f64::NAN, |&number| number).map(real),
-            Physical::FLOAT => self.cells::<FloatType, _>(position, f64::NAN, |&number| number.into()).map(real),
-            Physical::BOOLEAN => self.cells::<BoolType, _>(position, f64::NAN, |&truth| truth.into()).map(real),
+            Physical::DOUBLE => self.cells::<DoubleType, _>(position, EMPTY, |&number| number).map(real),
+            Physical::FLOAT => self.cells::<FloatType, _>(position, EMPTY, |&number| number.into()).map(real),
+            Physical::BOOLEAN => self.cells::<BoolType, _>(position, EMPTY, |&truth| truth.into()).map(real),
             Physical::INT32 if meaning == ConvertedType::UINT_32 => {
-                self.cells::<Int32Type, _>(position, f64::NAN, |&bits| bits.cast_unsigned().into()).map(real)
+                self.cells::<Int32Type, _>(position, EMPTY, |&bits| bits.cast_unsigned().into()).map(real)
             }
-            Physical::INT32 => self.cells::<Int32Type, _>(position, f64::NAN, |&n| f64::from(n) / scale).map(real),
+            Physical::INT32 => self.cells::<Int32Type, _>(position, EMPTY, |&n| f64::from(n) / scale).map(real),
             Physical::INT64 if is_decimal => {
-                self.cells::<Int64Type, _>(position, f64::NAN, |&n| n as f64 / scale).map(real)
+                self.cells::<Int64Type, _>(position, EMPTY, |&n| n as f64 / scale).map(real)
             }
             Physical::INT64 => {
                 let kind = if meaning == ConvertedType::UINT_64 { Kind::UInt64 } else { Kind::Int64 };
@@ -109,11 +110,11 @@ impl Parquet {
                 Ok(long_integers(kind, &cells))
             }
             Physical::FIXED_LEN_BYTE_ARRAY if is_decimal => self
-                .cells::<FixedLenByteArrayType, _>(position, f64::NAN, |bytes| big_endian(bytes.data()) / scale)
+                .cells::<FixedLenByteArrayType, _>(position, EMPTY, |bytes| big_endian(bytes.data()) / scale)
                 .map(real),
             Physical::FIXED_LEN_BYTE_ARRAY => refuse("raw bytes or half-precision numbers"),
             Physical::BYTE_ARRAY if is_decimal => {
-                self.cells::<ByteArrayType, _>(position, f64::NAN, |bytes| big_endian(bytes.data()) / scale).map(real)
+                self.cells::<ByteArrayType, _>(position, EMPTY, |bytes| big_endian(bytes.data()) / scale).map(real)
             }
             Physical::BYTE_ARRAY => self
                 .cells::<ByteArrayType, _>(position, 0.0, |bytes| texts.cell(&String::from_utf8_lossy(bytes.data())))
@@ -158,7 +159,7 @@ fn long_integers(kind: Kind, cells: &[Option<f64>]) -> (Kind, Vec<f64>) {
     let is_long = cells.iter().flatten().any(|&cell| kind.number(cell).abs() >= super::EXACT_INTEGERS);
     match cells.iter().copied().collect() {
         Some(cells) if is_long => (kind, cells),
-        _ => (Kind::Real, cells.iter().map(|cell| cell.map_or(f64::NAN, |cell| kind.number(cell))).collect()),
+        _ => (Kind::Real, cells.iter().map(|cell| cell.map_or(EMPTY, |cell| kind.number(cell))).collect()),
     }
 }
 

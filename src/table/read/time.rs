@@ -113,7 +113,8 @@ pub fn missing(labels: &[Label], named: Option<&str>) -> ContentError {
         Some(name) => format!("there is no column `{name}`{among}; give one of its columns as `time`"),
         None => format!(
             "there is no time column{among}; put a row of names above the data, and call that column `time` or, if it \
-             is not in seconds, `time [ms]`. A scenario can also name it: `inputs: {{file: FILE, time: COLUMN}}`"
+             is not in seconds, `time [ms]`. A scenario can also name it, with `inputs: {{file: FILE, time: COLUMN}}`, and \
+             `compare` with --reference-time or --actual-time"
         ),
     })
 }
@@ -138,7 +139,7 @@ impl TimeAxis {
 
     /// Gives the decimal that was meant, so that a jump at 300 ms falls on the row at 0.3 s.
     pub fn seconds(&self, time: f64, single_precision: bool) -> f64 {
-        let time = if single_precision { (time as f32).to_string().parse().unwrap_or(time) } else { time };
+        let time = if single_precision { as_meant(time) } else { time };
         if self.is_in_seconds() {
             return time;
         }
@@ -146,6 +147,11 @@ impl TimeAxis {
         let round = (seconds * 1e9).round() / 1e9;
         if (round - seconds).abs() <= 1e-14 * seconds.abs() { round } else { seconds }
     }
+}
+
+/// The shortest decimal that gives this number of single precision.
+pub fn as_meant(time: f64) -> f64 {
+    (time as f32).to_string().parse().unwrap_or(time)
 }
 
 /// Removes backward steps of a rounding error's size, which solvers make at events. Gives the row and the message for

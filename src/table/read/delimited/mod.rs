@@ -18,6 +18,7 @@ use self::numbers::Parsed;
 pub use self::numbers::times_ten_to;
 use self::records::{Field, OpenQuote, Records};
 use super::limits::{check_lines, check_size};
+use super::rates::EMPTY;
 use super::{ColumnReader, ColumnRequest, EXACT_INTEGERS, Need, Opened};
 use crate::table::error::{ContentError, excerpt};
 use crate::table::units::Unit;
@@ -61,7 +62,7 @@ impl TextTable {
         let is_binary = text.chars().take(4096).any(|character| character == '\0');
         let unknown = || {
             ContentError::new(
-                "it is no CSV, TSV, xlsx, Parquet or MAT v4 file; export it as one of these, with text in UTF-8",
+                "it is no CSV, TSV, xlsx, Parquet, MAT or MDF file; export it as one of these, with text in UTF-8",
             )
         };
         Self::new(text, &layout::DELIMITERS, None, time).map_err(|error| if is_binary { unknown() } else { error })
@@ -173,6 +174,7 @@ impl TextTable {
         }
         Ok(Some(match numbers::read(cell) {
             Parsed::Number(number) | Parsed::Decimal(number, _) => number,
+            Parsed::Missing if cell.trim().is_empty() => EMPTY,
             Parsed::Missing => f64::NAN,
             Parsed::Text if wanted.position == self.time && wanted.unit == Some("s") => {
                 return Ok(numbers::clock(cell));

@@ -1,0 +1,56 @@
+//! Columns that have a rate of their own, and so no sample in some rows.
+
+use std::ops::Range;
+
+/// An empty cell. It is NaN to whoever does not ask, but unlike a written NaN it may only mean "no sample here".
+pub const EMPTY: f64 = f64::from_bits(0x7ff8_0000_e3b7_e3b7);
+
+/// How much longer than the usual interval one may be, through jitter, with no sample lost.
+const JITTER: f64 = 1.5;
+
+pub fn is_empty(cell: f64) -> bool {
+    cell.to_bits() == EMPTY.to_bits()
+}
+
+/// Where a column with empty cells has its samples.
+pub struct Samples {
+    /// Ascending, and at least one.
+    pub rows: Vec<usize>,
+    /// The rows that they stand for: from one interval before the first to one after the last.
+    pub covered: Range<usize>,
+}
+
+impl Samples {
+    /// Nothing if no cell is empty, or if the empty ones look like holes in a column that should be full. A file whose
+    /// format gives each column its own times `has_own_rates`.
+    pub fn find(time: &[f64], cells: &[f64], has_own_rates: bool) -> Option<Self> {
+        let rows: Vec<usize> = (0..cells.len()).filter(|&row| !is_empty(cells[row])).collect();
+        let (&first, &last) = rows.first().zip(rows.last()).filter(|_| rows.len() < cells.len())?;
+        let interval = |pair: &[usize]| time[pair[1]] - time[pair[0]];
+        let mut intervals: Vec<f64> = rows.windows(2).map(interval).collect();
+        let middle = intervals.len().saturating_sub(1) / 2;
+        let usual = if intervals.is_empty() { 0.0 } else { *intervals.select_nth_unstable_by(middle, f64::total_cmp).1 };
+        let gaps = || rows.windows(2).filter(|pair| pair[1] > pair[0] + 1);
+        let (all, short) = (gaps().count(), gaps().filter(|pair| interval(pair) <= JITTER * usual).count());
+        let is_slower = all >= 2 && (4 * all >= intervals.len() || 2 * short > all) || rows.len() == 2 && last > first + 2;
+        let start = time.partition_point(|&at| at < time[first] - JITTER * usual);
+        let end = time.partition_point(|&at| at <= time[last] + JITTER * usual);
+        (has_own_rates || is_slower).then_some(Self { rows, covered: start..end })
+    }
+
+    /// Fills the covered rows: between two samples by a straight line, or with the earlier if the column `is_held`, and
+    /// at the ends with the nearest.
+    pub fn fill(&self, time: &[f64], cells: &mut [f64], is_held: bool) {
+        let (first, last) = (self.rows[0], self.rows[self.rows.len() - 1]);
+        let ends = (cells[first], cells[last]);
+        cells[self.covered.start..first].fill(ends.0);
+        cells[last..self.covered.end].fill(ends.1);
+        for pair in self.rows.windows(2) {
+            let [(start, from), (end, to)] = [pair[0], pair[1]].map(|row| (time[row], cells[row]));
+            for row in pair[0] + 1..pair[1] {
+                let is_flat = is_held || end == start;
+                cells[row] = if is_flat { from } else { from + (to - from) * ((time[row] - start) / (end - start)) };
+            }
+        }
+    }
+}
