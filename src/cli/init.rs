@@ -1,4 +1,4 @@
-//! `adioss init`: a first workflow from folders of FMUs or from SSP.
+//! `adioss init`: a first workflow from folders of FMUs, from SSP or from OSP.
 
 use std::path::PathBuf;
 
@@ -11,15 +11,15 @@ use crate::import;
 use crate::words::count;
 use crate::workflow::Workflow;
 
-/// Drafts a workflow from one or two folders of FMUs, or from an .ssp or .ssd
+/// Drafts a workflow from one or two folders of FMUs, an .ssp, an .ssd or an OspSystemStructure.xml
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  adioss init released delivered -o workflow.yaml\n  adioss init system.ssp -o workflow.yaml"
 )]
 pub struct Args {
-    /// A folder with the reference FMUs, an .ssp or an .ssd
+    /// A folder with the reference FMUs, an .ssp, an .ssd or an OspSystemStructure.xml
     source: PathBuf,
-    /// A folder with the updated FMUs, or the updated .ssp or .ssd
+    /// A folder with the updated FMUs, or the updated system
     updated: Option<PathBuf>,
     /// The workflow file to write
     #[arg(long, short = 'o', value_name = "W.yaml", default_value = "workflow.yaml")]

@@ -26,6 +26,17 @@ impl DraftError {
         |cause| Self::Io { path: path.to_owned(), cause }
     }
 
+    pub const MOST_REFUSALS: usize = 30;
+
+    /// The first of these, and the number of the others.
+    pub fn first_of(mut refusals: Vec<String>) -> Self {
+        if refusals.len() > Self::MOST_REFUSALS {
+            let more = refusals.split_off(Self::MOST_REFUSALS).len();
+            refusals.push(format!("and {more} more"));
+        }
+        Self::Refused(refusals)
+    }
+
     pub fn refused(message: String) -> Self {
         Self::Refused(vec![message])
     }

@@ -109,6 +109,12 @@ pub fn with_system(draft: &mut Draft, mut updated: Draft) -> Result<(), DraftErr
                 .notes
                 .push(format!("the two systems run {} through different interfaces; the first's is used", old.name));
         }
+        if old.step != new.step {
+            draft.notes.push(format!("the two systems give {} different steps; the first's is used", old.name));
+        }
+    }
+    if draft.experiment.step != updated.experiment.step {
+        draft.notes.push("the two systems have different steps; the first's is used".into());
     }
     updated.notes.retain(|note| !draft.notes.contains(note));
     draft.notes.append(&mut updated.notes);

@@ -17,7 +17,7 @@ pub use columns::{Column, Header, Table, largest_magnitude};
 pub use error::TableError;
 pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
 pub use peaks::peaks;
-pub use read::{CellRow, Cells, Need, Signal, Signals, TableFile, is_catching_panics, read};
+pub use read::{CellRow, Cells, Need, Signal, TableFile, is_catching_panics, read};
 pub use text::decode_text;
 pub use write::{Writer, write};
 

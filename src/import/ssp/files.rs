@@ -58,10 +58,14 @@ impl XmlPosition {
 }
 
 impl XmlFile {
+    pub fn document(&self) -> Result<Document<'_>, Refusal> {
+        xml::parse(&self.text).map_err(|error| format!("{}: {error}", self.location.shown))
+    }
+
     /// The document, whose root must be a `root` of SSP 1 or 2.
     pub fn parse(&self, root: &str) -> Result<Document<'_>, Refusal> {
         let shown = &self.location.shown;
-        let document = xml::parse(&self.text).map_err(|error| format!("{shown}: {error}"))?;
+        let document = self.document()?;
         let top = document.root_element();
         match top.attribute("version") {
             _ if top.tag_name().name() != root => {

@@ -11,10 +11,9 @@ use roxmltree::Node;
 use super::files::{Files, XmlFile, XmlPosition};
 use super::values::{Setting, Transformation, Units};
 use crate::fmu::{Fmu, Variable};
+use crate::import::DraftError;
 use crate::import::draft::{Draft, unique_name};
 use crate::workflow::Measure;
-
-pub const MAX_REFUSALS: usize = 30;
 
 pub struct Connection {
     pub from: Endpoint,
@@ -72,7 +71,7 @@ pub struct Importer {
 impl Importer {
     pub fn refuse(&mut self, place: &XmlPosition, message: impl std::fmt::Display) {
         // Working out a line takes time, and only so many are shown.
-        self.refusals.push(if self.refusals.len() < MAX_REFUSALS { place.message(message) } else { String::new() });
+        self.refusals.push(if self.refusals.len() < DraftError::MOST_REFUSALS { place.message(message) } else { String::new() });
     }
 
     /// The names from below the root down to `element`.

@@ -2,7 +2,7 @@
 
 mod bindings;
 mod connections;
-mod files;
+pub(super) mod files;
 mod flatten;
 mod importer;
 mod structure;
@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use values::parameter_values;
 
-use self::importer::{Importer, MAX_REFUSALS};
+use self::importer::Importer;
 use super::{Draft, DraftError};
 use crate::os::paths::has_extension;
 
@@ -20,7 +20,7 @@ pub fn read(path: &Path) -> Result<Draft, DraftError> {
     path.metadata().map_err(DraftError::io(path))?;
     if !has_extension(path, &["ssp", "ssd"]) {
         let hint = if has_extension(path, &["fmu"]) { "name the folder that holds it" } else { "name one of these" };
-        return Err(DraftError::refused(format!("{} is no folder, .ssp or .ssd; {hint}", path.display())));
+        return Err(DraftError::refused(format!("{} is no folder, .ssp, .ssd or OspSystemStructure.xml; {hint}", path.display())));
     }
     let mut importer = Importer::default();
     if let Err(refusal) = importer.root(path) {
@@ -36,10 +36,5 @@ pub fn read(path: &Path) -> Result<Draft, DraftError> {
         let message = format!("{} has no component that is an FMU, so there is nothing to run", path.display());
         return Err(DraftError::refused(message));
     }
-    let mut refusals = importer.refusals;
-    if refusals.len() > MAX_REFUSALS {
-        let more = refusals.split_off(MAX_REFUSALS).len();
-        refusals.push(format!("and {more} more"));
-    }
-    if refusals.is_empty() { Ok(importer.draft) } else { Err(DraftError::Refused(refusals)) }
+    if importer.refusals.is_empty() { Ok(importer.draft) } else { Err(DraftError::first_of(importer.refusals)) }
 }

@@ -29,7 +29,7 @@ pub use self::delimited::{CellRow, Cells};
 use self::labels::Label;
 pub use self::panics::is_catching_panics;
 use self::rates::Samples;
-pub use self::signals::{Signal, Signals};
+pub use self::signals::Signal;
 use super::error::{ContentError, TableError};
 use super::units::{self, Unit};
 use super::{Column, Header, Kind, TIME, Table, Texts, folded};
