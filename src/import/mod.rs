@@ -47,7 +47,9 @@ pub fn draft(source: &Path, updated: Option<&Path>) -> Result<Draft, DraftError>
         wiring::by_name(&mut draft);
         inputs::from_tables(&mut draft, source)?;
         if source.join(osp::FILE_NAME).is_file() {
-            draft.notes.insert(0, format!("{} is not read; for its connections and values, name that file", osp::FILE_NAME));
+            draft
+                .notes
+                .insert(0, format!("{} is not read; for its connections and values, name that file", osp::FILE_NAME));
         }
     }
     times::choose(&mut draft);

@@ -24,7 +24,9 @@ pub fn render(page: &Page) -> String {
 
 fn block_lines(block: &Block) -> Vec<String> {
     match block {
-        Block::ModuleHeading(Cell { text, .. }) | Block::Heading(text) | Block::Text(text) | Block::Lead(text) => vec![printable(text)],
+        Block::ModuleHeading(Cell { text, .. }) | Block::Heading(text) | Block::Text(text) | Block::Lead(text) => {
+            vec![printable(text)]
+        }
         Block::List(items) => items.iter().map(|item| format!("  - {}", printable(item))).collect(),
         Block::Code(code) => code.lines().map(|line| format!("    {}", printable(line))).collect(),
         Block::Facts(facts) => facts.iter().map(|(label, value)| printable(&format!("{label}: {value}"))).collect(),

@@ -28,9 +28,9 @@ impl Importer {
                     names().find(|own| *own == name).map(drop).ok_or_else(missing)
                 }
                 _ => {
- self.refuse_unknown(node);
- continue;
- }
+                    self.refuse_unknown(node);
+                    continue;
+                }
             };
             self.check(node, outcome);
         }
@@ -86,7 +86,9 @@ impl Importer {
         };
         let (sources, targets) = (variables("in"), variables("out"));
         if sources.len() != 1 || targets.is_empty() || 1 + targets.len() != own.len() {
-            return Err(format!("the function `{name}` needs one variable at `in`, and others only at `out`; connect it so"));
+            return Err(format!(
+                "the function `{name}` needs one variable at `in`, and others only at `out`; connect it so"
+            ));
         }
         for target in targets {
             if let Some((from, to)) = self.end(sources[0])?.zip(self.end(target)?) {

@@ -29,13 +29,22 @@ impl Group {
     /// The variables of two groups, paired by their order at every level.
     pub fn pairs<'a>(&'a self, other: &'a Self) -> Result<Vec<[&'a str; 2]>, String> {
         let size = |group: &Self| {
-            format!("{} and {}", words::count(group.variables.len(), "variable"), words::count(group.groups.len(), "group"))
+            format!(
+                "{} and {}",
+                words::count(group.variables.len(), "variable"),
+                words::count(group.groups.len(), "group")
+            )
         };
         if size(self) != size(other) {
             let (one, two) = (&self.name, &other.name);
-            return Err(format!("the group `{one}` has {}, but `{two}` has {}; make them alike", size(self), size(other)));
+            return Err(format!(
+                "the group `{one}` has {}, but `{two}` has {}; make them alike",
+                size(self),
+                size(other)
+            ));
         }
-        let mut pairs: Vec<[&str; 2]> = self.variables.iter().zip(&other.variables).map(|(a, b)| [&**a, &**b]).collect();
+        let mut pairs: Vec<[&str; 2]> =
+            self.variables.iter().zip(&other.variables).map(|(a, b)| [&**a, &**b]).collect();
         for (own, others) in self.groups.iter().zip(&other.groups) {
             pairs.extend(own.pairs(others)?);
         }
@@ -47,7 +56,8 @@ impl Importer {
     /// The outermost group of this name.
     pub fn group(&mut self, module: usize, name: &str) -> Result<Group, String> {
         let (fmu, module) = (&self.draft.modules[module].fmu, &self.draft.modules[module].name);
-        let files = [fmu.description.model_name.clone(), stem(&fmu.path)].map(|own| format!("{own}_OspModelDescription.xml"));
+        let files =
+            [fmu.description.model_name.clone(), stem(&fmu.path)].map(|own| format!("{own}_OspModelDescription.xml"));
         let folders = [folder_of(&fmu.path), folder_of(&self.file.location.path)];
         let mut paths = files.iter().flat_map(|file| folders.map(|folder| folder.join(file)));
         let path = paths.find(|path| path.is_file()).ok_or_else(|| {

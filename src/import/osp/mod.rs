@@ -21,8 +21,16 @@ use crate::fmu::{Causality, Experiment, Fmu};
 pub const FILE_NAME: &str = "OspSystemStructure.xml";
 /// libcosim's, in seconds.
 const DEFAULT_STEP: f64 = 0.1;
-const PARTS: [&str; 8] =
-    ["StartTime", "EndTime", "BaseStepSize", "Algorithm", "Simulators", "Functions", "Connections", "EccoConfiguration"];
+const PARTS: [&str; 8] = [
+    "StartTime",
+    "EndTime",
+    "BaseStepSize",
+    "Algorithm",
+    "Simulators",
+    "Functions",
+    "Connections",
+    "EccoConfiguration",
+];
 
 struct Importer {
     draft: Draft,
@@ -117,7 +125,9 @@ impl Importer {
             let given: Vec<String> = module.parameters.keys().cloned().collect();
             for name in given.iter().filter(|name| fed.contains(&format!("{}.{name}", module.name))) {
                 module.parameters.shift_remove(name);
-                self.draft.notes.push(format!("the initial value of `{}.{name}` is left out: it is connected", module.name));
+                self.draft
+                    .notes
+                    .push(format!("the initial value of `{}.{name}` is left out: it is connected", module.name));
             }
             for port in module.ports(Causality::Input) {
                 let name = module.qualified(&port.name);

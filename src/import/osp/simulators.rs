@@ -58,14 +58,19 @@ impl Importer {
             self.draft.notes.push(format!("`{simulator}` runs on this machine, and not through proxyfmu"));
         }
         let uri = proxied.unwrap_or(source);
-        let decoded = percent_decode_str(uri.strip_prefix("file://").unwrap_or(uri)).decode_utf8_lossy().replace('\\', "/");
+        let decoded =
+            percent_decode_str(uri.strip_prefix("file://").unwrap_or(uri)).decode_utf8_lossy().replace('\\', "/");
         if decoded.contains("://") || decoded.starts_with("//") {
             return Err(format!("`{source}` is no local file, and nothing is fetched; copy the FMU here, and name it"));
         }
         // A URI has a slash in front of a drive's letter.
         let plain = decoded.strip_prefix('/').filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(&decoded);
         let path = folder_of(&self.file.location.path).join(plain);
-        if path.is_file() { Ok(path) } else { Err(format!("there is no file `{plain}`; add it, or correct the `source`")) }
+        if path.is_file() {
+            Ok(path)
+        } else {
+            Err(format!("there is no file `{plain}`; add it, or correct the `source`"))
+        }
     }
 
     /// As in libcosim, a step is cut to a whole number of base steps, and to at least one.

@@ -71,7 +71,11 @@ pub struct Importer {
 impl Importer {
     pub fn refuse(&mut self, place: &XmlPosition, message: impl std::fmt::Display) {
         // Working out a line takes time, and only so many are shown.
-        self.refusals.push(if self.refusals.len() < DraftError::MOST_REFUSALS { place.message(message) } else { String::new() });
+        self.refusals.push(if self.refusals.len() < DraftError::MOST_REFUSALS {
+            place.message(message)
+        } else {
+            String::new()
+        });
     }
 
     /// The names from below the root down to `element`.

@@ -20,7 +20,10 @@ pub fn read(path: &Path) -> Result<Draft, DraftError> {
     path.metadata().map_err(DraftError::io(path))?;
     if !has_extension(path, &["ssp", "ssd"]) {
         let hint = if has_extension(path, &["fmu"]) { "name the folder that holds it" } else { "name one of these" };
-        return Err(DraftError::refused(format!("{} is no folder, .ssp, .ssd or OspSystemStructure.xml; {hint}", path.display())));
+        return Err(DraftError::refused(format!(
+            "{} is no folder, .ssp, .ssd or OspSystemStructure.xml; {hint}",
+            path.display()
+        )));
     }
     let mut importer = Importer::default();
     if let Err(refusal) = importer.root(path) {

@@ -92,7 +92,9 @@ impl Graph {
                 Shape::text("", [centre + half - 12.0, y], Anchor::End, &node.status),
             ]);
             let swatch = ([centre - half + 11.0, y - 5.0], [centre - half + 21.0, y + 5.0]);
-            figure.shapes.extend(node.ink.map(|ink| Shape::rectangle(format!("solid {}", ink.class()), swatch.0, swatch.1)));
+            figure
+                .shapes
+                .extend(node.ink.map(|ink| Shape::rectangle(format!("solid {}", ink.class()), swatch.0, swatch.1)));
         }
         figure.height = ROW * self.nodes.len().max(1) as f64;
         figure

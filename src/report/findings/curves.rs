@@ -59,8 +59,14 @@ impl<'a> Curves<'a> {
         let mut blocks = self.figures(&drawn, false, colours);
         if !left_out.is_empty() {
             let (names, flag) = (names(&left_out, false), shell_word(scenario));
-            let remedy = if drawn.is_empty() { format!(" Run the command with --scenario {flag} to see them.") } else { String::new() };
-            blocks.push(format!("Charts are left out to keep this file small. The curves of {names} differ.{remedy}").into());
+            let remedy = if drawn.is_empty() {
+                format!(" Run the command with --scenario {flag} to see them.")
+            } else {
+                String::new()
+            };
+            blocks.push(
+                format!("Charts are left out to keep this file small. The curves of {names} differ.{remedy}").into(),
+            );
         }
         blocks.extend(unchanged(&same, false));
         blocks
@@ -71,7 +77,8 @@ impl<'a> Curves<'a> {
         let mut folded: IndexMap<&str, Vec<Block>> = IndexMap::new();
         for (index, curve) in curves.iter().enumerate() {
             let figure = self.figure(curve, in_scenario(&curve.name, &curve.scenario, several), colours);
-            if index < MOST_OPEN { &mut blocks } else { folded.entry(&curve.scenario).or_default() }.push(figure.into());
+            if index < MOST_OPEN { &mut blocks } else { folded.entry(&curve.scenario).or_default() }
+                .push(figure.into());
         }
         blocks.extend(folded.into_iter().map(|(scenario, blocks)| {
             Block::Folded(format!("{} ({})", in_scenario("More curves", scenario, several), blocks.len()), blocks)
@@ -107,7 +114,8 @@ fn tube<'a>(curve: &PlottedSignal, ranking: &Ranking<'a>) -> Option<&'a TubeRow>
 }
 
 fn unequal_ends(curve: &PlottedSignal) -> Option<[f64; 2]> {
-    Some([*curve.reference.time.last()?, *curve.updated.time.last()?]).filter(|[reference, updated]| reference != updated)
+    Some([*curve.reference.time.last()?, *curve.updated.time.last()?])
+        .filter(|[reference, updated]| reference != updated)
 }
 
 fn names(curves: &[&PlottedSignal], several: bool) -> String {

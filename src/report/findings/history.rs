@@ -19,7 +19,8 @@ pub fn section(ranking: &Ranking, changed_tonight: Option<&Mix>) -> Section {
     kpis.retain(|kpi| !kpi.history.is_empty());
     let mut section = Section::new("History");
     if kpis.len() > MOST_CHARTS {
-        section.push(format!("These are tonight's worst {MOST_CHARTS} of {} results. report.json has all.", kpis.len()));
+        section
+            .push(format!("These are tonight's worst {MOST_CHARTS} of {} results. report.json has all.", kpis.len()));
     }
     for kpi in kpis.iter().take(MOST_CHARTS) {
         let nights = &kpi.history[kpi.history.len().saturating_sub(MOST_NIGHTS)..];

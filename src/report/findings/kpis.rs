@@ -45,7 +45,8 @@ pub fn table(kpis: &[&KpiRow], several_scenarios: bool, colours: &Colours) -> Ta
             let shares = culprits.iter().map(|&name| kpi.shares.get(name).copied().map(signed));
             row.extend(shares.map(|share| Cell::number(share.unwrap_or_default())));
         } else {
-            let largest = by_size(kpi).first().map(|(name, share)| colours.cell(name, format!("{name} {}", signed(*share))));
+            let largest =
+                by_size(kpi).first().map(|(name, share)| colours.cell(name, format!("{name} {}", signed(*share))));
             row.push(largest.unwrap_or_else(|| "".into()));
         }
         row.push(Cell::number(kpi.unexplained.filter(|_| has_rest).map(signed).unwrap_or_default()));
@@ -105,10 +106,17 @@ pub fn intent_remark(kpi: &KpiRow, several_scenarios: bool) -> Option<String> {
     let (intended, modules) = (format!("the intended {range} ({})", expect.reason), some_of(&expect.modules, 6));
     let by = if modules.is_empty() { String::new() } else { format!(" by {modules}") };
     Some(match expect.rest {
-        Some(rest) => format!("The change in {name}{by} is within {intended}, but all else adds {}.", with_unit(signed(rest), unit)),
+        Some(rest) => format!(
+            "The change in {name}{by} is within {intended}, but all else adds {}.",
+            with_unit(signed(rest), unit)
+        ),
         None if expect.met => format!("The change in {name}{by} is within {intended}."),
-        None if !(expect.change[0]..=expect.change[1]).contains(&kpi.gap()) => format!("The change in {name} is outside {intended}."),
-        None if modules.is_empty() => format!("The change in {name} has the size of {intended}, but no one module's update makes it; if several should, name them under `modules`."),
+        None if !(expect.change[0]..=expect.change[1]).contains(&kpi.gap()) => {
+            format!("The change in {name} is outside {intended}.")
+        }
+        None if modules.is_empty() => format!(
+            "The change in {name} has the size of {intended}, but no one module's update makes it; if several should, name them under `modules`."
+        ),
         None => format!("The change in {name} has the size of {intended}, but is not made by {modules}."),
     })
 }
@@ -249,7 +257,8 @@ fn waterfall(kpi: &KpiRow, several_scenarios: bool, colours: &Colours) -> Figure
 
 fn effects_alone(kpi: &KpiRow, several_scenarios: bool, colours: &Colours) -> Figure {
     let bar = |effect: f64, ink| vec![Bar { label: signed(effect), ..Bar::new(effect, ink) }];
-    let rows = kpi.alone.iter().map(|(name, &effect)| (name.clone(), bar(effect, colours.of(name).unwrap_or(Ink::Grey))));
+    let rows =
+        kpi.alone.iter().map(|(name, &effect)| (name.clone(), bar(effect, colours.of(name).unwrap_or(Ink::Grey))));
     let rows = rows.chain([("All updates".into(), bar(kpi.gap(), Ink::Dark))]).collect();
     Bars { x_label: labelled("change", kpi.unit.as_deref()), rows, narrow: true, ..Bars::default() }
         .figure(format!("{}: each update alone", in_scenario(&kpi.name, &kpi.scenario, several_scenarios)))
@@ -270,4 +279,3 @@ pub fn tubes(signals: &[&TubeRow], several_scenarios: bool) -> Table {
     }
     table.without_empty_columns()
 }
-

@@ -116,7 +116,11 @@ pub fn remarks(ranking: &Ranking) -> Vec<String> {
     let left_out = alike.len().saturating_sub(2 * FEW);
     let lines = alike.into_iter().take(2 * FEW).map(|((.., kind), (sentence, scenarios))| {
         let also = ["It is off limits", "A change is expected", "It leaves it"][kind];
-        if scenarios == 1 { sentence } else { format!("{sentence} {also} in {}.", count(scenarios - 1, "more scenario")) }
+        if scenarios == 1 {
+            sentence
+        } else {
+            format!("{sentence} {also} in {}.", count(scenarios - 1, "more scenario"))
+        }
     });
     lines.chain((left_out > 0).then(|| format!("The full report has {left_out} more."))).collect()
 }

@@ -36,6 +36,7 @@ pub fn section(ranking: &Ranking, plotted: &[PlottedSignal], colours: &Colours) 
         details.push(section);
     }
     let formulas = kpis::formulas(&ranking::kpis(&ranking.all));
-    let formulas = (!formulas.is_empty()).then(|| Block::Folded("The KPIs' formulas".into(), vec![Block::Facts(formulas)]));
+    let formulas =
+        (!formulas.is_empty()).then(|| Block::Folded("The KPIs' formulas".into(), vec![Block::Facts(formulas)]));
     Section { title: "Scenario".into(), blocks: [Block::Chosen(details)].into_iter().chain(formulas).collect() }
 }

@@ -100,7 +100,7 @@ fn hostile_names_stay_text_in_every_format() {
     assert_eq!(markdown.lines().count(), plain_markdown.lines().count());
     let cells =
         markdown.lines().filter(|line| line.starts_with('|')).map(|row| row.replace("\\|", "").matches('|').count());
-    assert_eq!(cells.collect::<Vec<_>>(), [8, 8, 8]);
+    assert_eq!(cells.collect::<Vec<_>>(), [9, 9, 9]);
     assert!(!markdown.replace("\\<", "").contains('<'));
     assert_eq!(page.matches("<script").count(), plain_page.matches("<script").count());
     assert!(page.contains("&quot;&#x27;&gt;&lt;script&gt;") && !page.contains("\"'>"));
@@ -130,4 +130,62 @@ fn a_folder_that_cannot_be_written_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let error = report(&explained(0.008, str::to_owned)).write(file.path()).unwrap_err().to_string();
     assert!(error.contains(&file.path().display().to_string()) && error.contains("--out"), "{error}");
+}
+
+/// Each scenario lacks another KPI and has its own order of the rest. The last scenario is the worst.
+fn many(scenarios: usize, kpis: usize) -> Findings {
+    let comparison = |number: usize| {
+        let scenario = format!("s{number}");
+        let kpi = |index: usize| KpiResult {
+            scenario: scenario.clone(),
+            name: format!("k{}", (number + index) % (kpis + 1)),
+            reference: 100.0,
+            updated: 100.0 + (number + index + 2) as f64,
+            limit: 1.0,
+            ..KpiResult::default()
+        };
+        Comparison { scenario: scenario.clone(), kpis: (0..kpis).map(kpi).collect(), ..Comparison::default() }
+    };
+    let time: Vec<f64> = (0..4000).map(f64::from).collect();
+    let trace = Trace { value: time.iter().map(|time| time.sin()).collect(), time };
+    let curve = |number: usize| PlottedSignal {
+        scenario: format!("s{number}"),
+        reference: trace.clone(),
+        updated: trace.clone(),
+        difference: trace.clone(),
+        ..PlottedSignal::default()
+    };
+    let (comparisons, plotted) = ((0..scenarios).map(comparison).collect(), (0..scenarios).map(curve).collect());
+    Findings { comparisons, plotted, ..Findings::default() }
+}
+
+#[test]
+fn a_kpi_that_a_scenario_lacks_leaves_its_cell_empty() {
+    let text = markdown::render(&report(&many(6, 2)).page);
+    let rows: Vec<&str> = text.lines().filter(|line| line.starts_with("| ")).take(4).collect();
+    let expected = [
+        "| Scenario | Worst | k0 | k2 | k1 |",
+        "| Fails in |  | 4 of 4 | 4 of 4 | 4 of 4 |",
+        r"| s5 | 8× tolerance | \! +8% | \! +7% |  |",
+        r"| s4 | 7× tolerance |  | \! +7% | \! +6% |",
+    ];
+    assert_eq!(rows, expected);
+}
+
+#[test]
+fn the_page_stays_under_five_megabytes() {
+    for (scenarios, kpis) in [(100, 100), (600, 12)] {
+        let bytes = html::render(&report(&many(scenarios, kpis)).page).unwrap().len();
+        assert!(bytes < 5_000_000, "{scenarios} by {kpis}: {bytes}");
+    }
+}
+
+#[test]
+fn runs_that_end_at_different_times_are_drawn_though_they_agree_until_then() {
+    let mut findings = explained(0.008, str::to_owned);
+    findings.plotted[0].difference.value.fill(0.0);
+    assert!(html::render(&report(&findings).page).unwrap().contains("Exactly the same"));
+    findings.plotted[0].updated.time.truncate(6);
+    let page = html::render(&report(&findings).page).unwrap();
+    assert!(page.contains("ends at 8 s, and the updated one at 5 s") && !page.contains("Exactly the same"));
 }

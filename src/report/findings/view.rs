@@ -111,7 +111,11 @@ impl<'a> View<'a> {
 
     /// Why the answer is inconclusive or failed.
     pub fn reason(&self) -> Option<String> {
-        let sides = if self.gate().is_some() { ["the approved workflow", "today's workflow"] } else { ["the reference workflow", "the updated workflow"] };
+        let sides = if self.gate().is_some() {
+            ["the approved workflow", "today's workflow"]
+        } else {
+            ["the reference workflow", "the updated workflow"]
+        };
         Some(match &self.answer {
             Answer::Inconclusive { reason, .. } => sentences::reason(reason),
             Answer::Failed(Failure::Pair(PairFailure::Stopped(side, failure)), _) => {

@@ -28,7 +28,8 @@ impl Report {
         advice.extend(scatter::advice(&kpis, &tubes, acceptance.pairs.len() > 1).into_iter().take(Ranking::FEW));
         let matrix = if ranking.needs_matrix() { overview::results(ranking, colours) } else { Vec::new() };
         let [results, curves] = details(ranking, &acceptance.plotted, colours);
-        let mut sections = vec![all_checks(acceptance), results, replays(acceptance, ranking), curves, files(acceptance)];
+        let mut sections =
+            vec![all_checks(acceptance), results, replays(acceptance, ranking), curves, files(acceptance)];
         if ranking.needs_matrix() {
             sections.swap(0, 1);
         }
@@ -131,8 +132,7 @@ fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
     let (mut faults, unmade): (Vec<&Check>, Vec<&Check>) =
         acceptance.checks.iter().filter(|check| check.objects()).partition(|check| check.was_made());
     faults.sort_by_key(|check| !check.rejects());
-    let line =
-        |check: &&Check| format!("{} ({}): {}.", word(check.name), result(check).text, brief(check, acceptance));
+    let line = |check: &&Check| format!("{} ({}): {}.", word(check.name), result(check).text, brief(check, acceptance));
     let mut lines: Vec<String> = faults.iter().map(line).collect();
     for alike in unmade.chunk_by(|one, other| detail(one, acceptance) == detail(other, acceptance)) {
         lines.push(format!("{}: {}.", list(alike.iter().map(|check| word(check.name))), detail(alike[0], acceptance)));

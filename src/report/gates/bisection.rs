@@ -50,13 +50,9 @@ impl Report {
         let ranking = Ranking::new(&kpis, &tubes);
         let several = ranking.has_several_scenarios();
         let moved: Vec<_> = ranking::kpis(&ranking.all).into_iter().filter(|kpi| !kpi.passes()).take(MOST).collect();
-        summary.extend(
-            (!moved.is_empty())
-                .then(|| kpis::table(&moved, several, &Colours::default()).into()),
-        );
+        summary.extend((!moved.is_empty()).then(|| kpis::table(&moved, several, &Colours::default()).into()));
         let outside = ranking::tubes(&ranking.all).into_iter().filter(|tube| !tube.within_tolerance).take(MOST);
-        let mut remarks: Vec<String> =
-            outside.map(|tube| kpis::tube_remark(tube, several)).collect();
+        let mut remarks: Vec<String> = outside.map(|tube| kpis::tube_remark(tube, several)).collect();
         remarks.extend(last_passing.filter(|_| bisection.is_gradual).map(|at| {
             format!(
                 "The drift was gradual: {} had moved the results already, so earlier deliveries share the cause.",

@@ -65,7 +65,8 @@ fn with_faults(check: &Check, acceptance: &Acceptance, most: usize) -> String {
             };
             faults_or(most, faults.iter().cloned(), passed.into())
         }
-        Finding::Simulation(failures) => faults_or(most, 
+        Finding::Simulation(failures) => faults_or(
+            most,
             failures.iter().map(|failure| stopped(failure, acceptance.workflow.is_some())),
             match acceptance.workflow {
                 Some(_) => format!("it runs to the end of {scenarios}, in the workflow and alone"),
@@ -93,7 +94,8 @@ fn with_faults(check: &Check, acceptance: &Acceptance, most: usize) -> String {
             fault.cause
         ),
         Finding::NoStateSaving => "it does not declare that it can save its state".into(),
-        Finding::Experiments(all) => faults_or(most, 
+        Finding::Experiments(all) => faults_or(
+            most,
             all.iter().flat_map(|(name, faults)| {
                 faults.iter().map(move |fault| format!("in {name}, {}", experiment_fault(fault)))
             }),
@@ -110,7 +112,8 @@ fn with_faults(check: &Check, acceptance: &Acceptance, most: usize) -> String {
             match effect {
                 StepEffect::Stopped(failure) => format!("{way}, {}", failure.as_clause()),
                 StepEffect::WithinTolerance => format!("{way}, no output moves by more than {tolerance}"),
-                StepEffect::Large { scenario, outputs } => faults_or(most, 
+                StepEffect::Large { scenario, outputs } => faults_or(
+                    most,
                     outputs.iter().map(|output| {
                         format!("{way}, {}", step_effect(output, scenario, acceptance.reference.is_some()))
                     }),
@@ -127,17 +130,26 @@ fn with_faults(check: &Check, acceptance: &Acceptance, most: usize) -> String {
                 false => times,
             }
         }
-        Finding::Replay(differing) => faults_or(most, 
+        Finding::Replay(differing) => faults_or(
+            most,
             differing.iter().filter_map(replay_fault),
             format!("it gives the reference's outputs on the recorded inputs of {scenarios}"),
         ),
-        Finding::Kpis(failed, valueless) => faults_or(most, 
+        Finding::Kpis(failed, valueless) => faults_or(
+            most,
             worst_first(failed, Severity::of_kpi).map(kpi_fault).chain(valueless.iter().map(NoValue::to_string)),
-            format!("{} held in {scenarios}", count(compared().flat_map(|it| &it.kpis).unique_by(|kpi| &kpi.name).count(), "KPI")),
+            format!(
+                "{} held in {scenarios}",
+                count(compared().flat_map(|it| &it.kpis).unique_by(|kpi| &kpi.name).count(), "KPI")
+            ),
         ),
-        Finding::Tubes(failed, valueless) => faults_or(most, 
+        Finding::Tubes(failed, valueless) => faults_or(
+            most,
             worst_first(failed, Severity::of_tube).map(tube_fault).chain(valueless.iter().map(NoValue::to_string)),
-            format!("{} held in {scenarios}", count(compared().flat_map(|it| &it.tubes).unique_by(|tube| &tube.name).count(), "signal")),
+            format!(
+                "{} held in {scenarios}",
+                count(compared().flat_map(|it| &it.tubes).unique_by(|tube| &tube.name).count(), "signal")
+            ),
         ),
     }
 }

@@ -177,7 +177,8 @@ impl TableFile {
         if kept.is_empty() {
             return Err(ContentError::new("the columns in use have no stretch of time in common; use others"));
         }
-        for (column, _) in columns.iter().zip(names).filter(|(_, (_, need))| matches!(need, Need::Finite | Need::Held)) {
+        for (column, _) in columns.iter().zip(names).filter(|(_, (_, need))| matches!(need, Need::Finite | Need::Held))
+        {
             self.check_finite(column, kept.clone(), Some(&time.cells))?;
         }
         for column in &mut table.columns {
@@ -193,7 +194,9 @@ impl TableFile {
     }
 
     fn check_finite(&self, column: &Column, mut rows: Range<usize>, time: Option<&[f64]>) -> Result<(), ContentError> {
-        let Some(row) = rows.find(|&row| !column.header.kind.number(column.cells[row]).is_finite()) else { return Ok(()) };
+        let Some(row) = rows.find(|&row| !column.header.kind.number(column.cells[row]).is_finite()) else {
+            return Ok(());
+        };
         let name = column.name();
         Err(match time.filter(|_| self.body.group(self.time.position).is_some()) {
             Some(time) => ContentError::new(format!(

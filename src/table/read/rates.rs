@@ -29,10 +29,12 @@ impl Samples {
         let interval = |pair: &[usize]| time[pair[1]] - time[pair[0]];
         let mut intervals: Vec<f64> = rows.windows(2).map(interval).collect();
         let middle = intervals.len().saturating_sub(1) / 2;
-        let usual = if intervals.is_empty() { 0.0 } else { *intervals.select_nth_unstable_by(middle, f64::total_cmp).1 };
+        let usual =
+            if intervals.is_empty() { 0.0 } else { *intervals.select_nth_unstable_by(middle, f64::total_cmp).1 };
         let gaps = || rows.windows(2).filter(|pair| pair[1] > pair[0] + 1);
         let (all, short) = (gaps().count(), gaps().filter(|pair| interval(pair) <= JITTER * usual).count());
-        let is_slower = all >= 2 && (4 * all >= intervals.len() || 2 * short > all) || rows.len() == 2 && last > first + 2;
+        let is_slower =
+            all >= 2 && (4 * all >= intervals.len() || 2 * short > all) || rows.len() == 2 && last > first + 2;
         let start = time.partition_point(|&at| at < time[first] - JITTER * usual);
         let end = time.partition_point(|&at| at <= time[last] + JITTER * usual);
         (has_own_rates || is_slower).then_some(Self { rows, covered: start..end })

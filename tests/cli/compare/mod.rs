@@ -87,3 +87,40 @@ fn an_error_does_not_leave_the_last_pass_standing() {
     assert!(project.read("adioss-out/junit.xml").contains(r#"errors="1""#));
     assert!(project.read("adioss-out/report.json").contains(r#""passed": false"#));
 }
+
+#[test]
+fn flags_give_the_time_the_units_and_the_names() {
+    let log = "VehSpd,Clock,Charge\n0,0,1\n10,1000,0.9\n20,2000,0.8\n";
+    compare(REFERENCE, log, "--tolerance 0").exits(2).says(&["no time column", "--actual-time"]);
+    let flags = "--tolerance 1e-9 --actual-time Clock --map speed=VehSpd,soc=Charge --actual-units Clock=ms";
+    compare(REFERENCE, log, &format!("{flags},VehSpd=m/s")).exits(0).says(&["Passed: 2 signals"]);
+    compare(REFERENCE, log, flags).exits(1).says(&["20 against 72 at 2 s"]);
+    let reversed = "--tolerance 1e-9 --reference-time Clock --reference-units Clock=ms,VehSpd=m/s --map VehSpd=speed";
+    compare(log, REFERENCE, reversed).exits(1).says(&["1 of 2", "no such column"]);
+    for (mapping, words) in [
+        ("sped=soc", "did you mean `speed`"),
+        ("speed=sok", "b.csv: there is no column `sok`"),
+        ("speed=soc,speed=speed", "two columns"),
+        ("speed", "no pair"),
+    ] {
+        compare(REFERENCE, REFERENCE, &format!("--tolerance 1 --map {mapping}")).exits(2).says(&[words]);
+    }
+    // A column that is mapped to one signal does not stand in for another.
+    compare("time,a,b\n0,1,1\n", "time,b\n0,1\n", "--tolerance 0 --map a=b").exits(1).says(&["1 of 2"]);
+}
+
+#[test]
+fn a_slower_column_is_compared_at_its_own_times() {
+    let table = |cell: &dyn Fn(u32) -> String| -> String {
+        format!("time,x,y\n{}", (0..=11).map(|time| format!("{time},{time},{}\n", cell(time))).collect::<String>())
+    };
+    let sampled =
+        |last: u32| table(&|time| if time % 3 == 1 && time <= last { format!("{}", 2 * time) } else { "".into() });
+    let (full, slow) = (table(&|time| format!("{}", 2 * time)), sampled(11));
+    compare(&full, &slow, "--tolerance 1e-9").exits(0);
+    compare(&slow, &full, "--tolerance 1e-9").exits(0);
+    compare(&full, &slow.replace("4,4,8", "4,4,9"), "--tolerance 0.5").exits(1).says(&["9 against 8 at 4 s"]);
+    compare(&full, &sampled(4), "--tolerance 1e9").exits(1).says(&["covers only 1 to 4 s"]);
+    compare(&sampled(4), &full, "--tolerance 1e-9").exits(0).says(&["of `y` were compared"]);
+    compare(&full.replace("11,22", "11,NaN"), &slow, "--tolerance 1e9").exits(1);
+}

@@ -1,4 +1,5 @@
 //! `adioss init` drafts workflows that run.
 
 mod folders;
+mod osp;
 mod ssp;

@@ -1,5 +1,7 @@
 //! What the reports of a real diagnosis say of a culprit.
 
+mod matrix;
+
 use serde_json::{Value, json};
 
 use crate::probe::Probe;

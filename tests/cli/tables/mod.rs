@@ -78,3 +78,10 @@ fn a_table_that_the_memory_cannot_hold_is_refused() {
     shell.args(["-c", limited, env!("CARGO_BIN_EXE_adioss")]).args([project.path("cycle.csv"), project.path("out")]);
     crate::support::Ran::from(shell.output().unwrap()).exits(2).says(&["cycle.csv", "more than fit in the memory"]);
 }
+
+#[test]
+fn a_log_with_two_rates_drives_the_run() {
+    let project = project("time,target_speed,rpm\n0,0,1\n0.5,,2\n1,4,3\n1.5,,4\n2,2,5\n");
+    project.adioss("run w.yaml -o out.csv").exits(0);
+    assert_eq!(project.csv("out.csv")["inputs.target_speed"], [0.0, 2.0, 4.0, 3.0, 2.0]);
+}

@@ -74,8 +74,15 @@ pub(super) fn open(bytes: Vec<u8>, named: Option<&str>) -> Result<Opened, Conten
             Ok(((columns, step, stride), array)) => {
                 check_size(rows, columns)?;
                 for column in 0..columns {
-                    labels.push(Label::plain(if columns == 1 { name.clone() } else { format!("{name}[{}]", column + 1) }, None));
-                    workspace.locations.push(Some(Location { array: workspace.arrays.len(), first: column * step, stride }));
+                    labels.push(Label::plain(
+                        if columns == 1 { name.clone() } else { format!("{name}[{}]", column + 1) },
+                        None,
+                    ));
+                    workspace.locations.push(Some(Location {
+                        array: workspace.arrays.len(),
+                        first: column * step,
+                        stride,
+                    }));
                 }
                 workspace.arrays.push(array);
             }
@@ -97,13 +104,22 @@ fn rows(variables: &[Variable], named: Option<&str>) -> Result<usize, ContentErr
     // The time may be a column of a matrix, such as `data[1]`.
     let whole = named.map(|name| name.split_once('[').map_or(name, |(matrix, _)| matrix));
     let Some(found) = time::candidate(&labels, whole) else {
-        return Err(match variables.iter().filter(|it| it.array.as_ref().is_err_and(|what| [STRUCT, CELLS, OBJECT].contains(what))).find_map(refusal) {
-            Some(refusal) => {
-                let names = some_of(labels.iter().map(|label| format!("`{}`", excerpt(&label.name))), 8);
-                ContentError::new(format!("there is no vector `{}` among {names}, and {refusal}", named.unwrap_or("time")))
-            }
-            None => time::missing(&labels, named),
-        });
+        return Err(
+            match variables
+                .iter()
+                .filter(|it| it.array.as_ref().is_err_and(|what| [STRUCT, CELLS, OBJECT].contains(what)))
+                .find_map(refusal)
+            {
+                Some(refusal) => {
+                    let names = some_of(labels.iter().map(|label| format!("`{}`", excerpt(&label.name))), 8);
+                    ContentError::new(format!(
+                        "there is no vector `{}` among {names}, and {refusal}",
+                        named.unwrap_or("time")
+                    ))
+                }
+                None => time::missing(&labels, named),
+            },
+        );
     };
     let variable = &variables[found.position];
     let array = variable.array.as_ref().map_err(|_| ContentError::new(refusal(variable).unwrap_or_default()))?;
@@ -121,7 +137,10 @@ fn layout(sizes: &[usize], rows: usize) -> Result<(usize, usize, usize), String>
         [columns, length] if length == rows => Ok((columns, 1, columns)),
         _ => {
             let sizes: Vec<String> = sizes.iter().map(usize::to_string).collect();
-            Err(format!("{} in size, but the time has {rows} values; give it one value for each time", sizes.join(" by ")))
+            Err(format!(
+                "{} in size, but the time has {rows} values; give it one value for each time",
+                sizes.join(" by ")
+            ))
         }
     }
 }

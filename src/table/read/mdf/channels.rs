@@ -109,9 +109,14 @@ impl Channel {
             _ if matches!(conversion, Conversion::Unknown) => Some("converted by a rule that is not understood"),
             (VIRTUAL | VIRTUAL_MASTER, _) => None,
             (_, StringLatin1 | StringUtf8 | StringUtf16LE | StringUtf16BE) => Some("text"),
-            (FIXED_LENGTH | MASTER, FloatLE | FloatBE) if fits && block.bit_offset == 0 && matches!(bits, 32 | 64) => None,
+            (FIXED_LENGTH | MASTER, FloatLE | FloatBE) if fits && block.bit_offset == 0 && matches!(bits, 32 | 64) => {
+                None
+            }
             (FIXED_LENGTH | MASTER, UnsignedIntegerLE | UnsignedIntegerBE | SignedIntegerLE | SignedIntegerBE)
-                if fits && block.bit_count > 0 && bits <= 64 => None,
+                if fits && block.bit_count > 0 && bits <= 64 =>
+            {
+                None
+            }
             _ => Some("raw bytes, or numbers of an unusual type"),
         };
         let refusal = refusal.map(|what| format!("{what}; export it as a channel of plain numbers"));

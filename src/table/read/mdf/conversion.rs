@@ -73,7 +73,8 @@ impl Conversion {
     }
 
     pub fn apply(&self, raw: DecodedValue) -> f64 {
-        let by = |block: &ConversionBlock| block.apply_decoded(raw.clone(), &[]).map_or(f64::NAN, |value| number(&value));
+        let by =
+            |block: &ConversionBlock| block.apply_decoded(raw.clone(), &[]).map_or(f64::NAN, |value| number(&value));
         let x = number(&raw);
         match self {
             Self::None => x,
@@ -81,7 +82,9 @@ impl Conversion {
                 (ConversionType::Rational, [a, b, c, d, e, f]) => (a * x * x + b * x + c) / (d * x * x + e * x + f),
                 _ => by(block),
             },
-            Self::Formula(both) => Some(by(&both[0])).filter(|&value| value != x || by(&both[1]) != x).unwrap_or(f64::NAN),
+            Self::Formula(both) => {
+                Some(by(&both[0])).filter(|&value| value != x || by(&both[1]) != x).unwrap_or(f64::NAN)
+            }
             Self::Ranges(ranges, rules) => {
                 let is_float = matches!(raw, DecodedValue::Float(_));
                 let holds = |&[low, high]: &[f64; 2]| x == low || low < x && (x < high || x == high && !is_float);

@@ -85,7 +85,11 @@ impl Measurement {
     fn span(&self) -> &[f64] {
         self.span.get_or_init(|| {
             let times = |group: &Group| self.times(group, &group.records(&self.file).ok()?).ok();
-            let ends = self.groups.iter().filter_map(times).flat_map(|times| [times.first(), times.last()].map(|end| end.copied()));
+            let ends = self
+                .groups
+                .iter()
+                .filter_map(times)
+                .flat_map(|times| [times.first(), times.last()].map(|end| end.copied()));
             let ends = ends.flatten().chain([0.0]).minmax().into_option();
             ends.into_iter().flat_map(|(start, end)| [start, end]).dedup().collect()
         })

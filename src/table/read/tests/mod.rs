@@ -1,6 +1,7 @@
 mod binary;
 mod delimited;
 mod properties;
+mod rates;
 
 use super::*;
 
