@@ -67,6 +67,19 @@ def vehicle(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return adioss(tmp_path_factory.mktemp("vehicle"), "diagnose", WORKFLOWS / "vehicle.yaml")
 
 
+@pytest.fixture(scope="module")
+def variants(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The vehicle in 20 variants, on the starts of 5 drives."""
+    folder = tmp_path_factory.mktemp("variants")
+    head, rest = (WORKFLOWS / "vehicle.yaml").read_text().split("scenarios:")
+    drives = [("us06", 60), ("us06", 100), ("udds", 60), ("hwfet", 60), ("wltc_3b", 60)]
+    scenarios = {f"{name}{stop}": {"inputs": f"{WORKFLOWS}/cycles/{name}.csv", "stop": stop} for name, stop in drives}
+    masses = {f"kg{mass}": {"parameters": {"glider.mass": mass}} for mass in range(1500, 2500, 50)}
+    tail = rest[rest.index("kpis:") : rest.index("doe:")]
+    (folder / "w.yaml").write_text(f"{head}scenarios: {json.dumps(scenarios)}\nvariants: {json.dumps(masses)}\n{tail}")
+    return adioss(folder, "diagnose", "w.yaml")
+
+
 def show(page: Page, out: Path) -> None:
     """Opens a report and unfolds it. Nothing may stick out of the page, a table or a chart."""
     page.goto((out / "report.html").as_uri())
@@ -174,6 +187,38 @@ def test_twenty_modules_with_long_and_hostile_names_stay_readable_text(page: Pag
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
     cases = [case.name for suite in JUnitXml.fromfile(str(out / "junit.xml")) for case in suite]
     assert cases.count(f"kpi {HOSTILE}") == 2
+
+
+@pytest.mark.parametrize("width", [1100, 390])
+def test_a_hundred_scenarios_open_with_the_worst_and_show_one_at_a_time(page: Page, variants: Path, width: int) -> None:
+    assert (variants / "report.html").stat().st_size < 5_000_000
+    kpis = json.loads((variants / "report.json").read_text())["kpis"]
+    worst = max(kpis, key=lambda kpi: abs(kpi["updated"] - kpi["reference"]) / kpi["limit"])
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto((variants / "report.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    lead, links = page.locator(".lead").last, page.locator(".matrix a")
+    assert f"{worst['name']} in {worst['scenario']}" in lead.inner_text()
+    assert (links.count(), links.first.inner_text()) == (100, worst["scenario"])
+    assert links.first.bounding_box()["y"] < 700
+
+    assert page.locator("article:visible h3").inner_text().startswith(worst["scenario"])
+    links.nth(57).click()
+    assert page.locator("article:visible h3").inner_text().startswith(links.nth(57).inner_text())
+
+
+def test_a_module_keeps_its_colour(page: Page, vehicle: Path) -> None:
+    show(page, vehicle)
+    colours = {}
+    for name in ["battery", "motor"]:
+        swatches = page.locator(":is(th, td, h3):has(.swatch)", has_text=name).locator(".swatch")
+        bars = page.locator(f"figure.narrow text.strong:text-is('{name}') + rect")
+        assert swatches.count() >= 3 and bars.count() >= 2
+        colours[name] = {
+            *swatches.evaluate_all("all => all.map(node => getComputedStyle(node).backgroundColor)"),
+            *bars.evaluate_all("all => all.map(node => getComputedStyle(node).fill)"),
+        }
+    assert len(colours["battery"]) == len(colours["motor"]) == 1 and colours["battery"] != colours["motor"]
 
 
 def test_printing_unfolds_everything(page: Page, vehicle: Path) -> None:
