@@ -13,6 +13,7 @@ pub const UPDATED_WORKFLOW: &str = "updated.yaml";
 pub const INPUTS: &str = "inputs.csv";
 /// Of the reference version, then of the updated one.
 pub const FMUS: [&str; 2] = ["reference.fmu", "updated.fmu"];
+pub const MAPS: [&str; 2] = ["reference-map.csv", "updated-map.csv"];
 pub const DATA: [&str; 2] = ["reference-files", "updated-files"];
 pub const OUTPUTS: [&str; 2] = ["expected.csv", "actual.csv"];
 

@@ -17,8 +17,9 @@ use crate::escape::file_safe;
 use crate::findings::{Diagnosis, Warning};
 use crate::os::{self, paths::is_within};
 use crate::table;
-use crate::workflow::{Document, Version, Workflow, named_files};
-use files::{BundleError, DATA, FMUS, FOLDER, INPUTS, OUTPUTS, README, UPDATED_WORKFLOW, WORKFLOW};
+use crate::workflow::computed::Definition;
+use crate::workflow::{Document, Module, Version, Workflow, named_files};
+use files::{BundleError, DATA, FMUS, FOLDER, INPUTS, MAPS, OUTPUTS, README, UPDATED_WORKFLOW, WORKFLOW};
 
 /// Writes a bundle for each proven culprit, and notes it in the answer. A mere suspect gets none.
 pub fn for_culprits(
@@ -53,7 +54,12 @@ pub fn replace<'a>(
         return Ok(bundles);
     }
     let mut started: Vec<(&DifferingReplay, PathBuf, Result<Inputs, BundleError>)> = Vec::new();
-    for replay in replays {
+    // Formulas are part of the workflow, and have no supplier.
+    let has_formulas = |replay: &&DifferingReplay| {
+        let versions = workflow.module(&replay.module).into_iter().flat_map(Module::pair);
+        versions.filter_map(|version| Definition::of(&*version.source)).any(|definition| definition.map().is_none())
+    };
+    for replay in replays.into_iter().filter(|replay| !has_formulas(replay)) {
         // The suffix keeps a module called `aux` from naming a device on Windows.
         let mut folder = root.join(file_safe(&replay.module) + "-bundle");
         // On some file systems, names that differ only in case are the same folder.
@@ -93,7 +99,7 @@ pub fn remove_earlier(out: &Path, inputs: &[PathBuf]) -> bool {
 
 /// Removes a bundle's own files, and leaves whatever a user has added.
 fn remove(folder: &Path) {
-    for file in [WORKFLOW, UPDATED_WORKFLOW, INPUTS, README].iter().chain(&FMUS).chain(&OUTPUTS) {
+    for file in [WORKFLOW, UPDATED_WORKFLOW, INPUTS, README].iter().chain(&FMUS).chain(&MAPS).chain(&OUTPUTS) {
         _ = fs::remove_file(folder.join(file));
     }
     DATA.iter().for_each(|data| _ = fs::remove_dir_all(folder.join(data)));
@@ -116,8 +122,13 @@ fn write_inputs<'a>(
     if is_withheld {
         os::files::replace(&folder.join(UPDATED_WORKFLOW), serde_saphyr::to_string(&draft.updated_document)?)?;
     }
-    for ((version, fmu), data) in draft.module.pair().into_iter().zip(FMUS).zip(DATA).skip(is_withheld.into()) {
-        version.source.copy_to(&folder.join(fmu))?;
+    for ((version, fmu), data) in draft.module.pair().into_iter().zip(draft.files).zip(DATA).skip(is_withheld.into()) {
+        match workflow::map_of(version) {
+            Some(map) => table::write(&folder.join(fmu), &map.table())
+                .map_err(StudyError::from)
+                .map(|()| os::files::restrict(&folder.join(fmu), version.source.path()))??,
+            None => version.source.copy_to(&folder.join(fmu))?,
+        }
         version.needs.files.iter().try_for_each(|(name, file)| file.copy_to(&folder.join(data).join(name)))?;
     }
     // Load the written files, as the supplier will, who has an environment of its own.
@@ -126,7 +137,7 @@ fn write_inputs<'a>(
     let supply = |document: &mut Document| {
         for entry in document.modules.values_mut() {
             if is_withheld {
-                entry.fmu = whole(source.path());
+                entry.fmu = Some(whole(source.path()));
                 entry.files.0 =
                     needs.files.iter().map(|(name, file)| (name.clone(), Some(whole(&file.path)))).collect();
             }

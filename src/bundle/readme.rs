@@ -18,7 +18,7 @@ pub fn is_bundle(folder: &Path) -> bool {
 
 pub fn text(draft: &Draft, outputs: &Outputs) -> String {
     let Draft { module, inputs, .. } = draft;
-    let ([reference, updated], [expected, actual]) = (FMUS, OUTPUTS);
+    let ([reference, updated], [expected, actual]) = (draft.files, OUTPUTS);
     let [old, new] = module.pair().map(|version| version.source.digest());
     let (name, findings) = (&module.name, findings(module, outputs).join("\n  "));
     // Converting a unit rounds, so the comparison cannot be exact then.
@@ -55,7 +55,7 @@ Files
   {actual}      the outputs of {updated}
 {needs}
 To reproduce it, run this in this folder. The last command fails for as long as the versions differ, so it also tests
-a corrected FMU that is saved as {updated}.
+a corrected version that is saved as {updated}.
 
   {commands} -o updated-run.csv
   adioss compare {expected} updated-run.csv --tolerance {tolerance}

@@ -2,18 +2,21 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::files::{BundleError, DATA, FMUS, INPUTS};
+use super::files::{BundleError, DATA, FMUS, INPUTS, MAPS};
 use crate::compare::DifferingReplay;
 use crate::error::StudyError;
 use crate::fmu::{Port, Solver, Value};
 use crate::table::{Column, Header, Kind, TIME, Table, folded, split_name};
+use crate::workflow::computed::{Definition, Map as Lookup};
 use crate::workflow::document::FORMAT;
-use crate::workflow::{Module, Side, Version, Workflow};
+use crate::workflow::{Module, Side, Until, Version, Workflow};
 
 type Parameters = Vec<(String, Value)>;
 
 pub struct Draft<'a> {
     pub module: &'a Module,
+    /// What the reference version and the updated one are made from.
+    pub files: [&'static str; 2],
     pub document: Json,
     /// With the updated version alone.
     pub updated_document: Json,
@@ -33,8 +36,7 @@ struct Feed<'a> {
 impl<'a> Draft<'a> {
     pub fn of(workflow: &'a Workflow, replay: &DifferingReplay) -> Result<Self, BundleError> {
         let module = workflow.module(&replay.module).map_err(StudyError::from)?;
-        let selected = workflow.select(std::slice::from_ref(&replay.outcome.run.scenario)).map_err(StudyError::from)?;
-        let scenario = selected[0];
+        let scenario = workflow.scenario(&replay.outcome.run.scenario).map_err(StudyError::from)?;
         let [old, new] = module.pair();
         // They were applied without fault when the replay's runs were planned.
         let parameters = [Side::Reference, Side::Updated]
@@ -56,36 +58,46 @@ impl<'a> Draft<'a> {
         };
         let mut updated_files = files(new, DATA[1]);
         old.needs.files.keys().for_each(|name| _ = updated_files.entry(name).or_insert(Json::Null));
+        let sources = [0, 1].map(|side| if map_of([old, new][side]).is_some() { MAPS[side] } else { FMUS[side] });
+        let with_source = |side: usize, mut entry: Json| {
+            let map = map_of([old, new][side]);
+            entry[if map.is_some() { "map" } else { "fmu" }] = json!(sources[side]);
+            entry["inputs"] = json!(map.map(|map| map.inputs.iter().map(|axis| &axis.name).collect::<Vec<_>>()));
+            without_empty(entry)
+        };
+        let platform = workflow.updated_platform.filter(|_| replay.on == Side::Updated).unwrap_or(workflow.platform);
         let update = json!({
-            "fmu": FMUS[1],
             "files": updated_files,
             "parameters": updated_parameters([old, new], &parameters),
+            "step": (new.step != old.step).then_some(new.step.unwrap_or(platform.step)),
+            "interface": (new.interface != old.interface).then_some(new.interface),
+            "solver": (new.solver != old.solver).then_some(new.solver),
             "rename": rename,
             "connections": brought,
         });
         let entry = json!({
-            "fmu": FMUS[0],
             "files": files(old, DATA[0]),
             "parameters": parameters[0].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
             "step": old.step,
-            "interface": (old.interface == new.interface).then_some(old.interface),
+            "interface": old.interface,
             "solver": (old.solver != Solver::default()).then_some(old.solver),
             "isolate": old.isolate.then_some(true),
-            "update": without_empty(update),
+            "update": with_source(1, update),
         });
+        let recording = replay.pair.outcome(replay.on);
+        let end = recording.ended_by().and_then(|_| workflow.start.after(recording.rows - 1, platform.step));
+        let ends_itself = scenario.until == Some(Until::End) && recording.ended_by() == Some(&module.name);
         let shared = old.outputs.iter().filter(|output| new.outputs.iter().any(|other| other.column == output.column));
         let numeric = shared.filter(|output| output.port.kind != Kind::Text);
-        let platform = workflow.updated_platform.filter(|_| replay.on == Side::Updated).unwrap_or(workflow.platform);
         let document = without_empty(json!({
             "format": FORMAT,
-            "time": {"start": workflow.start, "stop": scenario.stop, "step": platform.step},
-            "modules": {&module.name: without_empty(entry)},
+            "time": {"start": workflow.start, "stop": end.unwrap_or(scenario.stop), "step": platform.step},
+            "modules": {&module.name: with_source(0, entry)},
             "connections": connections,
-            "scenarios": {"recorded": {"inputs": INPUTS}},
+            "scenarios": {"recorded": without_empty(json!({"inputs": INPUTS, "until": ends_itself.then_some("end")}))},
             "signals": numeric.map(|output| (format!("{}.{}", module.name, output.port.name), json!({"tolerance": 0}))).collect::<Map<_, _>>(),
         }));
         let alone = json!({
-            "fmu": FMUS[1],
             "files": files(new, DATA[1]),
             "parameters": parameters[1].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
             "step": new.step,
@@ -95,7 +107,7 @@ impl<'a> Draft<'a> {
         let updated_document = without_empty(json!({
             "format": FORMAT,
             "time": document["time"],
-            "modules": {&module.name: without_empty(alone)},
+            "modules": {&module.name: with_source(1, alone)},
             "connections": own,
             "scenarios": document["scenarios"],
         }));
@@ -106,7 +118,7 @@ impl<'a> Draft<'a> {
             .any(|input| split_name(&input.source).is_some_and(|(source, _)| source == module.name));
         let is_alike = |feed: &Feed| feed.old.zip(feed.new).is_some_and(|(old, new)| old.unit == new.unit);
         let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && replay.outcome.run.slots().len() == 1;
-        Ok(Self { module, document, updated_document, inputs, parameters, has_same_inputs })
+        Ok(Self { module, files: sources, document, updated_document, inputs, parameters, has_same_inputs })
     }
 
     /// Whether the two FMUs name different authors. The reference is then not for the update's supplier to see.
@@ -127,6 +139,10 @@ impl<'a> Draft<'a> {
             && pairs
                 .all(|((ours, parameters), read)| *parameters == read.parameters && settings(ours) == settings(read))
     }
+}
+
+pub fn map_of(version: &Version) -> Option<&Lookup> {
+    Definition::of(&*version.source)?.map()
 }
 
 /// What the update sets otherwise, and `null` for what only the reference sets.

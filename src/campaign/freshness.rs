@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::job::{Ending, Job, Note};
-use super::{Campaign, CampaignError, Outcome, State};
+use super::{Campaign, CampaignError, Outcome, State, keyed};
 use crate::digest::Digest;
 use crate::engine::{InstanceSlot, Run};
 use crate::words;
@@ -27,7 +27,7 @@ impl Campaign {
     /// If none of `runs` is stored, `others` go out in the same round. They hold for as long as those do.
     pub fn run_checked_beside(&self, runs: &[Run], others: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
         let (mut state, round) = (self.state(), Digest::of_bytes(&RandomState::new().hash_one(()).to_le_bytes()));
-        let unknown = runs.iter().map(|run| (run.key(), run)).filter(|(key, _)| !state.known.contains_key(key));
+        let unknown = keyed(runs).filter(|(key, _)| !state.known.contains_key(key));
         let (mut jobs, mut doubted) = (Vec::new(), Vec::new());
         for (key, run) in unknown.collect::<IndexMap<_, _>>() {
             let stored = self.store.find_run(key).map(|(path, note)| (path, Ending::Done(note)));
@@ -40,8 +40,8 @@ impl Campaign {
         }
         if !others.is_empty() && !runs.iter().any(|run| self.has_table(run)) {
             jobs.iter_mut().for_each(|job| job.stamp = Some(round));
-            let others =
-                others.iter().map(|run| (run.key(), run)).filter(|(key, _)| runs.iter().all(|run| run.key() != *key));
+            let own: HashSet<Digest> = keyed(runs).map(|(key, _)| key).collect();
+            let others = keyed(others).filter(|(key, _)| !own.contains(key));
             for (key, run) in self.unknown(&mut state, others) {
                 jobs.push(Job { stamp: self.with_marks(&round, run), ..self.job(key, run, true)? });
             }
@@ -49,7 +49,9 @@ impl Campaign {
         self.check(&mut state, jobs, &doubted)
             .inspect_err(|_| doubted.iter().for_each(|run| _ = state.known.remove(&run.key)))?;
         let outcomes = self.known_outcomes(&mut state, runs);
-        state.checked.extend(outcomes.iter().map(|run| ((run.run.scenario.clone(), run.key), run.note.clone())));
+        state.checked.extend(
+            outcomes.iter().flat_map(Outcome::parts).map(|run| ((run.run.scenario.clone(), run.key), run.note.clone())),
+        );
         Ok(outcomes)
     }
 

@@ -7,6 +7,7 @@ mod freshness;
 mod in_process;
 mod interrupt;
 mod job;
+mod lengths;
 mod missing_files;
 mod outcome;
 mod placement;
@@ -108,7 +109,7 @@ pub struct Progress {
 /// What was really executed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
-    /// Divide by [`crate::engine::reference_steps`] to get runs.
+    /// Divide by [`Campaign::steps_of`] W0 to get runs.
     pub steps: u64,
     /// The batches that had to be waited for, one after the other.
     pub rounds: usize,
@@ -163,6 +164,7 @@ struct State {
     cost: Cost,
     limit: Option<u64>,
     checked: freshness::Checked,
+    lengths: lengths::Lengths,
     /// The FMUs of the unsealed modules that have run.
     unsealed: HashSet<Digest>,
     /// The most runs at once. Refused instances lower it.
@@ -211,12 +213,17 @@ impl Campaign {
         self.state().limit = steps;
     }
 
-    /// The most FMU steps that this round would add to the cost.
+    /// The most FMU steps that this round would add to the cost, if no run is longer than those before it.
     pub fn price(&self, runs: &[Run]) -> u64 {
-        self.unknown(&mut self.state(), runs.iter().map(|run| (run.key(), run)))
-            .values()
-            .map(|run| run.fmu_steps())
-            .sum()
+        let mut state = self.state();
+        let unknown = self.unknown(&mut state, keyed(runs));
+        unknown.values().map(|run| state.lengths.longest(run)).sum()
+    }
+
+    /// The FMU steps of W0's `runs`, as long as they have turned out to be.
+    pub fn steps_of(&self, runs: &[Run]) -> u64 {
+        let state = self.state();
+        runs.iter().map(|run| state.lengths.first(run)).sum()
     }
 
     pub fn run_one(&self, run: Run) -> Result<Outcome, CampaignError> {
@@ -228,7 +235,7 @@ impl Campaign {
     /// The store answers for unsealed modules only as far as [`Campaign::run_checked`] has shown that it may.
     pub fn run(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
         let mut state = self.state();
-        let unknown = self.unknown(&mut state, runs.iter().map(|run| (run.key(), run)));
+        let unknown = self.unknown(&mut state, keyed(runs));
         let job =
             |(key, run): (&Digest, &&Run)| Ok(Job { stamp: self.stamp(&state, run), ..self.job(*key, run, true)? });
         let jobs = unknown.iter().map(job).collect::<Result<Vec<_>, CampaignError>>()?;
@@ -239,12 +246,13 @@ impl Campaign {
     }
 
     fn known_outcomes(&self, state: &mut State, runs: &[Run]) -> Vec<Outcome> {
-        let outcome = |run: &Run| {
-            let key = run.key();
+        let mut outcome = |(key, run)| {
             let (path, ending) = state.known[&key].clone();
             self.outcome(state, run, key, path, ending)
         };
-        runs.iter().map(outcome).collect()
+        runs.iter()
+            .filter_map(|run| Outcome::of_parts(run, keyed(std::slice::from_ref(run)).map(&mut outcome)))
+            .collect()
     }
 
     /// Keeps a finished run's table under `name`, where no later run replaces it.
@@ -261,14 +269,13 @@ impl Campaign {
 
     /// Whether the store has a table of this run, which may be stale.
     pub fn has_table(&self, run: &Run) -> bool {
-        self.store.run_path(run.key()).exists()
+        run.parts().iter().all(|part| self.store.run_path(part.key()).exists())
     }
 
     /// The outcome of a run that has been done before.
     pub fn stored(&self, run: &Run) -> Option<Outcome> {
-        let (mut state, key) = (self.state(), run.key());
-        self.unknown(&mut state, [(key, run)]);
-        state.known.get(&key).cloned().map(|(path, ending)| self.outcome(&mut state, run, key, path, ending))
+        let (mut state, runs) = (self.state(), std::slice::from_ref(run));
+        self.unknown(&mut state, keyed(runs)).is_empty().then(|| self.known_outcomes(&mut state, runs).pop())?
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -305,7 +312,7 @@ impl Campaign {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
-        let steps: u64 = jobs.iter().map(|job| job.run.fmu_steps()).sum();
+        let steps: u64 = jobs.iter().map(|job| state.lengths.longest(&job.run)).sum();
         if state.limit.is_some_and(|limit| state.cost.steps + steps > limit) {
             return Err(CampaignError::OverLimit);
         }
@@ -337,10 +344,16 @@ impl Campaign {
 
     fn outcome(&self, state: &mut State, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Outcome {
         let outcome = Outcome::new(self.store.clone(), run, key, path, ending);
+        state.lengths.note(&outcome);
         state.unsealed.extend(run.slots().iter().filter(|slot| !slot.needs.sealed).map(|slot| slot.digest));
         for (topic, warning) in &outcome.warnings {
             state.warnings.entry(topic.clone()).or_insert_with(|| warning.clone());
         }
         outcome
     }
+}
+
+/// The runs that have to be executed for these, each after its key.
+fn keyed(runs: &[Run]) -> impl Iterator<Item = (Digest, &Run)> {
+    runs.iter().flat_map(Run::parts).map(|run| (run.key(), run))
 }

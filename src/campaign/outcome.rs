@@ -10,7 +10,7 @@ use super::CampaignError;
 use super::job::{Ending, Note};
 use super::store::Store;
 use crate::digest::Digest;
-use crate::engine::{self, Fault, FaultKind, REPLAY, Recorded, Run};
+use crate::engine::{self, Call, Fault, FaultKind, REPLAY, Recorded, Run};
 use crate::table::native::{NativeError, Reader};
 use crate::table::{DOE, Header, INPUTS, Table};
 use crate::workflow::Side;
@@ -34,6 +34,22 @@ impl Failure {
         Self { module, version, scenario, time: fault.time, cause: fault.cause, log }
     }
 
+    /// Of a run that has reached its stop time before its `until`.
+    fn unfinished(run: &Run, note: &Note) -> Option<Self> {
+        let until = run.until.as_ref().filter(|_| run.must_end && note.summary.ended_by.is_none())?;
+        let (watched, slots) = (run.watched_by_until(), run.slots());
+        let slot = slots.iter().position(|slot| Some(slot.module) == watched.as_deref()).unwrap_or_default();
+        let cause = match watched {
+            Some(_) => format!("had not met `until: {until}` when the run reached its `stop`"),
+            None => format!(
+                "had not asked for the end, nor had any other module, when the run reached the `stop` of its `until: {until}`"
+            ),
+        };
+        let fault =
+            Fault { call: Call { slot, version: 0 }, time: run.grid.time(run.steps), kind: FaultKind::Result, cause };
+        Some(Self::new(run, fault, Vec::new()))
+    }
+
     /// For a message that has named the module already: "at 3 s it crashed".
     pub fn as_clause(&self) -> String {
         format!("at {} s it {}", self.time, self.cause)
@@ -55,7 +71,7 @@ impl fmt::Display for Failure {
 pub struct Outcome {
     pub run: Arc<Run>,
     pub key: Digest,
-    /// Fewer than planned after a failure.
+    /// Fewer than planned after a failure, or if `until` has ended it.
     pub rows: u64,
     pub failure: Option<Failure>,
     /// Of the process that ran it, when it did: loading and initialisation included.
@@ -64,6 +80,8 @@ pub struct Outcome {
     pub jumps: Vec<(String, f64)>,
     /// What went wrong after the last row, as an instance was terminated, freed or unloaded. The table stands.
     pub cleanup: Option<Failure>,
+    /// A combined run has no table of its own, and has failed if one of these has.
+    pub members: Vec<Outcome>,
     /// Each after a key that is the same in every run.
     pub(super) warnings: Vec<(String, String)>,
     pub(super) note: Option<Note>,
@@ -76,7 +94,7 @@ impl Outcome {
     pub(super) fn new(store: Arc<Store>, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Self {
         let failure_of = |fault, log| Failure::new(run, fault, log);
         let (note, failure, rows) = match ending {
-            Ending::Done(note) => (Some(note.clone()), None, note.rows),
+            Ending::Done(note) => (Some(note.clone()), Failure::unfinished(run, &note), note.rows),
             Ending::Failed { fault, rows, log } => (None, Some(failure_of(fault, log)), rows),
         };
         let cleanup = note.as_ref().and_then(|note| note.summary.cleanup.clone());
@@ -101,10 +119,43 @@ impl Outcome {
             jumps: note.iter().flat_map(|note| note.summary.jumps.clone()).collect(),
             cleanup: cleanup.map(|fault| failure_of(fault, Vec::new())),
             warnings: warnings.iter().map(warning).collect(),
+            members: Vec::new(),
             note,
             path,
             store,
         }
+    }
+
+    /// Of `run`, from those of its parts in their order. `None` if one is missing.
+    pub fn of_parts(run: &Run, parts: impl Iterator<Item = Self>) -> Option<Self> {
+        let mut members: Vec<Self> = parts.take(run.parts().len()).collect();
+        if members.len() < run.parts().len() || run.members.is_empty() {
+            return members.pop().filter(|_| run.members.is_empty());
+        }
+        Some(Self {
+            run: Arc::new(run.clone()),
+            key: run.key(),
+            rows: members.iter().map(|member| member.rows).sum(),
+            failure: members.iter().find_map(|member| member.failure.clone()),
+            cpu_seconds: 0.0,
+            jumps: Vec::new(),
+            cleanup: None,
+            warnings: Vec::new(),
+            note: None,
+            path: PathBuf::new(),
+            store: members[0].store.clone(),
+            members,
+        })
+    }
+
+    /// The outcomes that have tables: its members, or itself.
+    pub fn parts(&self) -> &[Self] {
+        if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members }
+    }
+
+    /// The module that met the run's `until`.
+    pub fn ended_by(&self) -> Option<&str> {
+        self.note.as_ref()?.summary.ended_by.as_deref()
     }
 
     /// The outcome, unless the simulation failed.
@@ -125,6 +176,8 @@ impl Outcome {
             settled: self.note.iter().flat_map(|note| note.summary.settled.clone()).collect(),
             columns: self.run.headers().into_iter().map(|header| header.name).collect(),
             path: self.path.clone(),
+            rows: self.rows,
+            members: self.members.iter().map(Self::recorded).collect(),
         }
     }
 

@@ -12,8 +12,9 @@ use super::placement::{self, Host, Surroundings};
 use super::protocol::{Unfinished, broken};
 use crate::digest::Digest;
 use crate::engine::{EngineError, Master, Materials, Placed, Restart};
-use crate::fmu::{self, Place, Source};
+use crate::fmu::{Place, Source};
 use crate::os::{changes, process};
+use crate::workflow::computed::open_source;
 
 /// Keeps FMUs read and unpacked from one job to the next.
 #[derive(Default)]
@@ -42,7 +43,7 @@ impl UnpackedFmus {
     pub fn prepare(&mut self, job: &Job, scratch: &Path) -> Result<(), Unfinished> {
         for (digest, path) in &job.fmus {
             if !self.fmus.contains_key(digest) {
-                let fmu = fmu::open(path).map_err(broken)?;
+                let fmu = open_source(path).map_err(broken)?;
                 if fmu.digest() != *digest {
                     return Err(broken(format!("{} was altered; run the command again", path.display())));
                 }

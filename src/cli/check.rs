@@ -10,7 +10,7 @@ use super::flags::{StoreFlag, Subject, Voice};
 use crate::campaign::{Campaign, Executor, Settings};
 use crate::diagnose::switched;
 use crate::diagnose::{self, Options};
-use crate::engine;
+use crate::engine::{self, Run};
 use crate::words;
 use crate::workflow::{Handover, Problem, Scenario, Workflow, WorkflowError};
 
@@ -48,12 +48,14 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         workflow.path.display(),
         words::count(workflow.modules.len(), "module"),
         words::count(workflow.updates().len(), "update"),
-        words::count(scenarios.len(), "scenario"),
+        words::count(scenarios.iter().filter(|scenario| !scenario.is_combined()).count(), "scenario"),
         words::count(workflow.kpis.len(), "KPI"),
         words::count(workflow.signals.len(), "tube"),
     )];
-    let steps = engine::reference_steps(&workflow, &scenarios)?;
-    lines.push(format!("One run of W0 is {steps} FMU steps."));
+    let runs = engine::reference_runs(&workflow, &scenarios)?;
+    let steps: u64 = runs.iter().map(Run::fmu_steps).sum();
+    let at_most = if runs.iter().any(|run| run.must_end) { "at most " } else { "" };
+    lines.push(format!("One run of W0 is {at_most}{steps} FMU steps."));
     let mut cost = json!({"steps_per_run": steps});
     // A workflow for `run`, the gates or a sensitivity study needs no update.
     if !workflow.updates().is_empty() {
@@ -84,7 +86,8 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
 /// What would stop a switched run, though it does not keep the workflow from other uses.
 fn switching_problems(workflow: &Workflow, scenarios: &[&Scenario]) -> Vec<Problem> {
     let is_meant = workflow.doe.is_some() || workflow.modules.iter().any(|module| module.handover != Handover::Auto);
-    let switched = scenarios.iter().filter(|_| is_meant && workflow.updated_modules().next().is_some());
+    let switched =
+        scenarios.iter().filter(|it| is_meant && !it.is_combined() && workflow.updated_modules().next().is_some());
     let causes: IndexSet<String> =
         switched.filter_map(|scenario| Some(switched::check(workflow, scenario).err()?.to_string())).collect();
     let file = format!("{}: ", workflow.path.display());

@@ -13,9 +13,16 @@ macro_rules! embedded {
 }
 
 const WORKFLOW: &str = "workflow.yaml";
-const WORKFLOWS: [(&str, &str); 3] =
-    embedded!["workflow.yaml" <- "vehicle.yaml", "paper.yaml" <- "vehicle-paper.yaml", "ball.yaml" <- "ball.yaml"];
-const CYCLES: [(&str, &str); 5] = embedded![
+const WORKFLOWS: [(&str, &str); 4] = embedded![
+    "workflow.yaml" <- "vehicle.yaml",
+    "range.yaml" <- "range.yaml",
+    "paper.yaml" <- "vehicle-paper.yaml",
+    "ball.yaml" <- "ball.yaml"
+];
+const TABLES: [(&str, &str); 8] = embedded![
+    "maps/inverter-1.csv" <- "maps/inverter-1.csv",
+    "maps/inverter-2.csv" <- "maps/inverter-2.csv",
+    "cycles/full-throttle.csv" <- "cycles/full-throttle.csv",
     "cycles/us06.csv" <- "cycles/us06.csv",
     "cycles/udds.csv" <- "cycles/udds.csv",
     "cycles/hwfet.csv" <- "cycles/hwfet.csv",
@@ -57,7 +64,7 @@ fn files() -> Result<Vec<(String, Vec<u8>)>, Stop> {
     let texts = WORKFLOWS
         .map(|(name, text)| (name, with_files(text)))
         .into_iter()
-        .chain(CYCLES.map(|(name, text)| (name, text.to_owned())));
+        .chain(TABLES.map(|(name, text)| (name, text.to_owned())));
     let fmus =
         names.clone().map(|name| Ok((format!("fmus/{name}.fmu"), examples::archive(name).map_err(Stop::usage)?)));
     texts.map(|(name, text)| Ok((name.to_owned(), text.into_bytes()))).chain(fmus).collect()

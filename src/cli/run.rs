@@ -75,9 +75,10 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     };
     let mut text = String::new();
     for outcome in &outcomes {
-        let (written, values) = write_tables(&args, outcome, &workflow.kpis)?;
+        let kpis = workflow.criteria(&outcome.run.scenario).kpis;
+        let (written, values) = write_tables(&args, outcome, &kpis)?;
         text += &written;
-        report.add(outcome, &workflow.kpis, values);
+        report.add(outcome, kpis, values);
     }
     report.warnings.extend(campaign.warnings());
     args.voice.warn(&report.warnings);
@@ -118,7 +119,8 @@ fn check_destinations(args: &Args, inputs: &[PathBuf], scenarios: &[&Scenario]) 
     for path in args.output.iter().chain(&args.replay) {
         Writer::check_name(path)?;
         if scenarios.len() > 1 {
-            let names = words::list(scenarios.iter().map(|scenario| &scenario.name));
+            let names =
+                words::some_of(scenarios.iter().filter(|it| !it.is_combined()).map(|scenario| &scenario.name), 8);
             return Err(Stop::usage(format!("a table holds one scenario; choose among {names} with --scenario")));
         }
         outputs::check(path, inputs)?;
@@ -141,7 +143,7 @@ fn simulate(
             report.add_switching(&switched);
             Ok(switched.outcome)
         };
-        return scenarios.iter().map(run).collect();
+        return scenarios.iter().filter(|scenario| !scenario.is_combined()).map(run).collect();
     }
     let plan = |scenario: &&Scenario| {
         let run = Run::of(workflow, scenario, mix)?;

@@ -10,12 +10,14 @@ use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::table::Table;
 use crate::workflow::kpi::EvaluationError;
-use crate::workflow::{Kpi, Side, Signal, Workflow};
+use crate::workflow::{Criteria, Kpi, Side, Signal, Workflow};
 
 /// The KPIs and tubes of one scenario, in the workflow's order.
 #[derive(Clone, Debug, Default)]
 pub struct Comparison {
     pub scenario: String,
+    /// Whether that only stands for several others, and so has no curves.
+    pub is_combined: bool,
     pub kpis: Vec<KpiResult>,
     pub tubes: Vec<TubeResult>,
 }
@@ -92,12 +94,15 @@ impl Comparison {
             [Err(error), _] => return Ok(Err((Side::Reference, error))),
             [_, Err(error)] => return Ok(Err((Side::Updated, error))),
         };
-        let kpis =
-            workflow.kpis.iter().zip(values).map(|(kpi, values)| KpiResult::of(kpi, &scenario, values)).collect();
-        let tables = [tube_columns(workflow, runs[0])?, tube_columns(workflow, runs[1])?];
-        let tubes: Result<_, _> =
-            workflow.signals.iter().map(|tube| TubeResult::of(tube, &scenario, &tables)).collect();
-        Ok(tubes.map(|tubes| Self { scenario, kpis, tubes }))
+        let Criteria { kpis, signals } = workflow.criteria(&scenario);
+        let kpis = kpis.iter().zip(values).map(|(kpi, values)| KpiResult::of(kpi, &scenario, values)).collect();
+        let (tables, is_combined) = (tube_columns(&signals, runs)?, !runs[1].members.is_empty());
+        let tubes: Result<_, _> = signals.iter().map(|tube| TubeResult::of(tube, &scenario, &tables)).collect();
+        Ok(tubes.map(|tubes| Self { scenario, is_combined, kpis, tubes }))
+    }
+
+    pub fn kpi(&self, name: &str) -> Option<&KpiResult> {
+        self.kpis.iter().find(|kpi| kpi.name == name)
     }
 
     /// Whether every KPI and tube is within its tolerance.
@@ -205,8 +210,9 @@ impl KpiResult {
 }
 
 impl TubeResult {
-    fn of(tube: &Signal, scenario: &str, tables: &[Table; 2]) -> Result<Self, (Side, NoValue)> {
-        let (name, scenario, reference) = (tube.column.clone(), scenario.to_owned(), tables[0].column(&tube.column));
+    fn of(tube: &Signal, scenario: &str, tables: &TubeTables) -> Result<Self, (Side, NoValue)> {
+        let (name, scenario, reference) =
+            (tube.column.clone(), scenario.to_owned(), tables.tables[0].column(&tube.column));
         let Fit::Measured(deviation) = fit(tube, tube.time, tables) else {
             let side = if reference.is_none() { Side::Reference } else { Side::Updated };
             return Err((side, NoValue::Tube { name, scenario }));
@@ -225,26 +231,36 @@ impl TubeResult {
     }
 }
 
-/// The workflow's KPIs in a run, read in constant memory.
+/// The KPIs of the run's scenario, read in constant memory.
 pub fn kpi_values(workflow: &Workflow, outcome: &Outcome) -> Result<Result<Vec<f64>, NoValue>, StudyError> {
-    let values = if workflow.kpis.is_empty() { Vec::new() } else { scan::scan(outcome, &[], &workflow.kpis)? };
-    let values = workflow.kpis.iter().zip(values).map(|(kpi, value)| {
+    let kpis = workflow.criteria(&outcome.run.scenario).kpis;
+    let values = kpis.iter().zip(scan::scan(outcome, &[], &kpis)?).map(|(kpi, value)| {
         value.map_err(|error| NoValue::Kpi { name: kpi.name.clone(), scenario: outcome.run.scenario.clone(), error })
     });
     Ok(values.collect())
 }
 
-/// The time and the columns that have a tube.
-pub(super) fn tube_columns(workflow: &Workflow, outcome: &Outcome) -> Result<Table, StudyError> {
-    let names: Vec<&String> = workflow.signals.iter().map(|signal| &signal.column).collect();
-    if names.is_empty() { Ok(Table::default()) } else { Ok(outcome.columns(&names)?) }
+/// The time and the columns that have a tube, of two runs.
+pub(super) struct TubeTables {
+    tables: [Table; 2],
+    /// Whether `until` has ended the second run, which may then be the shorter.
+    may_be_shorter: bool,
+}
+
+pub(super) fn tube_columns(signals: &[Signal], runs: [&Outcome; 2]) -> Result<TubeTables, StudyError> {
+    let names: Vec<&String> = signals.iter().map(|signal| &signal.column).collect();
+    let tables =
+        if names.is_empty() { Default::default() } else { [runs[0].columns(&names)?, runs[1].columns(&names)?] };
+    Ok(TubeTables { tables, may_be_shorter: runs[1].ended_by().is_some() })
 }
 
 /// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.
-pub(super) fn fit(signal: &Signal, time: f64, tables: &[Table; 2]) -> Fit {
+pub(super) fn fit(signal: &Signal, time: f64, TubeTables { tables, may_be_shorter }: &TubeTables) -> Fit {
     let [Some(reference), Some(actual)] = tables.each_ref().map(|table| table.numbers(&signal.column)) else {
         return Fit::Empty;
     };
     let tube = Tube { tolerance: signal.tolerance, time };
-    tube.check(Curve { time: tables[0].time(), values: &reference }, Curve { time: tables[1].time(), values: &actual })
+    let curves =
+        [Curve { time: tables[0].time(), values: &reference }, Curve { time: tables[1].time(), values: &actual }];
+    if *may_be_shorter { tube.check_as_far_as_it_goes(curves[0], curves[1]) } else { tube.check(curves[0], curves[1]) }
 }

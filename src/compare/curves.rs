@@ -76,7 +76,7 @@ pub fn plotted_signals(
     replays: &[&Replayed],
 ) -> Result<Vec<PlottedSignal>, NativeError> {
     let mut plotted = Vec::new();
-    for pair in pairs.iter().filter(|pair| pair.result.is_ok()) {
+    for pair in pairs.iter().filter(|pair| pair.is(|result| !result.is_combined)) {
         let mut columns = workflow.watched_columns();
         columns.retain(|column| !column.starts_with(INPUTS));
         for replay in replays.iter().filter(|replay| replay.scenario == pair.scenario()) {

@@ -6,12 +6,13 @@ use super::criteria::{fit, tube_columns};
 use super::profile::Profile;
 use super::rounding::Rounding;
 use super::rows::{Shared, SideBySide};
+use super::scan::Evaluators;
 use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::table::native::NativeError;
 use crate::table::{Kind, owner};
-use crate::workflow::{Coupling, Workflow};
+use crate::workflow::{Coupling, Kpi, Until, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.
 const FAR: f64 = 1e150;
@@ -105,7 +106,14 @@ pub struct Size {
     deviation: f64,
 }
 
-pub fn sizes(outcome: &Outcome) -> Result<HashMap<String, Size>, NativeError> {
+/// By the part of a run, and then by column.
+pub type Sizes = Vec<HashMap<String, Size>>;
+
+pub fn sizes(outcome: &Outcome) -> Result<Sizes, NativeError> {
+    outcome.parts().iter().map(sizes_in_part).collect()
+}
+
+fn sizes_in_part(outcome: &Outcome) -> Result<HashMap<String, Size>, NativeError> {
     let mut reader = outcome.reader()?;
     let headers = reader.headers().to_vec();
     let (mut rows, mut moments) = (0.0, vec![(0.0, 0.0); headers.len()]);
@@ -163,9 +171,38 @@ fn drifts(
 /// `sizes` are those of `recording`. The `relevant` columns lead to a KPI or a tube.
 pub fn mismatch(
     [recording, replay]: [&Outcome; 2],
-    sizes: &HashMap<String, Size>,
+    sizes: &Sizes,
     relevant: &BTreeSet<String>,
 ) -> Result<Mismatch, NativeError> {
+    let mut mismatch = Mismatch::default();
+    for ((recording, replay), sizes) in recording.parts().iter().zip(replay.parts()).zip(sizes) {
+        if ends_otherwise(recording, replay) {
+            return Ok(Mismatch::STOPPED);
+        }
+        add_mismatch(&mut mismatch, [recording, replay], sizes, relevant)?;
+    }
+    Ok(mismatch)
+}
+
+/// Whether a replayed FMU asks for the end earlier than the recording ends, or not where the recorded one did.
+fn ends_otherwise(recording: &Outcome, replay: &Outcome) -> bool {
+    let is_replayed = |module: &str| replay.run.slots().iter().any(|slot| slot.module == module);
+    match replay.ended_by() {
+        Some(_) => replay.rows < recording.rows,
+        None => {
+            replay.run.until == Some(Until::End)
+                && replay.rows == recording.rows
+                && recording.ended_by().is_some_and(is_replayed)
+        }
+    }
+}
+
+fn add_mismatch(
+    mismatch: &mut Mismatch,
+    [recording, replay]: [&Outcome; 2],
+    sizes: &HashMap<String, Size>,
+    relevant: &BTreeSet<String>,
+) -> Result<(), NativeError> {
     let (tables, columns) = SideBySide::open([recording, replay], |_| true)?;
     let mut seen = vec![(Rounding::default(), Profile::default()); columns.len()];
     let drifts = drifts(tables, &columns, |rows| {
@@ -174,7 +211,6 @@ pub fn mismatch(
             profile.add(column.numbers(rows));
         }
     })?;
-    let mut mismatch = Mismatch::default();
     for (Shared { name, kinds, .. }, (rounding, profile)) in columns.iter().zip(seen) {
         let (drift, size) = (drifts[name.as_str()], sizes.get(name).copied().unwrap_or_default());
         mismatch.agreement = mismatch.agreement.max(match drift.first_row {
@@ -188,14 +224,14 @@ pub fn mismatch(
             mismatch.include(&profile, *kinds == [Kind::Real; 2]);
         }
     }
-    Ok(mismatch)
+    Ok(())
 }
 
 /// Measures the distance between two runs of one scenario.
 pub struct Metric<'a> {
     pub workflow: &'a Workflow,
     /// Of W0's columns.
-    pub sizes: &'a HashMap<String, Size>,
+    pub sizes: &'a Sizes,
     /// Of the KPIs.
     pub limits: &'a [f64],
 }
@@ -208,37 +244,44 @@ impl Metric<'_> {
         coupling: Coupling,
         count: impl Fn(&str) -> bool,
     ) -> Result<(f64, Mix), NativeError> {
-        let (tables, columns) = SideBySide::open(outcomes, |name| count(owner(name)))?;
-        let (headers, watched) = (outcomes[0].run.headers(), self.workflow.watched_columns());
-        let under_kpis: Vec<&Shared> = columns.iter().filter(|column| watched.contains(&column.name)).collect();
-        let mut plain: Vec<_> = self.workflow.kpis.iter().map(|kpi| kpi.expression.evaluator(&headers).ok()).collect();
+        let kpis = self.workflow.criteria(&outcomes[0].run.scenario).kpis;
+        let (mut plain, watched) = (Evaluators::new(outcomes[0], &kpis), self.workflow.watched_columns());
         let (mut pulled, mut pulled_row) = (plain.clone(), Vec::new());
-        let drifts = drifts(tables, &columns, |rows| {
-            rows[0].clone_into(&mut pulled_row);
-            for column in &under_kpis {
-                let ([first, second], position) = (column.numbers(rows), column.positions[0]);
-                pulled_row[position] = headers[position].kind.cell(first + (second - first).abs());
+        let (mut all_origins, mut relative) = (Mix::new(), vec![0.0_f64; kpis.len()]);
+        for (part, (first, second)) in outcomes[0].parts().iter().zip(outcomes[1].parts()).enumerate() {
+            let (tables, columns) = SideBySide::open([first, second], |name| count(owner(name)))?;
+            let under_kpis: Vec<&Shared> = columns.iter().filter(|column| watched.contains(&column.name)).collect();
+            let (mut plain, mut pulled) = (plain.of_part(part), pulled.of_part(part));
+            let drifts = drifts(tables, &columns, |rows| {
+                rows[0].clone_into(&mut pulled_row);
+                for column in &under_kpis {
+                    let [first, second] = column.numbers(rows);
+                    pulled_row[column.positions[0]] = column.kinds[0].cell(first + (second - first).abs());
+                }
+                plain.iter_mut().for_each(|evaluator| evaluator.row(rows[0]));
+                pulled.iter_mut().for_each(|evaluator| evaluator.row(&pulled_row));
+            })?;
+            let drift = |name: &String| Some(drifts.get(name.as_str())?.relative_to(self.sizes[part].get(name)?.rms));
+            for (largest, Kpi { expression, .. }) in relative.iter_mut().zip(&kpis) {
+                *largest = expression.variables().iter().filter_map(drift).fold(*largest, f64::max);
             }
-            plain.iter_mut().flatten().for_each(|evaluator| evaluator.row(rows[0]));
-            pulled.iter_mut().flatten().for_each(|evaluator| evaluator.row(&pulled_row));
-        })?;
+            all_origins.extend(origins(self.workflow, coupling, &drifts, [first, second]));
+        }
         let mut swing = 0.0_f64;
-        for (index, kpi) in self.workflow.kpis.iter().enumerate() {
-            let [plain, pulled] = [&plain, &pulled].map(|all| all[index].as_ref().and_then(|each| each.finish().ok()));
-            let Some(plain) = plain else { continue };
+        for (index, (plain, pulled)) in plain.finish().into_iter().zip(pulled.finish()).enumerate() {
+            let Ok(plain) = plain else { continue };
             // Raising all signals leaves a ratio as it is, so the KPI is also assumed to scale with each signal alone.
-            let relative = |name: &String| Some(drifts.get(name.as_str())?.relative_to(self.sizes.get(name)?.rms));
-            let scaled = plain.abs() * kpi.expression.variables().iter().filter_map(relative).fold(0.0, f64::max);
+            let scaled = plain.abs() * relative[index];
             swing = swing.max(in_tolerances(scaled.max((pulled.unwrap_or(plain) - plain).abs()), self.limits[index]));
         }
-        Ok((swing, origins(self.workflow, coupling, &drifts)))
+        Ok((swing, all_origins))
     }
 
     /// Each tube's excess, and the largest that any would have without its tolerance in time.
-    pub fn tubes(&self, [from, to]: [&Outcome; 2]) -> Result<(Vec<f64>, f64), StudyError> {
-        let tables = [tube_columns(self.workflow, from)?, tube_columns(self.workflow, to)?];
-        let (mut excesses, mut swing) = (Vec::new(), 0.0_f64);
-        for signal in &self.workflow.signals {
+    pub fn tubes(&self, runs: [&Outcome; 2]) -> Result<(Vec<f64>, f64), StudyError> {
+        let signals = self.workflow.criteria(&runs[0].run.scenario).signals;
+        let (tables, mut excesses, mut swing) = (tube_columns(&signals, runs)?, Vec::new(), 0.0_f64);
+        for signal in &signals {
             let excess = fit(signal, signal.time, &tables).excess().min(FAR);
             swing = swing.max(if signal.time > 0.0 { fit(signal, 0.0, &tables).excess().min(FAR) } else { excess });
             excesses.push(excess);
@@ -249,12 +292,16 @@ impl Metric<'_> {
 
 /// The modules that make two whole runs of one mix differ, as opposed to those that only pass the difference on.
 pub fn origins_between(workflow: &Workflow, runs: [&Outcome; 2]) -> Result<Mix, NativeError> {
-    let (tables, columns) = SideBySide::open(runs, |_| true)?;
-    Ok(origins(workflow, workflow.platform.coupling, &drifts(tables, &columns, |_| {})?))
+    let mut all = Mix::new();
+    for (first, second) in runs[0].parts().iter().zip(runs[1].parts()) {
+        let (tables, columns) = SideBySide::open([first, second], |_| true)?;
+        all.extend(origins(workflow, workflow.platform.coupling, &drifts(tables, &columns, |_| {})?, [first, second]));
+    }
+    Ok(all)
 }
 
 /// The modules whose outputs differ in a row before any of their inputs can have caused that.
-fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift>) -> Mix {
+fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift>, runs: [&Outcome; 2]) -> Mix {
     let mut first_rows: HashMap<&str, u64> = HashMap::new();
     for (name, row) in drifts.iter().filter_map(|(name, drift)| Some((owner(name), drift.first_row?))) {
         first_rows.entry(name).and_modify(|first| *first = row.min(*first)).or_insert(row);
@@ -277,6 +324,13 @@ fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift
         // A loop that differs from initialisation on has no first member.
         let earliest = first_rows.values().min();
         origins.extend(first_rows.iter().filter(|(_, row)| Some(*row) == earliest).map(|(name, _)| (*name).to_owned()));
+    }
+    if origins.is_empty()
+        && runs[0].rows != runs[1].rows
+        && runs.iter().all(|run| run.run.grid.length(1) == runs[0].run.grid.length(1))
+    {
+        // The runs agree for as long as both last, and an FMU has ended one of them earlier.
+        origins.extend(runs.iter().min_by_key(|run| run.rows).and_then(|run| run.ended_by()).map(String::from));
     }
     origins
 }

@@ -62,6 +62,23 @@ impl Pair {
         }
     }
 
+    /// The pairs that have tables: those of its members, which are not judged, or itself.
+    pub fn parts(&self) -> Vec<Self> {
+        if self.reference.members.is_empty() {
+            return vec![self.clone()];
+        }
+        let members = self.reference.members.iter().cloned().zip(self.updated.members.iter().cloned());
+        members.map(|(reference, updated)| Self { reference, updated, result: Ok(Comparison::default()) }).collect()
+    }
+
+    /// The scenarios of `pairs`, in their order.
+    pub fn scenarios<'w, 'p>(
+        workflow: &'w Workflow,
+        pairs: impl IntoIterator<Item = &'p Self>,
+    ) -> Result<Vec<&'w Scenario>, StudyError> {
+        pairs.into_iter().map(|pair| Ok(workflow.scenario(pair.scenario())?)).collect()
+    }
+
     pub fn scenario(&self) -> &str {
         &self.reference.run.scenario
     }

@@ -6,7 +6,7 @@ use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::table::{Header, Writer};
 use crate::workflow::Kpi;
-use crate::workflow::kpi::EvaluationError;
+use crate::workflow::kpi::{EvaluationError, Evaluator};
 
 /// Which of a switched run's two tables.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,10 +18,58 @@ pub enum Part {
 /// The value of a KPI, or why it has none.
 pub type KpiValue = Result<f64, EvaluationError>;
 
-/// Writes tables and evaluates KPIs in one pass over the rows.
+/// Works KPIs out from the rows of a run's parts.
+#[derive(Clone)]
+pub(super) struct Evaluators<'a> {
+    kpis: &'a [Kpi],
+    /// For each KPI, one for each of its terms.
+    terms: Vec<Result<Vec<Evaluator>, EvaluationError>>,
+}
+
+impl<'a> Evaluators<'a> {
+    pub fn new(outcome: &Outcome, kpis: &'a [Kpi]) -> Self {
+        let headers: Vec<Vec<Header>> = outcome.parts().iter().map(|part| part.run.headers()).collect();
+        let terms = |kpi: &Kpi| {
+            kpi.expression
+                .terms()
+                .into_iter()
+                .zip(&kpi.parts)
+                .map(|(term, &part)| term.evaluator(&headers[part]))
+                .collect()
+        };
+        Self { kpis, terms: kpis.iter().map(terms).collect() }
+    }
+
+    /// Those that take the rows of this part.
+    pub fn of_part(&mut self, part: usize) -> Vec<&mut Evaluator> {
+        let terms =
+            self.terms.iter_mut().zip(self.kpis).flat_map(|(terms, kpi)| terms.iter_mut().flatten().zip(&kpi.parts));
+        terms.filter(|(_, own)| **own == part).map(|(term, _)| term).collect()
+    }
+
+    pub fn finish(self) -> Vec<KpiValue> {
+        self.terms.into_iter().zip(self.kpis).map(|(terms, kpi)| kpi.expression.combine(&terms?)).collect()
+    }
+}
+
+/// Writes tables and evaluates KPIs in one pass over the rows. A combined run has no table to write.
 pub fn scan(outcome: &Outcome, tables: &[(Part, &Path)], kpis: &[Kpi]) -> Result<Vec<KpiValue>, StudyError> {
+    let mut evaluators = Evaluators::new(outcome, kpis);
+    for (number, part) in outcome.parts().iter().enumerate() {
+        scan_part(part, if outcome.members.is_empty() { tables } else { &[] }, evaluators.of_part(number))?;
+    }
+    Ok(evaluators.finish())
+}
+
+fn scan_part(
+    outcome: &Outcome,
+    tables: &[(Part, &Path)],
+    mut evaluators: Vec<&mut Evaluator>,
+) -> Result<(), StudyError> {
+    if tables.is_empty() && evaluators.is_empty() {
+        return Ok(());
+    }
     let mut reader = outcome.reader()?;
-    let mut evaluators: Vec<_> = kpis.iter().map(|kpi| kpi.expression.evaluator(reader.headers())).collect();
     let (mut writers, mut picked) = (Vec::new(), Vec::new());
     for (part, path) in tables {
         let (positions, headers): (Vec<usize>, Vec<Header>) = outcome.view(*part == Part::Replay).into_iter().unzip();
@@ -29,7 +77,7 @@ pub fn scan(outcome: &Outcome, tables: &[(Part, &Path)], kpis: &[Kpi]) -> Result
     }
     while reader.advance()? {
         let row = reader.row();
-        evaluators.iter_mut().flatten().for_each(|evaluator| evaluator.row(row));
+        evaluators.iter_mut().for_each(|evaluator| evaluator.row(row));
         for (positions, writer) in &mut writers {
             if positions.len() == row.len() {
                 writer.row(row, reader.texts())?;
@@ -40,6 +88,5 @@ pub fn scan(outcome: &Outcome, tables: &[(Part, &Path)], kpis: &[Kpi]) -> Result
             }
         }
     }
-    writers.into_iter().try_for_each(|(_, writer)| writer.finish())?;
-    Ok(evaluators.into_iter().map(|evaluator| evaluator?.finish()).collect())
+    Ok(writers.into_iter().try_for_each(|(_, writer)| writer.finish())?)
 }

@@ -16,8 +16,8 @@ pub struct Context<'a> {
     pub scenarios: &'a [&'a Scenario],
     pub options: &'a Options,
     pub campaign: &'a Campaign,
-    /// The FMU steps of W0 through all the scenarios.
-    pub run_steps: u64,
+    /// W0 through all the scenarios.
+    pub references: Vec<Run>,
     /// The updates that change something, joined as the workflow declares.
     pub groups: Vec<Mix>,
 }
@@ -31,8 +31,8 @@ impl<'a> Context<'a> {
         campaign: &'a Campaign,
     ) -> Result<Self, StudyError> {
         check(workflow, scenarios, options)?;
-        let (run_steps, groups) = (engine::reference_steps(workflow, scenarios)?, graph::groups(workflow, scenarios)?);
-        let context = Self { workflow, scenarios, options, campaign, run_steps, groups };
+        let (references, groups) = (engine::reference_runs(workflow, scenarios)?, graph::groups(workflow, scenarios)?);
+        let context = Self { workflow, scenarios, options, campaign, references, groups };
         campaign.limit(context.budget());
         Ok(context)
     }
@@ -46,9 +46,14 @@ impl<'a> Context<'a> {
         Findings { methods: self.options.methods.clone(), ..Findings::outline(self.workflow, &self.updates(), answer) }
     }
 
+    /// The FMU steps of one run. Until W0 has run, an `until` counts as not ending it.
+    pub fn run_steps(&self) -> u64 {
+        self.campaign.steps_of(&self.references)
+    }
+
     /// In FMU steps.
     pub fn budget(&self) -> Option<u64> {
-        self.options.budget.map(|runs| (runs * self.run_steps as f64) as u64)
+        self.options.budget.map(|runs| (runs * self.run_steps() as f64) as u64)
     }
 
     /// How many runs the search may plan to have going at once. A tight budget has none to spare for guesses.
@@ -76,7 +81,7 @@ pub fn check(workflow: &Workflow, scenarios: &[&Scenario], options: &Options) ->
         )));
     }
     check_criteria(workflow)?;
-    let mut screened = scenarios.iter().filter(|_| options.screens(workflow));
+    let mut screened = scenarios.iter().filter(|scenario| options.screens(workflow) && !scenario.is_combined());
     screened.try_for_each(|scenario| switched::check(workflow, scenario))
 }
 

@@ -1,5 +1,7 @@
 //! What a culprit does differently on the same inputs: the part of the report that its supplier needs.
 
+use itertools::Itertools;
+
 use super::simulator::CampaignSimulator;
 use crate::compare::DifferingReplay;
 use crate::engine::Mix;
@@ -38,13 +40,15 @@ pub fn describe(
                 return Ok(differing);
             }
             for (group, outcome) in planned.iter().zip(context.campaign.run(&runs)?) {
-                for name in group {
-                    let pair = pairs[scenario].clone();
+                let mut shown = Mix::new();
+                let parts = pairs[scenario].parts().into_iter().zip(outcome.parts());
+                for ((pair, outcome), name) in parts.cartesian_product(group) {
                     let replay = DifferingReplay { module: name.clone(), pair, on, outcome: outcome.clone() };
                     let replayed = replay.compare()?;
                     if let Some(culprit) = answer
                         .culprit_mut(name)
                         .filter(|_| !replayed.behaviour.outputs.is_empty() || replay.outcome.failure.is_some())
+                        .filter(|_| shown.insert(name.clone()))
                     {
                         culprit.behaviour = Some(replayed);
                         differing.push(replay);

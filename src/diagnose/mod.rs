@@ -32,7 +32,9 @@ pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Resul
     let plans = Pair::plan(workflow, scenarios, &context.updates())?;
     let first_round = || campaign.run_checked_beside(plans.as_flattened(), &runs_alone(context));
     let reason = match context.affords(plans.as_flattened()).then(first_round) {
-        None => Some(Reason::BudgetBelowPairs(campaign.price(plans.as_flattened()) as f64 / context.run_steps as f64)),
+        None => {
+            Some(Reason::BudgetBelowPairs(campaign.price(plans.as_flattened()) as f64 / context.run_steps() as f64))
+        }
         Some(Err(CampaignError::OverLimit)) => Some(Reason::BudgetBelowRepeats),
         Some(outcomes) => outcomes.map(|_| None)?,
     };
@@ -47,6 +49,8 @@ pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Resul
         context.outline(Answer::Inconclusive { reason, suspects: Mix::new(), next: next.collect() }).into()
     } else {
         let pairs = Pair::run(campaign, &plans, workflow)?;
+        // Only now is it known how long a run is that `until` ends.
+        campaign.limit(context.budget());
         match Pair::first_failure(&pairs, workflow)? {
             Some(failure) => Diagnosis { pairs: pairs.clone(), ..explain_failure(context, &pairs, failure)? },
             None => {
@@ -59,6 +63,7 @@ pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Resul
                     narrow::narrow(context, &pairs, &mut diagnosis.findings.answer)?;
                 }
                 diagnosis.findings.add_pairs(workflow, &pairs)?;
+                diagnosis.findings.add_visits(workflow, &pairs)?;
                 Diagnosis { pairs, ..diagnosis }
             }
         }

@@ -211,16 +211,20 @@ impl<'a> Narrowing<'a> {
             self.module.reference.outputs.iter().any(|own| own.column == *column && own.port.kind != Kind::Text)
         });
         let read: Vec<String> = read.into_iter().collect();
-        let [ours, theirs] = [replay.columns(&read)?, target.columns(&read)?];
-        let relative = |column: &String| {
-            let (ours, theirs) = (ours.numbers(column)?, theirs.numbers(column)?);
-            let (gap, size) = ours
-                .iter()
-                .zip(theirs.iter())
-                .fold((0.0, 0.0), |(gap, size), (a, b)| (gap + (a - b).abs(), size + a.abs().max(b.abs())));
-            (size > 0.0).then(|| gap / size)
-        };
-        Ok(read.iter().filter_map(relative).sum())
+        let mut sum = 0.0;
+        for (replay, target) in replay.parts().iter().zip(target.parts()) {
+            let [ours, theirs] = [replay.columns(&read)?, target.columns(&read)?];
+            let relative = |column: &String| {
+                let (ours, theirs) = (ours.numbers(column)?, theirs.numbers(column)?);
+                let (gap, size) = ours
+                    .iter()
+                    .zip(theirs.iter())
+                    .fold((0.0, 0.0), |(gap, size), (a, b)| (gap + (a - b).abs(), size + a.abs().max(b.abs())));
+                (size > 0.0).then(|| gap / size)
+            };
+            sum += read.iter().filter_map(relative).sum::<f64>();
+        }
+        Ok(sum)
     }
 
     fn plan(&self, kept: &Changes) -> Result<Run, StudyError> {

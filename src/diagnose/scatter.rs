@@ -30,8 +30,8 @@ pub fn measure(workflow: &Workflow, scenarios: &[&Scenario], campaign: &Campaign
     if let Some(PairFailure::Stopped(_, failure)) = Pair::first_failure(&pairs, workflow)? {
         return Err(Box::new(failure).into());
     }
-    let (options, run_steps) = (&Options::default(), engine::reference_steps(workflow, scenarios)?);
-    let context = Context { workflow, scenarios, options, campaign, run_steps, groups: Vec::new() };
+    let (options, references) = (&Options::default(), engine::reference_runs(workflow, scenarios)?);
+    let context = Context { workflow, scenarios, options, campaign, references, groups: Vec::new() };
     let mut simulator = CampaignSimulator::new(&context, &pairs, &Mix::new())?;
     let problem = simulator.problem.clone();
     let measured = pairs.iter().zip(search::measure_scatter(&mut simulator, &problem)?);

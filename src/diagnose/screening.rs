@@ -1,5 +1,7 @@
 //! The switched runs and their detectors, which say where to look.
 
+use itertools::Itertools;
+
 use super::context::Context;
 use super::{from_tables, switched};
 use crate::campaign::CampaignError;
@@ -38,7 +40,8 @@ pub fn screen(
 }
 
 fn switched_runs(context: &Context, diagnosis: &mut Diagnosis) -> Result<Vec<Switched>, StudyError> {
-    let Context { workflow, scenarios, options, campaign, run_steps, .. } = *context;
+    let Context { workflow, scenarios, options, campaign, .. } = *context;
+    let run_steps = context.run_steps();
     let reserve = if options.is_auto() && options.confirm { PROOF_RUNS + context.groups.len() } else { 0 };
     if context.steps_left().is_some_and(|left| reserve > 0 && left < (reserve + SWITCHED_RUNS) as u64 * run_steps) {
         return Err(CampaignError::OverLimit.into());
@@ -51,11 +54,12 @@ fn switched_runs(context: &Context, diagnosis: &mut Diagnosis) -> Result<Vec<Swi
         switched.outcome.clone().succeeded()?;
         Ok(switched)
     };
-    scenarios.iter().copied().map(run).collect()
+    scenarios.iter().flat_map(|scenario| scenario.parts()).unique_by(|scenario| &scenario.name).map(run).collect()
 }
 
 fn detect(context: &Context, pairs: &[Pair], runs: &[Switched], findings: &mut Findings) -> Result<Mix, StudyError> {
     let Context { workflow, options: asked, .. } = *context;
+    let pairs = pairs.iter().flat_map(Pair::parts).unique_by(|pair| pair.scenario().to_owned()).collect_vec();
     let mut tables: Vec<[Table; 3]> = Vec::new();
     for (pair, switched) in pairs.iter().zip(runs) {
         tables.push([switched.outcome.table()?, pair.reference.table()?, switched.outcome.replay_table()?]);

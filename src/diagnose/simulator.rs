@@ -1,11 +1,11 @@
 //! The search's simulator on real FMUs: turns its requests into runs for a campaign, and their tables into replies.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::graph::Graph;
 use crate::campaign::{Failure, Outcome};
-use crate::compare::distance::{self, Distance, Metric, Mismatch, Size, in_tolerances};
+use crate::compare::distance::{self, Distance, Metric, Mismatch, Sizes, in_tolerances};
 use crate::compare::{Pair, PairFailure, kpi_values};
 use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
@@ -14,7 +14,7 @@ use crate::search::{
     Control, DITHER, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial,
 };
 use crate::table::owner;
-use crate::workflow::{Module, PLATFORM};
+use crate::workflow::{Module, PLATFORM, Until};
 
 pub struct CampaignSimulator<'a> {
     pub context: &'a Context<'a>,
@@ -22,7 +22,7 @@ pub struct CampaignSimulator<'a> {
     pub problem: Problem,
     graph: Graph,
     /// Of W0's columns, by scenario.
-    sizes: Vec<HashMap<String, Size>>,
+    sizes: Vec<Sizes>,
     finished: BTreeMap<Trial, (Outcome, Vec<f64>)>,
 }
 
@@ -36,7 +36,7 @@ impl<'a> CampaignSimulator<'a> {
             let (reference, updated): (Vec<_>, Vec<_>) = kpis().map(|kpi| (kpi.reference, kpi.updated)).unzip();
             finished.insert(Trial::new(scenario, Mix::new()), (pair.reference.clone(), reference.clone()));
             finished.insert(Trial::new(scenario, updates.clone()), (pair.updated.clone(), updated.clone()));
-            let (name, steps) = (pair.scenario().to_owned(), pair.reference.run.steps as usize);
+            let (name, steps) = (pair.scenario().to_owned(), steps(&pair.reference) as usize);
             scenarios.push(ScenarioKpis {
                 name,
                 steps,
@@ -79,35 +79,59 @@ impl<'a> CampaignSimulator<'a> {
 
     fn plan_mix(&self, scenario: usize, mix: &Mix, short: bool) -> Result<Run, PlanError> {
         let run = Run::of(self.context.workflow, self.context.scenarios[scenario], mix)?;
-        let steps = if short { (run.steps as f64 * SHORT_PART).ceil() as u64 } else { run.steps };
-        Ok(run.first(steps))
+        let reference = self.pairs[scenario].reference.parts();
+        run.map_parts(|at, part| {
+            let steps = in_steps_of(&part, &reference[at]) as f64 * SHORT_PART;
+            Ok(if short { part.first(steps.ceil() as u64) } else { part })
+        })
     }
 
     /// Plays back from the run of the mix `base` whatever the trial cannot change.
     fn plan_trial(&self, trial: &Trial, base: Option<Mix>) -> Result<Run, PlanError> {
-        let whole = self.plan_mix(trial.scenario, &trial.mix, trial.short)?.repeat(trial.repeat);
-        let blend = trial.control.as_ref().and_then(Control::blend);
-        let whole = match (&trial.control, blend) {
-            (Some(Control::Dithered(seed)), _) => whole.dithered(*seed, DITHER),
-            (_, Some((updates, blend))) => {
-                self.check_blend(updates)?;
-                whole.blended(&self.plan_mix(trial.scenario, &(&trial.mix | updates), false)?, updates, blend)?
-            }
-            _ => whole,
+        let (reference, blend) =
+            (&self.pairs[trial.scenario].reference, trial.control.as_ref().and_then(Control::blend));
+        let blended = |(updates, _): &(&Mix, _)| {
+            self.check_blend(updates)?;
+            self.plan_mix(trial.scenario, &(&trial.mix | updates), false)
         };
+        let new = blend.as_ref().map(blended).transpose()?;
         let base = base.and_then(|mix| self.finished.get_key_value(&Trial::new(trial.scenario, mix)));
-        let Some((base, (recording, _))) = base else { return Ok(whole) };
-        let mut changed = &base.mix ^ &trial.mix;
-        changed.extend(blend.iter().flat_map(|(updates, _)| updates.iter().cloned()));
-        if changed.contains(PLATFORM) || self.context.campaign.stored(&whole).is_some() {
-            return Ok(whole);
-        }
-        let live: Vec<String> = self.graph.affected(changed).into_iter().collect();
-        if self.context.workflow.modules.iter().all(|module| live.contains(&module.name)) {
-            return Ok(whole);
+        let live = base.map(|(base, _)| {
+            let mut changed = &base.mix ^ &trial.mix;
+            changed.extend(blend.iter().flat_map(|(updates, _)| updates.iter().cloned()));
+            self.graph.affected(changed)
+        });
+        self.plan_mix(trial.scenario, &trial.mix, trial.short)?.map_parts(|at, part| {
+            let part = part.repeat(trial.repeat);
+            let part = match (&trial.control, blend.zip(new.as_ref())) {
+                (Some(Control::Dithered(seed)), _) => part.dithered(*seed, DITHER),
+                (_, Some(((updates, blend), new))) => {
+                    let steps = in_steps_of(&part, &reference.parts()[at]);
+                    part.ending_near(steps).blended(&new.parts()[at], updates, blend)?
+                }
+                _ => part,
+            };
+            Ok(match base.zip(live.as_ref()) {
+                Some(((_, (recording, _)), live)) => self.played_back(part, live, &recording.parts()[at]),
+                None => part,
+            })
+        })
+    }
+
+    /// `run` with only the `live` modules simulated, where that is sound and saves something.
+    fn played_back(&self, run: Run, live: &Mix, recording: &Outcome) -> Run {
+        // A run that may end at another time than the recording would lack inputs, or be cut short.
+        let moves_end =
+            |until: &Until| *until == Until::End || until.columns().iter().any(|it| live.contains(owner(it)));
+        if live.contains(PLATFORM)
+            || run.until.as_ref().is_some_and(moves_end)
+            || self.context.workflow.modules.iter().all(|module| live.contains(&module.name))
+            || self.context.campaign.stored(&run).is_some()
+        {
+            return run;
         }
         // A recording may lack a column that only this mix reads.
-        Ok(whole.clone().only(&live, &recording.recorded()).unwrap_or(whole))
+        run.clone().only(&live.iter().collect::<Vec<_>>(), &recording.recorded()).unwrap_or(run)
     }
 
     /// A blend needs both versions of each update side by side, on the same connections.
@@ -138,8 +162,12 @@ impl<'a> CampaignSimulator<'a> {
         let recorded = self.pairs[replay.scenario].outcome(replay.on).recorded();
         let run = self.plan_mix(replay.scenario, &mix, replay.short).and_then(|run| run.only(&live, &recorded));
         let run = run.map_err(|error| error.to_string())?;
-        let run = if let Some(seed) = replay.dither { run.dithered(seed, REPLAY_DITHER) } else { run };
-        let outputs = run.headers().into_iter().map(|header| header.name).filter(|name| live.contains(&owner(name)));
+        let dither = |_, part: Run| {
+            Ok::<_, String>(replay.dither.iter().fold(part, |it, seed| it.dithered(*seed, REPLAY_DITHER)))
+        };
+        let run = run.map_parts(dither)?;
+        let outputs =
+            run.parts()[0].headers().into_iter().map(|header| header.name).filter(|name| live.contains(&owner(name)));
         let outputs: Vec<String> = outputs.collect();
         Ok(run.recording(&outputs))
     }
@@ -191,6 +219,17 @@ impl<'a> CampaignSimulator<'a> {
         }
         Ok(effects)
     }
+}
+
+/// The steps that `reference` has taken, or was to take if it failed.
+fn steps(reference: &Outcome) -> u64 {
+    let of_part = |part: &Outcome| if part.ended_by().is_some() { part.rows - 1 } else { part.run.steps };
+    reference.parts().iter().map(of_part).sum()
+}
+
+/// How many steps of `run` last as long as `reference` has. The two may have different steps.
+fn in_steps_of(run: &Run, reference: &Outcome) -> u64 {
+    (steps(reference) as f64 / reference.run.steps as f64 * run.steps as f64).round() as u64
 }
 
 fn stopped(failure: &Failure) -> Breakdown {

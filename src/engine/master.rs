@@ -13,11 +13,12 @@ use super::plain::Plain;
 use super::run::ReplayKind;
 use super::sampler::Sampler;
 use super::threads::Threads;
+use super::until::Finish;
 use super::{Call, CallCounters, EngineError, Fault, Restart, Run, Summary};
 use crate::fmu::{ModelError, Place, Source, Span};
 use crate::table::native::{NativeError, Reader};
 use crate::table::{Kind, Texts};
-use crate::workflow::Coupling;
+use crate::workflow::{Coupling, Until};
 
 /// What a run needs from the machine that it is on.
 pub struct Materials<'a> {
@@ -76,6 +77,9 @@ impl<'a> Master<'a> {
         let (mut row, mut leg) = (vec![0.0; self.layout.width()], Vec::new());
         let mut summary = Summary::default();
         let (length, is_switched) = (run.grid.length(1), run.is_switched());
+        let mut finish = Finish::of(run, &self.layout)?;
+        let instances = self.runners.iter_mut().flat_map(|runner| &mut runner.instances);
+        instances.for_each(|instance| instance.may_end = run.until == Some(Until::End));
         self.plain = Plain::of(&self.runners, run.coupling);
 
         for index in 0..=run.steps {
@@ -107,6 +111,10 @@ impl<'a> Master<'a> {
                 }
             }
             counters.set_rows(index + 1);
+            if let Some(module) = finish.as_mut().and_then(|finish| finish.ended_by(run, &row, &self.runners)) {
+                summary.ended_by = Some(module);
+                break;
+            }
         }
 
         summary.jumps = self.runners.iter().flat_map(ModuleRunner::jumps).collect();

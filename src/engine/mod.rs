@@ -18,6 +18,7 @@ mod switched;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod until;
 
 use std::collections::BTreeMap;
 
@@ -30,7 +31,7 @@ pub use master::{Master, Materials, Placed, Sink};
 pub use perturb::Blend;
 #[cfg(feature = "internals")]
 pub use perturb::{dither_share, dithered, scaled, shuffle_is_new};
-pub use plan::{Mix, PlanError, reference_steps};
+pub use plan::{Mix, PlanError, reference_runs};
 pub use received::received_inputs;
 pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching};
 pub use switched::{Turns, tuning};
@@ -51,6 +52,9 @@ pub struct Summary {
     pub jumps: Vec<(String, f64)>,
     /// What went wrong after the last row, as an instance was terminated, freed or unloaded.
     pub cleanup: Option<Fault>,
+    /// The module that asked for the end, or the first one that the condition of `until` reads.
+    #[serde(default)]
+    pub ended_by: Option<String>,
 }
 
 /// What an earlier start of a run has found out. The run goes on from none of that start's instances.

@@ -137,6 +137,9 @@ impl<'a> ModuleRunner<'a> {
                 Rate::Faster(parts) => {
                     let fine = self.grid.divided(parts);
                     for part in step * parts..(step + 1) * parts {
+                        if instance.has_ended_by(span.to) {
+                            break;
+                        }
                         instance.step(
                             Span { from: fine.time(part), to: fine.time(part + 1), length: fine.length(1) },
                             texts,

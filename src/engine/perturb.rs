@@ -86,7 +86,7 @@ pub(super) struct Blender {
 
 impl Blender {
     pub fn of(run: &Run, module: &Module) -> Option<Self> {
-        let times = [run.grid.time(0), run.grid.time(run.steps)];
+        let times = [run.grid.time(0), run.grid.time(run.likely_steps())];
         Some(Self { blend: module.blend?, times, peaks: vec![0.0; module.versions.get(1)?.taps.len()] })
     }
 

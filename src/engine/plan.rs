@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::run::{self, Imposed, Run, Wire};
 use crate::fmu::{Setup, Span};
 use crate::table::{Kind, split_name};
@@ -23,9 +25,10 @@ pub enum PlanError {
     Grid(#[from] GridError),
 }
 
-/// The FMU steps of one run of W0 through these scenarios: the unit in which cost is counted.
-pub fn reference_steps(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<u64, PlanError> {
-    scenarios.iter().map(|scenario| Ok(Run::of(workflow, scenario, &Mix::new())?.fmu_steps())).sum()
+/// W0 through these scenarios, each run once: the unit in which cost is counted.
+pub fn reference_runs(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Run>, PlanError> {
+    let plain = scenarios.iter().flat_map(|scenario| scenario.parts()).unique_by(|scenario| &scenario.name);
+    plain.map(|scenario| Run::of(workflow, scenario, &Mix::new())).collect()
 }
 
 impl Run {
@@ -40,11 +43,19 @@ impl Run {
         mix: &Mix,
         overrides: &[Override],
     ) -> Result<Self, PlanError> {
+        let members = scenario.members.iter().map(|member| Self::with(workflow, member, mix, overrides));
+        if let members @ [first, ..] = &members.collect::<Result<Vec<_>, _>>()?[..] {
+            let whole =
+                Self::new(first.grid, members.iter().map(|member| member.steps).sum(), first.coupling, Vec::new());
+            return Ok(Self { members: members.to_vec(), scenario: scenario.name.clone(), ..whole });
+        }
         let planner = Planner::new(workflow, scenario, mix, overrides)?;
         let modules = workflow.modules.iter().map(|module| planner.module(module)).collect::<Result<Vec<_>, _>>()?;
         let (inputs, coupling) = (imposed(scenario, &modules), planner.platform.coupling);
         let run = Self {
             inputs,
+            until: scenario.until.clone(),
+            must_end: scenario.until.is_some(),
             scenario: scenario.name.clone(),
             ..Self::new(planner.grid, planner.steps, coupling, modules)
         };
@@ -110,7 +121,7 @@ impl<'a> Planner<'a> {
         })
     }
 
-    fn rate(&self, module: &workflow::Module) -> Result<Rate, PlanError> {
+    pub fn rate(&self, module: &workflow::Module) -> Result<Rate, PlanError> {
         Rate::of(module.version(side_in(self.mix, module)).step, self.platform.step).ok_or_else(|| PlanError::Module {
             module: module.name.clone(),
             cause: format!("its step is no multiple or divisor of the workflow's {} s", self.platform.step),
@@ -190,5 +201,10 @@ fn imposed(scenario: &Scenario, modules: &[run::Module]) -> Option<Imposed> {
         }
         (header, held)
     });
-    Some(Imposed { digest: inputs.digest, columns: columns.collect(), source: Some(inputs.clone()) })
+    Some(Imposed {
+        digest: inputs.digest,
+        repeats: scenario.repeats,
+        columns: columns.collect(),
+        source: Some(inputs.clone()),
+    })
 }

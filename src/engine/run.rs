@@ -1,6 +1,7 @@
 //! A run as a plain value. Everything in it that is serialised goes into its key; the rest only labels and locates.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use crate::fmu::{Setup, Source, Value};
 use crate::table::{Header, Kind};
 use crate::words;
 use crate::workflow::time::{Grid, Rate};
-use crate::workflow::{Coupling, Handover, Inputs, Needs, Scale, Side};
+use crate::workflow::{Coupling, Handover, Inputs, Needs, Scale, Side, Until};
 
 /// How a replay table was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,8 +28,13 @@ pub enum ReplayKind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub grid: Grid,
-    /// The table has one row more.
+    /// The table has one row more, unless `until` ends it earlier.
     pub steps: u64,
+    pub until: Option<Until>,
+    /// Whether it has failed if `until` has not ended it by its last step.
+    pub must_end: bool,
+    /// About how many steps it will take, where that is known to be fewer.
+    pub(super) likely_steps: Option<u64>,
     pub(super) coupling: Coupling,
     pub(super) inputs: Option<Imposed>,
     pub(super) modules: Vec<Module>,
@@ -41,12 +47,16 @@ pub struct Run {
     pub unloads: bool,
     #[serde(skip)]
     pub scenario: String,
+    /// The run of a combined scenario executes nothing itself, and stands for these.
+    #[serde(skip)]
+    pub members: Vec<Run>,
 }
 
 /// The scenario's table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Imposed {
     pub digest: Digest,
+    pub repeats: bool,
     /// Each column after the time, and whether it is held between the table's rows.
     pub columns: Vec<(Header, bool)>,
     #[serde(skip)]
@@ -117,6 +127,11 @@ pub struct Recorded {
     pub columns: Vec<String>,
     #[serde(skip)]
     pub path: PathBuf,
+    #[serde(skip)]
+    pub rows: u64,
+    /// Of a combined run.
+    #[serde(skip)]
+    pub members: Vec<Recorded>,
 }
 
 /// One instance of an FMU in a run.
@@ -169,9 +184,13 @@ impl Run {
     /// A plain run without a scenario's table.
     pub(super) fn new(grid: Grid, steps: u64, coupling: Coupling, modules: Vec<Module>) -> Self {
         let (inputs, recorded, replay, record, repeat, shares_files, unloads, scenario) = Default::default();
+        let (until, must_end, likely_steps, members) = Default::default();
         Self {
             grid,
             steps,
+            until,
+            must_end,
+            likely_steps,
             coupling,
             inputs,
             modules,
@@ -182,19 +201,43 @@ impl Run {
             shares_files,
             unloads,
             scenario,
+            members,
         }
+    }
+
+    /// The runs that are executed for it: its members, or itself.
+    pub fn parts(&self) -> &[Self] {
+        if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members }
+    }
+
+    /// Changes each of its parts, given that one's number.
+    pub fn map_parts<E>(mut self, mut change: impl FnMut(usize, Self) -> Result<Self, E>) -> Result<Self, E> {
+        if self.members.is_empty() {
+            return change(0, self);
+        }
+        let members = std::mem::take(&mut self.members).into_iter().enumerate().map(|(at, part)| change(at, part));
+        Ok(Self { members: members.collect::<Result<_, _>>()?, ..self })
     }
 
     /// The run's identity in the store.
     pub fn key(&self) -> Digest {
-        let identity = (REVISION, std::env::consts::OS, std::env::consts::ARCH, self);
+        let identity = (REVISION, std::env::consts::OS, std::env::consts::ARCH, self.parts());
         // Encoding fails only for sequences of unknown length, and a run has none.
         Digest::of_bytes(&postcard::to_stdvec(&identity).unwrap_or_default())
     }
 
     /// Only the first `steps` steps.
     pub fn first(self, steps: u64) -> Self {
-        Self { steps: steps.clamp(1, self.steps), ..self }
+        Self { steps: steps.max(1).min(self.steps), must_end: self.must_end && steps >= self.steps, ..self }
+    }
+
+    /// Says that `until` will end it after about this many steps.
+    pub fn ending_near(self, steps: u64) -> Self {
+        Self { likely_steps: self.until.as_ref().map(|_| steps.max(1)), ..self }
+    }
+
+    pub fn likely_steps(&self) -> u64 {
+        self.likely_steps.unwrap_or(self.steps)
     }
 
     /// The same run under another key, so that the store does not answer a control with the original.
@@ -214,13 +257,23 @@ impl Run {
 
     /// Keeps only the time and these columns. Such a run cannot be played back.
     pub fn recording(self, columns: &[String]) -> Self {
-        Self { record: Some(columns.to_vec()), ..self }
+        let Ok(run) = self.map_parts::<Infallible>(|_, part| Ok(Self { record: Some(columns.to_vec()), ..part }));
+        run
     }
 
     /// Simulates only `live`, and plays the other modules back from `recorded`. Their columns stay in the table.
     ///
     /// Played modules take their turn in the master loop, so a live one gets exactly what it would have got from them.
+    /// A recording that `until` has ended gives the run its length.
     pub fn only<S: AsRef<str>>(mut self, live: &[S], recorded: &Recorded) -> Result<Self, PlanError> {
+        if !self.members.is_empty() {
+            return self.map_parts(|at, part| part.only(live, recorded.members.get(at).unwrap_or(recorded)));
+        }
+        if let Some(until) = self.until.take() {
+            (self.steps, self.must_end) = (self.steps.min(recorded.rows.saturating_sub(1)), false);
+            // An FMU may still ask for the end.
+            self.until = Some(until).filter(|until| *until == Until::End);
+        }
         let present: std::collections::HashSet<&str> = recorded.columns.iter().map(String::as_str).collect();
         for module in self.modules.iter_mut().filter(|module| live.iter().all(|name| name.as_ref() != module.name)) {
             module.versions.clear();
@@ -233,7 +286,7 @@ impl Run {
 
     /// Whether its table depends on nothing but its key.
     pub fn is_sealed(&self) -> bool {
-        self.slots().iter().all(|slot| slot.needs.sealed)
+        self.parts().iter().flat_map(Self::slots).all(|slot| slot.needs.sealed)
     }
 
     /// Whether its table has all columns, so that its modules can be played back from it.
@@ -260,7 +313,7 @@ impl Run {
         legs * self.modules.iter().map(steps).sum::<u64>()
     }
 
-    /// The FMU steps of the whole run.
+    /// The FMU steps of the whole run, if nothing ends it early.
     pub fn fmu_steps(&self) -> u64 {
         self.fmu_steps_for(self.steps + 1)
     }

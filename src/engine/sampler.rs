@@ -1,6 +1,6 @@
 //! The scenario's table at the times of the rows, read as the run goes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::layout::Layout;
 use super::{EngineError, Run};
@@ -18,13 +18,19 @@ pub(super) struct Sampler {
     columns: Vec<(Kind, Kind, bool)>,
     held_shift: usize,
     slack: f64,
+    /// The file and its first time, if it is played again whenever it ends.
+    repeated: Option<(PathBuf, f64)>,
+    passes: f64,
+    /// From the table's times to the run's.
+    shift: f64,
 }
 
 impl Sampler {
     pub fn open(run: &Run, layout: &Layout, path: Option<&Path>) -> Result<Option<Self>, EngineError> {
         let Some(imposed) = &run.inputs else { return Ok(None) };
         let missing = || EngineError::Missing("the scenario's table".into());
-        let mut reader = Reader::open(path.ok_or_else(missing)?)?;
+        let path = path.ok_or_else(missing)?;
+        let mut reader = Reader::open(path)?;
         if !reader.advance()? || reader.headers().len() != 1 + imposed.columns.len() {
             return Err(missing());
         }
@@ -32,6 +38,9 @@ impl Sampler {
         Ok(Some(Self {
             columns: kinds.map(|(stored, (header, held))| (stored.kind, header.kind, *held)).collect(),
             earlier: reader.row().to_vec(),
+            repeated: imposed.repeats.then(|| (path.to_owned(), reader.row()[0])),
+            passes: 0.0,
+            shift: 0.0,
             reader,
             has_later: true,
             held_shift: layout.held_shift,
@@ -43,10 +52,12 @@ impl Sampler {
     #[inline]
     pub fn sample(&mut self, row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
         let time = row[0];
-        while self.has_later && self.reader.row()[0] <= time + self.slack {
+        while self.has_later && self.reader.row()[0] + self.shift <= time + self.slack {
             self.earlier.copy_from_slice(self.reader.row());
-            self.has_later = self.reader.advance()?;
+            self.has_later = self.reader.advance()? || self.rewind()?;
         }
+        // In the table's own time. After a new start, its first row has been taken at once.
+        let time = time - self.shift;
         let (earlier, later) = (&self.earlier, self.reader.row());
         let is_between = self.has_later && time - earlier[0] > self.slack;
         for (cell, &(stored, kind, held)) in (1..).zip(&self.columns) {
@@ -63,5 +74,19 @@ impl Sampler {
             };
         }
         Ok(())
+    }
+
+    /// Goes to the first row again, which then has the time of the last. Tells whether the table repeats.
+    #[cold]
+    fn rewind(&mut self) -> Result<bool, EngineError> {
+        let Some((path, first)) = self.repeated.as_ref().filter(|(_, first)| self.earlier[0] > *first) else {
+            return Ok(false);
+        };
+        self.reader = Reader::open(path)?;
+        self.passes += 1.0;
+        self.shift = self.passes * (self.earlier[0] - first);
+        let has_row = self.reader.advance()?;
+        self.earlier.copy_from_slice(self.reader.row());
+        Ok(has_row)
     }
 }

@@ -43,6 +43,10 @@ impl Run {
         for (planned, module) in
             self.modules.iter_mut().zip(&workflow.modules).filter(|(_, module)| module.name == name)
         {
+            if planner.rate(module)? != planned.rate {
+                let cause = "its versions have different steps, and cannot take turns".into();
+                return Err(PlanError::Module { module: module.name.clone(), cause });
+            }
             for header in module.version(second).outputs.iter().map(|output| output.header()) {
                 match planned.columns.iter_mut().find(|column| column.name == header.name) {
                     Some(column) if column.kind != header.kind => column.kind = Kind::Real,

@@ -128,6 +128,16 @@ impl Findings {
         Ok(())
     }
 
+    /// Says of each changed cell of a map whether one of `pairs` has visited it.
+    pub fn add_visits(&mut self, workflow: &Workflow, pairs: &[Pair]) -> Result<(), StudyError> {
+        for module in workflow.updated_modules().filter(|_| pairs.iter().all(|pair| pair.result.is_ok())) {
+            if let Some(changes) = difference::changes_seen_in(workflow, module, pairs)? {
+                self.modules.entry(module.name.clone()).or_default().changes = changes;
+            }
+        }
+        Ok(())
+    }
+
     /// Adds what `campaign` has spent and warned of so far.
     pub fn add_cost(
         &mut self,

@@ -73,7 +73,7 @@ pub struct Cost {
 impl Cost {
     /// All that `campaign` has executed, in runs of W0 through `scenarios`.
     pub fn so_far(campaign: &Campaign, workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Self, PlanError> {
-        let (cost, run_steps) = (campaign.cost(), engine::reference_steps(workflow, scenarios)?);
+        let (cost, run_steps) = (campaign.cost(), campaign.steps_of(&engine::reference_runs(workflow, scenarios)?));
         Ok(Self {
             runs: cost.steps as f64 / run_steps.max(1) as f64,
             rounds: cost.rounds,

@@ -1,5 +1,6 @@
 //! What a module's version is made from. An FMU file is one kind of source.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::path::Path;
 use std::process::Command;
@@ -9,7 +10,7 @@ use super::{Description, Fmu, FmuError, Log, ModelError, Running, Setup};
 use crate::digest::Digest;
 
 /// All that the workflow, the store and the engine know of where a module comes from.
-pub trait Source: Debug + Send + Sync {
+pub trait Source: Any + Debug + Send + Sync {
     /// What messages call it.
     fn path(&self) -> &Path;
 

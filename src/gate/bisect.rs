@@ -177,7 +177,7 @@ fn doubt(workflow: &Workflow, pairs: &[Pair], campaign: &Campaign) -> Result<Opt
     }
     moved.iter_mut().flat_map(|pair| &mut pair.result).for_each(|result| *result = result.clone().without_intended());
     let (workflow, options) = (&Workflow { doe: None, ..workflow.clone() }, Options::default());
-    let scenarios = workflow.select(&moved.iter().map(|pair| pair.scenario().to_owned()).collect::<Vec<_>>())?;
+    let scenarios = Pair::scenarios(workflow, &moved)?;
     let answer = diagnose::explain(&Context::new(workflow, &scenarios, &options, campaign)?, &moved)?.findings.answer;
     Ok(if let Answer::Inconclusive { reason, .. } = answer { Some(reason) } else { None })
 }

@@ -14,18 +14,18 @@ use crate::words;
 use crate::workflow::{Handover, Kpi};
 
 #[derive(Default)]
-pub struct RunReport<'a> {
+pub struct RunReport {
     /// The first of several.
     pub failure: Option<Failure>,
     /// By scenario. A warning tells of each KPI that has no value.
-    kpis: Vec<(String, &'a Kpi, Option<f64>)>,
+    kpis: Vec<(String, Kpi, Option<f64>)>,
     /// Each switched module's handover, and the largest jump of each of its columns.
     modules: BTreeMap<String, (Handover, BTreeMap<String, f64>)>,
     replay: Option<ReplayKind>,
     pub warnings: Vec<String>,
 }
 
-impl<'a> RunReport<'a> {
+impl RunReport {
     pub fn add_switching(&mut self, switched: &Switched) {
         for choice in &switched.handovers {
             self.modules
@@ -36,15 +36,16 @@ impl<'a> RunReport<'a> {
     }
 
     /// One scenario's run, with the values of `kpis` in it.
-    pub fn add(&mut self, outcome: &Outcome, kpis: &'a [Kpi], values: Vec<KpiValue>) {
+    pub fn add(&mut self, outcome: &Outcome, kpis: Vec<Kpi>, values: Vec<KpiValue>) {
         if let Some(failure) = &outcome.failure {
             self.failure.get_or_insert_with(|| failure.clone());
             return;
         }
         let scenario = &outcome.run.scenario;
-        for (kpi, value) in kpis.iter().zip(values) {
+        for (kpi, value) in kpis.into_iter().zip(values) {
             let warn = |error| self.warnings.push(format!("the KPI {} has no value in {scenario}: {error}", kpi.name));
-            self.kpis.push((scenario.clone(), kpi, value.map_err(warn).ok()));
+            let value = value.map_err(warn).ok();
+            self.kpis.push((scenario.clone(), kpi, value));
         }
     }
 
@@ -83,7 +84,7 @@ impl<'a> RunReport<'a> {
             text += &format!("{place}{name} = {value}\n");
         }
         if text.is_empty() && self.failure.is_none() {
-            text = "The run reached its stop time. Add -o TABLE to keep its signals, or `kpis` to the workflow.".into();
+            text = "The run reached its end. Add -o TABLE to keep its signals, or `kpis` to the workflow.".into();
         }
         text
     }

@@ -11,6 +11,7 @@ use output::Survey;
 pub use results::{Accuracy, Effects, FailedRun, KpiEffects, Output, Reduction, Sensitivity};
 
 use crate::campaign::{Campaign, Outcome};
+use crate::compare::scan::scan;
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::Warning;
@@ -71,7 +72,7 @@ impl<'a> Study<'a> {
         campaign.run_checked(&plain.flatten().filter(|run| !run.is_sealed()).collect::<Vec<_>>())?;
         for scenario in scenarios {
             let outcomes = campaign.run(&self.runs(scenario)?)?;
-            found.runs += outcomes.len();
+            found.runs += if scenario.is_combined() { 0 } else { outcomes.len() };
             self.analyse(scenario, &outcomes, &mut found)?;
         }
         if self.settings.samples < ENOUGH_SAMPLES {
@@ -114,7 +115,7 @@ impl<'a> Study<'a> {
 
     fn analyse(&self, scenario: &Scenario, outcomes: &[Outcome], found: &mut Sensitivity) -> Result<(), StudyError> {
         let names: Vec<String> = self.settings.parameters.keys().cloned().collect();
-        for (outcome, point) in outcomes.iter().zip(self.design.iter().flatten()) {
+        for (outcome, point) in outcomes.iter().zip(self.design.iter().flatten()).filter(|_| !scenario.is_combined()) {
             let parameters = || names.iter().cloned().zip(point.iter().copied()).collect();
             found
                 .failures
@@ -133,30 +134,40 @@ impl<'a> Study<'a> {
             return Ok(());
         }
 
-        // Curves are centred on their mean and reduced by a fitted model, so the runs are read twice.
-        let mut surveys: Vec<Survey> = self.settings.outputs.iter().map(|name| Survey::new(name)).collect();
-        for (runs, _) in complete.iter().filter(|_| !self.settings.outputs.is_empty()) {
-            let (a, b) = (runs[0].table()?, runs[1].table()?);
+        // Curves are centred on their mean and reduced by a fitted model, so the runs are read twice. Where `until`
+        // ends the runs, they count for as long as all of them last.
+        let curves = if scenario.is_combined() { &[][..] } else { &self.settings.outputs };
+        let rows = complete.iter().flat_map(|(runs, _)| *runs).map(|run| run.rows as usize).min().unwrap_or_default();
+        let read = |run: &Outcome| {
+            let mut table = run.columns(curves)?;
+            table.columns.iter_mut().for_each(|column| column.cells.truncate(rows));
+            Ok::<_, StudyError>(table)
+        };
+        let mut surveys: Vec<Survey> = curves.iter().map(|name| Survey::new(name)).collect();
+        for (runs, _) in complete.iter().filter(|_| !curves.is_empty()) {
+            let (a, b) = (read(&runs[0])?, read(&runs[1])?);
             surveys.iter_mut().for_each(|survey| survey.add(&a, &b));
         }
         let mut outputs: Vec<_> = surveys.into_iter().map(|survey| survey.fit(self.settings)).collect();
-        let mut kpis: Vec<Vec<Vec<f64>>> = vec![Vec::new(); self.workflow.kpis.len()];
+        let own = self.workflow.criteria(&scenario.name).kpis;
+        let mut kpis: Vec<Vec<Vec<f64>>> = vec![Vec::new(); own.len()];
         for (runs, _) in &complete {
-            let tables = runs.iter().map(Outcome::table).collect::<Result<Vec<_>, _>>()?;
+            let tables = runs.iter().filter(|_| !curves.is_empty()).map(read).collect::<Result<Vec<_>, _>>()?;
             outputs.iter_mut().for_each(|output| output.add(&tables));
-            for (values, kpi) in kpis.iter_mut().zip(&self.workflow.kpis) {
-                values.push(tables.iter().map(|table| kpi.expression.evaluate(table).unwrap_or(f64::NAN)).collect());
+            let values = runs.iter().map(|run| scan(run, &[], &own)).collect::<Result<Vec<_>, _>>()?;
+            for (index, samples) in kpis.iter_mut().enumerate() {
+                samples.push(values.iter().map(|values| values[index].clone().unwrap_or(f64::NAN)).collect());
             }
         }
 
         let points: Vec<&Vec<f64>> = complete.iter().flat_map(|(_, points)| *points).collect();
         found.outputs.extend(outputs.into_iter().map(|output| output.finish(&scenario.name, &names)));
-        found
-            .kpis
-            .extend(self.workflow.kpis.iter().zip(&kpis).map(|(kpi, values)| self.kpi(kpi, scenario, values, &points)));
-        let kpis: Vec<Vec<f64>> = kpis.iter().map(|values| values.concat()).collect();
+        found.kpis.extend(own.iter().zip(&kpis).map(|(kpi, values)| self.kpi(kpi, scenario, values, &points)));
+        let values = |kpi: &workflow::Kpi| Some(kpis[own.iter().position(|own| own.name == kpi.name)?].concat());
+        let columns: Vec<Option<Vec<f64>>> = self.workflow.kpis.iter().map(values).collect();
         for (run, point) in points.iter().enumerate() {
-            record(&mut found.table, scenario, point.iter().copied().chain(kpis.iter().map(|values| values[run])));
+            let kpis = columns.iter().map(|values| values.as_ref().map_or(f64::NAN, |values| values[run]));
+            record(&mut found.table, scenario, point.iter().copied().chain(kpis));
         }
         Ok(())
     }

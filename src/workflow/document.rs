@@ -1,5 +1,8 @@
 //! The workflow file as it is written. The comments here are the descriptions in its JSON Schema.
 
+mod origin;
+mod parameters;
+
 use std::fmt;
 use std::num::NonZeroUsize;
 
@@ -14,6 +17,8 @@ use super::{Scale, acceptance};
 use crate::fmu::{Interface, Solver};
 use crate::schedule;
 use crate::workflow::distribution::Distribution;
+pub use origin::Origin;
+pub use parameters::{Layer, Parameters};
 
 /// The version of the workflow format.
 pub const FORMAT: u32 = 1;
@@ -97,14 +102,28 @@ pub struct PlatformUpdate {
     pub coupling: Option<Coupling>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+/// Made from one of `fmu`, `map` and `formulas`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Module {
     /// A path relative to the workflow file, or `example:NAME`.
-    pub fmu: String,
+    pub fmu: Option<String>,
+    /// A lookup table, with one row for each point of its grid, or as a grid of two inputs.
+    pub map: Option<String>,
+    /// The map's one to four inputs. In a grid, the first runs down the rows.
+    #[serde(default)]
+    pub inputs: Vec<String>,
+    /// What the cells of a grid are called, unless its corner says so.
+    pub output: Option<String>,
+    /// Each output's formula. The other names in them are the inputs.
+    #[serde(default)]
+    pub formulas: IndexMap<String, String>,
+    /// Of the inputs and outputs of a map or of formulas.
+    #[serde(default)]
+    pub units: IndexMap<String, String>,
     /// For both versions. Also the values of unconnected inputs.
     #[serde(default)]
-    pub parameters: Settings,
+    pub parameters: Parameters,
     /// What W1 has in place of this module.
     pub update: Option<Update>,
     /// A multiple or a divisor of the workflow's step.
@@ -172,8 +191,22 @@ impl fmt::Display for Handover {
 #[serde(deny_unknown_fields)]
 pub struct Update {
     pub fmu: Option<String>,
+    pub map: Option<String>,
+    /// Where the new map has others.
     #[serde(default)]
-    pub parameters: Settings,
+    pub inputs: Vec<String>,
+    pub output: Option<String>,
+    /// Replace or add to the module's.
+    #[serde(default)]
+    pub formulas: IndexMap<String, String>,
+    /// Replace or add to the module's.
+    #[serde(default)]
+    pub units: IndexMap<String, String>,
+    pub step: Option<Seconds>,
+    pub interface: Option<Interface>,
+    pub solver: Option<Solver>,
+    #[serde(default)]
+    pub parameters: Parameters,
     /// Replaces or adds to the module's `files`, as `name: new-file`. `name: null` takes one away.
     #[serde(default)]
     pub files: Files,
@@ -350,9 +383,14 @@ pub struct Scenario {
     /// The table whose columns are `inputs.*`.
     pub inputs: Option<Inputs>,
     pub stop: Option<Seconds>,
+    /// A condition that ends the run, or `end` for the end that an FMU asks for. A run that reaches `stop` first fails.
+    pub until: Option<String>,
+    /// Plays the table again from its start whenever it ends.
+    #[serde(default)]
+    pub repeat: bool,
     /// By `module.variable`, for both versions.
     #[serde(default)]
-    pub parameters: Settings,
+    pub parameters: Parameters,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -360,7 +398,7 @@ pub struct Scenario {
 pub struct Variant {
     /// By `module.variable`, for both versions. A scenario's prevail.
     #[serde(default)]
-    pub parameters: Settings,
+    pub parameters: Parameters,
 }
 
 impl Document {
@@ -378,7 +416,7 @@ impl Document {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Kpi {
-    /// An expression such as `integral(battery.power) / 3.6e6`.
+    /// An expression such as `integral(battery.power) / 3.6e6`, or across scenarios `energy@city + energy@highway`.
     pub value: String,
     /// A condition such as `time >= 100`. Only the rows where it holds count.
     #[serde(rename = "where")]
@@ -391,6 +429,23 @@ pub struct Kpi {
     /// A requirement on W1 itself.
     pub max: Option<f64>,
     pub expect: Option<Expectation>,
+    /// The only scenarios in which it counts.
+    #[serde(default)]
+    pub scenarios: Vec<String>,
+    /// Other limits in some scenarios. Later entries prevail.
+    #[serde(default)]
+    pub by_scenario: IndexMap<String, KpiLimits>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KpiLimits {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<Tolerance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<f64>,
 }
 
 /// An intended change, which passes a gate until it has been approved.
@@ -433,6 +488,21 @@ pub struct Signal {
     /// Seconds by which the curve may come early or late.
     #[serde(default)]
     pub time: f64,
+    /// The only scenarios in which it counts.
+    #[serde(default)]
+    pub scenarios: Vec<String>,
+    /// Another tube in some scenarios. Later entries prevail.
+    #[serde(default)]
+    pub by_scenario: IndexMap<String, TubeLimits>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TubeLimits {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<Tolerance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<f64>,
 }
 
 /// What `adioss sensitivity` varies and watches.

@@ -1,6 +1,8 @@
 //! Turns a YAML file into a checked [`Workflow`]: versions, wiring, units, scenarios and KPIs.
 
 pub mod acceptance;
+pub mod computed;
+mod criteria;
 pub mod distribution;
 pub mod document;
 mod files;
@@ -9,7 +11,9 @@ mod load;
 mod measure;
 mod module;
 mod needs;
+mod parameter_file;
 mod problem;
+mod scenario;
 pub mod ssv;
 pub mod time;
 pub mod tolerance;
@@ -17,12 +21,10 @@ pub mod yaml;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use crate::digest::Digest;
 use crate::schedule;
-use crate::table::Table;
 use crate::words;
+pub use criteria::{Criteria, Kpi, Signal};
 pub use document::{Coupling, Document, Expectation, Handover, Sensitivity};
 pub use files::locate;
 pub use load::{named_files, read_as_json, read_document};
@@ -30,8 +32,8 @@ pub use measure::{Measure, Scale};
 pub use module::{Input, Module, Output, Override, Side, Version};
 pub use needs::{DataFile, Environment, Needs};
 pub use problem::{Problem, WorkflowError};
+pub use scenario::{Inputs, Scenario, Until};
 use time::Seconds;
-use tolerance::Tolerance;
 
 /// The suspect that stands for a change of step or coupling.
 pub const PLATFORM: &str = "platform";
@@ -48,8 +50,9 @@ pub struct Workflow {
     pub platform: Platform,
     pub updated_platform: Option<Platform>,
     pub modules: Vec<Module>,
-    /// Never empty.
+    /// Never empty. The combined ones come last.
     pub scenarios: Vec<Scenario>,
+    /// With their limits as they are written. [`Workflow::criteria`] gives those of one scenario.
     pub kpis: Vec<Kpi>,
     pub signals: Vec<Signal>,
     pub doe: Option<schedule::Settings>,
@@ -62,44 +65,6 @@ pub struct Workflow {
 pub struct Platform {
     pub step: Seconds,
     pub coupling: Coupling,
-}
-
-#[derive(Clone, Debug)]
-pub struct Scenario {
-    pub name: String,
-    pub stop: Seconds,
-    pub inputs: Option<Arc<Inputs>>,
-    pub parameters: Vec<Override>,
-}
-
-/// A scenario's table. Its columns are named `inputs.*`, and are in the units of the inputs that they feed.
-#[derive(Debug)]
-pub struct Inputs {
-    pub path: PathBuf,
-    pub table: Table,
-    pub digest: Digest,
-    /// The unit of each column, in the table's order.
-    pub measures: Vec<Measure>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Kpi {
-    pub name: String,
-    pub expression: kpi::Expression,
-    pub unit: Option<String>,
-    pub tolerance: Tolerance,
-    pub min: Option<f64>,
-    pub max: Option<f64>,
-    pub expect: Option<Expectation>,
-}
-
-/// A tube around one of W0's curves.
-#[derive(Clone, Debug)]
-pub struct Signal {
-    pub column: String,
-    pub tolerance: Tolerance,
-    /// Seconds, to either side.
-    pub time: f64,
 }
 
 /// A name on the command line that the workflow does not have.
@@ -149,25 +114,6 @@ impl Workflow {
         found.ok_or_else(|| self.unknown("module", name, self.modules.iter().map(|module| module.name.as_str())))
     }
 
-    /// The scenarios of these names in the file's order, or all when no name is given. A name without a variant stands
-    /// for that scenario in every variant.
-    pub fn select(&self, names: &[String]) -> Result<Vec<&Scenario>, UnknownName> {
-        let known = || self.scenarios.iter().map(|scenario| scenario.name.as_str());
-        let is_called = |whole: &str, name: &String| {
-            let own =
-                self.document.variants.keys().filter_map(|variant| whole.strip_prefix(variant)?.strip_prefix('/'));
-            own.chain([whole]).any(|known| known == name)
-        };
-        match names.iter().find(|name| !known().any(|known| is_called(known, name))) {
-            Some(name) => Err(self.unknown("scenario", name, known())),
-            None => Ok(self
-                .scenarios
-                .iter()
-                .filter(|each| names.is_empty() || names.iter().any(|name| is_called(&each.name, name)))
-                .collect()),
-        }
-    }
-
     /// The modules that have an update, changed or not, in the file's order.
     pub fn updated_modules(&self) -> impl Iterator<Item = &Module> {
         self.modules.iter().filter(|module| module.updated.is_some())
@@ -187,23 +133,6 @@ impl Workflow {
         }
         workflow.platform = workflow.updated_platform.take_if(|_| updates.contains(PLATFORM)).unwrap_or(self.platform);
         workflow
-    }
-
-    /// Takes away each `expect` that `is_void`, and gives the names of those KPIs.
-    pub fn drop_expectations(&mut self, is_void: impl Fn(&Expectation) -> bool) -> Vec<String> {
-        let dropped = |kpi: &mut Kpi| {
-            kpi.expect.take_if(|expect| is_void(expect))?;
-            self.document.kpis.entry(kpi.name.clone()).and_modify(|written| written.expect = None);
-            Some(kpi.name.clone())
-        };
-        self.kpis.iter_mut().filter_map(dropped).collect()
-    }
-
-    /// The columns that KPIs and tubes read, each once.
-    pub fn watched_columns(&self) -> Vec<String> {
-        let read = self.kpis.iter().flat_map(|kpi| kpi.expression.variables());
-        let all: indexmap::IndexSet<&String> = read.chain(self.signals.iter().map(|signal| &signal.column)).collect();
-        all.into_iter().cloned().collect()
     }
 
     pub fn unknown<'a>(&self, what: &'static str, name: &str, known: impl IntoIterator<Item = &'a str>) -> UnknownName {

@@ -1,6 +1,7 @@
 //! How an updated module differs from its reference: on the outside, and in what it does with the same inputs.
 
 mod cells;
+mod computed;
 mod condition;
 mod gap;
 mod outside;
@@ -12,7 +13,7 @@ pub use condition::{Condition, Range};
 use std::fmt;
 
 use gap::Gap;
-pub use outside::{changed_parameters, changes};
+pub use outside::{changed_parameters, changes, changes_seen_in};
 use serde::Serialize;
 
 use crate::table::{Kind, Table};

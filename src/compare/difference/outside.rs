@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::cells::{MAX_BYTES, changed_cells};
+use super::computed;
+use crate::compare::Pair;
+use crate::error::StudyError;
 use crate::fmu::{self, Aspect, Source, Value};
-use crate::workflow::{DataFile, Version};
+use crate::workflow::{DataFile, Module, Version, Workflow};
 
 /// How many of an FMU's changed resources are looked into.
 const RESOURCES: usize = 5;
@@ -12,6 +15,21 @@ const RESOURCES: usize = 5;
 /// One line per change, such as `resistance: 0.1 -> 0.11`. What an engineer can act on comes first: parameters, cells
 /// of tables, the solver and the exporter. The names of files come last.
 pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
+    changes_with(reference, updated, computed::changes([reference, updated]))
+}
+
+/// For a module whose map has changed, [`changes`] with the cells that `pairs` have visited.
+pub fn changes_seen_in(
+    workflow: &Workflow,
+    module: &Module,
+    pairs: &[Pair],
+) -> Result<Option<Vec<String>>, StudyError> {
+    let [reference, updated] = module.pair();
+    Ok(computed::visited_changes(workflow, module, pairs)?.map(|cells| changes_with(reference, updated, cells)))
+}
+
+/// `computed` are the changes in a map or in formulas.
+fn changes_with(reference: &Version, updated: &Version, computed: Vec<String>) -> Vec<String> {
     let (old, new) = (&*reference.source, &*updated.source);
     let shown = |value: Option<&Value>| value.map_or("unset".into(), Value::to_string);
     let parameter = |name: String| {
@@ -26,7 +44,8 @@ pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
         format!("{what}: {} -> {}", shown(reference.value(&name)), shown(updated.value(&own)))
     };
     let mut lines: Vec<String> = changed_parameters(reference, updated).into_iter().map(parameter).collect();
-    lines.extend(data_files(reference, updated));
+    let file = computed.is_empty().then(|| file(old, new));
+    lines.extend(computed.into_iter().chain(data_files(reference, updated)));
     if let Some((old, new)) = old.as_fmu().zip(new.as_fmu()) {
         let cells = |name: &str| {
             Some(format!(
@@ -52,7 +71,7 @@ pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
             fmu::differences(old, new).into_iter().filter(|found| found.aspect != Aspect::Start).collect();
         others.sort_by_key(|found| found.aspect != Aspect::Metadata);
         let (files, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|found| found.aspect >= Aspect::Resource);
-        lines.extend(others.into_iter().map(|found| found.text).chain([file(old, new)]));
+        lines.extend(others.into_iter().map(|found| found.text).chain(file));
         lines.extend(files.into_iter().map(|found| found.text));
     }
     lines

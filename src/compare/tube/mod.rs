@@ -77,19 +77,30 @@ impl Fit {
 impl Tube {
     /// Takes time linear in the rows. Rows of `actual` outside the reference's span need only be finite.
     pub fn check(&self, reference: Curve<'_>, actual: Curve<'_>) -> Fit {
+        self.check_over(reference, actual, reference.time)
+    }
+
+    /// Like [`Tube::check`], for a curve that may end before the reference does.
+    pub fn check_as_far_as_it_goes(&self, reference: Curve<'_>, actual: Curve<'_>) -> Fit {
+        let rows = reference.time.partition_point(|time| Some(time) <= actual.time.last());
+        self.check_over(reference, actual, &reference.time[..rows])
+    }
+
+    /// Over these first `times` of the reference. Its later rows still count within the time tolerance.
+    fn check_over(&self, reference: Curve<'_>, actual: Curve<'_>, times: &[f64]) -> Fit {
         for (curve, in_reference) in [(reference, true), (actual, false)] {
             if let Some(row) = curve.values.iter().position(|value| !value.is_finite()) {
                 return Fit::NotFinite { in_reference, time: curve.time[row] };
             }
         }
         let slack = rounding_of(reference.time);
-        if let Some(unfit) = coverage(reference.time, actual.time, slack) {
+        if let Some(unfit) = coverage(times, actual.time, slack) {
             return unfit;
         }
         let mut window = Window::new(reference, slack);
         let mut worst: Option<Deviation> = None;
         let mut first_outside = None;
-        for (time, value) in checkpoints(reference.time, actual, slack) {
+        for (time, value) in checkpoints(times, actual, slack) {
             let (low, high) = window.range(time - self.time, time + self.time);
             let point = self.deviation(time, value, low, high);
             if point.excess > 1.0 {

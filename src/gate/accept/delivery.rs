@@ -9,6 +9,7 @@ use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::fmu::{self, Aspect, Difference, Fmu, Interface, Source, examples};
 use crate::gate::baseline::{self, Baseline};
+use crate::os::paths::has_extension;
 use crate::search::tied_to;
 use crate::table::split_name;
 use crate::words;
@@ -33,8 +34,10 @@ pub fn examine(
     let Some(fmu) = examine_file(candidate, entry.and_then(|entry| entry.interface), checklist) else {
         return Ok(None);
     };
-    let update = entry.and_then(|entry| entry.update.clone()).unwrap_or_default();
     let workflow = with_candidate(&reference.path, &module.name, candidate);
+    // Only a workflow that has loaded holds the values of parameter files.
+    let entry = workflow.as_ref().map_or(&document, |workflow| &workflow.document).modules.get(&module.name);
+    let update = entry.and_then(|entry| entry.update.clone()).unwrap_or_default();
 
     let (old, new) = (&*module.reference.source, &fmu);
     let breaking = fmu::differences(old, new).into_iter().filter(|difference| difference.breaks_interface);
@@ -67,8 +70,12 @@ pub fn with_candidate(path: &Path, module: &str, candidate: &Path) -> Result<Wor
     let group = group_of(&read_document(path)?, module);
     let mut workflow = Workflow::load_edited(path, |document| {
         baseline::keep_updates(document, &group);
-        let fmu = Some(as_written(path, candidate));
-        document.modules.entry(module.to_owned()).and_modify(|entry| entry.update.get_or_insert_default().fmu = fmu);
+        let (file, is_map) = (Some(as_written(path, candidate)), is_map(document, module, candidate));
+        let Some(update) = document.modules.get_mut(module).map(|entry| entry.update.get_or_insert_default()) else {
+            return;
+        };
+        (update.fmu, update.map) = if is_map { (None, file) } else { (file, None) };
+        update.formulas.clear();
     })?;
     let approved = Baseline::read(path).ok();
     workflow.drop_expectations(|expect| {
@@ -76,6 +83,11 @@ pub fn with_candidate(path: &Path, module: &str, candidate: &Path) -> Result<Wor
         is_foreign || approved.as_ref().is_some_and(|baseline| baseline.limits.has_approved(expect))
     });
     Ok(workflow)
+}
+
+/// Whether the candidate for this module is a map, as the module is.
+pub(super) fn is_map(document: &Document, module: &str, candidate: &Path) -> bool {
+    document.modules.get(module).is_some_and(|entry| entry.map.is_some()) && !has_extension(candidate, &["fmu"])
 }
 
 /// The module, and the updates that `with` ties to its own from either side.

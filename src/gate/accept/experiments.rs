@@ -86,8 +86,8 @@ fn prepare(
     // What it needs of the machine is as in the workflow.
     let (written, version) = (workflow.document.modules.get(&module.name), module.version(Side::Updated));
     for entry in document.modules.values_mut() {
-        entry.fmu = as_written(&workflow.path, &fmu.path);
-        entry.parameters = shipped.parameters.iter().map(|(name, value)| (name.clone(), value.to_json())).collect();
+        entry.fmu = Some(as_written(&workflow.path, &fmu.path));
+        *entry.parameters = shipped.parameters.iter().map(|(name, value)| (name.clone(), value.to_json())).collect();
         (entry.interface, entry.solver.tolerance, entry.seats) =
             (Some(version.interface), shipped.times.tolerance, version.needs.seats);
         entry.env = written.map(|written| written.env.clone()).unwrap_or_default();

@@ -55,7 +55,7 @@ fn first_run(fmu: Fmu, campaign: &Campaign, warnings: &mut Vec<Warning>) -> Resu
     let path = fmu.path.clone();
     let mut document = import::alone(&fmu, Experiment::default()).map_err(StudyError::Usage)?;
     for entry in document.modules.values_mut() {
-        (entry.fmu, entry.update) = (delivery::as_written(Path::new("w"), &path), Some(Default::default()));
+        (entry.fmu, entry.update) = (Some(delivery::as_written(Path::new("w"), &path)), Some(Default::default()));
     }
     let run = |document: Document| {
         let workflow = Workflow::from_document(document, Path::new("w"))?;

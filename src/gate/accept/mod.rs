@@ -111,6 +111,12 @@ impl<'a> Delivery<'a> {
                 reference.display()
             )));
         }
+        if delivery::is_map(&workflow.document, module, candidate) {
+            return Err(StudyError::Usage(format!(
+                "the checks of `accept` are for FMUs; give {module} the new map as `update: {{map: FILE}}`, and use \
+                 `adioss diagnose`"
+            )));
+        }
         workflow.select(scenarios)?;
         if workflow.document.accept.replay != Level::Reject {
             diagnose::check_criteria(&workflow)?;
@@ -180,7 +186,7 @@ fn simulate(
     experiments::make(workflow, module, campaign, checklist)?;
 
     let Acceptance { pairs, warnings, .. } = acceptance;
-    pairs.extend(runs.cases.iter().map(|case| case.pair.clone()));
+    pairs.extend(runs.pairs().cloned());
     if module.pair().map(|version| (version.source.digest(), version.needs.digests())).iter().all_equal() {
         warnings.push(Warning::CandidateIsReference(module.reference.source.path().to_owned()));
     }

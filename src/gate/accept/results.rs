@@ -43,8 +43,8 @@ pub fn replay(
 /// While W1 has stopped in some scenario, these checks can fail but not pass.
 pub fn closed_loop(runs: &CandidateRuns, checklist: &mut Checklist) {
     let (mut kpis, mut tubes, mut valueless, mut is_complete) = (Vec::new(), Vec::new(), Vec::new(), true);
-    for case in &runs.cases {
-        match case.pair.result.clone() {
+    for pair in runs.pairs() {
+        match pair.result.clone() {
             Ok(comparison) => {
                 kpis.extend(comparison.kpis.into_iter().filter(|kpi| !kpi.passes()));
                 tubes.extend(comparison.tubes.into_iter().filter(|tube| !tube.within_tolerance));

@@ -13,6 +13,8 @@ pub struct CandidateRuns<'a> {
     /// The module, and the updates that it cannot run apart from.
     pub group: Mix,
     pub cases: Vec<ScenarioRuns<'a>>,
+    /// Of the combined scenarios, which have only KPIs.
+    pub combined: Vec<Pair>,
     /// A first delivery stands in for its own reference, which must then excuse nothing.
     pub has_reference: bool,
 }
@@ -41,19 +43,25 @@ impl<'a> CandidateRuns<'a> {
         if let Some(PairFailure::Stopped(Side::Reference, failure)) = Pair::first_failure(&pairs, workflow)? {
             return Err(Box::new(failure).into());
         }
-        let cases = scenarios.iter().zip(pairs).map(|(scenario, pair)| ScenarioRuns {
-            scenario,
-            pair,
-            replay: None,
-            alone: None,
-        });
-        let mut runs = Self { workflow, module, campaign, group, cases: cases.collect(), has_reference: true };
+        let (combined, pairs): (Vec<_>, Vec<_>) =
+            pairs.into_iter().partition(|pair| !pair.reference.members.is_empty());
+        let cases = scenarios
+            .iter()
+            .filter(|scenario| !scenario.is_combined())
+            .zip(pairs)
+            .map(|(scenario, pair)| ScenarioRuns { scenario, pair, replay: None, alone: None });
+        let mut runs =
+            Self { workflow, module, campaign, group, cases: cases.collect(), combined, has_reference: true };
         let plans = runs.cases.iter().flat_map(|case| [runs.plan_replay(case).ok(), runs.plan(workflow, case)]);
         let mut outcomes = runs.run_some(plans.collect())?.into_iter();
         for case in &mut runs.cases {
             (case.replay, case.alone) = (outcomes.next().flatten(), outcomes.next().flatten());
         }
         Ok(runs)
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = &Pair> {
+        self.cases.iter().map(|case| &case.pair).chain(&self.combined)
     }
 
     /// One round of those that could be planned.

@@ -27,7 +27,7 @@ pub fn examine(workflow: &Workflow, campaign: &Campaign, acceptance: &mut Accept
     let kpis = pairs.iter_mut().flat_map(|pair| &mut pair.result).flat_map(|result| &mut result.kpis);
     kpis.filter(|kpi| kpi.is_intended()).for_each(|kpi| kpi.excuse());
     let (workflow, options) = (&Workflow { doe: None, ..workflow.clone() }, Options::default());
-    let scenarios = workflow.select(&pairs.iter().map(|pair| pair.scenario().to_owned()).collect::<Vec<_>>())?;
+    let scenarios = Pair::scenarios(workflow, &pairs)?;
     let findings = diagnose::explain(&Context::new(workflow, &scenarios, &options, campaign)?, &pairs)?.findings;
     acceptance.scatter = findings.scatter;
     if let Answer::Inconclusive { reason: reason @ (Reason::WithinScatter | Reason::NearScatter { .. }), .. } =

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::limits::Limits;
+use crate::campaign::{Campaign, Outcome};
 use crate::digest::Digest;
 use crate::engine::{REVISION, Run};
 use crate::error::StudyError;
 use crate::findings::Alteration;
 use crate::fmu::{Interface, Solver, Value};
 use crate::table;
-use crate::workflow::document::{self, Connection, Files};
+use crate::workflow::document::{self, Connection, Files, Origin};
 use crate::workflow::time::Seconds;
 use crate::workflow::{Coupling, Module, Override, Scenario, Workflow};
 
@@ -80,6 +81,9 @@ pub struct ApprovedModule {
     /// Where the file was. Only the hash identifies it.
     pub fmu: String,
     pub hash: Digest,
+    /// How a map is read, or the formulas themselves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    origin: Option<Origin>,
     /// The hashes of its data files, by their names in its working folder.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, Digest>,
@@ -107,6 +111,13 @@ pub struct ApprovedScenario {
 pub(super) struct Conditions {
     start: Seconds,
     stop: Seconds,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) until: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    repeat: bool,
+    /// Of a combined scenario.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) members: Vec<Conditions>,
     /// The hash of the table's values.
     #[serde(skip_serializing_if = "Option::is_none")]
     inputs: Option<Digest>,
@@ -139,7 +150,8 @@ impl Baseline {
     /// Everything but the scenarios.
     pub(super) fn draft(workflow: &Workflow, reason: Option<String>) -> Self {
         let entries = workflow.modules.iter().zip(workflow.document.modules.values());
-        let modules: Vec<_> = entries.map(|(module, entry)| ApprovedModule::of(module, &entry.fmu)).collect();
+        let modules: Vec<_> =
+            entries.filter_map(|(module, entry)| Some(ApprovedModule::of(module, entry.origin().ok()?))).collect();
         let mut connections = workflow.document.connections.clone();
         connections.sort_by_cached_key(|connection| connection.link().map(|link| link.to));
         let (step, coupling) = (workflow.platform.step, workflow.platform.coupling);
@@ -191,6 +203,11 @@ impl Baseline {
         Digest::of_bytes(format!("{} {}", run.key(), self.tables.map(String::from).unwrap_or_default()).as_bytes())
     }
 
+    /// The approved tables of a run of W0, if the store has them.
+    pub fn kept_tables(&self, campaign: &Campaign, run: &Run) -> Option<Outcome> {
+        Outcome::of_parts(run, run.parts().iter().map_while(|part| campaign.kept_as(part, self.table_name(part))))
+    }
+
     /// Whether the engine has been corrected since, so that the approved files may now give other values.
     pub fn is_of_older_engine(&self) -> bool {
         self.engine < REVISION
@@ -204,8 +221,8 @@ impl Baseline {
             return (!is_renamed).then_some(Alteration::New);
         };
         (*then != now).then(|| Alteration::Changed {
-            table: then.inputs != now.inputs,
-            times: (then.start, then.stop) != (now.start, now.stop),
+            table: (then.inputs, then.repeat) != (now.inputs, now.repeat),
+            times: (then.start, then.stop, &then.until) != (now.start, now.stop, &now.until),
             parameters: then.parameters != now.parameters,
         })
     }
@@ -227,12 +244,16 @@ impl Baseline {
 }
 
 impl ApprovedModule {
-    fn of(module: &Module, file: &str) -> Self {
-        let (version, path) = (&module.reference, Path::new(file));
-        let name_alone = path.file_name().filter(|_| path.has_root()).map(|name| name.to_string_lossy().into_owned());
+    fn of(module: &Module, mut origin: Origin) -> Self {
+        let version = &module.reference;
+        if let Some(file) = origin.file_mut() {
+            let name_alone = Path::new(file).file_name().filter(|_| Path::new(file).has_root());
+            *file = name_alone.map_or_else(|| file.replace('\\', "/"), |name| name.to_string_lossy().into_owned());
+        }
         Self {
             name: module.name.clone(),
-            fmu: name_alone.unwrap_or_else(|| file.replace('\\', "/")),
+            fmu: origin.file().cloned().unwrap_or(origin.key().into()),
+            origin: Some(origin).filter(|origin| !matches!(origin, Origin::Fmu(_))),
             hash: version.source.digest(),
             files: version.needs.digests(),
             interface: version.interface,
@@ -243,26 +264,28 @@ impl ApprovedModule {
         }
     }
 
+    /// What it was made from.
+    pub fn origin(&self) -> Origin {
+        self.origin.clone().unwrap_or(Origin::Fmu(self.fmu.clone()))
+    }
+
     /// Its entry in a workflow, given where its FMU and its files are now. What the machine must give it is `today`'s.
-    pub fn entry(&self, fmu: String, files: Files, today: Option<&document::Module>) -> document::Module {
-        document::Module {
-            fmu,
+    pub fn entry(&self, origin: Origin, files: Files, today: Option<&document::Module>) -> document::Module {
+        let mut entry = document::Module {
             files,
             env: today.map(|today| today.env.clone()).unwrap_or_default(),
             host: today.map(|today| today.host.clone()).unwrap_or_default(),
             seats: today.and_then(|today| today.seats),
             sealed: today.is_some_and(|today| today.sealed),
-            parameters: self.parameters.clone().into_iter().collect(),
-            update: None,
+            parameters: document::Settings::from_iter(self.parameters.clone()).into(),
             step: self.step,
             interface: Some(self.interface),
             solver: self.solver,
-            handover: Default::default(),
             isolate: self.isolate,
-            formerly: None,
-            renamed: Default::default(),
-            owner: None,
-        }
+            ..Default::default()
+        };
+        entry.set_origin(origin);
+        entry
     }
 }
 
@@ -271,6 +294,9 @@ impl Conditions {
         Self {
             start: workflow.start,
             stop: scenario.stop,
+            until: scenario.until.as_ref().map(ToString::to_string),
+            repeat: scenario.repeats,
+            members: scenario.members.iter().map(|member| Self::of(workflow, member)).collect(),
             inputs: scenario.inputs.as_ref().map(|inputs| inputs.digest),
             parameters: scenario.parameters.iter().map(Self::parameter).collect(),
         }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::Edit;
 use crate::workflow::tolerance::Tolerance;
-use crate::workflow::{Expectation, Kpi, Output, Scale, Signal, Workflow};
+use crate::workflow::{Expectation, Kpi, Output, Scale, Signal, Workflow, document};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,6 +33,10 @@ pub struct KpiLimits {
     /// It was in the workflow when that was approved, and so has served its turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expect: Option<Expectation>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    scenarios: Vec<String>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    by_scenario: IndexMap<String, document::KpiLimits>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +44,10 @@ pub struct KpiLimits {
 pub struct TubeLimits {
     tolerance: Tolerance,
     time: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    scenarios: Vec<String>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    by_scenario: IndexMap<String, document::TubeLimits>,
 }
 
 /// The KPIs and tubes that read one column, by name.
@@ -81,8 +90,15 @@ impl Limits {
             };
             group.push(kpi.name.clone());
         }
-        for Signal { tolerance: now, .. } in today.signals.iter().filter(|signal| signal.column == column) {
-            let group = match self.signals.get(column).map(|then| then.tolerance) {
+        for tube in today.signals.iter().filter(|signal| signal.column == column) {
+            let (now, then) = (tube.tolerance, self.signals.get(column));
+            let has_width = tube.by_scenario.values().filter_map(|own| own.tolerance).any(|own| own.abs > 0.0);
+            let group = match then.map(|then| then.tolerance) {
+                Some(old) if has_width => match then.is_some_and(|it| it.by_scenario == tube.by_scenario) && old == now
+                {
+                    true => &mut readers.as_approved,
+                    false => &mut readers.unclear,
+                },
                 // A percentage suits any unit with the same zero.
                 _ if now.abs == 0.0 && (now.rel == 0.0 || scale.offset == 0.0) => continue,
                 Some(then) if then.abs == now.abs && (now.abs > 0.0 || then.rel == now.rel) => &mut readers.as_approved,
@@ -145,18 +161,35 @@ impl Limits {
 /// A key of the workflow, and its value as text.
 type Key = (&'static str, String);
 
+fn scenario_keys(only: &[String], limits: &IndexMap<String, impl Serialize>) -> [Key; 2] {
+    let only = if only.is_empty() { "all".into() } else { format!("[{}]", only.join(", ")) };
+    let written =
+        serde_json::to_string(limits).unwrap_or_default().replace('"', "").replace(':', ": ").replace(',', ", ");
+    [("scenarios", only), ("by_scenario", if limits.is_empty() { "none".into() } else { written })]
+}
+
 impl TubeLimits {
-    fn keys(&self) -> [Key; 2] {
-        [("tolerance", self.tolerance.to_string()), ("time", self.time.to_string())]
+    fn keys(&self) -> [Key; 4] {
+        let [only, by_scenario] = scenario_keys(&self.scenarios, &self.by_scenario);
+        [("tolerance", self.tolerance.to_string()), ("time", self.time.to_string()), only, by_scenario]
     }
 }
 
 impl KpiLimits {
-    fn keys(&self) -> [Key; 5] {
+    fn keys(&self) -> [Key; 7] {
         let shown = |value: Option<String>| value.unwrap_or("none".into());
         let [min, max] = [self.min, self.max].map(|bound| shown(bound.map(|bound| bound.to_string())));
         let (unit, tolerance) = (shown(self.unit.clone()), self.tolerance.to_string());
-        [("value", self.formula()), ("unit", unit), ("tolerance", tolerance), ("min", min), ("max", max)]
+        let [only, by_scenario] = scenario_keys(&self.scenarios, &self.by_scenario);
+        [
+            ("value", self.formula()),
+            ("unit", unit),
+            ("tolerance", tolerance),
+            ("min", min),
+            ("max", max),
+            only,
+            by_scenario,
+        ]
     }
 
     fn formula(&self) -> String {
@@ -164,8 +197,9 @@ impl KpiLimits {
     }
 
     /// The limits that have a unit.
-    fn amounts(&self) -> [Option<f64>; 3] {
-        [Some(self.tolerance.abs), self.min, self.max]
+    fn amounts(&self) -> Vec<[Option<f64>; 3]> {
+        let others = self.by_scenario.values().map(|own| [own.tolerance.map(|it| it.abs), own.min, own.max]);
+        others.chain([[Some(self.tolerance.abs), self.min, self.max]]).collect()
     }
 }
 
@@ -179,12 +213,15 @@ impl From<&Kpi> for KpiLimits {
             min,
             max,
             expect: kpi.expect.clone(),
+            scenarios: kpi.scenarios.clone(),
+            by_scenario: kpi.by_scenario.clone(),
         }
     }
 }
 
 impl From<&Signal> for TubeLimits {
     fn from(signal: &Signal) -> Self {
-        Self { tolerance: signal.tolerance, time: signal.time }
+        let Signal { tolerance, time, scenarios, by_scenario, .. } = signal.clone();
+        Self { tolerance, time, scenarios, by_scenario }
     }
 }

@@ -75,7 +75,7 @@ pub fn approve(
         let values = kpi_values(workflow, outcome)?.map_err(|error| StudyError::Usage(error.to_string()))?;
         let mut approved =
             ApprovedScenario { conditions: Conditions::of(workflow, scenario), kpis: Default::default() };
-        for (kpi, value) in workflow.kpis.iter().zip(values) {
+        for (kpi, value) in workflow.criteria(&scenario.name).kpis.iter().zip(values) {
             let result = KpiResult::of(kpi, &scenario.name, (value, value));
             warnings.extend(result.broken_requirement().map(|_| Warning::RequirementBroken(Box::new(result))));
             let expression = kpi.expression.text().to_owned();
@@ -88,7 +88,8 @@ pub fn approve(
     }
     warnings.extend(has_updates(&workflow.path)?.then_some(Warning::UpdatesSetAside));
     // The store first: a baseline must never name a file that was not kept.
-    outcomes.iter().try_for_each(|outcome| campaign.keep_as(outcome, baseline.table_name(&outcome.run)))?;
+    let mut plain = outcomes.iter().filter(|outcome| outcome.members.is_empty());
+    plain.try_for_each(|outcome| campaign.keep_as(outcome, baseline.table_name(&outcome.run)))?;
     keep(&baseline, workflow, campaign)?;
     baseline.write(&workflow.path)?;
     let file = Baseline::path(&workflow.path).display().to_string();
@@ -106,7 +107,7 @@ pub fn keep(baseline: &Baseline, approved: &Workflow, campaign: &Campaign) -> Re
             digests.push(file.digest);
         }
     }
-    for scenario in &approved.scenarios {
+    for scenario in approved.plain_scenarios() {
         let run = Run::of(approved, scenario, &Mix::new())?;
         digests.extend([run.key(), baseline.table_name(&run)]);
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{ApprovedModule, Baseline};
+use super::{ApprovedModule, Baseline, Conditions};
 use crate::workflow::Workflow;
 use crate::workflow::document::{Connection, Link};
 
@@ -48,7 +48,9 @@ impl Baseline {
         let declared = new.iter().find(|(_, entry)| entry.formerly.as_ref() == Some(&approved.name));
         let alike = |old: &ApprovedModule| {
             let alike = new.iter().filter(|(module, entry)| {
-                entry.formerly.is_none() && (module.reference.source.digest() == old.hash || entry.fmu == old.fmu)
+                entry.formerly.is_none()
+                    && (module.reference.source.digest() == old.hash
+                        || entry.fmu.as_ref().or(entry.map.as_ref()) == Some(&old.fmu))
             });
             alike.exactly_one().ok().map(|(module, _)| &module.name)
         };
@@ -73,13 +75,21 @@ impl Baseline {
             *connection = Connection::Long(Link { from: rewrite(&link.from), to: rewrite(&link.to), ..link });
         }
         for scenario in self.scenarios.values_mut() {
-            rekey(&mut scenario.conditions.parameters, &mut rewrite);
+            scenario.conditions.rewrite(&mut rewrite);
             scenario.kpis.values_mut().for_each(|kpi| kpi.expression = rewrite(&kpi.expression));
         }
         self.limits.kpis.values_mut().for_each(|kpi| kpi.value = rewrite(&kpi.value));
         rekey(&mut self.limits.signals, &mut rewrite);
         rekey(&mut self.limits.units, &mut rewrite);
         was_named
+    }
+}
+
+impl Conditions {
+    fn rewrite(&mut self, rewrite: &mut impl FnMut(&str) -> String) {
+        rekey(&mut self.parameters, rewrite);
+        self.until = self.until.as_deref().map(&mut *rewrite);
+        self.members.iter_mut().for_each(|member| member.rewrite(rewrite));
     }
 }
 

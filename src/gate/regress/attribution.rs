@@ -28,8 +28,7 @@ impl Gate<'_> {
         if self.changes.updated.is_empty() {
             return Ok(self.inconclusive(Reason::NoUpdate(structure)));
         }
-        let names: Vec<String> = moved.iter().map(|pair| pair.scenario().to_owned()).collect();
-        let scenarios = self.changes.workflow.select(&names)?;
+        let scenarios = Pair::scenarios(&self.changes.workflow, moved.iter().copied())?;
         let Some(pairs) = self.mixable_pairs(&scenarios, &moved)? else {
             return Ok(self.inconclusive(Reason::Unmixable(structure)));
         };
@@ -53,7 +52,7 @@ impl Gate<'_> {
         }
         let (workflow, options) = (&Workflow { doe: None, ..self.changes.workflow.clone() }, Options::default());
         let failed = tonight.pairs.iter().filter(|pair| pair.result.is_err());
-        let scenarios = workflow.select(&failed.map(|pair| pair.scenario().to_owned()).collect::<Vec<_>>())?;
+        let scenarios = Pair::scenarios(workflow, failed)?;
         let explain = || {
             let pairs = Pair::run(self.campaign, &Pair::plan(workflow, &scenarios, &self.changes.all())?, workflow)?;
             let is_reproduced =

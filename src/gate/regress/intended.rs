@@ -15,27 +15,30 @@ impl Gate<'_> {
     pub fn settle_expectations(&self, tonight: &mut Tonight) -> Result<(), StudyError> {
         // No run shows a module's update apart from new connections into it.
         let updates = &self.changes.updated - &self.changes.structure.rewired;
-        for (index, kpi) in self.approved.workflow.kpis.iter().enumerate() {
+        for kpi in &self.approved.workflow.kpis {
             let Some(expect) = &kpi.expect else { continue };
             let named: Mix = expect.modules.iter().filter(|name| updates.contains(*name)).cloned().collect();
             // Where others were updated too, they may have cancelled the intended change.
             let may_be_hidden = !named.is_empty() && named != self.changes.all();
-            let is_due = |pair: &Pair| pair.is(|result| may_be_hidden || !result.kpis[index].within_tolerance);
+            let name = &kpi.name;
+            let is_due = |pair: &Pair| {
+                pair.is(|result| result.kpi(name).is_some_and(|it| may_be_hidden || !it.within_tolerance))
+            };
             let due: Vec<usize> = (0..tonight.pairs.len()).filter(|&place| is_due(&tonight.pairs[place])).collect();
             let candidates: Vec<Mix> = match expect.modules.is_empty() {
                 true => updates.iter().map(|name| Mix::from([name.clone()])).collect(),
                 false => Some(named).filter(|named| !named.is_empty()).into_iter().collect(),
             };
             let effects = self.effects(tonight, &due, &candidates)?;
-            let own = |place: usize| tonight.pairs[place].result.as_ref().ok().map(|result| &result.kpis[index]);
+            let own = |place: usize| tonight.pairs[place].result.as_ref().ok()?.kpi(name);
             let fits = |effects: &Effects| {
-                let kpis = || effects.values().map(|result| &result.kpis[index]);
+                let kpis = || effects.values().filter_map(|result| result.kpi(name));
                 effects.len() == due.len() && kpis().any(KpiResult::is_intended)
             };
             let leaves_no_rest = |effects: &Effects| {
-                effects
-                    .iter()
-                    .all(|(&place, result)| own(place).is_some_and(|own| rest(own, &result.kpis[index]).is_none()))
+                effects.iter().all(|(&place, result)| {
+                    own(place).zip(result.kpi(name)).is_some_and(|(own, alone)| rest(own, alone).is_none())
+                })
             };
             let fitting: Vec<(&Mix, &Effects)> =
                 candidates.iter().zip(&effects).filter(|(_, effects)| fits(effects)).collect();
@@ -44,15 +47,15 @@ impl Gate<'_> {
             let owner = fitting.iter().find(|(_, effects)| leaves_no_rest(effects)).or(only).copied();
             for &place in &due {
                 let Ok(result) = &mut tonight.pairs[place].result else { continue };
-                let alone = owner.and_then(|(mix, effects)| Some((mix, &effects.get(&place)?.kpis[index])));
-                let rest =
-                    alone.and_then(|(_, alone)| rest(&result.kpis[index], alone).filter(|_| alone.is_intended()));
-                let Some(expect) = &mut result.kpis[index].expect else { continue };
+                let Some(own) = result.kpis.iter_mut().find(|own| own.name == *name) else { continue };
+                let alone = owner.and_then(|(mix, effects)| Some((mix, effects.get(&place)?.kpi(name)?)));
+                let rest = alone.and_then(|(_, alone)| rest(own, alone).filter(|_| alone.is_intended()));
+                let Some(expect) = &mut own.expect else { continue };
                 (expect.met, expect.rest) =
                     (alone.is_some_and(|(_, alone)| alone.is_intended()) && rest.is_none(), rest);
                 alone.into_iter().for_each(|(mix, _)| expect.modules = mix.iter().cloned().collect());
             }
-            tonight.owners.extend(owner.map(|(mix, _)| (index, mix.clone())));
+            tonight.owners.extend(owner.map(|(mix, _)| (name.clone(), mix.clone())));
         }
         Ok(())
     }
@@ -62,13 +65,13 @@ impl Gate<'_> {
         let together = tonight.owners.values().flatten().cloned().collect();
         let owners: Vec<Mix> =
             tonight.owners.values().cloned().chain([together]).filter(|mix| !mix.is_empty()).collect();
-        let passes = |mix: &Mix, result: &Comparison| {
-            let is_own = |index: usize| tonight.owners.get(&index).is_some_and(|owner| owner.is_subset(mix));
-            let mut kpis = result.kpis.iter().enumerate();
-            kpis.all(|(index, kpi)| {
-                (kpi.within_tolerance || is_own(index) && kpi.is_intended()) && kpi.crossed_bound().is_none()
-            }) && result.tubes.iter().all(|tube| tube.within_tolerance)
-        };
+        let passes =
+            |mix: &Mix, result: &Comparison| {
+                let is_own = |kpi: &KpiResult| tonight.owners.get(&kpi.name).is_some_and(|owner| owner.is_subset(mix));
+                result.kpis.iter().all(|kpi| {
+                    (kpi.within_tolerance || is_own(kpi) && kpi.is_intended()) && kpi.crossed_bound().is_none()
+                }) && result.tubes.iter().all(|tube| tube.within_tolerance)
+            };
         let effects = self.effects(tonight, places, &owners)?;
         let innocent = owners.iter().zip(effects).filter(|(mix, effects)| {
             effects.len() == places.len() && effects.values().all(|result| passes(mix, result))
@@ -81,7 +84,7 @@ impl Gate<'_> {
         let (workflow, mut effects) = (&self.changes.workflow, vec![Effects::new(); mixes.len()]);
         let (mut planned, mut runs) = (Vec::new(), Vec::new());
         for &place in places.iter().filter(|_| !mixes.is_empty()) {
-            let scenario = workflow.select(&[tonight.pairs[place].scenario().to_owned()])?[0];
+            let scenario = workflow.scenario(tonight.pairs[place].scenario())?;
             for (at, run) in
                 mixes.iter().enumerate().filter_map(|(at, mix)| Some((at, Run::of(workflow, scenario, mix).ok()?)))
             {

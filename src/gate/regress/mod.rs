@@ -129,6 +129,7 @@ impl Gate<'_> {
         }
         findings.add_pairs(&approved.workflow, &tonight.pairs)?;
         findings.warnings.extend(approved.warnings.clone());
+        findings.add_visits(&self.changes.workflow, &tonight.pairs)?;
         self.changes.annotate(findings, self.baseline);
         findings.add_cost(self.campaign, &approved.workflow, &approved.workflow.select(self.scenarios)?)?;
         findings.warnings.extend(tonight.warnings.into_iter().chain(self.dropped_criteria()));

@@ -31,8 +31,8 @@ pub struct Tonight {
     pub drifted: Vec<String>,
     /// Where W0 is the approved table, and not a run that holds tonight.
     pub kept: Vec<String>,
-    /// By the place of a KPI, the updates that make its intended change.
-    pub owners: BTreeMap<usize, Mix>,
+    /// By KPI, the updates that make its intended change.
+    pub owners: BTreeMap<String, Mix>,
     pub warnings: Vec<Warning>,
 }
 
@@ -41,10 +41,10 @@ impl Gate<'_> {
         let (approved, campaign) = (&self.approved.workflow, self.campaign);
         let (scenarios, today) = (approved.select(self.scenarios)?, on_updated_side(self.today, &self.changes.updated));
         let (mut tonight, mut tables, mut runs) = (Tonight::default(), Vec::new(), Vec::new());
-        for (old, new) in scenarios.iter().zip(today.select(self.scenarios)?) {
+        for old in &scenarios {
             let reference = Run::of(approved, old, &Mix::new())?;
-            let table = campaign.kept_as(&reference, self.baseline.table_name(&reference));
-            runs.push(Run::of(&today, new, &self.changes.updated)?);
+            let table = self.baseline.kept_tables(campaign, &reference);
+            runs.push(Run::of(&today, today.scenario(&old.name)?, &self.changes.updated)?);
             runs.extend(table.is_none().then_some(reference));
             tables.push(table);
         }
@@ -55,6 +55,7 @@ impl Gate<'_> {
             self.add(&mut tonight, scenario, Pair::judge(approved, &reference, &updated)?)?;
             // The baseline was approved with another store. The first run that agrees with it stands for its table.
             if reference.failure.is_none()
+                && !scenario.is_combined()
                 && !tonight.kept.contains(&scenario.name)
                 && !tonight.drifted.contains(&scenario.name)
             {
@@ -70,21 +71,22 @@ impl Gate<'_> {
         let (workflow, name) = (&self.approved.workflow, &scenario.name);
         if let Ok(comparison) = &mut pair.result {
             let (mut unapproved, mut shift_decides) = (Vec::new(), false);
+            let criteria = workflow.criteria(name);
             for ((result, kpi), value) in
-                comparison.kpis.iter_mut().zip(&workflow.kpis).zip(self.approved_values(scenario))
+                comparison.kpis.iter_mut().zip(&criteria.kpis).zip(self.approved_values(scenario))
             {
                 let judged = KpiResult::of(kpi, name, (value.unwrap_or(result.reference), result.updated));
                 shift_decides |= judged.passes() != result.passes();
                 *result = judged;
                 unapproved.extend(value.is_none().then(|| kpi.name.clone()));
             }
-            unapproved.extend(workflow.signals.iter().map(|signal| signal.column.clone()));
+            unapproved.extend(criteria.signals.iter().map(|signal| signal.column.clone()));
             // A correction that shifts W0 by less than a tolerance can still hide an update's effect, or add to it.
             if self.has_drifted(scenario, &pair.reference)? || shift_decides && self.baseline.is_of_older_engine() {
                 tonight.drifted.push(name.clone());
                 tonight.warnings.push(Warning::Drifted(name.clone()));
             }
-            let alteration = self.baseline.alteration(workflow, scenario);
+            let alteration = self.baseline.alteration(workflow, scenario).filter(|_| !scenario.is_combined());
             tonight.warnings.extend(alteration.map(|how| Warning::ScenarioAltered(name.clone(), how)));
             if !pair.reference.run.is_sealed() && !tonight.kept.contains(name) && !unapproved.is_empty() {
                 tonight.warnings.push(Warning::NoEarlierResult { scenario: name.clone(), criteria: unapproved });
@@ -97,7 +99,7 @@ impl Gate<'_> {
     /// For each KPI, the value that the baseline holds for this very scenario and formula.
     fn approved_values(&self, scenario: &Scenario) -> Vec<Option<f64>> {
         let (workflow, converted) = (&self.approved.workflow, &self.approved.converted);
-        let values = workflow.kpis.iter().map(|kpi| {
+        let values = workflow.criteria(&scenario.name).kpis.into_iter().map(|kpi| {
             let is_converted = kpi.expression.variables().iter().any(|column| converted.contains(column));
             self.baseline.value(workflow, scenario, kpi.expression.text()).filter(|_| !is_converted)
         });
@@ -108,9 +110,10 @@ impl Gate<'_> {
     fn has_drifted(&self, scenario: &Scenario, reference: &Outcome) -> Result<bool, StudyError> {
         let workflow = &self.approved.workflow;
         let values = kpi_values(workflow, reference)?.unwrap_or_default();
-        let mut pairs = workflow.kpis.iter().zip(self.approved_values(scenario)).zip(values);
+        let mut pairs =
+            workflow.criteria(&scenario.name).kpis.into_iter().zip(self.approved_values(scenario)).zip(values);
         Ok(pairs.any(|((kpi, approved), now)| {
-            approved.is_some_and(|approved| !KpiResult::of(kpi, &scenario.name, (approved, now)).within_tolerance)
+            approved.is_some_and(|approved| !KpiResult::of(&kpi, &scenario.name, (approved, now)).within_tolerance)
         }))
     }
 }

@@ -12,10 +12,10 @@ use crate::digest::Digest;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::findings::{Answer, Failure, Findings, Warning};
-use crate::fmu::{self, Source};
+use crate::fmu::Source;
 use crate::gate::baseline::{self, ApprovedModule, Baseline, BaselineError};
 use crate::table::{INPUTS, split_name};
-use crate::workflow::document::{Files, Update};
+use crate::workflow::document::{Files, Origin, Update};
 use crate::workflow::{Document, Workflow, WorkflowError, locate, read_document};
 
 /// The approved workflow under today's scenarios and KPIs.
@@ -37,11 +37,12 @@ impl Approved {
         let mut fmus = BTreeMap::new();
         for module in &baseline.modules {
             let in_use = today.modules.iter().zip(today.document.modules.values());
-            let in_use = in_use.map(|(each, entry)| (entry.fmu.clone(), each.reference.source.clone()));
-            let unchanged = in_use.into_iter().find(|(_, fmu)| fmu.digest() == module.hash);
-            let (file, fmu) = unchanged.map_or_else(|| retrieve(module, &today.path, store), Ok)?;
+            let mut in_use =
+                in_use.filter_map(|(each, entry)| Some((entry.origin().ok()?, each.reference.source.clone())));
+            let unchanged = in_use.find(|(_, fmu)| fmu.digest() == module.hash);
+            let (origin, fmu) = unchanged.map_or_else(|| retrieve(module, &today.path, store), Ok)?;
             let written = today.document.modules.get(&module.name);
-            let mut entry = module.entry(file, data_files(module, today, store)?, written);
+            let mut entry = module.entry(origin.clone(), data_files(module, today, store)?, written);
             let renamed = written.iter().flat_map(|written| &written.renamed);
             let lacks = |name: &str| fmu.description().variable(name).is_none();
             if let Some((old, _)) = renamed.clone().find(|(old, new)| lacks(old) && lacks(new)) {
@@ -59,11 +60,10 @@ impl Approved {
                 .map(|(old, new)| (new.clone(), Some(old.clone())))
                 .collect();
             // As an update of today's FMU, the approved one has its variables under today's names.
-            if let Some(written) = written.filter(|_| !rename.is_empty()) {
-                let (approved, parameters) =
-                    (std::mem::replace(&mut entry.fmu, written.fmu.clone()), std::mem::take(&mut entry.parameters));
-                entry.update =
-                    Some(Update { fmu: Some(approved), parameters, rename: rename.clone(), ..Update::default() });
+            if let Some(now) = written.and_then(|written| written.origin().ok()).filter(|_| !rename.is_empty()) {
+                let parameters = std::mem::take(&mut entry.parameters);
+                entry.set_origin(now);
+                entry.update = Some(Update { parameters, rename: rename.clone(), ..origin.into() });
             }
             document.modules.insert(module.name.clone(), entry);
             fmus.insert(module.name.as_str(), (fmu, rename));
@@ -108,18 +108,18 @@ impl Approved {
     }
 }
 
-/// The approved FMU, from the store or else from where it was, with the path to write in a workflow.
+/// The approved source, from the store or else from where it was, with what to write in a workflow.
 fn retrieve(
     module: &ApprovedModule,
     workflow: &Path,
     store: &Store,
-) -> Result<(String, Arc<dyn Source>), BaselineError> {
-    let files = [store.fmu_path(module.hash).to_string_lossy().into_owned(), module.fmu.clone()];
-    let open = |file: String| {
-        let fmu = fmu::open(&locate(workflow, &file)).ok().filter(|fmu| fmu.digest() == module.hash)?;
-        Some((file, fmu))
+) -> Result<(Origin, Arc<dyn Source>), BaselineError> {
+    let origins = [Origin::Fmu(store.fmu_path(module.hash).to_string_lossy().into_owned()), module.origin()];
+    let open = |origin: Origin| {
+        let source = origin.open(workflow).ok().filter(|source| source.digest() == module.hash)?;
+        Some((origin, source))
     };
-    files.into_iter().find_map(open).ok_or_else(|| lost(module))
+    origins.into_iter().find_map(open).ok_or_else(|| lost(module))
 }
 
 /// Where the approved data files are: among today's, or else in the store.
@@ -139,7 +139,8 @@ fn data_files(module: &ApprovedModule, today: &Workflow, store: &Store) -> Resul
 }
 
 fn lost(module: &ApprovedModule) -> BaselineError {
-    BaselineError::Lost { kind: "FMU", module: module.name.clone(), file: module.fmu.clone(), hash: module.hash }
+    let kind = if module.origin().key() == "fmu" { "FMU" } else { "map" };
+    BaselineError::Lost { kind, module: module.name.clone(), file: module.fmu.clone(), hash: module.hash }
 }
 
 /// Today's workflow does not load. If it does with the approved FMUs, then a replaced FMU is at fault and the gate
@@ -153,8 +154,11 @@ pub fn blame_replaced_fmus(
 ) -> Result<Findings, StudyError> {
     let Ok(document) = read_document(path) else { return Err(error.into()) };
     let is_replaced = |module: &&ApprovedModule| {
-        let file = document.modules.get(&module.name).map(|entry| locate(path, &entry.fmu));
-        file.is_some_and(|file| file.exists() && Digest::of_file(&file).ok() != Some(module.hash))
+        let Some(origin) = document.modules.get(&module.name).and_then(|entry| entry.origin().ok()) else {
+            return false;
+        };
+        origin.file().is_some_and(|file| locate(path, file).exists())
+            && origin.open(path).ok().map(|source| source.digest()) != Some(module.hash)
     };
     let replaced = baseline.modules.iter().filter(is_replaced);
     let replaced = replaced.map(|module| Ok((&module.name, retrieve(module, path, store)?.0)));
@@ -162,8 +166,8 @@ pub fn blame_replaced_fmus(
     for restored in replaced.chunks(1).chain((replaced.len() > 1).then_some(replaced.as_slice())) {
         let restore = |document: &mut Document| {
             baseline::keep_updates(document, &Mix::new());
-            for (name, file) in restored {
-                document.modules.entry((*name).clone()).and_modify(|entry| entry.fmu.clone_from(file));
+            for (name, origin) in restored {
+                document.modules.entry((*name).clone()).and_modify(|entry| entry.set_origin(origin.clone()));
             }
         };
         let Ok(workflow) = Workflow::load_edited(path, restore) else { continue };

@@ -73,10 +73,11 @@ fn outputs(workflow: &mut Workflow) -> impl Iterator<Item = &mut Output> {
 
 /// An input that would get another number if `output` were recorded in another unit.
 fn unconverting_input(workflow: &Workflow, output: &Output) -> Option<String> {
-    workflow.modules.iter().find_map(|module| {
+    let until = workflow.ending_columns().any(|column| column == output.column).then(|| "until".to_owned());
+    until.or(workflow.modules.iter().find_map(|module| {
         let mut fed = module.reference.inputs.iter().filter(|input| input.source == output.column);
         fed.find(|input| !input.converts(&output.measure)).map(|input| format!("{}.{}", module.name, input.port.name))
-    })
+    }))
 }
 
 /// Lets the approved FMUs read scenario parameters that were rewritten for a new unit. Warns of the inputs, and of the

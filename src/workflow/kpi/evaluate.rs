@@ -2,9 +2,8 @@
 
 use super::fold::{Fold, Step};
 use super::program::Values;
-use super::{Expression, Part, Reduction, units};
+use super::{Expression, Part, Quantity, Reduction, units};
 use crate::table::{Header, Kind, Table};
-use crate::workflow::Measure;
 
 /// Why a KPI has no value.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -33,6 +32,7 @@ pub enum EvaluationError {
 #[derive(Clone, Debug)]
 pub struct Evaluator {
     expression: Expression,
+    pub(super) quantity: Quantity,
     /// Each variable's place in a row.
     columns: Vec<(usize, Kind)>,
     continuous: Vec<bool>,
@@ -76,9 +76,8 @@ impl Evaluator {
             Some(position) => Ok((position, headers[position].kind)),
         };
         let columns: Vec<_> = expression.variables.iter().map(locate).collect::<Result<_, _>>()?;
-        let measures: Vec<Measure> =
-            columns.iter().map(|(at, _)| Measure::of_text(headers[*at].unit.clone())).collect();
-        let expression = units::converted(expression, &measures)?;
+        let units: Vec<Quantity> = columns.iter().map(|(at, _)| Quantity::of(headers[*at].unit.as_ref())).collect();
+        let (expression, quantity) = units::converted(expression, &units, [].iter())?;
         let values = Values { variables: vec![0.0; columns.len()], parts: vec![f64::NAN; expression.parts.len()] };
         let stands_alone = |Reduction { argument, parameter, filter, .. }: &Reduction| {
             filter.iter().chain([argument, parameter]).all(|program| program.parts().next().is_none())
@@ -92,7 +91,7 @@ impl Evaluator {
             expression.parts.iter().zip(&folds).any(|(part, fold)| fold.is_none() && !matches!(part, Part::Kpi(_)));
         let continuous = columns.iter().map(|(_, kind)| *kind == Kind::Real).collect();
         let (kept, values) = (needs_rows.then(Vec::new), [values.clone(), values]);
-        Ok(Self { expression, columns, continuous, folds, kept, values, span: None })
+        Ok(Self { expression, quantity, columns, continuous, folds, kept, values, span: None })
     }
 
     #[inline]
@@ -125,6 +124,7 @@ impl Evaluator {
                     fold.finish(reduction, span)
                 }
                 (Part::Kpi(program), _) => Ok(program.run(&mut Vec::new(), &known)),
+                (Part::Elsewhere(..), _) => Err(EvaluationError::NoRows),
                 (Part::Rate(program), _) => {
                     let (mut points, mut stack) = (Vec::new(), Vec::new());
                     self.each_step(&known, &rates, |step| {

@@ -1,7 +1,9 @@
 //! KPI expressions: arithmetic over reductions such as `integral(a.u * a.i)`, each of which folds all rows of a run.
 
+mod across;
 mod evaluate;
 mod fold;
+mod formula;
 mod parse;
 mod program;
 #[cfg(test)]
@@ -9,9 +11,11 @@ mod tests;
 mod tokens;
 mod units;
 
-pub use evaluate::EvaluationError;
+pub use evaluate::{EvaluationError, Evaluator};
+pub use formula::Formula;
 pub use parse::Written;
 use program::Program;
+pub use units::Quantity;
 
 /// A mistake in an expression's text.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -68,6 +72,8 @@ enum Part {
     Rate(Program),
     /// Another KPI.
     Kpi(Program),
+    /// Another KPI in the scenario of this name. An expression with such parts reads no rows itself.
+    Elsewhere(String, Expression),
 }
 
 /// A parsed KPI.

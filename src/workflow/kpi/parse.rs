@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::program::{Binary, Instruction, Program, Unary};
 use super::tokens::{self, Located, Token};
-use super::{Expression, ExpressionError, Part, Reducer, Reduction};
+use super::{Expression, ExpressionError, Formula, Part, Reducer, Reduction};
 use crate::words;
 
 /// How deep brackets, functions, signs, powers and KPIs of KPIs may nest.
@@ -62,6 +62,8 @@ struct Parser<'a> {
     kpis: &'a IndexMap<&'a str, Written<'a>>,
     /// The KPIs that have been named, each with its part once it has been read.
     named: IndexMap<&'a str, Option<usize>>,
+    /// Of the KPIs that have been named with a scenario.
+    definitions: IndexSet<String>,
 }
 
 impl Expression {
@@ -71,21 +73,20 @@ impl Expression {
 
     /// A KPI that may name any of `kpis`.
     pub fn among<'a>(written: Written<'a>, kpis: &'a IndexMap<&'a str, Written<'a>>) -> Parsed<Self> {
-        let (instructions, varying, filter, variables, parts, named) = Default::default();
-        let ahead = tokens::next("", 0)?;
-        let mut parser =
-            Parser { text: "", ahead, depth: 0, instructions, varying, filter, variables, parts, kpis, named };
-        let result = parser.kpi(written)?;
-        if parser.variables.is_empty() {
-            let message = "it reads no variable, so no update can move it; try `final(module.output)`";
+        Parser::new(kpis)?.expression(written)
+    }
+}
+
+impl Formula {
+    pub fn parse(text: &str) -> Parsed<Self> {
+        let kpis = IndexMap::new();
+        let mut parser = Parser::new(&kpis)?;
+        let (program, _) = parser.whole(text)?;
+        if !parser.parts.is_empty() {
+            let message = "it sees one instant only, so it can use neither `der` nor a reduction such as `integral(x)`";
             return Err(ExpressionError::at(0, message));
         }
-        let whole = |Written { value, filter }: Written| {
-            filter.map_or(value.to_owned(), |filter| format!("{value} where {filter}"))
-        };
-        let definitions = parser.named.keys().map(|name| format!("; {name} = {}", whole(kpis[name])));
-        let text = definitions.fold(whole(written), |text, definition| text + &definition);
-        Ok(Self { text, variables: parser.variables.into_iter().collect(), parts: parser.parts, result })
+        Ok(Self::new(parser.variables.into_iter().collect(), program))
     }
 }
 
@@ -94,6 +95,57 @@ fn function_names<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 impl<'a> Parser<'a> {
+    fn new(kpis: &'a IndexMap<&'a str, Written<'a>>) -> Parsed<Self> {
+        let (instructions, varying, filter, variables, parts, named, definitions) = Default::default();
+        let (text, ahead, depth) = ("", tokens::next("", 0)?, 0);
+        Ok(Self { text, ahead, depth, instructions, varying, filter, variables, parts, kpis, named, definitions })
+    }
+
+    fn expression(mut self, written: Written<'a>) -> Parsed<Expression> {
+        let result = self.kpi(written)?;
+        if self.variables.is_empty() {
+            let message = "it reads no variable, so no update can move it; try `final(module.output)`";
+            return Err(ExpressionError::at(0, message));
+        }
+        let is_across = self.parts.iter().any(|part| matches!(part, Part::Elsewhere(..)));
+        if is_across && self.parts.iter().any(|part| matches!(part, Part::Reduction(_) | Part::Rate(_))) {
+            let message = "it names scenarios, so every value in it needs one; give each reduction a KPI of its own, \
+                           and write `KPI@scenario`";
+            return Err(ExpressionError::at(0, message));
+        }
+        if is_across && written.filter.is_some() {
+            return Err(ExpressionError::at(0, "it has no rows for a `where`; give that to the KPIs that it names"));
+        }
+        let whole = |Written { value, filter }: Written| {
+            filter.map_or(value.to_owned(), |filter| format!("{value} where {filter}"))
+        };
+        let named = self.named.keys().map(|name| format!("; {name} = {}", whole(self.kpis[name])));
+        let text = named.chain(self.definitions).fold(whole(written), |text, definition| text + &definition);
+        Ok(Expression { text, variables: self.variables.into_iter().collect(), parts: self.parts, result })
+    }
+
+    /// `kpi@scenario`.
+    fn elsewhere(&mut self, kpi: &str, scenario: &str, start: usize) -> Parsed {
+        let refuse = |message: String| ExpressionError::at(start, message);
+        let Some(&written) = self.kpis.get(kpi) else {
+            return Err(refuse(format!("there is no KPI `{kpi}`; {}", words::suggest(kpi, self.kpis.keys().copied()))));
+        };
+        let nested =
+            || refuse(format!("the KPI {kpi} names scenarios itself, so it takes none; leave out `@{scenario}`"));
+        if written.value.contains('@') && !written.value.contains('`') {
+            return Err(nested());
+        }
+        let term = Self { depth: self.depth, ..Self::new(self.kpis)? }.expression(written);
+        let term = term.map_err(|error| refuse(format!("in {kpi}, {error}")))?;
+        if !term.scenarios().is_empty() {
+            return Err(nested());
+        }
+        self.variables.extend(term.variables.iter().cloned());
+        self.definitions.insert(format!("; {kpi} = {}", term.text));
+        self.add(Part::Elsewhere(scenario.to_owned(), term));
+        Ok(())
+    }
+
     fn kpi(&mut self, Written { value, filter }: Written<'a>) -> Parsed<Program> {
         let outer = (self.text, self.ahead, self.filter.take());
         if let Some(filter) = filter {
@@ -248,6 +300,9 @@ impl<'a> Parser<'a> {
 
     /// A KPI's name counts only if no column could have it.
     fn name(&mut self, name: String, start: usize) -> Parsed {
+        if let Some((kpi, scenario)) = name.split_once('@').filter(|(kpi, _)| !kpi.contains('.')) {
+            return self.elsewhere(kpi, scenario, start);
+        }
         let may_be_column = name == crate::table::TIME || name.contains('.');
         let kpis = self.kpis;
         if let Some((&name, &written)) = kpis.get_key_value(name.as_str()).filter(|_| !may_be_column) {

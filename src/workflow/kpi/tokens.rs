@@ -80,7 +80,7 @@ pub fn next(text: &str, from: usize) -> Result<Located<'_>, ExpressionError> {
 }
 
 fn is_name_part(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '.')
+    character.is_alphanumeric() || matches!(character, '_' | '.' | '@')
 }
 
 /// Takes trailing letters too, so that `10s` is refused as a whole.

@@ -9,7 +9,7 @@ use crate::words;
 use crate::workflow::kpi::Expression;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::yaml::Step;
-use crate::workflow::{Kpi, Measure, Module, Scale, Side, Signal, Workflow, document};
+use crate::workflow::{Criteria, Kpi, Measure, Module, Scale, Side, Signal, Workflow, document};
 
 /// The tolerance of a KPI that gives none.
 const ROUNDING: Tolerance = Tolerance { abs: 1e-12, rel: 1e-9 };
@@ -27,8 +27,9 @@ impl Loader<'_> {
                     continue;
                 }
             };
-            for column in expression.variables() {
-                uses.extend(self.watch(at!["kpis", name, "value"], modules, column));
+            // The KPIs that it names across scenarios watch their own columns.
+            for column in expression.variables().iter().filter(|_| expression.scenarios().is_empty()) {
+                uses.extend(self.watch(at!["kpis", name, "value"], modules, column, &entry.scenarios));
             }
             self.warn_of_other_unit(name, entry, &expression, modules);
             for (index, module) in entry.expect.iter().flat_map(|expect| &expect.modules).enumerate() {
@@ -38,7 +39,7 @@ impl Loader<'_> {
                     self.error(at!["kpis", name, "expect", "modules", index], message);
                 }
             }
-            let document::Kpi { unit, tolerance, min, max, expect, .. } = entry.clone();
+            let document::Kpi { unit, tolerance, min, max, expect, scenarios, by_scenario, .. } = entry.clone();
             kpis.push(Kpi {
                 name: name.clone(),
                 expression,
@@ -47,20 +48,24 @@ impl Loader<'_> {
                 min,
                 max,
                 expect,
+                scenarios,
+                by_scenario,
+                parts: Vec::new(),
             });
         }
         for (column, entry) in &document.signals {
-            if entry.time < 0.0 {
+            if entry.by_scenario.values().filter_map(|own| own.time).chain([entry.time]).any(|time| time < 0.0) {
                 self.error(
                     at!["signals", column, "time"],
                     "a time tolerance cannot be negative; give 0 or more".into(),
                 );
             }
-            uses.extend(self.watch(at!["signals", column], modules, column));
-            signals.push(Signal { column: column.clone(), tolerance: entry.tolerance, time: entry.time });
+            uses.extend(self.watch(at!["signals", column], modules, column, &entry.scenarios));
+            let document::Signal { tolerance, time, scenarios, by_scenario } = entry.clone();
+            signals.push(Signal { column: column.clone(), tolerance, time, scenarios, by_scenario });
         }
         for (index, column) in document.sensitivity.iter().flat_map(|study| &study.outputs).enumerate() {
-            uses.extend(self.watch(at!["sensitivity", "outputs", index], modules, column));
+            uses.extend(self.watch(at!["sensitivity", "outputs", index], modules, column, &[]));
         }
         for (index, pattern) in document.record.iter().enumerate() {
             let columns = modules.iter().flat_map(|module| {
@@ -83,9 +88,51 @@ impl Loader<'_> {
                     format!("`{pattern}` matches no variable; `adioss inspect --all` lists them"),
                 );
             }
-            columns.iter().for_each(|column| uses.extend(self.watch(at!["record", index], modules, column)));
+            columns.iter().for_each(|column| uses.extend(self.watch(at!["record", index], modules, column, &[])));
         }
         uses
+    }
+
+    /// The names under the keys `scenarios` and `by_scenario`, and the limits that come of them.
+    pub(super) fn check_scenario_names(&mut self, workflow: &Workflow) {
+        let criteria: Vec<_> =
+            workflow.scenarios.iter().map(|it| (it.name.as_str(), workflow.criteria(&it.name))).collect();
+        let counting = |counts: &dyn Fn(&Criteria) -> bool| -> Vec<&str> {
+            criteria.iter().filter(|(_, criteria)| counts(criteria)).map(|(name, _)| *name).collect()
+        };
+        let kpis = workflow.kpis.iter().map(|kpi| {
+            let own = counting(&|criteria| criteria.kpis.iter().any(|it| it.name == kpi.name));
+            ("kpis", &kpi.name, &kpi.scenarios, kpi.by_scenario.keys().collect::<Vec<_>>(), own)
+        });
+        let tubes = workflow.signals.iter().map(|tube| {
+            let own = counting(&|criteria| criteria.signals.iter().any(|it| it.column == tube.column));
+            ("signals", &tube.column, &tube.scenarios, tube.by_scenario.keys().collect(), own)
+        });
+        for (section, name, only, with_limits, own) in kpis.chain(tubes) {
+            let is_void = |written: &str| !own.iter().any(|whole| workflow.is_called(whole, written));
+            for (index, written) in only.iter().enumerate().filter(|(_, written)| is_void(written)) {
+                let hint = words::suggest(written, workflow.document.scenarios.keys().map(String::as_str));
+                let message = format!("{name} can count in no scenario called `{written}`; {hint}");
+                self.error(at![section, name, "scenarios", index], message);
+            }
+            for written in with_limits.into_iter().filter(|written| is_void(written)) {
+                let hint = words::suggest(written, own.iter().copied());
+                let message = format!("{name} counts in no scenario called `{written}`; {hint}");
+                self.error(at![section, name, "by_scenario", written], message);
+            }
+        }
+        for (scenario, (_, Criteria { kpis, signals })) in workflow.scenarios.iter().zip(&criteria) {
+            if let Some(kpi) = kpis.iter().find(|kpi| kpi.min.zip(kpi.max).is_some_and(|(min, max)| min > max)) {
+                let message =
+                    format!("in {}, the `min` of {} is above its `max`; correct one", scenario.name, kpi.name);
+                self.error(at!["kpis", &kpi.name, "by_scenario"], message);
+            }
+            if kpis.is_empty() && signals.is_empty() && workflow.kpis.len() + workflow.signals.len() > 0 {
+                self.warn(format!("no KPI or tube counts in {}, so any result of it passes", scenario.name));
+            } else if kpis.is_empty() && !signals.is_empty() && scenario.until.is_some() {
+                self.warn(format!("nothing judges when {} ends; add a KPI such as `final(time)`", scenario.name));
+            }
+        }
     }
 
     fn check_limits(&mut self, name: &str, entry: &document::Kpi) {
@@ -116,9 +163,15 @@ impl Loader<'_> {
     }
 
     /// Makes sure that W0 and W1 both record `column`. A variable that is no output is recorded from now on.
-    fn watch(&mut self, at: &[Step], modules: &mut [Module], column: &str) -> Option<ColumnUse> {
+    pub(super) fn watch(
+        &mut self,
+        at: &[Step],
+        modules: &mut [Module],
+        column: &str,
+        scenarios: &[String],
+    ) -> Option<ColumnUse> {
         if column.starts_with(INPUTS) {
-            return Some(ColumnUse { column: column.to_owned(), at: at.to_vec() });
+            return Some(ColumnUse { column: column.to_owned(), at: at.to_vec(), scenarios: scenarios.to_vec() });
         }
         if column != TIME
             && let Some((index, variable)) = self.module_of(at, modules, column)

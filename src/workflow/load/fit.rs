@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::Loader;
+use super::{Loader, at};
 use crate::fmu::{Causality, Type};
 use crate::table::{INPUTS, Kind, split_name};
 use crate::words;
+use crate::workflow::computed::Definition;
 use crate::workflow::document::Link;
 use crate::workflow::yaml::Step;
 use crate::workflow::yaml::write::{self, scalar};
@@ -89,7 +90,7 @@ impl Loader<'_> {
         }
     }
 
-    pub(super) fn warn_of_unconnected_inputs(&mut self, workflow: &Workflow) {
+    pub(super) fn check_unconnected_inputs(&mut self, workflow: &Workflow) {
         const NAMED: usize = 8;
         for module in &workflow.modules {
             for (_, version) in module.versions() {
@@ -109,7 +110,11 @@ impl Loader<'_> {
                         })
                         .map(|port| format!("`{}.{}`", module.name, port.name))
                         .collect();
-                if !loose.is_empty() {
+                if !loose.is_empty() && Definition::of(&*version.source).is_some() {
+                    let loose = words::some_of(&loose, NAMED);
+                    let message = format!("nothing feeds {loose}; add a connection, or a value under `parameters`");
+                    self.error(at!["modules", &module.name], message);
+                } else if !loose.is_empty() {
                     let state = if loose.len() == 1 {
                         "is unconnected and keeps its start value"
                     } else {

@@ -1,7 +1,9 @@
 //! Checks a document against its FMUs and tables, and collects every mistake.
 
+mod combined;
 mod criteria;
 mod fit;
+mod layers;
 mod modules;
 mod needs;
 mod outputs;
@@ -10,6 +12,7 @@ mod scenarios;
 mod tables;
 mod wiring;
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +39,8 @@ struct Loader<'a> {
     warnings: Vec<String>,
     /// Modules that are reported as faulty already. What mentions them is passed over.
     broken: Vec<String>,
+    /// For a parameter that a list of layers gives: where its layer stands, and its file and line.
+    origins: HashMap<Vec<Step>, (Vec<Step>, Option<String>)>,
 }
 
 /// A file, read as far as its form allows.
@@ -59,14 +64,13 @@ impl Workflow {
         edit(&mut document);
         let broken = dropped.iter().filter_map(|path| path.strip_prefix("modules."));
         let broken = broken.map(|rest| rest.split('.').next().unwrap_or(rest).to_owned()).collect();
-        let loader = Loader { path, root: Some(&root), problems, warnings: Vec::new(), broken };
+        let loader = Loader { root: Some(&root), problems, broken, ..Loader::new(path) };
         loader.finish(document, &dropped).map_err(|problems| refusal(path, text, problems))
     }
 
     /// Checks a document that was made or changed in memory. Its paths are relative to the folder of `path`.
     pub fn from_document(document: Document, path: &Path) -> Result<Self, WorkflowError> {
-        let loader = Loader { path, root: None, problems: Vec::new(), warnings: Vec::new(), broken: Vec::new() };
-        loader.finish(document, &[]).map_err(|problems| refusal(path, String::new(), problems))
+        Loader::new(path).finish(document, &[]).map_err(|problems| refusal(path, String::new(), problems))
     }
 }
 
@@ -85,12 +89,16 @@ pub fn read_as_json(path: &Path) -> Result<serde_json::Value, WorkflowError> {
 
 /// The workflow file, and the files and folders that it names, as far as it can be read. None of them is opened.
 pub fn named_files(path: &Path) -> Option<Vec<PathBuf>> {
-    let Document { modules, scenarios, .. } = parse(path).ok()?.document;
-    let mut written: Vec<String> = scenarios.into_values().filter_map(|each| Some(each.inputs?.table().file)).collect();
+    let Document { modules, scenarios, variants, .. } = parse(path).ok()?.document;
+    let mut written: Vec<String> = variants.values().flat_map(|variant| variant.parameters.files()).cloned().collect();
+    for scenario in scenarios.into_values() {
+        written.extend(scenario.parameters.files().cloned().chain(scenario.inputs.map(|inputs| inputs.table().file)));
+    }
     for module in modules.into_values() {
         let update = module.update.unwrap_or_default();
         let files = module.files.0.into_values().chain(update.files.0.into_values());
-        written.extend(files.chain([Some(module.fmu), update.fmu]).flatten());
+        written.extend(files.chain([module.fmu, module.map, update.fmu, update.map]).flatten());
+        written.extend(module.parameters.files().chain(update.parameters.files()).cloned());
     }
     Some(written.iter().map(|file| super::locate(path, file)).chain([path.to_owned()]).collect())
 }
@@ -119,10 +127,10 @@ fn parse(path: &Path) -> Result<Parsed, WorkflowError> {
     }
 }
 
-fn read_text(path: &Path) -> Result<String, String> {
+pub(super) fn read_text(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    read.map_err(|error| format!("cannot read it: {error}; give the path of a workflow's YAML file"))?;
+    read.map_err(|error| format!("cannot read it: {error}; check its path"))?;
     if bytes.starts_with(b"PK\x03\x04") {
         return Err("it is an archive, not a workflow; `adioss init` drafts one from FMUs or from an SSP".into());
     }
@@ -135,7 +143,12 @@ fn read_text(path: &Path) -> Result<String, String> {
     Ok(table::decode_text(bytes))
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(path: &'a Path) -> Self {
+        let (problems, warnings, broken, origins) = Default::default();
+        Self { path, root: None, problems, warnings, broken, origins }
+    }
+
     fn finish(mut self, document: Document, dropped: &[String]) -> Result<Workflow, Vec<Problem>> {
         let platform = Platform { step: document.time.step, coupling: document.coupling };
         let updated_platform = document.update.as_ref().map(|update| Platform {
@@ -163,15 +176,24 @@ impl Loader<'_> {
         if !dropped.iter().any(|path| path.starts_with("scenarios") || path.starts_with("time")) {
             self.scenarios(&mut workflow, &columns);
         }
+        // These would only report a mistake from above again, as something that is missing.
+        if self.problems.is_empty() {
+            self.check_unconnected_inputs(&workflow);
+            self.combine_scenarios(&mut workflow);
+        }
+        if self.problems.is_empty() {
+            self.check_scenario_names(&workflow);
+        }
         if !self.problems.is_empty() {
             return Err(self.problems);
         }
-        self.warn_of_unconnected_inputs(&workflow);
         self.warnings.extend(workflow.check_clocks().err().map(|clock| clock.to_string()));
         Ok(Workflow { warnings: self.warnings, ..workflow })
     }
 
     fn problem(&self, at: &[Step], message: String) -> Problem {
+        let (at, line) = self.origins.get(at).map_or((at, &None), |(written, line)| (written, line));
+        let message = line.as_ref().map_or(message.clone(), |line| format!("{line}: {message}"));
         Problem { place: self.root.map(|root| root.place_of(at)), message }
     }
 
@@ -207,8 +229,11 @@ impl Loader<'_> {
     }
 }
 
-/// A use of an `inputs.*` column, which each scenario's table must then have.
+/// A use of an `inputs.*` column, which the scenarios' tables must then have.
+#[derive(Clone)]
 struct ColumnUse {
     column: String,
     at: Vec<Step>,
+    /// As a KPI's key of that name gives them. None means all.
+    scenarios: Vec<String>,
 }

@@ -1,22 +1,19 @@
 //! Checks each module's entry, and opens the FMUs of both its versions.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::{Loader, at};
-use crate::fmu::{Fmu, Interface, Timing};
+use crate::fmu::{Interface, Source, Timing, Variable};
 use crate::words;
-use crate::workflow::document::{self};
-use crate::workflow::files::{locate, missing_file_hint};
+use crate::workflow::document::{self, Origin};
 use crate::workflow::time::{Rate, Seconds};
 use crate::workflow::yaml::Step;
 use crate::workflow::{Module, PLATFORM, RESERVED, Version, Workflow};
 
 /// Several modules often share a file, which is then read once.
-type Opened = HashMap<PathBuf, Arc<Fmu>>;
+type Opened = Vec<(Origin, Arc<dyn Source>)>;
 
 impl Loader<'_> {
     pub(super) fn modules(&mut self, workflow: &mut Workflow) {
@@ -24,9 +21,12 @@ impl Loader<'_> {
             self.error(at!["modules"], "there is no module; add one, such as `motor: {fmu: motor.fmu}`".into());
         }
         let mut opened = Opened::new();
-        for (name, entry) in &workflow.document.modules {
+        let mut entries = workflow.document.modules.clone();
+        for (name, entry) in &mut entries {
             self.check_name(name);
-            self.check_step(workflow, name, entry);
+            self.check_step(at!["modules", name.as_str(), "step"], workflow, name, entry.step);
+            let updated_step = entry.update.as_ref().and_then(|update| update.step);
+            self.check_step(at!["modules", name.as_str(), "update", "step"], workflow, name, updated_step);
             self.check_companions(workflow, name, entry);
             match self.module(name, entry, &mut opened) {
                 Some(module) => {
@@ -39,6 +39,7 @@ impl Loader<'_> {
                 None => self.broken.push(name.clone()),
             }
         }
+        workflow.document.modules = entries;
     }
 
     fn check_name(&mut self, name: &str) {
@@ -52,15 +53,15 @@ impl Loader<'_> {
         }
     }
 
-    fn check_step(&mut self, workflow: &Workflow, name: &str, entry: &document::Module) {
-        let Some(own) = entry.step else { return };
+    fn check_step(&mut self, at: &[Step], workflow: &Workflow, name: &str, step: Option<Seconds>) {
+        let Some(own) = step else { return };
         for platform in [Some(workflow.platform), workflow.updated_platform].into_iter().flatten() {
             if platform.step.value() > 0.0 && Rate::of(Some(own), platform.step).is_none() {
                 let message = format!(
                     "the step of {name}, {own} s, must be a whole multiple or a whole divisor of the workflow's, {} s",
                     platform.step
                 );
-                self.error(at!["modules", name, "step"], message);
+                self.error(at, message);
             }
         }
     }
@@ -117,12 +118,24 @@ impl Loader<'_> {
         }
     }
 
-    fn module(&mut self, name: &str, entry: &document::Module, opened: &mut Opened) -> Option<Module> {
-        let reference = self.version(at!["modules", name, "fmu"], &entry.fmu, entry, opened);
-        let updated = entry.update.as_ref().map(|update| match &update.fmu {
-            Some(file) => self.version(at!["modules", name, "update", "fmu"], file, entry, opened),
-            None => reference.clone(),
-        });
+    /// Reads the files under its `parameters` into `entry`.
+    fn module(&mut self, name: &str, entry: &mut document::Module, opened: &mut Opened) -> Option<Module> {
+        let reference = self.version(at!["modules", name], entry, opened);
+        // What the reference lacks would only be reported again for its update.
+        let is_own =
+            |new: &document::Module| reference.is_some() || entry.origin().is_ok_and(|old| new.origin() != Ok(old));
+        let new = entry.update.as_ref().map(|update| entry.after(update));
+        let updated =
+            new.map(|new| is_own(&new).then(|| self.version(at!["modules", name, "update"], &new, opened))?);
+        if let Some(old) = &reference {
+            self.merge_layers(at!["modules", name, "parameters"], &mut entry.parameters, |it| variable(name, old, it));
+        }
+        if let Some((update, new)) = entry.update.as_mut().zip(updated.as_ref().and_then(Option::as_ref)) {
+            let renamed = |it: &str| variable(name, new, update.rename.get(it)?.as_ref()?);
+            let find = |it: &str| variable(name, new, it).or_else(|| renamed(it));
+            self.merge_layers(at!["modules", name, "update", "parameters"], &mut update.parameters, find);
+        }
+        let entry = &*entry;
         let needs = self.needs(name, entry);
         let mut reference = reference?.needing(needs.clone());
         self.set_all(at!["modules", name, "parameters"], name, &mut reference, &entry.parameters);
@@ -154,22 +167,19 @@ impl Loader<'_> {
     }
 
     /// A version with its file, and as yet no parameters or ports.
-    fn version(&mut self, at: &[Step], file: &str, entry: &document::Module, opened: &mut Opened) -> Option<Version> {
-        let path = locate(self.path, file);
-        let fmu = opened.get(&path).cloned().map_or_else(|| Fmu::open(&path).map(Arc::new), Ok);
-        let (interface, fmu) = match fmu.and_then(|fmu| Ok((fmu.choose(entry.interface)?, fmu))) {
-            Ok(usable) => usable,
-            Err(error) => {
-                self.error(at, format!("{error}{}", missing_file_hint(&path)));
-                return None;
-            }
-        };
-        opened.insert(path, fmu.clone());
-        for warning in &fmu.warnings {
-            self.warn(format!("{}: {warning}", fmu.path.display()));
+    fn version(&mut self, at: &[Step], entry: &document::Module, opened: &mut Opened) -> Option<Version> {
+        let origin = entry.origin().map_err(|cause| self.error(at, cause)).ok()?;
+        let at = &[at, at![origin.key()]].concat();
+        let known = opened.iter().find(|(other, _)| *other == origin).map(|(_, source)| Ok(source.clone()));
+        let source = known.unwrap_or_else(|| origin.open(self.path)).map_err(|cause| self.error(at, cause)).ok()?;
+        opened.push((origin, source.clone()));
+        let mut interface = Interface::CoSimulation;
+        if let Some(fmu) = source.as_fmu() {
+            interface = fmu.choose(entry.interface).map_err(|error| self.error(at, error.to_string())).ok()?;
+            fmu.warnings.iter().for_each(|warning| self.warn(format!("{}: {warning}", fmu.path.display())));
         }
         Some(Version {
-            source: fmu,
+            source,
             interface,
             solver: entry.solver,
             step: entry.step,
@@ -182,4 +192,10 @@ impl Loader<'_> {
             outputs: Vec::new(),
         })
     }
+}
+
+/// A file that was written for a whole system has the module's name before each variable's.
+fn variable<'v>(module: &str, version: &'v Version, name: &str) -> Option<(String, &'v Variable)> {
+    let find = |name: &str| Some((name.to_owned(), version.source.description().locate(name, &[])?.0));
+    find(name).or_else(|| find(name.strip_prefix(module)?.strip_prefix('.')?))
 }

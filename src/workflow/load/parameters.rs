@@ -32,7 +32,7 @@ impl Loader<'_> {
         }
         (new.rename, new.predecessor) = (update.rename.clone(), Some(old.source.clone()));
         let mut merged = Settings::new();
-        for (variable, value) in &entry.parameters {
+        for (variable, value) in entry.parameters.iter() {
             match new.own_name(variable) {
                 Some(own)
                     if [&own, variable].iter().any(|name| update.parameters.contains_key(*name)) && new.has(&own) => {}
@@ -51,7 +51,7 @@ impl Loader<'_> {
             }
         }
         let mut own = Settings::new();
-        for (variable, value) in &update.parameters {
+        for (variable, value) in update.parameters.iter() {
             // Either name will do.
             let renamed = new.own_name(variable).filter(|_| !new.has(variable));
             let variable = renamed.unwrap_or_else(|| variable.clone());

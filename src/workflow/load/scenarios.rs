@@ -7,48 +7,119 @@ use indexmap::IndexMap;
 use super::parameters::is_structural;
 use super::{ColumnUse, Loader, at};
 use crate::fmu::Value;
-use crate::table::{Header, TIME};
-use crate::workflow::kpi::EvaluationError;
+use crate::table::{Header, INPUTS, TIME, split_name};
+use crate::workflow::computed::Definition;
+use crate::workflow::kpi::{EvaluationError, Formula, Quantity};
 use crate::workflow::time::{Grid, GridError, Seconds};
 use crate::workflow::yaml::Step;
-use crate::workflow::{Inputs, Module, Output, Override, Scenario, Side, Workflow, document};
+use crate::workflow::{Input, Module, Output, Override, Scale, Scenario, Side, Until, Workflow, document};
 
 impl Loader<'_> {
     pub(super) fn scenarios(&mut self, workflow: &mut Workflow, uses: &[ColumnUse]) {
-        let mut entries = workflow.document.scenarios.clone();
+        let (mut entries, mut variants) = (workflow.document.scenarios.clone(), workflow.document.variants.clone());
         if entries.is_empty() {
             entries = IndexMap::from([("default".to_owned(), document::Scenario::default())]);
         }
-        for (name, entry) in &entries {
-            let parameters = self.overrides(workflow, ["scenarios", name], &entry.parameters);
+        let mut plain = Vec::new();
+        for (name, entry) in &mut entries {
+            let parameters = self.overrides(workflow, ["scenarios", name], &mut entry.parameters);
             let stop = self.stop(workflow, name, entry);
-            let inputs = self.inputs(workflow, name, entry, stop, uses).map(Arc::new);
-            self.check_units(workflow, inputs.as_deref());
-            workflow.scenarios.extend(stop.map(|stop| Scenario { name: name.clone(), stop, inputs, parameters }));
+            let wholes: Vec<String> = variants.keys().map(|it| format!("{it}/{name}")).chain([name.clone()]).collect();
+            let is_needed = |used: &&ColumnUse| wholes.iter().any(|whole| workflow.is_among(whole, &used.scenarios));
+            let mut uses: Vec<ColumnUse> = uses.iter().filter(is_needed).cloned().collect();
+            let until = entry.until.as_ref().and_then(|text| self.until(workflow, name, text, &mut uses));
+            let inputs = self.inputs(workflow, name, entry, stop, &uses).map(Arc::new);
+            if entry.repeat && entry.inputs.is_none() {
+                self.error(
+                    at!["scenarios", name.as_str(), "repeat"],
+                    "there is no table to repeat; add `inputs`".into(),
+                );
+            }
+            let Some(stop) = stop else { continue };
+            let (name, repeats) = (name.clone(), entry.repeat);
+            plain.push(Scenario { name, stop, until, inputs, repeats, parameters, ..Scenario::default() });
         }
-        let mut varied = Vec::new();
-        for (variant, entry) in &workflow.document.variants {
-            let own = self.overrides(workflow, ["variants", variant], &entry.parameters);
-            varied.extend(workflow.scenarios.iter().map(|scenario| Scenario {
+        plain.iter().for_each(|scenario| self.check_formulas(workflow, scenario));
+        for (variant, entry) in &mut variants {
+            let own = self.overrides(workflow, ["variants", variant], &mut entry.parameters);
+            workflow.scenarios.extend(plain.iter().map(|scenario| Scenario {
                 name: format!("{variant}/{}", scenario.name),
                 parameters: [&own[..], &scenario.parameters].concat(),
                 ..scenario.clone()
             }));
         }
-        if !varied.is_empty() {
-            workflow.scenarios = varied;
+        if variants.is_empty() {
+            workflow.scenarios = plain;
         }
+        workflow.document.variants = variants;
+        workflow.document.scenarios.iter_mut().for_each(|(name, entry)| entry.clone_from(&entries[name]));
+        workflow.scenarios.iter().for_each(|scenario| self.check_kpis(workflow, scenario));
         self.check_sensitivity(workflow);
     }
 
-    /// A scenario's table has units of its own.
-    fn check_units(&mut self, workflow: &Workflow, inputs: Option<&Inputs>) {
-        let outputs = workflow.modules.iter().flat_map(|module| &module.reference.outputs).map(Output::header);
-        let imposed = inputs.into_iter().flat_map(|inputs| inputs.table.headers());
-        let headers: Vec<Header> = [Header::real(TIME)].into_iter().chain(outputs).chain(imposed).collect();
-        for kpi in &workflow.kpis {
+    /// Adds the table's columns that it reads to `uses`.
+    fn until(&mut self, workflow: &mut Workflow, name: &str, text: &str, uses: &mut Vec<ColumnUse>) -> Option<Until> {
+        let at = at!["scenarios", name, "until"];
+        if text.trim() == "end" {
+            return Some(Until::End);
+        }
+        let unreadable = |error| self.error(at, format!("the `until` of {name} cannot be read: {error}"));
+        let condition = Formula::parse(text).map_err(unreadable).ok()?;
+        if condition.variables().iter().all(|column| column == TIME || column.starts_with(INPUTS)) {
+            self.error(at, format!("the `until` of {name} reads no module, so every run ends alike; use `stop`"));
+        }
+        uses.extend(
+            condition.variables().iter().filter_map(|column| self.watch(at, &mut workflow.modules, column, &[])),
+        );
+        Some(Until::Holds(text.to_owned()))
+    }
+
+    /// Against the scenario's length, and the units of its own table.
+    fn check_kpis(&mut self, workflow: &Workflow, scenario: &Scenario) {
+        let (headers, Scenario { name, stop, .. }) = (headers(workflow, scenario), scenario);
+        for kpi in workflow.criteria(name).kpis {
+            let at = at!["kpis", &kpi.name, "value"];
             if let Err(error @ EvaluationError::Units { .. }) = kpi.expression.evaluator(&headers) {
-                self.error(at!["kpis", &kpi.name, "value"], format!("the KPI {} cannot be used: {error}", kpi.name));
+                self.error(at, format!("the KPI {} cannot be used: {error}", kpi.name));
+            }
+            for time in
+                kpi.expression.at_times().iter().filter(|t| !(workflow.start.value()..=stop.value()).contains(t))
+            {
+                let name =
+                    name.split_once('/').filter(|_| !workflow.document.variants.is_empty()).map_or(&**name, |it| it.1);
+                let message = format!(
+                    "the KPI {} reads the time {time} s, but the scenario {name} runs from {} to {stop} s; choose a time within it",
+                    kpi.name, workflow.start
+                );
+                self.error(at, message);
+            }
+        }
+    }
+
+    /// The units in its `until`, and those that come into formulas which declare none.
+    fn check_formulas(&mut self, workflow: &Workflow, scenario: &Scenario) {
+        let headers = headers(workflow, scenario);
+        let unit = |column: &String| headers.iter().find(|header| header.name == *column)?.unit.as_ref();
+        if let Some(mut condition) = scenario.until.as_ref().and_then(Until::condition)
+            && let Err(error) =
+                condition.convert(&condition.variables().iter().map(unit).map(Quantity::of).collect::<Vec<_>>())
+        {
+            let message = format!("the `until` of {} cannot be used: {error}", scenario.name);
+            self.error(at!["scenarios", &scenario.name, "until"], message);
+        }
+        for (module, version) in workflow.modules.iter().flat_map(|module| module.pair().map(|it| (module, it))) {
+            let Some(Definition::Formulas(formulas)) = Definition::of(&*version.source) else { continue };
+            let is_bare =
+                |input: &&Input| input.port.unit.is_none() && input.convert_units && input.scale == Scale::IDENTITY;
+            let arriving = |input: &Input| Some((input.port.name.clone(), unit(&input.source)?.clone()));
+            let units: Vec<(String, String)> = version.inputs.iter().filter(is_bare).filter_map(arriving).collect();
+            if !formulas.is_alike_with(units.clone()) {
+                let units = units.iter().map(|(name, unit)| format!("{name}: {unit}")).collect::<Vec<_>>().join(", ");
+                let message = format!(
+                    "the formulas of {} would mix different units; give it `units: {{{units}}}` to have them converted",
+                    module.name
+                );
+                self.error(at!["modules", &module.name], message);
             }
         }
     }
@@ -69,17 +140,6 @@ impl Loader<'_> {
                 return None;
             }
         }
-        for kpi in &workflow.kpis {
-            for time in
-                kpi.expression.at_times().into_iter().filter(|t| !(workflow.start.value()..=stop.value()).contains(t))
-            {
-                let message = format!(
-                    "the KPI {} reads the time {time} s, but the scenario {name} runs from {} to {stop} s; choose a time within it",
-                    kpi.name, workflow.start
-                );
-                self.error(at!["kpis", &kpi.name, "value"], message);
-            }
-        }
         Some(stop)
     }
 
@@ -88,10 +148,16 @@ impl Loader<'_> {
         &mut self,
         workflow: &Workflow,
         [section, name]: [&str; 2],
-        parameters: &document::Settings,
+        parameters: &mut document::Parameters,
     ) -> Vec<Override> {
+        let find = |key: &str| {
+            let (module, variable) = split_name(key)?;
+            let located = workflow.module(module).ok()?.pair().map(|it| it.source.description().locate(variable, &[]));
+            Some((key.to_owned(), located[0].or(located[1])?.0))
+        };
+        self.merge_layers(at![section, name, "parameters"], parameters, find);
         let mut overrides = Vec::new();
-        for (key, written) in parameters {
+        for (key, written) in parameters.iter() {
             let place = at![section, name, "parameters", key];
             overrides.extend(self.check_override(
                 place,
@@ -145,6 +211,13 @@ impl Loader<'_> {
         }
         Some(change)
     }
+}
+
+/// The columns of a table of W0.
+pub(super) fn headers(workflow: &Workflow, scenario: &Scenario) -> Vec<Header> {
+    let outputs = workflow.modules.iter().flat_map(|module| &module.reference.outputs).map(Output::header);
+    let imposed = scenario.inputs.iter().flat_map(|inputs| inputs.table.headers());
+    [Header { unit: Some("s".into()), ..Header::real(TIME) }].into_iter().chain(outputs).chain(imposed).collect()
 }
 
 /// Whether both versions can take `change`. A variable that the update drops with `rename` is exempt.

@@ -38,7 +38,7 @@ impl Loader<'_> {
             .and_then(|source| Ok((self.read_columns(&source, workflow, uses)?, source)));
         let (mut table, source) =
             read.map_err(|error| self.error(place, format!("{error}{}", missing_file_hint(&path)))).ok()?;
-        if let Some(Err(cause)) = stop.map(|stop| covers(&table, workflow, stop)) {
+        if let Some(Err(cause)) = stop.map(|stop| covers(&table, workflow, stop, entry.repeat)) {
             self.error(place, format!("{} {cause}", path.display()));
         }
         if let Some(column) = source.time_without_unit()
@@ -75,7 +75,7 @@ impl Loader<'_> {
         uses: &[ColumnUse],
     ) -> Result<Table, TableError> {
         let mut used: IndexMap<&str, &str> = IndexMap::new();
-        for ColumnUse { column, at } in uses {
+        for ColumnUse { column, at, .. } in uses {
             match source.find(&column[INPUTS.len()..]) {
                 Ok(name) => _ = used.insert(column, name),
                 Err(error) => self.error(at, format!("`{column}`: {error}")),
@@ -170,7 +170,7 @@ impl Loader<'_> {
     }
 }
 
-fn covers(table: &Table, workflow: &Workflow, stop: Seconds) -> Result<(), String> {
+fn covers(table: &Table, workflow: &Workflow, stop: Seconds, repeats: bool) -> Result<(), String> {
     let slack = crate::workflow::time::TABLE_SLACK * workflow.platform.step.value();
     match (table.time().first(), table.time().last()) {
         // A single row holds at all times.
@@ -178,9 +178,12 @@ fn covers(table: &Table, workflow: &Workflow, stop: Seconds) -> Result<(), Strin
         (Some(first), _) if *first > workflow.start.value() + slack => {
             Err(format!("begins at {first} s, after the start time {} s; add a row, or start later", workflow.start))
         }
-        (_, Some(last)) if *last < stop.value() - slack => {
-            Err(format!("ends at {last} s, before the stop time {stop} s; extend it, or stop earlier"))
+        (Some(first), Some(last)) if repeats && last - first < workflow.platform.step.value() - slack => {
+            Err("is shorter than one step, and so cannot be repeated; extend it".into())
         }
+        (_, Some(last)) if !repeats && *last < stop.value() - slack => Err(format!(
+            "ends at {last} s, before the stop time {stop} s; extend it, stop earlier, or add `repeat: true`"
+        )),
         (None, _) => Err("has no rows; add them".into()),
         _ => Ok(()),
     }

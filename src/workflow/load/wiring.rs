@@ -43,7 +43,7 @@ impl Loader<'_> {
                 continue;
             };
             if link.from.starts_with(INPUTS) {
-                uses.push(ColumnUse { column: link.from.clone(), at: at.clone() });
+                uses.push(ColumnUse { column: link.from.clone(), at: at.clone(), scenarios: Vec::new() });
             }
             let wire = Wire { at, link, owner };
             if let Some((target, sources)) = self.connect(modules, &wire) {

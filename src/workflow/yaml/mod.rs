@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::problem::Problem;
 use crate::words;
-pub use tree::{Node, Step, parse};
+pub use tree::{Content, Entry, Node, Step, parse};
 use typed::{Cause, FormError};
 
 const MAX_PROBLEMS: usize = 100;

@@ -32,7 +32,7 @@ pub struct Entry {
 }
 
 /// One step of a path into the tree.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     Key(String),
     Item(usize),

@@ -7,6 +7,7 @@ mod failures;
 mod gates;
 mod methods;
 mod narrow;
+mod range;
 mod rough;
 mod vehicle;
 

@@ -1,7 +1,11 @@
 //! Mistakes in a workflow file: exit 2, the line, and the mend.
 
+mod criteria;
 mod hints;
+mod maps;
+mod parameters;
 mod units;
+mod until;
 
 use crate::probe::Probe;
 use crate::support::{Project, Ran, shipped};

@@ -1,0 +1,97 @@
+//! The KPIs and tubes, and those of them that count in one scenario.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::document::{KpiLimits, TubeLimits};
+use super::kpi::Expression;
+use super::tolerance::Tolerance;
+use super::{Expectation, Until, Workflow};
+
+#[derive(Clone, Debug)]
+pub struct Kpi {
+    pub name: String,
+    pub expression: Expression,
+    pub unit: Option<String>,
+    pub tolerance: Tolerance,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub expect: Option<Expectation>,
+    /// As they are written. None means all.
+    pub scenarios: Vec<String>,
+    pub by_scenario: IndexMap<String, KpiLimits>,
+    /// For each term of the expression, the part of a run from which it is worked out.
+    pub parts: Vec<usize>,
+}
+
+/// A tube around one of W0's curves.
+#[derive(Clone, Debug)]
+pub struct Signal {
+    pub column: String,
+    pub tolerance: Tolerance,
+    /// Seconds, to either side.
+    pub time: f64,
+    pub scenarios: Vec<String>,
+    pub by_scenario: IndexMap<String, TubeLimits>,
+}
+
+/// What one scenario is judged by, with the limits that hold there, in the file's order.
+#[derive(Clone, Debug, Default)]
+pub struct Criteria {
+    pub kpis: Vec<Kpi>,
+    pub signals: Vec<Signal>,
+}
+
+impl Workflow {
+    pub fn criteria(&self, scenario: &str) -> Criteria {
+        let combined = self.scenario(scenario).ok().filter(|found| found.is_combined());
+        let kpi = |kpi: &Kpi| {
+            let parts = match combined {
+                Some(combined) => combined.terms.get(&kpi.name)?.clone(),
+                None => (kpi.expression.scenarios().is_empty() && self.is_among(scenario, &kpi.scenarios))
+                    .then(|| vec![0])?,
+            };
+            let mut kpi = Kpi { parts, ..kpi.clone() };
+            for (_, own) in kpi.by_scenario.iter().filter(|(name, _)| self.is_called(scenario, name)) {
+                kpi.tolerance = own.tolerance.unwrap_or(kpi.tolerance);
+                (kpi.min, kpi.max) = (own.min.or(kpi.min), own.max.or(kpi.max));
+            }
+            Some(kpi)
+        };
+        let tube = |mut tube: Signal| {
+            for (_, own) in tube.by_scenario.iter().filter(|(name, _)| self.is_called(scenario, name)) {
+                (tube.tolerance, tube.time) = (own.tolerance.unwrap_or(tube.tolerance), own.time.unwrap_or(tube.time));
+            }
+            tube
+        };
+        let tubes = self.signals.iter().filter(|tube| combined.is_none() && self.is_among(scenario, &tube.scenarios));
+        Criteria { kpis: self.kpis.iter().filter_map(kpi).collect(), signals: tubes.cloned().map(tube).collect() }
+    }
+
+    /// Whether a key `scenarios` with these names takes in the scenario `whole`.
+    pub fn is_among(&self, whole: &str, names: &[String]) -> bool {
+        names.is_empty() || names.iter().any(|name| self.is_called(whole, name))
+    }
+
+    /// Takes away each `expect` that `is_void`, and gives the names of those KPIs.
+    pub fn drop_expectations(&mut self, is_void: impl Fn(&Expectation) -> bool) -> Vec<String> {
+        let dropped = |kpi: &mut Kpi| {
+            kpi.expect.take_if(|expect| is_void(expect))?;
+            self.document.kpis.entry(kpi.name.clone()).and_modify(|written| written.expect = None);
+            Some(kpi.name.clone())
+        };
+        self.kpis.iter_mut().filter_map(dropped).collect()
+    }
+
+    /// The columns that KPIs and tubes read, and those that decide when a run ends, each once.
+    pub fn watched_columns(&self) -> Vec<String> {
+        let read = self.kpis.iter().flat_map(|kpi| kpi.expression.variables());
+        let read = read.chain(self.signals.iter().map(|signal| &signal.column)).cloned();
+        read.chain(self.ending_columns()).collect::<IndexSet<String>>().into_iter().collect()
+    }
+
+    /// The columns that an `until` reads.
+    pub fn ending_columns(&self) -> impl Iterator<Item = String> {
+        let written = self.document.scenarios.values().filter_map(|scenario| scenario.until.clone());
+        written.filter(|text| text.trim() != "end").flat_map(|text| Until::Holds(text).columns())
+    }
+}

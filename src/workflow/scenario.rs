@@ -1,0 +1,110 @@
+//! A workflow's scenarios, and how they are named.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::kpi::Formula;
+use super::time::Seconds;
+use super::{Measure, Override, UnknownName, Workflow};
+use crate::digest::Digest;
+use crate::table::Table;
+use crate::words;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scenario {
+    pub name: String,
+    pub stop: Seconds,
+    pub until: Option<Until>,
+    pub inputs: Option<Arc<Inputs>>,
+    pub repeats: bool,
+    pub parameters: Vec<Override>,
+    /// A combined scenario stands for the runs of these, and has nothing else but its name and its KPIs.
+    pub members: Vec<Scenario>,
+    /// By the name of each KPI across those members, the member of each of its terms.
+    pub(super) terms: BTreeMap<String, Vec<usize>>,
+}
+
+/// What ends a run before its stop time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Until {
+    Holds(String),
+    /// An FMU asks for the end.
+    End,
+}
+
+/// A scenario's table. Its columns are named `inputs.*`, and are in the units of the inputs that they feed.
+#[derive(Debug)]
+pub struct Inputs {
+    pub path: PathBuf,
+    pub table: Table,
+    pub digest: Digest,
+    /// The unit of each column, in the table's order.
+    pub measures: Vec<Measure>,
+}
+
+impl Until {
+    /// Loading has refused a condition that cannot be read.
+    pub fn condition(&self) -> Option<Formula> {
+        if let Self::Holds(text) = self { Formula::parse(text).ok() } else { None }
+    }
+
+    pub fn columns(&self) -> Vec<String> {
+        self.condition().map(|condition| condition.variables().to_vec()).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Until {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if let Self::Holds(text) = self { text } else { "end" })
+    }
+}
+
+impl Scenario {
+    pub fn is_combined(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    /// The scenarios that are simulated for it: its members, or itself.
+    pub fn parts(&self) -> &[Self] {
+        if self.is_combined() { &self.members } else { std::slice::from_ref(self) }
+    }
+}
+
+impl Workflow {
+    /// The scenario of this whole name.
+    pub fn scenario(&self, name: &str) -> Result<&Scenario, UnknownName> {
+        self.scenarios.iter().find(|scenario| scenario.name == name).ok_or_else(|| self.unknown_scenario(name))
+    }
+
+    /// Whether a user who writes `name` means the scenario `whole`. The variant may be left out, and `*` is any text.
+    pub fn is_called(&self, whole: &str, name: &str) -> bool {
+        let own = self.document.variants.keys().filter_map(|variant| whole.strip_prefix(variant)?.strip_prefix('/'));
+        own.chain([whole]).any(|known| words::matches(name, known))
+    }
+
+    /// The scenarios that a user means by these names in the file's order, or all when no name is given. A combined
+    /// scenario and its members go together.
+    pub fn select(&self, names: &[String]) -> Result<Vec<&Scenario>, UnknownName> {
+        if let Some(name) = names.iter().find(|name| !self.scenarios.iter().any(|it| self.is_called(&it.name, name))) {
+            return Err(self.unknown_scenario(name));
+        }
+        let is_named = |it: &&Scenario| names.is_empty() || names.iter().any(|name| self.is_called(&it.name, name));
+        let parts: Vec<&String> =
+            self.scenarios.iter().filter(is_named).flat_map(Scenario::parts).map(|part| &part.name).collect();
+        Ok(self.scenarios.iter().filter(|it| it.parts().iter().all(|part| parts.contains(&&part.name))).collect())
+    }
+
+    /// Those that are simulated, and so not the combined ones.
+    pub fn plain_scenarios(&self) -> impl Iterator<Item = &Scenario> {
+        self.scenarios.iter().filter(|scenario| !scenario.is_combined())
+    }
+
+    fn unknown_scenario(&self, name: &str) -> UnknownName {
+        self.unknown("scenario", name, self.scenarios.iter().map(|scenario| scenario.name.as_str()))
+    }
+}
