@@ -58,9 +58,9 @@ impl StudyError {
 
     /// Whether the same command may get further on a sound machine.
     pub fn is_machine_fault(&self) -> bool {
-        use CampaignError::{Broken, Erratic, Machine, Unavailable};
+        use CampaignError::{Broken, Erratic, Machine, Unavailable, Withdrawn};
 
-        matches!(self, Self::Campaign(Broken(_) | Machine(_) | Unavailable(_) | Erratic(_)))
+        matches!(self, Self::Campaign(Broken(_) | Machine(_) | Unavailable(_) | Erratic(_) | Withdrawn(_)))
     }
 
     pub fn is_interrupt(&self) -> bool {

@@ -1,6 +1,7 @@
 /* What no orchestrator can beat.
  *   floor ring LIBRARY STEPS [FILE.bin | FILE.csv]   ten modules in a Jacobi ring; prints the last m0.y1
- *   floor pipe TRIPS                                 a child that echoes three numbers */
+ *   floor pipe TRIPS                                 a child that echoes three numbers
+ *   floor via TRIPS COMMAND...                       the same, with a command that starts `floor echo` somewhere */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,7 +51,27 @@ static int pipe_trips(long trips) {
     return !is_child && wait(NULL) < 0;
 }
 
+static int echo(void) {
+    double values[PORTS];
+    while (read(0, values, sizeof values) > 0)
+        if (write(1, values, sizeof values) < 0) return 1;
+    return 0;
+}
+
+static int command_trips(long trips, char **command) {
+    int there[2], back[2];
+    double values[PORTS] = {0};
+    if (pipe(there) || pipe(back)) return 1;
+    if (fork() == 0) return dup2(there[0], 0) < 0 || dup2(back[1], 1) < 0 || close(there[1]) || execvp(*command, command);
+    close(back[1]);
+    while (trips--)
+        if (write(there[1], values, sizeof values) < 0 || read(back[0], values, sizeof values) <= 0) return 1;
+    return close(there[1]) || wait(NULL) < 0;
+}
+
 int main(int count, char **words) {
     if (count >= 4 && !strcmp(words[1], "ring")) return ring(words[2], atol(words[3]), words[4]);
+    if (count >= 4 && !strcmp(words[1], "via")) return command_trips(atol(words[2]), words + 3);
+    if (count == 2) return echo();
     return count == 3 ? pipe_trips(atol(words[2])) : 2;
 }

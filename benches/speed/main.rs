@@ -1,6 +1,8 @@
 //! Time and memory of the `adioss` command, against a C loop that does the same with no orchestrator. Linux only.
 //!
-//! `cargo bench --bench speed [ring] [memory] [cores] [isolation] [diagnosis] [demo]`
+//! `cargo bench --bench speed [ring] [memory] [cores] [isolation] [host] [diagnosis] [demo]`
+//!
+//! `host` puts the words of `$VIA`, such as `ssh -T localhost`, before `adioss host`.
 //!
 //! The part `peers` runs only when it is named. It needs `pip install fmpy==0.3.32 fmu-manipulation-toolbox==2.0`.
 
@@ -13,11 +15,12 @@ use stand::{Ring, Stand, Usage};
 const RING_STEPS: u64 = 1_000_000;
 
 type Part = (&'static str, fn(&Stand));
-const PARTS: [Part; 6] = [
+const PARTS: [Part; 7] = [
     ("ring", ring),
     ("memory", memory),
     ("cores", cores),
     ("isolation", isolation),
+    ("host", host),
     ("diagnosis", diagnosis),
     ("demo", demo),
 ];
@@ -105,6 +108,31 @@ fn isolation(stand: &Stand) {
     println!(
         "A module in its own process adds {added:.1} µs a step; a bare round trip is {pipe:.1} µs: {:.2} times",
         added / pipe
+    );
+}
+
+fn host(stand: &Stand) {
+    const STEPS: u64 = 100_000;
+    let via = std::env::var("VIA").unwrap_or_default();
+    let command = via.split_whitespace().chain([env!("CARGO_BIN_EXE_adioss"), "host"]).map(String::from);
+    let with = |host: Vec<String>, steps| {
+        stand.write(&Ring { steps, host, ..Ring::default() });
+        stand.adioss("run ring.yaml --json")
+    };
+    let (here, hosted) = (|steps| with(Vec::new(), steps), |steps| with(command.clone().collect(), steps));
+    let bare = |trips| stand.floor(&format!("via {trips} {via} {} echo", stand.floor_path()));
+    assert_eq!(here(100).first_kpi(), hosted(100).first_kpi(), "the results differ");
+    // The runs of one step take the time to connect out of the others.
+    let [bare, bare_start, hosted, hosted_start, here, here_start] = best(
+        |usage| usage.wall,
+        [&|| bare(STEPS), &|| bare(1), &|| hosted(STEPS), &|| hosted(1), &|| here(STEPS), &|| here(1)],
+    );
+    let [bare, added] = [bare - bare_start, hosted - hosted_start - (here - here_start)].map(|s| s / STEPS as f64 * 1e6);
+    println!(
+        "A module behind `{}adioss host` adds {added:.1} µs a step and {:.2} s a run; a bare round trip is {bare:.1} µs: {:.2} times",
+        if via.is_empty() { via.clone() } else { format!("{via} ") },
+        hosted_start - here_start,
+        added / bare
     );
 }
 

@@ -21,6 +21,8 @@ pub struct Ring {
     pub work: f64,
     /// Whether the first module has a process of its own.
     pub isolate: bool,
+    /// The first module's `host`.
+    pub host: Vec<String>,
     /// Whether every output has a tube, and so goes into the store even without `-o`.
     pub records_all: bool,
     /// Twice the modules, half of them with an update of which two matter, and a schedule to switch them on.
@@ -60,18 +62,19 @@ impl Stand {
         stand
     }
 
-    pub fn write(&self, Ring { steps, scenarios, work, isolate, records_all, for_diagnosis }: &Ring) {
+    pub fn write(&self, Ring { steps, scenarios, work, isolate, host, records_all, for_diagnosis }: &Ring) {
         let mut text =
             format!("time: {{stop: {steps}/128, step: 1/128}}\nkpis: {{last: {{value: final(m0.y1)}}}}\nmodules:\n");
         let modules = if *for_diagnosis { 2 * MODULES } else { MODULES };
         for module in 0..modules {
             let isolate = *isolate && module == 0;
+            let host = if module == 0 { &host[..] } else { &[] };
             let gain = if [0, 18].contains(&module) { 0.55 } else { 0.5 };
             let update = format!(", handover: twin, update: {{parameters: {{gain: {gain}}}}}");
             let update = if *for_diagnosis && module % 2 == 0 { &update } else { "" };
             _ = writeln!(
                 text,
-                "  m{module}: {{fmu: ring.fmu, isolate: {isolate}, parameters: {{work: {work}}}{update}}}"
+                "  m{module}: {{fmu: ring.fmu, isolate: {isolate}, host: {host:?}, parameters: {{work: {work}}}{update}}}"
             );
         }
         let ports = || (0..modules).flat_map(|module| (1..=3).map(move |port| (module, port)));
@@ -91,7 +94,11 @@ impl Stand {
     }
 
     pub fn floor(&self, arguments: &str) -> Usage {
-        self.measure(&self.0.path().join("floor").to_string_lossy(), arguments)
+        self.measure(&self.floor_path(), arguments)
+    }
+
+    pub fn floor_path(&self) -> String {
+        self.0.path().join("floor").to_string_lossy().into_owned()
     }
 
     /// Its processor time is that of the steps alone, and its output the last value.

@@ -143,9 +143,14 @@ fn write_inputs<'a>(
             }
             (entry.env, entry.seats, entry.sealed) =
                 (needs.env.0.clone().into_iter().collect(), needs.seats, needs.sealed);
+            entry.host = needs.host.iter().flat_map(|host| host.words.clone()).collect();
         }
     };
-    let alone = Workflow::load_edited(&folder.join(WORKFLOW), supply).map_err(StudyError::from)?;
+    let mut alone = Workflow::load_edited(&folder.join(WORKFLOW), supply).map_err(StudyError::from)?;
+    // A host's command starts in the folder of the workflow that names it.
+    for version in alone.modules.iter_mut().flat_map(|it| [Some(&mut it.reference), it.updated.as_mut()]).flatten() {
+        std::sync::Arc::make_mut(&mut version.needs).host.clone_from(&needs.host);
+    }
     Ok((draft, alone))
 }
 

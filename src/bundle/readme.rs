@@ -82,6 +82,12 @@ fn needs(draft: &Draft) -> String {
         .filter(|((version, _), _)| !version.needs.files.is_empty());
     let mut text: String =
         with_files.map(|((_, data), fmu)| format!("  {data:<15} what {fmu} finds in its working folder\n")).collect();
+    for (version, file) in module.pair().into_iter().zip(FMUS) {
+        if let Some(fmu) = version.source.as_fmu().filter(|fmu| fmu.is_description()) {
+            let hash = fmu.hash_on_host().map(|hash| format!(" with the BLAKE3 hash {hash}")).unwrap_or_default();
+            text += &format!("\n{file} is only a description. Replace it by the FMU{hash} that your host served.\n");
+        }
+    }
     let env = &module.reference.needs.env.0;
     if !env.is_empty() {
         text += &format!(

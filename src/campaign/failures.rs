@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::job::{Ending, Job, Tracing};
 use super::{Campaign, CampaignError, Failure, State, missing_files};
 use crate::engine::{Fault, FaultKind};
+use crate::fmu::host::denies_licence;
 
 /// The wait before a refused instance is asked for again. It doubles each time.
 const FIRST_WAIT: Duration = Duration::from_millis(250);
@@ -12,9 +13,6 @@ const FIRST_WAIT: Duration = Duration::from_millis(250);
 const PATIENCE: Duration = Duration::from_secs(15);
 /// How often a run is tried before its failures are taken for the machine's, refusals aside.
 const MOST_TRIES: usize = 4;
-/// In a line of the log that speaks of a licence, these say that there is none to be had.
-const DENIALS: &str = "fail,error,unable,denied,expired,exceed,reached,in use,invalid,lost,missing,unavailable,not available,\
-                       not found,not valid,cannot,could not,no licen,no valid,no such,no free,no more";
 
 /// A run that has failed, and has not been settled.
 struct Doubted {
@@ -99,6 +97,9 @@ impl Doubted {
             }
             return Ok(None);
         };
+        if fault.kind == FaultKind::Withdrawn {
+            return Err(CampaignError::Withdrawn(Box::new(Failure::new(&self.job.run, fault.clone(), Vec::new()))));
+        }
         if log.is_empty()
             && self.job.tracing == Tracing::None
             && matches!(fault.kind, FaultKind::Refused | FaultKind::Error)
@@ -111,7 +112,9 @@ impl Doubted {
             Box::new(Failure::new(run, Fault { cause, ..fault.clone() }, log.clone()))
         };
         self.failure = Some(Failure::new(run, fault.clone(), log.clone()));
-        if fault.kind == FaultKind::Refused || fault.kind != FaultKind::Result && lacks_licence(log) {
+        if fault.kind == FaultKind::Refused
+            || fault.kind != FaultKind::Result && log.iter().any(|line| denies_licence(line))
+        {
             return match (together, self.waited < patience) {
                 (2.., _) => Ok(Some(Next::MakeRoom)),
                 (_, true) => {
@@ -137,9 +140,4 @@ impl Doubted {
             (false, _) => Err(CampaignError::Erratic(described(fault))),
         }
     }
-}
-
-fn lacks_licence(log: &[String]) -> bool {
-    let mut lines = log.iter().map(|line| line.to_lowercase());
-    lines.any(|line| line.contains("licen") && DENIALS.split(',').any(|denial| line.contains(denial)))
 }

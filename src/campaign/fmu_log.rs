@@ -39,7 +39,7 @@ impl InstanceLog {
             Ok(Arc::new(Self {
                 slot,
                 listener: listener.clone(),
-                env: env.get(slots[slot].module).cloned().unwrap_or_default(),
+                env: env.get(slots[slot].module).map(|own| own.variables.clone()).unwrap_or_default(),
                 traces: file.is_some() || job.tracing == Tracing::Slot(slot),
                 file: file.map(|file| (file, name)),
                 warnings: Mutex::default(),

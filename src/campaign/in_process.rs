@@ -36,8 +36,16 @@ fn attempt(job: &Job, restart: &Restart) -> Result<Attempt, CampaignError> {
     let (parts, heard, mut fmus) = (crash_buffer.parts(&job.run), tails.clone(), UnpackedFmus::default());
     let listener = Arc::new(move |slot: usize, line| locked(&heard)[slot].push(line));
     // This process lives on, and could not keep the libraries of every run.
-    let context =
-        RunContext { parts, listener, simulated: &|_| (), restart, unloads: true, surroundings: None, threads: 1 };
-    let result = fmus.prepare(job, scratch.path()).and_then(|()| fmus.execute(job, context, |result| result));
+    let context = RunContext {
+        parts,
+        listener,
+        signs: Arc::new(|_, _| ()),
+        simulated: &|_| (),
+        restart,
+        unloads: true,
+        surroundings: None,
+        threads: 1,
+    };
+    let result = fmus.prepare(job, &job.env, scratch.path()).and_then(|()| fmus.execute(job, context, |result| result));
     conclude(job, parts, result, |slot| locked(&tails)[slot].take())
 }

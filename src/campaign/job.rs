@@ -11,7 +11,8 @@ use super::store::{Store, StoreError};
 use super::{Progress, Settings};
 use crate::digest::Digest;
 use crate::engine::{Fault, Run, Summary};
-use crate::workflow::Environment;
+use crate::fmu::host::HostCommand;
+use crate::workflow::{Environment, Needs};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -33,8 +34,15 @@ pub struct Job {
     pub stamp: Option<Digest>,
 }
 
-/// By module, for those that have `env`.
-pub type Environments = BTreeMap<String, Environment>;
+/// By module, for those that have `env` or a `host`.
+pub type Environments = BTreeMap<String, Secrets>;
+
+/// What no stored file may hold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Secrets {
+    pub variables: Environment,
+    pub host: Option<HostCommand>,
+}
 
 /// Which instances log all that they can, and not only their problems.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,11 +87,12 @@ impl Job {
     pub fn prepare(store: &Store, key: Digest, run: &Run, keep: bool) -> Result<Self, StoreError> {
         let slots = run.slots();
         let files = slots.iter().flat_map(|slot| slot.needs.files.values());
-        let with_env = slots.iter().filter(|slot| !slot.needs.env.0.is_empty());
+        let with_env = slots.iter().filter(|slot| !slot.needs.env.0.is_empty() || slot.needs.host.is_some());
+        let secrets = |needs: &Needs| Secrets { variables: needs.env.clone(), host: needs.host.clone() };
         Ok(Self {
             key,
             files: files.map(|file| Ok((file.digest, store.add_file(file)?))).collect::<Result<_, StoreError>>()?,
-            env: with_env.map(|slot| (slot.module.to_owned(), slot.needs.env.clone())).collect(),
+            env: with_env.map(|slot| (slot.module.to_owned(), secrets(slot.needs))).collect(),
             stamp: None,
             fmus: run
                 .sources()

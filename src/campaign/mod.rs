@@ -136,6 +136,8 @@ pub enum CampaignError {
          model. Last, {0}"
     )]
     Erratic(Box<Failure>),
+    #[error("{} {}", .0.module, .0.cause)]
+    Withdrawn(Box<Failure>),
     #[error("a run needs {needed} instances of {module} at once, and it has `seats: {seats}`")]
     Seats { module: String, needed: usize, seats: usize },
     #[error(transparent)]

@@ -9,7 +9,8 @@ use super::job::{Environments, Job};
 use super::run_folder::RunFolder;
 use crate::digest::Digest;
 use crate::engine::{InstanceSlot, Restart};
-use crate::fmu::{self, ModelError, Source};
+use crate::fmu::host::wine;
+use crate::fmu::{self, Fmu, ModelError, Source};
 use crate::os::Launcher;
 
 /// What a run's own process has, and the process of a library's caller lacks.
@@ -24,6 +25,12 @@ pub struct Surroundings<'a> {
 /// What starts an instance's own process, if it is to have one.
 pub type Host = Result<Option<Command>, ModelError>;
 
+/// The slot's FMU, if that runs behind its module's `host` or under Wine. It is then unpacked only there.
+pub fn hosted<'s>(slot: &InstanceSlot, source: &'s dyn Source, env: &Environments) -> Option<&'s Fmu> {
+    let has_host = env.get(slot.module).is_some_and(|own| own.host.is_some());
+    source.as_fmu().filter(|fmu| has_host || fmu.needs_wine(slot.setup.interface))
+}
+
 /// One for each of the job's slots, which are `unpacked`. With `surroundings`, this process changes its working folder.
 pub fn place(
     job: &Job,
@@ -32,15 +39,20 @@ pub fn place(
     surroundings: Option<&Surroundings>,
 ) -> io::Result<Vec<Host>> {
     let slots = job.run.slots();
-    let clashes = match job.run.shares_files {
-        true => slots.iter().zip(unpacked).map(|(slot, (source, _))| is_once_per_process(slot, *source)).collect(),
-        false => fmu::needs_own_process(unpacked),
+    let env = surroundings.map_or(&job.env, |surroundings| surroundings.env);
+    let is_hosted = |index: usize| hosted(&slots[index], unpacked[index].0, env).is_some();
+    let here: Vec<usize> = (0..slots.len()).filter(|&index| !is_hosted(index)).collect();
+    let found = match job.run.shares_files {
+        true => here.iter().map(|&index| is_once_per_process(&slots[index], unpacked[index].0)).collect(),
+        false => fmu::needs_own_process(&here.iter().map(|&index| unpacked[index]).collect::<Vec<_>>()),
     };
-    let Some(Surroundings { launcher, folder, env, writers }) = surroundings else {
+    let mut clashes = vec![true; slots.len()];
+    here.iter().zip(found).for_each(|(&index, found)| clashes[index] = found);
+    let Some(Surroundings { launcher, folder, writers, .. }) = surroundings else {
         let host = |(slot, clashes): (&InstanceSlot, bool)| match clashes
             || slot.isolate
             || !slot.files.is_empty()
-            || job.env.contains_key(slot.module)
+            || env.contains_key(slot.module)
         {
             true => Err(ModelError::Unsupported("share this process; use worker processes".into())),
             false => Ok(None),
@@ -56,9 +68,13 @@ pub fn place(
     let (mut hosts, mut in_process) = (Vec::new(), Vec::new());
     for (index, (slot, clashes)) in slots.iter().zip(clashes).enumerate() {
         let needs_folder = restart.isolates_all || writers.contains(&slot.digest) || !slot.files.is_empty();
-        if clashes || slot.isolate || env.contains_key(slot.module) || has_company && needs_folder {
+        if is_hosted(index) {
+            let written = env.get(slot.module).and_then(|own| own.host.as_ref());
+            let lacking = |steps| ModelError::Machine(format!("needs Wine on the machine that runs it; {steps}"));
+            hosts.push(written.map_or_else(wine::command, |host| Ok(host.command())).map(Some).map_err(lacking));
+        } else if clashes || slot.isolate || env.contains_key(slot.module) || has_company && needs_folder {
             let mut host = launcher.command("host");
-            host.current_dir(furnish(index)?).envs(env.get(slot.module).into_iter().flat_map(|own| &own.0));
+            host.current_dir(furnish(index)?).envs(env.get(slot.module).into_iter().flat_map(|own| &own.variables.0));
             hosts.push(Ok(Some(host)));
         } else {
             in_process.push(index);

@@ -9,6 +9,7 @@ use super::job::{Environments, Job, Note};
 use super::run_folder::RunFolder;
 use crate::digest::Digest;
 use crate::engine::{Fault, Restart};
+use crate::fmu::host::Sign;
 use crate::os::process::End;
 
 /// The crash buffer's name in the worker's scratch folder.
@@ -32,6 +33,11 @@ pub enum Message {
     Log {
         slot: usize,
         line: String,
+    },
+    /// From an instance that has a `host`.
+    Sign {
+        slot: usize,
+        sign: Sign,
     },
     /// The last row is written, and the instances are about to be freed.
     Simulated(Note),

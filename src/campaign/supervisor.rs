@@ -23,6 +23,7 @@ use super::tail::{Tail, plain_line};
 use super::unpacked_fmus::{Attempt, conclude};
 use crate::digest::Digest;
 use crate::engine::{Call, CallCounters, Fault, FaultKind, Restart, Run};
+use crate::fmu::host::{SILENCE, Sign};
 use crate::os::messages::{decode, encode};
 use crate::os::process::{End, Family};
 use crate::os::{Launcher, files, locked};
@@ -53,6 +54,8 @@ enum Event {
     /// An instance has written into the shared working folder.
     Spoilt,
     Hung(Call, Duration),
+    /// The instance's host has been silent, or has not got as far as the FMU, for so long.
+    Lost(Call, Duration),
     Interrupted,
 }
 
@@ -160,6 +163,14 @@ impl Worker {
                 let advice = if heard.simulated.is_none() { " (if it is only slow, raise --timeout)" } else { "" };
                 fault(*call, FaultKind::Hang, format!("hung: a call took more than {} s{advice}", limit.as_secs_f64()))
             }
+            (Event::Lost(call, time), _) => {
+                let cause = format!(
+                    "got no answer from its host for {} s; the `host` command must start without a question, and within \
+                     --timeout",
+                    time.as_secs_f64()
+                );
+                fault(*call, FaultKind::Machine, cause)
+            }
             (Event::Died(End { how, was_killed: true }), _) => {
                 fault(first, FaultKind::Machine, format!("was killed from outside ({how})"))
             }
@@ -201,6 +212,8 @@ impl Worker {
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         // For each slot, the call that was last seen and for how many polls. Counting polls leaves out time asleep.
         let mut seen = vec![(0, 0_u32); heard.logs.len()];
+        // For each slot that has a host, its last sign and the polls since.
+        let mut signs: Vec<Option<(Sign, u32)>> = vec![None; heard.logs.len()];
         // The result, and the polls since: the process still frees its instances, and gives their licences back.
         let mut finished = None;
         loop {
@@ -208,6 +221,10 @@ impl Worker {
                 message = self.messages.recv() => match message {
                     Some(Message::Log { slot, line }) => {
                         heard.logs.get_mut(slot).into_iter().for_each(|log| log.push(line.clone()));
+                        continue;
+                    }
+                    Some(Message::Sign { slot, sign }) => {
+                        signs.get_mut(slot).into_iter().for_each(|last| *last = Some((sign, 0)));
                         continue;
                     }
                     Some(Message::Simulated(note)) => {
@@ -225,16 +242,17 @@ impl Worker {
                     let is_over = heard.simulated.is_some() || finished.is_some();
                     let limit = if is_over { round.settings.timeout.min(CLEANUP) } else { round.settings.timeout };
                     round.reached(index, counters.rows());
-                    let hung = counters.calls().filter(|(call, serial)| {
+                    signs.iter_mut().flatten().for_each(|(_, polls)| *polls = polls.saturating_add(1));
+                    let overdue = counters.calls().filter_map(|(call, serial)| {
                         let (last, polls) = &mut seen[call.slot];
-                        (*last, *polls) = (*serial, if last == serial { *polls + 1 } else { 0 });
-                        POLL * *polls > limit
+                        (*last, *polls) = (serial, if *last == serial { *polls + 1 } else { 0 });
+                        Some((call.slot, overdue(call, *polls, signs[call.slot], limit)?))
                     });
-                    let hung = hung.map(|(call, _)| call).min_by_key(|call| call.slot);
+                    let overdue = overdue.min_by_key(|(slot, _)| *slot);
                     finished.iter_mut().for_each(|(_, polls)| *polls += 1);
                     let is_late = finished.as_ref().is_some_and(|(_, polls)| POLL * *polls > limit);
-                    let event = match hung {
-                        Some(call) => Event::Hung(call, limit),
+                    let event = match overdue {
+                        Some((_, event)) => event,
                         None if is_late || round.settings.interrupt.is_requested() => Event::Interrupted,
                         None if !is_over && folder.is_spoilt() => Event::Spoilt,
                         None => continue,
@@ -248,8 +266,18 @@ impl Worker {
     }
 
     fn console_lines(&self, job: &Job) -> Vec<String> {
-        let redacted = |line| job.env.values().fold(line, |line: String, env| env.redact(&line));
+        let redacted = |line| job.env.values().fold(line, |line: String, env| env.variables.redact(&line));
         locked(&self.console).take().into_iter().map(|line| plain_line(&redacted(line))).collect()
+    }
+}
+
+/// What has become of a call that has lasted so many polls. An FMU hangs only if its host goes on saying that it runs.
+fn overdue(call: Call, polls: u32, sign: Option<(Sign, u32)>, limit: Duration) -> Option<Event> {
+    let (sign, silence) = sign.map_or((Sign::Running, Duration::ZERO), |(sign, since)| (sign, POLL * since.min(polls)));
+    match POLL * polls > limit {
+        _ if silence > SILENCE => Some(Event::Lost(call, SILENCE)),
+        true if sign == Sign::Preparing || silence > limit / 2 => Some(Event::Lost(call, limit)),
+        is_late => is_late.then_some(Event::Hung(call, limit)),
     }
 }
 

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use super::CampaignError;
 use super::crash_buffer::{Parts, Recorder};
 use super::fmu_log::{InstanceLog, Listener};
-use super::job::{Ending, Job, Note};
+use super::job::{Ending, Environments, Job, Note};
 use super::placement::{self, Host, Surroundings};
 use super::protocol::{Unfinished, broken};
 use crate::digest::Digest;
-use crate::engine::{EngineError, Master, Materials, Placed, Restart};
+use crate::engine::{EngineError, InstanceSlot, Master, Materials, Placed, Restart};
+use crate::fmu::host::{Hosted, Sign};
 use crate::fmu::{Place, Source};
 use crate::os::{changes, process};
 use crate::workflow::computed::open_source;
@@ -20,8 +21,8 @@ use crate::workflow::computed::open_source;
 #[derive(Default)]
 pub struct UnpackedFmus {
     fmus: HashMap<Digest, Arc<dyn Source>>,
-    /// As many folders as one run has had instances of that FMU.
-    folders: HashMap<Digest, Vec<PathBuf>>,
+    /// By FMU and copy.
+    folders: HashMap<(Digest, usize), PathBuf>,
     unpackings: usize,
 }
 
@@ -29,6 +30,8 @@ pub struct UnpackedFmus {
 pub struct RunContext<'a> {
     pub parts: Parts<'a>,
     pub listener: Listener,
+    /// Hears that a slot's host is there.
+    pub signs: Arc<dyn Fn(usize, Sign) + Send + Sync>,
     /// Hears that the table is whole, before the instances get their chance to crash as they are freed.
     pub simulated: &'a dyn Fn(&Note),
     pub restart: &'a Restart,
@@ -40,7 +43,7 @@ pub struct RunContext<'a> {
 
 impl UnpackedFmus {
     /// Reads and unpacks what `job` needs, and again what an earlier run has written to. No FMU code runs.
-    pub fn prepare(&mut self, job: &Job, scratch: &Path) -> Result<(), Unfinished> {
+    pub fn prepare(&mut self, job: &Job, env: &Environments, scratch: &Path) -> Result<(), Unfinished> {
         for (digest, path) in &job.fmus {
             if !self.fmus.contains_key(digest) {
                 let fmu = open_source(path).map_err(broken)?;
@@ -50,23 +53,26 @@ impl UnpackedFmus {
                 self.fmus.insert(*digest, fmu);
             }
         }
-        for (digest, copy) in copies(job) {
-            let folders = self.folders.entry(digest).or_default();
-            if folders.get(copy).is_none_or(|folder| changes::has_changed(folder)) {
+        for slot in job.run.slots() {
+            let (digest, copy) = (slot.digest, slot.copy);
+            let fmu = self.fmus.get(&digest).ok_or_else(|| broken("an FMU is missing"))?;
+            let is_ready = self.folders.get(&(digest, copy)).is_some_and(|folder| !changes::has_changed(folder));
+            if !is_ready && placement::hosted(&slot, &**fmu, env).is_none() {
                 self.unpackings += 1;
                 let folder = scratch.join(format!("{}-{}", digest.short(), self.unpackings));
-                let fmu = self.fmus.get(&digest).ok_or_else(|| broken("an FMU is missing"))?;
                 fmu.unpack(&folder).map_err(broken)?;
-                let first = folders.first().filter(|_| copy > 0);
+                let first = self.folders.get(&(digest, 0)).filter(|_| copy > 0);
                 first.zip(fmu.as_fmu()).inspect(|(first, fmu)| fmu.share_stateless_library(first, &folder));
                 changes::watch(&folder).map_err(broken)?;
-                match folders.get_mut(copy) {
-                    Some(changed) => _ = std::fs::remove_dir_all(std::mem::replace(changed, folder)),
-                    None => folders.push(folder),
-                }
+                self.folders.insert((digest, copy), folder).map(std::fs::remove_dir_all);
             }
         }
         Ok(())
+    }
+
+    /// Of a prepared job.
+    pub fn has_hosts(&self, job: &Job, env: &Environments) -> bool {
+        job.run.slots().iter().any(|slot| placement::hosted(slot, &*self.fmus[&slot.digest], env).is_some())
     }
 
     /// Runs a prepared job. If it does not finish, `report` is called before the instances are freed, which may crash.
@@ -76,12 +82,24 @@ impl UnpackedFmus {
             Ok(logs) => logs,
             Err(error) => return report(Err(broken(format!("cannot write down the FMUs' messages: {error}")))),
         };
-        let unpacked = |(digest, copy): (Digest, usize)| (&*self.fmus[&digest], self.folders[&digest][copy].as_path());
-        let unpacked: Vec<(&dyn Source, &Path)> = copies(job).into_iter().map(unpacked).collect();
+        let slots = job.run.slots();
+        let unpacked = |slot: &InstanceSlot| {
+            let folder = self.folders.get(&(slot.digest, slot.copy)).map_or(Path::new(""), PathBuf::as_path);
+            (&*self.fmus[&slot.digest], folder)
+        };
+        let mut unpacked: Vec<(&dyn Source, &Path)> = slots.iter().map(unpacked).collect();
         let hosts = match placement::place(job, &unpacked, context.restart, context.surroundings.as_ref()) {
             Ok(hosts) => hosts,
             Err(error) => return report(Err(broken(format!("cannot prepare a working folder in TMPDIR: {error}")))),
         };
+        let hosted = slots.iter().enumerate().filter_map(|(index, slot)| {
+            let (fmu, signs) = (placement::hosted(slot, &*self.fmus[&slot.digest], env)?, context.signs.clone());
+            let env = env.get(slot.module).map(|own| own.variables.0.clone()).unwrap_or_default();
+            let signs = Arc::new(move |sign| signs(index, sign));
+            Some((index, Hosted { fmu, files: slot.files, paths: &job.files, env, signs }))
+        });
+        let hosted: Vec<(usize, Hosted)> = hosted.collect();
+        hosted.iter().for_each(|(index, source)| unpacked[*index].0 = source);
         let placed = |((&(source, folder), host), log): ((_, Host), &Arc<InstanceLog>)| Placed {
             source,
             place: host.map(|own_process| Place { folder, log: log.clone(), own_process }),
@@ -97,11 +115,6 @@ impl UnpackedFmus {
         let mut master = Master::new(&job.run, materials);
         report(record(job, &mut master, &context, &logs))
     }
-}
-
-/// Each slot's FMU, and which unpacked copy of it the slot gets.
-fn copies(job: &Job) -> Vec<(Digest, usize)> {
-    job.run.slots().iter().map(|slot| (slot.digest, slot.copy)).collect()
 }
 
 fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<InstanceLog>]) -> Result<Note, Unfinished> {

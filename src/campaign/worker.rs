@@ -32,13 +32,15 @@ pub fn serve(launcher: &Launcher, scratch_name: &str) -> io::Result<()> {
     let outbox = Outbox(Arc::new(Mutex::new(Sender::new(pipes.to_parent))));
     let (mut fmus, mut orders) = (UnpackedFmus::default(), Receiver::new(&pipes.from_parent));
     while let Ok(order) = orders.receive::<Order>(&mut []) {
-        if let Err(unfinished) = fmus.prepare(&order.job, &order.scratch) {
+        if let Err(unfinished) = fmus.prepare(&order.job, &order.env, &order.scratch) {
             outbox.send(&Message::Finished(Err(unfinished)));
             break;
         }
+        // Wine and SSH start servers that other runs share.
+        let spares_servers = fmus.has_hosts(&order.job, &order.env);
         let work = || carry_out(&fmus, &order, launcher, &outbox);
         // SAFETY: `adioss worker` starts no thread, and loads no FMU that could.
-        match unsafe { process::in_fresh_process(&pipes.from_parent, false, work) }? {
+        match unsafe { process::in_fresh_process(&pipes.from_parent, spares_servers, work) }? {
             ChildEnd::Ended(how) => outbox.send(&Message::Exited(how)),
             ChildEnd::Spent => break,
         }
@@ -57,10 +59,11 @@ fn carry_out(fmus: &UnpackedFmus, order: &Order, launcher: &Launcher, outbox: &O
         Ok(crash_buffer) => crash_buffer,
         Err(error) => return report(Err(broken(error))),
     };
-    let log_outbox = outbox.clone();
+    let (log_outbox, sign_outbox) = (outbox.clone(), outbox.clone());
     let context = RunContext {
         parts: crash_buffer.parts(&order.job.run),
         listener: Arc::new(move |slot, line| log_outbox.send(&Message::Log { slot, line })),
+        signs: Arc::new(move |slot, sign| sign_outbox.send(&Message::Sign { slot, sign })),
         simulated: &|note| outbox.send(&Message::Simulated(note.clone())),
         restart: &order.restart,
         unloads: order.job.run.unloads,

@@ -7,6 +7,7 @@ mod check;
 mod compare;
 mod console;
 mod demo;
+mod describe;
 mod detect;
 mod diagnose;
 mod exit;
@@ -70,6 +71,8 @@ enum Command {
     Schedule(schedule::Args),
     Sensitivity(sensitivity::Args),
     Store(store::Args),
+    Host(host::Args),
+    Describe(describe::Args),
     /// Prints the JSON Schema of the workflow file, for editors
     #[command(after_help = "Example:\n  adioss schema > workflow.schema.json")]
     Schema,
@@ -81,8 +84,6 @@ enum Command {
     },
     #[command(hide = true)]
     Worker(worker::Args),
-    #[command(hide = true)]
-    Host(host::Args),
     #[command(hide = true)]
     Job(job::Args),
 }
@@ -124,6 +125,7 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Completions { shell } => console::verbatim(&completions(shell)).map(|()| Exit::Answered),
         Command::Worker(args) => worker::run(args),
         Command::Host(args) => host::run(args),
+        Command::Describe(args) => describe::run(args),
         Command::Job(args) => job::run(args),
     }
 }

@@ -188,6 +188,7 @@ fn failed(counter: &CallCounter, time: f64, error: &ModelError) -> EngineError {
     let kind = match error {
         ModelError::Refused => FaultKind::Refused,
         ModelError::Machine(_) => FaultKind::Machine,
+        ModelError::Withdrawn { .. } => FaultKind::Withdrawn,
         ModelError::Status { .. } | ModelError::Variable { .. } | ModelError::Crashed(_) => FaultKind::Error,
         ModelError::Load(_) | ModelError::Unsupported(_) | ModelError::Stuck { .. } => FaultKind::Result,
     };

@@ -106,6 +106,8 @@ pub enum FaultKind {
     Result,
     /// A kill from outside, or a folder in which nothing may run. It says nothing about the model.
     Machine,
+    /// A supplier's host no longer serves this version.
+    Withdrawn,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -169,7 +169,9 @@ impl<'a> Planner<'a> {
         let feeds = inputs.values().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
         let plain = run::Version::new(version.source.clone(), setup, feeds, version.outputs.iter().map(tap).collect());
         let (files, needs) = (version.needs.digests(), version.needs.clone());
-        Ok(run::Version { isolate: version.isolate, side, files, needs, ..plain })
+        // A host may load another binary, so a local run is not to stand for it.
+        let isolate = version.isolate || needs.host.is_some();
+        Ok(run::Version { isolate, side, files, needs, ..plain })
     }
 
     fn feed(&self, module: &workflow::Module, input: &Input) -> Result<Wire, PlanError> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::archive::{Archive, ArchiveError, Entry};
-use super::host::Remote;
+use super::host::{Remote, wine};
 use super::native::Unpacked;
 use super::{Causality, Description, Interface, ModelError, Place, Running, Setup, Source, Standard};
 use super::{examples, in_this_process, lint, xml};
@@ -59,6 +59,13 @@ pub enum Problem {
     Interface { offered: String, wanted: String, hint: String },
     #[error("it has no binary for this machine, {has}; ask the supplier for an export with binaries/{wanted}")]
     Platform { has: String, wanted: String },
+    #[error(
+        "it has no binary for this machine, only for {has}; to run it under Wine, {steps}. Or give its module a `host` \
+         on Windows, or ask the supplier for an export with binaries/{wanted}"
+    )]
+    Wine { has: String, steps: String, wanted: String },
+    #[error("it only describes an FMU that its supplier keeps; give its module the `host` that serves that")]
+    Served,
 }
 
 #[derive(Clone, Debug)]
@@ -101,8 +108,13 @@ impl Fmu {
         Ok(fmu)
     }
 
-    /// The interface to run it with: the wanted one, or else the best that it offers.
+    /// The interface to run it with on this machine: the wanted one, or else the best that it offers.
     pub fn choose(&self, wanted: Option<Interface>) -> Result<Interface, FmuError> {
+        self.choose_for(wanted, false)
+    }
+
+    /// With a host, it is for that to say whether it has a binary to load.
+    pub fn choose_for(&self, wanted: Option<Interface>, has_host: bool) -> Result<Interface, FmuError> {
         let time = self.description.variables.iter().find(|variable| variable.causality == Causality::Independent);
         if let Some((name, unit)) = time.and_then(|time| Some((time.unit.as_ref()?, time.base_unit)))
             && let Some(second) = Unit::parse("s")
@@ -115,14 +127,24 @@ impl Fmu {
         if candidates.is_empty() {
             return Err(self.error(self.missing_interface(wanted, &offered)));
         }
-        candidates.into_iter().find(|interface| self.library(*interface).is_some()).ok_or_else(|| {
-            let has = match self.platforms() {
-                platforms if !platforms.is_empty() => format!("only for {}", words::list(platforms)),
-                _ if self.entries.iter().any(|entry| entry.name.starts_with("sources/")) => "only source code".into(),
-                _ => "nor for any other".into(),
-            };
-            self.error(Problem::Platform { has, wanted: self.folders().swap_remove(0) })
-        })
+        let runs = |interface: &Interface| has_host || self.library(*interface).is_some();
+        let (first, wanted) = (candidates[0], self.folders().swap_remove(0));
+        candidates.into_iter().find(runs).map_or_else(|| self.without_library(first, wanted), Ok)
+    }
+
+    fn without_library(&self, interface: Interface, wanted: String) -> Result<Interface, FmuError> {
+        let platforms = words::list(self.platforms());
+        let has = match self.is_description() {
+            false if self.needs_wine(interface) => {
+                let refusal = |steps| self.error(Problem::Wine { has: platforms, steps, wanted });
+                return wine::command().map(|_| interface).map_err(refusal);
+            }
+            false => format!("only for {platforms}"),
+            true if self.hash_on_host().is_some() => return Err(self.error(Problem::Served)),
+            true if self.entries.iter().any(|entry| entry.name.starts_with("sources/")) => "only source code".into(),
+            true => "nor for any other".into(),
+        };
+        Err(self.error(Problem::Platform { has, wanted }))
     }
 
     fn missing_interface(&self, wanted: Option<Interface>, offered: &[Interface]) -> Problem {

@@ -121,6 +121,12 @@ pub enum ModelError {
     /// The machine failed, not the model.
     #[error("{0}")]
     Machine(String),
+    /// With the hashes of the supplier's FMUs.
+    #[error(
+        "was replaced on its host, which serves the FMU {served} and not {wanted}; ask its supplier what has changed, \
+         and take the new version with `adioss describe`"
+    )]
+    Withdrawn { wanted: String, served: String },
 }
 
 impl From<LoadError> for ModelError {

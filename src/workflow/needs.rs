@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::fmu::host::HostCommand;
 use crate::os::files;
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,7 @@ pub struct Needs {
     /// By their names in the working folder, with `/` between folders.
     pub files: BTreeMap<String, DataFile>,
     pub env: Environment,
+    pub host: Option<HostCommand>,
     pub seats: Option<NonZeroUsize>,
     /// Its results depend on nothing outside a run's key.
     pub sealed: bool,

@@ -26,7 +26,8 @@ pub fn serve(folder: &Path, task: usize, launcher: &Launcher, interrupt: &Interr
     let mut pool = Pool::new(launcher.clone())?;
     let env = std::env::var(MODULE_ENV).ok().and_then(|json| serde_json::from_str::<Environments>(&json).ok());
     if order.has_env && env.is_none() {
-        let cause = format!("the modules' `env` did not reach the node; add {MODULE_ENV} to sbatch's --export");
+        let cause =
+            format!("the modules' `env` and `host` did not reach the node; add {MODULE_ENV} to sbatch's --export");
         return Err(CampaignError::Broken(cause));
     }
     for (entry, job) in order.jobs {

@@ -57,8 +57,12 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
     ];
     let outcomes = runs.run_some(plans.map(|(name, plan)| plan.filter(|_| checklist.wants(name))).into())?;
     if let Some(twins) = &outcomes[0] {
-        let in_own_processes =
-            version.isolate || !version.needs.env.0.is_empty() || claims.is_some_and(|claims| claims.once_per_process);
+        let under_wine = version.source.as_fmu().is_some_and(|fmu| fmu.needs_wine(version.interface));
+        let in_own_processes = version.needs.host.is_some()
+            || under_wine
+            || version.isolate
+            || !version.needs.env.0.is_empty()
+            || claims.is_some_and(|claims| claims.once_per_process);
         let (scenario, departure) = (case.scenario.name.clone(), departure(alone, twins)?);
         checklist.enter(CheckName::Instances, Finding::Instances { in_own_processes, scenario, departure });
     } else if has_one_seat {

@@ -7,13 +7,13 @@ use indexmap::IndexSet;
 use super::checks::{CheckName, Checklist, Finding};
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::fmu::{self, Aspect, Difference, Fmu, Interface, Source, examples};
+use crate::fmu::{self, Aspect, Difference, Fmu, Source, examples};
 use crate::gate::baseline::{self, Baseline};
 use crate::os::paths::has_extension;
 use crate::search::tied_to;
 use crate::table::split_name;
 use crate::words;
-use crate::workflow::document::Update;
+use crate::workflow::document::{self, Update};
 use crate::workflow::{Document, Measure, Module, Workflow, WorkflowError, locate, read_document};
 
 /// Makes the checks that need no run. Gives W0 with the candidate as an update, unless that cannot be run.
@@ -31,7 +31,7 @@ pub fn examine(
         Fmu::open(&locate(&reference.path, file)).map_err(|error| StudyError::Usage(error.to_string()))?;
     }
     let entry = document.modules.get(&module.name);
-    let Some(fmu) = examine_file(candidate, entry.and_then(|entry| entry.interface), checklist) else {
+    let Some(fmu) = examine_file(candidate, entry, checklist) else {
         return Ok(None);
     };
     let workflow = with_candidate(&reference.path, &module.name, candidate);
@@ -55,8 +55,9 @@ pub fn examine(
 }
 
 /// Makes the checks of the file alone. Gives the FMU, unless it cannot be run.
-pub fn examine_file(candidate: &Path, interface: Option<Interface>, checklist: &mut Checklist) -> Option<Fmu> {
-    let usable = Fmu::open(candidate).and_then(|fmu| Ok((fmu.choose(interface)?, fmu)));
+pub fn examine_file(candidate: &Path, entry: Option<&document::Module>, checklist: &mut Checklist) -> Option<Fmu> {
+    let (interface, has_host) = entry.map_or((None, false), |entry| (entry.interface, !entry.host.is_empty()));
+    let usable = Fmu::open(candidate).and_then(|fmu| Ok((fmu.choose_for(interface, has_host)?, fmu)));
     let found = usable.as_ref().map(|(interface, fmu)| (fmu.description.version.clone(), *interface));
     checklist.enter(CheckName::Archive, Finding::Archive(found.map_err(|error| error.problem.to_string())));
     let (_, fmu) = usable.ok()?;

@@ -91,6 +91,7 @@ fn prepare(
         (entry.interface, entry.solver.tolerance, entry.seats) =
             (Some(version.interface), shipped.times.tolerance, version.needs.seats);
         entry.env = written.map(|written| written.env.clone()).unwrap_or_default();
+        entry.host = written.map(|written| written.host.clone()).unwrap_or_default();
         entry.files.0 = version
             .needs
             .files

@@ -7,6 +7,7 @@ mod intended;
 mod pairs;
 mod sides;
 mod units;
+mod withdrawn;
 
 use std::path::Path;
 
@@ -81,8 +82,12 @@ pub fn regress(
     let changes = Changes::between(&approved.workflow, &today);
     let gate = Gate { baseline, approved, today: &today, changes, campaign, scenarios };
 
-    let tonight = gate.run_pairs()?;
-    let (ruling, mut diagnosis) = gate.decide(&tonight)?;
+    let tonight = match gate.run_pairs() {
+        Ok(tonight) => tonight,
+        Err(error) => return Ok(Regression { diagnosis: gate.withdrawn(error)?, ..Regression::default() }),
+    };
+    let (ruling, mut diagnosis) =
+        gate.decide(&tonight).or_else(|error| gate.withdrawn(error).map(|diagnosis| (Ruling::Failed, diagnosis)))?;
     bundle::for_culprits(&gate.changes.workflow, &mut diagnosis, campaign, out)?;
     gate.complete(&mut diagnosis, ruling, tonight)?;
     let history = history::read(campaign.store(), path);

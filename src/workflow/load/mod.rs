@@ -3,6 +3,7 @@
 mod combined;
 mod criteria;
 mod fit;
+mod hosts;
 mod layers;
 mod modules;
 mod needs;
@@ -176,6 +177,7 @@ impl<'a> Loader<'a> {
         if !dropped.iter().any(|path| path.starts_with("scenarios") || path.starts_with("time")) {
             self.scenarios(&mut workflow, &columns);
         }
+        self.hosts(&mut workflow);
         // These would only report a mistake from above again, as something that is missing.
         if self.problems.is_empty() {
             self.check_unconnected_inputs(&workflow);

@@ -175,7 +175,8 @@ impl Loader<'_> {
         opened.push((origin, source.clone()));
         let mut interface = Interface::CoSimulation;
         if let Some(fmu) = source.as_fmu() {
-            interface = fmu.choose(entry.interface).map_err(|error| self.error(at, error.to_string())).ok()?;
+            let chosen = fmu.choose_for(entry.interface, !entry.host.is_empty());
+            interface = chosen.map_err(|error| self.error(at, error.to_string())).ok()?;
             fmu.warnings.iter().for_each(|warning| self.warn(format!("{}: {warning}", fmu.path.display())));
         }
         Some(Version {

@@ -1,4 +1,4 @@
-//! Checks a module's `files` and `env`, and hashes the files.
+//! Checks a module's `files`, `env` and `host`, and hashes the files.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
@@ -7,6 +7,7 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::{Loader, at};
+use crate::fmu::host::HostCommand;
 use crate::os::paths::{folder_of, is_within};
 use crate::workflow::document::{self, Files};
 use crate::workflow::files::{locate, missing_file_hint};
@@ -28,7 +29,19 @@ impl Loader<'_> {
         let mut files = BTreeMap::new();
         self.add_files(at!["modules", name, "files"], &mut files, &entry.files);
         let env = Environment(entry.env.clone().into_iter().collect());
-        Needs { files, env, seats: entry.seats, sealed: entry.sealed, folder: folder_of(self.path).to_owned() }
+        let host = self.host(name, &entry.host);
+        Needs { files, env, host, seats: entry.seats, sealed: entry.sealed, folder: folder_of(self.path).to_owned() }
+    }
+
+    fn host(&mut self, name: &str, words: &[String]) -> Option<HostCommand> {
+        let program = words.first()?;
+        let is_whole_line = words.len() == 1 && program.contains(' ') && !locate(self.path, program).exists();
+        if program.is_empty() || is_whole_line || words.iter().any(|word| word.contains('\0')) {
+            let message = "`host` is a program and each of its arguments, as in `[ssh, bench, adioss, host]`";
+            self.error(at!["modules", name, "host"], message.into());
+        }
+        let folder = std::path::absolute(folder_of(self.path)).unwrap_or_default().to_string_lossy().into_owned();
+        Some(HostCommand { words: words.to_vec(), folder })
     }
 
     /// Each of `written` takes the place of the file or the folder of its name.

@@ -4,9 +4,11 @@
 mod faults;
 mod files;
 mod freshness;
+mod hosts;
 mod injection;
 mod isolation;
 mod outputs;
+mod suppliers;
 
 use serde_json::{Value, json};
 
