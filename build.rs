@@ -14,6 +14,12 @@ fn main() -> Outcome {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     instruct(&format!("rerun-if-changed={LOGGER}"));
     instruct(&format!("rerun-if-changed={EXAMPLES}"));
+    // As much stack as on Linux, for the FMUs: Windows gives 1 MiB.
+    match (env::var("CARGO_CFG_TARGET_OS")?.as_str(), env::var("CARGO_CFG_TARGET_ENV")?.as_str()) {
+        ("windows", "msvc") => instruct("rustc-link-arg-bins=/STACK:8388608"),
+        ("windows", _) => instruct("rustc-link-arg-bins=-Wl,--stack,8388608"),
+        _ => {}
+    }
     let logger = cc::Build::new().file(LOGGER).cargo_warnings(false).try_compile("adioss_logger");
     needed_natively("the FMI 2 logger", logger.map_err(Into::into))?;
     for release in ["1.0", "1.1"] {
@@ -24,14 +30,14 @@ fn main() -> Outcome {
     Ok(())
 }
 
-/// `cargo check` for another target has no C compiler and no linker, and needs the output of neither.
+/// `cargo check` for macOS has no C compiler and no linker elsewhere, and needs the output of neither.
 fn needed_natively(what: &str, outcome: Outcome) -> Outcome {
     match outcome {
-        Err(error) if env::var("HOST")? == env::var("TARGET")? => Err(format!("cannot build {what}: {error}").into()),
-        Err(_) => {
+        Err(_) if env::var("TARGET")?.contains("apple") && !env::var("HOST")?.contains("apple") => {
             instruct(&format!("warning=left out {what}: there are no tools for this target"));
             Ok(())
         }
+        Err(error) => Err(format!("cannot build {what}: {error}").into()),
         Ok(()) => Ok(()),
     }
 }
@@ -46,6 +52,8 @@ fn compile_examples(release: &str, library: &Path) -> Outcome {
     rustc.args(["-Copt-level=2", "-Cpanic=abort", "-Cstrip=symbols", "-Ccodegen-units=1", "-Clto"]);
     if target.ends_with("msvc") {
         rustc.arg("-Clink-arg=/Brepro");
+    } else if target.contains("windows") {
+        rustc.arg("-Clink-arg=-Wl,--no-insert-timestamp,--disable-auto-image-base");
     }
     if let Ok(linker) = env::var("RUSTC_LINKER") {
         rustc.arg(format!("-Clinker={linker}"));

@@ -100,7 +100,7 @@ def under_fmpy(case: Case, result: Path) -> None:
     pd.DataFrame(table).astype(float).to_parquet(result)
 
 
-def under_adioss(adioss: Path, case: Case, folder: Path) -> str:
+def under_adioss(adioss: list[str], case: Case, folder: Path) -> str:
     """Writes `t.parquet`, and gives the error if there is one."""
     columns = {f"c{index}": values for index, values in enumerate(case.inputs.values())}
     pd.DataFrame({"time": case.time, **columns}).to_parquet(folder / "in.parquet")
@@ -116,7 +116,7 @@ def under_adioss(adioss: Path, case: Case, folder: Path) -> str:
         "signals": {f"m.{name}": {"tolerance": 1} for name in case.outputs},
     }
     (folder / "w.yaml").write_text(json.dumps(workflow))
-    command = [str(adioss), "run", "w.yaml", "-q", "-o", "t.parquet", "--timeout", str(SECONDS)]
+    command = [*adioss, "run", "w.yaml", "-q", "-o", "t.parquet", "--timeout", str(SECONDS)]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     return " ".join(done.stderr.split())[:400] if done.returncode else ""
 
@@ -135,11 +135,20 @@ def difference(case: Case, ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[fl
     return worst
 
 
+def exporter_of(description: Any) -> str:
+    tool = description.generationTool or ""
+    return next((name for name in EXPORTERS if name.lower() in tool.lower()), "Others")
+
+
+def distinct_fmus(folders: list[str]) -> list[Path]:
+    files = sorted(fmu.resolve() for folder in folders for fmu in Path(folder).rglob("*.fmu") if fmu.is_file())
+    return list({hashlib.sha256(fmu.read_bytes()).digest(): fmu for fmu in files}.values())
+
+
 def survey(adioss: Path, fmu: Path, interface: str) -> tuple[str, bool, bool, str]:
     """The exporter, whether FMPy runs it to the end, whether the two agree, and a remark."""
     case = plan(fmu, interface)
-    tool = case.description.generationTool or ""
-    exporter = next((name for name in EXPORTERS if name.lower() in tool.lower()), "Others")
+    exporter = exporter_of(case.description)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # In a process of its own, since an FMU may crash.
@@ -153,7 +162,7 @@ def survey(adioss: Path, fmu: Path, interface: str) -> tuple[str, bool, bool, st
             interface,
         ]
         peer = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
-        error = under_adioss(adioss, case, folder)
+        error = under_adioss([str(adioss)], case, folder)
         if not (folder / "fmpy.parquet").exists():
             last_line = "".join(peer.stderr.strip().splitlines()[-1:])[:150]
             return exporter, False, False, f"FMPy fails ({last_line}); adioss {error or 'runs it'}"
@@ -180,9 +189,7 @@ def interfaces_of(fmu: Path) -> list[str]:
 
 
 def main(adioss: Path, folders: list[str]) -> None:
-    files = sorted(fmu.resolve() for folder in folders for fmu in Path(folder).rglob("*.fmu"))
-    distinct = {hashlib.sha256(fmu.read_bytes()).digest(): fmu for fmu in files}.values()
-    cases = [(fmu, interface) for fmu in distinct for interface in interfaces_of(fmu)]
+    cases = [(fmu, interface) for fmu in distinct_fmus(folders) for interface in interfaces_of(fmu)]
     counts: Counter[tuple[str, str, str]] = Counter()
     with ThreadPoolExecutor(2) as pool:
         results = pool.map(lambda case: survey(adioss, *case), cases)

@@ -11,10 +11,27 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef LINGERS
+#ifdef _WIN32
+#include <process.h>
+void *LoadLibraryA(const char *), *GetProcAddress(void *, const char *);
+#define setenv(name, value, replace) _putenv(name "=" value)
+#define unsetenv(name) _putenv(name "=")
+#define start(work) _beginthread((void (*)(void *))work, 0, 0)
+#define crash() (*(volatile int *)8 = 0)
+#define be_killed() _exit(0xC000013A)
+/* MinGW links the older of Windows' two C runtimes, and Visual Studio this one. */
+#define other_puts ((int (*)(const char *))GetProcAddress(LoadLibraryA("ucrtbase.dll"), "puts"))
+#else
 #include <pthread.h>
+#define start(work) pthread_create(&(pthread_t){0}, 0, work, 0)
+#define crash() (signal(SIGSEGV, SIG_DFL), raise(SIGSEGV))
+#define be_killed() raise(SIGKILL)
+#define other_puts puts
+#endif
+
+#ifdef LINGERS
 static void *linger(void *nothing) { for (;;) usleep(20); }
-__attribute__((constructor)) static void start_thread(void) { pthread_t thread; pthread_create(&thread, 0, linger, 0); }
+__attribute__((constructor)) static void start_thread(void) { start(linger); }
 #endif
 #ifdef UNLOAD_CRASHES
 __attribute__((destructor)) static void unload(void) { abort(); }
@@ -93,7 +110,15 @@ static int refuse(Probe *p, const char *why) {
 }
 
 static bool read_text(const char *path, char *text, size_t size) {
+#ifdef _WIN32
+    int MultiByteToWideChar(unsigned, unsigned long, const char *, int, wchar_t *, int);
+    wchar_t wide[2048];
+    /* From UTF-8, and without the slash that a URI has before the drive. */
+    MultiByteToWideChar(65001, 0, path + (path[0] == '/' && path[2] == ':'), -1, wide, 2048);
+    FILE *file = _wfopen(wide, L"r");
+#else
     FILE *file = fopen(path, "r");
+#endif
     if (!file) return false;
     text[fread(text, 1, size - 1, file)] = 0;
     return !fclose(file);
@@ -150,8 +175,9 @@ static int strike(Probe *p, double time) {
     if (!strcmp(p->fault, "nan") || !strcmp(p->fault, "end")) return OK;
     const int status = !strcmp(p->fault, "discard") ? DISCARD : !strcmp(p->fault, "fatal") ? FATAL : ERROR;
     say(p, status, "fault at time", time);
-    if (!strcmp(p->fault, "crash")) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
-    if (!strcmp(p->fault, "kill")) raise(SIGKILL);
+    if (!strcmp(p->fault, "crash")) crash();
+    if (!strcmp(p->fault, "kill")) be_killed();
+    if (!strcmp(p->fault, "abort")) puts("last words"), other_puts("and some more"), abort();
     if (!strcmp(p->fault, "exit")) exit(7);
     while (!strcmp(p->fault, "hang")) sleep(1);
     if (status != DISCARD) p->mode = status == FATAL ? LOST : FAILED;
@@ -246,7 +272,12 @@ static int set_logging(Probe *p, bool on, size_t count, const char *const *categ
 static bool run_script(Probe *p, const char *name, const char *resources) {
     char command[4096], printed[1024] = "\n";
     if (!setting(p, name)) return true;
-    snprintf(command, sizeof command, "R='%s'; %.*s", resources, (int)strcspn(setting(p, name), "\n"), setting(p, name));
+#ifdef _WIN32
+    const char *form = "set \"R=%s\" & %.*s";
+#else
+    const char *form = "R='%s'; %.*s";
+#endif
+    snprintf(command, sizeof command, form, resources, (int)strcspn(setting(p, name), "\n"), setting(p, name));
     FILE *script = popen(command, "r");
     fread(printed + 1, 1, sizeof printed - 2, script);
     strncat(p->settings, printed, sizeof p->settings - strlen(p->settings) - 1);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use serde_json::json;
 
 use super::exit::Stop;
 use crate::campaign::Progress;
@@ -46,8 +47,15 @@ pub fn note(text: &str) {
     _ = writeln!(io::stderr(), "{}", printable_lines(text));
 }
 
-/// Draws a bar for each round, if there is a terminal to draw on.
+/// Draws a bar for each round, if there is a terminal to draw on. The Python package asks for lines of JSON instead.
 pub fn progress_bar() -> Option<Arc<dyn Fn(Progress) + Send + Sync>> {
+    if std::env::var_os("ADIOSS_PROGRESS").is_some_and(|form| form == "json") {
+        return Some(Arc::new(|Progress { round, runs, runs_done, steps, steps_done }| {
+            let fields =
+                json!({"round": round, "runs": runs, "runs_done": runs_done, "steps": steps, "steps_done": steps_done});
+            _ = io::stderr().write_all(format!("progress: {fields}\n").as_bytes());
+        }));
+    }
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3} %, about {eta} left").ok()?;
     let current: Mutex<Option<ProgressBar>> = Mutex::default();
     let show = move |progress: Progress| {

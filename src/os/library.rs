@@ -5,14 +5,23 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use super::python;
+
 /// A shared library, with the neighbours that had to be loaded for it. Dropping it unloads none of them.
 pub struct Library(ManuallyDrop<Vec<libloading::Library>>);
 
 /// The loader's own text, with a hint where one is known.
 pub struct LoadError {
     pub text: String,
-    /// No library at all could be loaded from that folder.
+    /// No library at all could be loaded from that folder, or there is no Python.
     pub is_machine_fault: bool,
+}
+
+/// Why the system's loader gave up.
+struct Refusal {
+    text: String,
+    /// The name of the library that it could not find.
+    missing: Option<String>,
 }
 
 /// What the loaders of Linux and macOS say of a folder in which nothing may run.
@@ -22,7 +31,13 @@ impl Library {
     /// Loads the library, which runs its initialisers.
     pub fn load(path: &Path) -> Result<Self, LoadError> {
         let mut neighbours = Vec::new();
-        let main = open_with_neighbours(path, &mut neighbours, 0).map_err(LoadError::from)?;
+        let main = match open_with_neighbours(path, &mut neighbours, 0) {
+            Err(refusal) if refusal.wants_python() => {
+                neighbours.push(python::load().map_err(LoadError::without_python)?);
+                open_with_neighbours(path, &mut neighbours, 0)
+            }
+            other => other,
+        }?;
         Ok(Self(ManuallyDrop::new([main].into_iter().chain(neighbours).collect())))
     }
 
@@ -38,16 +53,30 @@ impl Library {
     }
 }
 
-impl From<String> for LoadError {
-    fn from(text: String) -> Self {
+impl Refusal {
+    fn new(path: &Path, error: &libloading::Error) -> Self {
+        let text = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        Self { missing: missing_library(path, &text), text }
+    }
+
+    fn wants_python(&self) -> bool {
+        let symbol = self.text.split_once("undefined symbol: ").map(|(_, symbol)| symbol);
+        self.missing.as_deref().or(symbol).is_some_and(python::provides)
+    }
+}
+
+impl LoadError {
+    fn without_python(cause: String) -> Self {
+        let text = format!("it needs Python, but {cause}; install that, or name another Python in ADIOSS_PYTHON");
+        Self { text, is_machine_fault: true }
+    }
+}
+
+impl From<Refusal> for LoadError {
+    fn from(Refusal { text, missing }: Refusal) -> Self {
         let is_machine_fault = CANNOT_EXECUTE.iter().any(|words| text.contains(words));
-        let text = match missing_library(&text) {
+        let text = match missing {
             Some(name) => format!("it needs the library {name}; install that, or ask the supplier to bundle it"),
-            None if text.contains("undefined symbol: Py") || text.contains("undefined symbol: _Py") => {
-                format!(
-                    "{text}; it expects Python in the process, so set LD_PRELOAD to the path of your libpython3.X.so"
-                )
-            }
             None if text.contains("executable stack") => {
                 format!("{text}; set GLIBC_TUNABLES=glibc.rtld.execstack=2, or ask the supplier for a newer export")
             }
@@ -65,43 +94,68 @@ fn open_with_neighbours(
     path: &Path,
     loaded: &mut Vec<libloading::Library>,
     depth: usize,
-) -> Result<libloading::Library, String> {
+) -> Result<libloading::Library, Refusal> {
     const MAX_DEPTH: usize = 16;
     let mut tried = Vec::new();
     loop {
-        let text = match open(path) {
+        let refusal = match open(path) {
             Ok(library) => return Ok(library),
-            Err(error) => error.source().map_or_else(|| error.to_string(), ToString::to_string),
+            Err(error) => Refusal::new(path, &error),
         };
-        match missing_library(&text).map(|name| path.with_file_name(name)) {
+        match refusal.missing.as_ref().map(|name| path.with_file_name(name)) {
             Some(neighbour) if neighbour.is_file() && !tried.contains(&neighbour) && depth < MAX_DEPTH => {
                 let library = open_with_neighbours(&neighbour, loaded, depth + 1)?;
                 loaded.insert(0, library);
                 tried.push(neighbour);
             }
-            _ => return Err(text),
+            _ => return Err(refusal),
         }
     }
 }
 
-/// The name of the library that the loader could not find. Windows does not tell.
-fn missing_library(text: &str) -> Option<&str> {
+#[cfg(unix)]
+fn missing_library(_: &Path, text: &str) -> Option<String> {
     let on_macos = || text.split_once("Library not loaded: ")?.1.lines().next();
     let path = text.split_once(": cannot open shared object file").map(|(path, _)| path).or_else(on_macos)?;
-    path.rsplit('/').next()
+    path.rsplit('/').next().map(String::from)
+}
+
+/// Windows does not tell, so this is the first import that cannot be loaded, from beside the library or by its name.
+#[cfg(windows)]
+fn missing_library(path: &Path, _: &str) -> Option<String> {
+    let is_missing = |name: &String| {
+        let neighbour = path.with_file_name(name);
+        // SAFETY: the FMU has asked for this library. It stays loaded, as it would with the FMU.
+        let by_name = || unsafe { libloading::Library::new(name) };
+        if neighbour.is_file() { open(&neighbour) } else { by_name() }.map(std::mem::forget).is_err()
+    };
+    super::symbols::imported_libraries(path).into_iter().find(is_missing)
+}
+
+/// Loads a library whose symbols then serve all that are loaded later.
+#[cfg(unix)]
+pub(super) fn open_for_all(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+
+    // SAFETY: callers name only libraries that are installed on the machine for this use.
+    unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_GLOBAL).map(Into::into) }
+}
+
+/// Windows knows every loaded library by its name.
+#[cfg(windows)]
+pub(super) fn open_for_all(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    open(path)
 }
 
 #[cfg(unix)]
 fn open(path: &Path) -> Result<libloading::Library, libloading::Error> {
-    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_LOCAL};
+    use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 
     // One FMU in seven calls the maths library without linking it.
-    static MATHS: std::sync::OnceLock<Option<Library>> = std::sync::OnceLock::new();
-    // SAFETY: the system's maths library is sound to load. To run the FMU's own code is what the user asked for.
-    unsafe {
-        MATHS.get_or_init(|| Library::open(Some("libm.so.6"), RTLD_LAZY | RTLD_GLOBAL).ok());
-        Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL).map(Into::into)
-    }
+    static MATHS: std::sync::OnceLock<Option<libloading::Library>> = std::sync::OnceLock::new();
+    MATHS.get_or_init(|| open_for_all(Path::new("libm.so.6")).ok());
+    // SAFETY: to run the FMU's own code is what the user asked for.
+    unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL).map(Into::into) }
 }
 
 #[cfg(windows)]

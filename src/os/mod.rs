@@ -9,6 +9,7 @@ pub mod messages;
 pub mod paths;
 pub mod platform;
 pub mod process;
+mod python;
 pub mod shared;
 pub mod streams;
 pub mod symbols;

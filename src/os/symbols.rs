@@ -1,4 +1,4 @@
-//! What a library's file tells about the state that its code keeps.
+//! What a library's file tells about what its code needs, and the state that it keeps.
 
 use std::path::Path;
 
@@ -47,6 +47,19 @@ pub fn has_no_globals(path: &Path) -> bool {
         Some(())
     };
     with_library(path, check).is_some()
+}
+
+/// The names of the libraries without which this one does not load.
+#[cfg(windows)]
+pub fn imported_libraries(path: &Path) -> Vec<String> {
+    let names = |library: &object::File| {
+        let is_needed = |import: &object::ImportLibrary| {
+            !matches!(import.flags(), object::ImportLibraryFlags::Pe { delay: true, .. })
+        };
+        let needed = library.import_libraries().ok()?.flatten().filter(is_needed);
+        Some(needed.map(|import| String::from_utf8_lossy(import.name()).into_owned()).collect())
+    };
+    with_library(path, names).unwrap_or_default()
 }
 
 fn with_library<T>(path: &Path, read: impl FnOnce(&object::File) -> Option<T>) -> Option<T> {

@@ -11,6 +11,7 @@ mod gates;
 mod init;
 mod library;
 mod machine;
+mod platform;
 mod probe;
 mod released;
 mod report;

@@ -6,7 +6,7 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::process::ExitStatus;
 
 use tokio::process::{Child, Command};
-use windows_sys::Win32::Foundation::{FILETIME, STATUS_CONTROL_C_EXIT};
+use windows_sys::Win32::Foundation::{FILETIME, STATUS_ACCESS_VIOLATION, STATUS_CONTROL_C_EXIT, STATUS_STACK_OVERFLOW};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
     JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
@@ -68,9 +68,11 @@ pub unsafe fn in_fresh_process(
     Ok(ChildEnd::Spent)
 }
 
-/// How a process ended, as in "it crashed (exception 0xC0000005)".
+/// How a process ended, as in "it crashed (exception 0xC0000005: access violation)".
 pub fn describe_exit(status: ExitStatus) -> String {
     match status.code().unwrap_or_default() {
+        STATUS_ACCESS_VIOLATION => "exception 0xC0000005: access violation".into(),
+        STATUS_STACK_OVERFLOW => "exception 0xC00000FD: stack overflow".into(),
         code if code < 0 => format!("exception {:#010X}", code as u32),
         code => format!("exit code {code}"),
     }

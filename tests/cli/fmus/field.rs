@@ -32,7 +32,8 @@ fn resources_are_found_under_a_path_with_spaces_and_percent_signs() {
         project.write("a b%20{é}/m.fmu", source().fmi(fmi).bytes());
         project.write("w.yaml", "time: {stop: 1, step: 1}\nmodules:\n  m: {fmu: 'a b%20{é}/m.fmu'}\n");
         let mut command = project.command("run w.yaml -o t.csv");
-        assert!(command.env("TMPDIR", project.path("a b%20{é}")).output().unwrap().status.success());
+        command.envs(["TMPDIR", "TMP"].map(|name| (name, project.path("a b%20{é}"))));
+        assert!(command.output().unwrap().status.success());
         assert_eq!(project.csv("t.csv")["m.y"], [1.0, 1.0]);
     }
 }

@@ -1,7 +1,7 @@
 //! Modules that get a process of their own.
 
 use super::{alone, source, table};
-use crate::probe::{Fault, Probe};
+use crate::probe::{CRASH, Fault, Probe};
 use crate::support::Project;
 
 /// The modules `m`, `n` and an ordinary `other`.
@@ -83,7 +83,7 @@ fn what_an_fmu_prints_stays_off_standard_output() {
 
 #[test]
 fn a_failure_in_its_own_process_is_put_down_to_the_module() {
-    for (fault, cause) in [(Fault::Crash, "signal 11"), (Fault::Exit, "exit code 7"), (Fault::Hang, "--timeout")] {
+    for (fault, cause) in [(Fault::Crash, CRASH), (Fault::Exit, "exit code 7"), (Fault::Hang, "--timeout")] {
         let project = alone(&source().fault(fault, 1.0), "isolate: true");
         let ran = project.adioss("run w.yaml --json -o t.csv --timeout 1").exits(3).says(&[cause, "fault at time=1"]);
         assert_eq!(ran.json()["failure"]["module"], "m");

@@ -26,8 +26,12 @@ pub fn bundled(gain: f64) -> Vec<u8> {
 }
 
 fn bundled_file(gain: f64) -> PathBuf {
-    let naming = if cfg!(target_os = "macos") { "-install_name,@loader_path/" } else { "-soname," };
-    compile("bundled.c", &[format!("-DGAIN={gain:?}"), format!("-Wl,{naming}libbundled{LIBRARY_SUFFIX}")])
+    let naming = match std::env::consts::OS {
+        "macos" => "-Wl,-install_name,@loader_path/libbundled.dylib",
+        "windows" => "bundled.def",
+        _ => "-Wl,-soname,libbundled.so",
+    };
+    compile("bundled.c", &[format!("-DGAIN={gain:?}"), naming.into()])
 }
 
 fn compile(source: &str, flags: &[String]) -> PathBuf {
@@ -43,6 +47,8 @@ fn compile(source: &str, flags: &[String]) -> PathBuf {
         let mut compiler = Command::new(std::env::var("CC").unwrap_or("cc".into()));
         // No `-lm`: like many real FMUs, the probe counts on the importer for the maths library.
         compiler.current_dir(SOURCES).args(["-shared", "-fPIC", "-ffp-contract=off", source]).args(flags);
+        // An FMU cannot count on MinGW's own DLL.
+        compiler.args(cfg!(windows).then_some("-static-libgcc"));
         let output = compiler.arg("-o").arg(&draft).output().expect("the tests need a C compiler named `cc`");
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         std::fs::rename(draft, &library).unwrap();

@@ -23,6 +23,8 @@ use zip::write::SimpleFileOptions;
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Crash,
+    /// Prints `last words` and `and some more`, flushes neither, and calls `abort()`.
+    Abort,
     /// Calls `exit(7)`.
     Exit,
     Hang,
@@ -35,6 +37,9 @@ pub enum Fault {
     /// Asks to stop the simulation, at exactly the given time.
     End,
 }
+
+/// How the system names the end that [`Fault::Crash`] brings about.
+pub const CRASH: &str = if cfg!(windows) { "exception 0xC0000005: access violation" } else { "signal 11" };
 
 /// The time of a fault that strikes during initialisation.
 pub const AT_INITIALIZATION: f64 = -1e12;
@@ -252,6 +257,7 @@ impl Probe {
     }
 
     /// Runs a shell command as it is freed.
+    #[cfg(unix)]
     pub fn last_runs(self, script: impl ToString) -> Self {
         self.with("last_script", script)
     }
@@ -401,7 +407,7 @@ impl Probe {
         let mut files = vec![
             ("modelDescription.xml".into(), self.description().into_bytes(), 0o644),
             ("resources/settings.txt".into(), settings.into_bytes(), 0o644),
-            (library("probe"), compile::probe(&self.defines, self.bundled_gain.is_some()), 0o755),
+            (library("probe"), self.library(), 0o755),
         ];
         files.extend(self.bundled_gain.map(|gain| (library("libbundled"), compile::bundled(gain), 0o755)));
         files.extend(self.files.clone());
@@ -409,6 +415,11 @@ impl Probe {
             *name = self.entry_edits.iter().fold(name.clone(), |name, (old, new)| name.replace(old, new));
         }
         archive(&files)
+    }
+
+    /// The shared library alone.
+    pub fn library(&self) -> Vec<u8> {
+        compile::probe(&self.defines, self.bundled_gain.is_some())
     }
 
     fn with(mut self, name: &'static str, value: impl ToString) -> Self {

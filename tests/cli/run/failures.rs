@@ -1,6 +1,6 @@
 //! An FMU that fails is named, with its time and its log, and the rows so far are kept.
 
-use crate::probe::{Fault, Probe};
+use crate::probe::{CRASH, Fault, Probe};
 use crate::support::Project;
 
 /// Enough rows that some are on the disk and some only in memory when the fault strikes, at 900 s.
@@ -42,7 +42,7 @@ fn fails(fault: Fault, cause: &str) {
 
 #[test]
 fn a_crash() {
-    fails(Fault::Crash, "crashed (signal");
+    fails(Fault::Crash, &format!("crashed ({CRASH}"));
 }
 
 #[test]

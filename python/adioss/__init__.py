@@ -1,0 +1,46 @@
+"""Runs a workflow of FMUs and names the module updates that moved its KPIs.
+
+    adioss.diagnose("workflow.yaml").culprits
+
+Each function runs the `adioss` command of the same name, and its keywords are that command's flags.
+"""
+
+from importlib.metadata import version
+
+from ._commands import Execution, Options, accept, baseline, compare, demo, detect, diagnose, regress, run
+from ._errors import AdiossWarning, Error, GateFailed, Inconclusive, InputError, Interrupted, SimulationFailed
+from ._process import Progress, executable
+from ._results import Acceptance, Comparison, Diagnosis, Gate, Regression, Result, Run
+from ._workflow import Workflow
+
+__version__ = version("adioss")
+
+__all__ = [
+    "Acceptance",
+    "AdiossWarning",
+    "Comparison",
+    "Diagnosis",
+    "Error",
+    "Execution",
+    "Gate",
+    "GateFailed",
+    "Inconclusive",
+    "InputError",
+    "Interrupted",
+    "Options",
+    "Progress",
+    "Regression",
+    "Result",
+    "Run",
+    "SimulationFailed",
+    "Workflow",
+    "accept",
+    "baseline",
+    "compare",
+    "demo",
+    "detect",
+    "diagnose",
+    "executable",
+    "regress",
+    "run",
+]

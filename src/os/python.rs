@@ -1,0 +1,48 @@
+//! Brings Python into the process, for the FMUs that expect it there, as those of PythonFMU do.
+
+use std::ffi::c_void;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use super::library::open_for_all;
+
+const PROGRAM: &str = if cfg!(windows) { "python.exe" } else { "python3" };
+
+/// Prints the interpreter's own path, and that of its shared library.
+const QUESTION: &str = r#"
+import json, os, sys, sysconfig
+folder, version = sysconfig.get_config_vars("LIBDIR", "LDVERSION")
+places = {"win32": (sys.base_prefix, "python3.dll"), "darwin": (folder, f"libpython{version}.dylib")}
+print(json.dumps([sys.executable, os.path.join(*places.get(sys.platform, (folder, f"libpython{version}.so.1.0")))]))
+"#;
+
+/// Whether this symbol or library, which the loader has not found, is Python's.
+pub fn provides(missing: &str) -> bool {
+    missing.trim_start_matches('_').starts_with("Py") || missing.eq_ignore_ascii_case("python3.dll")
+}
+
+/// Loads the library of the user's Python, which will then find the packages of that Python's environment.
+pub fn load() -> Result<libloading::Library, String> {
+    let program = interpreter();
+    let answer = Command::new(&program).args(["-c", QUESTION]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let answer = answer.map_err(|error| format!("{} cannot be started ({error})", program.display()))?;
+    let (program, path): (String, PathBuf) =
+        serde_json::from_slice(&answer.stdout).map_err(|_| format!("{} is no Python 3", program.display()))?;
+    let library = open_for_all(&path).map_err(|_| format!("its shared library {} cannot be loaded", path.display()))?;
+    #[cfg(windows)]
+    let name: Vec<u16> = program.encode_utf16().chain([0]).collect();
+    #[cfg(unix)]
+    let name: Vec<u32> = program.chars().map(u32::from).chain([0]).collect();
+    // SAFETY: the function is in Python's stable ABI, and takes a `wchar_t` string that must never be freed.
+    unsafe {
+        let set_name = library.get::<unsafe extern "C" fn(*const c_void)>("Py_SetProgramName");
+        set_name.map_err(|error| error.to_string())?(name.leak().as_ptr().cast());
+    }
+    Ok(library)
+}
+
+/// The one that the user names, or else the one whose environment `pip` has put adioss into, or else that on the PATH.
+fn interpreter() -> PathBuf {
+    let beside = || Some(std::env::current_exe().ok()?.with_file_name(PROGRAM)).filter(|program| program.is_file());
+    std::env::var_os("ADIOSS_PYTHON").map(PathBuf::from).or_else(beside).unwrap_or_else(|| PROGRAM.into())
+}

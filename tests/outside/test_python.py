@@ -1,0 +1,227 @@
+"""The wheel for Linux. ADIOSS is its command, in an environment that holds nothing else."""
+
+import gc
+import json
+import math
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from chain import Chain
+from playwright.sync_api import sync_playwright
+from slurm_cluster import wait_until
+
+COMMAND = Path(os.environ["ADIOSS"])
+PYTHON = COMMAND.with_name("python")
+(PACKAGES,) = COMMAND.parents[1].glob("lib/python*/site-packages")
+EXAMPLE = Path(__file__).parents[2] / "examples" / "diagnose.py"
+sys.path.append(str(PACKAGES))
+
+import adioss
+
+SLAVE = """
+from pythonfmu import Fmi2Causality, Fmi2Slave, Real
+
+class Scale(Fmi2Slave):
+    def __init__(self, **keys):
+        super().__init__(**keys)
+        self.u, self.y = 0.0, 0.0
+        self.register_variable(Real("u", causality=Fmi2Causality.input))
+        self.register_variable(Real("y", causality=Fmi2Causality.output))
+
+    def do_step(self, time, step):
+        import math
+        from installed_here import FACTOR
+        self.y = FACTOR * math.sqrt(self.u)
+        return True
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_its_own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def chain(tmp_path: Path) -> Chain:
+    return Chain(tmp_path, {})
+
+
+def test_the_demo_runs_in_a_fresh_environment_from_the_command_line_and_from_python() -> None:
+    bare = {"PATH": "/usr/bin:/bin"}
+    assert json.loads(subprocess.check_output([COMMAND, "demo", "--json"], env=bare))["culprits"] == [
+        "battery",
+        "motor",
+    ]
+    script = "import adioss; print(adioss.diagnose('adioss-demo/workflow.yaml').culprits, adioss.executable())"
+    assert subprocess.check_output([PYTHON, "-c", script], env=bare, text=True) == f"['battery', 'motor'] {COMMAND}\n"
+    assert subprocess.check_output([COMMAND, "--version"], text=True).split() == ["adioss", adioss.__version__]
+
+
+def test_the_command_and_its_example_fmus_need_no_more_than_glibc_2_17() -> None:
+    adioss.demo()
+    library = zipfile.ZipFile("adioss-demo/fmus/battery-1.0.fmu").extract("binaries/linux64/battery.so")
+    versions = re.findall(r"GLIBC_2\.(\d+)", subprocess.check_output(["objdump", "-p", COMMAND, library], text=True))
+    assert max(map(int, versions)) <= 17
+
+
+def test_the_example_and_the_manual_run_and_are_typed() -> None:
+    manual = (EXAMPLE.parents[1] / "docs" / "python.md").read_text()
+    Path("manual.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)))
+    environment = os.environ | {"PYTHONPATH": str(PACKAGES)}
+    printed = subprocess.check_output([sys.executable, EXAMPLE], env=environment, text=True)
+    assert "['battery', 'motor']" in printed and "battery.temp" in printed
+    subprocess.run([sys.executable, "manual.py"], env=environment, check=True)
+    Path("wrong.py").write_text("import adioss\nadioss.diagnose('w.yaml', jobs='two').culprit\n")
+    mypy = [sys.executable, "-m", "mypy", "--ignore-missing-imports", "--python-executable", PYTHON]
+    found = subprocess.run([*mypy, "manual.py", "wrong.py"], capture_output=True, text=True, check=False).stdout
+    assert found.count("wrong.py:2: error") == 2 and "manual.py" not in found, found
+
+
+def test_a_built_workflow_runs_and_gives_its_table(chain: Chain) -> None:
+    workflow = adioss.Workflow(time={"stop": np.float32(2), "step": 0.5})
+    workflow.module("a", fmu=Path("a.fmu")).module("c", fmu="old.fmu", update={"fmu": "c.fmu"})
+    workflow.scenario("été 🚗", inputs="one.csv").connect("inputs.one", "a.u").connect("a.y", "c.u", factor=1e-6)
+    run = adioss.run(workflow.kpi("level", value="final(c.y)", tolerance="1%"), update=["c"])
+    assert run.kpi("level", "été 🚗")["value"] == pytest.approx(6e-6)
+    assert run.to_pandas()["a.y"].tolist() == [2] * 5 and run.to_arrow(["time"])["time"][1].as_py() == 0.5
+    assert adioss.diagnose(workflow).culprits == ["c"]
+    assert not list(Path().glob(".unsaved*"))
+    path = run.path
+    del run
+    gc.collect()
+    assert not path.parent.exists()
+
+
+def test_a_loaded_workflow_means_what_it_means_to_the_command(chain: Chain) -> None:
+    text = Path("w.yaml").read_text().replace("steady", "no").replace("0.01", "1e-2") + "# é\n"
+    Path("w.yaml").write_bytes(text.encode("utf-16"))
+    workflow = adioss.Workflow.load("w.yaml")
+    assert workflow.document["kpis"]["level"]["tolerance"] == 0.01 and list(workflow.document["scenarios"]) == ["no"]
+    Path("w.yaml").write_text(text.replace("a.fmu", "b.fmu"))
+    assert adioss.diagnose(workflow).culprits == ["a", "c"]
+    assert adioss.diagnose(workflow.module("c", update=None)).culprits == ["a"]
+    with pytest.raises(ValueError, match="save"):
+        adioss.regress(workflow)
+    with pytest.raises(ValueError, match="relative"):
+        workflow.save("tmp/w.yaml")
+
+
+def test_the_gates_pass_and_fail(chain: Chain) -> None:
+    assert adioss.accept("w.yaml", module="b", candidate="b.fmu").checks["kpis"]["passed"]
+    assert not adioss.accept("w.yaml", module="b", candidate="c.fmu", check=False)
+    assert adioss.accept(candidate="c.fmu").passed
+    workflow = adioss.Workflow.load("w.yaml")
+    for name in "abc":
+        workflow.module(name, update=None)
+    workflow.save("-nightly.yaml")
+    adioss.baseline(workflow, reason="--first")
+    assert adioss.regress("-nightly.yaml")
+    workflow.module("b", fmu="c.fmu").save("-nightly.yaml")
+    with pytest.raises(adioss.GateFailed, match="level") as raised:
+        adioss.regress(workflow)
+    assert raised.value.result.culprits == ["b"] and not raised.value.result
+
+
+def test_tables_may_be_frames_arrow_tables_runs_or_files(chain: Chain) -> None:
+    w0, w1 = adioss.run("w.yaml"), adioss.run("w.yaml", update="c")
+    assert adioss.compare(w0.to_pandas().set_index("time"), w0.to_arrow(), tolerance=0)
+    assert adioss.compare(w0, w1.to_pandas(), tolerance="1%", check=False).failed == ["c.y"]
+    adioss.demo()
+    switched = adioss.run("adioss-demo/workflow.yaml", flags=["--doe", "--replay=replay.csv"])
+    found = adioss.detect(switched.to_pandas(), replay=[Path("replay.csv")], method="nodyn")
+    assert (found.verdict, found.culprits) == ("unconfirmed", ["battery", "motor"])
+
+
+def test_each_exit_code_has_its_exception(tmp_path: Path) -> None:
+    Chain(tmp_path, {}, fault="crash", fault_time=1)
+    with pytest.raises(adioss.InputError, match=r"^missing\.yaml.*cannot read"):
+        adioss.diagnose("missing.yaml", check=False)
+    with pytest.raises(adioss.InputError, match="--job"):
+        adioss.diagnose("w.yaml", job=2)
+    with pytest.raises(adioss.InputError, match="baseline"):
+        adioss.regress("w.yaml", check=False)
+    with pytest.raises(adioss.SimulationFailed, match="updated version of c crashed") as raised:
+        adioss.run("w.yaml", update="all")
+    assert raised.value.result.to_pandas()["time"].iloc[-1] == 1
+    with pytest.raises(adioss.Inconclusive, match="budget"):
+        adioss.diagnose("w.yaml", budget=1, fresh=True)
+    assert adioss.diagnose("w.yaml", check=False).verdict == "failed"
+
+
+def test_warnings_and_progress_are_relayed(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None:
+    Chain(tmp_path, {}, burn=0.01, warns=1)
+    seen: list[adioss.Progress] = []
+    with pytest.warns(adioss.AdiossWarning, match="accuracy=0.5") as caught:
+        adioss.run("w.yaml", update="c", progress=seen.append, jobs=1)
+    assert not capsys.readouterr().err
+    with pytest.warns(adioss.AdiossWarning):
+        adioss.run("w.yaml", update="c", progress=True, fresh=True)
+    assert caught[0].filename == __file__
+    assert any(0 < each.steps_done < each.steps for each in seen) and seen[-1].runs_done == seen[-1].runs
+    assert "Round 1: 0 of 1 runs done" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_ctrl_c_ends_the_command_and_leaves_nothing(tmp_path: Path, send) -> None:
+    chain = Chain(tmp_path, {}, fault="hang", fault_time=1)
+    script = """
+import adioss, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    adioss.run("w.yaml", update="c", progress=lambda progress: progress.steps_done and print(flush=True))
+except adioss.Interrupted:
+    raise SystemExit(9)
+"""
+    pipe = subprocess.PIPE
+    python = subprocess.Popen([PYTHON, "-c", script], env=chain.environment, stdout=pipe, start_new_session=True)
+    python.stdout.readline()
+    send(python.pid, signal.SIGINT)
+    python.communicate(timeout=60)
+    assert python.returncode == 9
+    wait_until(lambda: not chain.processes(), 30)
+    assert not chain.leftovers()
+
+
+def test_a_result_shows_its_own_report_in_a_notebook(chain: Chain) -> None:
+    result = adioss.diagnose("w.yaml")
+    adioss.compare("one.csv", "one.csv", tolerance=0)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        errors: list[Exception] = []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.set_content(f"<p>A cell</p>{result._repr_html_()}")
+        assert "a and c explain" in page.frame_locator("iframe").locator("body").inner_text()
+        assert page.locator("body").inner_text().strip() == "A cell" and not errors
+
+
+@pytest.fixture
+def python_fmus() -> Iterator[None]:
+    """Two in a row, which import a module that only the fresh environment has."""
+    Path("scale.py").write_text(SLAVE)
+    subprocess.run([sys.executable, "-m", "pythonfmu", "build", "-f", "scale.py"], check=True)
+    workflow = adioss.Workflow(time={"stop": 3, "step": 1}).module("a", fmu="Scale.fmu", parameters={"u": 4})
+    workflow.module("b", fmu="Scale.fmu").connect("a.y", "b.u").save("w.yaml")
+    (PACKAGES / "installed_here.py").write_text("FACTOR = 3")
+    yield
+    (PACKAGES / "installed_here.py").unlink()
+
+
+def test_fmus_of_pythonfmu_run_in_the_environment_of_adioss(python_fmus: None) -> None:
+    subprocess.run([COMMAND, "run", "w.yaml", "-o", "t.csv"], env={"PATH": "/usr/bin:/bin"}, check=True)
+    assert pd.read_csv("t.csv")["b.y"].iloc[-1] == pytest.approx(3 * math.sqrt(3 * 2))
+
+
+def test_a_missing_python_is_the_machines_fault(python_fmus: None, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("ADIOSS_PYTHON", str(Path("no-python").absolute()))
+    with pytest.raises(adioss.Inconclusive, match="needs Python, but .*no-python cannot be started"):
+        adioss.run("w.yaml")
