@@ -127,7 +127,8 @@ fn host(stand: &Stand) {
         |usage| usage.wall,
         [&|| bare(STEPS), &|| bare(1), &|| hosted(STEPS), &|| hosted(1), &|| here(STEPS), &|| here(1)],
     );
-    let [bare, added] = [bare - bare_start, hosted - hosted_start - (here - here_start)].map(|s| s / STEPS as f64 * 1e6);
+    let [bare, added] =
+        [bare - bare_start, hosted - hosted_start - (here - here_start)].map(|s| s / STEPS as f64 * 1e6);
     println!(
         "A module behind `{}adioss host` adds {added:.1} µs a step and {:.2} s a run; a bare round trip is {bare:.1} µs: {:.2} times",
         if via.is_empty() { via.clone() } else { format!("{via} ") },

@@ -33,7 +33,7 @@ pub use lint::Rule;
 pub use lint::{Violation, lint};
 pub use model::{Log, Method, Model, ModelError, Progress, Setup, Severity, Solver, Span, States};
 pub use running::Running;
-pub use source::{Place, Source, open};
+pub use source::{Place, Source};
 pub use value::Value;
 
 use native::Unpacked;

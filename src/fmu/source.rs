@@ -10,7 +10,7 @@ use super::{Description, Fmu, FmuError, Log, ModelError, Running, Setup};
 use crate::digest::Digest;
 
 /// All that the workflow, the store and the engine know of where a module comes from.
-pub trait Source: Any + Debug + Send + Sync {
+pub trait Source: Debug + Send + Sync {
     /// What messages call it.
     fn path(&self) -> &Path;
 
@@ -24,7 +24,7 @@ pub trait Source: Any + Debug + Send + Sync {
         false
     }
 
-    /// Writes the file from which [`open`] makes the same source again, as a worker does.
+    /// Writes the file from which a worker makes the same source again.
     fn copy_to(&self, file: &Path) -> Result<(), FmuError>;
 
     /// Writes what one instance needs on disk into this folder.
@@ -38,6 +38,11 @@ pub trait Source: Any + Debug + Send + Sync {
     fn as_fmu(&self) -> Option<&Fmu> {
         None
     }
+
+    /// What a source that is no FMU is defined by, for the layer that knows its type.
+    fn definition(&self) -> Option<&dyn Any> {
+        None
+    }
 }
 
 /// Where an instance runs.
@@ -47,9 +52,4 @@ pub struct Place<'a> {
     pub log: Arc<dyn Log>,
     /// Starts `adioss host` in the instance's working folder and environment, if it is to have a process of its own.
     pub own_process: Option<Command>,
-}
-
-/// The source in this file.
-pub fn open(path: &Path) -> Result<Arc<dyn Source>, FmuError> {
-    Ok(Arc::new(Fmu::open(path)?))
 }

@@ -21,7 +21,7 @@ pub use map::{Axis, Map};
 use super::document::Origin;
 use super::files::{locate, missing_file_hint};
 use crate::digest::Digest;
-use crate::fmu::{self, Description, FmuError, ModelError, Place, Problem, Running, Setup, Source};
+use crate::fmu::{Description, Fmu, FmuError, ModelError, Place, Problem, Running, Setup, Source};
 
 /// How the file starts in which the store keeps a definition, as JSON.
 const MARK: &[u8] = b"adioss module, format 1\n";
@@ -52,7 +52,7 @@ pub struct Computed {
 
 impl Definition {
     pub fn of(source: &dyn Source) -> Option<&Self> {
-        (source as &dyn Any).downcast_ref::<Computed>().map(|computed| &*computed.definition)
+        source.definition()?.downcast_ref()
     }
 
     pub fn map(&self) -> Option<&Map> {
@@ -132,13 +132,17 @@ impl Source for Computed {
     fn instantiate(&self, setup: &Setup, _: Place) -> Result<Running, ModelError> {
         Ok(Running::Other(Box::new(model::Instance::new(self.definition.clone(), setup)?)))
     }
+
+    fn definition(&self) -> Option<&dyn Any> {
+        Some(&*self.definition)
+    }
 }
 
 /// The source in a file that is an FMU, or that [`Source::copy_to`] has written.
 pub fn open_source(path: &Path) -> Result<Arc<dyn Source>, FmuError> {
     let mut start = [0; MARK.len()];
     if std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_err() || start != MARK {
-        return fmu::open(path);
+        return Ok(Arc::new(Fmu::open(path)?));
     }
     let read = || {
         let bytes = std::fs::read(path)?;

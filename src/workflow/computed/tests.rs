@@ -92,7 +92,7 @@ proptest! {
     ) {
         let exact = |point: &[f64]| point.iter().zip(&axes).map(|(x, (_, slope, _))| 1.0 + slope * x).product::<f64>();
         let names = &["a", "b", "c", "d"][..axes.len()];
-        let points = axes.iter().map(|(points, ..)| points.iter().rev().map(|x| f64::from(*x))).multi_cartesian_product();
+        let points = axes.iter().map(|(points, ..)| points.iter().rev().map(|x: &i32| f64::from(*x))).multi_cartesian_product();
         let rows = points.map(|point| format!("{},{:e}\n", point.iter().join(","), exact(&point)));
         let map = read(format!("{},y\n{}", names.join(","), rows.collect::<String>()), names).unwrap();
         let held = axes.iter().map(|(points, _, x)| x.clamp((*points.first().unwrap()).into(), (*points.last().unwrap()).into()));

@@ -20,6 +20,12 @@ const MAX_FILES: usize = 10_000;
 impl Loader<'_> {
     /// Those of the reference version.
     pub(super) fn needs(&mut self, name: &str, entry: &document::Module) -> Needs {
+        let has_fmu = entry.fmu.is_some() || entry.update.as_ref().is_some_and(|update| update.fmu.is_some());
+        let keys =
+            [("files", entry.files.0.is_empty()), ("env", entry.env.is_empty()), ("host", entry.host.is_empty())];
+        for (key, _) in keys.into_iter().filter(|(_, is_empty)| !has_fmu && !is_empty) {
+            self.error(at!["modules", name, key], format!("`{key}` is only for an FMU, and {name} is none; remove it"));
+        }
         for (variable, value) in &entry.env {
             if variable.is_empty() || variable.contains(['=', '\0']) || value.contains('\0') {
                 let message = format!("{variable:?} cannot be set in an environment; write `NAME: value`");
