@@ -38,6 +38,16 @@ pub fn for_culprits(
     Ok(())
 }
 
+/// Formulas are part of the workflow, and so is a module's step: neither is a supplier's to answer for.
+fn concerns_supplier(module: &Module) -> bool {
+    let [old, new] = module.pair();
+    let is_formulas = |version: &Version| Definition::of(&*version.source).is_some_and(|it| it.map().is_none());
+    let made_of = |version: &Version| (version.source.digest(), version.parameters.clone(), version.needs.digests());
+    let is_only_stepped_otherwise =
+        made_of(old) == made_of(new) && (old.step, old.interface, old.solver) != (new.step, new.interface, new.solver);
+    !is_formulas(old) && !is_formulas(new) && !is_only_stepped_otherwise
+}
+
 /// Puts these bundles in place of those that an earlier command left in `out`, which nobody should send by mistake.
 /// Gives their folders by module.
 pub fn replace<'a>(
@@ -54,12 +64,8 @@ pub fn replace<'a>(
         return Ok(bundles);
     }
     let mut started: Vec<(&DifferingReplay, PathBuf, Result<Inputs, BundleError>)> = Vec::new();
-    // Formulas are part of the workflow, and have no supplier.
-    let has_formulas = |replay: &&DifferingReplay| {
-        let versions = workflow.module(&replay.module).into_iter().flat_map(Module::pair);
-        versions.filter_map(|version| Definition::of(&*version.source)).any(|definition| definition.map().is_none())
-    };
-    for replay in replays.into_iter().filter(|replay| !has_formulas(replay)) {
+    let concerns_supplier = |replay: &&DifferingReplay| workflow.module(&replay.module).is_ok_and(concerns_supplier);
+    for replay in replays.into_iter().filter(concerns_supplier) {
         // The suffix keeps a module called `aux` from naming a device on Windows.
         let mut folder = root.join(file_safe(&replay.module) + "-bundle");
         // On some file systems, names that differ only in case are the same folder.

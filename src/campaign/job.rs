@@ -69,7 +69,7 @@ pub struct Note {
     pub rows: u64,
     pub checksum: u64,
     pub cpu_seconds: f64,
-    pub summary: Summary,
+    pub summary: Box<Summary>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

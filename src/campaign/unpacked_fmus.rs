@@ -124,7 +124,7 @@ fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<Inst
     if context.surroundings.as_ref().is_some_and(|surroundings| surroundings.folder.is_spoilt()) {
         return Err(Unfinished::Restart(Restart::isolating()));
     }
-    let mut summary = simulated.map_err(|error| match error {
+    let mut summary = simulated.map(Box::new).map_err(|error| match error {
         EngineError::Fault(fault) => Unfinished::Fault(*fault),
         EngineError::Restart(restart) => Unfinished::Restart(restart),
         other => broken(other),

@@ -41,6 +41,11 @@ impl Unit {
         Self { dimension, factor, offset, counts_cycles: false }
     }
 
+    /// Only a temperature converts otherwise when it is a difference.
+    pub fn is_temperature(&self) -> bool {
+        self.dimension == [0, 0, 0, 0, 1, 0, 0, 0]
+    }
+
     /// `None` for anything that is unknown or could mean two things.
     pub fn parse(text: &str) -> Option<Self> {
         parse::unit(text)

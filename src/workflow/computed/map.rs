@@ -75,9 +75,9 @@ impl Map {
         let title =
             |axis: &Axis| axis.unit.as_ref().map_or(axis.name.clone(), |unit| format!("{} [{unit}]", axis.name));
         let inputs = self.inputs.iter().enumerate().map(|(input, axis)| {
-            Column::real(&title(axis), (0..self.size()).map(|number| self.point(number)[input]).collect())
+            Column::real(title(axis), (0..self.size()).map(|number| self.point(number)[input]).collect())
         });
-        let outputs = self.outputs.iter().map(|output| Column::real(&title(output), output.values.clone()));
+        let outputs = self.outputs.iter().map(|output| Column::real(title(output), output.values.clone()));
         Table { columns: inputs.chain(outputs).collect(), ..Table::default() }
     }
 }

@@ -22,6 +22,7 @@ use super::document::Origin;
 use super::files::{locate, missing_file_hint};
 use crate::digest::Digest;
 use crate::fmu::{Description, Fmu, FmuError, ModelError, Place, Problem, Running, Setup, Source};
+use crate::table::units::Unit;
 
 /// How the file starts in which the store keeps a definition, as JSON.
 const MARK: &[u8] = b"adioss module, format 1\n";
@@ -77,12 +78,14 @@ impl Definition {
         let ([inputs, outputs], mut xml) = (self.ports()?, String::new());
         let ports = inputs.iter().map(|port| (port, "input")).chain(outputs.iter().map(|port| (port, "output")));
         for (reference, (Terminal { name, unit, is_difference }, causality)) in ports.enumerate() {
+            let is_relative =
+                *is_difference && unit.as_deref().and_then(Unit::parse).is_some_and(|it| it.is_temperature());
             let unit = unit.as_ref().map_or(String::new(), |unit| format!(r#"unit="{}""#, quoted(unit)));
             let (name, start) = (quoted(name), if causality == "input" { r#"start="0""# } else { "" });
             _ = write!(
                 xml,
                 r#"<Float64 name="{name}" valueReference="{reference}" causality="{causality}" {start} {unit}
-                   relativeQuantity="{is_difference}"/>"#
+                   relativeQuantity="{is_relative}"/>"#
             );
         }
         let kind = if self.map().is_some() { "map" } else { "formulas" };

@@ -3,7 +3,7 @@
 use super::fold::{Fold, Step};
 use super::program::Values;
 use super::{Expression, Part, Quantity, Reduction, units};
-use crate::table::{Header, Kind, Table};
+use crate::table::{Header, Kind};
 
 /// Why a KPI has no value.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -52,7 +52,8 @@ impl Expression {
         Evaluator::new(self, headers)
     }
 
-    pub fn evaluate(&self, table: &Table) -> Result<f64, EvaluationError> {
+    #[cfg(test)]
+    pub fn evaluate(&self, table: &crate::table::Table) -> Result<f64, EvaluationError> {
         // Only the columns that it reads are copied into rows.
         let is_read = |position: usize, name: &str| position == 0 || self.variables.iter().any(|read| read == name);
         let columns: Vec<_> =

@@ -120,6 +120,10 @@ impl Loader<'_> {
 
     /// Reads the files under its `parameters` into `entry`.
     fn module(&mut self, name: &str, entry: &mut document::Module, opened: &mut Opened) -> Option<Module> {
+        // A key that could not be read has been reported, and would now be reported as missing.
+        if self.broken.iter().any(|broken| broken == name) && entry.origin().is_err() {
+            return None;
+        }
         let reference = self.version(at!["modules", name], entry, opened);
         // What the reference lacks would only be reported again for its update.
         let is_own =

@@ -12,8 +12,9 @@ fn the_range_example_is_diagnosed_as_brute_force_has_it() {
     let project = Project::new();
     project.adioss("demo car").exits(0);
     // One variant keeps this quick.
-    let adioss =
-        |command: &str| project.adioss(&format!("{command} car/range.yaml --scenario loaded/* --json")).exits(0).json();
+    let adioss = |command: &str| {
+        project.adioss(&format!("{command} car/range.yaml --scenario standard/* --json")).exits(0).json()
+    };
     let report = adioss("diagnose");
     let kpis = |mix: usize| {
         let updates: Vec<&str> = (0..5).filter(|bit| mix >> bit & 1 == 1).map(|bit| UPDATES[bit]).collect();

@@ -67,7 +67,7 @@ fn a_kpi_out_of_tolerance_rejects_and_the_replay_tells_from_when() {
     let report = accept(&project, rebuilt().hidden_gain(1.1).only_from(2.0).only_above(2.0).bytes(), 1);
     assert_eq!(failed(&report), ["replay", "kpis"]);
     assert_says(detail(&report, "replay"), "of high, tank.y first differs at 2.1 s");
-    assert_says(detail(&report, "kpis"), "level moves by 0.6 in high");
+    assert_says(detail(&report, "kpis"), "level moves by 0.6 (+5%) in high");
     assert_number(&level(&report, "high")["updated"], 12.6);
 
     project.edit("w.yaml", "0.1%}", "10%}").adioss(COMMAND).exits(0).says(&["accepted, with a warning", "replay"]);

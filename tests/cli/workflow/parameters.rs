@@ -107,6 +107,9 @@ doe: {block: 1}
     let report = project.adioss("diagnose w.yaml --json").exits(0).json();
     assert_eq!((&report["culprits"], &report["kpis"][0]["updated"]), (&json!(["sum"]), &json!(4.0)));
     assert_eq!(report["modules"]["lag"]["changes"], json!(["solver tolerance: the default -> 1e-9"]));
+    assert!(report["modules"]["sum"]["bundle"].is_null(), "the supplier has changed nothing");
+    project.write("new.fmu", Probe::integrator().file("notes.txt", "rebuilt", 0o644).bytes());
+    let report = project.edit("w.yaml", "{step: 2}", "{step: 2, fmu: new.fmu}").adioss("diagnose w.yaml --json").json();
     let bundle = report["modules"]["sum"]["bundle"].as_str().unwrap();
     project.adioss(&format!("diagnose {bundle}/workflow.yaml --json --out again")).exits(0).says(&["explained"]);
     project

@@ -119,7 +119,7 @@ fn the_end_that_an_fmu_asks_for_is_taken_and_a_change_in_it_is_diagnosed() {
 #[test]
 fn mistakes_in_a_condition_are_found_without_a_run() {
     for (until, part) in [
-        ("tank.z > 1", "did you mean"),
+        ("tank.z > 1", "no scalar variable `z`"),
         ("max(tank.y) > 1", "one instant"),
         ("time > 5", "use `stop`"),
         ("tank.y > inputs.level", "no column `level`"),

@@ -69,7 +69,7 @@ impl Conversion {
         let formula = Self::Formula([with(format!("({text})")), with(format!("({text})+1"))].into());
         // The library takes -X^2 for (-X)^2, and recurses as deep as the brackets go.
         let is_plain = text.len() < 500 && !(text.contains('-') && (text.contains('^') || text.contains("**")));
-        if is_plain && !formula.apply(DecodedValue::Float(0.7071)).is_nan() { formula } else { Self::Unknown }
+        if is_plain && !formula.apply(DecodedValue::Float(0.37)).is_nan() { formula } else { Self::Unknown }
     }
 
     pub fn apply(&self, raw: DecodedValue) -> f64 {
