@@ -1,27 +1,31 @@
 //! Time and memory of the `adioss` command, against a C loop that does the same with no orchestrator. Linux only.
 //!
-//! `cargo bench --bench speed [ring] [memory] [cores] [isolation] [host] [diagnosis] [demo]`
+//! `cargo bench --bench speed [ring] [memory] [cores] [isolation] [host] [growth] [store] [demo]`
 //!
 //! `host` puts the words of `$VIA`, such as `ssh -T localhost`, before `adioss host`.
 //!
-//! The part `peers` runs only when it is named. It needs `pip install fmpy==0.3.32 fmu-manipulation-toolbox==2.0`.
+//! The part `peers` runs only when it is named. It needs `pip install fmpy==0.3.32 libcosimpy==0.0.6`.
 
 #![allow(clippy::print_stdout, clippy::expect_used, reason = "a benchmark reports on the terminal")]
 
+mod ring;
+mod size;
 mod stand;
 
-use stand::{Ring, Stand, Usage};
+use ring::{Features, Ring};
+use stand::{Stand, Usage};
 
 const RING_STEPS: u64 = 1_000_000;
 
 type Part = (&'static str, fn(&Stand));
-const PARTS: [Part; 7] = [
+const PARTS: [Part; 8] = [
     ("ring", ring),
     ("memory", memory),
     ("cores", cores),
     ("isolation", isolation),
     ("host", host),
-    ("diagnosis", diagnosis),
+    ("growth", size::growth),
+    ("store", size::store),
     ("demo", demo),
 ];
 
@@ -41,6 +45,12 @@ fn best<const N: usize>(cost: fn(&Usage) -> f64, contenders: [&dyn Fn() -> Usage
     (0..5).fold([f64::INFINITY; N], |best, _| std::array::from_fn(|index| best[index].min(cost(&contenders[index]()))))
 }
 
+/// The two may round a unit's factor differently.
+fn assert_agree(other: &Usage, ours: &Usage) {
+    let (other, ours) = (other.stdout.trim().parse::<f64>().expect("a number"), ours.first_kpi().expect("a KPI"));
+    assert!((other / ours - 1.0).abs() < 1e-12, "the results differ: {other} and {ours}");
+}
+
 fn ring(stand: &Stand) {
     println!("Ten-module ring: processor time per step, of all processes, start-up included");
     for (recording, steps, floor_file, flags) in [
@@ -50,9 +60,9 @@ fn ring(stand: &Stand) {
         ("CSV", RING_STEPS / 4, "floor.csv", "-o ring.csv"),
     ] {
         stand.write(&Ring { steps, records_all: !floor_file.is_empty(), ..Ring::default() });
-        let floor = || stand.floor(&format!("ring ./ring.so {steps} {floor_file}"));
+        let floor = || stand.floor(&format!("ring {steps} {floor_file}"));
         let ours = || stand.adioss(&format!("run ring.yaml --json {flags}"));
-        assert_eq!(floor().stdout.trim().parse().ok(), ours().first_kpi(), "the results differ");
+        assert_agree(&floor(), &ours());
         let [floor, ours] = best(|usage| usage.cpu, [&floor, &ours]).map(|seconds| seconds / steps as f64 * 1e9);
         println!("  {recording:<10} C loop {floor:>6.0} ns, adioss {ours:>6.0} ns: {:.2} times", ours / floor);
     }
@@ -60,15 +70,13 @@ fn ring(stand: &Stand) {
 
 fn peers(stand: &Stand) {
     println!("Ten-module ring: processor time per step, with adioss's start-up and without the peer's");
-    for (name, peer, steps, flags) in [
-        ("FMPy's container, KPIs only", "fmpy", 4 * RING_STEPS, ""),
-        ("The toolbox's container, KPIs only", "toolbox", RING_STEPS, ""),
-        ("The toolbox's container, CSV", "toolbox", RING_STEPS / 4, "-o ring.csv"),
+    for (name, peer, features, steps) in [
+        ("FMPy's container, FMI 2 and 3", "fmpy", Features::BothStandards, RING_STEPS),
+        ("libcosim, FMI 2", "libcosim", Features::Fmi2, RING_STEPS / 4),
     ] {
-        stand.write(&Ring { steps, ..Ring::default() });
-        let theirs = || stand.peer(&format!("{peer} {steps} {}", if flags.is_empty() { "" } else { "csv" }));
-        let ours = || stand.adioss(&format!("run ring.yaml --json {flags}"));
-        assert_eq!(theirs().stdout.parse().ok(), ours().first_kpi(), "the results differ");
+        stand.write(&Ring { steps, features, ..Ring::default() });
+        let (theirs, ours) = (|| stand.peer(&format!("{peer} {steps}")), || stand.adioss("run ring.yaml --json"));
+        assert_agree(&theirs(), &ours());
         let [theirs, ours] = best(|usage| usage.cpu, [&theirs, &ours]).map(|seconds| seconds / steps as f64 * 1e9);
         println!("  {name:<34} {theirs:>6.0} ns, adioss {ours:>5.0} ns: {:.2} times", ours / theirs);
     }
@@ -97,8 +105,8 @@ fn cores(stand: &Stand) {
 
 fn isolation(stand: &Stand) {
     const STEPS: u64 = 100_000;
-    let with = |isolate| {
-        stand.write(&Ring { steps: STEPS, isolate, ..Ring::default() });
+    let with = |isolate: bool| {
+        stand.write(&Ring { steps: STEPS, first: format!("isolate: {isolate}"), ..Ring::default() });
         stand.adioss("run ring.yaml")
     };
     let pipe = || stand.floor(&format!("pipe {STEPS}"));
@@ -116,7 +124,7 @@ fn host(stand: &Stand) {
     let via = std::env::var("VIA").unwrap_or_default();
     let command = via.split_whitespace().chain([env!("CARGO_BIN_EXE_adioss"), "host"]).map(String::from);
     let with = |host: Vec<String>, steps| {
-        stand.write(&Ring { steps, host, ..Ring::default() });
+        stand.write(&Ring { steps, first: format!("host: {host:?}"), ..Ring::default() });
         stand.adioss("run ring.yaml --json")
     };
     let (here, hosted) = (|steps| with(Vec::new(), steps), |steps| with(command.clone().collect(), steps));
@@ -135,19 +143,6 @@ fn host(stand: &Stand) {
         hosted_start - here_start,
         added / bare
     );
-}
-
-fn diagnosis(stand: &Stand) {
-    let with = |steps| {
-        stand.write(&Ring { steps, for_diagnosis: true, ..Ring::default() });
-        stand.adioss("diagnose ring.yaml")
-    };
-    let [short, long] = best(|usage| usage.wall, [&|| with(18_000), &|| with(180_000)]);
-    println!(
-        "A diagnosis of 60 columns, with the detectors: {short:.2} s at 18,000 rows, {long:.2} s at 180,000: {:.1} times",
-        long / short
-    );
-    println!("  peak memory {:.0} MiB and {:.0} MiB", with(18_000).mebibytes, with(180_000).mebibytes);
 }
 
 fn demo(stand: &Stand) {

@@ -1,33 +1,17 @@
-//! A temporary folder with the ring's FMU and the C loop, in which commands are run and measured.
+//! A temporary folder with the ring's FMUs and the C loop, in which commands are run and measured.
 
-use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use tempfile::TempDir;
 use zip::write::SimpleFileOptions;
 
-const MODULES: usize = 10;
+use crate::ring::Ring;
 
 pub struct Stand(TempDir);
-
-#[derive(Default)]
-pub struct Ring {
-    pub steps: u64,
-    pub scenarios: usize,
-    /// Seconds of processor time in each step of each module.
-    pub work: f64,
-    /// Whether the first module has a process of its own.
-    pub isolate: bool,
-    /// The first module's `host`.
-    pub host: Vec<String>,
-    /// Whether every output has a tube, and so goes into the store even without `-o`.
-    pub records_all: bool,
-    /// Twice the modules, half of them with an update of which two matter, and a schedule to switch them on.
-    pub for_diagnosis: bool,
-}
 
 /// Of a command and all its processes.
 pub struct Usage {
@@ -47,63 +31,71 @@ impl Stand {
     pub fn build() -> Self {
         let stand = Self(tempfile::tempdir().expect("a temporary folder"));
         for (name, source) in [("ring.c", include_str!("ring.c")), ("floor.c", include_str!("floor.c"))] {
-            fs::write(stand.0.path().join(name), source).expect("room for the sources");
+            fs::write(stand.path(name), source).expect("room for the sources");
         }
-        stand.measure("cc", "-O2 -shared -fPIC ring.c -o ring.so");
+        stand.measure("cc", "-O2 -shared -fPIC ring.c -o ring2.so");
+        stand.measure("cc", "-O2 -shared -fPIC -DFMI3 ring.c -o ring3.so");
         stand.measure("cc", "-O2 floor.c -o floor -ldl");
-        let library = fs::read(stand.0.path().join("ring.so")).expect("the library");
-        let mut archive = zip::ZipWriter::new(File::create(stand.0.path().join("ring.fmu")).expect("room for the FMU"));
-        let description = include_bytes!("ring.xml").as_slice();
-        for (name, bytes) in [("modelDescription.xml", description), ("binaries/linux64/ring.so", &library)] {
-            archive.start_file(name, SimpleFileOptions::default()).expect("an entry");
-            archive.write_all(bytes).expect("room for the FMU");
+        for module in 0..10 {
+            fs::copy(stand.path(&format!("ring{}.so", 2 + module % 2)), stand.path(&format!("m{module}.so")))
+                .expect("room");
         }
-        archive.finish().expect("room for the FMU");
         stand
     }
 
-    pub fn write(&self, Ring { steps, scenarios, work, isolate, host, records_all, for_diagnosis }: &Ring) {
-        let mut text =
-            format!("time: {{stop: {steps}/128, step: 1/128}}\nkpis: {{last: {{value: final(m0.y1)}}}}\nmodules:\n");
-        let modules = if *for_diagnosis { 2 * MODULES } else { MODULES };
-        for module in 0..modules {
-            let isolate = *isolate && module == 0;
-            let host = if module == 0 { &host[..] } else { &[] };
-            let gain = if [0, 18].contains(&module) { 0.55 } else { 0.5 };
-            let update = format!(", handover: twin, update: {{parameters: {{gain: {gain}}}}}");
-            let update = if *for_diagnosis && module % 2 == 0 { &update } else { "" };
-            _ = writeln!(
-                text,
-                "  m{module}: {{fmu: ring.fmu, isolate: {isolate}, host: {host:?}, parameters: {{work: {work}}}{update}}}"
-            );
-        }
-        let ports = || (0..modules).flat_map(|module| (1..=3).map(move |port| (module, port)));
-        text += "connections:\n";
-        ports().for_each(|(m, port)| _ = writeln!(text, "  - m{m}.y{port} -> m{}.u{port}", (m + 1) % modules));
-        text += "signals:\n";
-        ports().filter(|_| *records_all).for_each(|(m, port)| _ = writeln!(text, "  m{m}.y{port}: {{tolerance: 1}}"));
-        text += if *for_diagnosis { "doe: {block: 10}\nscenarios:\n" } else { "scenarios:\n" };
-        (0..*scenarios)
-            .for_each(|scenario| _ = writeln!(text, "  s{scenario}: {{parameters: {{m0.gain: 0.{scenario}}}}}"));
-        fs::write(self.0.path().join("ring.yaml"), text).expect("room for the workflow");
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
     }
 
-    /// With an empty store.
+    pub fn write(&self, ring: &Ring) {
+        for (standard, platform) in [(2, "linux64"), (3, "x86_64-linux")] {
+            let library = fs::read(self.path(&format!("ring{standard}.so"))).expect("the library");
+            let mut archive =
+                zip::ZipWriter::new(File::create(self.path(&format!("ring{standard}.fmu"))).expect("room"));
+            let description = ring.description(standard).into_bytes();
+            for (name, bytes) in
+                [("modelDescription.xml".into(), description), (format!("binaries/{platform}/ring.so"), library)]
+            {
+                archive.start_file(name, SimpleFileOptions::default()).expect("an entry");
+                archive.write_all(&bytes).expect("room for the FMU");
+            }
+            archive.finish().expect("room for the FMU");
+        }
+        fs::write(self.path("ring.yaml"), ring.workflow()).expect("room for the workflow");
+    }
+
+    /// With an empty store. Freeing the last command's files is no part of this one's work.
     pub fn adioss(&self, arguments: &str) -> Usage {
+        for name in [".adioss", "adioss-demo", "adioss-out", "ring.baseline.json", "ring.parquet", "ring.csv"] {
+            _ = fs::remove_dir_all(self.path(name)).or_else(|_| fs::remove_file(self.path(name)));
+        }
+        self.adioss_again(arguments)
+    }
+
+    /// With the store as it is.
+    pub fn adioss_again(&self, arguments: &str) -> Usage {
         self.measure(env!("CARGO_BIN_EXE_adioss"), arguments)
     }
 
+    /// Of the store and the reports.
+    pub fn bytes(&self) -> f64 {
+        let files =
+            [".adioss", "adioss-out"].into_iter().flat_map(|name| walkdir::WalkDir::new(self.path(name))).flatten();
+        files.filter_map(|file| Some(file.metadata().ok()?.len() as f64)).sum()
+    }
+
     pub fn floor(&self, arguments: &str) -> Usage {
+        ["floor.bin", "floor.csv"].iter().for_each(|name| _ = fs::remove_file(self.path(name)));
         self.measure(&self.floor_path(), arguments)
     }
 
     pub fn floor_path(&self) -> String {
-        self.0.path().join("floor").to_string_lossy().into_owned()
+        self.path("floor").to_string_lossy().into_owned()
     }
 
     /// Its processor time is that of the steps alone, and its output the last value.
     pub fn peer(&self, arguments: &str) -> Usage {
-        fs::write(self.0.path().join("peers.py"), include_str!("peers.py")).expect("room for the script");
+        fs::write(self.path("peers.py"), include_str!("peers.py")).expect("room for the script");
         let usage = self.measure("python3", &format!("peers.py {arguments}"));
         let result = usage.stdout.lines().find_map(|line| line.strip_prefix("result ")?.split_once(' '));
         let (last, seconds) = result.expect("the peer's result");
@@ -112,17 +104,12 @@ impl Stand {
 
     #[allow(clippy::zombie_processes, reason = "`wait4` waits for it")]
     fn measure(&self, program: &str, arguments: &str) -> Usage {
-        // Freeing the last command's files is no part of this one's work.
-        for name in [".adioss", "adioss-demo", "adioss-out", "floor.bin", "floor.csv", "ring.parquet", "ring.csv"] {
-            let path = self.0.path().join(name);
-            _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
-        }
         let mut command = Command::new(program);
         command
             .args(arguments.split_whitespace())
             .current_dir(self.0.path())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null());
+            .stderr(File::create(self.path("stderr")).expect("room"));
         let (started, mut stdout, mut status) = (Instant::now(), String::new(), 0);
         let mut child = command.spawn().expect("the program");
         child.stdout.take().expect("a pipe").read_to_string(&mut stdout).expect("text");
@@ -132,7 +119,12 @@ impl Stand {
             libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
             usage
         };
-        assert_eq!(status, 0, "{program} {arguments} failed");
+        let is_failing_gate = arguments.starts_with("regress") && status == 1 << 8;
+        assert!(
+            status == 0 || is_failing_gate,
+            "{program} {arguments} failed: {stdout}{:?}",
+            fs::read_to_string(self.path("stderr"))
+        );
         let cpu =
             [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6).sum();
         Usage { wall: started.elapsed().as_secs_f64(), cpu, mebibytes: usage.ru_maxrss as f64 / 1024.0, stdout }

@@ -1,5 +1,6 @@
 //! What became of a run: its table, and its failure if it had one.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use super::store::Store;
 use crate::digest::Digest;
 use crate::engine::{self, Call, Fault, FaultKind, REPLAY, Recorded, Run};
 use crate::table::native::{NativeError, Reader};
-use crate::table::{DOE, Header, INPUTS, Table};
+use crate::table::{DOE, Fingerprints, Header, INPUTS, Table};
 use crate::workflow::Side;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -166,6 +167,21 @@ impl Outcome {
     /// Equal for two tables with the same columns and the same bits.
     pub fn checksum(&self) -> Option<u64> {
         self.note.as_ref().map(|note| note.checksum)
+    }
+
+    /// By column, of the outputs that it has simulated or played back. Only a whole table has to be read for them.
+    pub fn fingerprints(&self) -> Result<HashMap<String, u64>, NativeError> {
+        let mut sums = self.note.iter().flat_map(|note| note.summary.fingerprints.clone()).collect();
+        if self.run.records_all() {
+            let (mut reader, outputs) = (self.reader()?, self.run.outputs().collect::<Vec<_>>());
+            let first = outputs.first().and_then(|first| reader.position(&first.name)).unwrap_or_default();
+            let mut fingerprints = Fingerprints::new(outputs.iter().map(|header| header.kind));
+            while reader.advance()? {
+                fingerprints.add(&reader.row()[first..][..outputs.len()]);
+            }
+            sums = fingerprints.finish();
+        }
+        Ok(self.run.outputs().map(|header| header.name.clone()).zip::<Vec<u64>>(sums).collect())
     }
 
     /// For [`Run::only`].

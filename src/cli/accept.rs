@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, inputs_of};
 use super::gate::unattended;
-use super::outputs::{self, Writes};
-use super::tables::write_tables;
+use super::outputs;
+use super::tables::Tables;
 use crate::gate::accept::{self, Delivery};
 use crate::os::files;
 use crate::report::Report;
@@ -32,11 +32,13 @@ pub struct Args {
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
+    tables: Tables,
+    #[command(flatten)]
     execution: Execution,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { workflow, scenarios, module, candidate, reporting, execution } = &args;
+    let Args { workflow, scenarios, module, candidate, reporting, tables, execution } = &args;
     let inputs = workflow
         .as_deref()
         .map_or(Some(Vec::new()), inputs_of)
@@ -45,7 +47,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         "Supplier acceptance",
         workflow.as_ref().unwrap_or(candidate),
         reporting,
-        Writes::TablesAndBundles,
+        tables.with_bundles(),
         inputs,
         || {
             execution.fmu_log.iter().try_for_each(|log| outputs::check(log, std::slice::from_ref(candidate)))?;
@@ -53,7 +55,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
                 let delivery = Delivery::new(workflow, module, candidate, scenarios)?;
                 let acceptance =
                     accept::accept(&delivery, &execution.campaign(workflow, &reporting.voice)?, &reporting.out)?;
-                write_tables(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
+                tables.write(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
                 acceptance
             } else {
                 accept::check_readable(candidate)?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::diagnose::diagnose;
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject};
+use super::tables::Tables;
 use crate::diagnose::Options;
 use crate::fmu::examples;
 
@@ -40,6 +41,8 @@ pub struct Args {
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
+    tables: Tables,
+    #[command(flatten)]
     execution: Execution,
 }
 
@@ -51,7 +54,13 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         args.folder.display(),
         workflow.display()
     ));
-    diagnose(&Subject { workflow, scenarios: Vec::new() }, &Options::default(), &args.reporting, &args.execution)
+    diagnose(
+        &Subject { workflow, scenarios: Vec::new() },
+        &Options::default(),
+        &args.reporting,
+        args.tables,
+        &args.execution,
+    )
 }
 
 fn files() -> Result<Vec<(String, Vec<u8>)>, Stop> {

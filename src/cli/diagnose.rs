@@ -2,8 +2,8 @@
 
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject, inputs_of, number_of};
-use super::outputs::{self, Writes};
-use super::tables::write_tables;
+use super::outputs;
+use super::tables::Tables;
 use crate::bundle;
 use crate::diagnose::{self, Context, ExpectedTime, Options};
 use crate::findings::{Answer, Diagnosis, Method};
@@ -42,23 +42,26 @@ pub struct Args {
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
+    tables: Tables,
+    #[command(flatten)]
     execution: Execution,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, methods, no_confirm, narrow, budget, side, reporting, execution } = args;
+    let Args { subject, methods, no_confirm, narrow, budget, side, reporting, tables, execution } = args;
     let options = Options { methods: methods.into_iter().collect(), confirm: !no_confirm, narrow, budget, sides: side };
-    diagnose(&subject, &options, &reporting, &execution)
+    diagnose(&subject, &options, &reporting, tables, &execution)
 }
 
-/// Diagnoses a workflow file, writes the reports and the tables, and prints the answer.
+/// Diagnoses a workflow file, writes the reports, and prints the answer.
 pub fn diagnose(
     subject: &Subject,
     options: &Options,
     reporting: &Reporting,
+    tables: Tables,
     execution: &Execution,
 ) -> Result<Exit, Stop> {
-    outputs::clear(&reporting.out, Writes::TablesAndBundles, inputs_of(&subject.workflow).as_deref())?;
+    outputs::clear(&reporting.out, tables.with_bundles(), inputs_of(&subject.workflow).as_deref())?;
     let workflow = Workflow::load(&subject.workflow)?;
     let scenarios = workflow.select(&subject.scenarios)?;
     diagnose::check(&workflow, &scenarios, options)?;
@@ -74,7 +77,7 @@ pub fn diagnose(
     bundle::for_culprits(&workflow, &mut diagnosis, &campaign, &reporting.out)?;
     let Diagnosis { mut findings, pairs, switched, .. } = diagnosis;
     findings.add_cost(&campaign, &workflow, &scenarios)?;
-    write_tables(&reporting.out, findings.has_scenarios, &pairs, &switched)?;
+    tables.write(&reporting.out, findings.has_scenarios, &pairs, &switched)?;
     reporting.publish(Report::of(&findings, Command::Diagnose))?;
     Ok(match findings.answer {
         Answer::Explained { .. } | Answer::NoDiscrepancy | Answer::Unconfirmed { .. } => Exit::Answered,

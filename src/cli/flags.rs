@@ -137,7 +137,7 @@ impl Voice {
 #[derive(clap::Args, Clone)]
 #[command(about = None, long_about = None, next_help_heading = "Output")]
 pub struct Reporting {
-    /// The folder for the reports and the tables
+    /// The folder for the reports
     #[arg(long, value_name = "DIR", default_value = "adioss-out")]
     pub out: PathBuf,
     #[command(flatten)]

@@ -13,6 +13,7 @@ use crate::{bundle, report};
 pub enum Writes {
     Reports,
     Samples,
+    Bundles,
     TablesAndBundles,
 }
 
@@ -53,7 +54,7 @@ pub fn clear(out: &Path, writes: Writes, inputs: Option<&[PathBuf]>) -> Result<(
     }
     checked?;
     files::remove_drafts(out);
-    if let Some(inputs) = inputs.filter(|_| writes == Writes::TablesAndBundles) {
+    if let Some(inputs) = inputs.filter(|_| matches!(writes, Writes::Bundles | Writes::TablesAndBundles)) {
         bundle::remove_earlier(out, inputs);
     }
     Ok(())

@@ -3,8 +3,7 @@
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject, inputs_of};
 use super::gate::unattended;
-use super::outputs::Writes;
-use super::tables::write_tables;
+use super::tables::Tables;
 use crate::error::StudyError;
 use crate::findings::Diagnosis;
 use crate::gate::baseline::Baseline;
@@ -24,16 +23,18 @@ pub struct Args {
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
+    tables: Tables,
+    #[command(flatten)]
     execution: Execution,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, reporting, execution } = &args;
+    let Args { subject, reporting, tables, execution } = &args;
     unattended(
         "Regression gate",
         &subject.workflow,
         reporting,
-        Writes::TablesAndBundles,
+        tables.with_bundles(),
         inputs_of(&subject.workflow),
         || {
             read_document(&subject.workflow)?;
@@ -41,7 +42,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
             let regression = regress(&subject.workflow, &subject.scenarios, &baseline, &campaign, &reporting.out)?;
             let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
-            write_tables(&reporting.out, findings.has_scenarios, pairs, switched)?;
+            tables.write(&reporting.out, findings.has_scenarios, pairs, switched)?;
             reporting.publish(Report::of(findings, Command::Regress(&regression)))?;
             Ok(match regression.ruling {
                 Ruling::Passed => Exit::Answered,

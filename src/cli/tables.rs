@@ -3,26 +3,41 @@
 use std::path::Path;
 
 use super::exit::Stop;
+use super::outputs::Writes;
 use crate::campaign::Outcome;
 use crate::compare::Pair;
 use crate::compare::scan::{Part, scan};
 use crate::escape::file_safe;
 
-/// Writes `reference.csv`, `updated.csv`, `switched.csv` and `replay.csv`, each after its scenario's name if the
-/// workflow `has_scenarios`.
-pub fn write_tables(folder: &Path, has_scenarios: bool, pairs: &[Pair], switched: &[Outcome]) -> Result<(), Stop> {
-    let plain = pairs
-        .iter()
-        .flat_map(|pair| [("reference", &pair.reference, Part::Run), ("updated", &pair.updated, Part::Run)]);
-    let switched = switched.iter().flat_map(|run| [("switched", run, Part::Run), ("replay", run, Part::Replay)]);
-    for (name, outcome, part) in plain.chain(switched) {
-        let prefix = if has_scenarios { file_safe(&outcome.run.scenario) + "." } else { String::new() };
-        scan(outcome, &[(part, &folder.join(format!("{prefix}{name}.csv")))], &[])?;
-    }
-    Ok(())
+#[derive(clap::Args, Clone, Copy)]
+#[command(about = None, long_about = None, next_help_heading = "Output")]
+pub struct Tables {
+    /// Also write the whole tables of W0, W1 and any switched run into that folder, as CSV
+    #[arg(long)]
+    tables: bool,
 }
 
-/// Whether [`write_tables`] may give a file this name.
+impl Tables {
+    pub fn with_bundles(self) -> Writes {
+        if self.tables { Writes::TablesAndBundles } else { Writes::Bundles }
+    }
+
+    /// If they are wanted, writes `reference.csv`, `updated.csv`, `switched.csv` and `replay.csv`, each after its
+    /// scenario's name if the workflow `has_scenarios`.
+    pub fn write(self, folder: &Path, has_scenarios: bool, pairs: &[Pair], switched: &[Outcome]) -> Result<(), Stop> {
+        let plain = pairs
+            .iter()
+            .flat_map(|pair| [("reference", &pair.reference, Part::Run), ("updated", &pair.updated, Part::Run)]);
+        let switched = switched.iter().flat_map(|run| [("switched", run, Part::Run), ("replay", run, Part::Replay)]);
+        for (name, outcome, part) in plain.chain(switched).filter(|_| self.tables) {
+            let prefix = if has_scenarios { file_safe(&outcome.run.scenario) + "." } else { String::new() };
+            scan(outcome, &[(part, &folder.join(format!("{prefix}{name}.csv")))], &[])?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether [`Tables::write`] may give a file this name.
 pub fn is_name(file: &str) -> bool {
     let stem = file.strip_suffix(".csv").and_then(|stem| stem.rsplit('.').next());
     stem.is_some_and(|stem| ["reference", "updated", "switched", "replay"].contains(&stem))

@@ -29,7 +29,8 @@ pub struct Distance {
     /// In tolerances, how far the KPIs would have moved if every difference in the signals under them had had the same
     /// sign. It is large where effects cancel in a KPI, and where a module is noisy.
     pub swing: f64,
-    /// The modules whose outputs differ before their inputs do. Empty when the runs agree bit for bit.
+    /// The modules whose outputs differ before their inputs do. Empty when the runs agree bit for bit, which
+    /// is all that it says where a run has not kept every column.
     pub origins: Mix,
 }
 
@@ -245,7 +246,8 @@ impl Metric<'_> {
         count: impl Fn(&str) -> bool,
     ) -> Result<(f64, Mix), NativeError> {
         let kpis = self.workflow.criteria(&outcomes[0].run.scenario).kpis;
-        let (mut plain, watched) = (Evaluators::new(outcomes[0], &kpis), self.workflow.watched_columns());
+        let mut plain = Evaluators::new(outcomes[0], &kpis);
+        let watched: BTreeSet<String> = self.workflow.watched_columns().into_iter().collect();
         let (mut pulled, mut pulled_row) = (plain.clone(), Vec::new());
         let (mut all_origins, mut relative) = (Mix::new(), vec![0.0_f64; kpis.len()]);
         for (part, (first, second)) in outcomes[0].parts().iter().zip(outcomes[1].parts()).enumerate() {

@@ -8,6 +8,7 @@ pub mod from_tables;
 mod graph;
 mod narrow;
 mod options;
+mod recording;
 pub mod scatter;
 mod screening;
 mod simulator;
@@ -24,6 +25,8 @@ use crate::error::StudyError;
 use crate::findings::{Answer, Culprit, Diagnosis, Failure, NextRun, NoDetection, Reason, Warning};
 use crate::search::{self, Conclusion};
 use crate::workflow::Side;
+use graph::Graph;
+use recording::Recording;
 use simulator::CampaignSimulator;
 
 /// Names the updates that moved a KPI or a tube. `announce` hears how long that will take, once W0 has run.
@@ -79,7 +82,8 @@ fn runs_alone(context: &Context) -> Vec<Run> {
         && options.strategies(false) == [search::Strategy::Auto]
         && search::runs_all_alone(groups.len(), scenarios.len(), context.width());
     let alone = |scenario| groups.iter().filter_map(move |group| Run::of(workflow, scenario, group).ok());
-    scenarios.iter().copied().filter(|_| is_due).flat_map(alone).collect()
+    let recording = Recording::of(context, &Graph::of(workflow));
+    scenarios.iter().copied().filter(|_| is_due).flat_map(alone).map(|run| recording.reduced(run, false)).collect()
 }
 
 /// The answer for `failure`, the first among `pairs`. If it is W1's, names the updates that make W1 fail.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::graph::Graph;
+use super::recording::{Fingerprints, Recording};
 use crate::campaign::{Failure, Outcome};
 use crate::compare::distance::{self, Distance, Metric, Mismatch, Sizes, in_tolerances};
 use crate::compare::{Pair, PairFailure, kpi_values};
@@ -23,7 +24,15 @@ pub struct CampaignSimulator<'a> {
     graph: Graph,
     /// Of W0's columns, by scenario.
     sizes: Vec<Sizes>,
-    finished: BTreeMap<Trial, (Outcome, Vec<f64>)>,
+    recording: Recording,
+    finished: BTreeMap<Trial, Finished>,
+}
+
+struct Finished {
+    outcome: Outcome,
+    kpis: Vec<f64>,
+    /// A repeat needs none, since it keeps all its columns.
+    fingerprints: Fingerprints,
 }
 
 impl<'a> CampaignSimulator<'a> {
@@ -34,8 +43,16 @@ impl<'a> CampaignSimulator<'a> {
         for (scenario, pair) in pairs.iter().enumerate() {
             let kpis = || pair.result.iter().flat_map(|result| &result.kpis);
             let (reference, updated): (Vec<_>, Vec<_>) = kpis().map(|kpi| (kpi.reference, kpi.updated)).unzip();
-            finished.insert(Trial::new(scenario, Mix::new()), (pair.reference.clone(), reference.clone()));
-            finished.insert(Trial::new(scenario, updates.clone()), (pair.updated.clone(), updated.clone()));
+            for (mix, outcome, kpis) in
+                [(Mix::new(), &pair.reference, &reference), (updates.clone(), &pair.updated, &updated)]
+            {
+                let fingerprints =
+                    if outcome.failure.is_none() { Fingerprints::of(outcome, None)? } else { Fingerprints::default() };
+                finished.insert(
+                    Trial::new(scenario, mix),
+                    Finished { outcome: outcome.clone(), kpis: kpis.clone(), fingerprints },
+                );
+            }
             let (name, steps) = (pair.scenario().to_owned(), steps(&pair.reference) as usize);
             scenarios.push(ScenarioKpis {
                 name,
@@ -64,17 +81,23 @@ impl<'a> CampaignSimulator<'a> {
             hints: hints & &updates,
         };
         let sizes = pairs.iter().map(|pair| distance::sizes(&pair.reference)).collect::<Result<_, _>>()?;
-        Ok(Self { context, pairs, problem, graph, sizes, finished })
+        Ok(Self { context, pairs, problem, recording: Recording::of(context, &graph), graph, sizes, finished })
     }
 
     fn plan(&self, request: &Request) -> Result<Run, String> {
         match request {
-            Request::Trial { trial, playback, nearer } => {
-                let base = nearer.clone().or(playback.map(|side| self.problem.mix_of(side)));
-                self.plan_trial(trial, base).map_err(|error| error.to_string())
+            Request::Trial { trial, .. } => {
+                self.plan_trial(trial, self.base(request)).map_err(|error| error.to_string())
             }
             Request::Replay(replay) => self.plan_replay(replay),
         }
+    }
+
+    /// The finished run from which `request` may play modules back.
+    fn base(&self, request: &Request) -> Option<(&Trial, &Finished)> {
+        let Request::Trial { trial, playback, nearer } = request else { return None };
+        let mix = nearer.clone().or(playback.map(|side| self.problem.mix_of(side)))?;
+        self.finished.get_key_value(&Trial::new(trial.scenario, mix))
     }
 
     fn plan_mix(&self, scenario: usize, mix: &Mix, short: bool) -> Result<Run, PlanError> {
@@ -86,8 +109,8 @@ impl<'a> CampaignSimulator<'a> {
         })
     }
 
-    /// Plays back from the run of the mix `base` whatever the trial cannot change.
-    fn plan_trial(&self, trial: &Trial, base: Option<Mix>) -> Result<Run, PlanError> {
+    /// Plays back from `base` whatever the trial cannot change.
+    fn plan_trial(&self, trial: &Trial, base: Option<(&Trial, &Finished)>) -> Result<Run, PlanError> {
         let (reference, blend) =
             (&self.pairs[trial.scenario].reference, trial.control.as_ref().and_then(Control::blend));
         let blended = |(updates, _): &(&Mix, _)| {
@@ -95,7 +118,6 @@ impl<'a> CampaignSimulator<'a> {
             self.plan_mix(trial.scenario, &(&trial.mix | updates), false)
         };
         let new = blend.as_ref().map(blended).transpose()?;
-        let base = base.and_then(|mix| self.finished.get_key_value(&Trial::new(trial.scenario, mix)));
         let live = base.map(|(base, _)| {
             let mut changed = &base.mix ^ &trial.mix;
             changed.extend(blend.iter().flat_map(|(updates, _)| updates.iter().cloned()));
@@ -111,8 +133,11 @@ impl<'a> CampaignSimulator<'a> {
                 }
                 _ => part,
             };
+            // The noise control needs all columns to find which module differs first.
+            let stays_whole = trial.repeat > 0 || self.context.campaign.stored(&part).is_some();
+            let part = if stays_whole { part } else { self.recording.reduced(part, trial.control.is_some()) };
             Ok(match base.zip(live.as_ref()) {
-                Some(((_, (recording, _)), live)) => self.played_back(part, live, &recording.parts()[at]),
+                Some(((_, base), live)) => self.played_back(part, live, &base.outcome.parts()[at]),
                 None => part,
             })
         })
@@ -167,7 +192,7 @@ impl<'a> CampaignSimulator<'a> {
         };
         let run = run.map_parts(dither)?;
         let outputs =
-            run.parts()[0].headers().into_iter().map(|header| header.name).filter(|name| live.contains(&owner(name)));
+            run.parts()[0].outputs().map(|header| header.name.clone()).filter(|name| live.contains(&owner(name)));
         let outputs: Vec<String> = outputs.collect();
         Ok(run.recording(&outputs))
     }
@@ -184,7 +209,11 @@ impl<'a> CampaignSimulator<'a> {
             (Request::Trial { trial, .. }, None) => {
                 match if trial.short { Ok(Vec::new()) } else { kpi_values(self.context.workflow, &outcome)? } {
                     Ok(kpis) => {
-                        self.finished.insert(trial.clone(), (outcome, kpis.clone()));
+                        let fingerprints = match trial.repeat {
+                            0 => Fingerprints::of(&outcome, self.base(request).map(|(_, base)| &base.fingerprints))?,
+                            _ => Fingerprints::default(),
+                        };
+                        self.finished.insert(trial.clone(), Finished { outcome, kpis: kpis.clone(), fingerprints });
                         Ok(Reply::Kpis(kpis))
                     }
                     Err(error) => Ok(Reply::Failed(Breakdown { module: None, cause: error.to_string() })),
@@ -198,7 +227,7 @@ impl<'a> CampaignSimulator<'a> {
         Metric { workflow, sizes: &self.sizes[scenario], limits }
     }
 
-    fn finished(&self, trial: &Trial) -> Result<&(Outcome, Vec<f64>), StudyError> {
+    fn finished(&self, trial: &Trial) -> Result<&Finished, StudyError> {
         self.finished
             .get(trial)
             .ok_or_else(|| StudyError::Control(format!("the search lost its run of {:?}", trial.mix)))
@@ -207,7 +236,9 @@ impl<'a> CampaignSimulator<'a> {
     /// Of each update that has run alone.
     pub fn effects_alone(&self) -> Result<Vec<Effect>, StudyError> {
         let mut effects = Vec::new();
-        for (trial, (outcome, values)) in self.finished.iter().filter(|(trial, _)| trial.is_plain()) {
+        for (trial, Finished { outcome, kpis: values, .. }) in
+            self.finished.iter().filter(|(trial, _)| trial.is_plain())
+        {
             let Some(update) = trial.mix.first().filter(|_| trial.mix.len() == 1) else { continue };
             let ScenarioKpis { name, reference, .. } = &self.problem.scenarios[trial.scenario];
             effects.push(Effect {
@@ -258,12 +289,17 @@ impl Simulator for CampaignSimulator<'_> {
     }
 
     fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, StudyError> {
-        let ((first, first_kpis), (second, second_kpis)) = (self.finished(from)?, self.finished(to)?);
+        let ends = [self.finished(from)?, self.finished(to)?];
+        let [(first, first_kpis), (second, second_kpis)] = ends.map(|end| (&end.outcome, &end.kpis));
         let (workflow, metric) = (self.context.workflow, self.metric(from.scenario));
         let platform = workflow.updated_platform.filter(|_| to.mix.contains(PLATFORM)).unwrap_or(workflow.platform);
         // Modules that lead to no KPI or tube cannot explain a gap, but the noise control names them too.
         let counts = |module: &str| to.repeat > 0 || self.graph.relevant.contains(module);
-        let (swing, origins) = metric.swing_and_origins([first, second], platform.coupling, counts)?;
+        let (swing, mut origins) = metric.swing_and_origins([first, second], platform.coupling, counts)?;
+        if origins.is_empty() && !(first.parts().iter().chain(second.parts())).all(|part| part.run.records_all()) {
+            let differing = ends[0].fingerprints.differing(&ends[1].fingerprints);
+            origins.extend(differing.filter(|module| counts(module)).map(String::from));
+        }
         if to.short {
             return Ok(Distance { origins, ..Distance::default() });
         }

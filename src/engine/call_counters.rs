@@ -49,21 +49,11 @@ pub(super) struct CallCounter<'a> {
 
 impl CallCounter<'_> {
     #[inline]
-    pub fn enter(&mut self) {
+    pub fn during<T>(&mut self, call: impl FnOnce() -> T) -> T {
         self.serial += 2;
         self.word.store(self.serial | self.call.version as u64, Relaxed);
-    }
-
-    #[inline]
-    pub fn leave(&self) {
-        self.word.store(0, Relaxed);
-    }
-
-    #[inline]
-    pub fn during<T>(&mut self, call: impl FnOnce() -> T) -> T {
-        self.enter();
         let result = call();
-        self.leave();
+        self.word.store(0, Relaxed);
         result
     }
 }

@@ -5,11 +5,11 @@ use super::layout::{Layout, Link};
 use super::perturb::dithered;
 use super::run::Version;
 use super::{ENDED_EARLY, EngineError, Fault, FaultKind};
-use crate::fmu::{Description, Model, ModelError, Progress, Running, Setup, Span};
+use crate::fmu::{Description, Model, ModelError, Progress, Setup, Span};
 use crate::table::{Kind, Texts};
 
 pub(super) struct Instance<'a> {
-    model: Running,
+    model: Box<dyn Model>,
     pub counter: CallCounter<'a>,
     version: &'a Version,
     pub description: &'a Description,
@@ -34,7 +34,7 @@ impl<'a> Instance<'a> {
         layout: &Layout,
         mut counter: CallCounter<'a>,
         stop: f64,
-        instantiate: impl FnOnce() -> Result<Running, ModelError>,
+        instantiate: impl FnOnce() -> Result<Box<dyn Model>, ModelError>,
     ) -> Result<Self, EngineError> {
         let feeds: Vec<Link> = version.feeds.iter().map(|wire| layout.feed(wire)).collect::<Result<_, _>>()?;
         let taps: Vec<Link> = version.taps.iter().map(|wire| layout.tap(wire)).collect::<Result<_, _>>()?;
@@ -97,50 +97,13 @@ impl<'a> Instance<'a> {
         self.check_outputs(time)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, span: Span, texts: &mut Texts) -> Result<(), EngineError> {
         let progress = self.counter.during(|| self.model.step(span, &self.inputs, &mut self.outputs, texts));
         match progress {
             Ok(Progress::Continues) if self.outputs.iter().all(|output| output.is_finite()) => Ok(()),
             other => self.judge(span, other),
         }
-    }
-
-    /// Like [`Instance::step`], with the caller's inputs and outputs in place of its own. The caller checks the outputs.
-    #[inline(always)]
-    pub fn step_between(
-        &mut self,
-        span: &Span,
-        inputs: &[f64],
-        outputs: &mut [f64],
-        texts: &mut Texts,
-    ) -> Result<(), EngineError> {
-        self.counter.enter();
-        let is_done = self.model.try_step(span, inputs, outputs);
-        self.counter.leave();
-        if is_done { Ok(()) } else { self.finish_step(*span, inputs, outputs, texts) }
-    }
-
-    #[inline(never)]
-    fn finish_step(
-        &mut self,
-        span: Span,
-        inputs: &[f64],
-        outputs: &mut [f64],
-        texts: &mut Texts,
-    ) -> Result<(), EngineError> {
-        let progress = self.counter.during(|| self.model.step(span, inputs, outputs, texts));
-        if matches!(progress, Ok(Progress::Continues)) {
-            return Ok(());
-        }
-        self.outputs.copy_from_slice(outputs);
-        self.judge(span, progress)
-    }
-
-    #[cold]
-    pub fn check_given(&mut self, outputs: &[f64], time: f64) -> Result<(), EngineError> {
-        self.outputs.copy_from_slice(outputs);
-        self.check_outputs(time)
     }
 
     #[cold]

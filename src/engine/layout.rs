@@ -3,7 +3,7 @@
 //! The row is the time, the scenario's columns, the outputs, the `doe.*` columns, the replay of the outputs, and last
 //! the scenario's columns once more, held, for discrete inputs. That last part is not recorded.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::EngineError;
@@ -45,10 +45,6 @@ impl Link {
     fn new(cell: usize, from: Kind, to: Kind, scale: Scale) -> Self {
         let is_plain = scale == Scale::IDENTITY && (from == to || (from, to) == (Kind::Integer, Kind::Real));
         Self { cell, conversion: (!is_plain).then_some(Conversion { from, to, scale }) }
-    }
-
-    pub fn is_plain(&self) -> bool {
-        self.conversion.is_none()
     }
 
     #[inline]
@@ -102,7 +98,7 @@ impl Layout {
 
     /// The cells that go into the table, unless those are simply all that have a header.
     pub fn recorded(&self, run: &Run) -> Option<Vec<usize>> {
-        let wanted = run.record.as_ref()?;
+        let wanted: HashSet<&String> = run.record.as_ref()?.iter().collect();
         Some((0..self.headers.len()).filter(|&cell| cell == 0 || wanted.contains(&self.headers[cell].name)).collect())
     }
 }

@@ -9,7 +9,6 @@ use super::initialise::initialise;
 use super::instance::Instance;
 use super::layout::Layout;
 use super::module_runner::ModuleRunner;
-use super::plain::Plain;
 use super::run::ReplayKind;
 use super::sampler::Sampler;
 use super::threads::Threads;
@@ -17,7 +16,7 @@ use super::until::Finish;
 use super::{Call, CallCounters, EngineError, Fault, Restart, Run, Summary};
 use crate::fmu::{ModelError, Place, Source, Span};
 use crate::table::native::{NativeError, Reader};
-use crate::table::{Kind, Texts};
+use crate::table::{Fingerprints, Kind, Texts};
 use crate::workflow::{Coupling, Until};
 
 /// What a run needs from the machine that it is on.
@@ -50,7 +49,6 @@ pub struct Master<'a> {
     layout: Layout,
     runners: Vec<ModuleRunner<'a>>,
     texts: Texts,
-    plain: Option<Plain>,
     threads: Threads,
 }
 
@@ -64,7 +62,7 @@ impl<'a> Master<'a> {
         let is_isolated = |slot: &Placed| slot.place.as_ref().is_ok_and(|place| place.own_process.is_some());
         let cores = if can_share && !run.shares_files { materials.threads.min(live) } else { 1 };
         let threads = Threads::new(cores, materials.slots.iter().filter(|slot| !is_isolated(slot)).count() as u32);
-        Self { run, materials, layout, runners: Vec::new(), texts: Texts::default(), plain: None, threads }
+        Self { run, materials, layout, runners: Vec::new(), texts: Texts::default(), threads }
     }
 
     pub fn run(&mut self, sink: &mut impl Sink) -> Result<Summary, EngineError> {
@@ -73,6 +71,8 @@ impl<'a> Master<'a> {
         let mut recording = self.materials.recording.map(Reader::open).transpose()?;
         let kept = self.layout.recorded(run);
         let mut kept_cells = vec![0.0; kept.as_ref().map_or(0, Vec::len)];
+        let kinds = self.layout.headers[self.layout.outputs.clone()].iter().map(|header| header.kind);
+        let mut fingerprints = run.fingerprints.then(|| Fingerprints::new(kinds));
         let played_texts = self.instantiate(recording.as_ref())?;
         let (mut row, mut leg) = (vec![0.0; self.layout.width()], Vec::new());
         let mut summary = Summary::default();
@@ -80,7 +80,6 @@ impl<'a> Master<'a> {
         let mut finish = Finish::of(run, &self.layout)?;
         let instances = self.runners.iter_mut().flat_map(|runner| &mut runner.instances);
         instances.for_each(|instance| instance.may_end = run.until == Some(Until::End));
-        self.plain = Plain::of(&self.runners, run.coupling);
 
         for index in 0..=run.steps {
             let recorded = next_recorded(&mut recording, &played_texts, &mut self.texts)?;
@@ -93,7 +92,7 @@ impl<'a> Master<'a> {
                     self.replay_step(step, span, &mut row, &mut leg, recorded)?;
                 }
                 let began = self.threads.before(step);
-                self.step(step, &span, &mut row, recorded)?;
+                self.step(step, span, &mut row, recorded)?;
                 began.map_or(Ok(()), |began| self.threads.after(began, run.steps - index))?;
             }
             row[0] = span.to;
@@ -110,6 +109,7 @@ impl<'a> Master<'a> {
                     sink.row(&kept_cells, &self.texts)?;
                 }
             }
+            fingerprints.iter_mut().for_each(|sums| sums.add(&row[self.layout.outputs.clone()]));
             counters.set_rows(index + 1);
             if let Some(module) = finish.as_mut().and_then(|finish| finish.ended_by(run, &row, &self.runners)) {
                 summary.ended_by = Some(module);
@@ -118,6 +118,7 @@ impl<'a> Master<'a> {
         }
 
         summary.jumps = self.runners.iter().flat_map(ModuleRunner::jumps).collect();
+        summary.fingerprints = fingerprints.map(Fingerprints::finish).unwrap_or_default();
         Ok(summary)
     }
 
@@ -190,25 +191,17 @@ impl<'a> Master<'a> {
     }
 
     /// Takes the outputs in `row` one row on.
-    #[inline(always)]
-    fn step(&mut self, step: u64, span: &Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
-        match (&mut self.plain, self.threads.pool()) {
-            (Some(plain), None) => plain.step(&mut self.runners, span, row, &mut self.texts),
-            _ => self.general_step(step, *span, row, recorded),
-        }
-    }
-
     #[inline(never)]
-    fn general_step(&mut self, step: u64, span: Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
+    fn step(&mut self, step: u64, span: Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
         if self.run.coupling == Coupling::GaussSeidel {
             for runner in &mut self.runners {
-                runner.gather(row);
+                runner.gather(step, row);
                 runner.advance(step, span, &mut self.texts)?;
                 runner.publish(step, row, recorded);
             }
             return Ok(());
         }
-        self.runners.iter_mut().for_each(|runner| runner.gather(row));
+        self.runners.iter_mut().for_each(|runner| runner.gather(step, row));
         if let Some(pool) = self.threads.pool() {
             let runners = self.runners.par_iter_mut().with_max_len(1);
             // The first fault in the modules' order, so that the message does not depend on the threads.
@@ -239,7 +232,7 @@ impl<'a> Master<'a> {
         // Before both legs, because restoring disturbs some solvers, and must then disturb both alike.
         self.restore(Some(0), span.from)?;
         row.clone_into(leg);
-        self.step(step, &span, leg, recorded)?;
+        self.step(step, span, leg, recorded)?;
         let (outputs, shift) = (self.layout.outputs.clone(), self.layout.replay_shift.unwrap_or_default());
         row[shift..][outputs.clone()].copy_from_slice(&leg[outputs]);
         self.restore(None, span.from)

@@ -8,7 +8,6 @@ mod loops;
 mod master;
 mod module_runner;
 mod perturb;
-mod plain;
 mod plan;
 mod read_back;
 mod received;
@@ -55,6 +54,9 @@ pub struct Summary {
     /// The module that asked for the end, or the first one that the condition of `until` reads.
     #[serde(default)]
     pub ended_by: Option<String>,
+    /// Of a run that was asked for them, those of [`Run::outputs`].
+    #[serde(default)]
+    pub fingerprints: Vec<u64>,
 }
 
 /// What an earlier start of a run has found out. The run goes on from none of that start's instances.

@@ -93,27 +93,22 @@ impl<'a> ModuleRunner<'a> {
         }
     }
 
-    /// Its one instance, if that is all there is to the runner.
-    pub fn plain_instance(&self) -> Option<&Instance<'a>> {
-        self.instances
-            .first()
-            .filter(|_| self.blender.is_none() && self.module.versions[0].dither.is_empty())
-            .filter(|_| self.rate == Rate::Same && self.switch.is_none() && self.replay_shift.is_none())
-    }
-
     /// A slower module begins no step that would end after the run.
     #[inline]
     fn begins_at(&self, step: u64) -> bool {
-        step.is_multiple_of(self.rate.rows()) && step + self.rate.rows() <= self.steps
+        let Rate::Slower(rows) = self.rate else { return true };
+        step.is_multiple_of(rows) && step + rows <= self.steps
     }
 
     #[inline]
-    pub fn gather(&mut self, row: &[f64]) {
-        self.instances.iter_mut().for_each(|instance| instance.gather(row));
+    pub fn gather(&mut self, step: u64, row: &[f64]) {
+        if self.begins_at(step) {
+            self.instances.iter_mut().for_each(|instance| instance.gather(row));
+        }
     }
 
     /// Takes the step from row `step`, which is `span` for a module at the workflow's rate. It touches no row.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, step: u64, span: Span, texts: &mut Texts) -> Result<(), EngineError> {
         match (self.instances.as_mut_slice(), self.rate) {
             ([only], Rate::Same) => only.step(span, texts),
@@ -152,7 +147,7 @@ impl<'a> ModuleRunner<'a> {
     }
 
     /// Writes the outputs into the row that follows `step`, unless a longer step is still under way.
-    #[inline]
+    #[inline(always)]
     pub fn publish(&mut self, step: u64, row: &mut [f64], recording: &[f64]) {
         match (self.instances.as_slice(), self.rate, &self.switch, self.replay_shift) {
             ([only], Rate::Same, None, None) => only.publish(row),

@@ -42,6 +42,8 @@ pub struct Run {
     pub replay: Option<ReplayKind>,
     /// The columns to keep beside the time, or all.
     pub(super) record: Option<Vec<String>>,
+    /// Whether it notes a fingerprint of every output, kept or not.
+    pub(super) fingerprints: bool,
     pub(super) repeat: u32,
     pub shares_files: bool,
     pub unloads: bool,
@@ -184,7 +186,7 @@ impl Run {
     /// A plain run without a scenario's table.
     pub(super) fn new(grid: Grid, steps: u64, coupling: Coupling, modules: Vec<Module>) -> Self {
         let (inputs, recorded, replay, record, repeat, shares_files, unloads, scenario) = Default::default();
-        let (until, must_end, likely_steps, members) = Default::default();
+        let (until, must_end, likely_steps, fingerprints, members) = Default::default();
         Self {
             grid,
             steps,
@@ -197,6 +199,7 @@ impl Run {
             recorded,
             replay,
             record,
+            fingerprints,
             repeat,
             shares_files,
             unloads,
@@ -255,10 +258,22 @@ impl Run {
         Self { unloads: true, ..self }
     }
 
-    /// Keeps only the time and these columns. Such a run cannot be played back.
+    /// Keeps only the time and these columns.
     pub fn recording(self, columns: &[String]) -> Self {
         let Ok(run) = self.map_parts::<Infallible>(|_, part| Ok(Self { record: Some(columns.to_vec()), ..part }));
         run
+    }
+
+    /// Like [`Run::recording`], and keeps a fingerprint of every output. What is kept can be played back.
+    pub fn recording_with_fingerprints(self, columns: &[String]) -> Self {
+        let Ok(run) =
+            self.recording(columns).map_parts::<Infallible>(|_, part| Ok(Self { fingerprints: true, ..part }));
+        run
+    }
+
+    /// The columns of its modules, kept or not.
+    pub fn outputs(&self) -> impl Iterator<Item = &Header> {
+        self.modules.iter().flat_map(|module| &module.columns)
     }
 
     /// Simulates only `live`, and plays the other modules back from `recorded`. Their columns stay in the table.

@@ -9,9 +9,7 @@ use rand::{RngExt, SeedableRng};
 use super::run::{Module, Version, Wire};
 use super::{CallCounters, Master, Materials, Placed, Restart, Run, Sink};
 use crate::digest::Digest;
-use crate::fmu::{
-    self, Description, FmuError, Interface, Log, Model, ModelError, Place, Progress, Running, Setup, Span,
-};
+use crate::fmu::{self, Description, FmuError, Interface, Log, Model, ModelError, Place, Progress, Setup, Span};
 use crate::table::native::NativeError;
 use crate::table::{Header, Kind, Texts};
 use crate::workflow::time::{Grid, Rate, Seconds};
@@ -59,8 +57,8 @@ impl fmu::Source for Integrator {
         unreachable!("it never leaves this process")
     }
 
-    fn instantiate(&self, _: &Setup, _: Place) -> Result<Running, ModelError> {
-        Ok(Running::Other(Box::new(self.clone())))
+    fn instantiate(&self, _: &Setup, _: Place) -> Result<Box<dyn Model>, ModelError> {
+        Ok(Box::new(self.clone()))
     }
 }
 
@@ -118,9 +116,9 @@ fn simulate(models: &[Integrator], coupling: Coupling, has_other_rate: bool) -> 
     rows
 }
 
-/// One module at another rate rules the plain step out, and changes no value.
+/// A constant module at another rate changes no value.
 #[test]
-fn the_plain_step_and_the_general_one_both_give_the_textbook_rows() {
+fn both_couplings_give_the_textbook_rows() {
     let empty = br#"<fmiModelDescription fmiVersion="3.0"><ModelVariables/></fmiModelDescription>"#;
     let description = Arc::new(Description::read(empty).unwrap());
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(12);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::events::Events;
-use super::native::{Clocks, Direct, FailedCall, Instance, Stepped, Unpacked, Variables};
+use super::native::{Clocks, Instance, Stepped, Unpacked, Variables};
 use super::{Log, Model, ModelError, Progress, Setup, Span, Value};
 use crate::table::Texts;
 
@@ -13,10 +13,7 @@ const MAX_IDLE_STOPS: usize = 1000;
 pub struct CoSimulation {
     instance: Instance,
     variables: Variables,
-    direct: Option<Direct>,
-    /// Where a direct step has stopped.
-    failed_call: Option<FailedCall>,
-    /// How far it is. Only events need that, so a direct step does not count.
+    /// How far it is.
     time: f64,
     /// Whether the FMU leaves its events to us.
     event_mode: bool,
@@ -31,24 +28,13 @@ impl CoSimulation {
         let variables = Variables::initialise(&mut instance, fmu.description, setup, tolerance)?;
         let event_mode = instance.capabilities.event_mode;
         Ok(Self {
-            direct: Direct::of(&instance, &variables),
             instance,
             variables,
-            failed_call: None,
             time: setup.start,
             event_mode,
             events: Events::with(if event_mode { Clocks::of(fmu.description) } else { Clocks::default() }),
             saved: Default::default(),
         })
-    }
-
-    #[inline(always)]
-    pub fn try_step(&mut self, span: &Span, inputs: &[f64], outputs: &mut [f64]) -> bool {
-        let Some(direct) = &self.direct else { return false };
-        direct
-            .step(&mut self.instance, span, inputs, outputs)
-            .map_err(|failed_call| self.failed_call = Some(failed_call))
-            .is_ok()
     }
 
     fn leave_event_mode(&mut self, time: f64) -> Result<(), ModelError> {
@@ -102,39 +88,18 @@ impl CoSimulation {
                 self.leave_event_mode(instant)?;
             }
         }
-        self.direct = None;
         Ok(Progress::Ended { time: if time >= span.to - slack { span.to } else { time } })
     }
 
-    /// Sets the inputs and advances, or does what a direct step has left undone.
-    fn advance(&mut self, span: Span, inputs: &[f64], texts: &Texts) -> Result<Progress, ModelError> {
-        if self.event_mode {
-            // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
-            if self.variables.take_inputs(inputs, texts) {
-                self.instance.enter_event_mode()?;
-                self.variables.send_inputs(&mut self.instance)?;
-                self.leave_event_mode(span.from)?;
-            }
-            return self.advance_in_parts(span, span.from);
+    #[inline(never)]
+    fn advance_with_events(&mut self, span: Span, inputs: &[f64], texts: &Texts) -> Result<Progress, ModelError> {
+        // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
+        if self.variables.take_inputs(inputs, texts) {
+            self.instance.enter_event_mode()?;
+            self.variables.send_inputs(&mut self.instance)?;
+            self.leave_event_mode(span.from)?;
         }
-        let stepped = match self.failed_call.take() {
-            Some(FailedCall::Get(status)) => {
-                return self.instance.check("fmi2GetReal", status).map(|()| Progress::Continues);
-            }
-            Some(FailedCall::Step(status)) => self.instance.stepped2(span.from, status)?,
-            Some(FailedCall::Set(status)) => {
-                self.instance.check("fmi2SetReal", status)?;
-                self.instance.do_step(span.from, span.length)?
-            }
-            None => {
-                self.variables.take_inputs(inputs, texts);
-                self.variables.send_inputs(&mut self.instance)?;
-                self.instance.do_step(span.from, span.length)?
-            }
-        };
-        let Stepped { stopped_at: Some(time), terminates, .. } = stepped else { return Ok(Progress::Continues) };
-        self.events.terminates = terminates;
-        self.advance_in_parts(span, time.max(span.from))
+        self.advance_in_parts(span, span.from)
     }
 }
 
@@ -163,19 +128,23 @@ impl Model for CoSimulation {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<Progress, ModelError> {
-        if self.failed_call.is_none() && self.try_step(&span, inputs, outputs) {
-            return Ok(Progress::Continues);
-        }
         if self.events.terminates {
             return Ok(Progress::Ended { time: span.from });
         }
         self.time = span.to;
-        let is_read = matches!(self.failed_call, Some(FailedCall::Get(_)));
-        let progress = self.advance(span, inputs, texts)?;
-        if !is_read {
-            self.variables.get_outputs(&mut self.instance, outputs, texts)?;
-        }
-        Ok(progress)
+        let progress = if self.event_mode {
+            self.advance_with_events(span, inputs, texts)?
+        } else {
+            self.variables.set_for_step(&mut self.instance, inputs, texts)?;
+            match self.instance.do_step(span.from, span.length)? {
+                Stepped { stopped_at: None, .. } => Progress::Continues,
+                Stepped { stopped_at: Some(time), terminates, .. } => {
+                    self.events.terminates = terminates;
+                    self.advance_in_parts(span, time.max(span.from))?
+                }
+            }
+        };
+        self.variables.get_after_step(&mut self.instance, outputs, texts).map(|()| progress)
     }
 
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::archive::{Archive, ArchiveError, Entry};
 use super::host::{Remote, wine};
 use super::native::Unpacked;
-use super::{Causality, Description, Interface, ModelError, Place, Running, Setup, Source, Standard};
+use super::{Causality, Description, Interface, Model, ModelError, Place, Setup, Source, Standard};
 use super::{examples, in_this_process, lint, xml};
 use crate::digest::Digest;
 use crate::os::{files, platform};
@@ -265,12 +265,12 @@ impl Source for Fmu {
         archive.unpack(folder, |name| !is_unused(name)).map_err(|error| self.error(error))
     }
 
-    fn instantiate(&self, setup: &Setup, place: Place) -> Result<Running, ModelError> {
+    fn instantiate(&self, setup: &Setup, place: Place) -> Result<Box<dyn Model>, ModelError> {
         let library = self.library(setup.interface);
         let library = library.ok_or_else(|| ModelError::Unsupported(format!("run as {} here", setup.interface)))?;
         let fmu = Unpacked { description: &self.description, folder: place.folder, library: &library.name };
         match place.own_process {
-            Some(host) => Ok(Running::Other(Box::new(Remote::new(host, &fmu, setup, place.log)?))),
+            Some(host) => Ok(Box::new(Remote::new(host, &fmu, setup, place.log)?)),
             None => in_this_process(&fmu, setup, place.log),
         }
     }

@@ -13,7 +13,6 @@ mod lint;
 mod model;
 mod model_exchange;
 mod native;
-mod running;
 mod solver;
 mod source;
 mod value;
@@ -32,15 +31,14 @@ pub use isolation::needs_own_process;
 pub use lint::Rule;
 pub use lint::{Violation, lint};
 pub use model::{Log, Method, Model, ModelError, Progress, Setup, Severity, Solver, Span, States};
-pub use running::Running;
 pub use source::{Place, Source};
 pub use value::Value;
 
 use native::Unpacked;
 
-fn in_this_process(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Running, ModelError> {
+fn in_this_process(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Box<dyn Model>, ModelError> {
     Ok(match setup.interface {
-        Interface::CoSimulation => Running::CoSimulation(Box::new(co_simulation::CoSimulation::new(fmu, setup, log)?)),
-        Interface::ModelExchange => Running::Other(Box::new(model_exchange::ModelExchange::new(fmu, setup, log)?)),
+        Interface::CoSimulation => Box::new(co_simulation::CoSimulation::new(fmu, setup, log)?),
+        Interface::ModelExchange => Box::new(model_exchange::ModelExchange::new(fmu, setup, log)?),
     })
 }

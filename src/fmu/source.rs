@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use super::{Description, Fmu, FmuError, Log, ModelError, Running, Setup};
+use super::{Description, Fmu, FmuError, Log, Model, ModelError, Setup};
 use crate::digest::Digest;
 
 /// All that the workflow, the store and the engine know of where a module comes from.
@@ -32,7 +32,7 @@ pub trait Source: Debug + Send + Sync {
         Ok(())
     }
 
-    fn instantiate(&self, setup: &Setup, place: Place) -> Result<Running, ModelError>;
+    fn instantiate(&self, setup: &Setup, place: Place) -> Result<Box<dyn Model>, ModelError>;
 
     /// For the questions that only an archive raises: its libraries, its files and the standard's rules.
     fn as_fmu(&self) -> Option<&Fmu> {

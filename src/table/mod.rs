@@ -3,6 +3,7 @@
 mod cell;
 mod columns;
 mod error;
+mod fingerprint;
 mod formula;
 mod names;
 pub mod native;
@@ -15,6 +16,7 @@ mod write;
 pub use cell::{Kind, Texts};
 pub use columns::{Column, Header, Table, largest_magnitude};
 pub use error::TableError;
+pub use fingerprint::Fingerprints;
 pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
 pub use peaks::peaks;
 pub use read::{CellRow, Cells, Need, Signal, TableFile, is_catching_panics, read};

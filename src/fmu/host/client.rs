@@ -13,7 +13,7 @@ use super::link::{Link, Signs, out_of_turn};
 use super::protocol::{Order, Reply, Served, Sign, Wanted};
 use super::{Remote, described};
 use crate::digest::Digest;
-use crate::fmu::{Description, Fmu, FmuError, ModelError, Place, Running, Setup, Source};
+use crate::fmu::{Description, Fmu, FmuError, Model, ModelError, Place, Setup, Source};
 use crate::words;
 
 /// A file is sent in parts of so many bytes.
@@ -108,7 +108,7 @@ impl Source for Hosted<'_> {
         self.fmu.copy_to(file)
     }
 
-    fn instantiate(&self, setup: &Setup, Place { log, own_process, .. }: Place) -> Result<Running, ModelError> {
+    fn instantiate(&self, setup: &Setup, Place { log, own_process, .. }: Place) -> Result<Box<dyn Model>, ModelError> {
         let command = own_process.ok_or_else(|| ModelError::Unsupported("run without its host".into()))?;
         let mut link = Link::to_server(command, Some(log.clone()), self.signs.clone())?;
         let Reply::Serves(served) = link.receive(&mut [])? else { return Err(out_of_turn()) };
@@ -122,7 +122,7 @@ impl Source for Hosted<'_> {
                 _ => return Err(out_of_turn()),
             }
         }
-        Ok(Running::Other(Box::new(Remote::open(link, &self.fmu.description, setup, log.traces())?)))
+        Ok(Box::new(Remote::open(link, &self.fmu.description, setup, log.traces())?))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use crate::fmu::{Causality, Description, Model, ModelError, Progress, Running, Setup, Span, States};
+use crate::fmu::{Causality, Description, Model, ModelError, Progress, Setup, Span, States};
 use crate::fmu::{Type, Value, Variable};
 use crate::table::Texts;
 
@@ -27,7 +27,7 @@ pub fn why_not_settable(variable: &Variable) -> Option<&'static str> {
 
 /// An instance that gives its outputs, and the parameters that it was given.
 pub struct Guarded {
-    model: Running,
+    model: Box<dyn Model>,
     description: Arc<Description>,
     parameters: Vec<(String, Value)>,
 }
@@ -36,7 +36,7 @@ impl Guarded {
     pub fn new(
         description: Arc<Description>,
         setup: &Setup,
-        start: impl FnOnce(&Setup) -> Result<Running, ModelError>,
+        start: impl FnOnce(&Setup) -> Result<Box<dyn Model>, ModelError>,
     ) -> Result<Self, ModelError> {
         let (parameters, given) = (&setup.parameters, setup.parameters.iter().map(|(name, _)| name));
         check(&description, parameters, &setup.outputs, why_not_readable)?;

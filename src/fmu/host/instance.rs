@@ -9,7 +9,7 @@ use super::guard::Guarded;
 use super::protocol::{MAX_REQUEST, Opening, Replies, Reply, Request, Sign};
 use crate::fmu::file::DESCRIPTION;
 use crate::fmu::native::Unpacked;
-use crate::fmu::{Description, Log, Model, ModelError, Progress, Running, Setup, Severity, in_this_process};
+use crate::fmu::{Description, Log, Model, ModelError, Progress, Setup, Severity, in_this_process};
 use crate::os::messages::Receiver;
 use crate::os::streams;
 use crate::table::Texts;
@@ -62,7 +62,7 @@ pub fn hold(folder: &Path, library: &str, peer: Peer) -> io::Result<()> {
 fn answer_all(
     mut requests: Receiver<File>,
     replies: &Replies,
-    open: impl FnOnce(&Opening) -> Result<Running, ModelError>,
+    open: impl FnOnce(&Opening) -> Result<Box<dyn Model>, ModelError>,
 ) -> io::Result<()> {
     let opening: Opening = requests.receive(&mut [])?;
     let mut model = match open(&opening) {
@@ -88,7 +88,7 @@ fn open(
     peer: Peer,
     opening: &Opening,
     replies: &Arc<Replies>,
-) -> Result<Running, ModelError> {
+) -> Result<Box<dyn Model>, ModelError> {
     let description =
         std::fs::read(folder.join(DESCRIPTION)).map_err(Into::into).and_then(|xml| Description::read(&xml));
     let description = Arc::new(description.map_err(|problem| ModelError::Load(problem.to_string()))?);
@@ -98,7 +98,7 @@ fn open(
         return in_this_process(&fmu, &opening.setup, Arc::new(log));
     }
     let start = |setup: &Setup| in_this_process(&fmu, setup, Arc::new(Messages { replies: None, traces: false }));
-    Ok(Running::Other(Box::new(Guarded::new(description.clone(), &opening.setup, start)?)))
+    Ok(Box::new(Guarded::new(description.clone(), &opening.setup, start)?))
 }
 
 fn answer(model: &mut dyn Model, request: Request, inputs: &[f64], outputs: &mut [f64]) -> Result<Reply, ModelError> {

@@ -37,7 +37,7 @@ impl Instance {
         let is_final = !self.rollback;
         if self.standard == Standard::Fmi2 {
             let (_, status) = invoke!(self.do_step2(from, length, is_final.into()));
-            return self.stepped2(from, status);
+            return if status == OK { Ok(Stepped::default()) } else { self.stepped2(from, status) };
         }
         let (mut event, mut terminate, mut early, mut reached) = (0, 0, 0, from + length);
         call!(self.do_step3(from, length, is_final.into(), &mut event, &mut terminate, &mut early, &mut reached))?;
@@ -46,8 +46,8 @@ impl Instance {
     }
 
     /// What the status of an FMI 2 step means.
-    #[inline]
-    pub fn stepped2(&mut self, from: f64, status: Status) -> Result<Stepped, ModelError> {
+    #[cold]
+    fn stepped2(&mut self, from: f64, status: Status) -> Result<Stepped, ModelError> {
         if let Some(time) = if status == DISCARD { self.asked_to_stop(from)? } else { None } {
             return Ok(Stepped { stopped_at: Some(time), has_event: false, terminates: true });
         }

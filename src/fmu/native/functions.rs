@@ -44,7 +44,12 @@ pub struct Function<F> {
 impl<F: Copy> Function<F> {
     #[inline]
     pub fn pointer(&self) -> Result<F, ModelError> {
-        self.pointer.ok_or_else(|| ModelError::Load(format!("its library lacks the function {}", self.name)))
+        self.pointer.ok_or_else(|| self.missing())
+    }
+
+    #[cold]
+    fn missing(&self) -> ModelError {
+        ModelError::Load(format!("its library lacks the function {}", self.name))
     }
 
     pub fn exists(&self) -> bool {

@@ -2,7 +2,9 @@
 
 use super::Instance;
 use super::batch::Batch;
-use crate::fmu::{Description, ModelError, Type, Value, Variable};
+use super::direct::Direct;
+use super::functions::Accessor;
+use crate::fmu::{Description, ModelError, Standard, Type, Value, Variable};
 use crate::table::{Kind, Texts};
 
 /// When a group of variables may be set or read.
@@ -20,6 +22,7 @@ pub enum Access {
 pub struct Group {
     pub batch: Batch,
     pub access: Access,
+    pub direct: Option<Direct>,
     /// The place in the row, and the place in the batch.
     places: Vec<(usize, usize)>,
     /// The strings behind its cells, which may be sent or read in an event long after they were given.
@@ -54,8 +57,8 @@ impl Ports {
         };
         let found = self.groups.iter().position(|group| group.batch.ty == ty && group.access == access);
         let index = found.unwrap_or_else(|| {
-            let (places, texts, saved) = Default::default();
-            self.groups.push(Group { batch: Batch::new(ty), access, places, texts, is_unsent: true, saved });
+            let (direct, places, texts, saved) = Default::default();
+            self.groups.push(Group { batch: Batch::new(ty), access, direct, places, texts, is_unsent: true, saved });
             self.groups.len() - 1
         });
         let Group { batch, texts, places, .. } = &mut self.groups[index];
@@ -66,11 +69,14 @@ impl Ports {
         self.width += 1;
     }
 
-    /// The references, if the row is a C array of reals as it stands. That is the usual case, and needs no copying.
-    pub fn as_reals(&self) -> Option<&[u32]> {
-        let [Group { batch, places, access: Access::Always, .. }] = self.groups.as_slice() else { return None };
-        let is_in_order = places.len() == batch.cells.len() && places.iter().all(|(row, cell)| row == cell);
-        (batch.ty == Type::Float64 && is_in_order).then_some(&batch.references)
+    /// Once all ports are there: finds the groups that can be set or read directly, with these getters or setters.
+    pub fn find_direct(&mut self, standard: Standard, accessors: &[Accessor]) {
+        for Group { batch, access, direct, places, .. } in &mut self.groups {
+            if *access == Access::Always && places.iter().map(|(_, cell)| *cell).eq(0..batch.cells.len()) {
+                let (accessor, places) = (accessors.get(Accessor::index(batch.ty)), places.iter().map(|(row, _)| *row));
+                *direct = accessor.and_then(|accessor| Direct::of(batch.ty, standard, *accessor, places.collect()));
+            }
+        }
     }
 
     /// The values last set or read are part of the FMU's state, so they are saved and restored with it.
@@ -106,18 +112,30 @@ impl Group {
         if is_wanted && self.access != Access::Never { self.batch.set(instance, &self.texts) } else { Ok(()) }
     }
 
-    pub fn read(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
-        if self.access == Access::Never { Ok(()) } else { self.batch.get(instance, &mut self.texts) }
+    /// Takes and sends.
+    #[inline(never)]
+    pub fn set(&mut self, instance: &mut Instance, row: &[f64], texts: &Texts) -> Result<(), ModelError> {
+        self.take(row, texts);
+        self.send(instance)
     }
 
-    /// Copies its cells into the row.
-    pub fn publish(&self, row: &mut [f64], texts: &mut Texts) {
+    /// Reads and publishes. A clocked group keeps the values of its last tick.
+    #[inline(never)]
+    pub fn get(&mut self, instance: &mut Instance, row: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+        if !self.is_clocked() {
+            self.read(instance)?;
+        }
         for &(place, cell) in &self.places {
             row[place] = self.batch.cells[cell];
             if self.batch.ty.kind() == Kind::Text {
                 texts.cell(self.texts.text(row[place]));
             }
         }
+        Ok(())
+    }
+
+    pub fn read(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        if self.access == Access::Never { Ok(()) } else { self.batch.get(instance, &mut self.texts) }
     }
 
     pub fn is_clocked(&self) -> bool {

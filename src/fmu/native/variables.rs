@@ -59,6 +59,8 @@ impl Variables {
         this.assign(instance, &of(|variable| variable.causality == Causality::Input && variable.ty != Type::Clock))?;
         let has_clocks = description.has_event_mode(setup.interface);
         (this.inputs, this.outputs) = (this.ports(&setup.inputs, has_clocks)?, this.ports(&setup.outputs, has_clocks)?);
+        this.inputs.find_direct(instance.standard, &instance.functions.setters);
+        this.outputs.find_direct(instance.standard, &instance.functions.getters);
         Ok(this)
     }
 
@@ -91,8 +93,7 @@ impl Variables {
         texts: &mut Texts,
     ) -> Result<(), ModelError> {
         if let Some(inputs) = inputs {
-            self.take_inputs(inputs, texts);
-            self.inputs.groups.iter_mut().try_for_each(|group| group.send(instance))?;
+            self.inputs.groups.iter_mut().try_for_each(|group| group.set(instance, inputs, texts))?;
         }
         self.outputs.groups.iter_mut().filter(|group| group.is_clocked()).try_for_each(|group| group.read(instance))?;
         self.get_outputs(instance, outputs, texts)
@@ -123,11 +124,34 @@ impl Variables {
         row: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), ModelError> {
-        for group in &mut self.outputs.groups {
-            if !group.is_clocked() {
-                group.read(instance)?;
+        self.outputs.groups.iter_mut().try_for_each(|group| group.get(instance, row, texts))
+    }
+
+    /// Sets the inputs of an FMU without event mode. It does not note whether they have changed.
+    #[inline(always)]
+    pub fn set_for_step(&mut self, instance: &mut Instance, row: &[f64], texts: &Texts) -> Result<(), ModelError> {
+        for group in &mut self.inputs.groups {
+            match &group.direct {
+                Some(direct) => direct.set(instance, &mut group.batch, row)?,
+                None => group.set(instance, row, texts)?,
             }
-            group.publish(row, texts);
+        }
+        Ok(())
+    }
+
+    /// Like [`Variables::get_outputs`], for a row that holds the outputs of before.
+    #[inline(always)]
+    pub fn get_after_step(
+        &mut self,
+        instance: &mut Instance,
+        row: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        for group in &mut self.outputs.groups {
+            match &group.direct {
+                Some(direct) => direct.get(instance, &mut group.batch, row)?,
+                None => group.get(instance, row, texts)?,
+            }
         }
         Ok(())
     }
@@ -150,11 +174,6 @@ impl Variables {
             }
         }
         Ok(())
-    }
-
-    /// The references of the inputs and of the outputs, if there are both and neither needs converting.
-    pub(super) fn direct_references(&self) -> Option<(Vec<u32>, Vec<u32>)> {
-        Some((self.inputs.as_reals()?.to_vec(), self.outputs.as_reals()?.to_vec()))
     }
 
     pub fn save(&mut self) {

@@ -21,7 +21,7 @@ pub use map::{Axis, Map};
 use super::document::Origin;
 use super::files::{locate, missing_file_hint};
 use crate::digest::Digest;
-use crate::fmu::{Description, Fmu, FmuError, ModelError, Place, Problem, Running, Setup, Source};
+use crate::fmu::{Description, Fmu, FmuError, Model, ModelError, Place, Problem, Setup, Source};
 use crate::table::units::Unit;
 
 /// How the file starts in which the store keeps a definition, as JSON.
@@ -132,8 +132,8 @@ impl Source for Computed {
         std::fs::create_dir_all(folder).map_err(|error| FmuError { path: folder.to_owned(), problem: error.into() })
     }
 
-    fn instantiate(&self, setup: &Setup, _: Place) -> Result<Running, ModelError> {
-        Ok(Running::Other(Box::new(model::Instance::new(self.definition.clone(), setup)?)))
+    fn instantiate(&self, setup: &Setup, _: Place) -> Result<Box<dyn Model>, ModelError> {
+        Ok(Box::new(model::Instance::new(self.definition.clone(), setup)?))
     }
 
     fn definition(&self) -> Option<&dyn Any> {
