@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use adioss::internals::fmu::{
-    Causality, Fmu, Log, ModelError, Place, Progress, Running, Setup, Severity, Solver, Source, Span, Value,
+    Causality, Fmu, Log, Model, ModelError, Place, Progress, Setup, Severity, Solver, Source, Span, Value,
 };
 use adioss::internals::os::Launcher;
 use adioss::internals::table::Texts;
@@ -33,7 +33,7 @@ pub struct Options {
 }
 
 pub struct Bench {
-    pub model: Running,
+    pub model: Box<dyn Model>,
     pub setup: Setup,
     pub outputs: Vec<f64>,
     pub texts: Texts,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use adioss::internals::digest::Digest;
 use adioss::internals::fmu::host::{HostCommand, Hosted};
-use adioss::internals::fmu::{self, Fmu, Interface, Log, ModelError, Place, Running, Setup, Severity, Source};
+use adioss::internals::fmu::{self, Fmu, Interface, Log, Model, ModelError, Place, Setup, Severity, Source};
 use adioss::internals::os::messages::Sender;
 use adioss::internals::table::Texts;
 
@@ -132,7 +132,7 @@ impl Log for Unheard {
 }
 
 /// A client that has skipped the checks of a workflow.
-fn instance(project: &Project, edit: impl FnOnce(&mut Setup)) -> Result<Running, ModelError> {
+fn instance(project: &Project, edit: impl FnOnce(&mut Setup)) -> Result<Box<dyn Model>, ModelError> {
     let mut setup = Setup {
         name: "b".into(),
         interface: Interface::ModelExchange,
