@@ -17,7 +17,7 @@ use networks::{cases, engine, memory, rough, score};
 use score::{HEADER, Outcome, Tally};
 
 /// The search was tuned on seeds below the first one here.
-const DEFAULTS: [u64; 4] = [500, 30, 100, 10_000_000];
+const DEFAULTS: [u64; 4] = [500, 30, 100, 20_000_000];
 const PARTS: [&str; 3] = ["fmus", "memory", "methods"];
 
 const VARIANTS: [(&str, Strategy, Savings); 5] = [

@@ -40,8 +40,9 @@ impl ExpectedCost {
         let runs = if runs_all_alone(self.updates, scenarios, jobs) {
             (WIDE_ROUNDS * ((self.updates + 2) * scenarios).div_ceil(jobs)) as f64 / scenarios as f64
         } else {
-            // Most of the search's rounds have one or two runs.
-            self.typical as f64 / (jobs as f64).min(1.5)
+            // Most of the search's rounds need one or two runs, and about half of those made in advance are needed.
+            let useful = (jobs as f64 / 2.0).max(1.5).min(jobs as f64);
+            (self.typical as f64 / useful).max(WIDE_ROUNDS.min(self.typical) as f64)
         };
         ExpectedTime { seconds: runs * seconds_per_run, seconds_per_run, jobs }
     }

@@ -12,7 +12,7 @@ use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
 use crate::findings::{Breakdown, Effect};
 use crate::search::{
-    Control, DITHER, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial,
+    Control, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial,
 };
 use crate::table::owner;
 use crate::workflow::{Module, PLATFORM, Until};
@@ -67,6 +67,8 @@ impl<'a> CampaignSimulator<'a> {
                 }),
             });
         }
+        let step = context.workflow.platform.step;
+        let pace = |module: &Module| Some((module.name.clone(), step.value() / module.reference.step?.value()));
         let problem = Problem {
             groups: context.groups.clone(),
             scenarios,
@@ -77,6 +79,7 @@ impl<'a> CampaignSimulator<'a> {
             } else {
                 Mix::new()
             },
+            paces: context.workflow.modules.iter().filter_map(pace).collect(),
             width: context.width(),
             hints: hints & &updates,
         };
@@ -125,8 +128,8 @@ impl<'a> CampaignSimulator<'a> {
         });
         self.plan_mix(trial.scenario, &trial.mix, trial.short)?.map_parts(|at, part| {
             let part = part.repeat(trial.repeat);
-            let part = match (&trial.control, blend.zip(new.as_ref())) {
-                (Some(Control::Dithered(seed)), _) => part.dithered(*seed, DITHER),
+            let part = match (trial.control.as_ref().and_then(Control::dither), blend.zip(new.as_ref())) {
+                (Some((seed, size)), _) => part.dithered(seed, size),
                 (_, Some(((updates, blend), new))) => {
                     let steps = in_steps_of(&part, &reference.parts()[at]);
                     part.ending_near(steps).blended(&new.parts()[at], updates, blend)?

@@ -1,9 +1,10 @@
 //! The search's record of runs, so that none is asked for twice.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::simulator::{Problem, Replay, Reply, Request, Simulator, Trial, reachable};
-use super::tuning::{CROSSING, SHORT_PART};
+use super::simulator::{Problem, Replay, Reply, Request, Simulator, Trial};
+use super::tuning::CROSSING;
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Reason};
@@ -42,53 +43,52 @@ struct Record {
     playback: Option<Side>,
 }
 
-pub struct RunCache<'a, S> {
-    simulator: &'a mut S,
-    problem: &'a Problem,
+/// Adds to a round the runs that are to go out beside it.
+type Filler<T, E> = fn(&mut T, &mut Vec<Request>) -> Result<(), E>;
+
+pub struct RunCache<'a, S: Simulator> {
+    pub(super) simulator: &'a mut S,
+    pub(super) problem: &'a Problem,
     trials: BTreeMap<Trial, Record>,
     /// `None` where the replay failed.
     replays: BTreeMap<Replay, Option<Mismatch>>,
     distances: BTreeMap<(Trial, Trial), Distance>,
-    /// The runs to put on idle cores, and those made that way which the search has not asked for yet.
-    expected: Vec<Request>,
-    early: Vec<(Request, Reply)>,
+    /// Every run that has been made, by [`Request::key`]. The search sees one only once it has asked for it, so no
+    /// decision depends on which were made in advance.
+    pub(super) made: BTreeMap<Request, (Request, Reply)>,
+    pub(super) filler: Option<Filler<Self, S::Error>>,
 }
 
 impl<'a, S: Simulator> RunCache<'a, S> {
     pub fn new(simulator: &'a mut S, problem: &'a Problem) -> Self {
-        let mut trials = BTreeMap::new();
+        let (trials, replays, distances, mut made) = <(_, _, _, BTreeMap<_, _>)>::default();
         for (scenario, kpis) in problem.scenarios.iter().enumerate() {
             for (side, values) in [(Side::Reference, &kpis.reference), (Side::Updated, &kpis.updated)] {
                 let breakdown = kpis.breakdown.clone().filter(|_| side == Side::Updated);
-                let record = Record { kpis: breakdown.map_or(Ok(values.clone()), Err), playback: Some(side) };
-                trials.insert(Trial::new(scenario, problem.mix_of(side)), record);
+                let request = Request::near(side, scenario, &problem.mix_of(side));
+                made.insert(request.key(), (request, breakdown.map_or(Reply::Kpis(values.clone()), Reply::Failed)));
             }
         }
-        let (expected, early) = Default::default();
-        Self { simulator, problem, trials, replays: BTreeMap::new(), distances: BTreeMap::new(), expected, early }
+        let mut cache = Self { simulator, problem, trials, replays, distances, made, filler: None };
+        cache.see_all();
+        cache
     }
 
     /// Runs, in one round, those of `requests` that have not run yet. Fails if one of the trials does.
     pub fn round(&mut self, requests: Vec<Request>) -> Step<(), S> {
-        let mut new: Vec<Request> = Vec::new();
-        for request in &requests {
-            if let Some(at) = self.early.iter().position(|(other, _)| other.is_same_run(request)) {
-                let (request, reply) = self.early.swap_remove(at);
-                self.enter(request, reply);
-            }
-            if !self.has(request) && !new.iter().any(|other| other.is_same_run(request)) {
-                new.push(self.with_nearest(request));
-            }
-        }
+        let mut keys = BTreeSet::new();
+        let new =
+            requests.iter().filter(|request| !self.made.contains_key(&request.key()) && keys.insert(request.key()));
+        let mut new: Vec<Request> = new.map(|request| self.with_nearest(request)).collect();
         let affordable = if new.is_empty() { 0 } else { self.simulator.affordable(&new)? };
         let unaffordable = new.split_off(affordable);
         if !new.is_empty() {
-            let needed = new.len();
-            self.fill_idle_cores(&mut new)?;
-            let mut replies = new.clone().into_iter().zip(self.simulator.run(&new)?);
-            replies.by_ref().take(needed).for_each(|(request, reply)| self.enter(request, reply));
-            self.early.extend(replies);
+            if let Some(fill) = self.filler.filter(|_| unaffordable.is_empty()) {
+                fill(self, &mut new)?;
+            }
+            self.make(new)?;
         }
+        requests.iter().for_each(|request| self.see(&request.key()));
         if !unaffordable.is_empty() {
             return Err(Stop::Budget(unaffordable));
         }
@@ -110,45 +110,27 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         }
     }
 
-    /// From now on, rounds take as many of `requests` along as there are idle cores.
-    pub fn expect(&mut self, requests: Vec<Request>) {
-        self.expected = requests;
+    pub(super) fn make(&mut self, round: Vec<Request>) -> Result<(), S::Error> {
+        let replies = self.simulator.run(&round)?;
+        self.made.extend(round.into_iter().zip(replies).map(|(request, reply)| (request.key(), (request, reply))));
+        Ok(())
     }
 
-    /// `request`, played back from the finished run that leaves the fewest modules to simulate.
-    fn with_nearest(&self, request: &Request) -> Request {
+    /// `request`, played back from the finished run that leaves the least to simulate.
+    pub(super) fn with_nearest(&self, request: &Request) -> Request {
         let mut request = request.clone();
         if let Request::Trial { trial, playback: Some(side), nearer } = &mut request
             && trial.is_plain()
+            && S::PLAYS_BACK
         {
-            let feeds = self.problem.feeds.iter().map(|(from, to)| (from, to));
-            let live = |mix: &Mix| reachable(mix ^ &trial.mix, feeds.clone()).len();
+            let cost = |mix: &Mix| self.problem.cost(&(mix ^ &trial.mix));
             let mixes =
                 self.mixes(trial.scenario).into_iter().filter(|mix| self.plays_back(*side, trial.scenario, mix));
             let same_platform = mixes.filter(|mix| mix.contains(PLATFORM) == trial.mix.contains(PLATFORM));
-            *nearer = same_platform.min_by_key(live).filter(|mix| live(mix) < live(&self.problem.mix_of(*side)));
+            let cheapest = same_platform.map(|mix| (cost(&mix), mix)).min_by(|a, b| a.0.total_cmp(&b.0));
+            *nearer = cheapest.filter(|(least, _)| *least < cost(&self.problem.mix_of(*side))).map(|(_, mix)| mix);
         }
         request
-    }
-
-    fn fill_idle_cores(&mut self, round: &mut Vec<Request>) -> Result<(), S::Error> {
-        let length = |short: bool| if short { SHORT_PART } else { 1.0 };
-        let load = |request: &Request| match request {
-            Request::Trial { trial, .. } => length(trial.short),
-            Request::Replay(replay) => length(replay.short) / self.problem.groups.len().max(1) as f64,
-        };
-        let (needed, mut idle) = (round.len(), self.problem.width as f64 - round.iter().map(load).sum::<f64>());
-        for request in &self.expected {
-            let mut made = round.iter().chain(self.early.iter().map(|(other, _)| other));
-            if load(request) <= idle && !self.has(request) && !made.any(|other| other.is_same_run(request)) {
-                idle -= load(request);
-                round.push(self.with_nearest(request));
-            }
-        }
-        if round.len() > needed {
-            round.truncate(self.simulator.affordable(round)?.max(needed));
-        }
-        Ok(())
     }
 
     /// Runs W0 with each of `mixes` in each of `scenarios`.
@@ -157,14 +139,13 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         self.round(mixes.iter().flat_map::<Vec<_>, _>(requests).collect())
     }
 
-    fn has(&self, request: &Request) -> bool {
-        match request {
-            Request::Trial { trial, .. } => self.trials.contains_key(trial),
-            Request::Replay(replay) => self.replays.contains_key(replay),
-        }
+    /// Shows the runs that were made in advance and never asked for, once there is nothing left to decide.
+    pub fn see_all(&mut self) {
+        self.made.keys().cloned().collect::<Vec<_>>().iter().for_each(|key| self.see(key));
     }
 
-    fn enter(&mut self, request: Request, reply: Reply) {
+    fn see(&mut self, key: &Request) {
+        let Some((request, reply)) = self.made.get(key).cloned() else { return };
         match (request, reply) {
             (Request::Replay(replay), Reply::Replayed(mismatch)) => _ = self.replays.insert(replay, Some(mismatch)),
             (Request::Replay(replay), _) => _ = self.replays.insert(replay, None),
@@ -182,6 +163,10 @@ impl<'a, S: Simulator> RunCache<'a, S> {
     /// The KPIs of a mix that has run to its end.
     pub fn kpis(&self, scenario: usize, mix: &Mix) -> Option<&[f64]> {
         self.trials.get(&Trial::new(scenario, mix.clone()))?.kpis.as_deref().ok()
+    }
+
+    pub fn value(&self, trial: &Trial, kpi: usize) -> Option<f64> {
+        self.trials.get(trial)?.kpis.as_ref().ok()?.get(kpi).copied()
     }
 
     pub fn knows(&self, scenario: usize, mix: &Mix) -> bool {
@@ -222,25 +207,26 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         self.replays.iter().map(|(replay, mismatch)| (replay, *mismatch))
     }
 
+    /// The distance between two runs that have been made, seen or not, without regard to a `min` or `max`.
+    pub(super) fn measure(&mut self, from: &Trial, to: &Trial) -> Result<Distance, S::Error> {
+        Ok(match self.distances.entry((from.clone(), to.clone())) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(self.simulator.distance(from, to)?).clone(),
+        })
+    }
+
     pub fn compare(&mut self, from: Trial, to: Trial) -> Result<Distance, S::Error> {
         if from == to {
             return Ok(Distance::default());
         }
-        let key = (from, to);
-        if let Some(distance) = self.distances.get(&key) {
-            return Ok(distance.clone());
-        }
-        let mut distance = self.simulator.distance(&key.0, &key.1)?;
-        let value = |trial: &Trial, kpi: usize| self.trials.get(trial)?.kpis.as_ref().ok()?.get(kpi);
-        distance.crosses = self.problem.scenarios[key.0.scenario].bounds.iter().any(|(kpi, allowed)| {
-            value(&key.0, *kpi)
-                .zip(value(&key.1, *kpi))
-                .is_some_and(|(a, b)| allowed.contains(a) != allowed.contains(b))
+        let mut distance = self.measure(&from, &to)?;
+        distance.crosses = self.problem.scenarios[from.scenario].bounds.iter().any(|(kpi, allowed)| {
+            let values = self.value(&from, *kpi).zip(self.value(&to, *kpi));
+            values.is_some_and(|(a, b)| allowed.contains(&a) != allowed.contains(&b))
         });
         if distance.crosses {
             distance.excess = distance.excess.max(CROSSING);
         }
-        self.distances.insert(key, distance.clone());
         Ok(distance)
     }
 

@@ -9,23 +9,17 @@ use super::cache::Step;
 use super::screen::likelier_half;
 use super::simulator::{Request, Simulator};
 use super::state::{Search, union};
-use super::tuning::{CALM_SWING, LARGE_REMAINDER, SPLIT_EFFECT, WIDE_SWING};
-use crate::compare::distance::Distance;
+use super::tuning::{BOUNDING_SWING, CALM_SWING, LARGE_REMAINDER};
 use crate::engine::Mix;
 use crate::findings::Evidence;
 use crate::workflow::Side;
-
-/// Whether a mix has so little effect that it need not be split.
-fn is_quiet(effect: &Distance) -> bool {
-    effect.excess <= if effect.swing > WIDE_SWING { SPLIT_EFFECT } else { 1.0 }
-}
 
 /// Gives the mixes to run next in a scenario.
 type Plan<T, S> = fn(&mut T, usize) -> Step<Vec<Mix>, S>;
 
 /// What the runs so far say of the updates outside the set.
 struct Coverage {
-    /// The mixes of them that had little net effect.
+    /// The mixes of them that stayed within tolerance.
     quiet: Vec<Mix>,
     /// Those that were in a run with a small swing, and are thereby cleared.
     calm: Mix,
@@ -35,30 +29,35 @@ impl<S: Simulator> Search<'_, S> {
     /// Looks for updates outside a proven set that break a tolerance alone. Tells whether it added any.
     pub(super) fn uncover(&mut self) -> Step<bool, S> {
         self.tell_same_from_different()?;
-        if self.problem.runs_all_alone() && self.groups == self.problem.groups {
-            return Ok(self.add_lone_culprits()?);
+        if self.add_lone_culprits()? {
+            return Ok(true);
         }
         if self.is_rough() {
             let before = self.set.clone();
             return self.gather_under_scatter().map(|()| self.set != before);
         }
-        let stages: [&[Plan<Self, S>]; 3] = [
-            &[Self::separate_suspects, Self::uncleared_without_suspects],
-            &[Self::separate_uncleared],
-            &[Self::largest_remainder],
+        let plans: [Plan<Self, S>; 5] = [
+            Self::unbounded,
+            Self::uncleared_without_suspects,
+            Self::separate_uncleared,
+            Self::separate_suspects,
+            Self::largest_remainder,
         ];
-        for stage in stages {
-            let mut mixes = Vec::new();
-            for scenario in self.scenarios() {
-                for plan in stage {
+        loop {
+            let before = self.cache.results().count();
+            for plan in plans {
+                let mut mixes = Vec::new();
+                for scenario in self.scenarios() {
                     mixes.extend(plan(self, scenario)?.into_iter().map(|mix| (scenario, mix)));
                 }
+                if self.look_inside(mixes)? {
+                    return Ok(true);
+                }
             }
-            if self.look_inside(mixes)? {
-                return Ok(true);
+            if self.cache.results().count() == before {
+                return Ok(false);
             }
         }
-        Ok(false)
     }
 
     /// W0 and W1 agree. Joins the updates that each break a tolerance alone, since they must then be shipped together.
@@ -75,11 +74,7 @@ impl<S: Simulator> Search<'_, S> {
         }
         loop {
             self.add_lone_culprits()?;
-            self.look_ahead()?;
             self.dismiss_rebuilds(1.0)?;
-            if self.problem.runs_all_alone() {
-                break;
-            }
             self.cache.run(&self.scenarios(), &[self.rest()])?;
             let rest = self.scenarios().into_iter().map(|scenario| (scenario, self.rest())).collect();
             if (self.set.is_empty() || self.is_rough() || !self.look_inside(rest)?) && !self.uncover()? {
@@ -96,7 +91,7 @@ impl<S: Simulator> Search<'_, S> {
         Ok(())
     }
 
-    /// Runs `mixes` on W0 and halves those that are not quiet, until one update breaks a tolerance alone.
+    /// Runs `mixes` on W0 and halves those that break a tolerance, until one update does so alone.
     fn look_inside(&mut self, mut mixes: Vec<(usize, Mix)>) -> Step<bool, S> {
         while !mixes.is_empty() {
             self.cache.round(mixes.iter().map(|(at, mix)| Request::near(Side::Reference, *at, mix)).collect())?;
@@ -105,7 +100,7 @@ impl<S: Simulator> Search<'_, S> {
             }
             let mut halves = Vec::new();
             for (scenario, mix) in mixes {
-                if is_quiet(&self.cache.distance(scenario, &Mix::new(), &mix)?) {
+                if self.cache.distance(scenario, &Mix::new(), &mix)?.excess <= 1.0 {
                     continue;
                 }
                 let ranked = self.ranked(scenario, &mix, &Mix::new());
@@ -119,6 +114,7 @@ impl<S: Simulator> Search<'_, S> {
         Ok(false)
     }
 
+    /// Two plain changes can undo each other along the whole curve, as a change of units does.
     fn separate_suspects(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
         let suspects = self.groups_in(&self.rest()).into_iter().filter(|group| self.is_suspect(scenario, group));
         let suspects = suspects.flatten().collect();
@@ -144,17 +140,49 @@ impl<S: Simulator> Search<'_, S> {
         Ok(self.separating(scenario, &uncleared, &quiet))
     }
 
-    /// If the rest differs much from a run of a part of it, the remaining updates are run on their own.
+    /// Where parts of the rest move a KPI one way, the other updates must move it back. They run on their own if that
+    /// takes more than a tolerance.
     fn largest_remainder(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
-        let rest = self.rest();
-        let (mut largest, mut mixes) = (LARGE_REMAINDER, Vec::new());
-        for mix in self.cache.mixes(scenario).into_iter().filter(|mix| mix.is_subset(&rest)) {
-            let added = self.cache.distance(scenario, &mix, &rest)?.excess;
-            if added > largest {
-                (largest, mixes) = (added, vec![self.active(scenario, &(&rest - &mix))?]);
+        let (rest, mut parts) = (self.rest(), Vec::new());
+        let Some(whole) = self.cache.effect(scenario, &rest)?.filter(|_| !rest.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        for mix in self.cache.mixes(scenario).into_iter().filter(|mix| !mix.is_empty() && mix.is_subset(&rest)) {
+            parts.push((self.cache.distance(scenario, &Mix::new(), &mix)?.changes, mix));
+        }
+        let (mut largest, mut remainder) = (LARGE_REMAINDER, None);
+        for (kpi, sign) in (0..self.problem.scenarios[scenario].limits.len()).flat_map(|kpi| [(kpi, 1.0), (kpi, -1.0)])
+        {
+            let density = |(changes, mix): &(Vec<f64>, Mix)| sign * changes[kpi] / (mix.len() as f64).sqrt();
+            parts.sort_by(|a, b| density(b).total_cmp(&density(a)));
+            let (mut others, mut back) = (rest.clone(), -sign * whole.changes[kpi]);
+            for (changes, mix) in parts.iter().filter(|part| density(part) > 0.0) {
+                if mix.is_subset(&others) {
+                    (others, back) = (&others - mix, back + sign * changes[kpi]);
+                }
+            }
+            if back > largest {
+                (largest, remainder) = (back, Some(others));
             }
         }
-        Ok(mixes)
+        remainder.iter().map(|others| self.active(scenario, others)).collect()
+    }
+
+    /// The likeliest update that no run shows to be harmless alone. A small swing shows that of all updates in a mix,
+    /// unless a part of them has had a larger one.
+    fn unbounded(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
+        let (rest, mut parts) = (self.rest(), Vec::new());
+        for mix in self.cache.mixes(scenario).into_iter().filter(|mix| mix.is_subset(&rest)) {
+            parts.push((self.cache.distance(scenario, &mix, &rest)?.swing, &rest - &mix));
+            parts.push((self.cache.distance(scenario, &Mix::new(), &mix)?.swing, mix));
+        }
+        let is_bounded = |part: &&Mix| {
+            self.groups.contains(part) && self.cache.knows(scenario, part)
+                || parts.iter().all(|(swing, inner)| *swing <= BOUNDING_SWING || !inner.is_subset(part))
+        };
+        let bounded = union(parts.iter().map(|(_, part)| part).filter(is_bounded));
+        let open = self.active(scenario, &(&rest - &bounded))?;
+        Ok(self.ranked(scenario, &open, &Mix::new()).into_iter().map(|(group, _)| group).take(1).collect())
     }
 
     fn coverage(&mut self, scenario: usize) -> Step<Coverage, S> {
@@ -171,7 +199,7 @@ impl<S: Simulator> Search<'_, S> {
             } else if context.is_empty() && self.cache.distance(scenario, &mix, &rest)?.swing <= CALM_SWING {
                 coverage.calm.extend(&rest - &part);
             }
-            if is_quiet(&effect) || self.groups.contains(&mix) {
+            if effect.excess <= 1.0 || self.groups.contains(&mix) {
                 coverage.quiet.push(part);
             }
         }

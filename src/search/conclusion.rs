@@ -41,6 +41,7 @@ impl<S: Simulator> Search<'_, S> {
 
     pub(super) fn conclude(mut self, outcome: Step<Answer, S>) -> Result<Conclusion, S::Error> {
         let answer = outcome.or_else(|stop| self.inconclusive(stop))?;
+        self.cache.see_all();
         let mut groups = Vec::new();
         for group in self.groups.clone() {
             groups.push((group.clone(), self.evidence(&group, &answer)?));
@@ -83,7 +84,7 @@ impl<S: Simulator> Search<'_, S> {
         };
         if is_noisy {
             self.set.clear();
-        } else {
+        } else if !matches!(reason, Reason::WithinScatter) {
             self.add_lone_culprits()?;
         }
         Ok(Answer::Inconclusive { reason, suspects: self.set.clone(), next: self.not_yet_run(pending) })

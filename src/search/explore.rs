@@ -16,7 +16,6 @@ impl<S: Simulator> Search<'_, S> {
         let mut fruitless = 0;
         self.add_lone_culprits()?;
         while fruitless < FRUITLESS_PROBES {
-            self.look_ahead()?;
             if self.groups_in(&self.set).len() >= CULPRITS_BEFORE_CONTROL {
                 self.control_in_full()?;
             }
@@ -40,35 +39,21 @@ impl<S: Simulator> Search<'_, S> {
             probed.extend(self.probe(&open, 1 << fruitless)?);
             fruitless = if self.add_lone_culprits()? { 0 } else { fruitless + 1 };
         }
-        self.dismiss_rebuilds(1.0)?;
-        self.set = self.completed_by_prediction(self.set.clone())?;
-        Ok(())
+        self.dismiss_rebuilds(1.0).map(drop)
     }
 
     /// Under scatter, effects do not add up and a group test clears nobody. So every update that is not known to be a
     /// rebuild runs alone.
     pub(super) fn gather_under_scatter(&mut self) -> Step<(), S> {
         for scenario in self.scenarios() {
-            if self.scatter[scenario].is_rough() && !self.problem.runs_all_alone() {
+            if self.scatter[scenario].is_rough() {
                 self.dismiss_together(scenario, &Mix::new(), &self.rest())?;
                 let open = self.active(scenario, &(&self.rest() - &self.scatter[scenario].rebuilds))?;
                 self.cache.run(&[scenario], &self.groups_in(&open))?;
             }
         }
         self.add_lone_culprits()?;
-        self.look_ahead()?;
         self.dismiss_rebuilds(1.0).map(drop)
-    }
-
-    /// `set`, with the updates that would close its miss if effects added up, once all of them have run alone.
-    pub(super) fn completed_by_prediction(&mut self, mut set: Mix) -> Step<Mix, S> {
-        while self.problem.runs_all_alone()
-            && !self.is_rough()
-            && let Some(group) = self.best_known_addition(self.focus, &set, false)?
-        {
-            set.extend(group);
-        }
-        Ok(set)
     }
 
     /// `mix` without the updates that cannot move W0 on their own.
@@ -147,9 +132,7 @@ impl<S: Simulator> Search<'_, S> {
             return Ok(());
         }
         let rebuilds = &self.scatter[scenario].rebuilds & &rest;
-        if let Some(group) =
-            self.best_known_addition(scenario, &self.set.clone(), true)?.filter(|_| rebuilds.is_empty())
-        {
+        if let Some(group) = self.best_known_addition(scenario)?.filter(|_| rebuilds.is_empty()) {
             self.set.extend(group);
             return Ok(());
         }
@@ -174,7 +157,8 @@ impl<S: Simulator> Search<'_, S> {
 
     /// Among the updates that have run alone, the one that would close most of the miss of `set`, if that settles it or there is
     /// no other update left to try.
-    fn best_known_addition(&mut self, scenario: usize, set: &Mix, has_missed: bool) -> Step<Option<Mix>, S> {
+    fn best_known_addition(&mut self, scenario: usize) -> Step<Option<Mix>, S> {
+        let set = &self.set.clone();
         let Some(now) = self.predict(scenario, set)? else { return Ok(None) };
         let (mut best, mut all_known) = (None::<(f64, Mix)>, true);
         let active = self.active(scenario, &(&(&self.all() - set) - &self.scatter[scenario].rebuilds))?;
@@ -186,9 +170,8 @@ impl<S: Simulator> Search<'_, S> {
                 best = Some((prediction.miss, group));
             }
         }
-        let helps = |after: f64| {
-            (now.miss > 1.0 || has_missed && all_known) && after < now.miss - LEAST_GAIN && (all_known || after <= 1.0)
-        };
+        let helps =
+            |after: f64| (now.miss > 1.0 || all_known) && after < now.miss - LEAST_GAIN && (all_known || after <= 1.0);
         Ok(best.filter(|(after, _)| helps(*after)).map(|(_, group)| group))
     }
 }

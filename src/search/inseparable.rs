@@ -3,7 +3,7 @@
 use super::cache::{Step, Stop, optional};
 use super::simulator::{Request, Simulator, Trial};
 use super::state::{Search, union};
-use super::tuning::{CANCELLED_PART, OVERSHOOT};
+use super::tuning::{CANCELLED_PART, OFFSET_PART, OVERSHOOT};
 use crate::compare::distance::in_tolerances;
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Evidence};
@@ -85,7 +85,12 @@ impl<S: Simulator> Search<'_, S> {
     /// Joins members of the set that together leave W0 as it is. Tells whether it found any.
     pub(super) fn join_cancelling(&mut self) -> Step<bool, S> {
         let members = self.groups_in(&self.set);
-        let mut candidates = if self.adds_up() { Vec::new() } else { self.wired_candidates(&members) };
+        let (mut candidates, adds_up) = (Vec::new(), self.adds_up());
+        for candidate in self.wired_candidates(&members) {
+            if !adds_up || self.pull_both_ways(&candidate)? {
+                candidates.push(candidate);
+            }
+        }
         for (index, first) in members.iter().enumerate() {
             let opposites = members[..index].iter().filter(|second| self.are_opposite(first, second));
             candidates.extend(opposites.map(|second| first | second));
@@ -110,6 +115,17 @@ impl<S: Simulator> Search<'_, S> {
         candidates
     }
 
+    /// Whether the effects that the members of `mix` have alone largely offset each other.
+    fn pull_both_ways(&mut self, mix: &Mix) -> Result<bool, S::Error> {
+        let mut effects = Vec::new();
+        for group in self.groups_in(mix) {
+            effects.extend(self.cache.effect(self.focus, &group)?);
+        }
+        let Some(strongest) = effects.iter().max_by(|a, b| a.size().total_cmp(&b.size())) else { return Ok(false) };
+        let sum: f64 = effects.iter().map(|effect| effect.changes[strongest.worst()]).sum();
+        Ok(sum.abs() < OFFSET_PART * strongest.size())
+    }
+
     /// Whether the effects of two groups on each KPI are near enough to sum to nothing.
     fn are_opposite(&self, first: &Mix, second: &Mix) -> bool {
         self.problem.scenarios.iter().enumerate().all(|(scenario, kpis)| {
@@ -124,7 +140,13 @@ impl<S: Simulator> Search<'_, S> {
 
     fn join_one_of(&mut self, candidates: Vec<Mix>) -> Step<bool, S> {
         self.cache.attempt(candidates.iter().map(|mix| Request::near(Side::Reference, self.focus, mix)).collect())?;
+        // What cancels best has no member too few or too many.
+        let mut ranked = Vec::new();
         for joined in candidates {
+            ranked.extend(self.cache.effect(self.focus, &joined)?.map(|together| (together.swing, joined)));
+        }
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, joined) in ranked {
             if self.cancels(self.focus, &joined)? && self.cancels_everywhere(&joined)? {
                 self.join(joined.clone(), Evidence::Cancelling(joined));
                 return Ok(true);
@@ -136,7 +158,9 @@ impl<S: Simulator> Search<'_, S> {
     fn cancels_everywhere(&mut self, joined: &Mix) -> Step<bool, S> {
         let mut cancels = optional(self.cache.run(&self.scenarios(), std::slice::from_ref(joined)))?;
         for scenario in self.scenarios() {
-            cancels = cancels && self.cache.distance(scenario, &Mix::new(), joined)?.excess <= 1.0;
+            cancels = cancels
+                && (self.cache.distance(scenario, &Mix::new(), joined)?.excess <= 1.0
+                    || self.cancels(scenario, joined)?);
         }
         Ok(cancels)
     }
@@ -147,6 +171,7 @@ impl<S: Simulator> Search<'_, S> {
         for group in self.groups_in(joined) {
             strongest = strongest.max(self.cache.effect(scenario, &group)?.map_or(0.0, |alone| alone.swing));
         }
-        Ok(together.swing < CANCELLED_PART * strongest)
+        let gap = self.cache.distance(scenario, &Mix::new(), &self.all())?.swing;
+        Ok(together.swing < CANCELLED_PART[usize::from(strongest > OVERSHOOT * gap)] * strongest)
     }
 }

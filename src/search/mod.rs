@@ -10,6 +10,7 @@ mod explore;
 mod factorial;
 mod failure;
 mod fit;
+mod guess;
 mod inseparable;
 mod nature;
 mod noise;
@@ -33,7 +34,7 @@ pub use simulator::{
     Control, Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Trial, reachable, runs_all_alone, tied_to,
 };
 use state::Search;
-pub use tuning::{DITHER, REPLAY_DITHER, SHORT_PART};
+pub use tuning::{REPLAY_DITHER, SHORT_PART};
 
 use crate::engine::Mix;
 use crate::findings::{Answer, Reason};
@@ -59,6 +60,9 @@ pub fn search<S: Simulator>(
     confirm: bool,
 ) -> Result<Conclusion, S::Error> {
     let mut search = Search::new(simulator, problem);
+    if confirm && strategies == [Strategy::Auto] {
+        search.cache.use_idle_cores()?;
+    }
     let outcome = search.decide(strategies, confirm);
     search.conclude(outcome)
 }
@@ -67,12 +71,6 @@ impl<S: Simulator> Search<'_, S> {
     fn decide(&mut self, strategies: &[Strategy], confirm: bool) -> Step<Answer, S> {
         let focus = self.cheapest_failing_scenario()?;
         self.focus = focus.unwrap_or_default();
-        if confirm && strategies == [Strategy::Auto] {
-            if self.problem.runs_all_alone() {
-                optional(self.start_wide())?;
-            }
-            self.look_ahead()?;
-        }
         if focus.is_none() {
             return self.confirm_agreement(confirm);
         }
@@ -89,7 +87,6 @@ impl<S: Simulator> Search<'_, S> {
                     optional(self.dither(self.focus, &Mix::new(), tuning::DITHER_PAIRS[0]))?;
                     return Err(Stop::Inconclusive(Reason::WithinScatter));
                 }
-                self.look_ahead()?;
                 self.measure_shares()?;
                 optional(self.tell_same_from_different())?;
                 return self.explained();
@@ -144,7 +141,6 @@ impl<S: Simulator> Search<'_, S> {
     fn explain_adaptively(&mut self) -> Step<bool, S> {
         for _ in 0..tuning::MOST_PASSES * (self.groups.len() + 1) {
             self.gather()?;
-            self.look_ahead()?;
             if let Some(miss) = self.prove(&self.set.clone())? {
                 self.pursue(miss)?;
                 continue;
@@ -171,6 +167,7 @@ impl<S: Simulator> Search<'_, S> {
     /// Takes out of a proven set whatever is no culprit. Tells whether the set has to be proven again.
     fn settle(&mut self) -> Step<bool, S> {
         self.keep_culprits()?;
+        self.doubt_controlled();
         Ok(self.dismiss_rebuilds(0.0)? || self.control_scatter()? || self.dismiss_faint()? || self.join_cancelling()?)
     }
 

@@ -4,7 +4,9 @@ use super::cache::Step;
 use super::screen::swap;
 use super::simulator::{Replay, Request, Simulator};
 use super::state::Search;
-use super::tuning::{DITHER, DITHERED_PEAK, REBUILD_SIZE, SENSITIVE_PART, SMALL_SIZE, SWITCH_PEAK, SWITCHING_MEAN};
+use super::tuning::{
+    DITHER, DITHERED_PEAK, MAGNIFIED_PART, REBUILD_SIZE, SENSITIVE_PART, SMALL_SIZE, SWITCH_PEAK, SWITCHING_MEAN,
+};
 use crate::compare::distance::Mismatch;
 use crate::engine::Mix;
 use crate::workflow::{PLATFORM, Side};
@@ -14,6 +16,8 @@ use crate::workflow::{PLATFORM, Side};
 pub enum Nature {
     /// Never by more than a rebuild's do.
     Tiny,
+    /// By more, but only since the module magnifies any change: dither that is no larger than a rebuild does as much.
+    Magnified,
     /// By a little more, which can still be amplified.
     Small,
     /// Now and then, and by no more than the reference's own do on dithered inputs: a switching instant has moved.
@@ -32,9 +36,12 @@ impl Nature {
     fn of(mismatch: Mismatch, dithered: Mismatch) -> Self {
         let has_like_peaks = dithered.largest >= SENSITIVE_PART * mismatch.largest;
         let switches = has_like_peaks && has_jumps(mismatch) && dithered.largest > DITHERED_PEAK * dithered.mean;
+        let is_magnified = (mismatch.mean / MAGNIFIED_PART..=SWITCHING_MEAN).contains(&dithered.mean)
+            && mismatch.largest <= dithered.largest;
         match mismatch.largest {
             _ if switches && (mismatch.mean..=SWITCHING_MEAN).contains(&dithered.mean) => Self::Switching,
             ..=REBUILD_SIZE if !switches => Self::Tiny,
+            _ if !switches && is_magnified => Self::Magnified,
             ..=SMALL_SIZE if !switches => Self::Small,
             _ if has_like_peaks && dithered.mean >= SENSITIVE_PART * mismatch.mean => Self::Sensitive,
             _ => Self::Changed,
@@ -67,15 +74,17 @@ impl<S: Simulator> Search<'_, S> {
                 match self.cache.mismatch(&replay(at)) {
                     None => natures[at] = Nature::Changed,
                     Some(Mismatch { is_redrawn: true, .. }) => natures[at] = natures[at].max(Nature::Redrawn),
-                    Some(it) if it.largest > SMALL_SIZE || it.largest > DITHER && has_jumps(it) => {
+                    Some(it) if it.largest > REBUILD_SIZE || it.largest > DITHER && has_jumps(it) => {
                         doubtful.push((at, it))
                     }
                     Some(it) => natures[at] = natures[at].max(Nature::of(it, Mismatch::default())),
                 }
             }
             // A switch may move under only one of two opposite dithers.
+            let is_rough = self.scatter[scenario].is_rough();
             let dithered = |&(at, mismatch): &(usize, Mismatch)| {
-                dithered_replays(scenario, &groups[at], side).into_iter().take(1 + usize::from(has_jumps(mismatch)))
+                let may_switch = is_rough || has_jumps(mismatch);
+                dithered_replays(scenario, &groups[at], side).into_iter().take(1 + usize::from(may_switch))
             };
             self.cache.round(doubtful.iter().flat_map(dithered).map(Request::Replay).collect())?;
             for each in &doubtful {
@@ -106,6 +115,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_module_that_magnifies_dither_magnifies_a_rebuild_too() {
+        let of = |size, dithered| {
+            let even = |size| Mismatch { largest: size, mean: size, ..Mismatch::default() };
+            Nature::of(even(size), even(dithered))
+        };
+        assert_eq!([of(1e-3, 4e-3), of(5e-3, 0.02)], [Nature::Magnified; 2]);
+        assert_eq!(
+            [of(1e-3, 3e-4), of(0.02, 0.02), of(0.1, 0.5)],
+            [Nature::Small, Nature::Sensitive, Nature::Sensitive]
+        );
+    }
+
+    #[test]
     fn a_moved_switch_is_told_from_a_brief_fault() {
         let of = |sizes: [[f64; 2]; 2]| {
             let [mismatch, dithered] = sizes.map(|[largest, mean]| Mismatch { largest, mean, ..Mismatch::default() });
@@ -114,6 +136,6 @@ mod tests {
         let (smooth, relay, rounding) = ([3e-4, 3e-4], [1.0, 5e-3], [1e-3, 1e-4]);
         assert_eq!([of([[1.0, 1e-3], relay]), of([[1e-3, 1e-6], rounding])], [Nature::Switching; 2]);
         assert_eq!([of([[0.05, 1e-4], smooth]), of([[1.0, 0.1], relay])], [Nature::Changed; 2]);
-        assert_eq!([of([[1e-3, 1e-6], smooth]), of([[5e-3, 4e-3], [0.01, 0.01]])], [Nature::Small, Nature::Sensitive]);
+        assert_eq!([of([[1e-3, 1e-6], smooth]), of([[8e-3, 7e-3], [0.01, 0.01]])], [Nature::Small, Nature::Sensitive]);
     }
 }

@@ -18,10 +18,6 @@ impl<S: Simulator> Search<'_, S> {
         self.measure_noise(BEARABLE_SCATTER)
     }
 
-    pub(super) fn short_repeats(&self) -> Vec<Request> {
-        self.repeats(&[Side::Reference, Side::Updated], 1, true).into_iter().map(Request::whole).collect()
-    }
-
     /// Checks that every version of every module repeats itself to the end of every scenario.
     pub(super) fn control_in_full(&mut self) -> Step<(), S> {
         self.repeat_in_full()?;

@@ -132,10 +132,8 @@ impl<S: Simulator> Search<'_, S> {
         let mut largest = 0.0_f64;
         for scenario in self.scenarios() {
             let (effect, samples) = (self.cache.effect(scenario, group)?, &self.scatter[scenario]);
-            let is_controlled = group.is_subset(&self.controlled_for_scatter);
             let own = effect.filter(|_| !group.is_subset(&samples.rebuilds));
-            largest = largest
-                .max(own.map_or(0.0, |effect| if is_controlled { effect.excess } else { samples.weight(&effect) }));
+            largest = largest.max(own.map_or(0.0, |effect| samples.weight(&effect)));
         }
         Ok(largest)
     }

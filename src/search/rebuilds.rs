@@ -44,24 +44,15 @@ enum Cause {
     Unclear(Option<f64>),
 }
 
-/// How an effect grows when the difference behind it is amplified.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Growth {
-    /// It shrinks, or turns round.
-    None,
-    /// Little, as up to a limit.
-    Limited,
-    /// Much, but less than in proportion.
-    Saturating,
-    Proportional,
-}
-
 impl<S: Simulator> Search<'_, S> {
     /// Drops from the set each member whose effects are only scatter. Members that have never moved the results by
     /// more than `least` are left for later. Tells whether it dropped any.
     pub(super) fn dismiss_rebuilds(&mut self, least: f64) -> Step<bool, S> {
         let before = self.set.len();
-        for group in self.groups_in(&(&self.set - &self.cleared_of_scatter)) {
+        // The smallest change comes first: if its effect follows the dose, the response to dither may be smooth too.
+        for (group, _) in
+            self.ranked(self.focus, &(&self.set - &self.cleared_of_scatter), &Mix::new()).into_iter().rev()
+        {
             let additions = self.additions(&group)?;
             let mut is_scatter = additions.first().is_some_and(|(effect, _)| *effect > least);
             // One that is back in the set is needed in a scenario where its effect is small.
@@ -87,9 +78,7 @@ impl<S: Simulator> Search<'_, S> {
     /// Drops from the set each member, however real its change, that has never moved the results by more than their
     /// typical scatter. Tells whether it dropped any.
     pub(super) fn dismiss_faint(&mut self) -> Result<bool, S::Error> {
-        for group in
-            self.groups_in(&if self.is_rough() { &self.set - &self.controlled_for_scatter } else { Mix::new() })
-        {
+        for group in if self.is_rough() { self.groups_in(&self.set) } else { Vec::new() } {
             let mut is_faint = true;
             for scenario in self.scenarios() {
                 for low in self.cache.mixes(scenario) {
@@ -234,27 +223,21 @@ impl<S: Simulator> Search<'_, S> {
             // Half of a jump has half of its effect, whatever has set it off.
             Nature::Sensitive
                 if !self.differs_in_jumps(addition.scenario, &addition.added)
-                    && self.follows_half_dose(addition, MIDWAY)? =>
+                    && self.follows_smaller_doses(addition)? =>
             {
                 return Ok(Cause::Update);
             }
             Nature::Switching => return Ok(Cause::Scatter),
             Nature::Sensitive => return self.against_dithers(addition, 1.0),
-            Nature::Tiny | Nature::Small => {}
+            Nature::Tiny if self.only_rescales(addition)? => return Ok(Cause::Scatter),
+            Nature::Tiny | Nature::Magnified | Nature::Small => {}
         }
-        // In a system that is known to be rough, many rebuilds are worth half the dose only if their effect has grown.
+        // In a system that is known to be rough, a smaller dose of many rebuilds tells nothing.
         let is_sweep = self.scatter[addition.scenario].is_rough() && self.groups_in(&addition.added).len() > 1;
-        let growth = self.amplified(addition)?;
-        let follows_dose = match growth {
-            Some(Growth::Proportional) => true,
-            Some(Growth::None) => false,
-            Some(Growth::Limited) | None if is_sweep => false,
-            Some(Growth::Limited) => self.follows_half_dose(addition, MIDWAY_IF_LIMITED)?,
-            Some(Growth::Saturating) | None => self.follows_half_dose(addition, MIDWAY_IF_SATURATING)?,
-        };
-        if follows_dose {
+        let grows = self.grows_when_amplified(addition)?;
+        if grows == Some(true) || !is_sweep && self.follows_smaller_doses(addition)? {
             Ok(Cause::Update)
-        } else if nature == Nature::Tiny && growth.is_some() {
+        } else if nature == Nature::Magnified || nature == Nature::Tiny && grows.is_some() {
             Ok(Cause::Scatter)
         } else {
             // A difference that is larger than the dither also moves switches further.
@@ -269,11 +252,51 @@ impl<S: Simulator> Search<'_, S> {
         }
     }
 
-    fn follows_half_dose(&mut self, addition: &Addition, slack: f64) -> Step<bool, S> {
-        let (control, [from, to]) = (Control::Halved(addition.blended.clone()), addition.ends());
-        self.cache.attempt(vec![addition.request(control.clone())])?;
-        let halved = from.under(control);
-        Ok(self.cache.has_finished(&halved) && self.is_midway([&from, &halved, &to], slack)?)
+    /// Whether an update that is harmless alone only scales the huge effect of others, by no more than any rebuild does.
+    fn only_rescales(&mut self, addition: &Addition) -> Step<bool, S> {
+        let (effect, Addition { scenario, low, added, .. }) = (self.effect_of(addition)?, addition);
+        let others = self.cache.distance(*scenario, &Mix::new(), low)?;
+        let is_slight = |(at, own): (usize, &f64)| {
+            own.abs() < effect.size().min(1.0) || own.abs() <= REBUILD_SIZE * others.changes[at].abs()
+        };
+        if low.is_empty() || !effect.changes.iter().enumerate().all(is_slight) {
+            return Ok(false);
+        }
+        self.cache.attempt(vec![Request::near(Side::Reference, *scenario, added)])?;
+        Ok(self.cache.effect(*scenario, added)?.is_some_and(|alone| alone.excess <= 1.0))
+    }
+
+    /// Has the members that passed their controls judged again, if more has become known of the scatter since.
+    pub(super) fn doubt_controlled(&mut self) {
+        if self.is_rough() {
+            self.cleared_of_scatter = &self.cleared_of_scatter - &self.controlled_for_scatter;
+            self.controlled_for_scatter.clear();
+        }
+    }
+
+    /// Whether half the dose has half the effect. Where the response is bent, or scatter may have given half by chance,
+    /// two small doses have to show a slope that accounts for the effect.
+    fn follows_smaller_doses(&mut self, addition: &Addition) -> Step<bool, S> {
+        let [from, to] = addition.ends();
+        let control = |divisor| Control::Divided(addition.blended.clone(), divisor);
+        let [half, small, smaller] = [2, SMALL_DOSE, 2 * SMALL_DOSE].map(|divisor| from.under(control(divisor)));
+        self.cache.attempt(vec![addition.request(control(2))])?;
+        if !self.cache.has_finished(&half) {
+            return Ok(false);
+        }
+        if !self.scatter[addition.scenario].is_rough() && self.is_midway([&from, &half, &to])? {
+            return Ok(true);
+        }
+        let effect = self.effect_of(addition)?;
+        if (self.cache.compare(from.clone(), half)?.swing / effect.swing - 0.5).abs() > BENT {
+            return Ok(false);
+        }
+        self.cache.attempt([SMALL_DOSE, 2 * SMALL_DOSE].map(|divisor| addition.request(control(divisor))).into())?;
+        if !self.has_slope([&from, &smaller, &small], effect.swing / f64::from(SMALL_DOSE))? {
+            return Ok(false);
+        }
+        let direction = self.cache.compare(from, small)?.changes[effect.worst()] * effect.changes[effect.worst()];
+        Ok(direction > 0.0 || effect.size() < REMAINDER * effect.swing)
     }
 
     /// The factor that makes the differences of an addition's updates stand out from any scatter.
@@ -281,14 +304,13 @@ impl<S: Simulator> Search<'_, S> {
         (AMPLIFIED_SIZE / self.largest_mismatch(addition.scenario, &addition.blended)).min(MOST_FACTOR) as u32
     }
 
-    /// `None` if no amplified run finishes.
-    fn amplified(&mut self, addition: &Addition) -> Step<Option<Growth>, S> {
+    /// Whether the effect grows in proportion. `None` if no amplified run finishes.
+    fn grows_when_amplified(&mut self, addition: &Addition) -> Step<Option<bool>, S> {
         let (effect, [from, _]) = (self.effect_of(addition)?, addition.ends());
         let (factor, samples) = (self.amplification(addition), self.scatter[addition.scenario].clone());
         let least = AMPLIFIED_EFFECT * if samples.is_rough() { 1.0 } else { effect.size().min(1.0) };
         // Among several updates, scatter may have hidden an effect. One alone must answer for what it has moved.
         let is_group = self.groups_in(&addition.added).len() > 1;
-        let worst = effect.worst();
         for factor in [factor, factor / GENTLER].into_iter().filter(|&factor| factor >= LEAST_FACTOR) {
             let control = Control::Amplified(addition.blended.clone(), factor);
             self.cache.attempt(vec![addition.request(control.clone())])?;
@@ -300,17 +322,7 @@ impl<S: Simulator> Search<'_, S> {
                         && own > least.max(AMPLIFIED_PART * measured.abs())
                         && amplified.abs() > ACCUSING_SCATTERS * samples.typical(criterion)
                 };
-                return Ok(Some(match amplified.changes[worst] / effect.changes[worst] {
-                    _ if amplified.changes.iter().zip(&effect.changes).enumerate().any(grows) => Growth::Proportional,
-                    times
-                        if times.abs() > SATURATING_GROWTH[0]
-                            || amplified.swing > SATURATING_GROWTH[1] * effect.swing =>
-                    {
-                        Growth::Saturating
-                    }
-                    times if times > 1.0 - MIDWAY => Growth::Limited,
-                    _ => Growth::None,
-                }));
+                return Ok(Some(amplified.changes.iter().zip(&effect.changes).enumerate().any(grows)));
             }
         }
         Ok(None)

@@ -7,8 +7,8 @@ use super::cache::{Step, Stop, optional};
 use super::simulator::{Control, Problem, Request, Simulator, Trial};
 use super::state::Search;
 use super::tuning::{
-    BEARABLE_SCATTER, CLEAR_OF_DITHER, CLEAR_OF_SCATTER, CROSSING, DITHER_PAIRS, MIDWAY, MIDWAY_SWING,
-    NEGLIGIBLE_EFFECT, REMAINDER, STRAIGHT,
+    BEARABLE_SCATTER, CLEAR_OF_DITHER, CLEAR_OF_SCATTER, CROSSING, DITHER_PAIRS, FAINTER, FEWEST_COUNTS, LEAST_SLOPE,
+    MIDWAY, MIDWAY_SWING, NEGLIGIBLE_EFFECT, REMAINDER, STRAIGHT,
 };
 use crate::compare::distance::{Distance, from_tolerances};
 use crate::engine::Mix;
@@ -117,7 +117,9 @@ impl<S: Simulator> Search<'_, S> {
                 samples.push((self.cache.compare(plain.clone(), trial.clone())?, trial));
             }
             if let [(up, first), (down, second)] = samples.as_mut_slice()
-                && self.is_midway([first, &plain, second], MIDWAY)?
+                && (self.is_midway([first, &plain, second])?
+                    || up.excess.max(down.excess) > BEARABLE_SCATTER
+                        && self.is_bent(&plain, pair, up.swing.max(down.swing))?)
             {
                 for (up, down) in up.changes.iter_mut().zip(&mut down.changes) {
                     *up = ((up.abs() - down.abs()).abs() / 2.0).min(NEGLIGIBLE_EFFECT);
@@ -130,22 +132,49 @@ impl<S: Simulator> Search<'_, S> {
         Ok(())
     }
 
-    /// Whether the second run lies halfway, give or take `slack`, on the straight line between the other two: in its curves, and in the
-    /// KPI or tube in which those differ most.
-    pub(super) fn is_midway(&mut self, [from, middle, to]: [&Trial; 3], slack: f64) -> Result<bool, S::Error> {
+    /// Whether a pair of dithers has given `swing` by a smooth response that is strongly bent, as a far fainter pair shows.
+    fn is_bent(&mut self, plain: &Trial, pair: u32, swing: f64) -> Step<bool, S> {
+        if self.scatter[plain.scenario].is_rough() || self.controlled_for_scatter.is_empty() {
+            return Ok(false);
+        }
+        let controls = [0, 1].map(|side| Control::FaintlyDithered(2 * pair + side));
+        self.cache
+            .attempt(controls.clone().map(|control| Request::control(plain.scenario, &plain.mix, control)).into())?;
+        let [up, down] = controls.map(|control| plain.under(control));
+        self.has_slope([&up, plain, &down], 2.0 * swing / FAINTER)
+    }
+
+    /// Whether three runs lie on a straight line that is steep enough to give about `swing` between its ends. Between two
+    /// switches a system responds smoothly too, but far less than the switches make it seem.
+    pub(super) fn has_slope(&mut self, runs: [&Trial; 3], swing: f64) -> Step<bool, S> {
+        Ok(runs.iter().all(|run| self.cache.has_finished(run))
+            && self.is_midway(runs)?
+            && self.cache.compare(runs[0].clone(), runs[2].clone())?.swing >= LEAST_SLOPE * swing)
+    }
+
+    /// Whether the second run lies halfway on the straight line between the other two: in its curves, and in the KPI or
+    /// tube in which those differ most.
+    pub(super) fn is_midway(&mut self, [from, middle, to]: [&Trial; 3]) -> Result<bool, S::Error> {
         let whole = self.cache.compare(from.clone(), to.clone())?;
+        // A count that moves by two is often halfway by chance.
+        let count = |trial| self.cache.value(trial, whole.worst()).filter(|value| value.fract() == 0.0);
+        if let [Some(from), Some(_), Some(to)] = [from, middle, to].map(count)
+            && (1.0..FEWEST_COUNTS).contains(&(to - from).abs())
+        {
+            return Ok(false);
+        }
         let halves =
             [self.cache.compare(from.clone(), middle.clone())?, self.cache.compare(middle.clone(), to.clone())?];
         let halves_up = |size: &dyn Fn(&Distance) -> f64, slack: f64| {
             let parts = halves.each_ref().map(|half| size(half) / size(&whole));
             parts.iter().all(|part| (part - 0.5).abs() <= slack) && parts[0] + parts[1] <= STRAIGHT
         };
-        if whole.size() < REMAINDER * whole.swing && halves_up(&|distance| distance.swing, slack.min(MIDWAY)) {
+        if whole.size() < REMAINDER * whole.swing && halves_up(&|distance| distance.swing, MIDWAY) {
             return Ok(true);
         }
-        Ok(halves_up(&|distance| distance.swing, slack.max(MIDWAY_SWING))
+        Ok(halves_up(&|distance| distance.swing, MIDWAY_SWING)
             && whole.size() > 0.0
-            && halves_up(&|distance| distance.changes[whole.worst()], slack))
+            && halves_up(&|distance| distance.changes[whole.worst()], MIDWAY))
     }
 
     /// Adds to the scatter the distance between two mixes that differ only in rebuilds.

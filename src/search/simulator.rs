@@ -1,9 +1,9 @@
 //! All that the search knows of a workflow: a description, and a simulator that runs mixes and replays.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::tuning::{WAVES, WIDE_FROM};
+use super::tuning::{DITHER, FAINTER, WAVES, WIDE_FROM};
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::{Blend, Mix};
 use crate::findings::Breakdown;
@@ -21,6 +21,8 @@ pub struct Problem {
     pub unconnected: Mix,
     /// The updates that a detector found faulty.
     pub hints: Mix,
+    /// How many steps a module takes for each of the workflow's, where that is not one.
+    pub paces: BTreeMap<String, f64>,
     /// How many runs can go at once.
     pub width: usize,
 }
@@ -36,6 +38,12 @@ impl Problem {
 
     pub fn runs_all_alone(&self) -> bool {
         runs_all_alone(self.groups.len(), self.scenarios.len(), self.width)
+    }
+
+    /// What it costs to simulate all that the updates in `mix` can change.
+    pub fn cost(&self, mix: &Mix) -> f64 {
+        let live = reachable(mix.clone(), self.feeds.iter().map(|(from, to)| (from, to)));
+        live.iter().map(|module| self.paces.get(module).unwrap_or(&1.0)).sum()
     }
 
     /// Whether a module of `from` feeds a module of `to`.
@@ -94,12 +102,14 @@ pub struct Trial {
 }
 
 /// A small change to a mix, whose effect shows how the system responds to such changes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Control {
     /// Every real input is scaled a little. Seeds 2n and 2n + 1 scale in opposite directions.
     Dithered(u32),
-    /// These further updates send on half of the difference between their versions.
-    Halved(Mix),
+    /// The same, [`FAINTER`] times less.
+    FaintlyDithered(u32),
+    /// These further updates send on the difference between their versions, divided by this number.
+    Divided(Mix, u32),
     /// They send on this multiple of it.
     Amplified(Mix, u32),
     /// They send on each version's outputs in turns, in the order that this seed draws.
@@ -107,11 +117,20 @@ pub enum Control {
 }
 
 impl Control {
+    /// The seed and the size of its dither.
+    pub fn dither(&self) -> Option<(u32, f64)> {
+        match self {
+            Self::Dithered(seed) => Some((*seed, DITHER)),
+            Self::FaintlyDithered(seed) => Some((*seed, DITHER / FAINTER)),
+            _ => None,
+        }
+    }
+
     /// The updates that run in both versions, and what they send on.
     pub fn blend(&self) -> Option<(&Mix, Blend)> {
         match self {
-            Self::Dithered(_) => None,
-            Self::Halved(updates) => Some((updates, Blend::Scaled(0.5))),
+            Self::Dithered(_) | Self::FaintlyDithered(_) => None,
+            Self::Divided(updates, divisor) => Some((updates, Blend::Scaled(f64::from(*divisor).recip()))),
             Self::Amplified(updates, factor) => Some((updates, Blend::Scaled(f64::from(*factor)))),
             Self::Shuffled(updates, seed) => Some((updates, Blend::Shuffled(*seed))),
         }
@@ -145,7 +164,7 @@ pub struct Replay {
     pub dither: Option<u32>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Request {
     /// With `playback`, the simulator may take from that side's recording whatever the mix cannot change.
     Trial {
@@ -173,11 +192,11 @@ impl Request {
         Self::Trial { trial: Trial::new(scenario, mix.clone()).under(control), playback, nearer: None }
     }
 
-    pub(super) fn is_same_run(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Trial { trial, .. }, Self::Trial { trial: other, .. }) => trial == other,
-            (Self::Replay(replay), Self::Replay(other)) => replay == other,
-            _ => false,
+    /// The same for all requests that ask for one run, whatever they play back.
+    pub(super) fn key(&self) -> Self {
+        match self {
+            Self::Trial { trial, .. } => Self::whole(trial.clone()),
+            Self::Replay(_) => self.clone(),
         }
     }
 }
@@ -193,6 +212,8 @@ pub enum Reply {
 /// Makes the runs that the search asks for, and keeps its budget. It already holds W0 and W1.
 pub trait Simulator {
     type Error;
+    /// Whether it is worth finding the nearest run to play back.
+    const PLAYS_BACK: bool = true;
 
     /// How many of `requests`, counted from the first, the budget allows.
     fn affordable(&mut self, requests: &[Request]) -> Result<usize, Self::Error>;

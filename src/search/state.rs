@@ -9,7 +9,7 @@ use crate::engine::Mix;
 use crate::findings::{Evidence, Warning};
 use crate::workflow::Side;
 
-pub struct Search<'a, S> {
+pub struct Search<'a, S: Simulator> {
     pub problem: &'a Problem,
     pub cache: RunCache<'a, S>,
     /// The updates, in the groups that go together. Every mix that is run is a union of these.
@@ -31,8 +31,6 @@ pub struct Search<'a, S> {
     pub cleared_of_scatter: Mix,
     /// Those among them that looked like rebuilds, and have passed the controls. No scatter counts against them.
     pub controlled_for_scatter: Mix,
-    /// Whether every replay that the search can ask for has been made in advance.
-    pub has_all_replays: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -51,7 +49,6 @@ impl<'a, S: Simulator> Search<'a, S> {
             scatter: vec![Samples::default(); problem.scenarios.len()],
             cleared_of_scatter: Mix::new(),
             controlled_for_scatter: Mix::new(),
-            has_all_replays: false,
             warnings: Vec::new(),
         }
     }

@@ -11,6 +11,7 @@ use super::state::union;
 use super::{Strategy, *};
 use crate::compare::distance::{Agreement, Distance, Mismatch};
 use crate::findings::{Breakdown, Shares, Status, Warning};
+use crate::workflow::Side;
 
 /// Updates are letters. The tolerance is 1, and each term adds its amount once all of its letters are updated.
 #[derive(Clone, Debug, Default)]
@@ -193,6 +194,15 @@ fn finds_what_no_single_run_shows() {
 }
 
 #[test]
+fn finds_an_update_that_several_small_ones_cancel() {
+    for hidden in ["b", "e", "h"] {
+        let others = ["b", "c", "d", "e", "f", "g", "h"].map(|name| (name, if name == hidden { -2.4 } else { 0.4 }));
+        let mut case = polynomial("abcdefgh", &[&others[..], &[("a", 20.0)]].concat());
+        assert!(culprits(&case.search(Strategy::Auto)).contains(hidden));
+    }
+}
+
+#[test]
 fn one_at_a_time_misses_an_interaction_that_a_design_finds() {
     let case = polynomial("abcdefg", &[("a", 6.0), ("cf", 9.0)]);
     assert!(is_inconclusive(&case.clone().search(Strategy::OneAtATime)));
@@ -233,6 +243,23 @@ fn noise_far_below_the_tolerance_is_only_a_warning() {
     let conclusion = Polynomial { noise: Some(("z", 1e-9)), ..polynomial("a", &[("a", 50.0)]) }.search(Strategy::Auto);
     assert_eq!(culprits(&conclusion), mix("a"));
     assert!(matches!(&conclusion.warnings[0], Warning::SmallScatter { modules, .. } if *modules == mix("z")));
+}
+
+#[test]
+fn a_mix_plays_back_the_run_that_leaves_the_fewest_steps() {
+    for (slow, expected) in [("a", "ac"), ("b", "bc")] {
+        let mut case = polynomial("abcde", &[]);
+        let problem = Problem {
+            groups: mix("abcde").iter().map(|name| mix(name)).collect(),
+            scenarios: vec![ScenarioKpis::default()],
+            paces: [(slow.to_owned(), 10.0)].into(),
+            ..Problem::default()
+        };
+        let mut cache = cache::RunCache::new(&mut case, &problem);
+        cache.run(&[0], &[mix("ac"), mix("bc")]).unwrap();
+        let request = cache.with_nearest(&Request::near(Side::Reference, 0, &mix("abc")));
+        assert!(matches!(request, Request::Trial { nearer, .. } if nearer == Some(mix(expected))));
+    }
 }
 
 fn terms() -> impl proptest::strategy::Strategy<Value = Vec<(Mix, f64)>> {
@@ -276,5 +303,20 @@ proptest! {
                 prop_assert!(!shares.are_exact || (shares.of[name] - case.shapley(name, set)).abs() < 1e-9);
             }
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn the_answer_is_the_same_on_any_number_of_cores(
+        terms in terms(), rebuilt in "[a-g]{0,3}", scatter in 0.0..3.0, width in 4..30_usize
+    ) {
+        let case = Polynomial { updates: "abcdefg", terms, rebuilt: (mix(&rebuilt), scatter), ..Polynomial::default() };
+        let [one, many] = [1, width].map(|width| Polynomial { width, ..case.clone() }.search(Strategy::Auto));
+        prop_assert_eq!(std::mem::discriminant(&one.answer), std::mem::discriminant(&many.answer));
+        prop_assert_eq!(culprits(&one), culprits(&many));
+        prop_assert_eq!(shares(&one).map(|shares| &shares.of), shares(&many).map(|shares| &shares.of));
     }
 }

@@ -38,17 +38,19 @@ pub const NEGLIGIBLE_EFFECT: f64 = 0.1;
 
 // Updates that cancel.
 
-/// Updates undo each other when together they leave at most this part of the strongest one's swing.
-pub const CANCELLED_PART: f64 = 5e-3;
+/// Updates undo each other when together they leave at most this part of the strongest one's swing. The second
+/// holds where that swing is far beyond W1's, as after a change of units, and leaves room for a small change beside it.
+pub const CANCELLED_PART: [f64; 2] = [5e-3, 0.04];
+/// Connected culprits are run together if their effects alone sum to less than this part of the strongest.
+pub const OFFSET_PART: f64 = 0.5;
 /// An update that alone moves W0 this many times further than W1 lies is being undone by another.
 pub const OVERSHOOT: f64 = 3.0;
 /// Updates that together swing less than this can hide an effect only if their whole curves cancel, which is rare.
-pub const CALM_SWING: f64 = 0.4;
-/// Above this swing, several small effects can hide a large one, so a mix is split already at [`SPLIT_EFFECT`].
-pub const WIDE_SWING: f64 = 3.0;
-pub const SPLIT_EFFECT: f64 = 0.5;
-/// Updates that add this much to a run are also run without it. The margin over 1 allows for interactions.
-pub const LARGE_REMAINDER: f64 = 1.2;
+pub const CALM_SWING: f64 = 0.22;
+/// Up to this swing, an update of a mix could break a tolerance alone only by much undoing another's curve.
+pub const BOUNDING_SWING: f64 = 1.2;
+/// Updates that must be moving a KPI this far between them run on their own. The margin over 1 allows for interactions.
+pub const LARGE_REMAINDER: f64 = 1.5;
 
 // The noise control.
 
@@ -77,25 +79,30 @@ pub const REBUILD_SIZE: f64 = 3.0 * DITHER;
 pub const SMALL_SIZE: f64 = 2e-3;
 /// An update is no more than a rebuild of a sensitive module if dither alone gives this part of its mismatch.
 pub const SENSITIVE_PART: f64 = 0.3;
+/// A mismatch below this part of what a dithered replay gives is what a rebuild, which is smaller, would give.
+pub const MAGNIFIED_PART: f64 = 0.5;
 /// A smooth module follows dither evenly. One whose response peaks at this many times its mean switches.
 pub const DITHERED_PEAK: f64 = 3.0;
 /// Dither that gives more than this mean mismatch has upset the whole run, so that no change could do more.
-pub const SWITCHING_MEAN: f64 = 0.03;
+pub const SWITCHING_MEAN: f64 = 0.06;
 /// A mismatch whose peak is this many times its mean, or this part of the output's, can come from a switch.
 pub const SWITCH_PEAK: [f64; 2] = [8.0, 0.3];
 /// How far from a half the part of an effect that half the dose has may be. A moved switch gives none of it or all.
 pub const MIDWAY: f64 = 0.05;
-/// Likewise if amplifying has made the effect or its swing grow by [`SATURATING_GROWTH`], which a bent response explains better
-/// than chance does.
-pub const MIDWAY_IF_SATURATING: f64 = 0.1;
-pub const SATURATING_GROWTH: [f64; 2] = [4.0, 20.0];
-/// Likewise if it has hardly grown. Only a response that is straight up to a limit explains that.
-pub const MIDWAY_IF_LIMITED: f64 = 0.005;
 /// Likewise for a swing, which is only roughly in proportion to a difference.
 pub const MIDWAY_SWING: f64 = 0.12;
 /// A KPI that moves by less than this part of its swing is what is left when large differences cancel, and may be bent
 /// where the curves are straight. The curves then decide alone, with the slack of [`MIDWAY`].
 pub const REMAINDER: f64 = 0.3;
+/// A swing that is further from a half than this at half the dose is no bent response.
+pub const BENT: f64 = 0.2;
+/// How many times smaller a dose, and a dither, have to be for a strongly bent response to be straight.
+pub const SMALL_DOSE: u32 = 16;
+pub const FAINTER: f64 = 256.0;
+/// The slope that those show has to account for this part of the whole swing.
+pub const LEAST_SLOPE: f64 = 0.4;
+/// A KPI of whole numbers has to move by this many before its being halfway means anything.
+pub const FEWEST_COUNTS: f64 = 20.0;
 /// An effect is scatter if one control has had it too, within this factor.
 pub const MATCHED: f64 = 1.2;
 /// The two halves of a smooth response add up to the whole. Those of scatter add up to more than this.
@@ -132,6 +139,23 @@ pub const CLEAR_OF_SCATTER: f64 = 3.0;
 pub const WIDE_FROM: usize = 4;
 /// Every update runs alone beside W0 and W1 if that takes the time of at most this many runs.
 pub const WAVES: usize = 2;
+/// A round is filled up to this many runs for each update and scenario, counting four updates more, however many cores
+/// there are. Beyond that, hardly any guess is needed in the end.
+pub const MOST_PER_UPDATE: usize = 2;
+/// A round takes guesses along only if the budget would pay for it this many times.
+pub const RESERVE: usize = 3;
+/// How often the search is rehearsed before a round. More find hardly any further run that it goes on to need.
+pub const REHEARSALS: u64 = 16;
+/// What is left of a rehearsal's vote for a run with each guess before it.
+pub const LATER_VOTE: f64 = 0.95;
+/// A rehearsal ends once it has guessed this many whole runs, since all that follows is too unsure to be worth a core.
+pub const MOST_GUESSES: usize = 24;
+/// A size that no run has shown yet is guessed within this factor.
+pub const GUESSED_SPREAD: f64 = 10.0;
+/// A guess that adds up known effects is made wrong by up to this part of their swings.
+pub const GUESS_ERROR: f64 = 0.2;
+/// How often a control is guessed to show a smooth response.
+pub const GUESSED_SMOOTH: f64 = 0.35;
 
 // Shares.
 

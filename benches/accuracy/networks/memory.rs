@@ -8,8 +8,8 @@ use adioss::internals::compare::profile::Profile;
 use adioss::internals::engine::Mix;
 use adioss::internals::findings::{Answer, Breakdown};
 use adioss::internals::search::{
-    Control, DITHER, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy,
-    Trial, search,
+    Control, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy, Trial,
+    search,
 };
 use adioss::internals::workflow::Side;
 
@@ -151,7 +151,7 @@ impl Memory<'_> {
     fn trial(&mut self, trial: &Trial, playback: Option<&Mix>) -> Result<Reply, Refusal> {
         let (mix, playback) = (bits(&trial.mix), playback.filter(|_| self.savings >= Savings::Playback));
         let blend = trial.control.as_ref().and_then(Control::blend).map(|(updates, blend)| (bits(updates), blend));
-        let dither = if let Some(Control::Dithered(seed)) = trial.control { Some((seed, DITHER)) } else { None };
+        let dither = trial.control.as_ref().and_then(Control::dither);
         let changed = |base: &Mix| {
             spread(self.network, mix ^ bits(base) | blend.map_or(0, |(twins, _)| twins), |from, to| (from, to))
         };

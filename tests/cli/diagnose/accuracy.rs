@@ -67,7 +67,31 @@ fn idle_cores_save_rounds() {
     };
     let cases = |seed| generate(ORDINARY.1, seed);
     let (one, many) = (Tally::of(cases, 0..20, in_memory).unwrap(), Tally::of(cases, 0..20, on_many_cores).unwrap());
-    assert!(many.remarks.is_empty() && many.within_rounds(4) >= 0.9 && one.within_rounds(4) < 0.5, "{one}\n{many}");
+    assert!(many.remarks.is_empty() && many.within_rounds(4) >= 0.95 && one.within_rounds(4) < 0.5, "{one}\n{many}");
+    assert_eq!(one.agreeing(&many), 20);
+}
+
+#[test]
+fn misleading_cases_are_diagnosed_rightly() {
+    let (hard, switching) = (
+        |kind: usize, seed| generate(HARD[kind].1, seed),
+        |kind: usize, seed| rough::generate(rough::FAMILIES[kind].1, seed),
+    );
+    for (what, case) in [
+        ("a strongly bent response", hard(14, 10_140_016)),
+        ("two hidden faults whose curves nearly cancel", hard(14, 11_140_004)),
+        ("a fault that several small changes cancel", hard(1, 12_010_032)),
+        ("a change of units with a small change in it", hard(4, 10_040_006)),
+        ("a change of units whose effects add up by chance", hard(4, 13_040_175)),
+        ("a change of units of which two members nearly cancel", hard(4, 13_040_281)),
+        ("a rebuild that an integrator magnifies", switching(3, 12_030_161)),
+        ("a rebuild that only scales a huge effect", switching(9, 11_090_189)),
+        ("a rebuilt valve that only one dither moves", switching(5, 11_050_035)),
+    ] {
+        let grade = grade(&case, &in_memory(&case).unwrap().claim);
+        let is_right = matches!(grade, Grade::Right(error) if error.is_none_or(|error| error <= 0.03));
+        assert!(is_right || case.real.is_some() && grade == Grade::Inconclusive, "{what}: {grade:?}");
+    }
 }
 
 #[test]
