@@ -5,7 +5,7 @@ use super::layout::{Layout, Link};
 use super::perturb::dithered;
 use super::run::Version;
 use super::{ENDED_EARLY, EngineError, Fault, FaultKind};
-use crate::fmu::{Description, Model, ModelError, Progress, Setup, Span};
+use crate::fmu::{Description, Feed, Model, ModelError, Progress, Setup, Span};
 use crate::table::{Kind, Texts};
 
 pub(super) struct Instance<'a> {
@@ -17,6 +17,8 @@ pub(super) struct Instance<'a> {
     pub taps: Vec<Link>,
     inputs: Vec<f64>,
     pub outputs: Vec<f64>,
+    /// Whether the model takes its inputs out of the row by itself, so that a step needs no `inputs`.
+    pub reads_row: bool,
     /// The last time of the run.
     stop: f64,
     /// Under the `states` handover, the version that is not in use does not step.
@@ -40,8 +42,22 @@ impl<'a> Instance<'a> {
         let taps: Vec<Link> = version.taps.iter().map(|wire| layout.tap(wire)).collect::<Result<_, _>>()?;
         let model = counter.during(instantiate).map_err(|error| failed(&counter, version.setup.start, &error))?;
         let (inputs, outputs) = (vec![0.0; feeds.len()], vec![0.0; taps.len()]);
-        let (resting, may_end, ended) = Default::default();
-        Ok(Self { model, counter, version, description, feeds, taps, inputs, outputs, stop, resting, may_end, ended })
+        let (reads_row, resting, may_end, ended) = Default::default();
+        Ok(Self {
+            model,
+            counter,
+            version,
+            description,
+            feeds,
+            taps,
+            inputs,
+            outputs,
+            reads_row,
+            stop,
+            resting,
+            may_end,
+            ended,
+        })
     }
 
     /// Any call into the FMU that is not a step.
@@ -62,8 +78,13 @@ impl<'a> Instance<'a> {
         EngineError::Fault(Box::new(Fault { call: self.counter.call, time, kind: FaultKind::Result, cause }))
     }
 
-    #[inline]
-    pub fn gather(&mut self, row: &[f64]) {
+    /// Lets the model take its inputs out of the row, if it can.
+    pub fn try_reading_row(&mut self) {
+        let feeds: Option<Vec<Feed>> = self.feeds.iter().map(Link::as_feed).collect();
+        self.reads_row = self.version.dither.is_empty() && feeds.is_some_and(|feeds| self.model.read_from_row(&feeds));
+    }
+
+    fn gather(&mut self, row: &[f64]) {
         for (input, feed) in self.inputs.iter_mut().zip(&self.feeds) {
             *input = feed.convert(row[feed.cell]);
         }
@@ -97,12 +118,33 @@ impl<'a> Instance<'a> {
         self.check_outputs(time)
     }
 
-    #[inline(always)]
-    pub fn step(&mut self, span: Span, texts: &mut Texts) -> Result<(), EngineError> {
-        let progress = self.counter.during(|| self.model.step(span, &self.inputs, &mut self.outputs, texts));
-        match progress {
+    /// Steps on the inputs in the row `before`.
+    pub fn step(&mut self, span: Span, before: &[f64], texts: &mut Texts) -> Result<(), EngineError> {
+        if !self.reads_row {
+            self.gather(before);
+        }
+        let inputs = if self.reads_row { before } else { &self.inputs };
+        match self.counter.during(|| self.model.step(span, inputs, &mut self.outputs, texts)) {
             Ok(Progress::Continues) if self.outputs.iter().all(|output| output.is_finite()) => Ok(()),
             other => self.judge(span, other),
+        }
+    }
+
+    /// Like [`Instance::step`] for one that reads the row, into the caller's `outputs`. The caller checks those.
+    #[inline(always)]
+    pub fn step_into(
+        &mut self,
+        span: Span,
+        before: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), EngineError> {
+        match self.counter.during(|| self.model.step(span, before, outputs, texts)) {
+            Ok(Progress::Continues) => Ok(()),
+            other => {
+                self.outputs.copy_from_slice(outputs);
+                self.judge(span, other)
+            }
         }
     }
 

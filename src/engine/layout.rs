@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::EngineError;
 use super::run::{Run, Wire};
+use crate::fmu::Feed;
 use crate::table::{DOE, Header, Kind, TIME};
 use crate::workflow::Scale;
 
@@ -45,6 +46,21 @@ impl Link {
     fn new(cell: usize, from: Kind, to: Kind, scale: Scale) -> Self {
         let is_plain = scale == Scale::IDENTITY && (from == to || (from, to) == (Kind::Integer, Kind::Real));
         Self { cell, conversion: (!is_plain).then_some(Conversion { from, to, scale }) }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.conversion.is_none()
+    }
+
+    /// The same link, if it needs no rounding and no 64-bit integer.
+    pub fn as_feed(&self) -> Option<Feed> {
+        match self.conversion {
+            None => Some(Feed::unscaled(self.cell)),
+            Some(Conversion { from: Kind::Real | Kind::Integer, to: Kind::Real, scale: Scale { factor, offset } }) => {
+                Some(Feed { cell: self.cell, factor, offset })
+            }
+            Some(_) => None,
+        }
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::initialise::initialise;
 use super::instance::Instance;
 use super::layout::Layout;
-use super::module_runner::ModuleRunner;
+use super::module_runner::{ModuleRunner, Step};
 use super::run::ReplayKind;
 use super::sampler::Sampler;
 use super::threads::Threads;
@@ -49,6 +49,8 @@ pub struct Master<'a> {
     layout: Layout,
     runners: Vec<ModuleRunner<'a>>,
     texts: Texts,
+    /// The row from which the modules take their inputs in a step.
+    before: Vec<f64>,
     threads: Threads,
 }
 
@@ -62,7 +64,7 @@ impl<'a> Master<'a> {
         let is_isolated = |slot: &Placed| slot.place.as_ref().is_ok_and(|place| place.own_process.is_some());
         let cores = if can_share && !run.shares_files { materials.threads.min(live) } else { 1 };
         let threads = Threads::new(cores, materials.slots.iter().filter(|slot| !is_isolated(slot)).count() as u32);
-        Self { run, materials, layout, runners: Vec::new(), texts: Texts::default(), threads }
+        Self { run, materials, layout, runners: Vec::new(), texts: Texts::default(), before: Vec::new(), threads }
     }
 
     pub fn run(&mut self, sink: &mut impl Sink) -> Result<Summary, EngineError> {
@@ -80,6 +82,8 @@ impl<'a> Master<'a> {
         let mut finish = Finish::of(run, &self.layout)?;
         let instances = self.runners.iter_mut().flat_map(|runner| &mut runner.instances);
         instances.for_each(|instance| instance.may_end = run.until == Some(Until::End));
+        self.runners.iter_mut().for_each(ModuleRunner::join_to_row);
+        self.before = row.clone();
 
         for index in 0..=run.steps {
             let recorded = next_recorded(&mut recording, &played_texts, &mut self.texts)?;
@@ -89,10 +93,10 @@ impl<'a> Master<'a> {
                     self.runners.iter_mut().try_for_each(|runner| runner.follow_schedule(step, span.from))?;
                 }
                 if run.replay == Some(ReplayKind::OneStep) {
-                    self.replay_step(step, span, &mut row, &mut leg, recorded)?;
+                    self.replay_step(&Step { number: step, span, recorded }, &mut row, &mut leg)?;
                 }
                 let began = self.threads.before(step);
-                self.step(step, span, &mut row, recorded)?;
+                self.step(&Step { number: step, span, recorded }, &mut row)?;
                 began.map_or(Ok(()), |began| self.threads.after(began, run.steps - index))?;
             }
             row[0] = span.to;
@@ -192,47 +196,43 @@ impl<'a> Master<'a> {
 
     /// Takes the outputs in `row` one row on.
     #[inline(never)]
-    fn step(&mut self, step: u64, span: Span, row: &mut [f64], recorded: &[f64]) -> Result<(), EngineError> {
+    fn step(&mut self, step: &Step, row: &mut [f64]) -> Result<(), EngineError> {
+        let Self { runners, before, texts, .. } = self;
+        let (runners, before, time) = (runners.as_mut_slice(), before.as_mut_slice(), step.span.to);
+        before.copy_from_slice(row);
         if self.run.coupling == Coupling::GaussSeidel {
-            for runner in &mut self.runners {
-                runner.gather(step, row);
-                runner.advance(step, span, &mut self.texts)?;
-                runner.publish(step, row, recorded);
+            for runner in runners {
+                runner.step(step, before, row, texts)?;
+                check(std::slice::from_mut(runner), row, time)?;
+                before[runner.cells.clone()].copy_from_slice(&row[runner.cells.clone()]);
             }
-            return Ok(());
-        }
-        self.runners.iter_mut().for_each(|runner| runner.gather(step, row));
-        if let Some(pool) = self.threads.pool() {
-            let runners = self.runners.par_iter_mut().with_max_len(1);
+        } else if let Some(pool) = self.threads.pool() {
+            let shared = runners.par_iter_mut().with_max_len(1);
             // The first fault in the modules' order, so that the message does not depend on the threads.
-            let faults = runners.map(|runner| runner.advance(step, span, &mut Texts::default()));
+            let faults = shared.map(|runner| runner.advance(step, before, &mut Texts::default()));
             pool.install(|| faults.reduce(|| Ok(()), Result::and))?;
-            self.runners.iter_mut().for_each(|runner| runner.publish(step, row, recorded));
-            return Ok(());
-        }
-        for runner in &mut self.runners {
-            runner.advance(step, span, &mut self.texts)?;
-            runner.publish(step, row, recorded);
+            runners.iter_mut().for_each(|runner| runner.publish(step, row));
+        } else {
+            for index in 0..runners.len() {
+                if let Err(error) = runners[index].step(step, before, row, texts) {
+                    return check(&mut runners[..index], row, time).and(Err(error));
+                }
+            }
+            check(runners, row, time)?;
         }
         Ok(())
     }
 
     /// Takes the same step as W0, keeps the result as the replay, and rolls back.
-    fn replay_step(
-        &mut self,
-        step: u64,
-        span: Span,
-        row: &mut [f64],
-        leg: &mut Vec<f64>,
-        recorded: &[f64],
-    ) -> Result<(), EngineError> {
+    fn replay_step(&mut self, step: &Step, row: &mut [f64], leg: &mut Vec<f64>) -> Result<(), EngineError> {
+        let span = step.span;
         for instance in self.runners.iter_mut().flat_map(|runner| &mut runner.instances) {
             instance.call(span.from, |model| model.save())?;
         }
         // Before both legs, because restoring disturbs some solvers, and must then disturb both alike.
         self.restore(Some(0), span.from)?;
         row.clone_into(leg);
-        self.step(step, span, leg, recorded)?;
+        self.step(step, leg)?;
         let (outputs, shift) = (self.layout.outputs.clone(), self.layout.replay_shift.unwrap_or_default());
         row[shift..][outputs.clone()].copy_from_slice(&leg[outputs]);
         self.restore(None, span.from)
@@ -246,6 +246,18 @@ impl<'a> Master<'a> {
         }
         Ok(())
     }
+}
+
+/// Looks for NaN and infinity in the runners' outputs all at once, and for whose they are only if there are any.
+#[inline]
+fn check(runners: &mut [ModuleRunner], row: &[f64], time: f64) -> Result<(), EngineError> {
+    let cells = runners.first().zip(runners.last()).map_or(0..0, |(first, last)| first.cells.start..last.cells.end);
+    // Only an exponent of all ones carries into the sign bit. Unlike `is_finite`, this takes two cells at a time.
+    const EXPONENT: u64 = 0x7ff << 52;
+    if row[cells].iter().fold(0, |carries, cell| carries | ((cell.to_bits() & EXPONENT) + (1 << 52))) >> 63 == 0 {
+        return Ok(());
+    }
+    runners.iter_mut().try_for_each(|runner| runner.check(row, time))
 }
 
 /// The recording's next row, which is empty without a recording.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::instance::Instance;
-use super::layout::Layout;
+use super::layout::{Layout, Link};
 use super::perturb::Blender;
 use super::run::ReplayKind;
 use super::run::{Module, Run};
@@ -20,6 +20,8 @@ pub(super) struct ModuleRunner<'a> {
     pub cells: Range<usize>,
     /// When it is played back, where its columns are in the recording.
     pub played: Vec<usize>,
+    /// Whether its one instance writes straight into `cells`.
+    writes_row: bool,
     rate: Rate,
     grid: Grid,
     steps: u64,
@@ -27,6 +29,15 @@ pub(super) struct ModuleRunner<'a> {
     blender: Option<Blender>,
     /// For a per-module replay, from a cell to its replay's.
     replay_shift: Option<usize>,
+}
+
+/// From one row to the next.
+pub(super) struct Step<'a> {
+    /// Of the earlier row.
+    pub number: u64,
+    pub span: Span,
+    /// The later row of the recording that is played back.
+    pub recorded: &'a [f64],
 }
 
 struct Switch<'a> {
@@ -50,6 +61,7 @@ impl<'a> ModuleRunner<'a> {
             instances: Vec::new(),
             cells: first_cell..first_cell + module.columns.len(),
             played: Vec::new(),
+            writes_row: false,
             rate: module.rate,
             grid: run.grid,
             steps: run.steps,
@@ -100,32 +112,61 @@ impl<'a> ModuleRunner<'a> {
         step.is_multiple_of(rows) && step + rows <= self.steps
     }
 
-    #[inline]
-    pub fn gather(&mut self, step: u64, row: &[f64]) {
-        if self.begins_at(step) {
-            self.instances.iter_mut().for_each(|instance| instance.gather(row));
-        }
+    /// Once the instances are there: finds the shortest way between them and the row.
+    pub fn join_to_row(&mut self) {
+        self.instances.iter_mut().for_each(Instance::try_reading_row);
+        let is_alone = self.rate == Rate::Same && self.switch.is_none() && self.replay_shift.is_none();
+        self.writes_row = is_alone
+            && matches!(self.instances.as_slice(), [only] if only.reads_row
+                && only.taps.iter().all(Link::is_plain)
+                && only.taps.iter().map(|tap| tap.cell).eq(self.cells.clone()));
     }
 
-    /// Takes the step from row `step`, which is `span` for a module at the workflow's rate. It touches no row.
+    /// Takes the step from the row `before`, number `step`, into `row`. It is followed by [`ModuleRunner::check`].
     #[inline(always)]
-    pub fn advance(&mut self, step: u64, span: Span, texts: &mut Texts) -> Result<(), EngineError> {
-        match (self.instances.as_mut_slice(), self.rate) {
-            ([only], Rate::Same) => only.step(span, texts),
-            _ => self.advance_all(step, span, texts),
+    pub fn step(&mut self, step: &Step, before: &[f64], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
+        match self.instances.first_mut() {
+            Some(only) if self.writes_row => only.step_into(step.span, before, &mut row[self.cells.clone()], texts),
+            _ => self.advance_and_publish(step, before, row, texts),
         }
     }
 
-    fn advance_all(&mut self, step: u64, span: Span, texts: &mut Texts) -> Result<(), EngineError> {
+    #[inline(never)]
+    fn advance_and_publish(
+        &mut self,
+        step: &Step,
+        before: &[f64],
+        row: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), EngineError> {
+        self.advance(step, before, texts).map(|()| self.publish(step, row))
+    }
+
+    /// Looks for NaN and infinity among the outputs that went straight into the row.
+    pub fn check(&mut self, row: &[f64], time: f64) -> Result<(), EngineError> {
+        let Some(only) = self.instances.first_mut().filter(|_| self.writes_row) else { return Ok(()) };
+        only.outputs.copy_from_slice(&row[self.cells.clone()]);
+        only.check_outputs(time)
+    }
+
+    /// Steps its instances, and writes into no row.
+    #[inline(always)]
+    pub fn advance(
+        &mut self,
+        &Step { number: step, span, .. }: &Step,
+        before: &[f64],
+        texts: &mut Texts,
+    ) -> Result<(), EngineError> {
         if !self.begins_at(step) {
             return Ok(());
         }
         for instance in self.instances.iter_mut().filter(|instance| !instance.resting) {
             match self.rate {
-                Rate::Same => instance.step(span, texts)?,
+                Rate::Same => instance.step(span, before, texts)?,
                 Rate::Slower(rows) => {
                     instance.step(
                         Span { to: self.grid.time(step + rows), length: self.grid.length(rows), ..span },
+                        before,
                         texts,
                     )?;
                 }
@@ -137,6 +178,7 @@ impl<'a> ModuleRunner<'a> {
                         }
                         instance.step(
                             Span { from: fine.time(part), to: fine.time(part + 1), length: fine.length(1) },
+                            before,
                             texts,
                         )?;
                     }
@@ -148,11 +190,11 @@ impl<'a> ModuleRunner<'a> {
 
     /// Writes the outputs into the row that follows `step`, unless a longer step is still under way.
     #[inline(always)]
-    pub fn publish(&mut self, step: u64, row: &mut [f64], recording: &[f64]) {
+    pub fn publish(&mut self, step: &Step, row: &mut [f64]) {
         match (self.instances.as_slice(), self.rate, &self.switch, self.replay_shift) {
-            ([only], Rate::Same, None, None) => only.publish(row),
-            (_, Rate::Slower(rows), ..) if !(step + 1).is_multiple_of(rows) && self.played.is_empty() => {}
-            _ => self.publish_now(row, recording),
+            (_, Rate::Slower(rows), ..) if !(step.number + 1).is_multiple_of(rows) && self.played.is_empty() => {}
+            ([only], _, None, None) => only.publish(row),
+            _ => self.publish_now(row, step.recorded),
         }
     }
 

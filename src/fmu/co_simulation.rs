@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::events::Events;
-use super::native::{Clocks, Instance, Stepped, Unpacked, Variables};
-use super::{Log, Model, ModelError, Progress, Setup, Span, Value};
+use super::native::{Clocks, Direct, Instance, Stepped, Unpacked, Variables};
+use super::{Feed, Log, Model, ModelError, Progress, Setup, Span, Value};
 use crate::table::Texts;
 
 /// An FMU that stops this often without moving on never will.
@@ -13,7 +13,8 @@ const MAX_IDLE_STOPS: usize = 1000;
 pub struct CoSimulation {
     instance: Instance,
     variables: Variables,
-    /// How far it is.
+    direct: Option<Direct>,
+    /// How far it is. Only events need that, so a direct step does not count.
     time: f64,
     /// Whether the FMU leaves its events to us.
     event_mode: bool,
@@ -28,6 +29,7 @@ impl CoSimulation {
         let variables = Variables::initialise(&mut instance, fmu.description, setup, tolerance)?;
         let event_mode = instance.capabilities.event_mode;
         Ok(Self {
+            direct: variables.direct(&instance).filter(|_| !event_mode),
             instance,
             variables,
             time: setup.start,
@@ -91,15 +93,39 @@ impl CoSimulation {
         Ok(Progress::Ended { time: if time >= span.to - slack { span.to } else { time } })
     }
 
+    /// The step of an FMU without event mode, once its inputs are set.
+    #[inline(always)]
+    fn advance(&mut self, span: Span) -> Result<Progress, ModelError> {
+        let Stepped { stopped_at: Some(time), terminates, .. } = self.instance.do_step(span.from, span.length)? else {
+            return Ok(Progress::Continues);
+        };
+        self.events.terminates = terminates;
+        self.advance_in_parts(span, time.max(span.from))
+    }
+
     #[inline(never)]
-    fn advance_with_events(&mut self, span: Span, inputs: &[f64], texts: &Texts) -> Result<Progress, ModelError> {
-        // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
-        if self.variables.take_inputs(inputs, texts) {
-            self.instance.enter_event_mode()?;
+    fn general_step(
+        &mut self,
+        span: Span,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<Progress, ModelError> {
+        self.time = span.to;
+        let has_changed = self.variables.take_inputs(inputs, texts);
+        let progress = if self.event_mode {
+            // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
+            if has_changed {
+                self.instance.enter_event_mode()?;
+                self.variables.send_inputs(&mut self.instance)?;
+                self.leave_event_mode(span.from)?;
+            }
+            self.advance_in_parts(span, span.from)?
+        } else {
             self.variables.send_inputs(&mut self.instance)?;
-            self.leave_event_mode(span.from)?;
-        }
-        self.advance_in_parts(span, span.from)
+            self.advance(span)?
+        };
+        self.variables.get_outputs(&mut self.instance, outputs, texts).map(|()| progress)
     }
 }
 
@@ -131,20 +157,17 @@ impl Model for CoSimulation {
         if self.events.terminates {
             return Ok(Progress::Ended { time: span.from });
         }
-        self.time = span.to;
-        let progress = if self.event_mode {
-            self.advance_with_events(span, inputs, texts)?
-        } else {
-            self.variables.set_for_step(&mut self.instance, inputs, texts)?;
-            match self.instance.do_step(span.from, span.length)? {
-                Stepped { stopped_at: None, .. } => Progress::Continues,
-                Stepped { stopped_at: Some(time), terminates, .. } => {
-                    self.events.terminates = terminates;
-                    self.advance_in_parts(span, time.max(span.from))?
-                }
-            }
-        };
-        self.variables.get_after_step(&mut self.instance, outputs, texts).map(|()| progress)
+        let Some(direct) = &mut self.direct else { return self.general_step(span, inputs, outputs, texts) };
+        direct.set(&mut self.instance, inputs)?;
+        let progress = self.advance(span)?;
+        if let Some(direct) = &mut self.direct {
+            direct.get(&mut self.instance, outputs)?;
+        }
+        Ok(progress)
+    }
+
+    fn read_from_row(&mut self, feeds: &[Feed]) -> bool {
+        self.direct.as_mut().is_some_and(|direct| direct.read_from(feeds))
     }
 
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {

@@ -30,7 +30,7 @@ pub use isolation::needs_own_process;
 #[cfg(feature = "internals")]
 pub use lint::Rule;
 pub use lint::{Violation, lint};
-pub use model::{Log, Method, Model, ModelError, Progress, Setup, Severity, Solver, Span, States};
+pub use model::{Feed, Log, Method, Model, ModelError, Progress, Setup, Severity, Solver, Span, States};
 pub use source::{Place, Source};
 pub use value::Value;
 

@@ -62,6 +62,25 @@ impl Span {
     }
 }
 
+/// An input's value is `factor` times that cell of a row, plus `offset`.
+#[derive(Clone, Copy)]
+pub struct Feed {
+    pub cell: usize,
+    pub factor: f64,
+    pub offset: f64,
+}
+
+impl Feed {
+    /// Adding minus zero changes no bit of any number.
+    pub fn unscaled(cell: usize) -> Self {
+        Self { cell, factor: 1.0, offset: -0.0 }
+    }
+
+    pub fn is_scaled(&self) -> bool {
+        self.factor != 1.0 || self.offset != 0.0
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Progress {
     Continues,
@@ -166,6 +185,11 @@ pub trait Model: Send {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<Progress, ModelError>;
+
+    /// Asks once that [`Model::step`] take a whole row in place of its inputs, with a feed for each. Says whether it will.
+    fn read_from_row(&mut self, _feeds: &[Feed]) -> bool {
+        false
+    }
 
     /// The value that a variable really has, once initialisation is over.
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {

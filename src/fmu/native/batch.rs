@@ -17,7 +17,7 @@ pub struct Batch {
     /// One cell for each scalar of each variable.
     pub cells: Vec<f64>,
     /// The C array of values, in words so that it is aligned for every type.
-    pub words: Vec<u64>,
+    words: Vec<u64>,
     /// The strings that were last set, for FMUs that keep the pointer in place of a copy.
     strings: Vec<CString>,
 }
@@ -92,7 +92,7 @@ impl Batch {
 
     fn transfer(&mut self, instance: &mut Instance, accessor: Accessor) -> Result<(), ModelError> {
         // SAFETY: `words` has a word for each value, and no type is wider than a word.
-        unsafe { instance.access(&accessor, &self.references, self.words.as_mut_ptr().cast(), self.cells.len()) }
+        unsafe { instance.access(accessor, &self.references, self.words.as_mut_ptr().cast(), self.cells.len()) }
     }
 
     fn get_binary(&mut self, instance: &mut Instance, texts: &mut Texts) -> Result<(), ModelError> {
@@ -141,6 +141,7 @@ fn width(ty: Type, standard: Standard) -> usize {
 }
 
 /// A value that does not fit is an error, since wrapping it round would go unnoticed.
+#[inline(never)]
 pub fn whole(cell: f64, ty: Type) -> Result<i64, ModelError> {
     let whole = cell.round() as i64;
     if !cell.is_nan() && ty.range().is_some_and(|(low, high)| (low..=high).contains(&whole.into())) {
@@ -156,7 +157,7 @@ impl Instance {
     pub(super) fn get_reals(&mut self, references: &[u32], values: &mut [f64]) -> Result<(), ModelError> {
         let getter = self.functions.getters[Accessor::index(Type::Float64)];
         // SAFETY: the values are `f64`s, and their number is passed with them.
-        unsafe { self.access(&getter, references, values.as_mut_ptr().cast(), values.len()) }
+        unsafe { self.access(getter, references, values.as_mut_ptr().cast(), values.len()) }
     }
 
     /// `values` must have one cell for each scalar of the variables.
@@ -164,15 +165,15 @@ impl Instance {
     pub(super) fn set_reals(&mut self, references: &[u32], values: &[f64]) -> Result<(), ModelError> {
         let setter = self.functions.setters[Accessor::index(Type::Float64)];
         // SAFETY: the values are `f64`s, their number is passed with them, and a setter only reads them.
-        unsafe { self.access(&setter, references, values.as_ptr().cast_mut().cast(), values.len()) }
+        unsafe { self.access(setter, references, values.as_ptr().cast_mut().cast(), values.len()) }
     }
 
     /// # Safety
     /// `values` must point at `count` values of the accessor's type.
     #[inline(always)]
-    pub(super) unsafe fn access(
+    unsafe fn access(
         &mut self,
-        accessor: &Accessor,
+        accessor: Accessor,
         references: &[u32],
         values: *mut c_void,
         count: usize,

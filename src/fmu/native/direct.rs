@@ -1,94 +1,175 @@
-//! Sets or reads the commonest ports straight from or into the row, with nothing looked up at each step.
+//! Sets and reads the ports of an FMU that has only the commonest types, with nothing looked up at each step.
 //!
-//! For a small FMU, the way through a [`Batch`]'s cells would cost more than the FMU's own calls.
+//! For a small FMU, the way through [`Ports`] would cost twice as much as the FMU's own calls.
 
+use std::ffi::c_void;
 use std::ops::Range;
 
-use bytemuck::cast_slice_mut;
-
-use super::Instance;
-use super::batch::{Batch, whole};
-use super::functions::{Accessor, Bool2, Bool3};
-use crate::fmu::{ModelError, Standard, Type};
+use super::batch::whole;
+use super::functions::{Accessor, Bool2, Bool3, Handle, Status};
+use super::ports::Ports;
+use super::{Instance, OK};
+use crate::fmu::{Feed, ModelError, Standard, Type};
 
 pub struct Direct {
-    accessor: Accessor,
-    form: Form,
+    inputs: Lists<Feed>,
+    outputs: Lists<usize>,
+    /// The places of the real outputs if they lie side by side, so that the FMU can write there itself.
+    real_outputs: Option<Range<usize>>,
 }
 
-/// The C type of the values, and their places in the row.
-enum Form {
-    /// The row itself is the C array.
-    Reals(Range<usize>),
-    Integers(Box<[usize]>),
-    Booleans2(Box<[usize]>),
-    Booleans3(Box<[usize]>),
+struct Lists<Place> {
+    reals: List<f64, Place>,
+    integers: List<i32, Place>,
+    booleans2: List<Bool2, Place>,
+    booleans3: List<Bool3, Place>,
 }
+
+/// The ports that one call sets or reads.
+struct List<Value, Place> {
+    /// `None` if there is no port.
+    function: Option<Access>,
+    name: &'static str,
+    references: Vec<u32>,
+    values: Vec<Value>,
+    /// Of each value, in the caller's slice.
+    places: Vec<Place>,
+}
+
+/// FMI 3's signature. FMI 2's lacks only the last argument, which the C calling conventions let a function ignore.
+type Access = unsafe extern "C" fn(Handle, *const u32, usize, *mut c_void, usize) -> Status;
 
 impl Direct {
-    /// `places` has the place in the row of each value that `accessor` passes.
-    pub fn of(ty: Type, standard: Standard, accessor: Accessor, places: Box<[usize]>) -> Option<Self> {
-        let side_by_side = *places.first()?..places[0] + places.len();
-        let form = match (ty, standard) {
-            (Type::Float64, _) if places.iter().copied().eq(side_by_side.clone()) => Form::Reals(side_by_side),
-            (Type::Int32, _) | (Type::Enumeration, Standard::Fmi2) => Form::Integers(places),
-            (Type::Boolean, Standard::Fmi2) => Form::Booleans2(places),
-            (Type::Boolean, Standard::Fmi3) => Form::Booleans3(places),
-            _ => return None,
-        };
-        Some(Self { accessor, form })
+    pub fn of(instance: &Instance, inputs: &Ports, outputs: &Ports) -> Option<Self> {
+        let (standard, functions) = (instance.standard, &instance.functions);
+        let inputs = Lists::of(inputs, standard, &functions.setters, Feed::unscaled)?;
+        let outputs = Lists::of(outputs, standard, &functions.getters, |place| place)?;
+        let places = &outputs.reals.places;
+        let real_outputs = places.first().map(|&first| first..first + places.len());
+        Some(Self {
+            real_outputs: real_outputs.filter(|range| range.clone().eq(places.iter().copied())),
+            inputs,
+            outputs,
+        })
+    }
+
+    /// Takes each input from the place that `feeds` has for it. Refuses if one is to be scaled that is not real.
+    pub fn read_from(&mut self, feeds: &[Feed]) -> bool {
+        let Lists { reals, integers, booleans2, booleans3 } = &mut self.inputs;
+        let mut discrete = [&mut integers.places, &mut booleans2.places, &mut booleans3.places];
+        if discrete.iter().flat_map(|places| places.iter()).any(|own| feeds[own.cell].is_scaled()) {
+            return false;
+        }
+        let places = discrete.iter_mut().flat_map(|places| places.iter_mut()).chain(&mut reals.places);
+        places.for_each(|own| *own = feeds[own.cell]);
+        true
     }
 
     #[inline(always)]
-    pub fn set(&self, instance: &mut Instance, batch: &mut Batch, row: &[f64]) -> Result<(), ModelError> {
-        let words = batch.words.as_mut_slice();
-        let (mut values, mut count) = (None, words.len());
-        match &self.form {
-            Form::Reals(places) => (values, count) = (Some(row[places.clone()].as_ptr().cast_mut()), places.len()),
-            Form::Integers(places) => {
-                for (value, &place) in cast_slice_mut::<_, i32>(words).iter_mut().zip(places) {
-                    *value = row[place] as i32;
-                    if f64::from(*value) != row[place] {
-                        *value = whole(row[place], batch.ty)? as i32;
-                    }
-                }
+    pub fn set(&mut self, instance: &mut Instance, row: &[f64]) -> Result<(), ModelError> {
+        let Lists { reals, integers, booleans2, booleans3 } = &mut self.inputs;
+        reals.set(instance, |feed| Ok(feed.factor * row[feed.cell] + feed.offset))?;
+        integers.set(instance, |feed| match row[feed.cell] {
+            cell if f64::from(cell as i32) == cell => Ok(cell as i32),
+            cell => whole(cell, Type::Int32).map(|whole| whole as i32),
+        })?;
+        booleans2.set(instance, |feed| Ok((row[feed.cell] != 0.0).into()))?;
+        booleans3.set(instance, |feed| Ok((row[feed.cell] != 0.0).into()))
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, instance: &mut Instance, row: &mut [f64]) -> Result<(), ModelError> {
+        let Lists { reals, integers, booleans2, booleans3 } = &mut self.outputs;
+        match (&self.real_outputs, reals.function) {
+            (Some(places), Some(function)) => {
+                call(instance, function, &reals.name, &reals.references, &mut row[places.clone()])?
             }
-            Form::Booleans2(places) => pack::<Bool2>(words, places, row),
-            Form::Booleans3(places) => pack::<Bool3>(words, places, row),
+            _ => reals.get(instance, row, |value| value)?,
         }
-        let values = values.map_or(words.as_mut_ptr().cast(), <*mut f64>::cast);
-        // SAFETY: there are `count` reals in the row, which a setter only reads, or a whole word for each value.
-        unsafe { instance.access(&self.accessor, &batch.references, values, count) }
+        integers.get(instance, row, f64::from)?;
+        booleans2.get(instance, row, |value| (value != 0).into())?;
+        booleans3.get(instance, row, |value| (value != 0).into())
+    }
+}
+
+impl<Place> Lists<Place> {
+    fn of(ports: &Ports, standard: Standard, accessors: &[Accessor], place: fn(usize) -> Place) -> Option<Self> {
+        let mut lists =
+            Self { reals: List::new(), integers: List::new(), booleans2: List::new(), booleans3: List::new() };
+        for group in &ports.groups {
+            let (ty, references) = (group.batch.ty, &group.batch.references);
+            let (accessor, places) = (accessors.get(Accessor::index(ty))?, group.plain_places()?.map(place));
+            match (ty, standard) {
+                (Type::Float64, _) => lists.reals.extend(accessor, references, places),
+                (Type::Int32, _) | (Type::Enumeration, Standard::Fmi2) => {
+                    lists.integers.extend(accessor, references, places)
+                }
+                (Type::Boolean, Standard::Fmi2) => lists.booleans2.extend(accessor, references, places),
+                (Type::Boolean, Standard::Fmi3) => lists.booleans3.extend(accessor, references, places),
+                _ => None,
+            }?;
+        }
+        Some(lists)
+    }
+}
+
+impl<Value: Copy + Default, Place> List<Value, Place> {
+    fn new() -> Self {
+        Self { function: None, name: "", references: Vec::new(), values: Vec::new(), places: Vec::new() }
+    }
+
+    /// `None` if the library lacks the function.
+    fn extend(&mut self, accessor: &Accessor, references: &[u32], places: impl Iterator<Item = Place>) -> Option<()> {
+        (self.name, self.function) = match accessor {
+            // SAFETY: see `Access`.
+            Accessor::Fmi2(it) => {
+                (it.name, Some(unsafe { std::mem::transmute::<*const (), Access>(it.pointer().ok()? as _) }))
+            }
+            Accessor::Fmi3(it) => (it.name, Some(it.pointer().ok()?)),
+        };
+        self.references.extend(references);
+        self.places.extend(places);
+        self.values.resize(self.places.len(), Value::default());
+        Some(())
     }
 
     #[inline(always)]
-    pub fn get(&self, instance: &mut Instance, batch: &mut Batch, row: &mut [f64]) -> Result<(), ModelError> {
-        let words = batch.words.as_mut_slice();
-        let (values, count) = match &self.form {
-            Form::Reals(places) => (row[places.clone()].as_mut_ptr().cast(), places.len()),
-            _ => (words.as_mut_ptr().cast(), words.len()),
-        };
-        // SAFETY: there is room for `count` reals in the row, or a whole word for each value.
-        unsafe { instance.access(&self.accessor, &batch.references, values, count) }?;
-        match &self.form {
-            Form::Reals(_) => {}
-            Form::Integers(places) => unpack(words, places, row, |value: i32| value.into()),
-            Form::Booleans2(places) => unpack(words, places, row, |value: Bool2| (value != 0).into()),
-            Form::Booleans3(places) => unpack(words, places, row, |value: Bool3| (value != 0).into()),
+    fn set(
+        &mut self,
+        instance: &mut Instance,
+        value: impl Fn(&Place) -> Result<Value, ModelError>,
+    ) -> Result<(), ModelError> {
+        let Some(function) = self.function else { return Ok(()) };
+        for (slot, place) in self.values.iter_mut().zip(&self.places) {
+            *slot = value(place)?;
         }
+        call(instance, function, &self.name, &self.references, &mut self.values)
+    }
+}
+
+impl<Value: Copy> List<Value, usize> {
+    #[inline(always)]
+    fn get(&mut self, instance: &mut Instance, row: &mut [f64], cell: impl Fn(Value) -> f64) -> Result<(), ModelError> {
+        let Some(function) = self.function else { return Ok(()) };
+        call(instance, function, &self.name, &self.references, &mut self.values)?;
+        self.places.iter().zip(&self.values).for_each(|(&place, &value)| row[place] = cell(value));
         Ok(())
     }
 }
 
 #[inline(always)]
-fn pack<T: bytemuck::Pod + From<bool>>(words: &mut [u64], places: &[usize], row: &[f64]) {
-    cast_slice_mut::<_, T>(words)
-        .iter_mut()
-        .zip(places)
-        .for_each(|(value, &place)| *value = (row[place] != 0.0).into());
-}
-
-#[inline(always)]
-fn unpack<T: bytemuck::Pod>(words: &mut [u64], places: &[usize], row: &mut [f64], cell: impl Fn(T) -> f64) {
-    cast_slice_mut::<_, T>(words).iter().zip(places).for_each(|(&value, &place)| row[place] = cell(value));
+fn call<Value>(
+    instance: &mut Instance,
+    function: Access,
+    name: &&'static str,
+    references: &[u32],
+    values: &mut [Value],
+) -> Result<(), ModelError> {
+    // SAFETY: the handle is live, and `values` has one value of the function's type for each scalar of the variables.
+    match unsafe {
+        function(instance.handle, references.as_ptr(), references.len(), values.as_mut_ptr().cast(), values.len())
+    } {
+        OK => Ok(()),
+        status => instance.check(name, status),
+    }
 }

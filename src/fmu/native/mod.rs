@@ -36,6 +36,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use advance::{Stepped, Vector};
 pub use clocks::Clocks;
+pub use direct::Direct;
 pub use variables::Variables;
 
 use super::{Capabilities, Description, Interface, Log, ModelError, Setup, Standard};

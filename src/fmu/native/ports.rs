@@ -2,9 +2,7 @@
 
 use super::Instance;
 use super::batch::Batch;
-use super::direct::Direct;
-use super::functions::Accessor;
-use crate::fmu::{Description, ModelError, Standard, Type, Value, Variable};
+use crate::fmu::{Description, ModelError, Type, Value, Variable};
 use crate::table::{Kind, Texts};
 
 /// When a group of variables may be set or read.
@@ -22,7 +20,6 @@ pub enum Access {
 pub struct Group {
     pub batch: Batch,
     pub access: Access,
-    pub direct: Option<Direct>,
     /// The place in the row, and the place in the batch.
     places: Vec<(usize, usize)>,
     /// The strings behind its cells, which may be sent or read in an event long after they were given.
@@ -57,8 +54,8 @@ impl Ports {
         };
         let found = self.groups.iter().position(|group| group.batch.ty == ty && group.access == access);
         let index = found.unwrap_or_else(|| {
-            let (direct, places, texts, saved) = Default::default();
-            self.groups.push(Group { batch: Batch::new(ty), access, direct, places, texts, is_unsent: true, saved });
+            let (places, texts, saved) = Default::default();
+            self.groups.push(Group { batch: Batch::new(ty), access, places, texts, is_unsent: true, saved });
             self.groups.len() - 1
         });
         let Group { batch, texts, places, .. } = &mut self.groups[index];
@@ -67,16 +64,6 @@ impl Ports {
         });
         places.push((self.width, first + element));
         self.width += 1;
-    }
-
-    /// Once all ports are there: finds the groups that can be set or read directly, with these getters or setters.
-    pub fn find_direct(&mut self, standard: Standard, accessors: &[Accessor]) {
-        for Group { batch, access, direct, places, .. } in &mut self.groups {
-            if *access == Access::Always && places.iter().map(|(_, cell)| *cell).eq(0..batch.cells.len()) {
-                let (accessor, places) = (accessors.get(Accessor::index(batch.ty)), places.iter().map(|(row, _)| *row));
-                *direct = accessor.and_then(|accessor| Direct::of(batch.ty, standard, *accessor, places.collect()));
-            }
-        }
     }
 
     /// The values last set or read are part of the FMU's state, so they are saved and restored with it.
@@ -92,6 +79,12 @@ impl Ports {
 }
 
 impl Group {
+    /// The place in the row of each of its cells, if all have one and may be set or read at any time.
+    pub fn plain_places(&self) -> Option<impl Iterator<Item = usize>> {
+        let is_whole = self.places.iter().map(|(_, cell)| *cell).eq(0..self.batch.cells.len());
+        (is_whole && self.access == Access::Always).then(|| self.places.iter().map(|(place, _)| *place))
+    }
+
     /// Copies its cells from the row, and says whether any has changed.
     pub fn take(&mut self, row: &[f64], texts: &Texts) -> bool {
         let mut is_changed = false;
@@ -112,30 +105,18 @@ impl Group {
         if is_wanted && self.access != Access::Never { self.batch.set(instance, &self.texts) } else { Ok(()) }
     }
 
-    /// Takes and sends.
-    #[inline(never)]
-    pub fn set(&mut self, instance: &mut Instance, row: &[f64], texts: &Texts) -> Result<(), ModelError> {
-        self.take(row, texts);
-        self.send(instance)
+    pub fn read(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        if self.access == Access::Never { Ok(()) } else { self.batch.get(instance, &mut self.texts) }
     }
 
-    /// Reads and publishes. A clocked group keeps the values of its last tick.
-    #[inline(never)]
-    pub fn get(&mut self, instance: &mut Instance, row: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
-        if !self.is_clocked() {
-            self.read(instance)?;
-        }
+    /// Copies its cells into the row.
+    pub fn publish(&self, row: &mut [f64], texts: &mut Texts) {
         for &(place, cell) in &self.places {
             row[place] = self.batch.cells[cell];
             if self.batch.ty.kind() == Kind::Text {
                 texts.cell(self.texts.text(row[place]));
             }
         }
-        Ok(())
-    }
-
-    pub fn read(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
-        if self.access == Access::Never { Ok(()) } else { self.batch.get(instance, &mut self.texts) }
     }
 
     pub fn is_clocked(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::batch::Batch;
 use super::ports::{Access, Group, Ports};
-use super::{Clocks, Instance};
+use super::{Clocks, Direct, Instance};
 use crate::fmu::{Causality, Description, Initial, ModelError, Setup, Type, Value, Variable};
 use crate::table::{Kind, Texts};
 
@@ -59,8 +59,6 @@ impl Variables {
         this.assign(instance, &of(|variable| variable.causality == Causality::Input && variable.ty != Type::Clock))?;
         let has_clocks = description.has_event_mode(setup.interface);
         (this.inputs, this.outputs) = (this.ports(&setup.inputs, has_clocks)?, this.ports(&setup.outputs, has_clocks)?);
-        this.inputs.find_direct(instance.standard, &instance.functions.setters);
-        this.outputs.find_direct(instance.standard, &instance.functions.getters);
         Ok(this)
     }
 
@@ -93,7 +91,8 @@ impl Variables {
         texts: &mut Texts,
     ) -> Result<(), ModelError> {
         if let Some(inputs) = inputs {
-            self.inputs.groups.iter_mut().try_for_each(|group| group.set(instance, inputs, texts))?;
+            self.take_inputs(inputs, texts);
+            self.inputs.groups.iter_mut().try_for_each(|group| group.send(instance))?;
         }
         self.outputs.groups.iter_mut().filter(|group| group.is_clocked()).try_for_each(|group| group.read(instance))?;
         self.get_outputs(instance, outputs, texts)
@@ -124,34 +123,11 @@ impl Variables {
         row: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), ModelError> {
-        self.outputs.groups.iter_mut().try_for_each(|group| group.get(instance, row, texts))
-    }
-
-    /// Sets the inputs of an FMU without event mode. It does not note whether they have changed.
-    #[inline(always)]
-    pub fn set_for_step(&mut self, instance: &mut Instance, row: &[f64], texts: &Texts) -> Result<(), ModelError> {
-        for group in &mut self.inputs.groups {
-            match &group.direct {
-                Some(direct) => direct.set(instance, &mut group.batch, row)?,
-                None => group.set(instance, row, texts)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Like [`Variables::get_outputs`], for a row that holds the outputs of before.
-    #[inline(always)]
-    pub fn get_after_step(
-        &mut self,
-        instance: &mut Instance,
-        row: &mut [f64],
-        texts: &mut Texts,
-    ) -> Result<(), ModelError> {
         for group in &mut self.outputs.groups {
-            match &group.direct {
-                Some(direct) => direct.get(instance, &mut group.batch, row)?,
-                None => group.get(instance, row, texts)?,
+            if !group.is_clocked() {
+                group.read(instance)?;
             }
+            group.publish(row, texts);
         }
         Ok(())
     }
@@ -174,6 +150,10 @@ impl Variables {
             }
         }
         Ok(())
+    }
+
+    pub fn direct(&self, instance: &Instance) -> Option<Direct> {
+        Direct::of(instance, &self.inputs, &self.outputs)
     }
 
     pub fn save(&mut self) {

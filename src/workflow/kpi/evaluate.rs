@@ -97,8 +97,8 @@ impl Evaluator {
 
     #[inline]
     pub fn row(&mut self, row: &[f64]) {
-        self.values.swap(0, 1);
         let ([before, values], time) = (&mut self.values, row[0]);
+        std::mem::swap(&mut before.variables, &mut values.variables);
         values.variables.iter_mut().zip(&self.columns).for_each(|(value, (at, kind))| *value = kind.number(row[*at]));
         let step =
             Step { before: self.span.map(|[_, last]| (last, &*before)), time, values, continuous: &self.continuous };

@@ -37,7 +37,7 @@ impl Fold {
         Self { parameter: reduction.parameter.run(&mut Vec::new(), values), ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, reduction: &Reduction, step: &Step) {
         use Reducer::*;
         let counts = reduction.filter.as_ref().map_or(1.0, |filter| filter.run(&mut self.stack, step.values));

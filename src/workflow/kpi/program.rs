@@ -72,8 +72,15 @@ impl Program {
     }
 
     /// NaN if a value that it needs is not finite: `1 / (1 / 0)` must not pass for 0.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, stack: &mut Vec<f64>, values: &Values) -> f64 {
+        match self.0.as_slice() {
+            &[Instruction::Variable(index)] if values.variables[index].is_finite() => values.variables[index],
+            _ => self.interpret(stack, values),
+        }
+    }
+
+    fn interpret(&self, stack: &mut Vec<f64>, values: &Values) -> f64 {
         stack.clear();
         let mut top = 0.0;
         for step in &self.0 {
