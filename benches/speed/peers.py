@@ -8,6 +8,7 @@ import copy
 import shutil
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 STEP = 1 / 128
@@ -15,6 +16,14 @@ NAMES = [f"m{index}" for index in range(10)]
 NEIGHBOURS = list(zip(NAMES, NAMES[1:] + NAMES[:1], strict=True))
 PORTS = [("y1", "u1"), ("y2", "u2"), ("y3", "u3"), ("gear", "gear_in"), ("flag", "flag_in")]
 Y1 = 3
+
+
+def own_copy(standard: int, name: str) -> Path:
+    """Instances must not share a library, and a peer loads a file, or a GUID, only once."""
+    with zipfile.ZipFile(f"ring{standard}.fmu") as original, zipfile.ZipFile(f"{name}.fmu", "w") as archive:
+        for entry in original.namelist():
+            archive.writestr(entry, original.read(entry).replace(b'guid="ring"', f'guid="{name}"'.encode()))
+    return Path(f"{name}.fmu")
 
 
 def in_fmpy(steps: int) -> tuple[float, float]:
@@ -25,7 +34,7 @@ def in_fmpy(steps: int) -> tuple[float, float]:
 
     modules, ports = {}, {}
     for index, name in enumerate(NAMES):
-        file = Path(f"ring{2 + index % 2}.fmu")
+        file = own_copy(2 + index % 2, name)
         inner = fmpy.read_model_description(file)
         modules[name] = config.Component(name, file, inner)
         for port in map(copy.copy, inner.modelVariables):
@@ -78,8 +87,7 @@ def in_libcosim(steps: int) -> tuple[float, float]:
     )
     components = ""
     for name in NAMES:
-        # It loads one file once, and these instances must not share a library.
-        file = shutil.copy("ring2.fmu", f"{name}.fmu")
+        file = own_copy(2, name)
         components += f'<ssd:Component name="{name}" source="{file}"><ssd:Connectors>{connectors}</ssd:Connectors>'
         components += "</ssd:Component>"
     connections = "".join(

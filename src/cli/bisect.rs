@@ -16,10 +16,10 @@ use crate::report::Report;
 pub struct Args {
     #[command(flatten)]
     subject: Subject,
-    /// The module that the FMUs are for
+    /// The module that the deliveries are for
     #[arg(long, value_name = "M")]
     module: String,
-    /// The deliveries, oldest first. Each is compared with the workflow's own FMU
+    /// The FMUs or maps, oldest first. Each is compared with the workflow's own
     #[arg(value_name = "FMU", required = true)]
     deliveries: Vec<PathBuf>,
     #[command(flatten)]

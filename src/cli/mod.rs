@@ -40,6 +40,8 @@ const AFTER_HELP: &str = "\
 Example:
   adioss demo
 
+W0 is the workflow with every module in its reference version, and W1 the one with all updates.
+
 Exit codes:
   0  answered, or passed        3  a simulation failed
   1  the gate failed            4  inconclusive

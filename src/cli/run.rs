@@ -35,13 +35,13 @@ pub struct Args {
     /// The modules that run in their updated version, or `all` for W1
     #[arg(long, value_name = "a,b", value_delimiter = ',')]
     update: Vec<String>,
-    /// Switch between the versions on the workflow's schedule: W0(DoE)
+    /// Switch between the versions on the workflow's schedule
     #[arg(long)]
     doe: bool,
     /// The same with every version swapped
     #[arg(long)]
     doe_inverse: bool,
-    /// Also write the switched run's replay table, T0*
+    /// Also write what the reference versions give on the switched run's inputs
     #[arg(long, value_name = "TABLE", requires = "switched")]
     replay: Option<PathBuf>,
     /// Also write report.json into this folder

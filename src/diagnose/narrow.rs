@@ -97,9 +97,12 @@ fn causes(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&Scen
     }
     let is_proven =
         !causes.is_empty() && all_of(&cases, |case| Ok(case.gives(&causes, 1)? && case.gives(&(&all - &causes), 0)?))?;
+    let is_set =
+        |name: &String| new.own_name(name).is_some_and(|own| new.parameters.iter().any(|(set, _)| *set == own));
+    let are_in_workflow = causes.iter().all(|cause| !matches!(cause, Change::Parameter(name) if !is_set(name)));
     let name = |(Change::Parameter(name) | Change::File(name))| name;
     Ok(match is_proven {
-        true => Causes::Proven { causes: causes.into_iter().map(name).collect(), among },
+        true => Causes::Proven { causes: causes.into_iter().map(name).collect(), are_in_workflow, among },
         false if all_of(&cases, |case| case.has_the_former_result())? => Causes::Spread { among },
         false => Causes::Code { among },
     })

@@ -61,6 +61,8 @@ pub enum Warning {
     FailsOnMovingInputs(crate::campaign::Failure),
     // The other updates that `with` brings along.
     Companions(Mix),
+    // The candidate has run with these parameters and files of the module's `update`.
+    UpdateApplied(Vec<String>),
     // The results moved, though the candidate's replay did not differ.
     MovedWithoutDifference,
 
@@ -120,6 +122,7 @@ impl Warning {
                 | NoReference(_)
                 | CandidateIsReference(_)
                 | Companions(_)
+                | UpdateApplied(_)
                 | FailsOnMovingInputs(_)
                 | ReferenceHasIntended(_)
         )

@@ -104,6 +104,7 @@ fn warning(warning: &Warning) -> String {
             file.display()
         ),
         FailsOnMovingInputs(failure) => format!("when its inputs were moved, {}; so it was checked at their start values only", failure.as_clause()),
+        UpdateApplied(names) => format!("the results include the change of {} under the module's `update`, which is not the supplier's", list(names)),
         Companions(modules) => format!("as `with` asks, the results include the update of {}", list(modules)),
         MovedWithoutDifference => {
             "the results moved though the candidate gives the reference's outputs on the same inputs; before blaming \
@@ -359,8 +360,8 @@ pub fn causes(causes: &Causes) -> String {
     let changes =
         |among: &usize| format!("{among} changed parameter{0} and file{0}", if *among == 1 { "" } else { "s" });
     match causes {
-        Causes::Proven { causes, among: 1 } => format!("the change of {} explains its effect", list(causes)),
-        Causes::Proven { causes, among } => format!("of its {}, the change of {} explains its effect", changes(among), list(causes)),
+        Causes::Proven { causes, among: 1, .. } => format!("the change of {} explains its effect", list(causes)),
+        Causes::Proven { causes, among, .. } => format!("of its {}, the change of {} explains its effect", changes(among), list(causes)),
         Causes::Code { among: 0 } => "the change is in the code or in how it is run: no parameter or data file has changed".into(),
         Causes::Code { .. } => "the change is in the code, at least in part: with its parameters and data files as they were, the new version still gives other results".into(),
         Causes::Spread { among } => format!("its {} explain its effect, but no few of them do", changes(among)),

@@ -11,7 +11,7 @@ import slurm_cluster
 from chain import Chain, assert_diagnosed, finish
 from slurm_cluster import Cluster, wait_until
 
-DIAGNOSE = ("diagnose", "w.yaml", "--json")
+DIAGNOSE = ("diagnose", "w.yaml", "--json", "--tables")
 # With more jobs at once, the first round has further runs of the updated `c`, and the gate would hold several.
 SLURM = ("--executor", "slurm", "--jobs=2")
 
@@ -74,7 +74,7 @@ def tables(folder: Path) -> dict[str, bytes]:
 
 def assert_as_locally(chain: Chain, printed: str, workflow: str = "w.yaml", jobs: int = 2) -> None:
     there = tables(chain.folder / "adioss-out")
-    locally = chain.start("diagnose", workflow, "--json", f"--jobs={jobs}", "--store=here", "--out=here-out")
+    locally = chain.start("diagnose", workflow, *DIAGNOSE[2:], f"--jobs={jobs}", "--store=here", "--out=here-out")
     here = json.loads(finish(locally)[0])
     for key in ("verdict", "culprits", "kpis", "detectors"):
         assert json.loads(printed).get(key) == here.get(key)
@@ -83,7 +83,7 @@ def assert_as_locally(chain: Chain, printed: str, workflow: str = "w.yaml", jobs
 
 def test_the_vehicle_gets_the_same_tables_and_verdict(chain: Chain) -> None:
     flags = ("--executor=slurm", "--jobs=16", "--slurm-partition=short", "--slurm-time=5")
-    printed, _ = finish(chain.start("demo", "demo", "--json", *flags))
+    printed, _ = finish(chain.start("demo", "demo", "--json", "--tables", *flags))
     assert json.loads(printed)["culprits"] == ["battery", "motor"]
     assert_as_locally(chain, printed, "demo/workflow.yaml", jobs=16)
 

@@ -190,6 +190,12 @@ fn simulate(
     if module.pair().map(|version| (version.source.digest(), version.needs.digests())).iter().all_equal() {
         warnings.push(Warning::CandidateIsReference(module.reference.source.path().to_owned()));
     }
+    let update = workflow.document.modules.get(&module.name).and_then(|entry| entry.update.as_ref());
+    let applied: Vec<String> =
+        update.iter().flat_map(|it| it.parameters.keys().chain(it.files.0.keys())).cloned().collect();
+    if !applied.is_empty() {
+        warnings.push(Warning::UpdateApplied(applied));
+    }
     let companions = &runs.group - &Mix::from([module.name.clone()]);
     if !companions.is_empty() {
         warnings.push(Warning::Companions(companions));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::ranking::{self, Ranking};
 use super::view::{Command, View};
 use super::{kpis, modules, overview};
-use crate::findings::{Answer, Cost, Evidence, ModuleFindings, Reason, Status};
+use crate::findings::{Answer, Causes, Cost, Evidence, Reason, Status};
 use crate::report::{Block, scatter, sentences};
 use crate::words::{count, duration, some_of};
 use crate::workflow::{PLATFORM, Side};
@@ -96,7 +96,7 @@ fn others(view: &View) -> Option<String> {
         true => "Different, but within tolerance or as intended",
         // Two of them may cancel.
         _ if harmless.iter().any(|name| view.modules[*name].evidence == Evidence::ToleratedTogether) => {
-            "Different, but within tolerance if shipped together; they were only tried together"
+            "Different, but within tolerance beside the other updates, and not tried alone"
         }
         _ => "Different, but harmless",
     };
@@ -173,8 +173,7 @@ fn next_step(view: &View) -> Vec<Block> {
             _ => "fix the cause above and run again".into(),
         },
     };
-    let delivered =
-        view.answer.culprits().iter().filter(|(name, _)| !view.modules.get(*name).is_some_and(keeps_its_file));
+    let delivered = view.answer.culprits().iter().filter(|(name, _)| !is_the_workflows(view, name));
     let bundles: Vec<&String> = delivered.filter_map(|(_, culprit)| culprit.bundle.as_ref()).collect();
     let handout = match bundles.len() {
         0 => String::new(),
@@ -184,12 +183,15 @@ fn next_step(view: &View) -> Vec<Block> {
 }
 
 /// If so, the workflow's author changed its settings, and no supplier is involved.
-fn keeps_its_file(module: &ModuleFindings) -> bool {
-    module.reference.as_ref().zip(module.updated.as_ref()).is_some_and(|(old, new)| old.hash == new.hash)
+fn is_the_workflows(view: &View, culprit: &str) -> bool {
+    let files = view.modules.get(culprit).and_then(|module| module.reference.as_ref().zip(module.updated.as_ref()));
+    let causes = view.answer.culprits().get(culprit).and_then(|culprit| culprit.causes.as_ref());
+    files.is_some_and(|(old, new)| old.hash == new.hash)
+        || matches!(causes, Some(Causes::Proven { are_in_workflow: true, .. }))
 }
 
 fn after_explained(view: &View) -> String {
-    let is_retuned = |name: &&String| view.modules.get(*name).is_some_and(keeps_its_file);
+    let is_retuned = |name: &&String| is_the_workflows(view, name);
     let (retuned, modules): (Vec<&String>, Vec<&String>) =
         view.answer.culprits().keys().filter(|name| *name != PLATFORM).partition(is_retuned);
     let mut steps = Vec::new();

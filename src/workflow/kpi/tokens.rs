@@ -59,8 +59,8 @@ pub fn next(text: &str, from: usize) -> Result<Located<'_>, ExpressionError> {
                 Ok(number) if number.is_finite() => (Token::Number(number), written.len()),
                 _ => {
                     return refuse(format!(
-                        "`{written}` is not a number; write numbers as in `3.6e6`, without a unit, and put a \
-                         variable that starts with a digit in backticks"
+                        "`{written}` is not a number; write numbers as in `3.6e6`, without a unit, and put the whole \
+                         of a name that has a `-` or starts with a digit in backticks"
                     ));
                 }
             }

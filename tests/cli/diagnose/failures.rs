@@ -7,7 +7,7 @@ use crate::probe::{Fault, Probe};
 fn a_crash_of_either_end_is_the_verdict_failed() {
     let project = chain([&gain(1.1), "{fmu: crashing.fmu}", &gain(1.0)]);
     Probe::gain().inputs(3).fault(Fault::Crash, 1.0).write(project.path("crashing.fmu"));
-    let report = diagnose(&project, "", 3);
+    let report = diagnose(&project, "--tables", 3);
     let failure = &report["failure"];
     assert_eq!(
         [&report["verdict"], &failure["module"], &failure["version"], &failure["scenario"]],

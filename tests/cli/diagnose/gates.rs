@@ -19,6 +19,8 @@ fn shares_are_shapley_values_and_the_proof_can_be_repeated() {
         let repeated = project.adioss(&format!("{command} --fresh --json")).exits(0).json();
         assert_eq!(repeated["kpis"][0]["value"], run["kpis"][0]["value"], "{command}");
     }
+    assert!(!project.path("adioss-out/updated.csv").exists());
+    diagnose(&project, "--tables", 0);
     assert_eq!(project.csv("adioss-out/updated.csv")["c.y"].last(), Some(&3.0));
 }
 
@@ -110,7 +112,7 @@ fn the_set_explains_every_scenario() {
         "kpis:",
         "scenarios:\n  low: {stop: 1}\n  high/hot: {parameters: {source.offset: 2}}\nkpis:",
     );
-    let report = diagnose(&project, "", 0);
+    let report = diagnose(&project, "--tables", 0);
     assert_eq!(names(&report["culprits"]), ["a", "b"]);
     for (kpi, share) in report["kpis"].as_array().unwrap().iter().zip([0.0, 0.2]) {
         assert_close(number(&kpi["shares"]["a"]), share, 1e-12);
@@ -157,7 +159,7 @@ fn the_summary_says_what_holds_only_of_updates_together() {
     let ran = chain([&gain(1.5), &gain(1.001), &gain(0.999)]).adioss("diagnose w.yaml").exits(0);
     ran.says(&["Different, but harmless: b and c"]);
     let ran = chain([&gain(1.5), &gain(1.0001), &gain(0.9999)]).adioss("diagnose w.yaml --jobs 1").exits(0);
-    ran.says(&["they were only tried together: b and c"]);
+    ran.says(&["not tried alone: b and c"]);
 }
 
 #[test]

@@ -23,6 +23,7 @@ fn every_method_ends_in_the_same_proof() {
         assert_eq!((run("reproduce"), run("revert")), (vec!["a", "c"], vec!["b"]), "{method}");
         assert_eq!(report["detectors"].is_array(), ["auto", "nodyn"].contains(&method));
     }
+    diagnose(&project, "--tables", 0);
     assert_eq!(project.csv("adioss-out/replay.csv")["doe.a"], project.csv("adioss-out/switched.csv")["doe.a"]);
 }
 

@@ -8,6 +8,7 @@ mod gates;
 mod methods;
 mod narrow;
 mod range;
+mod recording;
 mod rough;
 mod vehicle;
 

@@ -21,6 +21,14 @@ fn values_of_the_workflow_and_of_the_description_are_both_causes() {
 }
 
 #[test]
+fn no_supplier_is_asked_about_a_value_that_the_workflow_sets() {
+    let project = chain([&gain(1.0), "{fmu: new.fmu, parameters: {offset: 0.2}}", &gain(1.0)]);
+    Probe::gain().inputs(3).file("notes.txt", "rebuilt", 0o644).write(project.path("new.fmu"));
+    project.adioss("diagnose w.yaml --narrow").exits(0).says(&["Next: check whether the workflow's new settings"]);
+    project.adioss("accept w.yaml --module b --candidate new.fmu").exits(1).says(&["the change of offset under"]);
+}
+
+#[test]
 fn so_is_a_data_file_whose_changed_cell_is_named_first() {
     let project = chain([&gain(1.0), "{files: {map.txt: new.txt, notes.txt: new.txt}}", &gain(1.0)]);
     Probe::gain().outside_gain(std::path::Path::new("map.txt")).write(project.path("map.fmu"));

@@ -22,7 +22,7 @@ fn an_fmu_that_was_replaced_in_place_is_diagnosed_in_the_failing_scenario_alone(
     let project = approved_plant();
     project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).only_above(2.0).bytes());
     project.write("pump.fmu", Probe::gain().file("notes.txt", "rebuilt", 0o644).bytes());
-    let report = regress(&project, "", 1);
+    let report = regress(&project, "--tables", 1);
     assert_eq!((&report["verdict"], &report["culprits"]), (&json!("explained"), &json!(["tank"])));
     assert_eq!(report["modules"]["pump"]["status"], "same");
     assert_number(&level(&report, "high")["shares"]["tank"], 1.2);

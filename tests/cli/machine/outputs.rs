@@ -27,9 +27,9 @@ fn no_output_replaces_an_input() {
     let before = contents();
     for command in [
         "compare summary.md day.reference.csv --tolerance 1 --out .",
-        "diagnose w.yaml --out .",
-        "regress w.yaml --out .",
-        "accept w.yaml --module c --candidate a.fmu --out .",
+        "diagnose w.yaml --out . --tables",
+        "regress w.yaml --out . --tables",
+        "accept w.yaml --module c --candidate a.fmu --out . --tables",
         "diagnose w.yaml --out data/reports",
         "run w.yaml -o link.csv",
         "run w.yaml -o data/map.csv",

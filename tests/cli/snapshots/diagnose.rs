@@ -39,6 +39,7 @@ fn unconfirmed() {
     let project = switchable([&gain(1.5), &gain(1.001), &gain(1.0)]);
     snapshot("unconfirmed", &project, "diagnose w.yaml --method one-at-a-time --no-confirm");
     snapshot_without(&DETECTORS, "unconfirmed_by_nodyn", project.seal(), "diagnose w.yaml --method nodyn --no-confirm");
+    project.adioss("diagnose w.yaml --method nodyn --no-confirm --tables").exits(0);
     let detect = "detect --switched adioss-out/switched.csv --replay adioss-out/replay.csv";
     snapshot_without(&DETECTORS, "detect", &project, detect);
 }
