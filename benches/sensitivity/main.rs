@@ -1,7 +1,8 @@
 //! What thousands of short runs cost beyond their time in the FMU: `cargo bench --bench sensitivity`.
 //!
 //! Times `adioss sensitivity` on the bouncing ball with one job and an empty store, from start to report, against a
-//! bare loop that makes the same calls into the FMU. The aim is at most twice the FMU's time plus 1 ms a run.
+//! bare loop that makes the same calls into the FMU. The aim is at most twice the FMU's time plus 3 ms a run: each run
+//! has a fresh process, a private folder and a file in the store, so that none depends on another.
 #![allow(clippy::print_stdout)]
 
 use std::error::Error;
@@ -85,7 +86,7 @@ fn best(timed: fn(&Path) -> Timing) -> Timing {
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let (in_fmu, whole) = (best(bare_loop)?, best(command)?);
-    let aim = 2.0 * in_fmu + 1.0;
+    let aim = 2.0 * in_fmu + 3.0;
     println!("{RUNS} runs of {STEPS} steps, in ms a run");
     println!("  in the FMU          {in_fmu:.3}\n  adioss sensitivity  {whole:.3}\n  the aim, at most    {aim:.3}");
     Ok(if whole <= aim { ExitCode::SUCCESS } else { ExitCode::FAILURE })

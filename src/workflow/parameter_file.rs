@@ -115,6 +115,9 @@ fn from_table(file: &Cells) -> Result<Vec<Entry>, TableError> {
 
 fn entry(file: &Cells, title: &str, unit: Option<&str>, row: &CellRow, column: usize) -> Result<Entry, TableError> {
     let ((name, titled_unit), text) = (Cells::label(title), row.text(column));
+    if name.is_empty() {
+        return Err(file.error(Some(row.line), "this row names no parameter; add the name, or delete the row".into()));
+    }
     if text.is_empty() {
         return Err(file.error(Some(row.line), format!("`{name}` has no value; fill it in, or delete the row")));
     }
