@@ -4,14 +4,15 @@ use crate::ring::Ring;
 use crate::stand::{Stand, Usage};
 
 const DIAGNOSE: &str = "diagnose ring.yaml --jobs 2";
+const REGRESS: &str = "regress ring.yaml --jobs 2";
 
 fn diagnosed(steps: u64) -> Ring {
     Ring { steps, has_updates: true, ..Ring::default() }
 }
 
-/// The least processor time of three.
+/// The least processor time of two.
 fn least(measure: impl Fn() -> Usage) -> Usage {
-    (0..3).map(|_| measure()).min_by(|a, b| a.cpu.total_cmp(&b.cpu)).expect("three")
+    (0..2).map(|_| measure()).min_by(|a, b| a.cpu.total_cmp(&b.cpu)).expect("two")
 }
 
 pub fn growth(stand: &Stand) {
@@ -45,22 +46,26 @@ pub fn growth(stand: &Stand) {
 
 pub fn store(stand: &Stand) {
     const STEPS: u64 = 500_000;
-    println!("500,000 steps of 50 outputs: disk, and processor time with an empty store and again");
+    println!(
+        "500,000 steps of 50 outputs: disk of the store and of --out, and processor time with an empty store and again"
+    );
     let table = (STEPS * 51 * 8) as f64;
-    let again = |command: &str, first: Usage| {
-        let (tables, again) = (stand.bytes() / table, least(|| stand.adioss_again(command)).cpu);
+    let again = |what: &str, command: &str, first: Usage| {
+        let [store, reports] = [".adioss", "adioss-out"].map(|folder| stand.bytes(folder) / table);
+        let (first, again) = (first.cpu, stand.adioss_again(command).cpu);
         println!(
-            "  {command:<28} {tables:.1} tables; {:.2} s and {again:.2} s: {:.3} times",
-            first.cpu,
-            again / first.cpu
+            "  {what:<28} {store:.1} + {reports:.1} tables; {first:.2} s and {again:.2} s: {:.3} times",
+            again / first
         );
     };
-    stand.write(&diagnosed(STEPS));
-    again(DIAGNOSE, stand.adioss(DIAGNOSE));
+    for (what, work) in [("diagnose", 0.0), ("diagnose, 1 µs a module step", 1e-6)] {
+        stand.write(&Ring { work, ..diagnosed(STEPS) });
+        again(what, DIAGNOSE, stand.adioss(DIAGNOSE));
+    }
     stand.write(&Ring { steps: STEPS, ..Ring::default() });
     stand.adioss("baseline ring.yaml");
     stand.write(&Ring { steps: STEPS, is_updated: true, ..Ring::default() });
-    again("regress ring.yaml --jobs 2", stand.adioss_again("regress ring.yaml --jobs 2"));
+    again("regress", REGRESS, stand.adioss_again(REGRESS));
 
     stand.write(&Ring { steps: 4, ..Ring::default() });
     stand.adioss("run ring.yaml");

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -77,11 +78,10 @@ impl Stand {
         self.measure(env!("CARGO_BIN_EXE_adioss"), arguments)
     }
 
-    /// Of the store and the reports.
-    pub fn bytes(&self) -> f64 {
-        let files =
-            [".adioss", "adioss-out"].into_iter().flat_map(|name| walkdir::WalkDir::new(self.path(name))).flatten();
-        files.filter_map(|file| Some(file.metadata().ok()?.len() as f64)).sum()
+    /// Of a folder. A file with two names counts once.
+    pub fn bytes(&self, folder: &str) -> f64 {
+        let files = walkdir::WalkDir::new(self.path(folder)).into_iter().flatten().flat_map(|file| file.metadata());
+        files.map(|file| (file.len() / if file.is_file() { file.nlink() } else { 1 }) as f64).sum()
     }
 
     pub fn floor(&self, arguments: &str) -> Usage {

@@ -243,7 +243,7 @@ pub fn kpi_values(workflow: &Workflow, outcome: &Outcome) -> Result<Result<Vec<f
 /// The time and the columns that have a tube, of two runs.
 pub(super) struct TubeTables {
     tables: [Table; 2],
-    /// Whether `until` has ended the second run, which may then be the shorter.
+    /// Whether `until` has ended the second run, or the one that it plays back. It may then be the shorter.
     may_be_shorter: bool,
 }
 
@@ -251,7 +251,7 @@ pub(super) fn tube_columns(signals: &[Signal], runs: [&Outcome; 2]) -> Result<Tu
     let names: Vec<&String> = signals.iter().map(|signal| &signal.column).collect();
     let tables =
         if names.is_empty() { Default::default() } else { [runs[0].columns(&names)?, runs[1].columns(&names)?] };
-    Ok(TubeTables { tables, may_be_shorter: runs[1].ended_by().is_some() })
+    Ok(TubeTables { tables, may_be_shorter: runs[1].ended_by().is_some() || runs[1].run.recorded().is_some() })
 }
 
 /// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.

@@ -14,15 +14,17 @@ pub struct Shared {
 }
 
 impl Shared {
+    #[inline(always)]
     pub fn numbers(&self, rows: [&[f64]; 2]) -> [f64; 2] {
-        [0, 1].map(|table| self.kinds[table].number(rows[table][self.positions[table]]))
+        [self.kinds[0].number(rows[0][self.positions[0]]), self.kinds[1].number(rows[1][self.positions[1]])]
     }
 
     /// Large integers can differ though they round to one number.
+    #[inline(always)]
     pub fn differs(&self, rows: [&[f64]; 2]) -> bool {
         let [first, second] = self.numbers(rows);
-        let is_wide = self.kinds[0] == self.kinds[1] && matches!(self.kinds[0], Kind::Int64 | Kind::UInt64);
-        first != second || is_wide && rows[0][self.positions[0]].to_bits() != rows[1][self.positions[1]].to_bits()
+        let is_wide = || self.kinds[0] == self.kinds[1] && matches!(self.kinds[0], Kind::Int64 | Kind::UInt64);
+        first != second || is_wide() && rows[0][self.positions[0]].to_bits() != rows[1][self.positions[1]].to_bits()
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::engine::{Mix, PlanError, Run};
 use crate::search::{reachable, tied_to};
 use crate::table::owner;
-use crate::workflow::{Module, PLATFORM, Scenario, Workflow};
+use crate::workflow::{Module, PLATFORM, Scenario, Until, Workflow};
 
 pub struct Graph {
     /// Pairs of modules of which the first feeds the second, or has an update that rewires it.
@@ -25,6 +25,9 @@ impl Graph {
         }
         let mut relevant_columns: BTreeSet<String> = workflow.watched_columns().into_iter().collect();
         let watched = relevant_columns.iter().map(|column| owner(column).to_owned()).chain([PLATFORM.to_owned()]);
+        // Any module may be the one that asks for the end, which every KPI depends on.
+        let can_end = workflow.scenarios.iter().any(|scenario| scenario.until == Some(Until::End));
+        let watched = watched.chain(workflow.modules.iter().filter(|_| can_end).map(|module| module.name.clone()));
         let relevant = reachable(watched.collect(), feeds.iter().map(|(source, target)| (target, source)));
         let readers = workflow.modules.iter().filter(|module| relevant.contains(&module.name));
         relevant_columns.extend(readers.flat_map(Module::inputs).map(|input| input.source.clone()));

@@ -49,11 +49,20 @@ pub(super) struct CallCounter<'a> {
 
 impl CallCounter<'_> {
     #[inline]
-    pub fn during<T>(&mut self, call: impl FnOnce() -> T) -> T {
+    pub fn enter(&mut self) {
         self.serial += 2;
         self.word.store(self.serial | self.call.version as u64, Relaxed);
-        let result = call();
+    }
+
+    #[inline]
+    pub fn leave(&self) {
         self.word.store(0, Relaxed);
+    }
+
+    pub fn during<T>(&mut self, call: impl FnOnce() -> T) -> T {
+        self.enter();
+        let result = call();
+        self.leave();
         result
     }
 }

@@ -124,10 +124,14 @@ impl<'a> Instance<'a> {
             self.gather(before);
         }
         let inputs = if self.reads_row { before } else { &self.inputs };
-        match self.counter.during(|| self.model.step(span, inputs, &mut self.outputs, texts)) {
-            Ok(Progress::Continues) if self.outputs.iter().all(|output| output.is_finite()) => Ok(()),
-            other => self.judge(span, other),
+        // Not through `during`, which would copy the result.
+        self.counter.enter();
+        let progress = self.model.step(span, inputs, &mut self.outputs, texts);
+        self.counter.leave();
+        if matches!(progress, Ok(Progress::Continues)) && self.outputs.iter().all(|output| output.is_finite()) {
+            return Ok(());
         }
+        self.judge(span, &progress)
     }
 
     /// Like [`Instance::step`] for one that reads the row, into the caller's `outputs`. The caller checks those.
@@ -139,19 +143,20 @@ impl<'a> Instance<'a> {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
-        match self.counter.during(|| self.model.step(span, before, outputs, texts)) {
-            Ok(Progress::Continues) => Ok(()),
-            other => {
-                self.outputs.copy_from_slice(outputs);
-                self.judge(span, other)
-            }
+        self.counter.enter();
+        let progress = self.model.step(span, before, outputs, texts);
+        self.counter.leave();
+        if matches!(progress, Ok(Progress::Continues)) {
+            return Ok(());
         }
+        self.outputs.copy_from_slice(outputs);
+        self.judge(span, &progress)
     }
 
     #[cold]
-    fn judge(&mut self, span: Span, progress: Result<Progress, ModelError>) -> Result<(), EngineError> {
-        match progress {
-            Err(error) => Err(failed(&self.counter, span.from, &error)),
+    fn judge(&mut self, span: Span, progress: &Result<Progress, ModelError>) -> Result<(), EngineError> {
+        match *progress {
+            Err(ref error) => Err(failed(&self.counter, span.from, error)),
             Ok(Progress::Ended { .. }) if self.may_end => {
                 self.ended = Some(span.to);
                 self.check_outputs(span.to)

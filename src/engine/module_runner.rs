@@ -22,6 +22,8 @@ pub(super) struct ModuleRunner<'a> {
     pub played: Vec<usize>,
     /// Whether its one instance writes straight into `cells`.
     writes_row: bool,
+    /// The steps in which a slower module is in the middle of its own, and has nothing to do.
+    idle: Range<u64>,
     rate: Rate,
     grid: Grid,
     steps: u64,
@@ -62,6 +64,7 @@ impl<'a> ModuleRunner<'a> {
             cells: first_cell..first_cell + module.columns.len(),
             played: Vec::new(),
             writes_row: false,
+            idle: 0..0,
             rate: module.rate,
             grid: run.grid,
             steps: run.steps,
@@ -127,6 +130,7 @@ impl<'a> ModuleRunner<'a> {
     pub fn step(&mut self, step: &Step, before: &[f64], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
         match self.instances.first_mut() {
             Some(only) if self.writes_row => only.step_into(step.span, before, &mut row[self.cells.clone()], texts),
+            _ if self.idle.contains(&step.number) => Ok(()),
             _ => self.advance_and_publish(step, before, row, texts),
         }
     }
@@ -139,6 +143,9 @@ impl<'a> ModuleRunner<'a> {
         row: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
+        if let (Rate::Slower(rows), true) = (self.rate, self.played.is_empty() && self.begins_at(step.number)) {
+            self.idle = step.number + 1..step.number + rows - 1;
+        }
         self.advance(step, before, texts).map(|()| self.publish(step, row))
     }
 

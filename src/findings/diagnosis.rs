@@ -124,6 +124,7 @@ impl Findings {
     pub fn add_pairs(&mut self, workflow: &Workflow, pairs: &[Pair]) -> Result<(), StudyError> {
         let replays: Vec<_> = self.answer.culprits().values().flat_map(|culprit| &culprit.behaviour).collect();
         self.plotted = plotted_signals(workflow, pairs, &replays)?;
+        self.warnings.extend(Warning::tubes_cut_short(workflow, pairs));
         self.comparisons = pairs.iter().flat_map(|pair| pair.result.clone()).collect();
         Ok(())
     }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use super::answer::{NoDetection, Structure};
 use crate::compare::KpiResult;
+use crate::compare::Pair;
 use crate::engine::Mix;
+use crate::workflow::Workflow;
 use crate::workflow::{Handover, Measure};
 
 #[derive(Clone, Debug)]
@@ -13,6 +15,8 @@ pub enum Warning {
     Relayed(String),
 
     // Of a diagnosis:
+    // W1 has ended at the first of these times, and W0 at the second.
+    TubesCutShort { scenario: String, ends: [f64; 2] },
     // The modules do not repeat themselves, by so few tolerances that it does not matter.
     SmallScatter { modules: Mix, excess: f64 },
     // Culprits that run only together. It follows from the answer: see `Findings::all_warnings`.
@@ -109,6 +113,7 @@ impl Warning {
         matches!(
             self,
             UpdatesSetAside
+                | TubesCutShort { .. }
                 | ExpectSpent(_)
                 | Restructured(_)
                 | UnitChanged { .. }
@@ -126,6 +131,17 @@ impl Warning {
                 | FailsOnMovingInputs(_)
                 | ReferenceHasIntended(_)
         )
+    }
+
+    /// For the scenario whose tubes have been compared over the smallest part of W0, if that is not all of it.
+    pub fn tubes_cut_short(workflow: &Workflow, pairs: &[Pair]) -> Option<Self> {
+        let with_tubes =
+            pairs.iter().filter(|pair| pair.result.is_ok() && !workflow.criteria(pair.scenario()).signals.is_empty());
+        let ends = |pair: &Pair| [&pair.updated, &pair.reference].map(|run| run.run.grid.time(run.rows - 1));
+        let shorter =
+            with_tubes.map(|pair| (pair.scenario().to_owned(), ends(pair))).filter(|(_, [new, old])| new < old);
+        let (scenario, ends) = shorter.min_by(|(_, a), (_, b)| (a[0] / a[1]).total_cmp(&(b[0] / b[1])))?;
+        Some(Self::TubesCutShort { scenario, ends })
     }
 
     pub fn relayed(texts: &[String]) -> Vec<Self> {

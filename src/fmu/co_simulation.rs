@@ -67,7 +67,6 @@ impl CoSimulation {
     }
 
     /// Steps from `time` to the end of the span, stopping at each event and resuming after each early return.
-    #[inline(never)]
     fn advance_in_parts(&mut self, span: Span, mut time: f64) -> Result<Progress, ModelError> {
         let (slack, mut idle_stops) = (span.slack(), 0);
         while !self.events.terminates {
@@ -93,16 +92,6 @@ impl CoSimulation {
         Ok(Progress::Ended { time: if time >= span.to - slack { span.to } else { time } })
     }
 
-    /// The step of an FMU without event mode, once its inputs are set.
-    #[inline(always)]
-    fn advance(&mut self, span: Span) -> Result<Progress, ModelError> {
-        let Stepped { stopped_at: Some(time), terminates, .. } = self.instance.do_step(span.from, span.length)? else {
-            return Ok(Progress::Continues);
-        };
-        self.events.terminates = terminates;
-        self.advance_in_parts(span, time.max(span.from))
-    }
-
     #[inline(never)]
     fn general_step(
         &mut self,
@@ -113,17 +102,33 @@ impl CoSimulation {
     ) -> Result<Progress, ModelError> {
         self.time = span.to;
         let has_changed = self.variables.take_inputs(inputs, texts);
-        let progress = if self.event_mode {
-            // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
-            if has_changed {
-                self.instance.enter_event_mode()?;
-                self.variables.send_inputs(&mut self.instance)?;
-                self.leave_event_mode(span.from)?;
-            }
-            self.advance_in_parts(span, span.from)?
-        } else {
+        if !self.event_mode {
             self.variables.send_inputs(&mut self.instance)?;
-            self.advance(span)?
+            let stepped = self.instance.do_step(span.from, span.length)?;
+            return self.finish_step(span, stepped, outputs, texts);
+        }
+        // Inputs are held during a step, so every change is a jump, which the standard counts as an event.
+        if has_changed {
+            self.instance.enter_event_mode()?;
+            self.variables.send_inputs(&mut self.instance)?;
+            self.leave_event_mode(span.from)?;
+        }
+        self.finish_step(span, Stepped { stopped_at: Some(span.from), ..Stepped::default() }, outputs, texts)
+    }
+
+    /// Takes what is left of the step after `stepped`, and reads the outputs.
+    #[inline(never)]
+    fn finish_step(
+        &mut self,
+        span: Span,
+        stepped: Stepped,
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<Progress, ModelError> {
+        self.events.terminates |= stepped.terminates;
+        let progress = match stepped.stopped_at {
+            Some(time) => self.advance_in_parts(span, time.max(span.from))?,
+            None => Progress::Continues,
         };
         self.variables.get_outputs(&mut self.instance, outputs, texts).map(|()| progress)
     }
@@ -159,11 +164,10 @@ impl Model for CoSimulation {
         }
         let Some(direct) = &mut self.direct else { return self.general_step(span, inputs, outputs, texts) };
         direct.set(&mut self.instance, inputs)?;
-        let progress = self.advance(span)?;
-        if let Some(direct) = &mut self.direct {
-            direct.get(&mut self.instance, outputs)?;
+        match self.instance.do_step(span.from, span.length)? {
+            Stepped { stopped_at: None, .. } => direct.get(&mut self.instance, outputs).map(|()| Progress::Continues),
+            stopped => self.finish_step(span, stopped, outputs, texts),
         }
-        Ok(progress)
     }
 
     fn read_from_row(&mut self, feeds: &[Feed]) -> bool {

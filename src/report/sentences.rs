@@ -105,6 +105,7 @@ fn warning(warning: &Warning) -> String {
         ),
         FailsOnMovingInputs(failure) => format!("when its inputs were moved, {}; so it was checked at their start values only", failure.as_clause()),
         UpdateApplied(names) => format!("the results include the change of {} under the module's `update`, which is not the supplier's", list(names)),
+        TubesCutShort { scenario, ends: [new, old] } => format!("{scenario} now ends at {new} s and not at {old} s, so its signals were compared only until then"),
         Companions(modules) => format!("as `with` asks, the results include the update of {}", list(modules)),
         MovedWithoutDifference => {
             "the results moved though the candidate gives the reference's outputs on the same inputs; before blaming \

@@ -80,9 +80,10 @@ impl Tube {
         self.check_over(reference, actual, reference.time)
     }
 
-    /// Like [`Tube::check`], for a curve that may end before the reference does.
+    /// Like [`Tube::check`], for a curve that may end before the reference does. Less than half says too little.
     pub fn check_as_far_as_it_goes(&self, reference: Curve<'_>, actual: Curve<'_>) -> Fit {
         let rows = reference.time.partition_point(|time| Some(time) <= actual.time.last());
+        let rows = if 2 * rows < reference.time.len() { reference.time.len() } else { rows };
         self.check_over(reference, actual, &reference.time[..rows])
     }
 

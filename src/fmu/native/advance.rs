@@ -41,6 +41,9 @@ impl Instance {
         }
         let (mut event, mut terminate, mut early, mut reached) = (0, 0, 0, from + length);
         call!(self.do_step3(from, length, is_final.into(), &mut event, &mut terminate, &mut early, &mut reached))?;
+        if event | terminate | early == 0 {
+            return Ok(Stepped::default());
+        }
         let stopped_at = (early != 0 || terminate != 0).then_some(reached);
         Ok(Stepped { stopped_at, has_event: event != 0, terminates: terminate != 0 })
     }

@@ -69,9 +69,10 @@ impl Direct {
     pub fn set(&mut self, instance: &mut Instance, row: &[f64]) -> Result<(), ModelError> {
         let Lists { reals, integers, booleans2, booleans3 } = &mut self.inputs;
         reals.set(instance, |feed| Ok(feed.factor * row[feed.cell] + feed.offset))?;
-        integers.set(instance, |feed| match row[feed.cell] {
-            cell if f64::from(cell as i32) == cell => Ok(cell as i32),
-            cell => whole(cell, Type::Int32).map(|whole| whole as i32),
+        integers.set(instance, |feed| {
+            // Adding this leaves a small whole number in the lowest bits, at half the cost of a cast.
+            let (cell, value) = (row[feed.cell], (row[feed.cell] + (3_u64 << 51) as f64).to_bits() as i32);
+            if f64::from(value) == cell { Ok(value) } else { whole(cell, Type::Int32).map(|whole| whole as i32) }
         })?;
         booleans2.set(instance, |feed| Ok((row[feed.cell] != 0.0).into()))?;
         booleans3.set(instance, |feed| Ok((row[feed.cell] != 0.0).into()))
@@ -87,8 +88,8 @@ impl Direct {
             _ => reals.get(instance, row, |value| value)?,
         }
         integers.get(instance, row, f64::from)?;
-        booleans2.get(instance, row, |value| (value != 0).into())?;
-        booleans3.get(instance, row, |value| (value != 0).into())
+        booleans2.get(instance, row, |value| [0.0, 1.0][usize::from(value != 0)])?;
+        booleans3.get(instance, row, |value| [0.0, 1.0][usize::from(value != 0)])
     }
 }
 
@@ -152,7 +153,9 @@ impl<Value: Copy> List<Value, usize> {
     fn get(&mut self, instance: &mut Instance, row: &mut [f64], cell: impl Fn(Value) -> f64) -> Result<(), ModelError> {
         let Some(function) = self.function else { return Ok(()) };
         call(instance, function, &self.name, &self.references, &mut self.values)?;
-        self.places.iter().zip(&self.values).for_each(|(&place, &value)| row[place] = cell(value));
+        for (&place, &value) in self.places.iter().zip(&self.values) {
+            row[place] = cell(value);
+        }
         Ok(())
     }
 }

@@ -3,10 +3,10 @@
 /// Calls a function of the instance and gives its name and status.
 macro_rules! invoke {
     ($instance:ident.$function:ident($($argument:expr),*)) => {{
-        let function = $instance.functions.$function;
-        let pointer = function.pointer()?;
+        let function = &$instance.functions.$function;
+        let (name, pointer) = (function.name, function.pointer()?);
         // SAFETY: the handle is live, the signature is the standard's, and callers pass buffers of the stated length.
-        (function.name, unsafe { pointer($instance.handle, $($argument),*) })
+        (name, unsafe { pointer($instance.handle, $($argument),*) })
     }};
 }
 

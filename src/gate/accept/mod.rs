@@ -187,6 +187,7 @@ fn simulate(
 
     let Acceptance { pairs, warnings, .. } = acceptance;
     pairs.extend(runs.pairs().cloned());
+    warnings.extend(Warning::tubes_cut_short(workflow, pairs));
     if module.pair().map(|version| (version.source.digest(), version.needs.digests())).iter().all_equal() {
         warnings.push(Warning::CandidateIsReference(module.reference.source.path().to_owned()));
     }

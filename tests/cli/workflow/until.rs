@@ -128,3 +128,42 @@ fn mistakes_in_a_condition_are_found_without_a_run() {
         filling().edit("w.yaml", "tank.y >= 10", until).adioss("check w.yaml").exits(2).says(&["w.yaml:9:", part]);
     }
 }
+
+#[test]
+fn a_tube_says_how_far_it_was_compared_and_needs_half_of_the_run() {
+    let project = filling();
+    project.edit("w.yaml", "tolerance: 0.2}", "tolerance: 100}\nsignals:\n  pump.y: {tolerance: 0.01}");
+    project.adioss("baseline w.yaml").exits(0);
+    project.write("tank.fmu", Probe::integrator().start("gain", 1.25).bytes());
+    project.adioss("regress w.yaml --quiet").exits(0).says(&["fill now ends at 8 s and not at 10 s"]);
+    project.write("tank.fmu", Probe::integrator().start("gain", 4.0).bytes());
+    assert_eq!(project.adioss("regress w.yaml --json").exits(1).json()["culprits"], json!(["tank"]));
+}
+
+#[test]
+fn an_update_that_only_moves_the_end_is_not_blamed_for_a_tube() {
+    for gain in [0.9, 1.1] {
+        let project = filling();
+        project.edit("w.yaml", "tank.y -> gauge.u", "inputs.flow -> gauge.u");
+        project.edit("w.yaml", "tolerance: 0.2}", "tolerance: 5}\nsignals:\n  gauge.y: {tolerance: 0.01}");
+        update(&project, "tank", gain);
+        update(&project, "gauge", 2.0);
+        assert_eq!(project.adioss("diagnose w.yaml --json").exits(0).json()["culprits"], json!(["gauge"]));
+    }
+}
+
+#[test]
+fn an_fmu_that_asks_for_the_end_is_a_suspect_though_no_kpi_reads_it() {
+    let project = filling();
+    project.write("old.fmu", Probe::gain().fault(Fault::End, 3.05).bytes());
+    project.write("new.fmu", Probe::gain().fault(Fault::End, 5.05).bytes());
+    project.write("rebuilt.fmu", Probe::integrator().file("notes.txt", "rebuilt", 0o644).bytes());
+    project.edit("w.yaml", "tank.y >= 10", "end").edit("w.yaml", "final(time)", "final(tank.y)");
+    project.edit(
+        "w.yaml",
+        "gauge: {fmu: gain.fmu, update: {parameters: {gain: 1}}}",
+        "gauge: {fmu: old.fmu, update: {fmu: new.fmu}}",
+    );
+    project.edit("w.yaml", "tank.fmu, update: {parameters: {gain: 1}}", "tank.fmu, update: {fmu: rebuilt.fmu}");
+    assert_eq!(project.adioss("diagnose w.yaml --json").exits(0).json()["culprits"], json!(["gauge"]));
+}
