@@ -122,8 +122,8 @@ impl<Value: Copy + Default, Place> List<Value, Place> {
     /// `None` if the library lacks the function.
     fn extend(&mut self, accessor: &Accessor, references: &[u32], places: impl Iterator<Item = Place>) -> Option<()> {
         (self.name, self.function) = match accessor {
-            // SAFETY: see `Access`.
             Accessor::Fmi2(it) => {
+                // SAFETY: the two signatures can be called alike; see `Access`.
                 (it.name, Some(unsafe { std::mem::transmute::<*const (), Access>(it.pointer().ok()? as _) }))
             }
             Accessor::Fmi3(it) => (it.name, Some(it.pointer().ok()?)),
