@@ -159,6 +159,11 @@ impl Outcome {
         self.note.as_ref()?.summary.ended_by.as_deref()
     }
 
+    /// Whether no module has stopped it. It may still have missed its `until`.
+    pub fn is_complete(&self) -> bool {
+        self.parts().iter().all(|part| part.note.is_some())
+    }
+
     /// The outcome, unless the simulation failed.
     pub fn succeeded(self) -> Result<Self, Box<Failure>> {
         self.failure.clone().map_or(Ok(self), |failure| Err(Box::new(failure)))

@@ -60,8 +60,9 @@ impl Tried {
 
     /// Why it does not run, or why a KPI has no value with it.
     pub fn error(&self) -> Option<String> {
-        let valueless = |pair: &Pair| {
-            if let Err(PairFailure::NoValue(_, error)) = &pair.result { Some(error.to_string()) } else { None }
+        let valueless = |pair: &Pair| match pair.result.as_ref().err()? {
+            PairFailure::NoValue(_, error) => Some(error.to_string()),
+            PairFailure::Stopped(_, failure) => Some(format!("{failure:#}")),
         };
         if let Self::DoesNotRun(error) = self { Some(error.clone()) } else { self.pairs().iter().find_map(valueless) }
     }
@@ -159,8 +160,11 @@ impl<'a> Series<'a> {
             let pairs = Pair::run(campaign, &plans, &workflow)?;
             Ok(match Pair::first_failure(&pairs, &workflow)? {
                 Some(PairFailure::Stopped(Side::Reference, failure)) => return Err(Box::new(failure).into()),
-                Some(PairFailure::Stopped(_, failure)) => Tried::DoesNotRun(format!("{failure:#}")),
-                Some(PairFailure::NoValue(..)) | None => Tried::Ran(workflow.into(), pairs),
+                // One that only misses its `until` has run, and fails.
+                Some(PairFailure::Stopped(_, failure)) if !pairs.iter().all(|pair| pair.updated.is_complete()) => {
+                    Tried::DoesNotRun(format!("{failure:#}"))
+                }
+                _ => Tried::Ran(workflow.into(), pairs),
             })
         };
         planned.into_iter().map(|plan| plan.map_or_else(|error| Ok(Tried::DoesNotRun(error)), judge)).collect()
@@ -172,7 +176,7 @@ fn doubt(workflow: &Workflow, pairs: &[Pair], campaign: &Campaign) -> Result<Opt
     let mut moved: Vec<Pair> =
         pairs.iter().filter(|pair| pair.is(Comparison::has_unintended_change)).cloned().collect();
     if moved.is_empty() {
-        // A KPI has lost its value.
+        // A KPI has lost its value, or a run its end.
         return Ok(None);
     }
     moved.iter_mut().flat_map(|pair| &mut pair.result).for_each(|result| *result = result.clone().without_intended());

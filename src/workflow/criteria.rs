@@ -90,7 +90,7 @@ impl Workflow {
     }
 
     /// The columns that an `until` reads.
-    pub fn ending_columns(&self) -> impl Iterator<Item = String> {
+    fn ending_columns(&self) -> impl Iterator<Item = String> {
         let written = self.document.scenarios.values().filter_map(|scenario| scenario.until.clone());
         written.filter(|text| text.trim() != "end").flat_map(|text| Until::Holds(text).columns())
     }

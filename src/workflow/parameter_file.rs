@@ -97,8 +97,16 @@ fn from_table(file: &Cells) -> Result<Vec<Entry>, TableError> {
     let (titles, rows) = header.map_or((None, rows), |at| (Some(&rows[at]), &rows[at + 1..]));
     let column = |names: &[&str]| titles.and_then(|titles| titled(titles, names));
     let (name, value) = (column(&NAME).unwrap_or(0), column(&VALUE).unwrap_or(1));
+    let further = || (0..titles.map_or(0, |titles| titles.cells.len())).filter(|at| ![name, value].contains(at));
+    if let Some(titles) = titles.filter(|titles| further().any(|at| VALUE.contains(&&*folded(titles.text(at))))) {
+        return Err(file.error(Some(titles.line), "two columns are titled as the values; delete or rename one".into()));
+    }
+    // Whatever its title: a value whose unit went unread would be wrong without a word.
+    let is_unit = |(row, at): (&CellRow, usize)| !row.has_number(at) && row.unit(at).and_then(Unit::parse).is_some();
+    let has_units = |&at: &usize| rows.iter().any(|row| is_unit((row, at)));
+    let units = column(&UNIT).or_else(|| further().find(has_units));
     let read = |row: &CellRow| {
-        let unit = if titles.is_some() { column(&UNIT).and_then(|at| row.unit(at)) } else { row.unit(2) };
+        let unit = if titles.is_some() { units.and_then(|at| row.unit(at)) } else { row.unit(2) };
         let is_unclear = match titles {
             Some(titles) => row.cells.len() > titles.cells.len(),
             None => unit.is_some_and(|unit| Unit::parse(unit).is_none()),
@@ -120,6 +128,9 @@ fn entry(file: &Cells, title: &str, unit: Option<&str>, row: &CellRow, column: u
     }
     if text.is_empty() {
         return Err(file.error(Some(row.line), format!("`{name}` has no value; fill it in, or delete the row")));
+    }
+    if let Some((own, titled)) = unit.zip(titled_unit.as_ref()).filter(|(own, titled)| own != titled) {
+        return Err(file.error(Some(row.line), format!("`{name}` has the units {titled} and {own}; keep one")));
     }
     let value = match text.parse() {
         Ok(whole) => Value::Integer(whole),

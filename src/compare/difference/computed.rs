@@ -111,7 +111,8 @@ impl<'a> Maps<'a> {
         let remark = visits.map(|_| format!(", and the scenarios visited {visited} of them")).unwrap_or_default();
         let total = count(self.grid.size() * shared.len(), "cell");
         let regridded = old.inputs.iter().zip(&new.inputs).filter(|(old, new)| old.values != new.values);
-        let mut lines = vec![format!("{} of the map's {total} changed{remark}", cells.len())];
+        let counted = format!("{} of the map's {total} changed{remark}", cells.len());
+        let mut lines = Vec::from_iter((!shared.is_empty()).then_some(counted));
         lines.extend(regridded.map(|(axis, _)| format!("the map has other points along {}", axis.name)));
         for (number, output, values) in cells.iter().take(LISTED) {
             let (Axis { name, unit, .. }, point) = (&old.outputs[*output], self.grid.point(*number));

@@ -13,7 +13,7 @@ use super::link::{Link, Signs, out_of_turn};
 use super::protocol::{Order, Reply, Served, Sign, Wanted};
 use super::{Remote, described};
 use crate::digest::Digest;
-use crate::fmu::{Description, Fmu, FmuError, Model, ModelError, Place, Setup, Source};
+use crate::fmu::{Description, Fmu, FmuError, Model, ModelError, Place, Setup, Severity, Source};
 use crate::words;
 
 /// A file is sent in parts of so many bytes.
@@ -113,6 +113,9 @@ impl Source for Hosted<'_> {
         let mut link = Link::to_server(command, Some(log.clone()), self.signs.clone())?;
         let Reply::Serves(served) = link.receive(&mut [])? else { return Err(out_of_turn()) };
         let (fmu, files, env) = (self.hash_for(&served)?, self.files.clone(), self.env.clone());
+        if served.last().is_some_and(|newest| newest.fmu != fmu) {
+            log.line(Severity::Warning, "its host also serves a newer version, which `adioss describe` gets");
+        }
         link.send(&Order::Start(Wanted { fmu, interface: setup.interface, files, env }), &[]);
         loop {
             match link.receive(&mut [])? {

@@ -233,6 +233,12 @@ impl Baseline {
         self.scenarios.values().any(|approved| approved.conditions.parameters.get(&key) == Some(&value))
     }
 
+    /// Whether an approved scenario has this very `until`, give or take spaces.
+    pub fn ends_on(&self, until: &str) -> bool {
+        let mut approved = self.scenarios.values().filter_map(|approved| approved.conditions.until.as_ref());
+        approved.any(|approved| approved.replace(' ', "") == until.replace(' ', ""))
+    }
+
     /// The approved value of a formula in a scenario. Names play no part, so either may have been renamed.
     pub fn value(&self, workflow: &Workflow, scenario: &Scenario, expression: &str) -> Option<f64> {
         let conditions = Conditions::of(workflow, scenario);

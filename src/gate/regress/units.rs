@@ -4,6 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use crate::error::StudyError;
 use crate::findings::{UnitHandling, Warning};
 use crate::gate::baseline::Baseline;
@@ -11,7 +13,7 @@ use crate::table::Kind;
 use crate::words;
 use crate::workflow::{Output, Workflow};
 
-/// Brings both sides' outputs into the unit that today's KPIs and tubes are written for.
+/// Brings both sides' outputs into the unit that today's KPIs, tubes and `until` are written for.
 /// Returns the columns that `approved` now has in today's unit.
 pub fn reconcile(
     baseline: &Baseline,
@@ -43,7 +45,12 @@ pub fn reconcile(
             warn(UnitHandling::FeedsUnconverted(input));
             continue;
         }
-        let readers = baseline.limits.readers(&as_written[1], &old.column, onward);
+        let mut readers = baseline.limits.readers(&as_written[1], &old.column, onward);
+        let ends = as_written[1].scenarios.iter().filter_map(|scenario| scenario.until.as_ref());
+        for until in ends.filter(|until| until.columns().contains(&old.column)).map(ToString::to_string).unique() {
+            let group = if baseline.ends_on(&until) { &mut readers.as_approved } else { &mut readers.rewritten };
+            group.push(format!("`until: {until}`"));
+        }
         let [stale, rewritten, unclear] = [&readers.as_approved, &readers.rewritten, &readers.unclear].map(words::list);
         if !unclear.is_empty() {
             return Err(StudyError::Usage(format!(
@@ -73,11 +80,10 @@ fn outputs(workflow: &mut Workflow) -> impl Iterator<Item = &mut Output> {
 
 /// An input that would get another number if `output` were recorded in another unit.
 fn unconverting_input(workflow: &Workflow, output: &Output) -> Option<String> {
-    let until = workflow.ending_columns().any(|column| column == output.column).then(|| "until".to_owned());
-    until.or(workflow.modules.iter().find_map(|module| {
+    workflow.modules.iter().find_map(|module| {
         let mut fed = module.reference.inputs.iter().filter(|input| input.source == output.column);
         fed.find(|input| !input.converts(&output.measure)).map(|input| format!("{}.{}", module.name, input.port.name))
-    }))
+    })
 }
 
 /// Lets the approved FMUs read scenario parameters that were rewritten for a new unit. Warns of the inputs, and of the

@@ -135,3 +135,18 @@ fn a_delivery_in_a_new_unit_is_accepted_once_that_is_agreed() {
     project.write("new.fmu", tank("cm", 100.0, 1.1)).adioss(ACCEPT).exits(1).says(&["level moves by 0.4"]);
     project.write("new.fmu", tank("kg", 1.0, 1.0)).adioss(ACCEPT).exits(1).says(&["another unit"]);
 }
+
+#[test]
+fn until_is_read_in_the_unit_that_it_was_written_for() {
+    let project = Project::new();
+    project.write("tank.fmu", tank("m", 1.0, 1.0)).write(
+        "w.yaml",
+        "time: {step: 0.5}\nmodules: {tank: {fmu: tank.fmu, parameters: {u: 1}}}
+scenarios: {s: {until: tank.y > 3.92, stop: 50}}\nkpis: {full: {value: final(time), tolerance: 0.1}}",
+    );
+    project.adioss("baseline w.yaml").exits(0);
+    let times = |report: Value| [&report["kpis"][0]["reference"], &report["kpis"][0]["updated"]].map(Value::clone);
+    assert_eq!(times(regress(project.write("tank.fmu", tank("dm", 1.0, 1.0)), "", 1)), [4.0, 39.5]);
+    assert_eq!(times(regress(project.write("tank.fmu", tank("dm", 10.0, 1.0)), "", 0)), [4.0, 4.0]);
+    assert_eq!(times(regress(project.edit("w.yaml", "3.92", "39.2"), "", 0)), [4.0, 4.0]);
+}

@@ -38,6 +38,7 @@ fn a_file_as_people_save_it_gives_the_clean_files_result() {
             "\u{feff}Vehicle 7;;\r\n\r\nParameter;Wert;Einheit;Bemerkung\r\ngain;2,5;-;a, b\r\noffset;1,5;t;\r\n",
         ),
         ("p.csv", "unit,name,value\n,gain,\"2,5\"\n[kg],offset,\"1.500,0\"\n"),
+        ("p.csv", "name,value,min,remark,UoM\ngain,2.5,1,as measured,\noffset,1.5,0,,t\n"),
         ("p.tsv", "# measured\ngain\t2.5\noffset [t]\t1.5\n"),
         ("p.csv", "gain;offset [t]\n2,5;1,5\n"),
     ] {
@@ -74,6 +75,8 @@ fn a_mistake_in_a_file_is_refused_at_its_line() {
     for (name, text, parts) in [
         ("p.csv", "u,1\ngian,2\n", ["p.csv, line 2", "did you mean `gain`"]),
         ("p.csv", "u,1\ngain,2,5\n", ["p.csv, line 2", "semicolons"]),
+        ("p.csv", "name,value,value\nu,1,2\n", ["p.csv, line 1", "two columns"]),
+        ("p.csv", "offset [t],1,kg\n", ["p.csv, line 1", "the units t and kg"]),
         ("p.csv", "u,1\nu,2\n", ["p.csv, line 2", "twice"]),
         ("p.csv", "name,value\nu,1\ngain,\n", ["p.csv, line 3", "no value"]),
         ("p.csv", "name,value,unit\noffset,1,m\n", ["p.csv, line 2", "it is in kg, and not in m"]),

@@ -167,3 +167,13 @@ fn an_fmu_that_asks_for_the_end_is_a_suspect_though_no_kpi_reads_it() {
     project.edit("w.yaml", "tank.fmu, update: {parameters: {gain: 1}}", "tank.fmu, update: {fmu: rebuilt.fmu}");
     assert_eq!(project.adioss("diagnose w.yaml --json").exits(0).json()["culprits"], json!(["gauge"]));
 }
+
+#[test]
+fn a_delivery_that_never_gets_there_is_the_first_to_fail() {
+    let project = filling();
+    project.write("1.fmu", Probe::integrator().file("notes.txt", "rebuilt", 0o644).bytes());
+    project.write("2.fmu", Probe::integrator().start("gain", 0.001).bytes());
+    let bisect = "bisect w.yaml --module tank 1.fmu 2.fmu";
+    assert_eq!(project.adioss(&format!("{bisect} --json")).exits(0).json()["first_failing"], "2.fmu");
+    project.adioss(bisect).exits(0).says(&["had not met `until"]);
+}
