@@ -70,7 +70,11 @@ fn a_kpi_out_of_tolerance_rejects_and_the_replay_tells_from_when() {
     assert_says(detail(&report, "kpis"), "level moves by 0.6 (+5%) in high");
     assert_number(&level(&report, "high")["updated"], 12.6);
 
-    project.edit("w.yaml", "0.1%}", "10%}").adioss(COMMAND).exits(0).says(&["accepted, with a warning", "replay"]);
+    project
+        .edit("w.yaml", "0.1%}", "10%}")
+        .adioss(COMMAND)
+        .exits(0)
+        .says(&["accepted, although it gives other outputs", "replay"]);
     project.edit("w.yaml", "10%}", "10%, max: 12.5}").adioss(COMMAND).exits(1).says(&["beyond its `max` of 12.5"]);
     project
         .edit("w.yaml", ", max: 12.5}", "}\nsignals: {tank.y: {tolerance: 0.5}}")

@@ -137,7 +137,7 @@ fn a_tube_says_how_far_it_was_compared_and_needs_half_of_the_run() {
     project.write("tank.fmu", Probe::integrator().start("gain", 1.25).bytes());
     project.adioss("regress w.yaml --quiet").exits(0).says(&["fill now ends at 8 s and not at 10 s"]);
     project.write("tank.fmu", Probe::integrator().start("gain", 4.0).bytes());
-    assert_eq!(project.adioss("regress w.yaml --json").exits(1).json()["culprits"], json!(["tank"]));
+    project.adioss("regress w.yaml").exits(1).says(&["pump.y has no value for some or all of the scenario fill"]);
 }
 
 #[test]
@@ -171,6 +171,7 @@ fn an_fmu_that_asks_for_the_end_is_a_suspect_though_no_kpi_reads_it() {
 #[test]
 fn a_delivery_that_never_gets_there_is_the_first_to_fail() {
     let project = filling();
+    project.edit("w.yaml", "tank.fmu, update: {parameters: {gain: 1}}", "tank.fmu");
     project.write("1.fmu", Probe::integrator().file("notes.txt", "rebuilt", 0o644).bytes());
     project.write("2.fmu", Probe::integrator().start("gain", 0.001).bytes());
     let bisect = "bisect w.yaml --module tank 1.fmu 2.fmu";
