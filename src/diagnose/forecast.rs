@@ -67,3 +67,14 @@ pub fn expected_cost(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Exp
         hard: fewest + search + 2 * updates.saturating_sub(1),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_jobs_shorten_the_expected_time_down_to_three_runs() {
+        let cost = ExpectedCost { updates: 14, fewest: 2, typical: 9, hard: 35 };
+        assert_eq!([1, 2, 4, 18, 1000].map(|jobs| cost.time(10.0, 1, jobs).seconds), [90.0, 60.0, 45.0, 30.0, 30.0]);
+    }
+}
