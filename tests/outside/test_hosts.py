@@ -136,7 +136,9 @@ def windows_chain(folder: Path, names: list[str], **settings_of_c: object) -> Ch
     chain = Chain(folder, {"PATH": path}, **settings_of_c)
     # Debian's Wine keeps its server's socket there.
     chain.environment["TMPDIR"] = os.environ.get("TMPDIR", "/tmp")
-    subprocess.run(["x86_64-w64-mingw32-gcc", "-shared", "-static-libgcc", "-o", folder / "probe.dll", PROBE], check=True)
+    subprocess.run(
+        ["x86_64-w64-mingw32-gcc", "-shared", "-static-libgcc", "-o", folder / "probe.dll", PROBE], check=True
+    )
     for name in names:
         with zipfile.ZipFile(folder / name) as linux:
             kept = {entry: linux.read(entry) for entry in linux.namelist() if not entry.startswith("binaries")}
