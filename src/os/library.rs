@@ -33,7 +33,7 @@ impl Library {
         let mut neighbours = Vec::new();
         let main = match open_with_neighbours(path, &mut neighbours, 0) {
             Err(refusal) if refusal.wants_python() => {
-                neighbours.push(python::load().map_err(LoadError::without_python)?);
+                neighbours.extend(python::load().map_err(LoadError::without_python)?);
                 open_with_neighbours(path, &mut neighbours, 0)
             }
             other => other,

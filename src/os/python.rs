@@ -8,12 +8,14 @@ use super::library::open_for_all;
 
 const PROGRAM: &str = if cfg!(windows) { "python.exe" } else { "python3" };
 
-/// Prints the interpreter's own path, and that of its shared library.
+/// Prints the interpreter's own path, and those of its shared libraries. On Windows, the second forwards to the first.
 const QUESTION: &str = r#"
 import json, os, sys, sysconfig
 folder, version = sysconfig.get_config_vars("LIBDIR", "LDVERSION")
-places = {"win32": (sys.base_prefix, "python3.dll"), "darwin": (folder, f"libpython{version}.dylib")}
-print(json.dumps([sys.executable, os.path.join(*places.get(sys.platform, (folder, f"libpython{version}.so.1.0")))]))
+names = [f"libpython{version}.dylib" if sys.platform == "darwin" else f"libpython{version}.so.1.0"]
+if sys.platform == "win32":
+    folder, names = sys.base_prefix, ["python%d%d.dll" % sys.version_info[:2], "python3.dll"]
+print(json.dumps([sys.executable, [os.path.join(folder, name) for name in names]]))
 "#;
 
 /// Whether this symbol or library, which the loader has not found, is Python's.
@@ -21,14 +23,18 @@ pub fn provides(missing: &str) -> bool {
     missing.trim_start_matches('_').starts_with("Py") || missing.eq_ignore_ascii_case("python3.dll")
 }
 
-/// Loads the library of the user's Python, which will then find the packages of that Python's environment.
-pub fn load() -> Result<libloading::Library, String> {
+/// Loads the libraries of the user's Python, which will then find the packages of that Python's environment.
+pub fn load() -> Result<Vec<libloading::Library>, String> {
     let program = interpreter();
     let answer = Command::new(&program).args(["-c", QUESTION]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
     let answer = answer.map_err(|error| format!("{} cannot be started ({error})", program.display()))?;
-    let (program, path): (String, PathBuf) =
+    let (program, paths): (String, Vec<PathBuf>) =
         serde_json::from_slice(&answer.stdout).map_err(|_| format!("{} is no Python 3", program.display()))?;
-    let library = open_for_all(&path).map_err(|_| format!("its shared library {} cannot be loaded", path.display()))?;
+    let open = |path: &PathBuf| {
+        open_for_all(path).map_err(|_| format!("its shared library {} cannot be loaded", path.display()))
+    };
+    let libraries = paths.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+    let library = libraries.first().ok_or_else(|| format!("{program} names no shared library"))?;
     #[cfg(windows)]
     let name: Vec<u16> = program.encode_utf16().chain([0]).collect();
     #[cfg(unix)]
@@ -38,7 +44,7 @@ pub fn load() -> Result<libloading::Library, String> {
         let set_name = library.get::<unsafe extern "C" fn(*const c_void)>("Py_SetProgramName");
         set_name.map_err(|error| error.to_string())?(name.leak().as_ptr().cast());
     }
-    Ok(library)
+    Ok(libraries)
 }
 
 /// The one that the user names, or else the one whose environment `pip` has put adioss into, or else that on the PATH.

@@ -174,4 +174,4 @@ def test_wine_can_be_named_as_the_host(tmp_path: Path) -> None:
 def test_a_crash_under_wine_is_the_modules(tmp_path: Path) -> None:
     chain = windows_chain(tmp_path, ["c.fmu"], fault="crash", fault_time=1)
     report = json.loads(finish(chain.start("diagnose", "w.yaml", "--json"), 3)[0])
-    assert report["culprits"] == ["c"] and "crashed (exception 0xC0000005)" in report["failure"]["cause"]
+    assert report["culprits"] == ["c"] and "crashed (exception 0xC0000005: access violation)" in report["reason"]

@@ -58,7 +58,7 @@ def page(browser: Browser) -> Iterator[Page]:
     page.on("pageerror", lambda error: noise.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
     yield page
-    assert (noise, requests) == ([], [page.url])
+    assert (noise, requests) == ([], [page.url.partition("#")[0]])
     context.close()
 
 
