@@ -7,7 +7,7 @@ use crate::compare::difference::{Divergence, divergences};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::table::{Table, owner};
-use crate::workflow::Workflow;
+use crate::workflow::{Scenario, Workflow};
 
 /// How many steps show whether the module starts alone as it did among the others.
 const OPENING: u64 = 20;
@@ -21,13 +21,17 @@ pub struct Outputs {
 }
 
 /// Each version in the bundle's workflow.
-fn plan(alone: &Workflow, replay: &DifferingReplay) -> Result<[Run; 2], StudyError> {
-    let plan = |mix: Mix| Run::of(alone, &alone.scenarios[0], &mix);
+fn plan(alone: &Workflow, scenario: &Scenario, replay: &DifferingReplay) -> Result<[Run; 2], StudyError> {
+    let plan = |mix: Mix| Run::of(alone, scenario, &mix);
     Ok([plan(Mix::new())?, plan(Mix::from([replay.module.clone()]))?])
 }
 
+/// The first steps of each. Their table is cut, since the store keeps a copy of it.
 pub fn opening(alone: &Workflow, replay: &DifferingReplay) -> Result<[Run; 2], StudyError> {
-    Ok(plan(alone, replay)?.map(|run| run.first(OPENING)))
+    let mut scenario = alone.scenarios[0].clone();
+    let end = plan(alone, &scenario, replay)?.iter().map(|run| run.grid.time(OPENING + 1)).fold(f64::MIN, f64::max);
+    scenario.inputs = scenario.inputs.map(|inputs| inputs.up_to(end).into());
+    Ok(plan(alone, &scenario, replay)?.map(|run| run.first(OPENING)))
 }
 
 impl Outputs {
@@ -47,7 +51,7 @@ impl Outputs {
         if is_faithful && seen.failure.is_none() && seen.adopt(&run(&opening(alone, replay)?)?) {
             return Ok(seen);
         }
-        let simulated = run(&plan(alone, replay)?)?;
+        let simulated = run(&plan(alone, &alone.scenarios[0], replay)?)?;
         if seen.differ() && !simulated.differ() { Err(BundleError::NotReproduced) } else { Ok(simulated) }
     }
 
