@@ -1,6 +1,6 @@
 //! Time and memory of the `adioss` command, against a C loop that does the same with no orchestrator. Linux only.
 //!
-//! `cargo bench --bench speed [ring] [memory] [cores] [isolation] [host] [growth] [store] [demo]`
+//! `cargo bench --bench speed -- [ring] [memory] [cores] [isolation] [host] [growth] [store] [demo]`
 //!
 //! `host` puts the words of `$VIA`, such as `ssh -T localhost`, before `adioss host`.
 //!
