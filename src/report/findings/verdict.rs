@@ -108,6 +108,7 @@ fn because_of(view: &View) -> String {
 fn failed(failure: FailurePlace) -> String {
     let version = failure.version;
     let who = match &failure.module {
+        Some(module) if failure.is_version_of_workflow => module.clone(),
         Some(module) => format!("the {version} version of {module}"),
         None => format!("the {version} workflow"),
     };

@@ -39,6 +39,9 @@ pub struct View<'a> {
 pub struct FailurePlace {
     pub module: Option<String>,
     pub version: Side,
+    /// In a gate, `version` is the workflow's. This says that the module did not run as an update in it.
+    #[serde(skip)]
+    pub is_version_of_workflow: bool,
     pub scenario: String,
     pub time: Option<f64>,
     pub log: Vec<String>,
@@ -47,7 +50,7 @@ pub struct FailurePlace {
 impl From<&campaign::Failure> for FailurePlace {
     fn from(failure: &campaign::Failure) -> Self {
         let campaign::Failure { module, version, scenario, time, log, .. } = failure.clone();
-        Self { module: Some(module), version, scenario, time: Some(time), log }
+        Self { module: Some(module), version, is_version_of_workflow: false, scenario, time: Some(time), log }
     }
 }
 
@@ -143,7 +146,7 @@ impl<'a> View<'a> {
         Some(match failure.clone() {
             // A gate's versions are the approved workflow and today's, whether or not the module has changed.
             Failure::Pair(PairFailure::Stopped(version, run)) if self.gate().is_some() => {
-                FailurePlace { version, ..(&run).into() }
+                FailurePlace { version, is_version_of_workflow: version != run.version, ..(&run).into() }
             }
             Failure::Pair(PairFailure::Stopped(_, run)) | Failure::SwitchedRun(run) => (&run).into(),
             Failure::Pair(PairFailure::NoValue(

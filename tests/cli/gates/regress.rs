@@ -180,6 +180,14 @@ fn an_update_that_cannot_be_run_or_measured_fails_the_gate() {
 }
 
 #[test]
+fn an_unchanged_module_that_stops_is_not_called_updated() {
+    let project = approved_plant();
+    // The flow is finite, and its integral overflows.
+    project.write("pump.fmu", Probe::gain().hidden_gain(5e307).bytes());
+    project.adioss("regress w.yaml").exits(1).says(&["The gate failed: tank failed at", "of the update of pump"]);
+}
+
+#[test]
 fn a_mistake_in_the_file_is_not_blamed_on_a_replaced_fmu() {
     let project = approved_plant();
     project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).bytes()).edit("w.yaml", "tank.y)", "tank.yy)");
