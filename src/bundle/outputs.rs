@@ -4,9 +4,10 @@ use super::files::BundleError;
 use crate::campaign::{Campaign, Failure, Outcome};
 use crate::compare::DifferingReplay;
 use crate::compare::difference::{Divergence, divergences};
-use crate::engine::{Mix, Run};
+use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
 use crate::table::{Table, owner};
+use crate::workflow::time::Grid;
 use crate::workflow::{Scenario, Workflow};
 
 /// How many steps show whether the module starts alone as it did among the others.
@@ -29,8 +30,8 @@ fn plan(alone: &Workflow, scenario: &Scenario, replay: &DifferingReplay) -> Resu
 /// The first steps of each. Their table is cut, since the store keeps a copy of it.
 pub fn opening(alone: &Workflow, replay: &DifferingReplay) -> Result<[Run; 2], StudyError> {
     let mut scenario = alone.scenarios[0].clone();
-    let end = plan(alone, &scenario, replay)?.iter().map(|run| run.grid.time(OPENING + 1)).fold(f64::MIN, f64::max);
-    scenario.inputs = scenario.inputs.map(|inputs| inputs.up_to(end).into());
+    let (grid, _) = Grid::new(alone.start, scenario.stop, alone.platform.step).map_err(PlanError::from)?;
+    scenario.inputs = scenario.inputs.map(|inputs| inputs.up_to(grid.time(OPENING + 1)).into());
     Ok(plan(alone, &scenario, replay)?.map(|run| run.first(OPENING)))
 }
 

@@ -48,12 +48,16 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    pub fn new(path: PathBuf, table: Table, measures: Vec<Measure>) -> Self {
+        Self { path, digest: native::digest(&table), table, measures }
+    }
+
     /// Only the rows that a run up to `time` reads: those until then, and the next one.
     pub fn up_to(&self, time: f64) -> Self {
         let rows = (self.table.time().partition_point(|&row| row <= time) + 1).min(self.table.rows());
         let cut = |column: &Column| Column { header: column.header.clone(), cells: column.cells[..rows].to_vec() };
         let table = Table { columns: self.table.columns.iter().map(cut).collect(), texts: self.table.texts.clone() };
-        Self { path: self.path.clone(), digest: native::digest(&table), table, measures: self.measures.clone() }
+        Self::new(self.path.clone(), table, self.measures.clone())
     }
 }
 
@@ -126,7 +130,7 @@ mod tests {
     #[test]
     fn a_cut_table_keeps_a_jump_at_the_end_and_the_row_to_interpolate_to() {
         let table = Table { columns: vec![Column::real("time", vec![0.0, 1.0, 1.0, 2.0, 3.0])], ..Table::default() };
-        let inputs = Inputs { path: PathBuf::new(), digest: native::digest(&table), table, measures: Vec::new() };
+        let inputs = Inputs::new(PathBuf::new(), table, Vec::new());
         assert_eq!([0.5, 1.0, 9.0].map(|time| inputs.up_to(time).table.rows()), [2, 4, 5]);
         assert_eq!([1.0, 9.0].map(|time| inputs.up_to(time).digest == inputs.digest), [false, true]);
     }

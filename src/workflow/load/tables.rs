@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{ColumnUse, Loader, at};
 use crate::fmu::{Value, ValueError};
-use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile, native};
+use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile};
 use crate::workflow::files::{locate, missing_file_hint};
 use crate::workflow::time::Seconds;
 use crate::workflow::yaml::Step;
@@ -64,7 +64,7 @@ impl Loader<'_> {
                 measures.push(self.fit_column(at, workflow, column, &time.cells, file));
             }
         }
-        Some(Inputs { path, digest: native::digest(&table), table, measures })
+        Some(Inputs::new(path, table, measures))
     }
 
     /// The columns in use, under the workflow's spelling, and whichever others are complete columns of numbers.
