@@ -19,7 +19,7 @@ pub use error::TableError;
 pub use fingerprint::Fingerprints;
 pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
 pub use peaks::peaks;
-pub use read::{CellRow, Cells, Need, Signal, TableFile, is_catching_panics, read};
+pub use read::{CellRow, Cells, Need, Signal, TableFile, is_catching_panics, likely_time_unit, read};
 pub use text::decode_text;
 pub use write::{Writer, write};
 

@@ -18,6 +18,7 @@ mod signals;
 #[cfg(test)]
 mod tests;
 mod time;
+mod time_unit;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -30,6 +31,7 @@ use self::labels::Label;
 pub use self::panics::is_catching_panics;
 use self::rates::Samples;
 pub use self::signals::Signal;
+pub use self::time_unit::likely_time_unit;
 use super::error::{ContentError, TableError};
 use super::units::{self, Unit};
 use super::{Column, Header, Kind, TIME, Table, Texts, folded};
@@ -126,6 +128,11 @@ impl TableFile {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let named = |(position, label): &(usize, &Label)| *position != self.time.position && !label.name.is_empty();
         self.labels.iter().enumerate().filter(named).map(|(_, label)| label.name.as_str())
+    }
+
+    /// False for what the format holds beside columns of numbers, such as a struct.
+    pub fn is_readable(&self, name: &str) -> bool {
+        self.position(name).is_ok_and(|position| self.labels[position].refusal.is_none())
     }
 
     /// The title of the time column, if nothing says that it is in seconds or in any other unit.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{ColumnUse, Loader, at};
 use crate::fmu::{Value, ValueError};
-use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile};
+use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile, likely_time_unit};
 use crate::workflow::files::{locate, missing_file_hint};
 use crate::workflow::time::Seconds;
 use crate::workflow::yaml::Step;
@@ -82,17 +82,21 @@ impl Loader<'_> {
             }
         }
         let inputs = || workflow.modules.iter().flat_map(Module::versions).flat_map(|(_, version)| &version.inputs);
-        let is_text = |column: &str| inputs().any(|input| input.source == column && input.port.kind == Kind::Text);
+        let need = |column: &str| {
+            let fed = || inputs().filter(|input| input.source == column);
+            match fed().any(|input| input.port.kind == Kind::Text) {
+                true => Need::Text,
+                false if fed().any(|input| !input.port.continuous) => Need::Held,
+                false => Need::Finite,
+            }
+        };
         let is_narrow = source.names().count() <= MAX_COLUMNS_ALL_RECORDED;
         let mut wanted: Vec<(String, (&str, Need))> = Vec::new();
         for name in source.names() {
             let columns = used.iter().filter(|(_, spelling)| **spelling == name).map(|(column, _)| *column);
             let before = wanted.len();
-            wanted
-                .extend(columns.map(|column| {
-                    (column.to_owned(), (name, if is_text(column) { Need::Text } else { Need::Finite }))
-                }));
-            if wanted.len() == before && is_narrow {
+            wanted.extend(columns.map(|column| (column.to_owned(), (name, need(column)))));
+            if wanted.len() == before && is_narrow && source.is_readable(name) {
                 wanted.push((format!("{INPUTS}{name}"), (name, Need::AsWritten)));
             }
         }
@@ -189,21 +193,6 @@ fn covers(table: &Table, workflow: &Workflow, stop: Seconds, repeats: bool) -> R
     }
 }
 
-/// The unit of a time that is given without one, if it does not look like seconds: the run would see only the first
-/// rows, and either the table ends at the stop time in a smaller unit, or its rows are oddly far apart.
-fn likely_time_unit(time: &[f64], stop: f64, step: f64) -> Option<&'static str> {
-    let last = *time.last()?;
-    if stop <= 0.0 || last < 100.0 * stop || time.len() < 3 * time.partition_point(|time| *time <= stop).max(1) {
-        return None;
-    }
-    let ends_at_stop = |(_, per_second): &(&str, f64)| (last / per_second / stop - 1.0).abs() <= 0.01;
-    let spacing = (last - time[0]) / (time.len() - 1) as f64;
-    // Long records in seconds, such as of the weather, have rows whole minutes apart.
-    let is_sparse = time.len() >= 10 && spacing >= f64::max(5.0, 100.0 * step) && spacing.round() % 60.0 != 0.0;
-    let fitting = [("ms", 1e3), ("us", 1e6), ("ns", 1e9)].into_iter().find(ends_at_stop);
-    fitting.map(|(unit, _)| unit).or(is_sparse.then_some("ms"))
-}
-
 /// The first value that an input for whole numbers cannot take.
 fn first_rejected_value(column: &Column, version: &Version, input: &Input) -> Option<(usize, ValueError)> {
     if matches!(input.port.kind, Kind::Real | Kind::Text) {
@@ -217,29 +206,4 @@ fn first_rejected_value(column: &Column, version: &Version, input: &Input) -> Op
     let refusal =
         |&cell| version.source.description().accept(&input.port.name, &value(cell), &version.parameters).err();
     column.cells.iter().enumerate().find_map(|(row, cell)| Some((row, refusal(cell)?)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::likely_time_unit;
-
-    fn rows(count: u32, spacing: f64) -> Vec<f64> {
-        (0..count).map(|row| f64::from(row) * spacing).collect()
-    }
-
-    #[test]
-    fn a_logger_that_counts_small_units_is_noticed() {
-        assert_eq!(likely_time_unit(&rows(3, 1000.0), 2.0, 1.0), Some("ms"));
-        assert_eq!(likely_time_unit(&rows(30_001, 1.0), 30.0, 0.01), Some("ms"));
-        assert_eq!(likely_time_unit(&rows(9000, 20.0), 60.0, 0.01), Some("ms"));
-        assert_eq!(likely_time_unit(&rows(501, 1e4), 5.0, 0.1), Some("us"));
-    }
-
-    #[test]
-    fn a_short_run_on_a_long_table_in_seconds_is_not() {
-        assert_eq!(likely_time_unit(&rows(1801, 1.0), 1.0, 0.001), None);
-        assert_eq!(likely_time_unit(&rows(8761, 3600.0), 7200.0, 1.0), None);
-        assert_eq!(likely_time_unit(&[0.0, 1e4], 10.0, 0.1), None);
-        assert_eq!(likely_time_unit(&[0.0, 5.0, 5.0, 1e4], 10.0, 0.1), None);
-    }
 }
