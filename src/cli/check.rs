@@ -12,7 +12,7 @@ use crate::diagnose::switched;
 use crate::diagnose::{self, Options};
 use crate::engine::{self, Run};
 use crate::words;
-use crate::workflow::{Handover, Problem, Scenario, Workflow, WorkflowError};
+use crate::workflow::{Handover, Problem, Scenario, Unchecked, Workflow, WorkflowError};
 
 /// Reports every mistake in a workflow at once, and what a diagnosis will cost
 #[derive(clap::Args)]
@@ -77,8 +77,12 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             None => lines.push("Its time can be told once `adioss run` has put W0 into the store.".into()),
         }
     }
+    let unchecked = workflow.unchecked_connections();
+    lines.extend((!unchecked.is_empty()).then(|| "The units of these connections could not be checked:".into()));
+    lines.extend(unchecked.iter().map(|Unchecked { from, to, reason }| format!("  {from} -> {to}: {reason}")));
     args.voice.warn(&warnings);
-    let report = json!({"format": 1, "errors": [], "warnings": warnings, "cost": cost});
+    let report =
+        json!({"format": 1, "errors": [], "warnings": warnings, "unchecked_connections": unchecked, "cost": cost});
     args.voice.answer(&report, || lines.join("\n"))?;
     Ok(Exit::Answered)
 }

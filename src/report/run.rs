@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::json::{FORMAT, object, word};
 use super::sentences;
 use crate::campaign::{Failure, Outcome};
+use crate::compare::KpiResult;
 use crate::compare::scan::KpiValue;
 use crate::diagnose::switched::Switched;
 use crate::engine::ReplayKind;
@@ -52,7 +53,10 @@ impl RunReport {
     /// `runs` is the cost.
     pub fn json(&self, runs: f64) -> Value {
         let kpis = self.kpis.iter().map(|(scenario, kpi, value)| {
-            object([json!({"scenario": scenario, "name": kpi.name, "value": value, "unit": kpi.unit})], &["value"])
+            let judged = value.map(|value| KpiResult::of(kpi, scenario, (value, value)));
+            let [min, max] = judged.map(|judged| [judged.min, judged.max]).unwrap_or_default();
+            let own = json!({"scenario": scenario, "name": kpi.name, "value": value, "unit": kpi.unit, "min": min, "max": max});
+            object([own], &["value"])
         });
         let switch = |(name, (handover, jumps))| (name, object([json!({"handover": handover, "jumps": jumps})], &[]));
         let report = json!({
@@ -78,10 +82,15 @@ impl RunReport {
             text += &format!("{module} is switched by `{handover}`{}.\n", jump.unwrap_or_default());
         }
         text.extend(self.replay.map(|kind| format!("The replay is {}.\n", word(kind))));
-        for (scenario, Kpi { name, unit, .. }, value) in &self.kpis {
+        for (scenario, kpi, value) in &self.kpis {
             let place = if several_scenarios { format!("{scenario}: ") } else { String::new() };
-            let value = value.map_or("no value".into(), |value| words::amount(value, 10, unit.as_deref()));
-            text += &format!("{place}{name} = {value}\n");
+            let amount = |value| words::amount(value, 10, kpi.unit.as_deref());
+            let mark = match value.and_then(|value| KpiResult::of(kpi, scenario, (value, value)).broken_requirement()) {
+                Some(("min", bound)) => format!(", below its minimum of {}", amount(bound)),
+                Some((_, bound)) => format!(", above its maximum of {}", amount(bound)),
+                None => String::new(),
+            };
+            text += &format!("{place}{} = {}{mark}\n", kpi.name, value.map_or("no value".into(), amount));
         }
         if text.is_empty() && self.failure.is_none() {
             text = "The run reached its end. Add -o TABLE to keep its signals, or `kpis` to the workflow.".into();

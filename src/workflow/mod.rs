@@ -17,6 +17,7 @@ mod scenario;
 pub mod ssv;
 pub mod time;
 pub mod tolerance;
+mod unchecked;
 pub mod yaml;
 
 use std::collections::BTreeSet;
@@ -34,6 +35,7 @@ pub use needs::{DataFile, Environment, Needs};
 pub use problem::{Problem, WorkflowError};
 pub use scenario::{Inputs, Scenario, Until};
 use time::Seconds;
+pub use unchecked::Unchecked;
 
 /// The suspect that stands for a change of step or coupling.
 pub const PLATFORM: &str = "platform";
@@ -112,6 +114,11 @@ impl Workflow {
     pub fn module(&self, name: &str) -> Result<&Module, UnknownName> {
         let found = self.modules.iter().find(|module| module.name == name);
         found.ok_or_else(|| self.unknown("module", name, self.modules.iter().map(|module| module.name.as_str())))
+    }
+
+    /// The recorded variable that fills this column on one side.
+    pub fn output(&self, column: &str, side: Side) -> Option<&Output> {
+        load::output(&self.modules, column, side)
     }
 
     /// The modules that have an update, changed or not, in the file's order.

@@ -13,6 +13,9 @@ pub const MAX_STEPS: u64 = 10_000_000_000;
 /// A table's time within this fraction of a step of a row's time is that time, written with a rounding error.
 pub const TABLE_SLACK: f64 = 1e-6;
 
+/// How far a script's floating-point arithmetic takes a time from what it means, as a part of that time.
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
+
 /// A time or a duration as the user wrote it: a decimal, or a fraction such as `1/60`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seconds {
@@ -70,9 +73,10 @@ impl Seconds {
         )
     }
 
-    /// How many times `part` goes into this, if it does so exactly.
+    /// How many times `part` goes into this, if it does so but for the rounding of a division.
     pub fn whole_multiple_of(self, part: Self) -> Option<u64> {
-        self.over(part).filter(|ratio| ratio.denominator == 1).and_then(|ratio| ratio.numerator.try_into().ok())
+        let ratio = self.over(part)?.value();
+        (ratio >= 0.0 && (ratio - ratio.round()).abs() <= ROUNDING * ratio).then_some(ratio.round() as u64)
     }
 }
 
@@ -170,9 +174,12 @@ impl Grid {
         if length <= 0 {
             return Err(GridError::Order);
         }
-        let steps =
-            u64::try_from(length / stride).ok().filter(|&steps| steps <= MAX_STEPS).ok_or(GridError::TooLong)?;
-        if length % stride != 0 {
+        // Never more than a table's time may be off, so that far from 0 a part of a step is still refused.
+        let rounding = ROUNDING * start.value().abs().max(stop.value().abs()) / step.value();
+        let slack = (rounding.min(TABLE_SLACK) * stride as f64) as i128;
+        let steps = u64::try_from((length + slack) / stride).ok();
+        let steps = steps.filter(|&steps| steps <= MAX_STEPS).ok_or(GridError::TooLong)?;
+        if steps == 0 || length - i128::from(steps) * stride > slack {
             return Err(GridError::OffGrid { step, below: grid.time(steps), above: grid.time(steps + 1) });
         }
         Ok((grid, steps))
@@ -288,6 +295,18 @@ mod tests {
             assert_eq!(Seconds::meant_by(1.0 / f64::from(rate)), Some(seconds(&format!("1/{rate}"))));
         }
         assert_eq!(Seconds::meant_by(f64::NAN), None);
+    }
+
+    #[test]
+    fn a_step_that_was_divided_out_in_floating_point_fits() {
+        let written = |value: f64| Seconds::from_decimal(value).unwrap();
+        for (stop, steps) in itertools::iproduct!([0.45, 596.3, std::f64::consts::PI], 1..300_u32) {
+            let step = stop / f64::from(steps);
+            assert_eq!(Grid::new(Seconds::ZERO, written(stop), written(step)).map(|it| it.1), Ok(steps.into()));
+            assert_eq!(Rate::of(Some(written(3.0 * step)), written(step)), Some(Rate::Slower(3)));
+        }
+        assert!(matches!(grid("0", "1", "0.0166667"), Err(GridError::OffGrid { .. })));
+        assert!(matches!(grid("1e15", "1000000000000001.5", "1"), Err(GridError::OffGrid { .. })));
     }
 
     #[test]

@@ -5,14 +5,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::grid::{Meaning, Texts};
 use super::map::{Axis, MOST_INPUTS, Map};
 use crate::table::units::Unit;
 use crate::table::{CellRow, Cells, TableError, folded};
 use crate::words;
 use crate::workflow::Measure;
-
-/// What the cells of a grid are called if nothing says otherwise.
-const VALUE: &str = "value";
 
 /// The inputs of one point and then its outputs, with the line that gave them.
 type Point = (Vec<f64>, usize);
@@ -30,16 +28,20 @@ pub fn read(
         return Err(file.error(None, message));
     }
     let is_header = |row: &CellRow| inputs.iter().all(|name| column_of(row, name).is_some());
-    let is_axis = |row: &CellRow| !row.has_number(0) && row.has_number(1) && row.cells.len() > 2;
-    let first_data = file.rows.iter().position(|row| row.has_number(0) && row.cells.len() > 1);
+    // The numbers need not start in the first column.
+    let numbers = |row: &CellRow| (0..row.cells.len()).filter(|&at| row.has_number(at)).take(2).collect_tuple();
+    let left = file.rows.iter().filter_map(numbers).map(|(first, _)| first).min().unwrap_or_default();
+    let is_axis = |row: &CellRow| !row.has_number(left) && row.has_number(left + 1) && row.cells.len() > left + 2;
+    let first_data = file.rows.iter().position(|row| row.has_number(left) && row.cells.len() > left + 1);
     let above = &file.rows[..first_data.unwrap_or(file.rows.len())];
+    let mut strays = Vec::new();
     let (mut columns, points) = match (above.iter().rposition(is_header), above.iter().rposition(is_axis)) {
         (Some(header), axis)
             if axis.is_none_or(|axis| axis < header || inputs.len() != 2) || is_long(&file, header) =>
         {
             long_form(&file, header, inputs, output)?
         }
-        (_, Some(axis)) if inputs.len() == 2 => grid(&file, axis, inputs, output)?,
+        (_, Some(axis)) if inputs.len() == 2 => grid(&file, [axis, left], inputs, output, &mut strays)?,
         _ => {
             let titles = above.iter().flat_map(|row| &row.cells).map(|title| Cells::label(title).0).collect_vec();
             let lacking = inputs.iter().find(|name| titles.iter().all(|title| folded(title) != folded(name)));
@@ -50,7 +52,7 @@ pub fn read(
         }
     };
     for (name, unit) in units {
-        let Some(at) = columns.iter().position(|column| column.name == *name) else {
+        let Some(at) = find(&columns, name) else {
             let hint = words::suggest(name, columns.iter().map(|column| column.name.as_str()));
             return Err(file.error(None, format!("there is no `{name}` to give a unit to; {hint}")));
         };
@@ -63,11 +65,31 @@ pub fn read(
             );
         }
     }
+    let is_of = |column: &Axis, unit: &String| {
+        column.unit.is_some()
+            && !Measure::of_text(column.unit.clone()).differs_from(&Measure::of_text(Some(unit.clone())))
+    };
+    if let Some((text, unit)) = strays.iter().find(|(_, unit)| !columns.iter().any(|column| is_of(column, unit)))
+        && let Some(bare) = columns.iter().rfind(|column| column.unit.is_none())
+    {
+        let message = format!(
+            "`{text}` does not say which of {} is in {unit}; say it in the workflow, as `units: {{{}: {unit}}}`",
+            words::list(columns.iter().map(|column| &column.name)),
+            bare.name
+        );
+        return Err(file.error(None, message));
+    }
     if let Some(name) = columns.iter().map(|column| &column.name).duplicates().next() {
         return Err(file.error(None, format!("two of its columns are called `{name}`; rename one")));
     }
     let outputs = columns.split_off(inputs.len());
     arrange(&file, Map { inputs: columns, outputs }, points)
+}
+
+/// The column of this name, or else the only one that is spelled alike.
+fn find(columns: &[Axis], name: &str) -> Option<usize> {
+    let alike = || columns.iter().positions(|column| folded(&column.name) == folded(name)).exactly_one().ok();
+    columns.iter().position(|column| column.name == name).or_else(alike)
 }
 
 fn column_of(row: &CellRow, name: &str) -> Option<usize> {
@@ -138,9 +160,11 @@ fn long_form(
         let (name, unit) = Cells::label(titles.text(at));
         axis(inputs.get(index).unwrap_or(&name), unit.or_else(|| Some(units?.unit(at)?.to_owned())))
     };
-    let columns: Vec<Axis> = places.iter().enumerate().map(column).collect();
-    if let Some(output) = output.filter(|name| columns[inputs.len()..].iter().all(|column| column.name != *name)) {
-        return Err(file.error(Some(titles.line), format!("it has no column `{output}`; correct or remove `output`")));
+    let mut columns: Vec<Axis> = places.iter().enumerate().map(column).collect();
+    if let Some(output) = output {
+        let message = || format!("it has no column `{output}`; correct or remove `output`");
+        let at = find(&columns[inputs.len()..], output).ok_or_else(|| file.error(Some(titles.line), message()))?;
+        output.clone_into(&mut columns[inputs.len() + at].name);
     }
     let point = |row: &CellRow| {
         check_width(file, row, titles)?;
@@ -151,52 +175,37 @@ fn long_form(
     Ok((columns, points))
 }
 
+/// `header` and `left` are the row and the column of its corner. `strays` gets [`Meaning::strays`].
 fn grid(
     file: &Cells,
-    header: usize,
+    [header, left]: [usize; 2],
     inputs: &[String],
     output: Option<&str>,
+    strays: &mut Vec<(String, String)>,
 ) -> Result<(Vec<Axis>, Vec<Point>), TableError> {
-    let top = &file.rows[header];
-    let (corner, is_input) = (top.text(0), |name: &str| inputs.iter().position(|input| folded(input) == folded(name)));
-    // The slash of a unit divides nothing.
-    let both = corner.match_indices(['\\', '/', '|']).find_map(|(at, sign)| {
-        let labels = [&corner[..at], &corner[at + 1..]].map(Cells::label);
-        (is_input(&labels[0].0)? != is_input(&labels[1].0)?).then_some((labels, sign))
-    });
-    let named = both.as_ref().map_or(vec![Cells::label(corner)], |(labels, _)| labels.to_vec());
-    // The corner stands above the first column, so an input that it names alone or first is that column's.
-    let is_turned = is_input(&named[0].0) == Some(1);
-    if is_turned && both.is_some_and(|(_, sign)| sign != "\\") {
-        let message = format!(
-            "`{corner}` has the inputs in another order than the workflow; write the one that runs down the rows first \
-             in both, with a backslash between them"
-        );
-        return Err(file.error(Some(top.line), message));
-    }
-    let titles = file.rows[..header].iter().flat_map(|row| &row.cells).map(|title| Cells::label(title));
-    let labels: Vec<_> = named.iter().cloned().chain(titles).collect();
-    let unit =
-        |name: &str| labels.iter().filter(|(own, _)| folded(own) == folded(name)).find_map(|(_, unit)| unit.clone());
-    let own = Some(named[0].0.as_str()).filter(|name| !name.is_empty() && is_input(name).is_none());
-    if own.is_some_and(|name| name.contains(['\\', '/'])) {
-        let message = format!("`{corner}` does not name the inputs {}; correct it, or `inputs`", words::list(inputs));
-        return Err(file.error(Some(top.line), message));
-    }
-    let name = output.or(own).unwrap_or(VALUE);
-    let columns = [&inputs[0], &inputs[1], name].map(|name| axis(name, unit(name)));
+    let (top, rows) = (&file.rows[header], without_notes(&file.rows[header + 1..]));
+    let beside = file.rows[header..=header + rows.len()].iter().flat_map(|row| row.cells.iter().take(left));
+    let under = file.rows[header + 1 + rows.len()..].iter().flat_map(|row| &row.cells);
+    let others = beside.chain(under).map(String::as_str).collect();
+    let texts = Texts { corner: top.text(left), left, above: &file.rows[..header], others };
+    let Meaning { is_turned, columns, strays: found } =
+        texts.meaning([&inputs[0], &inputs[1]], output).map_err(|message| file.error(Some(top.line), message))?;
+    *strays = found;
+    let columns = columns.map(|(name, unit)| axis(&name, unit));
+    let name = &columns[2].name;
     let [down, across] = if is_turned { [1, 0] } else { [0, 1] };
     let mut points = Vec::new();
-    for row in without_notes(&file.rows[header + 1..]) {
+    for row in rows {
         check_width(file, row, top)?;
-        for column in 1..top.cells.len() {
+        for column in left + 1..top.cells.len() {
             let mut point = vec![0.0, 0.0, number(file, row, column, name)?];
             (point[down], point[across]) =
-                (number(file, row, 0, &inputs[down])?, number(file, top, column, &inputs[across])?);
+                (number(file, row, left, &inputs[down])?, number(file, top, column, &inputs[across])?);
             points.push((point, row.line));
         }
     }
-    let across: Vec<u64> = points.iter().take(top.cells.len() - 1).map(|(point, _)| point[across].to_bits()).collect();
+    let across: Vec<u64> =
+        points.iter().take(top.cells.len() - left - 1).map(|(point, _)| point[across].to_bits()).collect();
     match across.into_iter().duplicates().next().map(f64::from_bits) {
         Some(twice) => Err(file.error(Some(top.line), format!("two columns are for {twice}; delete one"))),
         None => Ok((columns.into(), points)),

@@ -1,6 +1,7 @@
 //! Maps and formulas as modules. They have no state, and their outputs follow their inputs.
 
 mod formulas;
+mod grid;
 mod map;
 mod map_file;
 mod model;

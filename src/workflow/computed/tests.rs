@@ -34,6 +34,50 @@ fn a_map_as_people_save_it_is_the_clean_one() {
     }
 }
 
+fn read_loss(text: &str, units: &[(&str, &str)]) -> Result<Map, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let units = units.iter().map(|(name, unit)| (name.to_string(), unit.to_string())).collect();
+    map_file::read(file.path(), &["speed".into(), "torque".into()], Some("loss"), &units).map_err(|it| it.to_string())
+}
+
+#[test]
+fn a_unit_beside_a_grid_goes_to_what_it_labels_or_is_refused() {
+    let grid = |corner: &str| format!("{corner},0,60\n0,1,2\n100,3,4\n");
+    for (text, given, expected) in [
+        (grid("P_loss [kW]"), &[][..], [None, None, Some("kW")]),
+        (grid("Motor speed [rpm]"), &[], [Some("rpm"), None, None]),
+        (grid("Pv [kW]"), &[("loss", "kW")], [None, None, Some("kW")]),
+        (grid("Total loss [kW],,\n,Shaft torque [N.m],\nspeed [rpm]"), &[], ["rpm", "N.m", "kW"].map(Some)),
+        (grid("") + "loss [W],,\n", &[], [None, None, Some("W")]),
+        (",,,\n,speed [rpm] \\ torque,0,60\n,0,1,2\n,100,3,4\n".into(), &[], [Some("rpm"), None, None]),
+        ("Losses,,,\n,,0,60\nspeed [rpm],0,1,2\n,100,3,4\n".into(), &[], [Some("rpm"), None, None]),
+        (",speed,\ntorque,0,100\n0,1,3\n60,2,4\n".into(), &[], [None; 3]),
+        ("Speed,TORQUE,LOSS\n0,0,1\n0,60,2\n100,0,3\n100,60,4\n".into(), &[("loss", "W")], [None, None, Some("W")]),
+    ] {
+        let Map { inputs, outputs } = read_loss(&text, given).unwrap();
+        let columns = [&inputs[0], &inputs[1], &outputs[0]];
+        assert_eq!(columns.map(|axis| axis.unit.as_deref()), expected, "{text}");
+        assert_eq!(
+            columns.map(|axis| &axis.values[..]),
+            [&[0.0, 100.0][..], &[0.0, 60.0], &[1.0, 2.0, 3.0, 4.0]],
+            "{text}"
+        );
+        assert_eq!(outputs[0].name, "loss");
+    }
+    for (corner, part) in [
+        ("Pv [kW]", "`units: {loss: kW}`"),
+        ("[kW]", "is in kW"),
+        ("rpm", "is in rpm"),
+        ("Drehzahl [1/min],,\n", "is in 1/min"),
+        ("torque [N.m]", "runs down the rows"),
+        ("Shaft torque", "runs down the rows"),
+        (",speed,\n", "runs down the rows"),
+    ] {
+        assert!(read_loss(&grid(corner), &[]).unwrap_err().contains(part), "{corner}");
+    }
+}
+
 #[test]
 fn a_flaw_in_a_map_is_refused_at_its_line() {
     for (text, parts) in [

@@ -130,7 +130,7 @@ impl Loader<'_> {
     }
 }
 
-pub(super) fn output<'m>(modules: &'m [Module], column: &str, side: Side) -> Option<&'m Output> {
+pub fn output<'m>(modules: &'m [Module], column: &str, side: Side) -> Option<&'m Output> {
     let (name, _) = split_name(column)?;
     modules
         .iter()

@@ -23,6 +23,7 @@ use super::yaml::{self, Node, Step};
 use super::{Document, Module, Platform, Workflow};
 use crate::table::split_name;
 use crate::{table, words};
+pub(super) use fit::output;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -121,11 +122,21 @@ fn parse(path: &Path) -> Result<Parsed, WorkflowError> {
         let message = format!("this is format {format}, and this adioss reads format {FORMAT}; update adioss");
         return Err(refusal(path, text, vec![Problem { place: Some(root.place_of(at!["format"])), message }]));
     }
-    let yaml::Deserialized { value, problems, dropped } = yaml::read(&mut root);
+    let blanks = blank_parameters(&root);
+    let yaml::Deserialized { value, mut problems, dropped } = yaml::read(&mut root);
+    problems.extend(blanks);
     match value {
         Some(document) => Ok(Parsed { text, root, document, problems, dropped }),
         None => Err(refusal(path, text, problems)),
     }
+}
+
+/// A value that was forgotten would otherwise read as `null`, and so give the FMU's default.
+fn blank_parameters(root: &Node) -> Vec<Problem> {
+    let owners = ["modules", "scenarios", "variants"].iter().filter_map(|key| root.child(key)).flat_map(Node::children);
+    let sets = owners.flat_map(|owner| [Some(owner), owner.child("update")]).filter_map(|it| it?.child("parameters"));
+    let problem = |entry: &yaml::Entry| Problem { place: Some(entry.key_place), message: entry.lacks_value() };
+    sets.flat_map(Node::blanks).map(problem).collect()
 }
 
 pub(super) fn read_text(path: &Path) -> Result<String, String> {

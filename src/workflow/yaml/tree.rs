@@ -15,6 +15,8 @@ const MAX_NODES: usize = 1_000_000;
 pub struct Node {
     pub place: Place,
     pub content: Content,
+    /// Whether nothing is written for it, not even `null`.
+    pub is_blank: bool,
 }
 
 #[derive(Debug)]
@@ -117,9 +119,30 @@ impl Node {
         place
     }
 
-    pub fn scalar(&self, key: &str) -> Option<&Scalar> {
+    pub fn child(&self, key: &str) -> Option<&Self> {
         let Content::Map(entries) = &self.content else { return None };
-        match &entries.iter().find(|entry| entry.key == key)?.value.content {
+        entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    pub fn children(&self) -> Vec<&Self> {
+        match &self.content {
+            Content::Scalar(_) => Vec::new(),
+            Content::List(items) => items.iter().collect(),
+            Content::Map(entries) => entries.iter().map(|entry| &entry.value).collect(),
+        }
+    }
+
+    /// The keys at any depth after which nothing is written.
+    pub fn blanks(&self) -> Vec<&Entry> {
+        let own = if let Content::Map(entries) = &self.content { &entries[..] } else { &[] };
+        own.iter()
+            .filter(|entry| entry.value.is_blank)
+            .chain(self.children().into_iter().flat_map(Self::blanks))
+            .collect()
+    }
+
+    pub fn scalar(&self, key: &str) -> Option<&Scalar> {
+        match &self.child(key)?.content {
             Content::Scalar(scalar) => Some(scalar),
             _ => None,
         }
@@ -172,6 +195,13 @@ impl Node {
     }
 }
 
+impl Entry {
+    /// The message for a parameter that is among [`Node::blanks`].
+    pub fn lacks_value(&self) -> String {
+        format!("`{}` has no value; give it one after `: `, or write `null` for the FMU's default", self.key)
+    }
+}
+
 impl From<Location> for Place {
     fn from(location: Location) -> Self {
         Self { line: location.line().max(1) as usize, column: location.column().max(1) as usize }
@@ -181,7 +211,8 @@ impl From<Location> for Place {
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Content>::deserialize(deserializer)?;
-        Ok(Self { place: spanned.defined.into(), content: spanned.value })
+        let is_blank = matches!(spanned.value, Content::Scalar(Scalar::Null)) && spanned.defined.span().is_empty();
+        Ok(Self { place: spanned.defined.into(), content: spanned.value, is_blank })
     }
 }
 

@@ -125,3 +125,46 @@ fn a_kpi_that_is_labelled_in_another_unit_is_warned_of() {
     project.edit("w.yaml", "final(m.y)", "final(m.y) / 1000");
     assert!(!project.adioss("check w.yaml").exits(0).stderr.contains("labelled"));
 }
+
+#[test]
+fn check_lists_the_connections_whose_units_it_could_not_check() {
+    let metres = || Probe::gain().unit("u", "m").unit("y", "m");
+    let project = project(metres(), metres());
+    add_bare_module(&project);
+    project.edit("w.yaml", "-> m.u", "-> m.u, m.y -> bare.u");
+    project
+        .adioss("check w.yaml")
+        .exits(0)
+        .says(&["inputs.x -> m.u: the source has no unit", "m.y -> bare.u: the input"]);
+    let listed = project.edit("day.csv", "x", "x [km]").adioss("check w.yaml --json").exits(0).json();
+    let reason = "the input has no unit, and gets the number in m";
+    assert_eq!(listed["unchecked_connections"], serde_json::json!([{"from": "m.y", "to": "bare.u", "reason": reason}]));
+}
+
+#[test]
+fn run_marks_a_kpi_that_breaks_its_limits() {
+    let project = project(Probe::gain(), Probe::gain());
+    project
+        .edit("w.yaml", "1%}", "1%, min: 1, max: 2}")
+        .adioss("run w.yaml")
+        .exits(0)
+        .says(&["above its maximum of 2"]);
+    let kpi = &project.adioss("run w.yaml --json").exits(0).json()["kpis"][0];
+    assert_eq!([&kpi["min"]["met"], &kpi["max"]["met"]], [true, false]);
+    project.edit("w.yaml", "min: 1, max: 2", "min: 4").adioss("run w.yaml").exits(0).says(&["below its minimum of 4"]);
+}
+
+#[test]
+fn a_parameter_without_a_value_is_refused_and_null_is_not() {
+    let project = project(Probe::gain(), Probe::gain());
+    for (from, to) in [
+        ("old.fmu,", "old.fmu, parameters: {offset: VALUE},"),
+        ("old.fmu,", "old.fmu, parameters: [{offset: 2}, {offset: VALUE}],"),
+        ("new.fmu}", "new.fmu, parameters: {offset: VALUE}}"),
+        ("{inputs: day.csv}", "\n    inputs: day.csv\n    parameters:\n      m.offset: VALUE\n      m.gain: 1"),
+    ] {
+        let with = |value| project.write("w.yaml", ADDER).edit("w.yaml", from, &to.replace("VALUE", value));
+        with("").adioss("check w.yaml").exits(2).says(&["offset` has no value"]);
+        assert_eq!([output(with("null"), ""), output(with("~"), "--update m")], [3.0; 2]);
+    }
+}
