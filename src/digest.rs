@@ -1,11 +1,12 @@
 //! Content hashes: the identity of an FMU, an input table and a run.
 
 use std::fmt;
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+use crate::os::files;
 
 /// A BLAKE3 hash, written as 64 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,7 +19,7 @@ impl Digest {
     }
 
     pub fn of_file(path: &Path) -> io::Result<Self> {
-        Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().into())
+        Ok(blake3::Hasher::new().update_reader(files::open(path)?)?.finalize().into())
     }
 
     /// Enough digits to tell files apart in a message.

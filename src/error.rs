@@ -58,9 +58,9 @@ impl StudyError {
 
     /// Whether the same command may get further on a sound machine.
     pub fn is_machine_fault(&self) -> bool {
-        use CampaignError::{Broken, Erratic, Machine, Unavailable, Withdrawn};
+        use CampaignError::{Broken, Erratic, Machine, Outage, Unavailable, Withdrawn};
 
-        matches!(self, Self::Campaign(Broken(_) | Machine(_) | Unavailable(_) | Erratic(_) | Withdrawn(_)))
+        matches!(self, Self::Campaign(Broken(_) | Machine(_) | Unavailable(_) | Outage(_) | Erratic(_) | Withdrawn(_)))
     }
 
     pub fn is_interrupt(&self) -> bool {

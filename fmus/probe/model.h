@@ -168,6 +168,13 @@ static void compute_outputs(Probe *p) {
     for (int i = 0; i < 8; i++) s->vector_out[i] = s->real[GAIN] * s->vector_in[i];
 }
 
+static bool has_written(const Probe *p) {
+    char path[1024];
+    sscanf(setting(p, "needs_to_write"), "%1023[^\n]", path);
+    FILE *file = fopen(path, "w");
+    return file && (fputs("state", file), !fclose(file));
+}
+
 /* Strikes in the first step that starts at the fault's time or later. Ending early is left to the caller. */
 static int strike(Probe *p, double time) {
     if (!*p->fault || time < number(p, "fault_time", 0) - 1e-9) return OK;
@@ -231,6 +238,7 @@ static int do_step(Probe *p, double from, double length, double *reached, bool *
     if (from + length > p->stop) return refuse(p, "step past the stop time from time");
     const int status = strike(p, r[TIME] = from);
     if (status != OK) return status;
+    if (setting(p, "needs_to_write") && !has_written(p)) return p->mode = FAILED, ERROR;
     double to = from + length;
     if (!strcmp(p->fault, "end")) to = fmax(from, fmin(to, number(p, "fault_time", 0)));
     /* Returns early at each multiple of tau. */

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::job::Job;
 use crate::engine::{CallCounters, Run, Sink};
+use crate::os::files;
 use crate::os::shared::SharedWords;
 use crate::table::Texts;
 use crate::table::native::{self, NativeError, Reader, Writer};
@@ -71,6 +72,8 @@ impl Sink for Recorder<'_> {
 
 impl<'a> Recorder<'a> {
     pub fn create(parts: Parts<'a>, job: &Job) -> Result<Self, NativeError> {
+        // A job that starts again must not write into the file that it has stored.
+        _ = std::fs::remove_file(&job.partial);
         Ok(Self {
             frame: parts.frame,
             filled: 0,
@@ -122,7 +125,7 @@ impl Parts<'_> {
             rows += pending as u64;
         }
         writer.finish(note)?;
-        std::fs::rename(&whole, &job.partial)
+        files::rename(&whole, &job.partial)
             .map_err(|source| NativeError::Write { path: job.partial.clone(), source })?;
         Ok(rows)
     }

@@ -1,11 +1,12 @@
-//! Tells a version's failure from the machine's. One counts only if it repeats when its run is tried again alone.
+//! Tells a version's failure from the machine's. One counts only if it repeats when its run is tried again alone,
+//! and the module has just repeated a run that it had completed before. What an FMU says plays no part.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::job::{Ending, Job, Tracing};
-use super::{Campaign, CampaignError, Failure, State, missing_files};
-use crate::engine::{Fault, FaultKind};
-use crate::fmu::host::denies_licence;
+use super::{Campaign, CampaignError, Failure, Outcome, State, missing_files};
+use crate::engine::{Fault, FaultKind, Run};
 
 /// The wait before a refused instance is asked for again. It doubles each time.
 const FIRST_WAIT: Duration = Duration::from_millis(250);
@@ -46,10 +47,17 @@ impl Campaign {
         let failed = jobs.iter().enumerate().filter(|(index, _)| matches!(endings[*index], Ending::Failed { .. }));
         let mut doubted: Vec<Doubted> = failed.map(doubt).collect();
         let mut together = jobs.len().min(state.at_once).min(self.settings.at_once());
+        if !doubted.is_empty() {
+            for (job, ending) in jobs.iter().zip(&endings).filter(|(_, ending)| ending.fault().is_none()) {
+                let (store, table) = (self.store.clone(), job.partial.clone());
+                state.controls.note(&Outcome::new(store, &job.run, job.key, table, ending.clone()));
+            }
+        }
+        let mut controlled = HashSet::new();
         while !doubted.is_empty() {
             let (mut again, mut wait, mut is_crowded) = (Vec::new(), Duration::ZERO, false);
             for mut run in doubted {
-                match run.judge(&mut endings[run.index], together, self.settings.timeout.min(PATIENCE), state)? {
+                match run.judge(&mut endings[run.index], together, self.patience(), state)? {
                     Some(Next::MakeRoom) => is_crowded = true,
                     Some(Next::Wait(time)) => wait = wait.max(time),
                     None => continue,
@@ -60,6 +68,14 @@ impl Campaign {
                 state.at_once = together / 2;
             }
             self.wait(wait)?;
+            // Before the next try, so that an outage which has just ended does not make a failure count.
+            for run in &again {
+                let fault = endings[run.index].fault().filter(|fault| may_be_outage(fault));
+                let control = fault.and_then(|fault| state.controls.of(&run.job.run, fault));
+                if let Some(control) = control.filter(|control| controlled.insert(control.key())) {
+                    self.await_success(state, &control)?;
+                }
+            }
             let is_alone = !is_crowded || again.iter().any(|run| !run.faults.is_empty());
             together = if is_alone { 1 } else { state.at_once.min(again.len()) };
             let jobs: Vec<Job> = again.iter().map(|run| run.job.clone()).collect();
@@ -67,6 +83,29 @@ impl Campaign {
             doubted = again;
         }
         Ok(endings)
+    }
+
+    /// Repeats a run that has been completed before, until the outage is over if there is one.
+    fn await_success(&self, state: &mut State, control: &Run) -> Result<(), CampaignError> {
+        let (mut job, mut waited) = (self.job(control.key(), control, false)?, Duration::ZERO);
+        loop {
+            let ending = self.round(state, std::slice::from_ref(&job), 1)?.pop();
+            _ = std::fs::remove_file(&job.partial);
+            let Some(Ending::Failed { fault, log, .. }) = ending else { return Ok(()) };
+            if !may_be_outage(&fault) && fault.kind != FaultKind::Refused {
+                return Ok(());
+            }
+            trace_if_silent(&mut job, &fault, &log);
+            // A hang has been waited for already.
+            match next_wait(&mut waited, self.patience()).filter(|_| fault.kind != FaultKind::Hang) {
+                Some(time) => self.wait(time)?,
+                None => return Err(CampaignError::Outage(described(control, &fault, &log))),
+            }
+        }
+    }
+
+    fn patience(&self) -> Duration {
+        self.settings.timeout.min(PATIENCE)
     }
 
     fn wait(&self, time: Duration) -> Result<(), CampaignError> {
@@ -100,44 +139,53 @@ impl Doubted {
         if fault.kind == FaultKind::Withdrawn {
             return Err(CampaignError::Withdrawn(Box::new(Failure::new(&self.job.run, fault.clone(), Vec::new()))));
         }
-        if log.is_empty()
-            && self.job.tracing == Tracing::None
-            && matches!(fault.kind, FaultKind::Refused | FaultKind::Error)
-        {
-            self.job.tracing = Tracing::Slot(fault.call.slot);
-        }
+        trace_if_silent(&mut self.job, fault, log);
         let run = &self.job.run;
-        let described = |fault: &Fault| {
-            let cause = fault.cause.clone() + &missing_files::hint(run, fault, log);
-            Box::new(Failure::new(run, Fault { cause, ..fault.clone() }, log.clone()))
-        };
+        let described = |fault: &Fault| described(run, fault, log);
         self.failure = Some(Failure::new(run, fault.clone(), log.clone()));
-        if fault.kind == FaultKind::Refused
-            || fault.kind != FaultKind::Result && log.iter().any(|line| denies_licence(line))
-        {
-            return match (together, self.waited < patience) {
-                (2.., _) => Ok(Some(Next::MakeRoom)),
-                (_, true) => {
-                    let wait = (self.waited + FIRST_WAIT).min(patience - self.waited);
-                    self.waited += wait;
-                    Ok(Some(Next::Wait(wait)))
-                }
-                (_, false) => Err(CampaignError::Unavailable(described(fault))),
-            };
+        if fault.kind == FaultKind::Refused && together > 1 {
+            return Ok(Some(Next::MakeRoom));
+        } else if fault.kind == FaultKind::Refused {
+            let wait = next_wait(&mut self.waited, patience);
+            return wait.map(|time| Some(Next::Wait(time))).ok_or_else(|| CampaignError::Unavailable(described(fault)));
         }
         self.faults.push(fault.clone());
-        // A licence is most often asked for at the start, and the error need not say so.
-        let may_be_outage = fault.kind == FaultKind::Error && fault.time == run.grid.time(0);
+        // A licence is most often asked for at the start.
+        let is_at_start = fault.kind == FaultKind::Error && fault.time == run.grid.time(0);
         let alike = self.faults.iter().rev().take_while(|other| other.call == fault.call && other.time == fault.time);
         let repeats = alike.filter(|other| other.kind != FaultKind::Machine).count();
-        if fault.kind != FaultKind::Machine && together == 1 && repeats > 1 + usize::from(may_be_outage) {
+        if fault.kind != FaultKind::Machine && together == 1 && repeats > 1 + usize::from(is_at_start) {
             fault.cause = described(fault).cause;
             return Ok(None);
         }
         match (self.faults.len() < MOST_TRIES, fault.kind) {
-            (true, _) => Ok(Some(Next::Wait(if may_be_outage { FIRST_WAIT } else { Duration::ZERO }))),
+            (true, _) => Ok(Some(Next::Wait(if is_at_start { FIRST_WAIT } else { Duration::ZERO }))),
             (false, FaultKind::Machine) => Err(CampaignError::Machine(described(fault))),
             (false, _) => Err(CampaignError::Erratic(described(fault))),
         }
     }
+}
+
+/// Whether only the FMU can say why, so that the cause may lie outside it.
+fn may_be_outage(fault: &Fault) -> bool {
+    matches!(fault.kind, FaultKind::Error | FaultKind::Hang)
+}
+
+/// Adds the next wait to `waited`, unless that has reached `patience`.
+fn next_wait(waited: &mut Duration, patience: Duration) -> Option<Duration> {
+    let wait = (*waited + FIRST_WAIT).min(patience.saturating_sub(*waited));
+    *waited += wait;
+    (!wait.is_zero()).then_some(wait)
+}
+
+/// Has an instance that failed without a word log all that it can the next time.
+fn trace_if_silent(job: &mut Job, fault: &Fault, log: &[String]) {
+    if log.is_empty() && job.tracing == Tracing::None && matches!(fault.kind, FaultKind::Refused | FaultKind::Error) {
+        job.tracing = Tracing::Slot(fault.call.slot);
+    }
+}
+
+fn described(run: &Run, fault: &Fault, log: &[String]) -> Box<Failure> {
+    let cause = fault.cause.clone() + &missing_files::hint(run, fault, log);
+    Box::new(Failure::new(run, Fault { cause, ..fault.clone() }, log.to_vec()))
 }

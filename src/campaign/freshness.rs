@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, RandomState};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::job::{Ending, Job, Note};
+use super::job::{Ending, Job, Note, env_hashes};
 use super::{Campaign, CampaignError, Outcome, State, keyed};
 use crate::digest::Digest;
 use crate::engine::{InstanceSlot, Run};
@@ -30,12 +30,15 @@ impl Campaign {
         let unknown = keyed(runs).filter(|(key, _)| !state.known.contains_key(key));
         let (mut jobs, mut doubted) = (Vec::new(), Vec::new());
         for (key, run) in unknown.collect::<IndexMap<_, _>>() {
-            let stored = self.store.find_run(key).map(|(path, note)| (path, Ending::Done(note)));
+            let stored = self.store.take_run(key, key).map(|(path, note)| (path, Ending::Done(note)));
             state.known.extend(stored.clone().map(|stored| (key, stored)));
             match stored.map(|(path, ending)| Outcome::new(self.store.clone(), run, key, path, ending)) {
                 None => jobs.push(self.job(key, run, true)?),
-                Some(_) if self.is_sealed(run) && !self.is_fresh() => {}
-                Some(stored) => doubted.push(stored),
+                Some(stored) if self.doubted_modules(&stored).is_empty() => {}
+                Some(stored) => {
+                    state.controls.note(&stored);
+                    doubted.push(stored);
+                }
             }
         }
         if !others.is_empty() && !runs.iter().any(|run| self.has_table(run)) {
@@ -64,10 +67,10 @@ impl Campaign {
     /// Whether the stored table with this note can stand for `run`.
     pub(super) fn holds(&self, state: &State, run: &Run, note: &Note) -> bool {
         let round = || checked(state, run)?.iter().map(|note| note.stamp).all_equal_value().ok()?;
-        self.is_sealed(run)
-            || note.stamp.is_some()
-                && (note.stamp == self.stamp(state, run)
-                    || note.stamp == round().and_then(|round| self.with_marks(&round, run)))
+        let is_stamped = || {
+            note.stamp == self.stamp(state, run) || note.stamp == round().and_then(|round| self.with_marks(&round, run))
+        };
+        with_other_env(run, note).is_empty() && (self.is_sealed(run) || note.stamp.is_some() && is_stamped())
     }
 
     fn with_marks(&self, evidence: &impl serde::Serialize, run: &Run) -> Option<Digest> {
@@ -94,24 +97,29 @@ impl Campaign {
         slot.needs.sealed && self.store.stale_mark(slot.digest).is_none()
     }
 
-    /// `--fresh` doubts the user's word too.
-    fn unsealed_modules<'r>(&self, run: &'r Run) -> Vec<&'r str> {
-        run.slots().iter().filter(|slot| self.is_fresh() || !self.is_trusted(slot)).map(|slot| slot.module).collect()
+    /// Those that may no longer give what is stored. `--fresh` doubts the user's word too, and so does another `env`.
+    fn doubted_modules<'r>(&self, stored: &'r Outcome) -> Vec<&'r str> {
+        let edited = stored.note.as_ref().map(|note| with_other_env(&stored.run, note)).unwrap_or_default();
+        let is_doubted =
+            |slot: &InstanceSlot| self.is_fresh() || !self.is_trusted(slot) || edited.contains(&slot.module);
+        stored.run.slots().into_iter().filter(is_doubted).map(|slot| slot.module).collect()
     }
 
     /// Simulates `new`, and in the same round the unsealed modules of each of `doubted`.
     fn check(&self, state: &mut State, new: Vec<Job>, doubted: &[Outcome]) -> Result<(), CampaignError> {
         let (count, mut jobs) = (new.len(), new);
         for stored in doubted {
-            let unsealed = self.unsealed_modules(&stored.run);
-            let replay = replay(stored, &unsealed).filter(|_| unsealed.len() < stored.run.slots().len());
+            let modules = self.doubted_modules(stored);
+            // A run with another `env` is stored anew, so that it is not doubted for that again.
+            let is_edited = stored.note.as_ref().is_some_and(|note| !with_other_env(&stored.run, note).is_empty());
+            let replay = replay(stored, &modules).filter(|_| !is_edited && modules.len() < stored.run.slots().len());
             let run = replay.as_ref().unwrap_or(&stored.run);
-            jobs.push(self.job(run.key(), run, false)?);
+            jobs.push(self.job(run.key(), run, is_edited)?);
         }
         let endings = self.execute(state, &jobs)?;
         let mut done = jobs.into_iter().zip(endings);
         for (job, ending) in done.by_ref().take(count) {
-            state.known.insert(job.key, (job.table_after(&ending).to_owned(), ending));
+            state.known.insert(job.key, (job.partial, ending));
         }
         let departed = doubted.iter().zip(done).filter(|(stored, (job, ending))| departs(stored, job, ending));
         let (mut whole, replayed): (Vec<_>, Vec<_>) = departed.partition(|(stored, (job, _))| job.key == stored.key);
@@ -127,9 +135,11 @@ impl Campaign {
             if stored.run.slots().iter().all(|slot| !stale.contains(&slot.digest)) {
                 stale.extend(self.drop_changed_modules(state, stored)?);
             }
-            let is_done = matches!(ending, Ending::Done(_));
-            self.store.replace_run(stored.key, is_done.then_some(&job.partial))?;
-            state.known.insert(stored.key, (if is_done { stored.path.clone() } else { job.partial }, ending));
+            match ending {
+                Ending::Done(_) => self.store.put_run(stored.key, &job.partial)?,
+                Ending::Failed { .. } => self.store.remove_run(stored.key),
+            }
+            state.known.insert(stored.key, (job.partial, ending));
         }
         Ok(())
     }
@@ -154,7 +164,7 @@ impl Campaign {
         state: &mut State,
         stored: &'r Outcome,
     ) -> Result<(Vec<&'r str>, bool), CampaignError> {
-        let suspects = self.unsealed_modules(&stored.run);
+        let suspects = self.doubted_modules(stored);
         let replays: Option<Vec<Run>> = suspects.iter().map(|module| replay(stored, &[module])).collect();
         let replays = replays.filter(|_| suspects.len() > 1).unwrap_or_default();
         let jobs = replays.iter().map(|run| self.job(run.key(), run, false)).collect::<Result<Vec<_>, _>>()?;
@@ -175,6 +185,13 @@ fn checked<'s>(state: &'s State, run: &Run) -> Option<Vec<&'s Note>> {
     let is_covered = state.checked.keys().any(|(scenario, _)| *scenario == run.scenario);
     let own = state.checked.iter().filter(|((scenario, _), _)| !is_covered || *scenario == run.scenario);
     own.map(|(_, note)| note.as_ref()).collect::<Option<Vec<_>>>().filter(|notes| !notes.is_empty())
+}
+
+/// The modules of `run` that had another `env` or `host` when the table with this note was made.
+fn with_other_env<'r>(run: &'r Run, note: &Note) -> Vec<&'r str> {
+    let now = env_hashes(run, note.key);
+    let modules = run.slots().into_iter().map(|slot| slot.module);
+    modules.filter(|&module| now.get(module) != note.env_hashes.get(module)).collect()
 }
 
 /// These modules on the stored run's recording. It gives the same table if they still behave as they did.

@@ -12,6 +12,7 @@ use super::{Progress, Settings};
 use crate::digest::Digest;
 use crate::engine::{Fault, Run, Summary};
 use crate::fmu::host::HostCommand;
+use crate::os::files;
 use crate::workflow::{Environment, Needs};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,13 +26,34 @@ pub struct Job {
     pub env: Environments,
     pub inputs: Option<PathBuf>,
     pub recording: Option<PathBuf>,
-    /// Where the table grows, and where it stays if the run fails.
+    /// Where the table grows, and where the command that asked for it reads it.
     pub partial: PathBuf,
-    /// Where the finished table is moved, by whoever wrote it, so that it survives the orchestrator.
+    /// Where the finished table is stored too, by whoever wrote it, so that it survives the orchestrator.
     pub destination: Option<PathBuf>,
     pub tracing: Tracing,
     /// For the run's [`Note`].
     pub stamp: Option<Digest>,
+    pub env_hashes: EnvHashes,
+    /// The budget covers no more steps than these, of a run whose `until` makes its length unknown.
+    pub most_steps: u64,
+}
+
+/// By module, a hash of its `env` and `host`. Those are in no key, so that a new licence server costs no approved table.
+pub type EnvHashes = BTreeMap<String, Digest>;
+
+/// The run's `key` goes into each, so that equal values do not show as equal hashes.
+pub fn env_hashes(run: &Run, key: Digest) -> EnvHashes {
+    let hash = |needs: &Needs| {
+        let values = (key, &needs.env.0, needs.host.as_ref().map(|host| &host.words));
+        // Encoding fails only for sequences of unknown length.
+        Digest::of_bytes(&postcard::to_stdvec(&values).unwrap_or_default())
+    };
+    let slots = run.slots().into_iter().filter(|slot| has_secrets(slot.needs));
+    slots.map(|slot| (slot.module.to_owned(), hash(slot.needs))).collect()
+}
+
+fn has_secrets(needs: &Needs) -> bool {
+    !needs.env.0.is_empty() || needs.host.is_some()
 }
 
 /// By module, for those that have `env` or a `host`.
@@ -66,6 +88,8 @@ pub struct Note {
     /// Stands for the state of the world outside the key, as far as the command that simulated the run had seen it.
     #[serde(default)]
     pub stamp: Option<Digest>,
+    #[serde(default)]
+    pub env_hashes: EnvHashes,
     pub rows: u64,
     pub checksum: u64,
     pub cpu_seconds: f64,
@@ -87,13 +111,15 @@ impl Job {
     pub fn prepare(store: &Store, key: Digest, run: &Run, keep: bool) -> Result<Self, StoreError> {
         let slots = run.slots();
         let files = slots.iter().flat_map(|slot| slot.needs.files.values());
-        let with_env = slots.iter().filter(|slot| !slot.needs.env.0.is_empty() || slot.needs.host.is_some());
+        let with_env = slots.iter().filter(|slot| has_secrets(slot.needs));
         let secrets = |needs: &Needs| Secrets { variables: needs.env.clone(), host: needs.host.clone() };
         Ok(Self {
             key,
             files: files.map(|file| Ok((file.digest, store.add_file(file)?))).collect::<Result<_, StoreError>>()?,
             env: with_env.map(|slot| (slot.module.to_owned(), secrets(slot.needs))).collect(),
             stamp: None,
+            env_hashes: env_hashes(run, key),
+            most_steps: u64::MAX,
             fmus: run
                 .sources()
                 .map(|fmu| Ok((fmu.digest(), store.add_fmu(&**fmu)?)))
@@ -107,24 +133,33 @@ impl Job {
         })
     }
 
-    /// Moves the finished table into the store, if that is where it belongs.
-    pub fn store_table(&self) -> Result<(), String> {
-        let Some(destination) = &self.destination else { return Ok(()) };
-        std::fs::rename(&self.partial, destination)
-            .map_err(|error| format!("cannot write {}: {error}", destination.display()))
+    /// Whether the run was stopped where its budget ended.
+    pub fn was_cut_short(&self, ending: &Ending) -> bool {
+        self.most_steps < self.run.steps && matches!(ending, Ending::Failed { rows, .. } if *rows > self.most_steps)
     }
 
-    pub fn table_after(&self, ending: &Ending) -> &Path {
-        self.destination.as_ref().filter(|_| matches!(ending, Ending::Done(_))).unwrap_or(&self.partial)
+    /// Puts the finished table into the store too, if that is where it belongs.
+    pub fn store_table(&self) -> Result<(), String> {
+        let Some(destination) = &self.destination else { return Ok(()) };
+        files::link_over(&self.partial, destination, &self.partial.with_extension("stored"))
+            .map_err(|error| format!("cannot write {}: {error}", destination.display()))
     }
 }
 
 impl Ending {
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Done(_) => None,
+            Self::Failed { fault, .. } => Some(fault),
+        }
+    }
+
     /// The FMU steps that were executed, counting a step that failed.
-    pub fn steps(&self, run: &Run) -> u64 {
+    pub fn steps(&self, job: &Job) -> u64 {
+        let (run, most) = (&job.run, job.run.steps.min(job.most_steps));
         match self {
             Self::Done(note) => run.fmu_steps_for(note.rows),
-            Self::Failed { rows, .. } => run.fmu_steps_for((rows + 1).min(run.steps + 1)),
+            Self::Failed { rows, .. } => run.fmu_steps_for((rows + 1).min(most + 1)),
         }
     }
 }

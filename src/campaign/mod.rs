@@ -1,5 +1,6 @@
 //! Gets runs done: from the store if they are there, and otherwise by workers, with time-outs and an account of the cost.
 
+mod controls;
 mod crash_buffer;
 mod failures;
 mod fmu_log;
@@ -34,7 +35,7 @@ use crate::digest::Digest;
 use crate::engine::Run;
 use crate::os::{Launcher, locked};
 pub use interrupt::Interrupt;
-use job::{Ending, Job, Note, Round, Tracing};
+use job::{Ending, Job, Round, Tracing};
 pub use outcome::{Failure, Outcome};
 use pool::Pool;
 use seats::Seats;
@@ -132,6 +133,11 @@ pub enum CampaignError {
     )]
     Unavailable(Box<Failure>),
     #[error(
+        "{module} cannot be judged, since it now also fails a run that it has completed before: {0}\nSomething that it \
+         needs has changed, such as a licence, a service or a file. Restore that, or update the module", module = .0.module
+    )]
+    Outage(Box<Failure>),
+    #[error(
         "a run failed each time that it was tried, but never twice alike, so the machine may be at fault as well as a \
          model. Last, {0}"
     )]
@@ -166,6 +172,7 @@ struct State {
     cost: Cost,
     limit: Option<u64>,
     checked: freshness::Checked,
+    controls: controls::Controls,
     lengths: lengths::Lengths,
     /// The FMUs of the unsealed modules that have run.
     unsealed: HashSet<Digest>,
@@ -211,6 +218,7 @@ impl Campaign {
     }
 
     /// From now on, a round that could take the cost above `steps` is refused with [`CampaignError::OverLimit`].
+    /// So is one in which a run with `until` goes on for longer than those steps allow, and is stopped there.
     pub fn limit(&self, steps: Option<u64>) {
         self.state().limit = steps;
     }
@@ -242,7 +250,7 @@ impl Campaign {
             |(key, run): (&Digest, &&Run)| Ok(Job { stamp: self.stamp(&state, run), ..self.job(*key, run, true)? });
         let jobs = unknown.iter().map(job).collect::<Result<Vec<_>, CampaignError>>()?;
         for (job, ending) in jobs.iter().zip(self.execute(&mut state, &jobs)?) {
-            state.known.insert(job.key, (job.table_after(&ending).to_owned(), ending));
+            state.known.insert(job.key, (job.partial.clone(), ending));
         }
         Ok(self.known_outcomes(&mut state, runs))
     }
@@ -259,13 +267,13 @@ impl Campaign {
 
     /// Keeps a finished run's table under `name`, where no later run replaces it.
     pub fn keep_as(&self, outcome: &Outcome, name: Digest) -> Result<(), CampaignError> {
-        Ok(self.store.keep_run_as(&outcome.path, name)?)
+        Ok(self.store.put_run(name, &outcome.path)?)
     }
 
     /// What [`Campaign::keep_as`] was given for this run, whether or not the run would still give that.
     pub fn kept_as(&self, run: &Run, name: Digest) -> Option<Outcome> {
-        let (key, path) = (run.key(), self.store.run_path(name));
-        let note = store::checked_note(&path, key)?;
+        let key = run.key();
+        let (path, note) = self.store.take_run(name, key)?;
         Some(self.outcome(&mut self.state(), run, key, path, Ending::Done(note)))
     }
 
@@ -295,10 +303,14 @@ impl Campaign {
             if state.known.contains_key(&key) {
                 continue;
             }
-            let holds = |(_, note): &(_, Note)| self.holds(state, run, note);
-            match (!self.is_fresh()).then(|| self.store.find_run(key)).flatten().filter(holds) {
-                Some((path, note)) => _ = state.known.insert(key, (path, Ending::Done(note))),
-                None => _ = unknown.insert(key, run),
+            match (!self.is_fresh()).then(|| self.store.take_run(key, key)).flatten() {
+                Some((path, note)) if self.holds(state, run, &note) => {
+                    state.known.insert(key, (path, Ending::Done(note)));
+                }
+                stale => {
+                    stale.map(|(path, _)| std::fs::remove_file(path));
+                    unknown.insert(key, run);
+                }
             }
         }
         unknown
@@ -314,10 +326,9 @@ impl Campaign {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
-        let steps: u64 = jobs.iter().map(|job| state.lengths.longest(&job.run)).sum();
-        if state.limit.is_some_and(|limit| state.cost.steps + steps > limit) {
-            return Err(CampaignError::OverLimit);
-        }
+        let left = state.limit.map(|limit| limit.saturating_sub(state.cost.steps));
+        let limited = left.map(|left| state.lengths.within(jobs, left).ok_or(CampaignError::OverLimit)).transpose()?;
+        let jobs = limited.as_deref().unwrap_or(jobs);
         state.cost.rounds += 1;
         let round = Round::new(jobs, &self.settings, state.cost.rounds, at_once);
         let busy = self.settings.interrupt.busy();
@@ -340,13 +351,17 @@ impl Campaign {
             let partial = cut.map(|(job, ending)| self.outcome(state, &job.run, job.key, job.partial.clone(), ending));
             return Err(CampaignError::Interrupted(partial.map(Box::new)));
         }
-        state.cost.steps += done.iter().map(|(job, ending)| ending.steps(&job.run)).sum::<u64>();
+        state.cost.steps += done.iter().map(|(job, ending)| ending.steps(job)).sum::<u64>();
+        if done.iter().any(|(job, ending)| job.was_cut_short(ending)) {
+            return Err(CampaignError::OverLimit);
+        }
         Ok(done.into_iter().map(|(_, ending)| ending).collect())
     }
 
     fn outcome(&self, state: &mut State, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Outcome {
         let outcome = Outcome::new(self.store.clone(), run, key, path, ending);
         state.lengths.note(&outcome);
+        state.controls.note(&outcome);
         state.unsealed.extend(run.slots().iter().filter(|slot| !slot.needs.sealed).map(|slot| slot.digest));
         for (topic, warning) in &outcome.warnings {
             state.warnings.entry(topic.clone()).or_insert_with(|| warning.clone());

@@ -86,14 +86,17 @@ pub struct Outcome {
     /// Each after a key that is the same in every run.
     pub(super) warnings: Vec<(String, String)>,
     pub(super) note: Option<Note>,
+    fault: Option<FaultKind>,
+    /// In this command's scratch folder, where no other command replaces it.
     pub(super) path: PathBuf,
-    /// Keeps a failed run's table on the disk.
+    /// Keeps that folder on the disk.
     store: Arc<Store>,
 }
 
 impl Outcome {
     pub(super) fn new(store: Arc<Store>, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Self {
         let failure_of = |fault, log| Failure::new(run, fault, log);
+        let fault = ending.fault().map(|fault| fault.kind);
         let (note, failure, rows) = match ending {
             Ending::Done(note) => (Some(note.clone()), Failure::unfinished(run, &note), note.rows),
             Ending::Failed { fault, rows, log } => (None, Some(failure_of(fault, log)), rows),
@@ -122,6 +125,7 @@ impl Outcome {
             warnings: warnings.iter().map(warning).collect(),
             members: Vec::new(),
             note,
+            fault,
             path,
             store,
         }
@@ -143,6 +147,7 @@ impl Outcome {
             cleanup: None,
             warnings: Vec::new(),
             note: None,
+            fault: members.iter().find_map(|member| member.fault),
             path: PathBuf::new(),
             store: members[0].store.clone(),
             members,
@@ -157,6 +162,12 @@ impl Outcome {
     /// The module that met the run's `until`.
     pub fn ended_by(&self) -> Option<&str> {
         self.note.as_ref()?.summary.ended_by.as_deref()
+    }
+
+    /// Whether it has failed only because an FMU asked to stop before the stop time.
+    pub fn was_ended_early(&self) -> bool {
+        self.fault == Some(FaultKind::Result)
+            && self.failure.as_ref().is_some_and(|it| it.cause.starts_with(engine::ENDED_EARLY))
     }
 
     /// Whether no module has stopped it. It may still have missed its `until`.

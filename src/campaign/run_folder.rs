@@ -6,7 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::os::changes;
+use crate::os::{changes, files};
+
+/// Completes a sentence that starts with the module's name.
+pub const NO_ROOM: &str =
+    "ran out of room in its working folder; free some space in TMPDIR, or set that to a larger disk";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RunFolder(PathBuf);
@@ -47,6 +51,10 @@ impl RunFolder {
 
     pub fn has_written(&self, slot: usize) -> bool {
         self.own(slot).exists() && changes::has_changed(&self.own(slot))
+    }
+
+    pub fn is_full(&self) -> bool {
+        files::is_full(&self.0)
     }
 
     /// What cannot go now goes with the worker's folder.

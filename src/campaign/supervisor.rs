@@ -18,7 +18,7 @@ use super::CampaignError;
 use super::crash_buffer::{CrashBuffer, Parts};
 use super::job::{Job, Note, Round};
 use super::protocol::{CRASH_BUFFER, Message, Order, Unfinished, broken};
-use super::run_folder::RunFolder;
+use super::run_folder::{NO_ROOM, RunFolder};
 use super::tail::{Tail, plain_line};
 use super::unpacked_fmus::{Attempt, conclude};
 use crate::digest::Digest;
@@ -143,6 +143,8 @@ impl Worker {
         let mut heard = Heard { logs: vec![Tail::default(); job.run.slots().len()], simulated: None };
         let event = self.watch(round, index, parts.counters, &order.folder, &mut heard).await;
         let calls: Vec<Call> = parts.counters.calls().map(|(call, _)| call).collect();
+        // The folder goes with the worker.
+        let lacks_room = matches!(event, Event::Died(_)) && heard.simulated.is_none() && order.folder.is_full();
         let is_spoilt = heard.simulated.is_none() && order.folder.is_spoilt();
         if !matches!(event, Event::Finished(Ok(_) | Err(Unfinished::Restart(_)))) {
             self.dismiss().await;
@@ -157,6 +159,7 @@ impl Worker {
         let result = match (&event, calls.len()) {
             (Event::Finished(result), _) => result.clone(),
             (Event::Interrupted, _) => fault(first, FaultKind::Result, "was interrupted".into()),
+            _ if lacks_room => fault(first, FaultKind::Machine, NO_ROOM.into()),
             (Event::Spoilt, _) => Err(Unfinished::Restart(Restart::isolating())),
             _ if is_spoilt => Err(Unfinished::Restart(Restart::isolating())),
             (Event::Hung(call, limit), _) => {
@@ -283,10 +286,6 @@ fn overdue(call: Call, polls: u32, sign: Option<(Sign, u32)>, limit: Duration) -
 
 /// Finishes the table of a run whose process has ended after the last row.
 fn complete(job: &Job, parts: Parts, note: &Note) -> Result<(), Unfinished> {
-    if !job.partial.exists() {
-        // It got as far as moving the table into the store.
-        return Ok(());
-    }
     parts.salvage(job, &serde_json::to_vec(note).map_err(broken)?).map_err(broken)?;
     job.store_table().map_err(broken)
 }

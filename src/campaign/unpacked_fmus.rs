@@ -10,8 +10,9 @@ use super::fmu_log::{InstanceLog, Listener};
 use super::job::{Ending, Environments, Job, Note};
 use super::placement::{self, Host, Surroundings};
 use super::protocol::{Unfinished, broken};
+use super::run_folder::{NO_ROOM, RunFolder};
 use crate::digest::Digest;
-use crate::engine::{EngineError, InstanceSlot, Master, Materials, Placed, Restart};
+use crate::engine::{Call, EngineError, Fault, FaultKind, InstanceSlot, Master, Materials, Placed, Restart, Summary};
 use crate::fmu::host::{Hosted, Sign};
 use crate::fmu::{Place, Source};
 use crate::os::{changes, process};
@@ -113,6 +114,7 @@ impl UnpackedFmus {
             restart: context.restart,
         };
         let mut master = Master::new(&job.run, materials);
+        master.afford(job.most_steps);
         report(record(job, &mut master, &context, &logs))
     }
 }
@@ -124,21 +126,43 @@ fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<Inst
     if context.surroundings.as_ref().is_some_and(|surroundings| surroundings.folder.is_spoilt()) {
         return Err(Unfinished::Restart(Restart::isolating()));
     }
+    if let Some(fault) = context.surroundings.as_ref().and_then(|it| lack_of_room(job, it.folder, &simulated)) {
+        return Err(Unfinished::Fault(fault));
+    }
     let mut summary = simulated.map(Box::new).map_err(|error| match error {
         EngineError::Fault(fault) => Unfinished::Fault(*fault),
         EngineError::Restart(restart) => Unfinished::Restart(restart),
         other => broken(other),
     })?;
+    if summary.ended_by.is_none() && job.most_steps < job.run.steps {
+        let (call, time) = (Call { slot: 0, version: 0 }, job.run.grid.time(job.most_steps));
+        let cause = "was stopped, since the budget ran out".into();
+        return Err(Unfinished::Fault(Fault { call, time, kind: FaultKind::Result, cause }));
+    }
     summary.warnings.extend(logs.iter().filter_map(|log| log.warning()));
     let writer = recorder.into_writer().map_err(broken)?;
     let (rows, cpu_seconds) = (context.parts.counters.rows(), process::cpu_seconds() - cpu_before);
-    let mut note = Note { key: job.key, stamp: job.stamp, rows, checksum: writer.checksum(), cpu_seconds, summary };
+    let (key, stamp, env_hashes) = (job.key, job.stamp, job.env_hashes.clone());
+    let mut note = Note { key, stamp, env_hashes, rows, checksum: writer.checksum(), cpu_seconds, summary };
     (context.simulated)(&note);
     note.summary.cleanup = master.finish(context.unloads);
     // Only now does it include the instances that had a process of their own.
     note.cpu_seconds = process::cpu_seconds() - cpu_before;
     writer.finish(&serde_json::to_vec(&note).map_err(broken)?).map_err(broken)?;
     job.store_table().map(|()| note).map_err(broken)
+}
+
+/// On a full disk, neither a failure counts nor the table of an instance that has written files, perhaps in part.
+fn lack_of_room(job: &Job, folder: &RunFolder, simulated: &Result<Summary, EngineError>) -> Option<Fault> {
+    let (call, time) = match simulated {
+        Err(EngineError::Fault(fault)) => (fault.call, fault.time),
+        Err(_) => return None,
+        Ok(_) => {
+            let slot = (0..job.run.slots().len()).find(|&slot| folder.has_written(slot))?;
+            (Call { slot, version: 0 }, job.run.grid.time(0))
+        }
+    };
+    folder.is_full().then(|| Fault { call, time, kind: FaultKind::Machine, cause: NO_ROOM.into() })
 }
 
 /// What one start of a job came to.

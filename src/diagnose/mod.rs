@@ -33,7 +33,14 @@ use simulator::CampaignSimulator;
 pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Result<Diagnosis, StudyError> {
     let Context { workflow, scenarios, campaign, .. } = *context;
     let plans = Pair::plan(workflow, scenarios, &context.updates())?;
-    let first_round = || campaign.run_checked_beside(plans.as_flattened(), &runs_alone(context));
+    let first_round = || {
+        // A budget is counted in runs of W0, whose length under `until` is known only once it has run.
+        if context.budget().is_some() && context.references.iter().any(|run| run.until.is_some()) {
+            campaign.run_checked(&context.references)?;
+            campaign.limit(context.budget());
+        }
+        campaign.run_checked_beside(plans.as_flattened(), &runs_alone(context))
+    };
     let reason = match context.affords(plans.as_flattened()).then(first_round) {
         None => {
             Some(Reason::BudgetBelowPairs(campaign.price(plans.as_flattened()) as f64 / context.run_steps() as f64))
@@ -52,8 +59,6 @@ pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Resul
         context.outline(Answer::Inconclusive { reason, suspects: Mix::new(), next: next.collect() }).into()
     } else {
         let pairs = Pair::run(campaign, &plans, workflow)?;
-        // Only now is it known how long a run is that `until` ends.
-        campaign.limit(context.budget());
         match Pair::first_failure(&pairs, workflow)? {
             Some(failure) => Diagnosis { pairs: pairs.clone(), ..explain_failure(context, &pairs, failure)? },
             None => {

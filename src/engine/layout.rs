@@ -120,6 +120,11 @@ impl Layout {
 }
 
 impl Run {
+    /// How many rows one step of this module spans.
+    pub fn rows_per_step(&self, module: &str) -> u64 {
+        self.modules.iter().find(|each| each.name == module).map_or(1, |each| each.rate.rows())
+    }
+
     /// The columns of the run's stored table.
     pub fn headers(&self) -> Vec<Header> {
         let layout = Layout::of(self);

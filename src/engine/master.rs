@@ -52,6 +52,7 @@ pub struct Master<'a> {
     /// The row from which the modules take their inputs in a step.
     before: Vec<f64>,
     threads: Threads,
+    most_steps: u64,
 }
 
 impl<'a> Master<'a> {
@@ -64,7 +65,21 @@ impl<'a> Master<'a> {
         let is_isolated = |slot: &Placed| slot.place.as_ref().is_ok_and(|place| place.own_process.is_some());
         let cores = if can_share && !run.shares_files { materials.threads.min(live) } else { 1 };
         let threads = Threads::new(cores, materials.slots.iter().filter(|slot| !is_isolated(slot)).count() as u32);
-        Self { run, materials, layout, runners: Vec::new(), texts: Texts::default(), before: Vec::new(), threads }
+        Self {
+            run,
+            materials,
+            layout,
+            runners: Vec::new(),
+            texts: Texts::default(),
+            before: Vec::new(),
+            threads,
+            most_steps: u64::MAX,
+        }
+    }
+
+    /// Makes it stop after so many steps, even if the run has more.
+    pub fn afford(&mut self, steps: u64) {
+        self.most_steps = steps;
     }
 
     pub fn run(&mut self, sink: &mut impl Sink) -> Result<Summary, EngineError> {
@@ -85,7 +100,7 @@ impl<'a> Master<'a> {
         self.runners.iter_mut().for_each(ModuleRunner::join_to_row);
         self.before = row.clone();
 
-        for index in 0..=run.steps {
+        for index in 0..=run.steps.min(self.most_steps) {
             let recorded = next_recorded(&mut recording, &played_texts, &mut self.texts)?;
             let span = Span { from: row[0], to: run.grid.time(index), length };
             if let Some(step) = index.checked_sub(1) {

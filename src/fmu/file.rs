@@ -1,7 +1,6 @@
 //! An FMU as a file: its identity, its description and its contents.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -283,7 +282,7 @@ impl Source for Fmu {
 fn bytes_of<'a>(path: &Path, bytes: Option<&'a [u8]>) -> io::Result<Box<dyn Bytes + 'a>> {
     Ok(match bytes {
         Some(bytes) => Box::new(Cursor::new(bytes)),
-        None => Box::new(BufReader::with_capacity(1 << 16, File::open(path)?)),
+        None => Box::new(BufReader::with_capacity(1 << 16, files::open(path)?)),
     })
 }
 

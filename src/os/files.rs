@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::{TempDir, TempPath};
 
@@ -23,7 +24,7 @@ impl Draft {
     pub fn create(path: &Path) -> io::Result<(File, Self)> {
         let destination = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if destination.metadata().is_ok_and(|found| !found.is_file()) {
-            return Ok((File::create(path)?, Self { temporary: None, destination }));
+            return Ok((create(path)?, Self { temporary: None, destination }));
         }
         // Opened by hand for the usual permissions: a temporary file is private, and a store or a report may be shared.
         let draft = tempfile::Builder::new()
@@ -35,8 +36,61 @@ impl Draft {
     }
 
     pub fn commit(self) -> io::Result<()> {
-        self.temporary.map_or(Ok(()), |temporary| fs::rename(&temporary, &self.destination))
+        self.temporary.map_or(Ok(()), |temporary| rename(&temporary, &self.destination))
     }
+}
+
+pub fn open(path: &Path) -> io::Result<File> {
+    with_retries(is_held_by_another, || File::open(path))
+}
+
+pub fn create(path: &Path) -> io::Result<File> {
+    with_retries(is_held_by_another, || File::create(path))
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    with_retries(is_held_by_another, || fs::rename(from, to))
+}
+
+/// Gives a file that is no longer written to a second, new name. That takes no space where there are hard links.
+pub fn link(file: &Path, name: &Path) -> io::Result<()> {
+    fs::hard_link(file, name).or_else(|_| with_retries(is_held_by_another, || fs::copy(file, name)).map(drop))
+}
+
+/// Like [`link`], in place of any file of that name. `draft` is a free name on the same file system.
+pub fn link_over(file: &Path, name: &Path, draft: &Path) -> io::Result<()> {
+    // One that a killed process has left may be a name of a file in use, which a copy would write into.
+    _ = fs::remove_file(draft);
+    link(file, draft).and_then(|()| rename(draft, name))
+}
+
+/// On Windows, a virus scanner or an indexer opens a new file for a moment, and keeps everyone else out.
+fn is_held_by_another(error: &io::Error) -> bool {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    const LOCK_VIOLATION: i32 = 33;
+    cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION))
+}
+
+/// Tries again for two seconds while the error is one that may pass.
+fn with_retries<T>(may_pass: fn(&io::Error) -> bool, mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    for doubling in 0..11 {
+        match attempt() {
+            Err(error) if may_pass(&error) => std::thread::sleep(Duration::from_millis(1 << doubling)),
+            other => return other,
+        }
+    }
+    attempt()
+}
+
+pub fn is_out_of_space(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+/// Whether a small file no longer fits into this folder.
+pub fn is_full(folder: &Path) -> bool {
+    let written = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&[1; 1 << 16]));
+    written.is_err_and(|error| is_out_of_space(&error))
 }
 
 /// Removes the drafts that a killed process has left in this folder.
@@ -85,4 +139,22 @@ pub fn private_folder(name: &mut tempfile::Builder) -> io::Result<TempDir> {
     #[cfg(unix)]
     name.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     name.tempdir()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_error_that_may_pass_is_tried_again() {
+        let tried = |kind: io::ErrorKind| {
+            let mut tries = 0;
+            let attempt = || {
+                tries += 1;
+                if tries < 4 { Err(kind.into()) } else { Ok(()) }
+            };
+            (with_retries(|error| error.kind() == io::ErrorKind::ResourceBusy, attempt).is_ok(), tries)
+        };
+        assert_eq!((tried(io::ErrorKind::ResourceBusy), tried(io::ErrorKind::NotFound)), ((true, 4), (false, 1)));
+    }
 }

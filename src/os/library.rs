@@ -22,10 +22,8 @@ struct Refusal {
     text: String,
     /// The name of the library that it could not find.
     missing: Option<String>,
+    cannot_execute: bool,
 }
-
-/// What the loaders of Linux and macOS say of a folder in which nothing may run.
-const CANNOT_EXECUTE: [&str; 2] = ["failed to map segment", "mmap() error"];
 
 impl Library {
     /// Loads the library, which runs its initialisers.
@@ -56,7 +54,7 @@ impl Library {
 impl Refusal {
     fn new(path: &Path, error: &libloading::Error) -> Self {
         let text = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-        Self { missing: missing_library(path, &text), text }
+        Self { missing: missing_library(path, &text), cannot_execute: cannot_execute(path), text }
     }
 
     fn wants_python(&self) -> bool {
@@ -73,8 +71,7 @@ impl LoadError {
 }
 
 impl From<Refusal> for LoadError {
-    fn from(Refusal { text, missing }: Refusal) -> Self {
-        let is_machine_fault = CANNOT_EXECUTE.iter().any(|words| text.contains(words));
+    fn from(Refusal { text, missing, cannot_execute: is_machine_fault }: Refusal) -> Self {
         let text = match missing {
             Some(name) => format!("it needs the library {name}; install that, or ask the supplier to bundle it"),
             None if text.contains("executable stack") => {
@@ -87,6 +84,13 @@ impl From<Refusal> for LoadError {
         };
         Self { text, is_machine_fault }
     }
+}
+
+/// Whether the file lies where no code may run. Other systems than Linux also refuse for the file's own sake.
+fn cannot_execute(path: &Path) -> bool {
+    // SAFETY: the mapping is dropped at once, and nothing in it is read or run.
+    let refuses = |file| unsafe { memmap2::MmapOptions::new().map_exec(&file) }.is_err();
+    cfg!(target_os = "linux") && std::fs::File::open(path).is_ok_and(refuses)
 }
 
 /// Many FMUs bundle a library but do not tell the loader to look beside them. Loading it first has the same effect.

@@ -134,7 +134,7 @@ pub fn reason(reason: &Reason) -> String {
             format!("the budget does not cover W0 and W1, which cost {} runs", significant(*runs, 3))
         }
         BudgetBelowRepeats => {
-            "W0 or W1 failed, or was not as stored, and the budget does not cover running it again".into()
+            "W0 or W1 failed, was not as stored or lasted long, and the budget does not cover that".into()
         }
         BudgetSpent => "the budget ran out before the proof was complete".into(),
         BudgetSpentBeforeScatter(modules) => {

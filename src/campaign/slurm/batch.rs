@@ -11,16 +11,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::job::{Ending, Job};
+use crate::campaign::job::{Ending, EnvHashes, Job};
 use crate::campaign::store::{ORDER, checksummed};
 use crate::campaign::tail::{Tail, plain_line};
 use crate::digest::Digest;
 use crate::escape::shell_word;
-use crate::os::Launcher;
 use crate::os::paths::file_name;
+use crate::os::{Launcher, files};
 
 /// Starts every record, since a job may wait in the queue while adioss is updated.
-const FORMAT: (u32, &str) = (2, env!("CARGO_PKG_VERSION"));
+const FORMAT: (u32, &str) = (3, env!("CARGO_PKG_VERSION"));
 const MANIFEST: &str = "manifest";
 const SCRIPT: &str = "job.sh";
 const CLAIM: &str = "claim";
@@ -35,8 +35,9 @@ pub struct Order {
     pub jobs: Vec<(usize, Job)>,
 }
 
-/// What a run is known by when a batch is taken over: its key, its stamp, and whether it goes into the store.
-pub type Identity = (Digest, Option<Digest>, bool);
+/// What a run is known by when a batch is taken over: its key, its stamp, its `env`, the steps that it can afford, and
+/// whether it goes into the store.
+pub type Identity = (Digest, Option<Digest>, EnvHashes, u64, bool);
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -59,7 +60,7 @@ pub struct Batch {
 }
 
 pub fn identity(job: &Job) -> Identity {
-    (job.key, job.stamp, job.destination.is_some())
+    (job.key, job.stamp, job.env_hashes.clone(), job.most_steps, job.destination.is_some())
 }
 
 impl Folder {
@@ -72,9 +73,14 @@ impl Folder {
         self.file(task, ORDER)
     }
 
-    /// Where a run's table grows, and stays unless it goes into the store.
+    /// Where a run's table grows, and stays until the orchestrator takes it.
     pub fn table(&self, entry: usize) -> PathBuf {
         self.file(entry, "table")
+    }
+
+    /// The batch's own name for a table that its runs play back, since it may outlive the command that has that.
+    fn recording(&self, table: &Path) -> PathBuf {
+        self.0.join(format!("{}.recording", file_name(table)))
     }
 
     pub fn ending(&self, entry: usize) -> PathBuf {
@@ -120,8 +126,14 @@ impl Batch {
         let folder = Folder(draft.path().to_owned());
         let claim = claim(&folder)?;
         let has_env = jobs.iter().any(|job| !job.env.is_empty());
+        for table in jobs.iter().filter_map(|job| job.recording.as_deref()).collect::<HashSet<_>>() {
+            files::link(table, &folder.recording(table))?;
+        }
         for task in 0..manifest.tasks {
-            let placed = |entry: usize| (entry, Job { partial: folder.table(entry), ..jobs[entry].clone() });
+            let placed = |entry: usize| {
+                let recording = jobs[entry].recording.as_deref().map(|table| folder.recording(table));
+                (entry, Job { partial: folder.table(entry), recording, ..jobs[entry].clone() })
+            };
             write(
                 &folder.order(task),
                 &Order { timeout, has_env, jobs: manifest.entries_of(task).map(placed).collect() },

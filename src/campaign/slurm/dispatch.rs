@@ -32,8 +32,6 @@ pub struct Dispatcher<'a> {
     waiting: Vec<usize>,
     batches: Vec<SubmittedBatch>,
     endings: Vec<Option<Ending>>,
-    /// For each job, whether its table goes where none was. Otherwise the store's table is not its result.
-    is_new: Vec<bool>,
     /// For each job, how often it was lost.
     losses: Vec<u32>,
     /// After it nothing is begun, but what runs is finished: it is paid for.
@@ -61,7 +59,6 @@ impl<'a> Dispatcher<'a> {
             waiting: Vec::new(),
             batches: Vec::new(),
             endings: vec![None; round.jobs.len()],
-            is_new: round.jobs.iter().map(|job| job.destination.as_ref().is_some_and(|path| !path.exists())).collect(),
             losses: vec![0; round.jobs.len()],
             error: None,
             last_submission: Instant::now(),
@@ -126,7 +123,7 @@ impl<'a> Dispatcher<'a> {
         if self.error.is_some() || throttle == Some(0) {
             return Ok(());
         }
-        let mut jobs = self.take_waiting();
+        let mut jobs = std::mem::take(&mut self.waiting);
         // The longest first, which also spreads them evenly over tasks that take several.
         jobs.sort_by_cached_key(|&job| (std::cmp::Reverse(self.round.jobs[job].run.fmu_steps()), job));
         let limit = (jobs.len() > 1).then(|| self.client.array_limit()).flatten().unwrap_or(usize::MAX);
@@ -165,16 +162,6 @@ impl<'a> Dispatcher<'a> {
             tasks /= 2;
         }
         Ok(())
-    }
-
-    /// Leaves out the runs that have reached the store meanwhile, as those of a task that was lost at its very end.
-    fn take_waiting(&mut self) -> Vec<usize> {
-        let mut jobs = std::mem::take(&mut self.waiting);
-        jobs.retain(|&index| {
-            let stored = self.is_new[index].then(|| self.store.find_run(self.round.jobs[index].key)).flatten();
-            stored.map(|(_, note)| self.finish(index, Ending::Done(note))).is_none()
-        });
-        jobs
     }
 
     fn prepare(&self, jobs: &[usize], tasks: usize) -> Result<Batch, CampaignError> {

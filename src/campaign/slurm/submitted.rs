@@ -153,12 +153,9 @@ fn take_table(folder: &batch::Folder, entry: usize, job: &Job, ending: Ending) -
     let table = folder.table(entry);
     // Only a run that was asked for its messages has any.
     _ = fs::rename(messages_beside(&table), messages_beside(&job.partial));
-    let ending = match (ending, &job.destination) {
-        (Ending::Done(told), Some(destination)) => {
-            return checked_note(destination, job.key).filter(|note| note.checksum == told.checksum).map(Ending::Done);
-        }
-        (Ending::Done(_), None) => Ending::Done(checked_note(&table, job.key)?),
-        (failed, _) => Reader::open(&table).and_then(Reader::into_note).map(|_| failed).ok()?,
+    let ending = match ending {
+        Ending::Done(_) => Ending::Done(checked_note(&table, job.key)?),
+        failed => Reader::open(&table).and_then(Reader::into_note).map(|_| failed).ok()?,
     };
     fs::rename(table, &job.partial).ok().map(|()| ending)
 }

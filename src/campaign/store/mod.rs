@@ -2,6 +2,9 @@
 //!
 //! A file is written in a scratch folder and then renamed, and is checked whenever it is taken into use. So several
 //! processes can share a store, a damaged file is simply made again, and nothing waits for the disk in a run.
+//!
+//! Only a run's key is not the hash of its content: another command may put another table under it at any time. So a
+//! command reads no table under its key, but under a name of its own in its scratch folder.
 
 pub(super) mod checksummed;
 mod history;
@@ -65,11 +68,9 @@ pub enum StoreError {
 }
 
 fn hint(error: &io::Error) -> &'static str {
-    match error.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-            "free some space with `adioss store --prune`, or choose another place with --store"
-        }
-        _ => "choose another place with --store",
+    match files::is_out_of_space(error) {
+        true => "free some space with `adioss store --prune`, or choose another place with --store",
+        false => "choose another place with --store",
     }
 }
 
@@ -108,28 +109,26 @@ impl Store {
         self.layout.file(Area::Runs, key)
     }
 
-    /// A finished run, once every byte of it has been checked.
-    pub(super) fn find_run(&self, key: Digest) -> Option<(PathBuf, Note)> {
-        let path = self.run_path(key);
-        let note = checked_note(&path, key)?;
-        mark_used(&path);
-        Some((path, note))
+    /// The table of the run `key` that is stored under `name`, as a file that no other command can replace or remove.
+    /// Every byte of it has been checked.
+    pub(super) fn take_run(&self, name: Digest, key: Digest) -> Option<(PathBuf, Note)> {
+        let (stored, own) = (self.run_path(name), self.scratch_file());
+        let Some(note) = files::link(&stored, &own).ok().and_then(|()| checked_note(&own, key)) else {
+            _ = fs::remove_file(own);
+            return None;
+        };
+        mark_used(&stored);
+        Some((own, note))
     }
 
-    /// Moves `table` into the place of a stored run, or without one removes that run.
-    pub(super) fn replace_run(&self, key: Digest, table: Option<&PathBuf>) -> Result<(), StoreError> {
-        match table {
-            Some(table) => fs::rename(table, self.run_path(key)).map_err(|error| self.unwritable(error)),
-            // If it stays, it is found stale again.
-            None => fs::remove_file(self.run_path(key)).or(Ok(())),
-        }
+    /// Stores a finished table under `name`, in place of any other. `table` stays where it is.
+    pub(super) fn put_run(&self, name: Digest, table: &Path) -> Result<(), StoreError> {
+        files::link_over(table, &self.run_path(name), &self.scratch_file()).map_err(|error| self.unwritable(error))
     }
 
-    /// Gives a table a second name, which takes no space where there are hard links.
-    pub(super) fn keep_run_as(&self, table: &Path, name: Digest) -> Result<(), StoreError> {
-        let partial = self.scratch_file();
-        let linked = fs::hard_link(table, &partial).or_else(|_| fs::copy(table, &partial).map(drop));
-        linked.and_then(|()| fs::rename(&partial, self.run_path(name))).map_err(|error| self.unwritable(error))
+    /// If it stays, it is found stale again.
+    pub(super) fn remove_run(&self, key: Digest) {
+        _ = fs::remove_file(self.run_path(key));
     }
 
     /// Changes an FMU's mark, which is in the stamp of every run that has it. Those that are stored no longer count.
@@ -185,7 +184,7 @@ impl Store {
         } else {
             let partial = self.scratch_file();
             write(&partial)?;
-            fs::rename(&partial, &path).map_err(|error| self.unwritable(error))?;
+            files::rename(&partial, &path).map_err(|error| self.unwritable(error))?;
         }
         // Another user's copy is that user's to protect.
         _ = files::restrict(&path, original);

@@ -7,16 +7,6 @@ use crate::fmu::{Causality, Description, Model, ModelError, Progress, Setup, Spa
 use crate::fmu::{Type, Value, Variable};
 use crate::table::Texts;
 
-/// In a line of a log that speaks of a licence, these say that there is none to be had.
-const DENIALS: &str = "fail,error,unable,denied,expired,exceed,reached,in use,invalid,lost,missing,unavailable,not available,\
-                       not found,not valid,cannot,could not,no licen,no valid,no such,no free,no more";
-
-/// That is all that a customer hears of the FMU's log, since it is no fault of the model.
-pub fn denies_licence(line: &str) -> bool {
-    let line = line.to_lowercase();
-    line.contains("licen") && DENIALS.split(',').any(|denial| line.contains(denial))
-}
-
 pub fn why_not_readable(variable: &Variable) -> Option<&'static str> {
     (variable.causality != Causality::Output).then_some("a supplier's host gives only outputs")
 }

@@ -20,7 +20,7 @@ mod server;
 pub mod wine;
 
 pub use client::{HostCommand, Hosted, describe};
-pub use guard::{denies_licence, why_not_readable, why_not_settable};
+pub use guard::{why_not_readable, why_not_settable};
 pub use instance::{Peer, hold};
 pub use protocol::{SILENCE, Sign};
 pub(super) use remote::Remote;

@@ -1,12 +1,11 @@
 //! `adioss host`: gets an FMU ready for its client, starts the instance's process, and tells how that ended.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{ChildStderr, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use super::cache::{Cache, Scratch};
-use super::guard::denies_licence;
 use super::protocol::{GREETING, MAX_REQUEST, Order, Replies, Reply, Served, Sign, VERSION, Wanted};
 use crate::digest::Digest;
 use crate::escape::blanked;
@@ -42,17 +41,10 @@ impl Server<'_> {
             };
         // The client sends nothing before this reply, so no byte that is meant for the instance has been read here.
         replies.send(&Reply::Done, &[])?;
-        let printed = if self.fmus.is_empty() { Stdio::inherit() } else { Stdio::piped() };
-        let ended = instance.stdin(from_parent).stdout(to_parent).stderr(printed).spawn().and_then(|mut child| {
-            let filter = child.stderr.take().map(|pipe| (pipe, self.open_log()));
-            let filter = filter.map(|(pipe, log)| std::thread::spawn(|| keep_back(pipe, log)));
-            let status = child.wait();
-            // A process that the FMU has started may hold the pipe for ever.
-            for _ in (0..1000).take_while(|_| filter.as_ref().is_some_and(|filter| !filter.is_finished())) {
-                std::thread::sleep(std::time::Duration::from_millis(1));
-            }
-            status
-        });
+        // What a supplier's FMU prints and logs goes only into the supplier's log.
+        let printed =
+            if self.fmus.is_empty() { Stdio::inherit() } else { self.open_log().map_or(Stdio::null(), Stdio::from) };
+        let ended = instance.stdin(from_parent).stdout(to_parent).stderr(printed).status();
         drop(scratch);
         // A client that has had its last answer need not wait for this one.
         _ = replies
@@ -136,17 +128,4 @@ fn receive(wanted: &Wanted, working: &Path, requests: &mut Receiver<File>, repli
         platform::make_executable(&File::open(copy)?)?;
     }
     Fmu::open(&get(wanted.fmu)?).map_err(io::Error::other)
-}
-
-/// Writes what a supplier's FMU prints and logs into the supplier's log. The client hears only of a missing licence.
-fn keep_back(printed: ChildStderr, mut log: Option<File>) -> io::Result<()> {
-    let (mut printed, mut line, mut is_told) = (BufReader::new(printed), Vec::new(), false);
-    while (&mut printed).take(4096).read_until(b'\n', &mut line)? > 0 {
-        log.iter_mut().for_each(|log| _ = log.write_all(&line));
-        if !is_told && denies_licence(&String::from_utf8_lossy(&line)) {
-            is_told = writeln!(io::stderr(), "The FMU could not get a licence on its host.").is_ok();
-        }
-        line.clear();
-    }
-    Ok(())
 }

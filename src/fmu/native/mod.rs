@@ -40,6 +40,7 @@ pub use direct::Direct;
 pub use variables::Variables;
 
 use super::{Capabilities, Description, Interface, Log, ModelError, Setup, Standard};
+use crate::os::files;
 use crate::os::library::Library;
 use functions::{Fmi2Callbacks, Functions, Handle, Status};
 use log::Sink;
@@ -295,6 +296,11 @@ impl Instance {
             _ => ("error", Health::Failed),
         };
         self.health = health;
+        // An FMU may remove the file that it could not write, and on a host nobody else sees the disk.
+        let cause = std::io::Error::last_os_error();
+        if files::is_out_of_space(&cause) {
+            return Err(ModelError::Machine(format!("could not write a file: {cause}; free some space on its disk")));
+        }
         Err(ModelError::Status { function: function.into(), status: name.into() })
     }
 }

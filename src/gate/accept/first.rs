@@ -10,7 +10,7 @@ use super::runs::CandidateRuns;
 use super::{Acceptance, controls, delivery, experiments, results};
 use crate::campaign::{Campaign, Outcome};
 use crate::digest::Digest;
-use crate::engine::{ENDED_EARLY, Mix, Run};
+use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Cost, FmuFile, Warning};
 use crate::fmu::{Causality, Experiment, Fmu};
@@ -66,16 +66,24 @@ fn first_run(fmu: Fmu, campaign: &Campaign, warnings: &mut Vec<Warning>) -> Resu
     // Without a workflow, nothing needs it to go on once it asks to stop.
     let run_to_its_end = |mut document: Document| {
         let (workflow, outcome) = run(document.clone())?;
-        let has_ended = outcome.failure.as_ref().is_some_and(|failure| failure.cause.starts_with(ENDED_EARLY));
         let stop = document.time.start.after(outcome.rows.saturating_sub(1), document.time.step);
-        document.time.stop = stop.filter(|_| has_ended && outcome.rows > 1);
+        document.time.stop = stop.filter(|_| outcome.was_ended_early() && outcome.rows > 1);
         if document.time.stop.is_some() { run(document) } else { Ok((workflow, outcome)) }
     };
     let moved = run_to_its_end(with_moving_inputs(&document, &fmu, campaign)?)?;
     let Some(failure) = moved.1.failure.clone() else { return Ok(moved) };
+    for entry in document.modules.values_mut() {
+        entry.parameters =
+            serde_json::from_value(triggers(&fmu).map(|clock| (clock, false)).collect()).unwrap_or_default();
+    }
     let steady = run_to_its_end(document)?;
     warnings.extend(steady.1.failure.is_none().then_some(Warning::FailsOnMovingInputs(failure)));
     Ok(steady)
+}
+
+/// The input clocks that tick only when they are told to.
+fn triggers(fmu: &Fmu) -> impl Iterator<Item = &str> {
+    fmu.description.input_clocks().filter(|clock| !clock.is_time_based()).map(|clock| clock.name.as_str())
 }
 
 /// Most checks could not fail on outputs that never change.
@@ -85,18 +93,19 @@ fn with_moving_inputs(document: &Document, fmu: &Fmu, campaign: &Campaign) -> Re
     let (mut columns, mut document) =
         (vec![Column { header: Header::real(TIME), cells: time.collect() }], document.clone());
     let module = document.modules.keys().next().cloned().unwrap_or_default();
+    let mut feed = |port: &str, cells: Vec<f64>| {
+        let name = format!("u{}", columns.len());
+        document.connections.push(Connection::Long(Link::plain(format!("{INPUTS}{name}"), format!("{module}.{port}"))));
+        columns.push(Column { header: Header::real(name), cells });
+    };
     for port in fmu.description.ports(Causality::Input, &[]).into_iter().filter(|port| port.continuous) {
         let Some(variable) = fmu.description.variable(&port.name) else { continue };
         let from = variable.start.as_ref().and_then(|start| start.number()).unwrap_or_default();
         let swing = if from == 0.0 { 1.0 } else { SWING * from };
         let within = |value: f64| value.max(variable.min.unwrap_or(f64::MIN)).min(variable.max.unwrap_or(f64::MAX));
-        let name = format!("u{}", columns.len());
-        document
-            .connections
-            .push(Connection::Long(Link::plain(format!("{INPUTS}{name}"), format!("{module}.{}", port.name))));
-        columns
-            .push(Column { header: Header::real(name), cells: COURSE.map(|part| within(from + part * swing)).into() });
+        feed(&port.name, COURSE.map(|part| within(from + part * swing)).into());
     }
+    triggers(fmu).for_each(|clock| feed(clock, (0..COURSE.len()).map(|ticks| ticks as f64).collect()));
     if columns.len() > 1 {
         let path = campaign.store().scratch_file().with_extension("csv");
         columns[0].header.name = format!("{TIME} [s]");

@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use super::{END, HEADERS, MAGIC, NativeError, ROWS, TEXT, chained_hash};
+use crate::os::files;
 use crate::table::{Column, Header, Table, Texts};
 
 /// Gives rows in order, in constant memory. No row of a damaged frame is ever given.
@@ -23,7 +24,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self, NativeError> {
-        let file = File::open(path).map_err(|source| NativeError::Read { path: path.to_owned(), source })?;
+        let file = files::open(path).map_err(|source| NativeError::Read { path: path.to_owned(), source })?;
         let mut reader = Self {
             file: BufReader::new(file),
             path: path.to_owned(),

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{END, HEADERS, MAGIC, NativeError, ROWS, TEXT, chained_hash, rows_per_frame};
+use crate::os::files;
 use crate::table::{Header, Kind, Table, Texts};
 
 pub struct Writer {
@@ -21,7 +22,7 @@ pub struct Writer {
 impl Writer {
     pub fn create(path: &Path, headers: &[Header]) -> Result<Self, NativeError> {
         let failed = |source| NativeError::Write { path: path.to_owned(), source };
-        let mut file = File::create(path).map_err(failed)?;
+        let mut file = files::create(path).map_err(failed)?;
         file.write_all(MAGIC).map_err(failed)?;
         let mut writer = Self {
             file,

@@ -62,8 +62,7 @@ fn the_machines_faults_are_exit_4_in_every_command() {
     for (script, keys, message) in [
         (r"printf 'fault kill\nfault_time 0.5'", "", "was killed from outside"),
         (r"printf 'fault kill\nfault_time 0.5'", ", isolate: true", "was killed from outside"),
-        (r"printf 'fault error\nfault_time 0.%s' $((N % 8 + 1))", "", "never twice alike"),
-        (r"echo 'Licence checkout failed' >&2; printf 'fault error\nfault_time 0.5'", "", "If it needs a licence"),
+        (r"printf 'fault error\nfault_time 0.5'", "", "a run that it has completed before"),
         ("false", "", "If it needs a licence"),
     ] {
         let project = chain(&Probe::gain());
@@ -78,6 +77,14 @@ fn the_machines_faults_are_exit_4_in_every_command() {
 }
 
 #[test]
+fn failures_that_are_never_twice_alike_give_no_verdict() {
+    let project = chain(&Probe::gain());
+    let script = r"printf 'fault error\nfault_time 0.%s' $((N % 8 + 1))";
+    project.write("b.fmu", counting(Probe::gain(), &project, script).bytes());
+    project.adioss("run w.yaml").exits(4).says(&["never twice alike"]);
+}
+
+#[test]
 fn a_kill_is_never_a_rejection_and_a_crash_that_repeats_is() {
     for (fault, code) in [(Fault::Kill, 4), (Fault::Crash, 1)] {
         let project = chain(&Probe::gain());
@@ -87,11 +94,33 @@ fn a_kill_is_never_a_rejection_and_a_crash_that_repeats_is() {
 }
 
 #[test]
-fn only_a_denial_of_a_licence_excuses_a_failure() {
-    for (line, code) in [("Licensed under BSD, with no warranty", 1), ("Licensed number of users already reached", 4)] {
+fn what_an_fmu_says_excuses_no_failure() {
+    for line in ["No licence is required", "Licensed number of users already reached"] {
         let project = chain(&Probe::gain());
         project.write("new.fmu", Probe::gain().first_runs(format!("echo {line} >&2")).fault(Fault::Error, 0.5).bytes());
-        project.adioss("accept w.yaml --module b --candidate new.fmu --timeout 1").exits(code);
+        project.adioss("accept w.yaml --module b --candidate new.fmu --timeout 1").exits(1);
+    }
+}
+
+#[test]
+fn an_outage_that_begins_after_w0_rejects_no_delivery() {
+    for time in ["-1e12", "0.5"] {
+        let project = chain(&Probe::gain());
+        let script = format!(r"[ $N -lt 2 ] || printf 'fault error\nfault_time {time}'");
+        let probe = counting(Probe::gain(), &project, &script);
+        project.write("b.fmu", probe.bytes()).write("new.fmu", rebuilt(probe, "new").bytes());
+        let ran = project.adioss("accept w.yaml --module b --candidate new.fmu --timeout 0.7 --jobs 1");
+        ran.exits(4).says(&["b cannot be judged", "the reference version of b"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_rejects_no_delivery() {
+    let project = chain(&Probe::gain());
+    for (file, code) in [("/dev/full", 4), ("/no/such/folder/file", 1)] {
+        project.write("new.fmu", Probe::gain().needs_to_write(file).bytes());
+        project.adioss("accept w.yaml --module b --candidate new.fmu").exits(code);
     }
 }
 

@@ -108,3 +108,19 @@ fn a_rejection_for_a_passing_disturbance_does_not_stay_in_the_store() {
     project.adioss(accept).exits(1).says(&["repeatability"]);
     project.adioss(accept).exits(0);
 }
+
+#[test]
+fn a_sealed_module_is_checked_again_once_after_its_env_was_edited() {
+    let project = chain(&Probe::gain().first_runs("echo gain $GAIN").parameters_are("reset_on_entering"));
+    ["a", "c"].iter().for_each(|module| _ = give(&project, module, "sealed: true"));
+    give(&project, "b", "sealed: true, env: {GAIN: '2', SERVER: one}");
+    let run = || {
+        let report = project.adioss("run w.yaml --json").exits(0).json();
+        (report["kpis"][0]["value"].as_f64().unwrap(), report["cost"]["runs"].as_f64().unwrap())
+    };
+    assert_eq!([run(), run()], [(2.0, 1.0), (2.0, 0.0)]);
+    project.edit("w.yaml", "SERVER: one", "SERVER: two");
+    assert_eq!([run(), run()], [(2.0, 1.0), (2.0, 0.0)]);
+    project.edit("w.yaml", "GAIN: '2'", "GAIN: '3'");
+    assert_eq!(run().0, 3.0);
+}

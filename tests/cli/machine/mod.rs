@@ -8,6 +8,7 @@ mod hosts;
 mod injection;
 mod isolation;
 mod outputs;
+mod overlap;
 mod suppliers;
 
 use serde_json::{Value, json};

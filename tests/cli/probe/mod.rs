@@ -256,6 +256,12 @@ impl Probe {
         self.with("first_script", script)
     }
 
+    /// Writes this file in each step, and returns an error if it cannot.
+    #[cfg(target_os = "linux")]
+    pub fn needs_to_write(self, file: &str) -> Self {
+        self.with("needs_to_write", file)
+    }
+
     /// Runs a shell command as it is freed.
     #[cfg(unix)]
     pub fn last_runs(self, script: impl ToString) -> Self {

@@ -150,3 +150,18 @@ mod signals {
         signalled("-KILL").1.exits(-1);
     }
 }
+
+/// W0 ends after 20 steps, W1 after 200, and the `stop` is at 1000.
+#[test]
+fn a_budget_holds_when_w1_outlasts_w0() {
+    let project = Project::new();
+    project.write("m.fmu", Probe::integrator().bytes()).write(
+        "w.yaml",
+        "time: {stop: 1000, step: 1}\nscenarios: {s: {until: m.y >= 20}}\nkpis: {t: {value: final(time), tolerance: 1}}
+modules: {m: {fmu: m.fmu, parameters: {u: 1}, update: {parameters: {gain: 0.1}}}}\n",
+    );
+    for (budget, verdict) in [(3.0, "inconclusive"), (10.5, "inconclusive"), (100.0, "explained")] {
+        let report = project.adioss(&format!("diagnose w.yaml --json --budget {budget} --store s{budget}")).json();
+        assert!(report["verdict"] == verdict && report["cost"]["runs"].as_f64().unwrap() <= budget, "{report}");
+    }
+}
