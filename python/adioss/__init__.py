@@ -5,7 +5,7 @@
 Each function runs the `adioss` command of the same name, and its keywords are that command's flags.
 """
 
-from importlib.metadata import version
+from importlib import metadata
 
 from ._commands import Execution, Options, accept, baseline, compare, demo, detect, diagnose, regress, run
 from ._errors import AdiossWarning, Error, GateFailed, Inconclusive, InputError, Interrupted, SimulationFailed
@@ -13,7 +13,11 @@ from ._process import Progress, executable
 from ._results import Acceptance, Comparison, Diagnosis, Gate, Regression, Result, Run
 from ._workflow import Workflow
 
-__version__ = version("adioss")
+try:
+    __version__ = metadata.version("adioss")
+except metadata.PackageNotFoundError:
+    # A copy of the sources, which pip has not installed.
+    __version__ = "unknown"
 
 __all__ = [
     "Acceptance",

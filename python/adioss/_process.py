@@ -72,8 +72,9 @@ class ProgressLine:
 
 @cache
 def executable() -> Path:
-    """The `adioss` program that was installed with this package."""
-    recorded = (file.locate() for file in metadata.files("adioss") or [] if file.name in ("adioss", "adioss.exe"))
+    """The `adioss` program that was installed with this package, or else the one on the PATH."""
+    installed = (file for package in metadata.distributions(name="adioss") for file in package.files or [])
+    recorded = (file.locate() for file in installed if file.name in ("adioss", "adioss.exe"))
     found = next((file for file in map(str, recorded) if os.path.isfile(file)), None) or shutil.which("adioss")
     if found is None:
         raise Error("the adioss program is missing; install the package again with pip")

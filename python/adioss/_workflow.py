@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,11 +35,11 @@ class Workflow:
         return workflow
 
     def module(self, name: str, **keys: Any) -> Workflow:
-        """Adds a module, or replaces these keys of it."""
+        """Adds a module, or replaces these keys of it. `parameters` are added to its own, and `None` clears those."""
         return self._set("modules", name, keys)
 
     def scenario(self, name: str, **keys: Any) -> Workflow:
-        """Adds a scenario, or replaces these keys of it."""
+        """Adds a scenario, or replaces these keys of it. `parameters` are treated as a module's."""
         return self._set("scenarios", name, keys)
 
     def kpi(self, name: str, **keys: Any) -> Workflow:
@@ -62,7 +63,10 @@ class Workflow:
 
     def _set(self, section: str, name: str, keys: dict[str, Any]) -> Workflow:
         entries = self.document.get(section) or {}
-        self.document[section] = {**entries, name: {**(entries.get(name) or {}), **keys}}
+        entry = entries.get(name) or {}
+        if entry.get("parameters") and keys.get("parameters") is not None:
+            keys = {**keys, "parameters": _merged(entry["parameters"], keys["parameters"])}
+        self.document[section] = {**entries, name: {**entry, **keys}}
         return self
 
     def _text(self) -> str:
@@ -75,6 +79,21 @@ class Workflow:
         path = self._saved[0]
         is_there = path.is_file() and path.parent.resolve() == self.folder.resolve()
         return path if is_there and Workflow.load(path)._text() == self._saved[1] else None
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    """Each is a mapping, a file or a list of those, in which later values win."""
+    layers: list[Any] = []
+    for given in (earlier, later):
+        for layer in given if isinstance(given, list | tuple) else [given]:
+            if layers and isinstance(layer, dict) and isinstance(layers[-1], dict):
+                layer = {name: value for name, value in layers.pop().items() if name not in layer} | layer
+            layers.append(layer)
+    return layers[0] if len(layers) == 1 else layers
+
+
+def _baseline_of(workflow: Path) -> Path:
+    return workflow.with_suffix(".baseline.json")
 
 
 def _plain(value: Any) -> Any:
@@ -99,6 +118,10 @@ def as_file(workflow: Workflow | StrPath, *, must_be_saved: bool = False) -> Ite
         try:
             with open(handle, "w", encoding="utf-8") as file:
                 file.write(workflow._text())
+            # An edit does not undo what was approved for the file that it came from.
+            if workflow._saved and _baseline_of(workflow._saved[0]).is_file():
+                shutil.copy(_baseline_of(workflow._saved[0]), _baseline_of(Path(name)))
             yield name
         finally:
+            _baseline_of(Path(name)).unlink(missing_ok=True)
             os.remove(name)

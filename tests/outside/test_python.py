@@ -116,6 +116,31 @@ def test_a_loaded_workflow_means_what_it_means_to_the_command(chain: Chain) -> N
         workflow.save("tmp/w.yaml")
 
 
+def test_parameters_are_added_to_those_that_are_there() -> None:
+    workflow = adioss.Workflow().module("m", parameters={"a": 1, "b": 2}).module("m", parameters={"a": 3})
+    assert workflow.document["modules"]["m"]["parameters"] == {"a": 3, "b": 2}
+    workflow.scenario("s", parameters="set.ssv").scenario("s", parameters={"m.a": 1})
+    assert workflow.document["scenarios"]["s"]["parameters"] == ["set.ssv", {"m.a": 1}]
+    assert workflow.module("m", parameters=None).document["modules"]["m"]["parameters"] is None
+
+
+def test_the_sources_work_without_being_installed(chain: Chain) -> None:
+    environment = {"PYTHONPATH": str(EXAMPLE.parents[1] / "python"), "PATH": str(COMMAND.parent)}
+    code = "import adioss; adioss.Workflow.load('w.yaml')"
+    subprocess.run([sys.executable, "-BS", "-c", code], env=environment, check=True)
+
+
+def test_an_edit_does_not_renew_an_expect_that_was_approved(chain: Chain) -> None:
+    workflow = adioss.Workflow.load("w.yaml").kpi("level", expect={"change": ["-900%", "900%"], "reason": "new"})
+    for name in "abc":
+        workflow.module(name, update=None)
+    workflow.save("w.yaml")
+    assert adioss.accept(workflow, module="b", candidate="c.fmu")
+    adioss.baseline(workflow)
+    assert not adioss.accept(workflow.module("b", owner="Acme"), module="b", candidate="c.fmu", check=False)
+    assert not list(Path().glob(".unsaved*"))
+
+
 def test_the_gates_pass_and_fail(chain: Chain) -> None:
     assert adioss.accept("w.yaml", module="b", candidate="b.fmu").checks["kpis"]["passed"]
     assert not adioss.accept("w.yaml", module="b", candidate="c.fmu", check=False)
