@@ -37,6 +37,7 @@ pub fn run(Args { subject, reporting, execution }: Args) -> Result<Exit, Stop> {
     let found = study.run(&scenarios, &execution.campaign(&subject.workflow, &reporting.voice)?)?;
 
     table::write(&reporting.out.join(SAMPLES), &found.table)?;
+    outputs::written::remember(&reporting.out.join(SAMPLES))?;
     reporting.publish(Report::of_sensitivity(&found))?;
     Ok(if found.failures.is_empty() { Exit::Answered } else { Exit::SimulationFailed })
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::exit::Stop;
-use super::outputs::Writes;
+use super::outputs::{Writes, written};
 use crate::campaign::Outcome;
 use crate::compare::Pair;
 use crate::compare::scan::{Part, scan};
@@ -31,14 +31,10 @@ impl Tables {
         let switched = switched.iter().flat_map(|run| [("switched", run, Part::Run), ("replay", run, Part::Replay)]);
         for (name, outcome, part) in plain.chain(switched).filter(|_| self.tables) {
             let prefix = if has_scenarios { file_safe(&outcome.run.scenario) + "." } else { String::new() };
-            scan(outcome, &[(part, &folder.join(format!("{prefix}{name}.csv")))], &[])?;
+            let file = folder.join(format!("{prefix}{name}.csv"));
+            scan(outcome, &[(part, &file)], &[])?;
+            written::remember(&file)?;
         }
         Ok(())
     }
-}
-
-/// Whether [`Tables::write`] may give a file this name.
-pub fn is_name(file: &str) -> bool {
-    let stem = file.strip_suffix(".csv").and_then(|stem| stem.rsplit('.').next());
-    stem.is_some_and(|stem| ["reference", "updated", "switched", "replay"].contains(&stem))
 }

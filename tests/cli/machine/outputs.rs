@@ -89,3 +89,18 @@ fn copies_are_no_more_readable_than_their_originals() {
     // The originals, the store's copies, and the bundle's two FMUs and two maps.
     assert_eq!(modes, [0o600; 5 + 5 + 4]);
 }
+
+#[test]
+fn no_table_outlives_its_report_and_no_other_file_is_removed() {
+    let project = updated();
+    let present =
+        || ["reference", "updated", "own.updated"].map(|name| project.path(&format!("adioss-out/{name}.csv")).exists());
+    project.write("adioss-out/own.updated.csv", "time,y\n0,1\n").adioss("diagnose w.yaml --tables").exits(0);
+    project.adioss("compare adioss-out/reference.csv adioss-out/reference.csv --tolerance 0").exits(0);
+    assert_eq!(present(), [true; 3]);
+    project.adioss("diagnose w.yaml").exits(0);
+    assert_eq!(present(), [false, false, true]);
+    project.adioss("diagnose w.yaml --tables").exits(0);
+    project.write("adioss-out/updated.csv", "edited").adioss("run w.yaml --out adioss-out").exits(0);
+    assert_eq!(present(), [false, true, true]);
+}

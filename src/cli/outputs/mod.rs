@@ -1,9 +1,10 @@
 //! Clears the way for a command's outputs, none of which may replace one of its inputs.
 
+pub mod written;
+
 use std::path::{Path, PathBuf};
 
 use super::exit::Stop;
-use super::tables;
 use crate::os::files;
 use crate::os::paths::{file_name, is_within};
 use crate::{bundle, report};
@@ -18,6 +19,12 @@ pub enum Writes {
 }
 
 pub const SAMPLES: &str = "samples.csv";
+
+/// Whether `--tables` may give a file this name.
+fn is_table_name(file: &str) -> bool {
+    let stem = file.strip_suffix(".csv").and_then(|stem| stem.rsplit('.').next());
+    stem.is_some_and(|stem| ["reference", "updated", "switched", "replay"].contains(&stem))
+}
 
 /// Refuses an `output` that is one of `inputs`, or lies in one that is a folder.
 pub fn check(output: &Path, inputs: &[PathBuf]) -> Result<(), Stop> {
@@ -42,7 +49,7 @@ pub fn clear(out: &Path, writes: Writes, inputs: Option<&[PathBuf]>) -> Result<(
         let name = file_name(path);
         report::FILES.contains(&name.as_str())
             || writes == Writes::Samples && name == SAMPLES
-            || writes == Writes::TablesAndBundles && tables::is_name(&name)
+            || writes == Writes::TablesAndBundles && is_table_name(&name)
     };
     let present = std::fs::read_dir(out).into_iter().flatten().flatten().map(|entry| entry.path());
     let checked =
@@ -54,8 +61,24 @@ pub fn clear(out: &Path, writes: Writes, inputs: Option<&[PathBuf]>) -> Result<(
     }
     checked?;
     files::remove_drafts(out);
+    inputs.into_iter().try_for_each(|inputs| remove_tables(out, writes, inputs))?;
     if let Some(inputs) = inputs.filter(|_| matches!(writes, Writes::Bundles | Writes::TablesAndBundles)) {
         bundle::remove_earlier(out, inputs);
+    }
+    Ok(())
+}
+
+/// A command that reads one of the tables, as `detect` and `compare` may, reports on them and leaves them all.
+fn remove_tables(out: &Path, writes: Writes, inputs: &[PathBuf]) -> Result<(), Stop> {
+    let (unread, read): (Vec<_>, Vec<_>) = written::tables(out).into_iter().partition(|it| check(it, inputs).is_ok());
+    for table in unread.iter().filter(|_| read.is_empty() || writes != Writes::Reports) {
+        let failed = |error| {
+            Stop::usage(format!("cannot remove {}: {error}; close it, or choose another --out", table.display()))
+        };
+        std::fs::remove_file(table).map_err(failed)?;
+    }
+    if read.is_empty() {
+        written::forget(out);
     }
     Ok(())
 }
