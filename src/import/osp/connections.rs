@@ -136,8 +136,25 @@ impl Importer {
                 "`{source}` is in {given} and `{target}` in {taken}; as in libcosim, the number is not converted"
             ));
         }
+        self.note_rates([from.0, to.0]);
         self.draft.connections.push(Link::scaled(source, target, scale, is_kept));
         Ok(())
+    }
+
+    /// libcosim passes a value only where both modules end a step. A workflow gives each step the newest value, which is
+    /// the same if one step is a multiple of the other.
+    fn note_rates(&mut self, modules: [usize; 2]) {
+        let [from, to] = modules.map(|module| &self.draft.modules[module]);
+        let (Some(given), Some(taken), Some(base)) = (from.step, to.step, self.draft.experiment.step) else { return };
+        let [one, other] = [given, taken].map(|step| (step.value() / base).round() as u64);
+        let note = format!(
+            "the results will differ from libcosim's, which passes values from {} ({given} s) to {} ({taken} s) only \
+             where their steps meet; for the same results in both, make one step a multiple of the other",
+            from.name, to.name
+        );
+        if !one.is_multiple_of(other) && !other.is_multiple_of(one) && !self.draft.notes.contains(&note) {
+            self.draft.notes.push(note);
+        }
     }
 }
 

@@ -92,3 +92,18 @@ fn what_a_workflow_cannot_express_is_refused_at_its_line() {
         assert!(!project.path("w.yaml").exists());
     }
 }
+
+#[test]
+fn steps_that_meet_only_now_and_then_are_said_to_give_other_results() {
+    for (step, differs) in [(0.3, true), (0.4, false)] {
+        let project = project(
+            &SYSTEM
+                .replace(r#"<Simulator name="b""#, &format!(r#"<Simulator stepSize="{step}" name="b""#))
+                .replace(">2<", ">2.4<"),
+        );
+        assert_eq!(
+            project.adioss("init system.xml -o w.yaml").exits(0).stdout.contains("differ from libcosim's"),
+            differs
+        );
+    }
+}
