@@ -28,6 +28,8 @@ impl Value {
             Self::Integer(integer) => Some(integer as f64),
             Self::Unsigned(unsigned) => Some(unsigned as f64),
             Self::Boolean(truth) => Some(f64::from(u8::from(truth))),
+            // As `to_json` writes it.
+            Self::Text(ref text) if text == "inf" || text == "-inf" => text.parse().ok(),
             Self::Text(_) | Self::List(_) => None,
         }
     }

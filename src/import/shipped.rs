@@ -10,6 +10,7 @@ use crate::fmu::{Experiment, Fmu, Value};
 const MANIFEST: &str = "extra/org.fmi-standard.fmi-ls-ref/fmi-ls-manifest.xml";
 /// Uncertainty analyses have no results to compare.
 const ROLES: [&str; 3] = ["experiment", "experiment/smoke-test", "experiment/validation"];
+const EXPERIMENTS: &str = "application/x-ma-hs-experiments";
 
 #[derive(Default)]
 pub struct Shipped {
@@ -36,7 +37,8 @@ pub fn shipped_experiments(fmu: &Fmu) -> Vec<(String, Result<Shipped, String>)> 
         listed.filter_map(|node| resolve(MANIFEST, node).and_then(|name| Some((read(&name)?, name, node))))
     };
     let mut all = Vec::new();
-    for (bytes, file, _) in related(&ROLES) {
+    let is_readable = |node: &Node<'_, '_>| node.attribute("type").is_none_or(|kind| kind == EXPERIMENTS);
+    for (bytes, file, _) in related(&ROLES).filter(|(.., node)| is_readable(node)) {
         match xml::parse(&xml::decode(&bytes)) {
             Ok(document) => all.extend(
                 document
@@ -48,16 +50,36 @@ pub fn shipped_experiments(fmu: &Fmu) -> Vec<(String, Result<Shipped, String>)> 
             Err(error) => all.push((file, Err(error.to_string()))),
         }
     }
-    if !all.is_empty() {
-        return all;
-    }
-    let results =
-        related(&["result"]).filter(|(_, name, _)| name.to_lowercase().ends_with(".csv")).map(|(bytes, name, node)| {
-            let is_assumed = !node.attribute("description").is_some_and(|text| text.to_lowercase().contains("default"));
+    let has_experiments = !all.is_empty();
+    for (bytes, name, node) in related(&["result"]).filter(|(_, name, _)| name.to_lowercase().ends_with(".csv")) {
+        let is_assumed = !node.attribute("description").is_some_and(names_default_experiment);
+        if !(is_assumed && has_experiments) {
             let name = name.rsplit('/').next().unwrap_or_default().to_owned();
-            (name, Ok(Shipped { results: Some(bytes), is_assumed, ..Shipped::default() }))
-        });
-    results.collect()
+            all.push((name, Ok(Shipped { results: Some(bytes), is_assumed, ..Shipped::default() })));
+        }
+    }
+    all
+}
+
+/// Whether a description says that these are the default experiment's results, and says nothing else.
+fn names_default_experiment(description: &str) -> bool {
+    const FILLERS: [&str; 12] = [
+        "the",
+        "of",
+        "for",
+        "from",
+        "output",
+        "outputs",
+        "result",
+        "results",
+        "reference",
+        "simulation",
+        "expected",
+        "csv",
+    ];
+    let text = description.to_lowercase();
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !FILLERS.contains(word));
+    words.collect::<String>() == "defaultexperiment"
 }
 
 fn experiment(fmu: &Fmu, file: &str, node: Node<'_, '_>) -> Result<Shipped, String> {

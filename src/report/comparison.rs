@@ -72,12 +72,14 @@ fn signal_json(signal @ SignalResult { name, unit, found }: &SignalResult) -> Va
 fn warnings(comparison: &TableComparison) -> Vec<String> {
     let names = some_of(comparison.uncompared.iter().map(|name| format!("`{name}`")), 5);
     let uncompared = (!names.is_empty()).then(|| format!("not compared, for want of a reference: {names}"));
+    let names = some_of(comparison.remarks.iter().map(|name| format!("`{name}`")), 5);
+    let remarks = (!names.is_empty()).then(|| format!("not compared, as text in MDF and MAT is not read: {names}"));
     let span = |([start, stop], names): &([f64; 2], Vec<String>)| {
         let quoted = some_of(names.iter().map(|name| format!("`{name}`")), 5);
         let of = if names.len() == comparison.signals.len() { String::new() } else { format!(" of {quoted}") };
         format!("only {start} s to {stop} s{of} were compared: the reference has no more")
     };
-    uncompared.into_iter().chain(comparison.shorter_reference.iter().map(span)).collect()
+    uncompared.into_iter().chain(remarks).chain(comparison.shorter_reference.iter().map(span)).collect()
 }
 
 fn headline(comparison: &TableComparison) -> String {

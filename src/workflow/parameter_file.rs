@@ -16,7 +16,12 @@ use crate::table::{CellRow, Cells, TableError, folded};
 /// The titles of a table's columns, folded.
 const NAME: [&str; 4] = ["name", "parameter", "variable", "nom"];
 const VALUE: [&str; 3] = ["value", "wert", "valeur"];
-const UNIT: [&str; 4] = ["unit", "units", "einheit", "unité"];
+const UNIT: [&str; 7] = ["unit", "units", "uom", "unitofmeasure", "einheit", "maßeinheit", "unité"];
+/// Of other columns in which a number is no surprise.
+const NUMBERS: [&str; 10] =
+    ["min", "max", "minimum", "maximum", "lower", "upper", "default", "nominal", "start", "tolerance"];
+
+const COMMAS: &str = "if commas mark decimals, save the file with semicolons between the cells";
 
 pub struct Entry {
     pub name: String,
@@ -85,40 +90,89 @@ fn from_ssv(text: &str) -> Read {
 
 /// A row for each parameter, with or without titles; or the names in one row and the values in the next.
 fn from_table(file: &Cells) -> Result<Vec<Entry>, TableError> {
-    let titled = |row: &CellRow, titles: &[&str]| row.cells.iter().position(|cell| titles.contains(&&*folded(cell)));
-    let rows = &file.rows[file.rows.iter().take_while(|row| row.cells.len() < 2).count()..];
+    let (heading, rows) = file.rows.split_at(file.rows.iter().take_while(|row| row.cells.len() < 2).count());
     if let [names, values] = rows
         && values.has_number(0)
     {
+        if values.cells.len() > names.cells.len() {
+            return Err(
+                file.error(Some(values.line), format!("this row has more values than there are names; {COMMAS}"))
+            );
+        }
         let entries = names.cells.iter().enumerate().map(|(column, name)| entry(file, name, None, values, column));
         return entries.collect();
     }
-    let header = rows.iter().take_while(|row| !row.has_number(1)).position(|row| titled(row, &VALUE).is_some());
-    let (titles, rows) = header.map_or((None, rows), |at| (Some(&rows[at]), &rows[at + 1..]));
-    let column = |names: &[&str]| titles.and_then(|titles| titled(titles, names));
-    let (name, value) = (column(&NAME).unwrap_or(0), column(&VALUE).unwrap_or(1));
-    let further = || (0..titles.map_or(0, |titles| titles.cells.len())).filter(|at| ![name, value].contains(at));
-    if let Some(titles) = titles.filter(|titles| further().any(|at| VALUE.contains(&&*folded(titles.text(at))))) {
-        return Err(file.error(Some(titles.line), "two columns are titled as the values; delete or rename one".into()));
-    }
-    // Whatever its title: a value whose unit went unread would be wrong without a word.
-    let is_unit = |(row, at): (&CellRow, usize)| !row.has_number(at) && row.unit(at).and_then(Unit::parse).is_some();
-    let has_units = |&at: &usize| rows.iter().any(|row| is_unit((row, at)));
-    let units = column(&UNIT).or_else(|| further().find(has_units));
-    let read = |row: &CellRow| {
-        let unit = if titles.is_some() { units.and_then(|at| row.unit(at)) } else { row.unit(2) };
-        let is_unclear = match titles {
-            Some(titles) => row.cells.len() > titles.cells.len(),
-            None => unit.is_some_and(|unit| Unit::parse(unit).is_none()),
-        };
-        if is_unclear || row.cells.len() == value + 2 && row.has_number(value + 1) && titles.is_none() {
-            let message = "it is unclear what this row's further cells are; add a row of titles such as \
-                           `name,value,unit`, and if commas mark decimals, save the file with semicolons between the cells";
-            return Err(file.error(Some(row.line), message.into()));
+    let header = rows.iter().take_while(|row| !row.has_number(1)).position(|row| titled(row, &VALUE).next().is_some());
+    match header {
+        Some(at) => under_titles(file, &rows[at], &rows[at + 1..]),
+        // A heading has words. One word alone may be a parameter that lacks its value.
+        None => {
+            let is_name = |row: &&CellRow| !Cells::label(row.text(0)).0.contains([' ', '=']);
+            heading.iter().filter(is_name).chain(rows).map(|row| without_titles(file, row)).collect()
         }
-        entry(file, row.text(name), unit, row, value)
+    }
+}
+
+/// The columns that have one of these `names`.
+fn titled(titles: &CellRow, names: &[&str]) -> impl Iterator<Item = usize> {
+    titles.cells.iter().positions(|cell| names.contains(&&*folded(cell)))
+}
+
+fn has_unit(row: &CellRow, column: usize) -> bool {
+    !row.has_number(column) && row.unit(column).and_then(Unit::parse).is_some()
+}
+
+fn under_titles(file: &Cells, titles: &CellRow, rows: &[CellRow]) -> Result<Vec<Entry>, TableError> {
+    let column = |names: &[&str], what: &str| {
+        let twice =
+            |_| file.error(Some(titles.line), format!("two columns are titled as the {what}; delete or rename one"));
+        titled(titles, names).at_most_one().map_err(twice)
+    };
+    let name = titled(titles, &NAME).next().unwrap_or(0);
+    let (value, units) = (column(&VALUE, "values")?.unwrap_or(1), column(&UNIT, "units")?);
+    let is_number_next = titled(titles, &NUMBERS).contains(&(value + 1));
+    let read = |row: &CellRow| {
+        let refuse = |message| Err(file.error(Some(row.line), message));
+        if row.cells.len() > titles.cells.len() {
+            return refuse(format!("this row has more cells than there are titles; {COMMAS}"));
+        }
+        if row.may_be_split(value) && !(is_number_next && row.cells.len() == titles.cells.len()) {
+            return Err(split_number(file, row, value));
+        }
+        // It may be the value's unit, or only the one to show the value in.
+        let further =
+            (0..row.cells.len()).find(|&at| units.is_none() && at != name && at != value && has_unit(row, at));
+        if let Some(at) = further {
+            let (unit, title) = (row.text(at), titles.text(at));
+            return refuse(format!(
+                "`{unit}` under `{title}` may or may not be the unit of the value; title that column `unit`, or add \
+                 one that is"
+            ));
+        }
+        entry(file, row.text(name), units.and_then(|at| row.unit(at)), row, value)
     };
     rows.iter().map(read).collect()
+}
+
+/// A name, a value, perhaps a unit, and then only remarks.
+fn without_titles(file: &Cells, row: &CellRow) -> Result<Entry, TableError> {
+    if row.may_be_split(1) {
+        return Err(split_number(file, row, 1));
+    }
+    let unit = row.unit(2);
+    let is_remark = |at| !row.has_number(at) && !has_unit(row, at);
+    if unit.is_some_and(|unit| Unit::parse(unit).is_none() || row.has_number(2)) || !(3..row.cells.len()).all(is_remark)
+    {
+        let message = "it is unclear what this row's further cells are; add a row of titles such as `name,value,unit`";
+        return Err(file.error(Some(row.line), message.into()));
+    }
+    entry(file, row.text(0), unit, row, 1)
+}
+
+fn split_number(file: &Cells, row: &CellRow, column: usize) -> TableError {
+    let (before, after) = (row.text(column), row.text(column + 1));
+    let message = format!("`{before},{after}` could be one number or two cells; {COMMAS}, and else write `{before}.0`");
+    file.error(Some(row.line), message)
 }
 
 fn entry(file: &Cells, title: &str, unit: Option<&str>, row: &CellRow, column: usize) -> Result<Entry, TableError> {
@@ -138,4 +192,45 @@ fn entry(file: &Cells, title: &str, unit: Option<&str>, row: &CellRow, column: u
     };
     let unit = text.ends_with('%').then_some("%").or(unit).map(String::from).or(titled_unit);
     Ok(Entry { name, value: Some(value), text: Some(text.into()), measure: Measure::of_text(unit), line: row.line })
+}
+
+#[cfg(test)]
+mod tests {
+    /// The last entry's value and unit.
+    fn last(text: &str) -> Result<(Option<f64>, Option<String>), String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), text).unwrap();
+        let entry = super::read(file.path())?.pop().unwrap();
+        Ok((entry.value.unwrap().number(), entry.measure.text))
+    }
+
+    #[test]
+    fn cells_that_can_be_read_in_two_ways_are_refused() {
+        for (text, words) in [
+            ("name,value,comment\nmass,1500,kerb\neta,0,9\n", "line 3: `0,9` could be one number"),
+            ("name,value,unit,source\nmass,1,500,kg\n", "line 2: `1,500` could be one number"),
+            ("name,value,min,max\neta,0,9,1\nmass,1,5\n", "line 3: `1,5` could be one number"),
+            ("eta,0,1,measured\n", "line 1: `0,1` could be one number"),
+            ("mass,eta\n1500,0,9\n", "line 2: this row has more values"),
+            ("name,value,displayUnit\ntemp,298.15,degC\n", "line 2: `degC` under `displayUnit`"),
+            ("name,value,unit,Einheit\nmass,1,kg,t\n", "line 1: two columns are titled as the units"),
+            ("mass;1,5;;t\n", "line 1: it is unclear"),
+            ("mass,\neta,0.9\n", "line 1: `mass` has no value"),
+        ] {
+            assert!(last(text).unwrap_err().contains(words), "{text}: {:?}", last(text));
+        }
+    }
+
+    #[test]
+    fn their_neighbours_with_one_reading_are_read() {
+        for text in [
+            "name,value,displayUnit,unit\ntemp,300,degC,K\n",
+            "name,value,min,unit\ntemp,300,0,K\n",
+            "name,value,revision,unit\ntemp,300.0,4,K\n",
+            "name;value;revision;unit\ntemp;300;4;K\n",
+            "Winter set,\neta,0.9\ntemp,300,K,measured\n",
+        ] {
+            assert_eq!(last(text), Ok((Some(300.0), Some("K".into()))), "{text}");
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import hdf5storage
@@ -60,10 +61,13 @@ def imposed(folder: Path, inputs: dict[str, object], stop: float) -> pd.DataFram
     return pd.read_csv(folder / "out.csv")
 
 
-@pytest.mark.parametrize("compression", [0, 1, 2])
-@pytest.mark.parametrize("version", ["4.00", "4.10", "4.11", "4.20"])
+@pytest.mark.parametrize(
+    ("version", "compression"),
+    [*product(["4.00", "4.10", "4.11", "4.20"], range(3)), *product(["4.30"], range(1, 7))],
+)
 def test_mdf_gives_its_values(version: str, compression: int, tmp_path: Path) -> None:
     columns = {**VECTORS, "speed": SPEED, "big_endian": RAW.astype(">i4"), "flag": RAW > 100}
+    columns["half"] = (SPEED - 50).astype("float16")
     signals = [Signal(values, TIME, name=name) for name, values in columns.items()]
     write_mdf(tmp_path / "log.mf4", signals, version=version, compression=compression)
     write_csv(tmp_path / "log.csv", {"time": TIME, **columns, "big_endian": RAW})
@@ -85,6 +89,39 @@ def test_mdf_conversions_give_physical_values(tmp_path: Path) -> None:
     write_mdf(tmp_path / "log.mf4", signals)
     write_csv(tmp_path / "log.csv", {"time": TIME, **{name: values for name, (_, values) in rules.items()}})
     assert_same(tmp_path, "log.csv", "log.mf4", len(rules), "1e-12")
+
+
+def test_mdf_rules_and_members_give_what_asammdf_reads(tmp_path: Path) -> None:
+    formulas = [
+        "-X**2 + 1",
+        "sqrt(X) / 2",
+        "sin(X1) * tanh(-X / 1e2)",
+        "log10(X + 1) - log(X + 2)",
+        "(X >> 2) & 7 | 16",
+    ]
+    rules: list[dict[str, object]] = [{"formula": text} for text in formulas]
+    rules.append({"raw_0": 0, "phys_0": 10, "raw_1": 101, "phys_1": 20, "raw_2": 200, "phys_2": 60})
+    signals = [Signal(RAW.astype("int32"), TIME, name=f"rule{at}", conversion=rule) for at, rule in enumerate(rules)]
+    # asammdf misplaces integers in ranges, so these are floats.
+    ranges = {"lower_0": 0, "upper_0": 49, "phys_0": 1, "lower_1": 50, "upper_1": 99, "phys_1": 2, "default": 7}
+    signals.append(Signal(RAW.astype(float), TIME, name="ranges", conversion=ranges))
+    frame = np.rec.fromarrays([RAW.astype("uint16"), SPEED], names="id,speed")
+    write_mdf(tmp_path / "log.mf4", signals, [Signal(frame, TIME, name="frame")])
+    with MDF(tmp_path / "log.mf4") as file:
+        columns = {signal.name: file.get(signal.name).samples for signal in signals}
+        columns |= {f"frame.{member}": file.get("frame").samples[member] for member in ["id", "speed"]}
+    write_csv(tmp_path / "log.csv", {"time": TIME, **columns})
+    assert_same(tmp_path, "log.mf4", "log.csv", len(columns), "1e-12")
+
+
+def test_an_mdf_gear_is_held_as_asammdf_holds_it(tmp_path: Path) -> None:
+    gear = Signal(np.array([1, 3, 2], "uint8"), np.array([0, 2.0, 3.5]), name="slow")
+    write_mdf(tmp_path / "log.mf4", [Signal(SPEED, TIME, name="fast")], [gear])
+    run = imposed(tmp_path, {"file": "log.mf4"}, 10)
+    assert run["inputs.slow"].tolist() == gear.interp(run.time.to_numpy()).samples.tolist()
+    write_csv(tmp_path / "log.csv", {"time": TIME, "fast": SPEED, "slow": gear.interp(TIME).samples})
+    assert_same(tmp_path, "log.csv", "log.mf4", 2)
+    assert_same(tmp_path, "log.mf4", "log.csv", 2)
 
 
 def test_mdf_groups_keep_their_rates_and_units(tmp_path: Path) -> None:
@@ -126,9 +163,7 @@ def test_what_mdf_holds_beyond_numbers_is_refused_by_name(tmp_path: Path) -> Non
         "label": Signal(np.array([b"eco"] * TIME.size), TIME, name="label", encoding="utf-8"),
         "frame": Signal(np.ones((TIME.size, 12), "uint8"), TIME, name="frame"),
         "grid": Signal(np.ones(TIME.size, [("grid", "<f8", (2, 3))]), TIME, name="grid"),
-        "record": Signal(np.ones(TIME.size, [("a", "<u2"), ("b", "<u2")]), TIME, name="record"),
-        "half": Signal(SPEED.astype("float16"), TIME, name="half"),
-        "wave": Signal(SPEED, TIME, name="wave", conversion={"formula": "sin(X)"}),
+        "wave": Signal(SPEED, TIME, name="wave", conversion={"formula": "where(X > 1, X, 0)"}),
         "counter": Signal(2**60 + RAW, TIME, name="counter"),
         "torque": Signal(SPEED, TIME, name="torque", master_metadata=("angle", 2)),
     }
@@ -138,6 +173,10 @@ def test_what_mdf_holds_beyond_numbers_is_refused_by_name(tmp_path: Path) -> Non
         assert f"`{name}` " in refusal(tmp_path, "log.mf4", "log.mf4", "--signals", f"speed,{name}")
     refusal(tmp_path, "log.mf4", "log.mf4")
     assert adioss(tmp_path, "compare", "log.mf4", "log.mf4", "--tolerance", "0", "--signals", "speed").returncode == 0
+
+    write_mdf(tmp_path / "noted.mf4", [speed], [others["label"]])
+    ran = adioss(tmp_path, "compare", "noted.mf4", "noted.mf4", "--tolerance", "0")
+    assert ran.returncode == 0 and "`label`" in ran.stderr
 
     write_mdf(tmp_path / "twice.mf4", [speed], [speed])
     assert "speed_group" in refusal(tmp_path, "twice.mf4", "twice.mf4", "--signals", "speed")

@@ -47,7 +47,10 @@ def test_verdicts_and_distances_agree(cycle: str, tmp_path: Path) -> None:
         value, delay = random.uniform(0.05, 1), random.choice([0, 0.3, 1, 2.5])
 
         signal = compare(tmp_path, (time, speed), actual, f"--tolerance={value}", f"--time-tolerance={delay}")
-        expected = beyond_the_funnel(tmp_path, (time, speed), actual, value, delay)
+        expected = max(
+            beyond_the_funnel(tmp_path, (time, speed), actual, value, delay),
+            beyond_the_funnel(tmp_path, actual, (time, speed), value, delay),
+        )
 
         assert signal["passed"] == (expected == 0)
         assert max(signal["worst"]["excess"] - 1, 0) * value == pytest.approx(expected, abs=1e-5)

@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 
-pub use self::signal::{Found, SignalResult};
+pub use self::signal::{Found, SignalResult, convert};
 use crate::compare::tube::{self, Tube};
 use crate::table::{Kind, Need, Signal, TIME, TableError, TableFile, folded};
 use crate::words;
 
 /// How many signals keep their curves for the report.
 const PLOTTED: usize = 8;
+/// A time without a unit that lasts this many times as long as the other table's may be in milliseconds.
+const OTHER_UNIT: f64 = 500.0;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompareError {
@@ -28,6 +30,13 @@ pub enum CompareError {
     Mapping(TableError),
     #[error("--map gives `{0}` two columns; keep one")]
     MappedTwice(String),
+    #[error(
+        "the time in {} has no unit and lasts {factor:.0} times as long as that in {}; give its unit, as with \
+         {flag} time=ms or {flag} time=s",
+        path.display(),
+        other.display()
+    )]
+    TimeUnit { path: PathBuf, other: PathBuf, factor: f64, flag: &'static str },
 }
 
 /// A table, and what the user has said of it.
@@ -54,6 +63,8 @@ pub struct TableComparison {
     pub signals: Vec<SignalResult>,
     /// The actual table's columns that the reference lacks.
     pub uncompared: Vec<String>,
+    /// The reference's texts that are not read, such as a tool's log among the channels of a measurement.
+    pub remarks: Vec<String>,
     /// Each first and last time of the reference that the actual table goes beyond, with the signals that have it.
     pub shorter_reference: Vec<([f64; 2], Vec<String>)>,
     /// The reference's and the actual curves of the worst signals, in the reference's units.
@@ -86,6 +97,9 @@ pub fn compare(
             return Err(CompareError::MappedTwice(name.into()));
         }
     }
+    let is_meant = |name: &&str| patterns.is_empty() || patterns.iter().any(|pattern| words::matches(pattern, name));
+    let remarks = source.remarks().filter(is_meant).map(String::from).collect();
+    let is_reference_bare = source.time_without_unit().is_some();
     drop(source);
 
     let source = actual.open()?;
@@ -112,12 +126,24 @@ pub fn compare(
         }
     }
     let received = source.read_signals(&wanted)?;
+    let sides = [
+        (reference, &pairs, is_reference_bare, "--reference-units"),
+        (actual, &received.signals, source.time_without_unit().is_some(), "--actual-units"),
+    ];
+    for [(own, signals, is_bare, flag), (other, others, ..)] in [sides, [sides[1], sides[0]]] {
+        let factor = duration(signals) / duration(others);
+        if is_bare && factor.is_finite() && factor >= OTHER_UNIT && signals.iter().any(|it| it.time.len() > 2) {
+            return Err(CompareError::TimeUnit { path: own.path.clone(), other: other.path.clone(), factor, flag });
+        }
+    }
     let used: HashSet<&str> = wanted.iter().map(|(name, _)| *name).collect();
     let uncompared =
         source.names().filter(|name| patterns.is_empty() && !used.contains(name)).map(String::from).collect();
 
     let (mut checked, mut shorter) = (Vec::new(), IndexMap::<_, Vec<String>>::new());
-    for (wanted, mut signal) in pairs.into_iter().zip(received.signals) {
+    for (mut wanted, mut signal) in pairs.into_iter().zip(received.signals) {
+        wanted.hold_at(&signal.time);
+        signal.hold_at(&wanted.time);
         if tube::coverage(&signal.time, &wanted.span, tube::rounding_of(&signal.time)).is_some() {
             shorter.entry(wanted.span.map(f64::to_bits)).or_default().push(wanted.column.name().into());
         }
@@ -132,9 +158,14 @@ pub fn compare(
         tube,
         signals,
         uncompared,
+        remarks,
         shorter_reference: shorter.into_iter().map(|(span, names)| (span.map(f64::from_bits), names)).collect(),
         curves: worst_curves(checked),
     })
+}
+
+fn duration(signals: &[Signal]) -> f64 {
+    signals.iter().map(|signal| signal.span[1] - signal.span[0]).fold(0.0, f64::max)
 }
 
 fn chosen<'a>(source: &'a TableFile, path: &Path, patterns: &[String]) -> Result<IndexSet<&'a str>, CompareError> {

@@ -53,14 +53,14 @@ pub(super) fn check(
     (received_texts, received): (&Texts, &mut Signal),
 ) -> Found {
     let wanted = &expected.column;
-    let column = &mut received.column;
-    if let Err(units) = convert(column, wanted.header.unit.as_deref()) {
+    if let Err(units) = convert(&mut received.column, wanted.header.unit.as_deref()) {
         return units;
     }
+    let column = &received.column;
     let (numbers, others) = (wanted.numbers(), column.numbers());
     let (reference, actual) =
         (Curve { time: &expected.time, values: &numbers }, Curve { time: &received.time, values: &others });
-    let reference = within_samples(reference, actual.time, received.span);
+    let reference = within_samples(reference, received, tube);
     let fit = if wanted.header.kind != Kind::Text {
         tube.check(reference, actual)
     } else if let Some(short) = tube::coverage(reference.time, actual.time, tube::rounding_of(reference.time)) {
@@ -83,21 +83,29 @@ pub(super) fn check(
     }
 }
 
-/// The reference without its ends before the first sample and after the last one of a slower signal, which has these
-/// `times` and stands for `span`. It stays whole if that does not cover it, or if a value there is not finite.
-fn within_samples<'a>(reference: Curve<'a>, times: &[f64], span: [f64; 2]) -> Curve<'a> {
-    let slack = tube::rounding_of(reference.time);
+/// The reference without its ends before the first sample and after the last one of a slower `signal`. It stays whole
+/// if the signal does not stand for those ends, or if the reference moves further in them than the signal could have.
+fn within_samples<'a>(reference: Curve<'a>, signal: &Signal, tube: Tube) -> Curve<'a> {
+    let (times, slack) = (&signal.time, tube::rounding_of(reference.time));
     let start = reference.time.partition_point(|&time| time < times[0] - slack);
     let end = reference.time.partition_point(|&time| time <= times[times.len() - 1] + slack);
-    let is_covered = start < end && tube::coverage(reference.time, &span, slack).is_none();
-    match is_covered && reference.values.iter().all(|value| value.is_finite()) {
-        true => Curve { time: &reference.time[start..end], values: &reference.values[start..end] },
+    if start >= end
+        || end - start == reference.time.len()
+        || tube::coverage(reference.time, &signal.span, slack).is_some()
+    {
+        return reference;
+    }
+    let (values, unseen) = (reference.values, signal.unseen_change());
+    let stays_near =
+        |rest: &[f64], edge: f64| rest.iter().all(|it| (it - edge).abs() <= unseen + tube.tolerance.limit(edge));
+    match stays_near(&values[..start], values[start]) && stays_near(&values[end..], values[end - 1]) {
+        true => Curve { time: &reference.time[start..end], values: &values[start..end] },
         false => reference,
     }
 }
 
 /// A column without a unit is taken to be in the other's.
-fn convert(column: &mut Column, to: Option<&str>) -> Result<(), Found> {
+pub fn convert(column: &mut Column, to: Option<&str>) -> Result<(), Found> {
     let (Some(from), Some(to)) = (column.header.unit.as_deref(), to) else { return Ok(()) };
     if from == to || column.header.kind == Kind::Text {
         return Ok(());

@@ -1,7 +1,8 @@
 //! Tolerance tubes: is a curve within a value and a time tolerance of its reference?
 //!
-//! The tube is the union of the rectangles around every point of the reference, which is linear between its rows.
-//! The curve is checked at its own rows and at the reference's, so a coarse grid cannot step over a peak.
+//! A curve's tube is the union of the rectangles around its points, and a curve is linear between its rows. Each of the
+//! two curves must lie in the other's tube, or a time tolerance would let a short pulse of the reference vanish. They
+//! are checked at the rows of both, so a coarse grid cannot step over a peak.
 
 #[cfg(test)]
 mod tests;
@@ -51,8 +52,8 @@ pub struct Deviation {
     /// `|actual - reference| / limit`: at most 1 inside the tube, and infinite outside a tube of no width.
     pub excess: f64,
     pub time: f64,
+    /// One of the two values is that at `time`, and the other the most lenient one within the time tolerance.
     pub actual: f64,
-    /// The reference's most lenient value within the time tolerance.
     pub reference: f64,
     /// In the signal's unit.
     pub limit: f64,
@@ -87,32 +88,45 @@ impl Tube {
         self.check_over(reference, actual, &reference.time[..rows])
     }
 
+    /// Whether `samples` of a reference, about whose values in between nothing is known, lie in the tube of `actual`.
+    pub fn check_samples(&self, samples: Curve<'_>, actual: Curve<'_>) -> Fit {
+        let points = samples.time.iter().copied().zip(samples.values.iter().copied());
+        not_finite(samples, actual).unwrap_or_else(|| match actual.time.is_empty() {
+            true => Fit::Empty,
+            false => worst_of(self.around_actual(points, actual, rounding_of(actual.time))),
+        })
+    }
+
     /// Over these first `times` of the reference. Its later rows still count within the time tolerance.
     fn check_over(&self, reference: Curve<'_>, actual: Curve<'_>, times: &[f64]) -> Fit {
-        for (curve, in_reference) in [(reference, true), (actual, false)] {
-            if let Some(row) = curve.values.iter().position(|value| !value.is_finite()) {
-                return Fit::NotFinite { in_reference, time: curve.time[row] };
-            }
-        }
         let slack = rounding_of(reference.time);
-        if let Some(unfit) = coverage(times, actual.time, slack) {
+        if let Some(unfit) = not_finite(reference, actual).or_else(|| coverage(times, actual.time, slack)) {
             return unfit;
         }
         let mut window = Window::new(reference, slack);
-        let mut worst: Option<Deviation> = None;
-        let mut first_outside = None;
-        for (time, value) in checkpoints(times, actual, slack) {
+        let around_reference = checkpoints(times, actual, slack).map(|(time, value)| {
             let (low, high) = window.range(time - self.time, time + self.time);
-            let point = self.deviation(time, value, low, high);
-            if point.excess > 1.0 {
-                first_outside.get_or_insert(time);
-            }
-            let size = |point: &Deviation| (point.excess, (point.actual - point.reference).abs());
-            if worst.is_none_or(|worst| size(&point) > size(&worst)) {
-                worst = Some(point);
-            }
+            self.deviation(time, value, low, high)
+        });
+        if self.time == 0.0 {
+            return worst_of(around_reference);
         }
-        worst.map_or(Fit::Empty, |worst| Fit::Measured(Deviation { first_outside, ..worst }))
+        let compared = Curve { time: times, values: &reference.values[..times.len()] };
+        worst_of(around_reference.chain(self.around_actual(checkpoints(actual.time, compared, slack), actual, slack)))
+    }
+
+    /// How far these `points` of the reference, in order of time, lie from the nearest values of `actual`.
+    fn around_actual(
+        &self,
+        points: impl Iterator<Item = (f64, f64)>,
+        actual: Curve<'_>,
+        slack: f64,
+    ) -> impl Iterator<Item = Deviation> {
+        let mut window = Window::new(actual, slack);
+        points.map(move |(time, value)| {
+            let (low, high) = window.range(time - self.time, time + self.time);
+            self.deviation(time, value.max(low).min(high), value, value)
+        })
     }
 
     /// The tube's lower and upper edge at each row of `reference`, for drawing it.
@@ -143,6 +157,28 @@ impl Tube {
         // A farther point may have a limit that is larger by more.
         [against(low), against(high)].into_iter().fold(nearest, |a, b| if b.excess < a.excess { b } else { a })
     }
+}
+
+fn not_finite(reference: Curve<'_>, actual: Curve<'_>) -> Option<Fit> {
+    [(reference, true), (actual, false)].into_iter().find_map(|(curve, in_reference)| {
+        let row = curve.values.iter().position(|value| !value.is_finite())?;
+        Some(Fit::NotFinite { in_reference, time: curve.time[row] })
+    })
+}
+
+fn worst_of(points: impl Iterator<Item = Deviation>) -> Fit {
+    let mut worst: Option<Deviation> = None;
+    let mut first_outside: Option<f64> = None;
+    for point in points {
+        if point.excess > 1.0 && first_outside.is_none_or(|first| point.time < first) {
+            first_outside = Some(point.time);
+        }
+        let size = |point: &Deviation| (point.excess, (point.actual - point.reference).abs());
+        if worst.is_none_or(|worst| size(&point) > size(&worst)) {
+            worst = Some(point);
+        }
+    }
+    worst.map_or(Fit::Empty, |worst| Fit::Measured(Deviation { first_outside, ..worst }))
 }
 
 /// Times closer than this are one time: other tools add up their steps, or store them in single precision.

@@ -57,6 +57,22 @@ fn a_coarse_grid_cannot_step_over_a_peak() {
 }
 
 #[test]
+fn a_time_tolerance_moves_a_pulse_and_does_not_excuse_its_absence() {
+    let pulse = |at: f64| [(0.0, 0.0), (at, 0.0), (at, 5.0), (at + 0.2, 5.0), (at + 0.2, 0.0), (4.0, 0.0)];
+    assert!(check(tube(1.0, 0.0, 0.2), &pulse(1.0), &pulse(1.2)).passes());
+    let missed =
+        Deviation { excess: 5.0, time: 1.0, actual: 0.0, reference: 5.0, limit: 1.0, first_outside: Some(1.0) };
+    assert_eq!(check(tube(1.0, 0.0, 0.2), &pulse(1.0), &constant(0.0)), Fit::Measured(missed));
+}
+
+#[test]
+fn samples_say_nothing_about_the_values_between_them() {
+    let peak = Curve { time: &[0.0, 2.0, 4.0], values: &[0.0, 8.0, 0.0] };
+    let excess = |values| tube(1.0, 0.0, 0.5).check_samples(Curve { time: &[1.0, 4.0], values }, peak).excess();
+    assert_eq!([excess(&[6.0, 0.0]), excess(&[9.0, 0.0])], [0.0, 3.0]);
+}
+
+#[test]
 fn a_short_run_fails_and_a_longer_one_is_checked_where_there_is_a_reference() {
     let wide = tube(1.0, 0.0, 1.0);
     assert_eq!(check(wide, &constant(0.0), &[(0.0, 0.0), (3.9, 0.0)]), Fit::Short { from: 0.0, to: 3.9 });
@@ -122,12 +138,15 @@ proptest! {
 
     #[test]
     fn the_excess_is_that_of_a_search_through_all_segments(a in curves(), b in curves(), time in 0.0..3.0f64) {
-        let between = a.iter().filter(|(t, _)| b.iter().all(|row| row.0 != *t)).map(|&(t, _)| (t, range_by_segments(&b, t, t).0));
-        let distance = |(t, value): (f64, f64)| {
-            let (low, high) = range_by_segments(&a, t - time, t + time);
-            (low - value).max(value - high)
+        let outside = |a: &Points, b: &Points| {
+            let between = a.iter().filter(|(t, _)| b.iter().all(|row| row.0 != *t)).map(|&(t, _)| (t, range_by_segments(b, t, t).0));
+            let distance = |(t, value): (f64, f64)| {
+                let (low, high) = range_by_segments(a, t - time, t + time);
+                (low - value).max(value - high)
+            };
+            b.iter().copied().chain(between).map(distance).fold(0.0, f64::max)
         };
-        let expected = b.iter().copied().chain(between).map(distance).fold(0.0, f64::max);
+        let expected = outside(&a, &b).max(outside(&b, &a));
         prop_assert!((check(tube(1.0, 0.0, time), &a, &b).excess() - expected).abs() < 1e-9);
     }
 }

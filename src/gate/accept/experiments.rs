@@ -1,10 +1,10 @@
 //! Runs the reference experiments that a delivery ships, and compares its outputs with the shipped results.
 
-use std::path::PathBuf;
-
 use super::checks::{CheckName, Checklist, ExperimentFault, Finding};
 use super::delivery::as_written;
 use crate::campaign::{Campaign, Outcome};
+use crate::compare::tables::convert;
+use crate::compare::tube::{Curve, Fit, Tube, rounding_of};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::fmu::{Experiment, Fmu, Interface};
@@ -64,23 +64,25 @@ fn prepare(
     shipped: &Shipped,
     campaign: &Campaign,
 ) -> Result<Prepared, String> {
-    let table = |bytes: &Vec<u8>| -> Result<(PathBuf, Table), String> {
-        let path = campaign.store().scratch_file().with_extension("csv");
-        std::fs::write(&path, bytes).map_err(|error| error.to_string())?;
-        let table =
-            table::read(&path).map_err(|error| error.to_string().replace(&*path.to_string_lossy(), "a table"))?;
-        Ok((path, table))
+    let file = campaign.store().scratch_file().with_extension("parquet");
+    let table = |bytes: &Vec<u8>| -> Result<Table, String> {
+        std::fs::write(&file, bytes).map_err(|error| error.to_string())?;
+        table::read(&file).map_err(|error| error.to_string().replace(&*file.to_string_lossy(), "a table"))
     };
-    let (stimuli, results) =
+    let (stimuli, mut results) =
         (shipped.stimuli.as_ref().map(table).transpose()?, shipped.results.as_ref().map(table).transpose()?);
-    let (times, own) = (results.as_ref().map_or(&[][..], |(_, results)| results.time()), &fmu.description.experiment);
+    if let Some((results, stimuli)) = results.as_mut().zip(stimuli.as_ref()) {
+        results.columns.retain(|column| stimuli.names().skip(1).all(|input| input != column.name()));
+    }
+    let (times, own) = (results.as_ref().map_or(&[][..], Table::time), &fmu.description.experiment);
     let spacing = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| *step > 0.0).reduce(f64::max);
     let experiment = Experiment {
         start: shipped.times.start.or(times.first().copied()),
-        stop: times.last().copied().or(shipped.times.stop),
+        stop: times.last().copied().into_iter().chain(shipped.times.stop).reduce(f64::max),
         step: shipped.times.step.or(own.step).or(spacing),
         tolerance: None,
     };
+    let stop = experiment.stop;
     let mut document = import::alone(fmu, experiment)?;
     let name = document.modules.keys().next().cloned().unwrap_or_default();
     // What it needs of the machine is as in the workflow.
@@ -99,16 +101,30 @@ fn prepare(
             .map(|(name, file)| (name.clone(), Some(as_written(&workflow.path, &file.path))))
             .collect();
     }
-    if let Some((path, stimuli)) = &stimuli {
+    // Results may hold states and other variables that are no outputs.
+    let is_number = |name: &&str| fmu.description.port(name, &[]).is_some_and(|port| port.kind != Kind::Text);
+    let recorded = results.iter().flat_map(|results| results.names().skip(1)).filter(is_number);
+    document.record = recorded.map(|variable| format!("{name}.{variable}")).collect();
+    if let Some(mut stimuli) = stimuli {
+        hold_until(&mut stimuli, stop);
+        table::write(&file, &stimuli).map_err(|error| error.to_string())?;
         let link = |input: &str| Connection::Long(Link::plain(format!("{INPUTS}{input}"), format!("{name}.{input}")));
         document.connections = stimuli.names().skip(1).map(link).collect();
-        let inputs = Some(document::Inputs::File(path.to_string_lossy().into_owned()));
+        let inputs = Some(document::Inputs::File(file.to_string_lossy().into_owned()));
         document.scenarios.insert("default".into(), document::Scenario { inputs, ..Default::default() });
     }
     let alone = Workflow::from_document(document, &workflow.path).map_err(|error| error.causes())?;
     let mut run = Run::of(&alone, &alone.scenarios[0], &Mix::new()).map_err(|error| error.to_string())?;
     run.scenario = "of the experiment".into();
-    Ok(Prepared { run, module: name, results: results.map(|(_, results)| results) })
+    Ok(Prepared { run, module: name, results })
+}
+
+/// Stimuli keep their last values to the end of the experiment.
+fn hold_until(stimuli: &mut Table, stop: Option<f64>) {
+    let last = stimuli.rows() - 1;
+    let Some(stop) = stop.filter(|stop| *stop > stimuli.time()[last]) else { return };
+    stimuli.columns.iter_mut().for_each(|column| column.cells.push(column.cells[last]));
+    stimuli.columns[0].cells[last + 1] = stop;
 }
 
 impl Prepared {
@@ -117,38 +133,45 @@ impl Prepared {
             return Ok(outcome.failure.clone().map(ExperimentFault::Stopped).into_iter().collect());
         };
         let actual = outcome.table()?;
-        let own = |column| Some((column, actual.column(&format!("{}.{}", self.module, Column::name(column)))?));
-        let pairs: Vec<(&Column, &Column)> = shipped.columns.iter().skip(1).filter_map(own).collect();
-        let numeric: Vec<_> = pairs
-            .into_iter()
-            .filter(|pair| [pair.0, pair.1].iter().all(|column| column.header.kind != Kind::Text))
-            .collect();
-        if numeric.is_empty() {
-            return Ok(vec![ExperimentFault::Unusable("its results have no numeric column that is an output".into())]);
-        }
-        let fault = |(expected, given): (&Column, &Column)| {
-            let [shipped_values, values] = [expected, given].map(Column::numbers);
-            let limit = tolerance.limit(shipped_values.iter().fold(0.0, |most, value| value.abs().max(most)));
-            let mut points = shipped.time().iter().zip(shipped_values.iter());
-            points.find_map(|(&time, &wanted)| {
-                let nearby = &values[rows_around(actual.time(), time)];
-                let [low, high] = [f64::min, f64::max].map(|pick| nearby.iter().copied().fold(f64::NAN, pick));
-                let nearest = wanted.max(low).min(high);
-                ((nearest - wanted).abs() > limit).then(|| ExperimentFault::Differs {
-                    output: expected.name().into(),
-                    time,
-                    shipped: wanted,
-                    actual: nearest,
-                })
-            })
+        let delay = allowed_delay(shipped.time(), actual.time());
+        let fault = |expected: &Column| {
+            let output = expected.name();
+            let unusable = |cause: &str| Some(ExperimentFault::Unusable(format!("for `{output}`, {cause}")));
+            let Some(mut given) = actual.column(&format!("{}.{output}", self.module)).cloned() else {
+                return unusable("the FMU has no such variable");
+            };
+            if [expected, &given].iter().any(|column| column.header.kind == Kind::Text) {
+                return unusable("the values are text");
+            }
+            if convert(&mut given, expected.header.unit.as_deref()).is_err() {
+                return unusable("the shipped unit does not fit the FMU's");
+            }
+            let [wanted, values] = [expected, &given].map(Column::numbers);
+            let tolerance = Tolerance { abs: tolerance.limit(table::largest_magnitude(&wanted)), rel: 0.0 };
+            let curves =
+                [(shipped, &wanted), (&actual, &values)].map(|(table, values)| Curve { time: table.time(), values });
+            match (Tube { tolerance, time: delay }).check_samples(curves[0], curves[1]) {
+                fit if fit.passes() => None,
+                Fit::Measured(worst) => Some(ExperimentFault::Differs {
+                    output: output.into(),
+                    time: worst.time,
+                    shipped: worst.reference,
+                    actual: worst.actual,
+                }),
+                _ => unusable("not every value is a finite number"),
+            }
         };
-        Ok(numeric.into_iter().filter_map(fault).collect())
+        Ok(match &shipped.columns[1..] {
+            [] => vec![ExperimentFault::Unusable("its results have no column besides the time and the inputs".into())],
+            columns => columns.iter().filter_map(fault).collect(),
+        })
     }
 }
 
-/// One step to either side, since tools differ in whether a row is read before or after its inputs are set.
-fn rows_around(times: &[f64], time: f64) -> std::ops::RangeInclusive<usize> {
-    let half_step = (times[times.len() - 1] - times[0]) / (2 * times.len()) as f64;
-    let nearest = times.partition_point(|own| *own < time - half_step).min(times.len() - 1);
-    nearest.saturating_sub(1)..=(nearest + 1).min(times.len() - 1)
+/// One step, since tools differ in whether a row is read before or after its inputs are set. Where the shipped results
+/// have rows between the run's, as at events, it is counted from the run's next row.
+fn allowed_delay(shipped: &[f64], run: &[f64]) -> f64 {
+    let (step, slack) = (run.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max), rounding_of(run));
+    let to_next_row = |&time: &f64| Some(run.get(run.partition_point(|&row| row < time - slack))? - time);
+    step + shipped.iter().filter_map(to_next_row).filter(|wait| *wait > slack).fold(0.0, f64::max)
 }

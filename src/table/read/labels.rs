@@ -16,6 +16,10 @@ pub struct Label {
     pub holds_percentages: bool,
     /// What it is, with the remedy, if it cannot be read.
     pub refusal: Option<String>,
+    /// Whether it is refused for being text, which in its format is a remark and no signal.
+    pub is_remark: bool,
+    /// Whether the file says that it has no values between those of its samples, as a gear has none.
+    pub is_discrete: bool,
 }
 
 impl Label {
@@ -43,6 +47,27 @@ impl Label {
     pub fn answers_to(&self, name: &str) -> bool {
         !self.title.is_empty() && (self.title == name || folded(&self.name) == folded(name))
     }
+}
+
+/// Whether this is the title of a column of free text.
+pub fn is_remark_title(title: &str) -> bool {
+    const TITLES: [&str; 9] = [
+        "comment",
+        "note",
+        "remark",
+        "description",
+        "kommentar",
+        "bemerkung",
+        "beschreibung",
+        "commentaire",
+        "remarque",
+    ];
+    TITLES.contains(&folded(title).trim_end_matches('s'))
+}
+
+/// Whether a title opens more brackets than it closes, as the first part of `der(w,1)` does.
+pub fn is_unfinished(title: &str) -> bool {
+    title.matches(['[', '(']).count() > title.matches([']', ')']).count()
 }
 
 const BRACKETS: [(char, char); 5] = [('[', ']'), ('(', ')'), ('（', '）'), ('［', '］'), ('【', '】')];

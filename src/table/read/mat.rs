@@ -1,9 +1,11 @@
 //! MAT v4 files: the results of Dymola and OpenModelica, or plain vectors saved under their names.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::labels::Label;
 use super::limits::check_size;
+use super::matlab::{self, Array, COMPLEX, Class, TEXT, Variable};
 use super::{ColumnReader, ColumnRequest, Opened};
 use crate::table::error::ContentError;
 use crate::table::{Kind, Texts, decode_text};
@@ -18,6 +20,7 @@ struct Matrix {
     name: String,
     element: usize,
     is_text: bool,
+    is_complex: bool,
     big_endian: bool,
     rows: usize,
     columns: usize,
@@ -62,9 +65,12 @@ pub(super) fn open(bytes: Vec<u8>, time: Option<&str>) -> Result<Opened, Content
     if offset > bytes.len() {
         return Err(damaged("is cut short"));
     }
+    if matrices.iter().all(|matrix| matrix.name != "Aclass") {
+        let bytes = Rc::new(bytes);
+        return matlab::table(matrices.into_iter().map(|matrix| matrix.variable(&bytes)).collect(), time);
+    }
     let mut results = Results { bytes, matrices, variables: Vec::new(), rows: 0 };
-    let labels = if results.index("Aclass").is_ok() { results.trajectory()? } else { results.vectors(time)? };
-    Ok(Opened { labels, body: Box::new(results) })
+    Ok(Opened { labels: results.trajectory()?, body: Box::new(results) })
 }
 
 impl Matrix {
@@ -81,7 +87,23 @@ impl Matrix {
         // An empty matrix may claim any length for its other side.
         let (rows, columns) = if length == 0 { (0, 0) } else { (rows, columns) };
         let (name, bytes) = (String::from_utf8_lossy(name).into_owned(), start..start.checked_add(length)?);
-        Some(Self { name, element, is_text: kind % 10 == 1, big_endian, rows, columns, strides: (1, rows), bytes })
+        let (is_text, is_complex) = (kind % 10 == 1, parts == 2);
+        Some(Self { name, element, is_text, is_complex, big_endian, rows, columns, strides: (1, rows), bytes })
+    }
+
+    /// As a variable of a saved workspace.
+    fn variable(self, file: &Rc<Vec<u8>>) -> Variable {
+        let (name, sizes, file) = (self.name.clone(), vec![self.rows, self.columns], Rc::clone(file));
+        let class = match self.element {
+            _ if self.is_text => Err(TEXT),
+            _ if self.is_complex => Err(COMPLEX),
+            SINGLE => Ok(Class::Single),
+            _ => Ok(Class::Other),
+        };
+        let element = move |index| self.get(&file, index, 0);
+        let count = sizes.iter().product();
+        let read = Box::new(move || Ok((0..count).map(&element).collect()));
+        Variable { name, array: class.map(|class| Array { sizes, class, read }) }
     }
 
     fn transpose(&mut self) {
@@ -161,26 +183,6 @@ impl Results {
         self.variables =
             (0..count).map(|column| Location { matrix: data, column, negated: false, constant: false }).collect();
         (0..count).map(|row| Label::plain(self.matrices[names].line(&self.bytes, row), None)).collect()
-    }
-
-    /// Each numeric vector that is as long as the time's is a column, and each scalar a constant one.
-    fn vectors(&mut self, named: Option<&str>) -> Result<Vec<Label>, ContentError> {
-        self.matrices.retain(|matrix| !matrix.is_text && matrix.rows.min(matrix.columns) == 1);
-        self.matrices.iter_mut().filter(|matrix| matrix.columns > 1).for_each(Matrix::transpose);
-        let label = |matrix: &Matrix| Label::plain(matrix.name.clone(), None);
-        let labels: Vec<Label> = self.matrices.iter().map(label).collect();
-        let time = super::time::candidate(&labels, named).ok_or_else(|| match named {
-            Some(_) => super::time::missing(&labels, named),
-            None => ContentError::new(
-                "this MAT file is no simulation result; save a vector `time` and one for each signal in it",
-            ),
-        })?;
-        self.rows = self.matrices[time.position].rows;
-        self.matrices.retain(|matrix| matrix.rows == self.rows || matrix.rows == 1);
-        let locate =
-            |(matrix, own): (usize, &Matrix)| Location { matrix, column: 0, negated: false, constant: own.rows == 1 };
-        self.variables = self.matrices.iter().enumerate().map(locate).collect();
-        Ok(self.matrices.iter().map(label).collect())
     }
 }
 

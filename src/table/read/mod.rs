@@ -43,8 +43,8 @@ const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 /// What a column must hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// A finite number in every row. A column with a rate of its own is linear between its samples, and the table is
-    /// cut to the time that it covers.
+    /// A finite number in every row. A column with a rate of its own is linear between its samples, unless the file
+    /// says that it is discrete. The table is cut to the time that it covers.
     Finite,
     /// As [`Need::Finite`], but each sample holds until the next.
     Held,
@@ -114,7 +114,9 @@ impl TableFile {
     /// Opens a file whose `time` column, or whose `units` by column, the user has given.
     pub fn open_with(path: &Path, time: Option<&str>, units: &IndexMap<String, String>) -> Result<Self, TableError> {
         let Opened { mut labels, body } = format::open(path, time)?;
+        let is_named = time.is_some();
         let time = apply_units(&mut labels, time, units).map_err(|error| error.in_file(path))?;
+        check_only_time(&labels, &*body, time, is_named).map_err(|error| error.in_file(path))?;
         labels[time.position].name = TIME.into();
         labels::make_unique(&mut labels, time.position);
         let mut positions = HashMap::<_, Vec<_>>::new();
@@ -127,7 +129,12 @@ impl TableFile {
     /// The columns other than the time, in the file's order and spelling, without their units.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let named = |(position, label): &(usize, &Label)| *position != self.time.position && !label.name.is_empty();
-        self.labels.iter().enumerate().filter(named).map(|(_, label)| label.name.as_str())
+        self.labels.iter().enumerate().filter(named).filter(|(_, it)| !it.is_remark).map(|(_, it)| it.name.as_str())
+    }
+
+    /// The texts of a measurement or a workspace, such as a tool's log. They are not read, and not among the names.
+    pub fn remarks(&self) -> impl Iterator<Item = &str> {
+        self.labels.iter().filter(|label| label.is_remark).map(|label| label.name.as_str())
     }
 
     /// False for what the format holds beside columns of numbers, such as a struct.
@@ -174,9 +181,12 @@ impl TableFile {
         let mut table = self.as_stored(names)?;
         let mut kept = 0..table.rows();
         let Some((time, columns)) = table.columns.split_first_mut() else { return Ok(table) };
-        for (column, (_, need)) in columns.iter_mut().zip(names) {
-            let Some(samples) = self.samples(&time.cells, column) else { continue };
-            samples.fill(&time.cells, &mut column.cells, *need == Need::Held);
+        let mut stepped = Vec::new();
+        for (index, (column, &(name, need))) in columns.iter_mut().zip(names).enumerate() {
+            let is_discrete = self.labels[self.position(name)?].is_discrete;
+            stepped.extend((is_discrete && need == Need::Finite).then_some(index + 1));
+            let Some(samples) = self.samples(&time.cells, column, is_discrete || need == Need::Held) else { continue };
+            samples.fill(&time.cells, &mut column.cells);
             if matches!(need, Need::Finite | Need::Held) {
                 kept = kept.start.max(samples.covered.start)..kept.end.min(samples.covered.end);
             }
@@ -192,12 +202,13 @@ impl TableFile {
             column.cells.truncate(kept.end);
             column.cells.drain(..kept.start);
         }
+        rates::add_jumps(&mut table, &stepped);
         Ok(table)
     }
 
-    fn samples(&self, time: &[f64], column: &Column) -> Option<Samples> {
+    fn samples(&self, time: &[f64], column: &Column, is_held: bool) -> Option<Samples> {
         let has_own_rates = self.body.group(self.time.position).is_some();
-        (column.header.kind == Kind::Real).then(|| Samples::find(time, &column.cells, has_own_rates))?
+        (column.header.kind == Kind::Real).then(|| Samples::find(time, &column.cells, has_own_rates, is_held))?
     }
 
     fn check_finite(&self, column: &Column, mut rows: Range<usize>, time: Option<&[f64]>) -> Result<(), ContentError> {
@@ -207,7 +218,8 @@ impl TableFile {
         let name = column.name();
         Err(match time.filter(|_| self.body.group(self.time.position).is_some()) {
             Some(time) => ContentError::new(format!(
-                "`{name}` has no valid samples around {} s; cut that part off, or use another channel",
+                "`{name}` has no number around {} s, where its samples are invalid or have only a name; cut that part \
+                 off, or use another channel",
                 time[row]
             )),
             None => ContentError::at(
@@ -274,6 +286,34 @@ impl TableFile {
         }
         Ok(column)
     }
+}
+
+/// Refuses a file in which two columns could be the time, and would give different tables.
+fn check_only_time(
+    labels: &[Label],
+    body: &dyn ColumnReader,
+    time: time::TimeAxis,
+    is_named: bool,
+) -> Result<(), ContentError> {
+    let seconds = |axis: time::TimeAxis| {
+        let request = ColumnRequest { position: axis.position, name: TIME, unit: None, need: Need::Numbers };
+        let (kind, cells) = body.columns(&[request], &mut Texts::default()).ok()?.pop()?;
+        (kind != Kind::Text)
+            .then(|| cells.iter().map(|&cell| axis.seconds(kind.number(cell), false)).collect::<Vec<_>>())
+    };
+    let rivals = time::rivals(labels, time.position, is_named);
+    // A format with groups says itself which channel is the time.
+    if rivals.is_empty() || body.group(time.position).is_some() {
+        return Ok(());
+    }
+    let (Some(own), title) = (seconds(time), &labels[time.position].title) else { return Ok(()) };
+    for rival in rivals {
+        let other = &labels[rival.position].title;
+        if seconds(rival).is_some_and(|cells| time::is_another_time(&own, &cells, other == title)) {
+            return Err(time::two_times([(time.position, title), (rival.position, other)]));
+        }
+    }
+    Ok(())
 }
 
 /// Finds the time column, and gives the columns the units that the user has given.

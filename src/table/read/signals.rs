@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::rates::JITTER;
 use super::{Need, TableFile};
 use crate::table::error::{ContentError, TableError};
 use crate::table::{Column, Table, Texts};
@@ -15,6 +16,30 @@ pub struct Signal {
     pub column: Column,
     /// The time that it stands for. A slower signal may begin and end up to an interval within the table's time.
     pub span: [f64; 2],
+    /// Whether the file says that each sample holds until the next.
+    pub is_held: bool,
+}
+
+impl Signal {
+    /// Gives a held signal a sample at each of these `times` too, as far as it stands for them.
+    pub fn hold_at(&mut self, times: &[f64]) {
+        if !self.is_held || *self.time == *times {
+            return;
+        }
+        let is_new = |at: &&f64| {
+            (self.span[0]..=self.span[1]).contains(*at) && self.time.binary_search_by(|own| own.total_cmp(at)).is_err()
+        };
+        let held = |&at: &f64| (at, self.column.cells[self.time.partition_point(|&own| own <= at).max(1) - 1]);
+        let own = self.time.iter().copied().zip(self.column.cells.iter().copied());
+        let (time, cells): (Vec<f64>, _) =
+            own.merge_by(times.iter().filter(is_new).map(held), |a, b| a.0 <= b.0).unzip();
+        (self.time, self.column.cells) = (time.into(), cells);
+    }
+
+    /// How far it may move in the time that it stands for beyond its samples, going by how far it does between them.
+    pub fn unseen_change(&self) -> f64 {
+        JITTER * self.column.numbers().windows(2).map(|pair| (pair[1] - pair[0]).abs()).fold(0.0, f64::max)
+    }
 }
 
 pub struct Signals {
@@ -38,18 +63,19 @@ impl TableFile {
             all_texts.merge(&texts);
             let time: Rc<[f64]> = columns.remove(0).cells.into();
             for (member, column) in members.into_iter().zip(columns) {
-                signals[member] = Some(self.signal(&time, column));
+                let is_held = self.labels[self.position(wanted[member].0)?].is_discrete;
+                signals[member] = Some(self.signal(&time, column, is_held));
             }
         }
         Ok(Signals { signals: signals.into_iter().flatten().collect(), texts: all_texts })
     }
 
-    fn signal(&self, time: &Rc<[f64]>, mut column: Column) -> Signal {
-        let Some(samples) = self.samples(time, &column) else {
-            return Signal { time: Rc::clone(time), column, span: [time[0], time[time.len() - 1]] };
+    fn signal(&self, time: &Rc<[f64]>, mut column: Column, is_held: bool) -> Signal {
+        let Some(samples) = self.samples(time, &column, is_held) else {
+            return Signal { time: Rc::clone(time), column, span: [time[0], time[time.len() - 1]], is_held };
         };
         column.cells = samples.rows.iter().map(|&row| column.cells[row]).collect();
         let span = [time[samples.covered.start], time[samples.covered.end - 1]];
-        Signal { time: samples.rows.iter().map(|&row| time[row]).collect(), column, span }
+        Signal { time: samples.rows.iter().map(|&row| time[row]).collect(), column, span, is_held }
     }
 }

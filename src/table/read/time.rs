@@ -33,6 +33,9 @@ const NAMES: [&str; 20] = [
 /// Words for a run. With `sec`, `secs` or `seconds` behind them, they name the time since its start.
 const RUNS: [&str; 8] = ["cyc", "cycle", "drive", "trip", "test", "run", "sim", "simulation"];
 
+/// From this rank on, only its place makes a column the time.
+const BY_PLACE: usize = 2 * NAMES.len() + 1;
+
 #[derive(Clone, Copy, Debug)]
 pub struct TimeAxis {
     pub position: usize,
@@ -66,6 +69,32 @@ pub fn candidate<'a>(labels: &'a [Label], named: Option<&str>) -> Option<TimeCan
     candidates.min_by_key(|found| (labels[found.position].holds_dates, found.rank))
 }
 
+/// The other columns that could be the time as well as the one at `chosen`. One that is called `time`, or that the user
+/// has named, has only its namesakes for rivals.
+pub fn rivals(labels: &[Label], chosen: usize, is_named: bool) -> Vec<TimeAxis> {
+    let (title, name) = (&labels[chosen].title, folded(&labels[chosen].name));
+    let rival = |(position, label): (usize, &Label)| {
+        let found = as_candidate(position, label).filter(|found| !is_named && found.rank < BY_PLACE);
+        let unit = match found.filter(|found| name != TIME || found.rank == 0) {
+            _ if position == chosen || label.holds_dates || label.refusal.is_some() => return None,
+            _ if label.title == *title => labels[chosen].unit.as_deref(),
+            found => found?.unit,
+        };
+        TimeAxis::new(position, &label.title, unit).ok()
+    };
+    labels.iter().enumerate().filter_map(rival).collect()
+}
+
+/// Whether `other` is a time too, and another one than `time`. A clock that only started elsewhere or is read more
+/// coarsely is the same, unless the two must be `exact`.
+pub fn is_another_time(time: &[f64], other: &[f64], exact: bool) -> bool {
+    let pairs = || time.iter().zip(other).filter(|(time, other)| time.is_finite() && other.is_finite());
+    let Some(((start, first), (end, last))) = pairs().next().zip(pairs().next_back()) else { return false };
+    let (offset, slack) = if exact { (0.0, 0.0) } else { (first - start, 0.01 * (end - start).abs()) };
+    let advances = first < last && pairs().map(|(_, other)| other).is_sorted();
+    advances && pairs().any(|(time, other)| (other - time - offset).abs() > slack)
+}
+
 fn as_candidate(position: usize, label: &Label) -> Option<TimeCandidate<'_>> {
     let rank = |name: &str| {
         let name = folded(name);
@@ -76,7 +105,9 @@ fn as_candidate(position: usize, label: &Label) -> Option<TimeCandidate<'_>> {
     let found = |rank, unit| Some(TimeCandidate { rank, position, unit });
     match rank(&label.name) {
         // `T` is a temperature or a torque, and `Temps` a few temperatures, unless the place or the unit says otherwise.
-        Some(_) if matches!(label.name.as_str(), "T" | "Temps" | "temps") && position > 0 && !in_time_units => None,
+        Some(_) if matches!(label.name.as_str(), "T" | "Temps" | "temps") && !in_time_units => {
+            found(BY_PLACE, unit).filter(|_| position == 0 && unit.is_none())
+        }
         Some(rank) if rank == 0 || unit.is_none() || in_time_units => found(rank, unit),
         Some(_) => None,
         None if is_seconds_of_run(&folded(&label.name)) => found(2 * NAMES.len(), unit.or(Some("s"))),
@@ -88,7 +119,7 @@ fn as_candidate(position: usize, label: &Label) -> Option<TimeCandidate<'_>> {
                 let name = name.strip_suffix(" in").or(name.strip_suffix("_in")).unwrap_or(name);
                 found(NAMES.len() + rank(name)?, Some(suffix))
             });
-            suffixed.or_else(|| found(2 * NAMES.len() + 1, unit).filter(|_| position == 0 && in_time_units))
+            suffixed.or_else(|| found(BY_PLACE, unit).filter(|_| position == 0 && in_time_units))
         }
     }
 }
@@ -115,6 +146,22 @@ pub fn missing(labels: &[Label], named: Option<&str>) -> ContentError {
             "there is no time column{among}; put a row of names above the data, and call that column `time` or, if it \
              is not in seconds, `time [ms]`. A scenario can also name it, with `inputs: {{file: FILE, time: COLUMN}}`, and \
              `compare` with --reference-time or --actual-time"
+        ),
+    })
+}
+
+/// For two columns, each by its position and its title, that [differ](is_another_time).
+pub fn two_times([(first, one), (second, other)]: [(usize, &str); 2]) -> ContentError {
+    let (one, other) = (excerpt(one), excerpt(other));
+    ContentError::new(match one == other {
+        true => format!(
+            "the columns {} and {} are both called `{one}`, but hold different times; put all signals on one time",
+            first + 1,
+            second + 1
+        ),
+        false => format!(
+            "`{one}` and `{other}` could both be the time, and they differ; rename one. A scenario can also name the \
+             time, with `inputs: {{file: FILE, time: COLUMN}}`, and `compare` with --reference-time or --actual-time"
         ),
     })
 }

@@ -75,7 +75,8 @@ fn text_and_long_integers_must_be_equal() {
     compare(reference, reference, "--tolerance 0 --signals mode,x[1,2]").exits(0).says(&["2 signals"]);
     let late = reference.replace("1,sport", "1,eco");
     compare(reference, &late, "--tolerance 1e300").exits(1).says(&[r#""eco" at 1 s, and the reference is "sport""#]);
-    compare(reference, &late, "--tolerance 0 --time-tolerance 0.5").exits(0);
+    compare(reference, &late, "--tolerance 0 --time-tolerance 0.5").exits(1);
+    compare(reference, &late, "--tolerance 0 --time-tolerance 1").exits(0);
     compare(reference, &reference.replace("0992", "0993"), "--tolerance 0").exits(1).says(&["9007199254740993"]);
 }
 
@@ -123,4 +124,33 @@ fn a_slower_column_is_compared_at_its_own_times() {
     compare(&full, &sampled(4), "--tolerance 1e9").exits(1).says(&["covers only 1 to 4 s"]);
     compare(&sampled(4), &full, "--tolerance 1e-9").exits(0).says(&["of `y` were compared"]);
     compare(&full.replace("11,22", "11,NaN"), &slow, "--tolerance 1e9").exits(1);
+}
+
+fn log(rows: u32, row: impl Fn(u32) -> String) -> String {
+    format!("time,x,y\n{}", (0..=rows).map(|at| row(at) + "\n").collect::<String>())
+}
+
+#[test]
+fn a_slower_signal_does_not_stand_for_what_happens_after_its_last_sample() {
+    let reference = |late: u32| log(65, |at| format!("{at},1,{}", if at <= 40 { 1 } else { late }));
+    let every = |period: u32| log(65, |at| format!("{at},1,{}", if at <= 40 && at % period == 0 { "1" } else { "" }));
+    compare(&reference(1), &every(20), "--tolerance 0.1").exits(0);
+    for (late, period) in [(99, 20), (1, 40)] {
+        compare(&reference(late), &every(period), "--tolerance 0.1").exits(1).says(&["covers only 0 to 40 s"]);
+    }
+}
+
+#[test]
+fn a_time_that_may_be_in_milliseconds_is_refused() {
+    let (seconds, milliseconds) =
+        (log(9, |at| format!("{at},1,1")), log(9, |at| format!("{},1,{}", 1000 * at, 1 + at / 5)));
+    compare(&seconds, &milliseconds, "--tolerance 0.1").exits(2).says(&["b.csv has no unit", "--actual-units time=ms"]);
+    compare(&seconds, &milliseconds, "--tolerance 0.1 --actual-units time=ms").exits(1);
+}
+
+#[test]
+fn a_time_tolerance_does_not_let_a_short_text_vanish() {
+    let modes = |at: u32| log(9, |row| format!("{row},1,{}", if row == at { "fault" } else { "drive" }));
+    compare(&modes(4), &modes(5), "--tolerance 0 --time-tolerance 1").exits(0);
+    compare(&modes(4), &modes(99), "--tolerance 0 --time-tolerance 1").exits(1).says(&["fault"]);
 }

@@ -71,6 +71,9 @@ fn shipped_experiments_are_run_with_and_without_a_workflow() {
     for (results, code, words) in [
         ("time,y\n0,0\n1,2\n2,4\n", 0, "gives the results that it ships for step"),
         ("time,y\n0,0\n1,2.2\n2,4\n", 1, "y is 2.02 at 1 s, where the shipped result is 2.2"),
+        ("time,u,y,gain\n0,1,0,2\n2,1,4,2\n", 0, "gives the results that it ships for step"),
+        ("time,y,gain\n0,0,2\n2,4,3\n", 1, "gain is 2 at 2 s, where the shipped result is 3"),
+        ("time,y,torque\n0,0,0\n2,4,1\n", 0, "for `torque`, the FMU has no such variable"),
         ("time,other\n0,0\n2,4\n", 0, "nothing could be compared"),
     ] {
         assert_says(&accept(shipping(results), code)["checks"], words);
@@ -83,14 +86,34 @@ fn shipped_experiments_are_run_with_and_without_a_workflow() {
 #[test]
 fn a_result_without_an_experiment_rejects_only_if_it_is_said_to_be_the_default_one() {
     for (description, last, code) in
-        [("the default experiment", 0, 0), ("the default experiment", 1, 1), ("a drive cycle", 1, 0)]
+        [("the default experiment", 0, 0), ("the default experiment", 1, 1), ("not the default experiment", 1, 0)]
     {
         let manifest = format!(
-            r#"<fmiReferences><Related source="out.csv" role="result" description="{description}"/></fmiReferences>"#
+            r#"<fmiReferences><Related source="out.csv" role="experiment" type="text/x-python"/>
+            <Related source="out.csv" role="result" description="{description}"/></fmiReferences>"#
         );
         let probe = Probe::lag().file(&format!("{FOLDER}/fmi-ls-manifest.xml"), manifest, 0o644);
         let report =
             accept(probe.file(&format!("{FOLDER}/out.csv"), format!("time,y\n0,0\n0.5,0\n1,{last}\n"), 0o644), code);
         assert_eq!(named(&report, "passed", true).contains(&"experiments"), last == 0);
     }
+}
+
+#[test]
+fn an_experiment_runs_to_its_stop_time_though_its_tables_end_earlier() {
+    let manifest = r#"<fmiReferences><Related source="e.exp" role="experiment"/></fmiReferences>"#;
+    let experiment = r#"<Experiments><Experiment name="long" stopTime="50" stepSize="1">
+        <Stimuli source="in.csv"/><References source="out.csv"/></Experiment></Experiments>"#;
+    let files = [
+        ("fmi-ls-manifest.xml", manifest),
+        ("e.exp", experiment),
+        ("in.csv", "time,u\n0,1\n1,1\n"),
+        ("out.csv", "time,y\n0,0\n1,1\n"),
+    ];
+    let ship = |probe: Probe| {
+        files.iter().fold(probe, |probe, (name, text)| probe.file(&format!("{FOLDER}/{name}"), *text, 0o644))
+    };
+    assert!(named(&accept(ship(Probe::integrator()), 0), "passed", true).contains(&"experiments"));
+    let report = accept(ship(Probe::integrator().fault(Fault::Error, 40.0)), 1);
+    assert_eq!(named(&report, "passed", false), ["experiments"]);
 }

@@ -85,3 +85,24 @@ fn a_log_with_two_rates_drives_the_run() {
     project.adioss("run w.yaml -o out.csv").exits(0);
     assert_eq!(project.csv("out.csv")["inputs.target_speed"], [0.0, 2.0, 4.0, 3.0, 2.0]);
 }
+
+#[test]
+fn a_slower_column_is_held_for_a_discrete_input() {
+    let rows = ["0,1", "0.5,", "1,3", "1.5,", "2,3"].map(|row| format!("{row},0\n")).concat();
+    let project = project(format!("time,target_speed,other\n{rows}"));
+    let probe = Probe::gain().edit(r#"causality="input""#, r#"causality="input" variability="discrete""#);
+    project.write("car.fmu", probe.bytes()).adioss("run w.yaml -o out.csv").exits(0);
+    assert_eq!(project.csv("out.csv")["inputs.target_speed"], [1.0, 1.0, 3.0, 3.0, 3.0]);
+}
+
+#[test]
+fn an_infinite_value_in_a_parameter_file_is_set() {
+    let set = r#"<ParameterSet><Parameters><Parameter name="tau"><Real value="INF"/></Parameter></Parameters></ParameterSet>"#;
+    for (name, text) in [("p.ssv", set), ("p.csv", "tau,Inf\n")] {
+        let project = project("time,target_speed\n0,1\n");
+        project.write(name, text).edit("w.yaml", "car.fmu}}", &format!("car.fmu, update: {{parameters: {name}}}}}}}"));
+        project.edit("w.yaml", "scenarios:", "kpis: {y: {value: final(car.y), tolerance: 1}}\nscenarios:");
+        let report = project.adioss("diagnose w.yaml --json").exits(0).json();
+        assert_eq!(report["modules"]["car"]["changes"][0], "tau: 1 -> inf");
+    }
+}

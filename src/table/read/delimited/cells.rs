@@ -3,9 +3,11 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::marks::DecimalMarks;
 use super::numbers::{self, Parsed};
-use super::records::{Records, SPACES, line_of};
+use super::records::{Field, Records, SPACES, line_of};
 use crate::table::error::{ContentError, TableError};
 use crate::table::read::labels::{Label, unit_cell};
 use crate::table::read::panics::catch_panic;
@@ -25,6 +27,8 @@ pub struct CellRow {
     pub line: usize,
     /// Without the blank ones at the end.
     pub cells: Vec<String>,
+    /// The cells that may be one number with the next, from which only a comma divides them.
+    splits: Vec<usize>,
 }
 
 impl CellRow {
@@ -36,6 +40,11 @@ impl CellRow {
     /// A cell of a row of units, without its brackets.
     pub fn unit(&self, column: usize) -> Option<&str> {
         Some(unit_cell(self.text(column))).filter(|unit| !["", "-"].contains(unit))
+    }
+
+    /// Whether this cell and the next may be one number, such as `0,9`.
+    pub fn may_be_split(&self, column: usize) -> bool {
+        self.splits.contains(&column)
     }
 
     pub fn has_number(&self, column: usize) -> bool {
@@ -76,7 +85,14 @@ impl Cells {
                     cells.marks.add_row(&fields);
                     let filled = fields.iter().rposition(|field| !field.is_blank()).map_or(0, |last| last + 1);
                     let texts = fields[..filled].iter().map(|field| formula::unguarded(field.text().trim()).to_owned());
-                    cells.rows.push(CellRow { line, cells: texts.collect() });
+                    let is_split = |pair: &[Field<'_>]| {
+                        delimiter == b','
+                            && !pair[0].quoted
+                            && !pair[1].quoted
+                            && numbers::may_be_one(pair[0].raw, pair[1].raw)
+                    };
+                    let splits = fields.windows(2).positions(is_split).collect();
+                    cells.rows.push(CellRow { line, cells: texts.collect(), splits });
                 }
             };
             match ending {

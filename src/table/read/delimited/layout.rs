@@ -84,13 +84,11 @@ fn with_delimiter(text: &str, delimiter: u8, named: Option<&str>) -> Option<Text
 
 fn labels_of(fields: &[Field<'_>], delimiter: u8) -> Vec<Label> {
     let mut titles: Vec<String> = Vec::with_capacity(fields.len());
-    for field in fields {
-        let text = field.text();
+    let mut rest = fields;
+    while !rest.is_empty() {
+        let text;
+        (text, rest) = first_title(rest, delimiter);
         match titles.last_mut() {
-            // Some tools leave the comma in `x[1,2]` unquoted.
-            Some(last) if delimiter == b',' && ends_in_open_subscript(last) && text.starts_with(char::is_numeric) => {
-                last.extend([",", &text]);
-            }
             Some(last) if delimiter == SPACES && text.starts_with(['[', '(']) => last.extend([" ", &text]),
             // NumPy writes its names as a comment.
             None if delimiter == SPACES && text == "#" => {}
@@ -101,8 +99,19 @@ fn labels_of(fields: &[Field<'_>], delimiter: u8) -> Vec<Label> {
     titles.iter().map(|title| Label::parse(title)).collect()
 }
 
-fn ends_in_open_subscript(title: &str) -> bool {
-    title.len() < 1000 && title.trim_end_matches(|c: char| c.is_ascii_digit() || c == ',').ends_with('[')
+/// The first title, and the cells after it. Some tools leave the commas in `x[1,2]` and `der(w,1)` unquoted.
+fn first_title<'a, 'f>(fields: &'a [Field<'f>], delimiter: u8) -> (String, &'a [Field<'f>]) {
+    const MOST_PARTS: usize = 16;
+    let mut title = String::new();
+    for (at, field) in fields.iter().enumerate().take(MOST_PARTS).take_while(|(_, it)| delimiter == b',' && !it.quoted)
+    {
+        title.push_str(field.raw);
+        if !labels::is_unfinished(&title) {
+            return (title, &fields[at + 1..]);
+        }
+        title.push(',');
+    }
+    (fields[0].text().into_owned(), &fields[1..])
 }
 
 fn is_value(field: &Field<'_>) -> bool {

@@ -6,6 +6,7 @@ mod layout;
 mod marks;
 mod numbers;
 mod records;
+mod widths;
 
 use std::cell::OnceCell;
 use std::mem;
@@ -17,6 +18,7 @@ use self::marks::DecimalMarks;
 use self::numbers::Parsed;
 pub use self::numbers::times_ten_to;
 use self::records::{Field, OpenQuote, Records};
+use self::widths::{Misfit, Widths};
 use super::limits::{check_lines, check_size};
 use super::rates::EMPTY;
 use super::{ColumnReader, ColumnRequest, EXACT_INTEGERS, Need, Opened};
@@ -28,7 +30,7 @@ use crate::table::{Kind, Texts, decode_text, formula};
 pub struct TextTable {
     text: String,
     layout: TextLayout,
-    width: usize,
+    widths: Widths,
     /// The name of the worksheet that it was made from, with a line for each row.
     sheet: Option<String>,
     arrays: Arrays,
@@ -75,13 +77,18 @@ impl TextTable {
 
     fn new(text: String, delimiters: &[u8], sheet: Option<String>, time: Option<&str>) -> Result<Self, ContentError> {
         let mut layout = layout::find(&text, delimiters, time)?;
+        let widths =
+            Widths::new(&mut layout.labels, layout.delimiter, Records::new(&text, layout.delimiter, layout.data));
+        if layout.time >= widths.all {
+            return Err(ContentError::new("no row has a cell in the time column; name another one"));
+        }
         let is_text = |row: &[Field<'_>], at: usize| {
             sheet.is_none() && row[at].quoted && row.get(layout.time).is_some_and(|time| !time.quoted)
         };
         let arrays = Arrays::find(Records::new(&text, layout.delimiter, layout.data), layout.time, is_text);
-        let (width, time) = (layout.labels.len(), arrays.shifted(layout.time));
+        let time = arrays.shifted(layout.time);
         arrays.split_labels(&mut layout.labels);
-        Ok(Self { width, text, layout, sheet, arrays, time, marks: OnceCell::new() })
+        Ok(Self { widths, text, layout, sheet, arrays, time, marks: OnceCell::new() })
     }
 
     pub fn has_data(&self) -> bool {
@@ -97,20 +104,21 @@ impl TextTable {
         self.sheet.as_ref().map_or_else(|| format!("line {line}"), |sheet| format!("sheet `{sheet}`, row {line}"))
     }
 
-    /// Calls `visit` with the byte at which each row of data starts, and its cells, of which there are at least `width`.
+    /// Calls `visit` with the byte at which each row of data starts, and its cells, one for each column at least.
     fn each_row<'a>(
         &'a self,
         mut visit: impl FnMut(usize, &[Field<'a>]) -> Result<(), ContentError>,
     ) -> Result<(), ContentError> {
         let unclosed =
             |quote: OpenQuote| ContentError::at(self.place_of(quote.0), "a quote is never closed; close or delete it");
-        let mut records = Records::new(&self.text, self.layout.delimiter, self.layout.data);
+        let data = || Records::new(&self.text, self.layout.delimiter, self.layout.data);
+        let mut records = data();
         let mut fields = Vec::new();
         // A row of words may end the table, but not interrupt it.
         let mut footer = None;
         while let Some(start) = records.next(&mut fields).map_err(unclosed)? {
             let count = fields.len();
-            fields.resize(count.max(self.width), Field::default());
+            fields.resize(count.max(self.widths.all), Field::default());
             if !fields[self.layout.time].raw.starts_with(|c: char| c.is_ascii_digit()) || fields[0].raw.starts_with('#')
             {
                 if fields[0].is_comment() {
@@ -127,10 +135,11 @@ impl TextTable {
                     "this row has no time, yet data follows it; delete it",
                 ));
             }
-            // An empty cell between spaces cannot be seen, so a short row there may be shifted.
-            let is_shifted = self.layout.delimiter == records::SPACES && fields[self.width - 1].is_blank();
-            if is_shifted || self.sheet.is_none() && !fields[self.width..].iter().all(Field::is_blank) {
-                return Err(self.wrong_width(start, count));
+            // A worksheet's cells cannot slip into another column.
+            if self.sheet.is_none() {
+                self.widths
+                    .check(&fields, count, data)
+                    .map_err(|misfit| self.misfit(misfit, start, &fields[..count]))?;
             }
             self.arrays.split_cells(&mut fields);
             visit(start, &fields)?;
@@ -147,15 +156,23 @@ impl TextTable {
         is_word(time) && (is_summary(time) || is_summary(&fields[0]) || fields.iter().all(is_word))
     }
 
-    fn wrong_width(&self, start: usize, cells: usize) -> ContentError {
-        let hint = match self.layout.delimiter {
-            b',' => {
-                "if commas mark decimals, save the file with semicolons between the cells, and quote text with commas"
+    fn misfit(&self, misfit: Misfit, start: usize, row: &[Field<'_>]) -> ContentError {
+        const DECIMALS: &str = "if commas mark decimals, save the file with semicolons between the cells";
+        let (header, cells, named) = (self.place_of(self.layout.header), row.len(), self.widths.named);
+        let counts = format!("this row has {cells} cells, but {header} names {named} columns");
+        let message = match misfit {
+            Misfit::SplitNumber(at) => {
+                let (before, after) = (excerpt(row[at - 1].raw), excerpt(row[at].raw));
+                format!("`{before},{after}` could be one number or two cells; {DECIMALS}, and else quote the second")
             }
-            _ => "give every column a name and every row a cell in each",
+            Misfit::Count if cells < named => {
+                format!("{counts}; give every row a cell in each, and quote a name that holds the delimiter")
+            }
+            Misfit::Count if self.layout.delimiter == b',' => {
+                format!("{counts}; {DECIMALS}, and quote text with commas")
+            }
+            Misfit::Count => format!("{counts}; give every column a name and every row a cell in each"),
         };
-        let header = self.place_of(self.layout.header);
-        let message = format!("this row has {cells} cells, but {header} names {} columns; {hint}", self.width);
         ContentError::at(self.place_of(start), message)
     }
 

@@ -57,6 +57,14 @@ pub fn times_ten_to(number: &str, power: i32) -> String {
     format!("{digits}e{}", exponent.parse().map_or(0, |exponent: i32| exponent.saturating_add(power)))
 }
 
+/// Whether two cells that a comma divides may be one number, such as `0,9` or `1,5e3`.
+pub fn may_be_one(before: &str, after: &str) -> bool {
+    let whole = before.strip_prefix(['-', '+']).unwrap_or(before);
+    after.starts_with(|c: char| c.is_ascii_digit())
+        && whole.starts_with(|c: char| c.is_ascii_digit())
+        && read(&format!("{before},{after}")) != Parsed::Text
+}
+
 /// Whether a cell starts with a date, such as `2024-01-31`, `31.01.2024` or `1/31/24`.
 pub fn is_date(cell: &str) -> bool {
     let day = cell.split([' ', 'T']).next().unwrap_or_default();

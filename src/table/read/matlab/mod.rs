@@ -1,4 +1,4 @@
-//! MATLAB's files from version 5 on, with a vector or a matrix for each signal.
+//! MATLAB's workspaces, with a vector or a matrix for each signal.
 
 mod v7;
 mod v7_3;
@@ -15,27 +15,27 @@ const HEADER_BYTES: usize = 128;
 const STRUCT: &str = "a struct; save its fields as variables, with `save(FILE, '-struct', NAME)`";
 const CELLS: &str = "a cell array; save its contents as vectors";
 const OBJECT: &str = "an object, such as a table or a timeseries; save its time and data as vectors";
-const TEXT: &str = "text; save numbers in its place";
+pub const TEXT: &str = "text; save numbers in its place";
 const SPARSE: &str = "a sparse matrix; convert it with `full`";
-const COMPLEX: &str = "complex; save its two parts as vectors";
+pub const COMPLEX: &str = "complex; save its two parts as vectors";
 const NOTHING: &str = "empty; save its values";
 
 /// One variable of the workspace.
-struct Variable {
-    name: String,
+pub struct Variable {
+    pub name: String,
     /// Or else what it is, with the remedy.
-    array: Result<Array, &'static str>,
+    pub array: Result<Array, &'static str>,
 }
 
-struct Array {
-    sizes: Vec<usize>,
-    class: Class,
+pub struct Array {
+    pub sizes: Vec<usize>,
+    pub class: Class,
     /// Reads the elements, column by column, or says why not.
-    read: Box<dyn Fn() -> Result<Vec<f64>, String>>,
+    pub read: Box<dyn Fn() -> Result<Vec<f64>, String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Class {
+pub enum Class {
     Single,
     LongInteger,
     Other,
@@ -66,7 +66,11 @@ fn damaged(cause: impl std::fmt::Display) -> ContentError {
 
 pub(super) fn open(bytes: Vec<u8>, named: Option<&str>) -> Result<Opened, ContentError> {
     let is_hdf5 = bytes[HEADER_BYTES - 4..HEADER_BYTES - 2].contains(&2);
-    let variables = if is_hdf5 { v7_3::variables(bytes) } else { v7::variables(bytes) }?;
+    table(if is_hdf5 { v7_3::variables(bytes) } else { v7::variables(bytes) }?, named)
+}
+
+/// Each array that is as long as the time gives columns, and each scalar a constant one.
+pub(super) fn table(variables: Vec<Variable>, named: Option<&str>) -> Result<Opened, ContentError> {
     let rows = rows(&variables, named)?;
     let (mut labels, mut workspace) = (Vec::new(), Workspace { arrays: Vec::new(), locations: Vec::new(), rows });
     for Variable { name, array } in variables {
@@ -87,7 +91,7 @@ pub(super) fn open(bytes: Vec<u8>, named: Option<&str>) -> Result<Opened, Conten
                 workspace.arrays.push(array);
             }
             Err(what) => {
-                labels.push(Label::refused(name, what));
+                labels.push(Label { is_remark: what == TEXT, ..Label::refused(name, what) });
                 workspace.locations.push(None);
             }
         }

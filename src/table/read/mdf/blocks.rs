@@ -1,8 +1,9 @@
 //! The blocks of an MDF file, and the links between them.
 
 use std::collections::HashSet;
+use std::io::Read;
 
-use mdf4_rs::blocks::{BlockHeader, BlockParse, DataListBlock, DzBlock, DzCompressionType, MetadataBlock, TextBlock};
+use mdf4_rs::blocks::{BlockHeader, BlockParse, DataListBlock, MetadataBlock, TextBlock};
 
 use crate::table::error::{ContentError, excerpt};
 use crate::table::read::limits::MAX_BYTES;
@@ -93,7 +94,7 @@ impl File {
         for part in parts.into_iter().filter(|&part| part != 0) {
             match self.kind(part)? {
                 b"##DT" | b"##DV" => data.extend(&self.block(part)?[HEADER_BYTES..]),
-                b"##DZ" => unpack(self.parse(part)?, &mut data)?,
+                b"##DZ" => unpack(&self.block(part)?[HEADER_BYTES..], &mut data)?,
                 _ => return Err(format!("its group is stored by columns; {}", Self::REWRITE)),
             }
             if data.len() as u64 > MAX_BYTES {
@@ -104,11 +105,24 @@ impl File {
     }
 }
 
-/// The library's transposition is wrong for a block that ends within a record, so that step is taken here.
-fn unpack(block: DzBlock, data: &mut Vec<u8>) -> Result<(), String> {
-    let width = if block.zip_type == DzCompressionType::Deflate { 1 } else { block.zip_parameter.max(1) as usize };
-    let unpacked = DzBlock { zip_type: DzCompressionType::Deflate, ..block }.decompress();
-    let bytes = unpacked.map_err(|_| "its compressed data is damaged; copy the file again")?;
+/// Adds the data of a compressed block, which is given without its header. The library knows only deflate, and its
+/// transposition is wrong for a block that ends within a record.
+fn unpack(block: &[u8], data: &mut Vec<u8>) -> Result<(), String> {
+    const DAMAGED: &str = "its compressed data is damaged; copy the file again";
+    let (fields, packed) = block.split_at_checked(24).ok_or(DAMAGED)?;
+    let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
+    let (method, length) = (fields[2], number(&fields[8..16]).min(MAX_BYTES + 1));
+    let packed = packed.get(..number(&fields[16..]) as usize).ok_or(DAMAGED)?;
+    // Each odd method is the one before it, on transposed records.
+    let width = if method % 2 == 0 { 1 } else { number(&fields[4..8]).max(1) as usize };
+    let decoder: Box<dyn Read> = match method / 2 {
+        0 => Box::new(flate2::read::ZlibDecoder::new(packed)),
+        1 => Box::new(zstd::Decoder::new(packed).map_err(|_| DAMAGED)?),
+        2 => Box::new(lz4_flex::frame::FrameDecoder::new(packed)),
+        _ => return Err(format!("its group is compressed by an unknown method; {}", File::REWRITE)),
+    };
+    let mut bytes = Vec::new();
+    decoder.take(length + 1).read_to_end(&mut bytes).ok().filter(|&read| read as u64 == length).ok_or(DAMAGED)?;
     let rows = bytes.len() / width;
     (0..rows).for_each(|row| data.extend((0..width).map(|column| bytes[column * rows + row])));
     data.extend(&bytes[rows * width..]);

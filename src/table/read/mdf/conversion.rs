@@ -1,20 +1,18 @@
-//! From a channel's raw values to physical ones. Where a rule fails, the library gives the raw value, so that is
-//! checked for here.
+//! From a channel's raw values to physical ones.
 
 use mdf4_rs::DecodedValue;
 use mdf4_rs::blocks::{ConversionBlock, ConversionType};
 
 use super::blocks::File;
-use crate::table::read::rates::EMPTY;
+use super::formula::Formula;
 
 pub enum Conversion {
     /// Also for values that only have names, such as gears.
     None,
     Numeric(Box<ConversionBlock>),
-    /// A formula, and the same plus 1. Both give the raw value only if they fail.
-    Formula(Box<[ConversionBlock; 2]>),
+    Formula(Formula),
     /// Ranges of raw values with a rule each, and then the rule for all others. A range that only has a name, such as
-    /// "not available", has no rule.
+    /// "not available", has no rule, and is a number only where the other rules would leave it as it is.
     Ranges(Vec<[f64; 2]>, Vec<Option<Conversion>>),
     Unknown,
 }
@@ -39,7 +37,7 @@ impl Conversion {
             (RangeLookup, count @ 4..) if count % 3 == 1 => Self::Numeric(block.into()),
             (Algebraic, _) => {
                 let text = file.text(block.refs.first().copied().unwrap_or_default())?;
-                Self::formula(&block, &text.unwrap_or_default())
+                text.as_deref().and_then(Formula::parse).map_or(Self::Unknown, Self::Formula)
             }
             (kind @ (ValueToText | RangeToText), _) if is_outermost => {
                 let bounds = block.values.chunks_exact(if kind == ValueToText { 1 } else { 2 });
@@ -63,33 +61,23 @@ impl Conversion {
         Ok((conversion, unit))
     }
 
-    fn formula(block: &ConversionBlock, text: &str) -> Self {
-        let text = text.replace("X1", "X");
-        let with = |formula| ConversionBlock { formula: Some(formula), ..block.clone() };
-        let formula = Self::Formula([with(format!("({text})")), with(format!("({text})+1"))].into());
-        // The library takes -X^2 for (-X)^2, and recurses as deep as the brackets go.
-        let is_plain = text.len() < 500 && !(text.contains('-') && (text.contains('^') || text.contains("**")));
-        if is_plain && !formula.apply(DecodedValue::Float(0.37)).is_nan() { formula } else { Self::Unknown }
-    }
-
     pub fn apply(&self, raw: DecodedValue) -> f64 {
-        let by =
-            |block: &ConversionBlock| block.apply_decoded(raw.clone(), &[]).map_or(f64::NAN, |value| number(&value));
         let x = number(&raw);
         match self {
             Self::None => x,
             Self::Numeric(block) => match (block.conversion_type, &block.values[..]) {
+                // The library gives the raw value where the divisor is small.
                 (ConversionType::Rational, [a, b, c, d, e, f]) => (a * x * x + b * x + c) / (d * x * x + e * x + f),
-                _ => by(block),
+                _ => block.apply_decoded(raw, &[]).map_or(f64::NAN, |value| number(&value)),
             },
-            Self::Formula(both) => {
-                Some(by(&both[0])).filter(|&value| value != x || by(&both[1]) != x).unwrap_or(f64::NAN)
-            }
+            Self::Formula(formula) => formula.at(x),
             Self::Ranges(ranges, rules) => {
                 let is_float = matches!(raw, DecodedValue::Float(_));
                 let holds = |&[low, high]: &[f64; 2]| x == low || low < x && (x < high || x == high && !is_float);
                 let rule = &rules[ranges.iter().position(holds).unwrap_or(ranges.len())];
-                rule.as_ref().map_or(EMPTY, |rule| rule.apply(raw))
+                // A name may stand for its raw value, for that on the scale of the others, or for a fault.
+                let named = || rules.iter().flatten().all(|rule| rule.apply(raw.clone()) == x).then_some(x);
+                rule.as_ref().map(|rule| rule.apply(raw.clone())).or_else(named).unwrap_or(f64::NAN)
             }
             Self::Unknown => f64::NAN,
         }

@@ -6,6 +6,7 @@
 mod blocks;
 mod channels;
 mod conversion;
+mod formula;
 
 use std::cell::OnceCell;
 
@@ -56,8 +57,8 @@ pub(super) fn open(bytes: Vec<u8>, named: Option<&str>) -> Result<Opened, Conten
                 _ => format!("{}_group{}", channel.name, number + 1),
             };
             labels.push(match group.master.as_ref().err().or(channel.refusal.as_ref()) {
-                Some(what) => Label::refused(name, what.clone()),
-                None => Label::plain(name, channel.unit.clone()),
+                Some(what) => Label { is_remark: channel.is_text(), ..Label::refused(name, what.clone()) },
+                None => Label { is_discrete: channel.is_discrete(), ..Label::plain(name, channel.unit.clone()) },
             });
             places.push(Some((number, index)));
         }

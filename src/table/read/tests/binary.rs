@@ -42,9 +42,28 @@ fn a_simulation_result_gives_aliases_parameters_and_units() {
 }
 
 #[test]
-fn named_vectors_are_columns() {
-    let bytes = [matrix("speed", 0, &[&[5.0], &[6.0]]), matrix("map", 0, &[&[1.0; 3]]), matrix("t", 0, &[&[0.0, 1.0]])];
-    assert_eq!(cells(&read_bytes(bytes.concat(), &[]).unwrap()), [[0.0, 1.0], [5.0, 6.0]]);
+fn named_vectors_and_matrices_are_columns() {
+    let bytes = [
+        matrix("T", 0, &[&[0.0, 20.0]]),
+        matrix("y", 0, &[&[1.0, 2.0], &[3.0, 4.0], &[5.0, 6.0]]),
+        text_matrix("note", &["run 7"]),
+        matrix("speed", 0, &[&[5.0], &[6.0]]),
+        matrix("t", 0, &[&[0.0, 1.0]]),
+    ];
+    let table = read_bytes(bytes.concat(), &[]).unwrap();
+    assert_eq!(table.names().collect::<Vec<_>>(), ["time", "T", "y[1]", "y[2]", "y[3]", "speed"]);
+    assert_eq!(cells(&table), [[0.0, 1.0], [0.0, 20.0], [1.0, 2.0], [3.0, 4.0], [5.0, 6.0], [5.0, 6.0]]);
+}
+
+#[test]
+fn a_variable_that_is_no_column_is_not_passed_over() {
+    let mut complex = [matrix("z", 0, &[&[1.0, 2.0]]), vec![0; 16]].concat();
+    complex[12] = 1;
+    for (other, words) in [(complex, "`z` is complex"), (matrix("map", 0, &[&[1.0; 3]]), "`map` is 3 by 1 in size")] {
+        let bytes = [matrix("t", 0, &[&[0.0, 1.0]]), other, matrix("speed", 0, &[&[5.0, 6.0]])].concat();
+        assert!(read_bytes(&bytes, &[]).unwrap_err().contains(words), "{words}");
+        assert_eq!(cells(&speed(&bytes).unwrap())[1], [5.0, 6.0]);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 mod binary;
 mod delimited;
+mod mdf;
 mod properties;
 mod rates;
 

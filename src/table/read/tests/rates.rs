@@ -21,6 +21,23 @@ fn a_table_ends_an_interval_after_a_slower_column_does() {
 }
 
 #[test]
+fn two_samples_stand_for_nothing_beyond_them() {
+    assert_eq!(speed(log("1 _ _ _ 1 _ _ _ _ _")).unwrap().time().last(), Some(&4.0));
+}
+
+#[test]
+fn only_a_held_column_that_never_repeats_itself_is_logged_on_change() {
+    let end = |cells| read_bytes(log(cells), &[("speed", Need::Held)]).unwrap().rows() - 1;
+    assert_eq!([end("1 _ 2 _ 3 _ _ _ _ _ _ _"), end("1 _ 3 _ 3 _ _ _ _ _ _ _")], [11, 7]);
+}
+
+#[test]
+fn rows_may_leave_out_a_slower_last_column() {
+    let table = speed("time,x,speed\n0,0,0\n1,0\n2,0,4\n3,0\n4,0,8\n").unwrap();
+    assert_eq!(cells(&table)[1], [0.0, 2.0, 4.0, 6.0, 8.0]);
+}
+
+#[test]
 fn holes_and_written_nan_are_no_rate() {
     let full = "1 1 1 1 1 1 1 1 1 1";
     for (cells, line) in [
