@@ -1,5 +1,6 @@
-/* An FMI 3 FMU with one input clock, whose intervalVariability is its instantiation token. tests/cli/fmus/clocks.rs
- * describes it. A call that the standard forbids is an error. */
+/* An FMI 3 FMU with one input clock, whose intervalVariability, or else a trait, is its instantiation token.
+ * tests/cli/fmus/clocks.rs
+ * describes it. A call that the standard forbids is an error, or aborts. */
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -15,7 +16,7 @@ typedef struct {
     double real[REALS];
     enum Mode mode;
     enum Qualifier qualifier;
-    bool is_active;
+    bool is_active, has_started;
     char kind[16];
 } Model;
 
@@ -38,7 +39,11 @@ void fmi3FreeInstance(Model *m) { free(m); }
 int fmi3Terminate(Model *m) { return OK; }
 int fmi3EnterInitializationMode(Model *m, bool has_tolerance, double tolerance, double start) { return m->real[TIME] = start, OK; }
 int fmi3ExitInitializationMode(Model *m) { return m->mode = EVENT, OK; }
-int fmi3EnterEventMode(Model *m) { return m->mode != RUNNING ? ERROR : (m->mode = EVENT, OK); }
+int fmi3EnterEventMode(Model *m) {
+    if (is(m, "prompt") && !m->has_started) m->has_started = true, m->real[SUM] = 1 + m->real[TIME];
+    return m->mode != RUNNING ? ERROR : (m->mode = EVENT, OK);
+}
+
 int fmi3EnterStepMode(Model *m) { return m->is_active ? ERROR : (m->mode = RUNNING, OK); }
 int fmi3EnterContinuousTimeMode(Model *m) { return fmi3EnterStepMode(m); }
 int fmi3SetTime(Model *m, double time) { return m->real[TIME] = time, OK; }
@@ -53,7 +58,7 @@ int fmi3DoStep(Model *m, double from, double length, bool is_final, bool *event,
 }
 
 static bool is_barred(const Model *m, unsigned reference) {
-    return (reference == U || reference == Y) && m->mode != INITIALIZATION && !m->is_active;
+    return (reference == U || reference == Y || (reference == GAIN && is(m, "clocked_gain"))) && m->mode != INITIALIZATION && !m->is_active;
 }
 
 int fmi3SetFloat64(Model *m, const unsigned *references, size_t n, const double *values) {
@@ -67,12 +72,16 @@ int fmi3SetFloat64(Model *m, const unsigned *references, size_t n, const double 
 }
 
 int fmi3GetFloat64(Model *m, const unsigned *references, size_t n, double *values) {
-    if (m->is_active) m->real[Y] = m->real[GAIN] * m->real[U];
+    if (m->is_active && !is(m, "evaluated")) m->real[Y] = m->real[GAIN] * m->real[U];
     for (size_t i = 0; i < n; i++) {
-        if (is_barred(m, references[i])) return ERROR;
+        if (is_barred(m, references[i])) abort();
         values[i] = m->real[references[i]];
     }
     return OK;
+}
+
+int fmi3EvaluateDiscreteStates(Model *m) {
+    return m->mode != EVENT || !is(m, "evaluated") ? ERROR : (m->real[Y] = m->real[GAIN] * m->real[U], OK);
 }
 
 int fmi3SetClock(Model *m, const unsigned *references, size_t n, const bool *values) {
@@ -94,8 +103,10 @@ int fmi3GetIntervalDecimal(Model *m, const unsigned *references, size_t n, doubl
     return m->mode == RUNNING ? ERROR : OK;
 }
 
-int fmi3UpdateDiscreteStates(Model *m, bool *again, bool *ends, bool *nominals, bool *states, bool *has_next) {
-    *again = *ends = *nominals = *states = *has_next = false;
+int fmi3UpdateDiscreteStates(Model *m, bool *again, bool *ends, bool *nominals, bool *states, bool *has_next,
+                             double *next) {
+    *again = *ends = *nominals = *states = false;
+    *has_next = is(m, "prompt") && !m->has_started, *next = 0;
     if (!m->is_active) return OK;
     m->is_active = false, m->real[SUM] += m->real[TIME], m->real[COUNT]++;
     if (is(m, "changing")) m->real[INTERVAL] *= 2, m->qualifier = CHANGED;

@@ -1,5 +1,6 @@
 /* The test probe's state and behaviour. tests/cli/probe builds it, and says what each setting does.
  * It is strict on purpose: a call that the standard forbids is an error, or aborts where no status can be returned. */
+#include <fenv.h>
 #include <math.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -32,6 +33,9 @@ void *LoadLibraryA(const char *), *GetProcAddress(void *, const char *);
 #ifdef LINGERS
 static void *linger(void *nothing) { for (;;) usleep(20); }
 __attribute__((constructor)) static void start_thread(void) { start(linger); }
+#endif
+#if defined LOADS_FAST_MATHS && defined __x86_64__
+__attribute__((constructor)) static void flush_to_zero(void) { __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040); }
 #endif
 #ifdef UNLOAD_CRASHES
 __attribute__((destructor)) static void unload(void) { abort(); }
@@ -201,6 +205,7 @@ static void misbehave(Probe *p) {
     struct timeval clock_time;
     const clock_t until = setting(p, "burn") ? clock() + number(p, "burn", 0) * CLOCKS_PER_SEC : 0;
     while (until && clock() < until) {}
+    if (says(p, "rounds_up", "stepping")) fesetround(FE_UPWARD);
     if (setting(p, "logs")) say(p, OK, "#r3# at time", s->real[TIME]);
     if (setting(p, "traces") && p->tracing) say(p, OK, "traced step", ++s->memory);
     if (setting(p, "prints")) printf("printed by the probe\n"), fflush(stdout);
@@ -302,6 +307,7 @@ static Probe *create(const char *name, const char *resources, bool fmi3, bool ex
     snprintf(p->name, sizeof p->name, "%s", name);
     sscanf(setting(p, "kind"), "%31s", p->kind);
     if (setting(p, "fault")) sscanf(setting(p, "fault"), "%31s", p->fault);
+    if (says(p, "rounds_up", "instantiated")) fesetround(FE_UPWARD);
     p->fmi3 = fmi3, p->exchange = exchange, p->now.size = 3;
     reset_parameters(p);
     return p;
@@ -321,6 +327,7 @@ static int exit_initialization(Probe *p) {
     if (says(p, "parameters", "read_in_set_up")) p->now.real[GAIN] = p->gain_at_set_up;
     if (says(p, "parameters", "kept_in_32_bits")) p->now.real[GAIN] = (float)p->now.real[GAIN];
     compute_outputs(p);
+    if (setting(p, "clears_input")) p->now.real[U] = 0;
     p->now.next_tick = p->now.real[TIME] + p->now.real[TAU];
     p->mode = p->exchange || p->event_mode ? EVENT : RUNNING;
     p->was_set = false;
@@ -369,6 +376,7 @@ static int access_reals(Probe *p, const unsigned *references, size_t n, double *
     for (size_t i = 0; i < n && status <= WARNING; i++, done += count) {
         double *own = reals(p, references[i], &count);
         if (done + count > total) return refuse(p, "too few values at time");
+        if (!set && references[i] == Y && setting(p, "needs_input") && !p->now.real[U]) return refuse(p, "no input at time");
         if (set) status = before_set(p, references[i]);
         memcpy(set ? own : values + done, set ? values + done : own, count * sizeof(double));
     }

@@ -31,6 +31,7 @@ pub(super) fn initialise(
         let guesses = if restarts > allowed { Vec::new() } else { guesses };
         let group = Loop::new(runners, &members, &guesses);
         guesses.iter().for_each(|&(cell, bits)| row[cell] = f64::from_bits(bits));
+        group.prime(runners, row, texts, 0, &mut false)?;
         group.settle(runners, row, texts)?;
         let mut left = row.to_vec();
         for &index in &members {

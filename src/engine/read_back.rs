@@ -2,7 +2,7 @@
 
 use super::instance::Instance;
 use super::{EngineError, Warning};
-use crate::fmu::{Causality, Description, Initial, ModelError, Setup, Type, Value, Variable};
+use crate::fmu::{Causality, Description, Initial, ModelError, Setup, Value, Variable};
 
 /// How many parameters that the workflow does not set are compared with the description. Each costs a call.
 const CHECKED_DEFAULTS: usize = 200;
@@ -37,7 +37,10 @@ pub(super) fn read_back(instance: &mut Instance) -> Result<Vec<Warning>, EngineE
         let mut names = setup.parameters.iter().map(|(name, _)| name).chain(&setup.inputs);
         names.any(|name| description.variable(name).is_some_and(|found| found.reference == variable.reference))
     };
-    let defaults = description.variables.iter().filter(|v| v.causality == Causality::Parameter && v.shape.is_empty());
+    let defaults = description
+        .variables
+        .iter()
+        .filter(|v| v.causality == Causality::Parameter && v.shape.is_empty() && v.clocks.is_empty());
     for variable in defaults.take(CHECKED_DEFAULTS).filter(|variable| !is_given(variable)) {
         let (name, Some(described)) = (&variable.name, &variable.start) else { continue };
         if let Some(actual) = read(instance, name)?.filter(|actual| !is_within(actual, described, WRITTEN_DIGITS)) {
@@ -56,11 +59,11 @@ fn read(instance: &mut Instance, name: &str) -> Result<Option<Value>, EngineErro
     })
 }
 
-/// Not so a guess, nor a discrete state, which the FMU's first event may already have changed.
+/// Not so a guess, nor a discrete state, which the FMU's first event may already have changed. An input that has lost
+/// its value is set again.
 fn keeps_its_value(variable: &Variable) -> bool {
     let is_exact_state = variable.is_continuous() && variable.initial == Some(Initial::Exact);
-    let is_input = variable.causality == Causality::Input && variable.ty != Type::Clock;
-    variable.clocks.is_empty() && (variable.is_parameter() || is_input || is_exact_state)
+    variable.clocks.is_empty() && (variable.is_parameter() || is_exact_state)
 }
 
 /// Of an array that `name` sets whole, the elements that have a value or a connection of their own.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::events::Events;
 use super::native::{Clocks, Direct, Instance, Stepped, Unpacked, Variables};
-use super::{Feed, Log, Model, ModelError, Progress, Setup, Span, Value};
+use super::{Feed, Log, Model, ModelError, Part, Progress, Setup, Span, Value};
 use crate::table::Texts;
 
 /// An FMU that stops this often without moving on never will.
@@ -40,9 +40,7 @@ impl CoSimulation {
     }
 
     fn leave_event_mode(&mut self, time: f64) -> Result<(), ModelError> {
-        self.variables.give_ticks(&mut self.events.clocks);
-        self.events.settle(&mut self.instance, &mut self.variables, time)?;
-        if self.events.terminates { Ok(()) } else { self.instance.enter_step_mode() }
+        self.events.handle(&mut self.instance, &mut self.variables, time, Instance::enter_step_mode)
     }
 
     /// Where the next call from `time` is to end, and its length.
@@ -139,19 +137,32 @@ impl Model for CoSimulation {
         self.variables.exchange(&mut self.instance, inputs, outputs, texts)
     }
 
+    fn exchange_part(
+        &mut self,
+        part: &Part,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        self.variables.exchange_part(&mut self.instance, part, inputs, outputs, texts)
+    }
+
     fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         self.events.clocks.initialise(&mut self.instance, self.time)?;
         self.instance.exit_initialization()?;
+        self.variables.check_constants(&mut self.instance)?;
         self.variables.get_outputs(&mut self.instance, outputs, texts)
     }
 
     fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         if self.event_mode {
+            self.variables.send_inputs(&mut self.instance)?;
             self.leave_event_mode(self.time)?;
         }
         self.variables.get_outputs(&mut self.instance, outputs, texts)
     }
 
+    #[inline(always)]
     fn step(
         &mut self,
         span: Span,
@@ -163,6 +174,7 @@ impl Model for CoSimulation {
             return Ok(Progress::Ended { time: span.from });
         }
         let Some(direct) = &mut self.direct else { return self.general_step(span, inputs, outputs, texts) };
+        self.variables.renew_constants(&mut self.instance)?;
         direct.set(&mut self.instance, inputs)?;
         match self.instance.do_step(span.from, span.length)? {
             Stepped { stopped_at: None, .. } => direct.get(&mut self.instance, outputs).map(|()| Progress::Continues),
@@ -171,6 +183,7 @@ impl Model for CoSimulation {
     }
 
     fn read_from_row(&mut self, feeds: &[Feed]) -> bool {
+        self.direct = self.variables.direct(&self.instance).filter(|_| !self.event_mode);
         self.direct.as_mut().is_some_and(|direct| direct.read_from(feeds))
     }
 

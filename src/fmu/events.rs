@@ -31,8 +31,33 @@ impl Events {
         self.announced.is_some_and(|next| next <= time) || self.clocks.is_any_due(time)
     }
 
-    /// In event mode: ticks the clocks that are due, and updates the discrete states until they rest.
-    pub fn settle(&mut self, instance: &mut Instance, variables: &mut Variables, time: f64) -> Result<(), ModelError> {
+    /// In event mode: handles all that is due at `time`, and then calls `resume`, unless the FMU asks to stop.
+    pub fn handle(
+        &mut self,
+        instance: &mut Instance,
+        variables: &mut Variables,
+        time: f64,
+        resume: fn(&mut Instance) -> Result<(), ModelError>,
+    ) -> Result<(), ModelError> {
+        variables.give_ticks(&mut self.clocks)?;
+        for _ in 0..MAX_ROUNDS {
+            let earlier = self.announced;
+            self.settle(instance, variables, time)?;
+            if self.terminates {
+                return Ok(());
+            }
+            resume(instance)?;
+            // An FMU handles a time event on entering event mode, also one that it has announced for this very instant.
+            if self.announced == earlier || !self.announced.is_some_and(|next| next <= time) {
+                return Ok(());
+            }
+            instance.enter_event_mode()?;
+        }
+        Err(unsettled(time))
+    }
+
+    /// Ticks the clocks that are due, and updates the discrete states until they rest.
+    fn settle(&mut self, instance: &mut Instance, variables: &mut Variables, time: f64) -> Result<(), ModelError> {
         let mut rounds = 0;
         while rounds < MAX_ROUNDS {
             let is_triggered = self.clocks.activate(instance, time)?;
@@ -51,6 +76,10 @@ impl Events {
             }
             rounds += usize::from(!is_triggered && !is_behind);
         }
-        Err(ModelError::Stuck { time, reason: format!("its event has not settled after {MAX_ROUNDS} rounds") })
+        Err(unsettled(time))
     }
+}
+
+fn unsettled(time: f64) -> ModelError {
+    ModelError::Stuck { time, reason: format!("its event has not settled after {MAX_ROUNDS} rounds") }
 }

@@ -13,6 +13,7 @@ mod lint;
 mod model;
 mod model_exchange;
 mod native;
+mod own_mode;
 mod solver;
 mod source;
 mod value;
@@ -30,15 +31,16 @@ pub use isolation::needs_own_process;
 #[cfg(feature = "internals")]
 pub use lint::Rule;
 pub use lint::{Violation, lint};
-pub use model::{Feed, Log, Method, Model, ModelError, Progress, Setup, Severity, Solver, Span, States};
+pub use model::{Feed, Log, Method, Model, ModelError, Part, Progress, Setup, Severity, Solver, Span, States};
 pub use source::{Place, Source};
 pub use value::Value;
 
 use native::Unpacked;
+use own_mode::OwnMode;
 
 fn in_this_process(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Box<dyn Model>, ModelError> {
     Ok(match setup.interface {
-        Interface::CoSimulation => Box::new(co_simulation::CoSimulation::new(fmu, setup, log)?),
-        Interface::ModelExchange => Box::new(model_exchange::ModelExchange::new(fmu, setup, log)?),
+        Interface::CoSimulation => Box::new(OwnMode::new(|| co_simulation::CoSimulation::new(fmu, setup, log))?),
+        Interface::ModelExchange => Box::new(OwnMode::new(|| model_exchange::ModelExchange::new(fmu, setup, log))?),
     })
 }

@@ -90,6 +90,13 @@ pub enum Progress {
     },
 }
 
+/// For each of an instance's inputs, whether it is to be set, and for each of its outputs, whether it is to be read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub inputs: Vec<bool>,
+    pub outputs: Vec<bool>,
+}
+
 /// What one Model Exchange instance hands to another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct States {
@@ -167,6 +174,17 @@ pub trait Model: Send {
     /// In initialisation mode: sets the inputs, unless they are to stay at their start values, and reads the outputs.
     fn exchange(&mut self, inputs: Option<&[f64]>, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError>;
 
+    /// Like [`Model::exchange`], while some inputs have no value yet, and an FMU may fail on the outputs that need them.
+    fn exchange_part(
+        &mut self,
+        part: &Part,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        self.exchange((!part.inputs.contains(&false)).then_some(inputs), outputs, texts)
+    }
+
     /// Leaves initialisation mode and reads the outputs, which some FMUs compute only now.
     fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         self.exchange(None, outputs, texts)
@@ -186,7 +204,7 @@ pub trait Model: Send {
         texts: &mut Texts,
     ) -> Result<Progress, ModelError>;
 
-    /// Asks once that [`Model::step`] take a whole row in place of its inputs, with a feed for each. Says whether it will.
+    /// Asks that [`Model::step`] take a whole row in place of its inputs, with a feed for each. Says whether it will.
     fn read_from_row(&mut self, _feeds: &[Feed]) -> bool {
         false
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::events::Events;
 use super::native::{Clocks, Instance, Unpacked, Variables, Vector};
 use super::solver::{Equations, Integrator, MAX_STIFF_STATES};
-use super::{Log, Method, Model, ModelError, Progress, Setup, Span, States, Value};
+use super::{Log, Method, Model, ModelError, Part, Progress, Setup, Span, States, Value};
 use crate::table::Texts;
 
 /// Tighter than is usual, because a diagnosis looks at small differences between runs.
@@ -78,12 +78,10 @@ impl ModelExchange {
 
     fn leave_event_mode(&mut self) -> Result<(), ModelError> {
         let (instance, trajectory) = (&mut self.instance, &mut self.trajectory);
-        self.variables.give_ticks(&mut trajectory.events.clocks);
-        trajectory.events.settle(instance, &mut self.variables, trajectory.time)?;
+        trajectory.events.handle(instance, &mut self.variables, trajectory.time, Instance::enter_continuous_mode)?;
         if trajectory.events.terminates {
             return Ok(());
         }
-        instance.enter_continuous_mode()?;
         if instance.try_vector(Vector::Nominals, &mut self.nominals)? {
             trajectory.integrator.set_nominals(&self.nominals);
         }
@@ -186,13 +184,25 @@ impl Model for ModelExchange {
         self.variables.exchange(&mut self.instance, inputs, outputs, texts)
     }
 
+    fn exchange_part(
+        &mut self,
+        part: &Part,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        self.variables.exchange_part(&mut self.instance, part, inputs, outputs, texts)
+    }
+
     fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         self.trajectory.events.clocks.initialise(&mut self.instance, self.trajectory.time)?;
         self.instance.exit_initialization()?;
+        self.variables.check_constants(&mut self.instance)?;
         self.variables.get_outputs(&mut self.instance, outputs, texts)
     }
 
     fn start(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
+        self.variables.send_inputs(&mut self.instance)?;
         self.leave_event_mode()?;
         self.variables.get_outputs(&mut self.instance, outputs, texts)
     }

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use super::float_mode::FloatMode;
 use super::python;
 
 /// A shared library, with the neighbours that had to be loaded for it. Dropping it unloads none of them.
@@ -27,7 +28,16 @@ struct Refusal {
 
 impl Library {
     /// Loads the library, which runs its initialisers.
+    ///
+    /// A floating-point mode that they set is undone: it would reach only whichever instance first loads a shared file.
     pub fn load(path: &Path) -> Result<Self, LoadError> {
+        let mode = FloatMode::current();
+        let loaded = Self::load_with_neighbours(path);
+        mode.restore();
+        loaded
+    }
+
+    fn load_with_neighbours(path: &Path) -> Result<Self, LoadError> {
         let mut neighbours = Vec::new();
         let main = match open_with_neighbours(path, &mut neighbours, 0) {
             Err(refusal) if refusal.wants_python() => {

@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod files;
+pub mod float_mode;
 mod launcher;
 pub mod library;
 mod locks;

@@ -58,6 +58,7 @@ pub struct Capabilities {
     pub event_mode: bool,
     pub early_return: bool,
     pub needs_completed_step: bool,
+    pub evaluates_discrete_states: bool,
     /// Communication steps should be multiples of this.
     pub internal_step: Option<f64>,
 }
@@ -116,6 +117,8 @@ pub struct Description {
     pub(super) listed_outputs: Vec<usize>,
     /// The indices of the states' derivatives, in the order of the state vector.
     pub(super) derivatives: Vec<usize>,
+    /// By variable, the value references of those that it is computed from in initialisation, where that is declared.
+    dependencies: HashMap<(Type, u32), Vec<u32>>,
     /// FMI 2 counts its event indicators. FMI 3 lists them as variables, which may be arrays.
     unnamed_indicators: usize,
     indicators: Vec<usize>,
@@ -145,6 +148,23 @@ impl Description {
     /// Whether events are the importer's to handle, which is also when clocks can tick.
     pub fn has_event_mode(&self, interface: Interface) -> bool {
         interface == Interface::ModelExchange || self.capabilities(interface).is_some_and(|claims| claims.event_mode)
+    }
+
+    /// The value references of what a variable needs in initialisation. Without a declaration, it may need everything.
+    pub fn initial_dependencies(&self, variable: &Variable) -> Option<&[u32]> {
+        let declared = self.dependencies.get(&(variable.ty, variable.reference)).map(Vec::as_slice);
+        if variable.initial == Some(Initial::Exact) { Some(&[]) } else { declared }
+    }
+
+    pub fn has_states(&self) -> bool {
+        !self.derivatives.is_empty()
+    }
+
+    /// The step that a Co-Simulation FMU states, if it also says that it cannot vary its step.
+    pub fn fixed_step(&self, interface: Interface) -> Option<f64> {
+        let claims =
+            self.co_simulation.as_ref().filter(|it| interface == Interface::CoSimulation && !it.variable_step)?;
+        claims.internal_step.or(self.experiment.step)
     }
 
     /// A variable's type with its sizes, such as `Float64[3,2]`.

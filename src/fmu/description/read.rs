@@ -42,13 +42,27 @@ impl Reader {
         let definitions = Definitions::read(root, &mut self);
         let (variables, index) = self.variables(root, &definitions)?;
         let structure = child(root, "ModelStructure");
-        let mut listed = |group: &'static str, element: &'static str| {
-            let (parent, tag, key) = match fmi2 {
-                true => (structure.and_then(|structure| child(structure, group)), "Unknown", "index"),
-                false => (structure, element, "valueReference"),
+        let key = if fmi2 { "index" } else { "valueReference" };
+        let entries = |group: &'static str, element: &'static str| {
+            let (parent, tag) = match fmi2 {
+                true => (structure.and_then(|structure| child(structure, group)), "Unknown"),
+                false => (structure, element),
             };
-            let nodes = parent.into_iter().flat_map(|parent| children(parent, tag));
-            nodes.filter_map(|node| self.link(node, key, &index)).collect::<Vec<_>>()
+            parent.into_iter().flat_map(move |parent| children(parent, tag))
+        };
+        let variable = |key: &str| Some(&variables[*index.get(&key.trim().parse().ok()?)?]);
+        let mut dependencies = HashMap::new();
+        // What holds in initialisation replaces what holds in a step.
+        for entry in entries("Outputs", "Output").chain(entries("InitialUnknowns", "InitialUnknown")) {
+            let Some(unknown) = entry.attribute(key).and_then(variable) else { continue };
+            let references = |list: &str| list.split_whitespace().map(|key| Some(variable(key)?.reference)).collect();
+            match entry.attribute("dependencies").and_then(references) {
+                Some(knowns) => dependencies.insert((unknown.ty, unknown.reference), knowns),
+                None => dependencies.remove(&(unknown.ty, unknown.reference)),
+            };
+        }
+        let mut listed = |group, element| {
+            entries(group, element).filter_map(|node| self.link(node, key, &index)).collect::<Vec<_>>()
         };
         let listed_outputs = listed("Outputs", "Output");
         let derivatives = listed("Derivatives", "ContinuousStateDerivative");
@@ -74,6 +88,7 @@ impl Reader {
             variables,
             listed_outputs,
             derivatives,
+            dependencies,
             indicators,
             flaws: self.flaws,
         };
@@ -94,6 +109,7 @@ impl Reader {
             variable_step: any(&["canHandleVariableCommunicationStepSize"]),
             event_mode: any(&["hasEventMode"]) && fmi3,
             early_return: any(&["mightReturnEarlyFromDoStep"]),
+            evaluates_discrete_states: any(&["providesEvaluateDiscreteStates"]) && fmi3,
             needs_completed_step: match self.standard {
                 Standard::Fmi2 => self.flag(node, "completedIntegratorStepNotNeeded") != Some(true),
                 Standard::Fmi3 => self.flag(node, "needsCompletedIntegratorStep") == Some(true),

@@ -110,8 +110,13 @@ impl Reader {
             let variability = (self.attribute(holder(variability), variability, IntervalVariability::parse))
                 .filter(|_| causality == Causality::Input)
                 .unwrap_or(IntervalVariability::Triggered);
+            let mut number = |name| self.number::<f64>(holder(name), name);
+            // The fraction is exact, and the decimal may be rounded.
+            let resolution = number("resolution").filter(|resolution| *resolution > 0.0);
             let [interval, shift] =
-                ["intervalDecimal", "shiftDecimal"].map(|name| self.number::<f64>(holder(name), name));
+                [("intervalCounter", "intervalDecimal"), ("shiftCounter", "shiftDecimal")].map(|(counter, decimal)| {
+                    number(counter).zip(resolution).map(|(count, per)| count / per).or(number(decimal))
+                });
             let interval = interval.filter(|interval| *interval > 0.0 && variability.is_periodic());
             Timing { variability, interval, shift: shift.unwrap_or(0.0) }
         });

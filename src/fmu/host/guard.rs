@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use crate::fmu::{Causality, Description, Model, ModelError, Progress, Setup, Span, States};
+use crate::fmu::{Causality, Description, Model, ModelError, Part, Progress, Setup, Span, States};
 use crate::fmu::{Type, Value, Variable};
 use crate::table::Texts;
 
@@ -71,6 +71,16 @@ fn withheld(what: &str) -> ModelError {
 impl Model for Guarded {
     fn exchange(&mut self, inputs: Option<&[f64]>, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         self.model.exchange(inputs, outputs, texts).map_err(discreet)
+    }
+
+    fn exchange_part(
+        &mut self,
+        part: &Part,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        self.model.exchange_part(part, inputs, outputs, texts).map_err(discreet)
     }
 
     fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {

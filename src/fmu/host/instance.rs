@@ -108,6 +108,9 @@ fn answer(model: &mut dyn Model, request: Request, inputs: &[f64], outputs: &mut
             let (inputs, mut texts) = (texts.is_some().then_some(inputs), texts.unwrap_or_default());
             model.exchange(inputs, outputs, &mut texts).map(|()| Reply::Outputs(Progress::Continues, texts))
         }
+        Request::ExchangePart(part, mut texts) => {
+            model.exchange_part(&part, inputs, outputs, &mut texts).map(|()| Reply::Outputs(Progress::Continues, texts))
+        }
         Request::LeaveInitialisation => {
             let mut texts = Texts::default();
             model.leave_initialisation(outputs, &mut texts).map(|()| Reply::Outputs(Progress::Continues, texts))

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::fmu::{Interface, ModelError, Progress, Setup, Severity, Span, States, Value};
+use crate::fmu::{Interface, ModelError, Part, Progress, Setup, Severity, Span, States, Value};
 use crate::os::locked;
 use crate::os::messages::Sender;
 use crate::os::process::End;
@@ -20,7 +20,7 @@ use crate::table::Texts;
 /// A server's first line starts so, and goes on with [`VERSION`]. It is text, since a login script may print before it.
 pub const GREETING: &str = "adioss host ";
 /// Also a client's first message. Both ends must have the same.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 1)");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 2)");
 /// The most bytes in a message to a server, and in one from it, which may hold a description.
 pub const MAX_REQUEST: u32 = 16 << 20;
 pub const MAX_REPLY: u32 = 512 << 20;
@@ -65,6 +65,7 @@ pub struct Opening {
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Exchange(Option<Texts>),
+    ExchangePart(Part, Texts),
     LeaveInitialisation,
     Start,
     Step(Span, Texts),

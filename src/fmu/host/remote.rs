@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::link::{Link, out_of_turn};
 use super::protocol::{Opening, Reply, Request};
 use crate::fmu::native::Unpacked;
-use crate::fmu::{Description, Log, Model, ModelError, Progress, Setup, Span, States, Value};
+use crate::fmu::{Description, Log, Model, ModelError, Part, Progress, Setup, Span, States, Value};
 use crate::table::{Kind, Texts};
 
 pub struct Remote {
@@ -62,6 +62,17 @@ impl Model for Remote {
     fn exchange(&mut self, inputs: Option<&[f64]>, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {
         let request = Request::Exchange(inputs.map(|inputs| self.strings_in(inputs, texts)));
         self.read(&request, inputs.unwrap_or_default(), outputs, texts).map(drop)
+    }
+
+    fn exchange_part(
+        &mut self,
+        part: &Part,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        self.read(&Request::ExchangePart(part.clone(), self.strings_in(inputs, texts)), inputs, outputs, texts)
+            .map(drop)
     }
 
     fn leave_initialisation(&mut self, outputs: &mut [f64], texts: &mut Texts) -> Result<(), ModelError> {

@@ -84,6 +84,11 @@ impl Instance {
         call!(self.enter_continuous_mode())
     }
 
+    /// In event mode. An FMU that offers this call does not advance its discrete states when an output is read.
+    pub fn evaluate_discrete_states(&mut self) -> Result<(), ModelError> {
+        if self.capabilities.evaluates_discrete_states { call!(self.evaluate_discrete3()) } else { Ok(()) }
+    }
+
     pub fn update_discrete_states(&mut self) -> Result<Updated, ModelError> {
         let mut info = Fmi2EventInfo::default();
         if self.standard == Standard::Fmi2 {

@@ -90,6 +90,12 @@ impl Clocks {
         }
     }
 
+    /// One of these clocks that owes more than one tick, with their number.
+    pub fn with_backlog(&self, references: &[u32]) -> Option<(&str, f64)> {
+        let found = self.0.iter().find(|clock| clock.owed > 1.0 && references.contains(&clock.reference));
+        found.map(|clock| (clock.name.as_str(), clock.owed.ceil()))
+    }
+
     /// How often a clock has ticked, counting a tick that is under way.
     pub fn ticks(&self, reference: u32) -> f64 {
         let found = self.0.iter().find(|clock| clock.reference == reference);

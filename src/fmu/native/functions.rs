@@ -134,6 +134,7 @@ functions! {
     enter_step_mode3: ["", "fmi3EnterStepMode"] fn(Handle) -> Status;
 
     enter_event_mode: ["fmi2EnterEventMode", "fmi3EnterEventMode"] fn(Handle) -> Status;
+    evaluate_discrete3: ["", "fmi3EvaluateDiscreteStates"] fn(Handle) -> Status;
     update_discrete2: ["fmi2NewDiscreteStates", ""] fn(Handle, *mut Fmi2EventInfo) -> Status;
     update_discrete3: ["", "fmi3UpdateDiscreteStates"]
         fn(Handle, *mut Bool3, *mut Bool3, *mut Bool3, *mut Bool3, *mut Bool3, *mut f64) -> Status;

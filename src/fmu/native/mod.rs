@@ -21,6 +21,7 @@ macro_rules! call {
 mod advance;
 mod batch;
 mod clocks;
+mod constants;
 mod direct;
 mod functions;
 mod log;

@@ -1,5 +1,7 @@
 //! An instance's inputs or outputs, as a row of cells and as the batches in which they cross the C boundary.
 
+use std::collections::BTreeSet;
+
 use super::Instance;
 use super::batch::Batch;
 use crate::fmu::{Description, ModelError, Type, Value, Variable};
@@ -24,6 +26,8 @@ pub struct Group {
     places: Vec<(usize, usize)>,
     /// The strings behind its cells, which may be sent or read in an event long after they were given.
     texts: Texts,
+    /// Where each variable starts in the batch.
+    starts: Vec<usize>,
     is_unsent: bool,
     saved: Vec<f64>,
 }
@@ -54,12 +58,13 @@ impl Ports {
         };
         let found = self.groups.iter().position(|group| group.batch.ty == ty && group.access == access);
         let index = found.unwrap_or_else(|| {
-            let (places, texts, saved) = Default::default();
-            self.groups.push(Group { batch: Batch::new(ty), access, places, texts, is_unsent: true, saved });
+            let (places, texts, starts, saved) = Default::default();
+            self.groups.push(Group { batch: Batch::new(ty), access, places, texts, starts, is_unsent: true, saved });
             self.groups.len() - 1
         });
-        let Group { batch, texts, places, .. } = &mut self.groups[index];
+        let Group { batch, texts, places, starts, .. } = &mut self.groups[index];
         let first = *self.firsts.entry((index, variable.reference)).or_insert_with(|| {
+            starts.push(batch.cells.len());
             batch.push(variable.reference, values().iter().map(|value| value.cell(ty.kind(), texts)))
         });
         places.push((self.width, first + element));
@@ -87,8 +92,14 @@ impl Group {
 
     /// Copies its cells from the row, and says whether any has changed.
     pub fn take(&mut self, row: &[f64], texts: &Texts) -> bool {
+        self.take_part(row, texts, |_| true)
+    }
+
+    /// The same for the wanted places of the row.
+    #[inline]
+    pub fn take_part(&mut self, row: &[f64], texts: &Texts, is_wanted: impl Fn(usize) -> bool) -> bool {
         let mut is_changed = false;
-        for &(place, cell) in &self.places {
+        for &(place, cell) in self.places.iter().filter(|(place, _)| is_wanted(*place)) {
             if self.batch.cells[cell].to_bits() != row[place].to_bits() {
                 (self.batch.cells[cell], is_changed) = (row[place], true);
                 if self.batch.ty.kind() == Kind::Text {
@@ -107,6 +118,20 @@ impl Group {
 
     pub fn read(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
         if self.access == Access::Never { Ok(()) } else { self.batch.get(instance, &mut self.texts) }
+    }
+
+    /// Reads only the variables that have a wanted place in the row.
+    pub fn read_part(&mut self, instance: &mut Instance, is_wanted: impl Fn(usize) -> bool) -> Result<(), ModelError> {
+        let wanted = self.places.iter().filter(|(place, _)| is_wanted(*place) && self.access != Access::Never);
+        let variables = wanted.map(|(_, cell)| self.starts.partition_point(|start| start <= cell) - 1);
+        for variable in variables.collect::<BTreeSet<_>>() {
+            let cells = self.starts[variable]..self.starts.get(variable + 1).copied().unwrap_or(self.batch.cells.len());
+            let mut alone = Batch::new(self.batch.ty);
+            alone.push(self.batch.references[variable], cells.clone().map(|_| 0.0));
+            alone.get(instance, &mut self.texts)?;
+            self.batch.cells[cells].copy_from_slice(&alone.cells);
+        }
+        Ok(())
     }
 
     /// Copies its cells into the row.

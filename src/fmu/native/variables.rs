@@ -5,18 +5,20 @@ use std::sync::Arc;
 
 use super::batch::Batch;
 use super::ports::{Access, Group, Ports};
-use super::{Clocks, Direct, Instance};
-use crate::fmu::{Causality, Description, Initial, ModelError, Setup, Type, Value, Variable};
+use super::{Clocks, Direct, Instance, constants};
+use crate::fmu::{Causality, Description, Initial, ModelError, Part, Setup, Type, Value, Variable};
 use crate::table::{Kind, Texts};
 
 pub struct Variables {
     description: Arc<Description>,
     /// The structural parameters that were set, which size the arrays.
     sizes: Vec<(String, Value)>,
-    /// The arrays that were set, since one element can only be set with all the others.
-    arrays: HashMap<u32, Vec<Value>>,
+    /// What was set. One element of an array can only be set with all the others.
+    assigned: HashMap<(Type, u32), Vec<Value>>,
     /// Kept for the strings that FMUs point into.
     assigned_strings: HashMap<u32, Batch>,
+    /// The unconnected inputs. After initialisation it is empty, unless the FMU has lost one of their values in that.
+    constants: Vec<(String, Value)>,
     inputs: Ports,
     outputs: Ports,
 }
@@ -42,9 +44,10 @@ impl Variables {
         if let Some(reason) = description.oversized(&structural) {
             return Err(ModelError::Load(reason));
         }
-        let (arrays, assigned_strings, inputs, outputs) = Default::default();
+        let (assigned, assigned_strings, constants, inputs, outputs) = Default::default();
         let sizes = structural.clone();
-        let mut this = Self { description: description.clone(), sizes, arrays, assigned_strings, inputs, outputs };
+        let mut this =
+            Self { description: description.clone(), sizes, assigned, assigned_strings, constants, inputs, outputs };
         if !structural.is_empty() {
             instance.configure(|instance| this.assign(instance, &structural))?;
         }
@@ -56,6 +59,9 @@ impl Variables {
         instance.enter_initialization(setup, tolerance)?;
         let exact = of(|v| v.initial == Some(Initial::Exact) && v.causality != Causality::StructuralParameter);
         instance.optionally(|instance| this.assign(instance, &exact))?;
+        let open = constants::open(description, setup);
+        instance.optionally(|instance| this.assign(instance, &open))?;
+        this.constants = [open, constants::given(description, setup)].concat();
         this.assign(instance, &of(|variable| variable.causality == Causality::Input && variable.ty != Type::Clock))?;
         let has_clocks = description.has_event_mode(setup.interface);
         (this.inputs, this.outputs) = (this.ports(&setup.inputs, has_clocks)?, this.ports(&setup.outputs, has_clocks)?);
@@ -76,7 +82,7 @@ impl Variables {
 
     /// What a variable was last given, or else its start value.
     fn current(&self, variable: &Variable) -> Vec<Value> {
-        self.arrays.get(&variable.reference).filter(|_| !variable.shape.is_empty()).cloned().unwrap_or_else(|| {
+        self.assigned.get(&(variable.ty, variable.reference)).cloned().unwrap_or_else(|| {
             let start = |element| variable.start_of(element).cloned().unwrap_or(Value::Integer(0));
             (0..self.description.length(variable, &self.sizes)).map(start).collect()
         })
@@ -98,6 +104,53 @@ impl Variables {
         self.get_outputs(instance, outputs, texts)
     }
 
+    /// In initialisation mode: see [`Model::exchange_part`](crate::fmu::Model::exchange_part).
+    pub fn exchange_part(
+        &mut self,
+        instance: &mut Instance,
+        part: &Part,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        texts: &mut Texts,
+    ) -> Result<(), ModelError> {
+        for group in &mut self.inputs.groups {
+            group.take_part(inputs, texts, |place| part.inputs.get(place) == Some(&true));
+            group.send(instance)?;
+        }
+        for group in &mut self.outputs.groups {
+            group.read_part(instance, |place| part.outputs.get(place) == Some(&true))?;
+            group.publish(outputs, texts);
+        }
+        Ok(())
+    }
+
+    /// On leaving initialisation, where some FMUs clear their inputs. Only those get their constants with every step.
+    pub fn check_constants(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        let mut is_lost = false;
+        instance.optionally(|instance| {
+            self.constants
+                .iter()
+                .try_for_each(|(name, value)| self.get(instance, name).map(|now| is_lost |= now != *value))
+        })?;
+        if !is_lost {
+            self.constants.clear();
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn renew_constants(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        if self.constants.is_empty() { Ok(()) } else { self.set_constants(instance) }
+    }
+
+    #[cold]
+    fn set_constants(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        let constants = std::mem::take(&mut self.constants);
+        let result = self.assign(instance, &constants);
+        self.constants = constants;
+        result
+    }
+
     /// Notes the inputs, and says whether one has changed that does not wait for a clock.
     pub fn take_inputs(&mut self, row: &[f64], texts: &Texts) -> bool {
         let changes = self.inputs.groups.iter_mut().map(|group| group.take(row, texts) && !group.is_clocked());
@@ -106,14 +159,27 @@ impl Variables {
 
     /// Sets the inputs that do not wait for a clock.
     pub fn send_inputs(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        self.renew_constants(instance)?;
         self.inputs.groups.iter_mut().filter(|group| !group.is_clocked()).try_for_each(|group| group.send(instance))
     }
 
     /// Hands the counts that the clocks among the inputs were given on to those clocks.
-    pub fn give_ticks(&self, clocks: &mut Clocks) {
+    ///
+    /// A step brings one value for each input, so it cannot bring several ticks of a clock that has connected inputs.
+    pub fn give_ticks(&self, clocks: &mut Clocks) -> Result<(), ModelError> {
         for Group { batch, .. } in self.inputs.groups.iter().filter(|group| group.access == Access::Never) {
             batch.references.iter().zip(&batch.cells).for_each(|(&clock, &count)| clocks.give(clock, count));
         }
+        let backlog = self.inputs.groups.iter().find_map(|group| match &group.access {
+            Access::Clocked(own) => clocks.with_backlog(own),
+            _ => None,
+        });
+        backlog.map_or(Ok(()), |(clock, ticks)| {
+            Err(ModelError::Unsupported(format!(
+                "take {ticks} ticks of its clock `{clock}` in one step, since it would get only the last one's inputs; \
+                 choose a `step` in which that clock ticks once at most"
+            )))
+        })
     }
 
     /// Reads the outputs. A clocked one keeps the value of its last tick.
@@ -141,6 +207,9 @@ impl Variables {
         // Whether an output clock ticks may depend on those inputs, and further inputs may belong to that clock.
         clocks.read(instance)?;
         rest.into_iter().filter(|group| is_active(group, clocks)).try_for_each(|group| group.send(instance))?;
+        if self.outputs.groups.iter().any(|group| is_active(group, clocks)) {
+            instance.evaluate_discrete_states()?;
+        }
         for group in &mut self.outputs.groups {
             if is_active(group, clocks) {
                 group.read(instance)?;
@@ -169,6 +238,7 @@ impl Variables {
     /// Refuses parameters that the FMU would ignore between steps, perhaps without a word.
     pub fn check_tunable(&self, parameters: &[(String, Value)]) -> Result<(), ModelError> {
         parameters.iter().try_for_each(|(name, _)| match locate(&self.description, name, &self.sizes)?.0 {
+            variable if !variable.clocks.is_empty() => Err(unusable(name, "it can change only when its clock ticks")),
             variable if variable.is_tunable() || variable.causality == Causality::Input => Ok(()),
             Variable { causality, variability, .. } => Err(unusable(
                 name,
@@ -179,12 +249,12 @@ impl Variables {
 
     pub fn assign(&mut self, instance: &mut Instance, parameters: &[(String, Value)]) -> Result<(), ModelError> {
         let description = self.description.clone();
-        for (name, value) in parameters {
+        for (name, given) in parameters {
             let (variable, element) = locate(&description, name, &self.sizes)?;
             if let Some(reason) = variable.why_not_settable() {
                 return Err(unusable(name, reason));
             }
-            let value = description.accept(name, value, &self.sizes).map_err(|error| unusable(name, error.0))?;
+            let value = description.accept(name, given, &self.sizes).map_err(|error| unusable(name, error.0))?;
             let mut values = if element.is_some() { self.current(variable) } else { value.elements().to_vec() };
             if let Some(element) = element {
                 values[element] = value;
@@ -192,8 +262,9 @@ impl Variables {
             let (mut batch, mut texts) = (Batch::new(variable.ty), Texts::default());
             batch.push(variable.reference, values.iter().map(|value| value.cell(variable.ty.kind(), &mut texts)));
             batch.set(instance, &texts).map_err(|error| unusable(name, format!("on setting it, the FMU {error}")))?;
-            if !variable.shape.is_empty() {
-                self.arrays.insert(variable.reference, values);
+            self.assigned.insert((variable.ty, variable.reference), values);
+            if variable.causality == Causality::Input {
+                self.constants.iter_mut().filter(|(own, _)| own == name).for_each(|(_, kept)| *kept = given.clone());
             }
             if variable.ty == Type::String {
                 self.assigned_strings.insert(variable.reference, batch);

@@ -33,6 +33,7 @@ impl Loader<'_> {
                     self.warn_of_internal_step(&module, workflow.platform.step);
                     for platform in [Some(workflow.platform), workflow.updated_platform].into_iter().flatten() {
                         self.check_ticks(&module, platform.step);
+                        self.check_fixed_step(&module, platform.step);
                     }
                     workflow.modules.push(module);
                 }
@@ -77,6 +78,22 @@ impl Loader<'_> {
                 self.warn(format!(
                     "{name} steps by {internal} s inside, so its outputs lag at a step of {step} s; use a multiple"
                 ));
+            }
+        }
+    }
+
+    /// Many such FMUs advance by their own step whatever they are told. The module's `step` is the user's word that not.
+    fn check_fixed_step(&mut self, module: &Module, step: Seconds) {
+        for (_, version) in module.versions().filter(|(_, version)| version.step.is_none()) {
+            // A description often gives the step with only six digits.
+            let is_off = |own: &f64| (step.value() - (step.value() / own).round() * own).abs() > 1e-5 * step.value();
+            if let Some(own) = version.source.description().fixed_step(version.interface).filter(is_off) {
+                let message = format!(
+                    "{0} states a fixed step of {own} s, and its time may run wrong at the workflow's {step} s; make that a \
+                     multiple of {own} s, or give {0} `step: {own}`. If it does take any constant step, give it `step: {step}`",
+                    module.name
+                );
+                return self.error(at!["modules", &module.name], message);
             }
         }
     }

@@ -12,9 +12,19 @@ const INTERFACES: [&str; 2] = [STEPPED, "ModelExchange"];
 /// Unless `attributes` give it, the interval is the parameter `interval`, 0.25, and a periodic clock's shift is 0.125.
 /// A changing clock doubles its interval at each tick, and a countdown starts when `arm` changes.
 fn fmu(interface: &str, variability: &str, attributes: &str) -> Vec<u8> {
+    with_clocks(&description(interface, variability, attributes))
+}
+
+/// With a clock that ticks every second, and one of the traits of `clocks.c`.
+fn with_trait(interface: &str, name: &str) -> String {
+    description(interface, "constant", r#"intervalDecimal="1""#)
+        .replace(r#"Token="constant""#, &format!(r#"Token="{name}""#))
+}
+
+fn description(interface: &str, variability: &str, attributes: &str) -> String {
     let discrete = r#"variability="discrete" causality="#;
     let tunable = r#"causality="parameter" variability="tunable""#;
-    with_clocks(&format!(
+    format!(
         r#"<fmiModelDescription fmiVersion="3.0" modelName="clocks" instantiationToken="{variability}">
         <{interface} modelIdentifier="clocks" canGetAndSetFMUState="true"/>
         <ModelVariables>
@@ -29,7 +39,7 @@ fn fmu(interface: &str, variability: &str, attributes: &str) -> Vec<u8> {
         <Clock name="tick" valueReference="10" causality="input" intervalVariability="{variability}" {attributes}/>
         <Clock name="every_other" valueReference="11" causality="output" intervalVariability="triggered"/>
         </ModelVariables><ModelStructure/></fmiModelDescription>"#
-    ))
+    )
 }
 
 fn project(fmu: Vec<u8>, keys: &str) -> Project {
@@ -142,4 +152,52 @@ fn a_clock_without_event_mode_is_not_judged() {
     let project =
         project(fmu("CoSimulation", "constant", r#"intervalDecimal="0.5""#), "update: {parameters: {gain: 5}}");
     judged(&project).adioss("diagnose w.yaml").exits(4).says(&["no event mode"]);
+}
+
+#[test]
+fn a_fraction_goes_before_a_rounded_decimal() {
+    let timing = r#"intervalDecimal="0.34" shiftDecimal="0.17" resolution="6" intervalCounter="2" shiftCounter="1""#;
+    let ticks: Vec<f64> = (0..6).map(|tick| 1.0 / 6.0 + f64::from(tick) / 3.0).collect();
+    assert_ticks(&project(fmu(STEPPED, "constant", timing), ""), "m", &ticks);
+}
+
+#[test]
+fn discrete_states_are_evaluated_before_a_clocked_output_is_read() {
+    for interface in INTERFACES {
+        let described = with_trait(&format!(r#"{interface} providesEvaluateDiscreteStates="true""#), "evaluated");
+        assert_eq!(table(&project(with_clocks(&described), "parameters: {u: 3}"), "")["m.y"], [3.0; 5]);
+    }
+}
+
+/// The FMU announces an event for 0 s, in which it sets `sum` to 1 plus the time.
+#[test]
+fn an_event_for_the_present_instant_is_handled_in_it() {
+    for interface in INTERFACES {
+        assert_eq!(table(&project(with_clocks(&with_trait(interface, "prompt")), ""), "")["m.sum"][..2], [1.0; 2]);
+    }
+}
+
+#[test]
+fn a_clocked_parameter_is_not_read_between_ticks() {
+    let described = with_trait(STEPPED, "clocked_gain").replace(r#"name="gain""#, r#"name="gain" clocks="10""#);
+    assert_ticks(&project(with_clocks(&described), ""), "m", &[0.0, 1.0, 2.0]);
+}
+
+#[test]
+fn several_ticks_in_one_step_are_refused_if_each_has_its_own_inputs() {
+    let project = project(fmu(STEPPED, "triggered", ""), "");
+    fed(&project, "time,count,u\n0,0,0\n2,0,0\n", "inputs.count -> m.tick, inputs.u -> m.u");
+    project.write("in.csv", "time,count,u\n0,0,0\n0.5,1,5\n2,1,5\n").adioss("run w.yaml").exits(0);
+    project.write("in.csv", "time,count,u\n0,0,0\n0.5,4,5\n2,4,5\n");
+    project.adioss("run w.yaml").exits(3).says(&["4 ticks of its clock `tick`", "`step`"]);
+}
+
+#[test]
+fn a_first_delivery_with_a_triggered_clock_is_ticked_and_checked() {
+    let project = project(fmu(STEPPED, "triggered", ""), "");
+    let report = project.adioss("accept --candidate m.fmu --json").json();
+    for name in ["simulation", "repeatability", "state_saving"] {
+        let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap();
+        assert_eq!(check["passed"], true, "{report}");
+    }
 }

@@ -137,3 +137,36 @@ fn time_in_another_unit_than_seconds_is_refused() {
     alone(&source().fmi3().unit("time", "ms"), "").adioss("check w.yaml").exits(2).says(&["counts time in ms"]);
     alone(&source().fmi3().unit("time", "s"), "").adioss("check w.yaml").exits(0);
 }
+
+#[test]
+fn an_open_input_starts_where_the_description_says() {
+    let described =
+        Probe::gain().edit(r#"causality="input"><Real start="0""#, r#"causality="input"><Real start="293""#);
+    for probe in [described.clone(), described.clone().model_exchange(), described.clears_input()] {
+        assert_eq!(table(&alone(&probe, ""), "")["m.y"], [293.0; 5]);
+    }
+}
+
+#[test]
+fn inputs_outlast_an_initialisation_that_clears_them() {
+    for probe in [Probe::integrator(), Probe::integrator().event_mode(), Probe::integrator().model_exchange()] {
+        let probe = probe.clears_input();
+        assert_close(table(&alone(&probe, "parameters: {u: 10}"), "")["m.y"][4], 20.0, 1e-9);
+        let connected = system(&[("a", source(), ""), ("m", probe, "")], "a.y -> m.u");
+        assert_close(table(&connected, "")["m.y"][4], 2.0, 1e-9);
+    }
+}
+
+#[test]
+fn a_step_that_a_fixed_one_does_not_divide_is_refused_unless_the_module_is_given_it() {
+    let fixed = |step: &str| {
+        let stated = format!(r#"<DefaultExperiment stepSize="{step}"/><ModelVariables>"#);
+        source().edit(r#"StepSize="true""#, r#"StepSize="false""#).edit("<ModelVariables>", &stated)
+    };
+    for step in ["0.2", "1"] {
+        alone(&fixed(step), "").adioss("check w.yaml").exits(2).says(&[&format!("a fixed step of {step} s")]);
+    }
+    for (step, keys) in [("0.2", "step: 0.5"), ("0.25", ""), ("0.166667", "")] {
+        alone(&fixed(step), keys).adioss("check w.yaml").exits(0);
+    }
+}

@@ -6,12 +6,14 @@ mod clocks;
 mod events;
 mod exchange;
 mod field;
+mod float_mode;
 mod hostile;
 mod initialisation;
 mod inspect;
 mod isolation;
 mod logging;
 mod models;
+mod order;
 
 use crate::probe::Probe;
 use crate::support::{Csv, Project};

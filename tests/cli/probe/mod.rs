@@ -322,6 +322,26 @@ impl Probe {
         self.with("late_outputs", 1)
     }
 
+    /// Returns an error if `y` is read while `u` is 0.
+    pub fn needs_input(self) -> Self {
+        self.with("needs_input", 1)
+    }
+
+    /// Sets `u` to 0 on leaving initialisation.
+    pub fn clears_input(self) -> Self {
+        self.with("clears_input", 1)
+    }
+
+    /// Makes its thread round upwards, once it is `instantiated` or while it is `stepping`.
+    pub fn rounds_up(self, when: &str) -> Self {
+        self.with("rounds_up", when)
+    }
+
+    /// On x86, its library makes the thread that loads it flush tiny numbers to zero, as one built for fast maths does.
+    pub fn loads_fast_maths(self) -> Self {
+        self.define("LOADS_FAST_MATHS".into())
+    }
+
     /// The state starts from `u`, not from `x0`.
     pub fn starts_at_input(self) -> Self {
         self.with("starts_at_input", 1)

@@ -1,11 +1,14 @@
 //! Finds the loops among the modules, and solves each for its initial values.
 
+mod first_values;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::EngineError;
 use super::module_runner::ModuleRunner;
 use crate::table::{Kind, Texts};
 use crate::words;
+use first_values::Pending;
 
 /// A change this small, against the largest value that the signal has had, is rounding.
 const ROUNDING: f64 = 1e-15;
@@ -22,6 +25,8 @@ const MAX_HALVINGS: i32 = 30;
 const NUDGE: f64 = 1e-5;
 
 /// The live runners in groups, each after those that feed it. A group is a loop, or one runner that is in none.
+///
+/// Where the wiring leaves a choice, the names decide, so that the order in the file does not.
 pub(super) fn in_order(runners: &[ModuleRunner]) -> Vec<Vec<usize>> {
     let live = || (0..runners.len()).filter(|&index| !runners[index].instances.is_empty());
     let sources: Vec<Vec<usize>> =
@@ -29,7 +34,9 @@ pub(super) fn in_order(runners: &[ModuleRunner]) -> Vec<Vec<usize>> {
     let upstream: Vec<Vec<bool>> = (0..runners.len()).map(|runner| upstream_of(runner, &sources)).collect();
     // What feeds a runner from outside its loop has fewer runners upstream of it.
     let mut waiting: Vec<usize> = live().collect();
-    waiting.sort_by_cached_key(|&runner| upstream[runner].iter().filter(|feeds| **feeds).count());
+    waiting.sort_by_cached_key(|&runner| {
+        (upstream[runner].iter().filter(|feeds| **feeds).count(), &runners[runner].module.name)
+    });
     let mut groups = Vec::new();
     while let Some(&first) = waiting.first() {
         let mut rest: Vec<usize> = waiting.extract_if(.., |other| upstream[first][*other]).collect();
@@ -91,15 +98,28 @@ impl<'a> Loop<'a> {
         self.guesses.iter().any(|(guessed, _)| *guessed == cell)
     }
 
+    /// Gives every signal a value. `choice` is that of [`Pending::next`], and `has_chosen` hears if it was needed.
+    pub fn prime(
+        &self,
+        runners: &mut [ModuleRunner],
+        row: &mut [f64],
+        texts: &mut Texts,
+        choice: usize,
+        has_chosen: &mut bool,
+    ) -> Result<(), EngineError> {
+        let mut pending = Pending::new(runners, &self.signals, |cell| self.is_guessed(cell));
+        while let Some(turn) = pending.next(runners, self.members, choice) {
+            *has_chosen |= turn.is_guess;
+            pending.take(&turn, &mut runners[turn.owner], row, texts)?;
+            self.keep_guesses(row);
+        }
+        Ok(())
+    }
+
     /// Passes values round until they stop changing, with the help of Newton's method where that does not happen.
     pub fn settle(&self, runners: &mut [ModuleRunner], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
         if self.signals.is_empty() {
             return Ok(());
-        }
-        // A member whose sources have not all had their turn goes on its start values, not on ones that nobody produced.
-        for (position, &index) in self.members.iter().enumerate() {
-            let is_ready = self.members[position..].iter().all(|&later| !runners[index].reads(&runners[later]));
-            self.exchange(&mut runners[index], row, is_ready, texts)?;
         }
         let mut sizes = vec![f64::MIN_POSITIVE; self.signals.len()];
         let (mut best, mut best_pass, mut best_row) = (f64::INFINITY, 0, row.to_vec());
@@ -187,19 +207,15 @@ impl<'a> Loop<'a> {
     }
 
     fn pass(&self, runners: &mut [ModuleRunner], row: &mut [f64], texts: &mut Texts) -> Result<(), EngineError> {
-        self.members.iter().try_for_each(|&index| self.exchange(&mut runners[index], row, true, texts))
+        for &index in self.members {
+            runners[index].instances.iter_mut().try_for_each(|instance| instance.exchange(Some(row), texts))?;
+            runners[index].publish_sound(row);
+            self.keep_guesses(row);
+        }
+        Ok(())
     }
 
-    fn exchange(
-        &self,
-        runner: &mut ModuleRunner,
-        row: &mut [f64],
-        is_fed: bool,
-        texts: &mut Texts,
-    ) -> Result<(), EngineError> {
-        runner.instances.iter_mut().try_for_each(|instance| instance.exchange(is_fed.then_some(row), texts))?;
-        runner.publish_sound(row);
+    fn keep_guesses(&self, row: &mut [f64]) {
         self.guesses.iter().for_each(|&(cell, bits)| row[cell] = f64::from_bits(bits));
-        Ok(())
     }
 }
