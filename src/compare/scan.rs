@@ -34,7 +34,7 @@ impl<'a> Evaluators<'a> {
                 .terms()
                 .into_iter()
                 .zip(&kpi.parts)
-                .map(|(term, &part)| term.evaluator(&headers[part]))
+                .map(|(term, &part)| term.evaluator(&headers[part], |column| outcome.parts()[part].run.period(column)))
                 .collect()
         };
         Self { kpis, terms: kpis.iter().map(terms).collect() }

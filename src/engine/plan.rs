@@ -62,6 +62,12 @@ impl Run {
         run.check_sources().map(|()| run)
     }
 
+    /// The rows from one value of a column to the next, which are several if its module is slower than the workflow.
+    pub fn period(&self, column: &str) -> u64 {
+        let owner = self.modules.iter().find(|module| module.columns.iter().any(|header| header.name == column));
+        owner.map_or(1, |module| module.rate.rows())
+    }
+
     pub(super) fn check_sources(&self) -> Result<(), PlanError> {
         let imposed = self.inputs.iter().flat_map(|inputs| &inputs.columns).map(|(header, _)| header);
         let columns = self.modules.iter().flat_map(|module| &module.columns).chain(imposed);

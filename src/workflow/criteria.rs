@@ -3,9 +3,9 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::document::{KpiLimits, TubeLimits};
-use super::kpi::Expression;
+use super::kpi::{Expression, Inference};
 use super::tolerance::Tolerance;
-use super::{Expectation, Until, Workflow};
+use super::{Expectation, Measure, Until, Workflow};
 
 #[derive(Clone, Debug)]
 pub struct Kpi {
@@ -21,6 +21,14 @@ pub struct Kpi {
     pub by_scenario: IndexMap<String, KpiLimits>,
     /// For each term of the expression, the part of a run from which it is worked out.
     pub parts: Vec<usize>,
+}
+
+impl Kpi {
+    /// The unit that its value and its limits are in: its `unit`, or else the one that its expression gives. It has no
+    /// name if neither is known.
+    pub fn measure(&self) -> Measure {
+        self.expression.infer(&mut Inference::default()).map(|quantity| quantity.measure()).unwrap_or_default()
+    }
 }
 
 /// A tube around one of W0's curves.
@@ -43,7 +51,8 @@ pub struct Criteria {
 
 impl Workflow {
     pub fn criteria(&self, scenario: &str) -> Criteria {
-        let combined = self.scenario(scenario).ok().filter(|found| found.is_combined());
+        let found = self.scenario(scenario).ok();
+        let combined = found.filter(|found| found.is_combined());
         let kpi = |kpi: &Kpi| {
             let parts = match combined {
                 Some(combined) => combined.terms.get(&kpi.name)?.clone(),
@@ -51,6 +60,9 @@ impl Workflow {
                     .then(|| vec![0])?,
             };
             let mut kpi = Kpi { parts, ..kpi.clone() };
+            if let Some(found) = found {
+                kpi.expression.set_measures(&|term, column| self.measure(&found.parts()[kpi.parts[term]], column));
+            }
             for (_, own) in kpi.by_scenario.iter().filter(|(name, _)| self.is_called(scenario, name)) {
                 kpi.tolerance = own.tolerance.unwrap_or(kpi.tolerance);
                 (kpi.min, kpi.max) = (own.min.or(kpi.min), own.max.or(kpi.max));
@@ -92,6 +104,6 @@ impl Workflow {
     /// The columns that an `until` reads.
     fn ending_columns(&self) -> impl Iterator<Item = String> {
         let written = self.document.scenarios.values().filter_map(|scenario| scenario.until.clone());
-        written.filter(|text| text.trim() != "end").flat_map(|text| Until::Holds(text).columns())
+        written.filter(|text| text.trim() != "end").flat_map(|text| Until::Holds(text, Vec::new()).columns())
     }
 }

@@ -404,10 +404,9 @@ pub struct Variant {
 impl Document {
     /// Each KPI's expression, in their order.
     pub fn expressions(&self) -> Vec<Result<Expression, ExpressionError>> {
-        let written = self
-            .kpis
-            .iter()
-            .map(|(name, kpi)| (name.as_str(), Written { value: &kpi.value, filter: kpi.filter.as_deref() }));
+        let written = self.kpis.iter().map(|(name, kpi)| {
+            (name.as_str(), Written { value: &kpi.value, filter: kpi.filter.as_deref(), unit: kpi.unit.as_deref() })
+        });
         let written: IndexMap<&str, Written> = written.collect();
         written.values().map(|kpi| Expression::among(*kpi, &written)).collect()
     }
@@ -421,6 +420,7 @@ pub struct Kpi {
     /// A condition such as `time >= 100`. Only the rows where it holds count.
     #[serde(rename = "where")]
     pub filter: Option<String>,
+    /// The unit of the value and its limits. The value is converted to it, unless it was scaled by hand.
     pub unit: Option<String>,
     /// How far W1 may be from W0. Without it, any change beyond rounding counts.
     pub tolerance: Option<Tolerance>,

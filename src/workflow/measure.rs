@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::fmu::{Port, Value, Variable};
@@ -42,7 +43,7 @@ impl Scale {
 }
 
 /// What is known of a signal's unit.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measure {
     pub text: Option<String>,
     unit: Option<Unit>,
@@ -50,6 +51,8 @@ pub struct Measure {
     is_defined: bool,
     /// Whether it is a difference. Only an FMU says so; a table or an SSP connector leaves it open.
     relative: Option<bool>,
+    /// Whether it is a product of declared units, in which an angle may be left over.
+    is_product: bool,
 }
 
 impl Measure {
@@ -69,7 +72,70 @@ impl Measure {
 
     pub fn of_text(text: Option<String>) -> Self {
         let text = text.filter(|text| !text.trim().is_empty());
-        Self { unit: text.as_deref().and_then(Unit::parse), text, is_defined: false, relative: None }
+        Self { unit: text.as_deref().and_then(Unit::parse), text, ..Self::default() }
+    }
+
+    pub fn seconds() -> Self {
+        Self::of_text(Some("s".into()))
+    }
+
+    /// Of units with their exponents. That of none is a pure number.
+    pub fn product(factors: &[(Self, i32)]) -> Self {
+        if let [(only, 1)] = factors {
+            return only.clone();
+        }
+        let power = |(unit, exponent): &(Self, i32)| {
+            let name = unit.to_string();
+            let name = if name.chars().all(|it| it.is_alphabetic() || it == '%') { name } else { format!("({name})") };
+            if exponent.abs() == 1 { name } else { format!("{name}{}", exponent.abs()) }
+        };
+        let above = factors.iter().filter(|(_, exponent)| *exponent > 0).map(power).join(".");
+        let below = factors.iter().filter(|(_, exponent)| *exponent < 0).map(power);
+        let text = [if above.is_empty() { "1".into() } else { above }].into_iter().chain(below).join("/");
+        let units: Option<Vec<_>> = factors.iter().map(|(own, exponent)| Some((own.unit?, *exponent))).collect();
+        let unit = units.and_then(|units| Unit::product(&units));
+        Self { text: Some(text), unit, is_defined: true, relative: None, is_product: true }
+    }
+
+    /// A name under which a port takes its numbers unchanged. That of a product cancels an angle that is left over.
+    pub fn port_name(&self) -> Option<String> {
+        let left_over =
+            self.unit.filter(|unit| self.is_product && unit.without_angle().is_some()).map_or(0, |unit| unit.angle());
+        self.text.as_ref().map(|text| if left_over == 0 { text.clone() } else { format!("{text}/rad{left_over}") })
+    }
+
+    pub fn unit(&self) -> Option<Unit> {
+        self.unit
+    }
+
+    /// Whether it is known to have no dimension.
+    pub fn is_pure(&self) -> bool {
+        self.unit.is_some_and(|unit| unit.dimension == [0; 8])
+    }
+
+    pub fn is_difference(&self) -> bool {
+        self.relative == Some(true)
+    }
+
+    /// Whether a difference in it may convert otherwise than an absolute value.
+    pub fn may_have_offset(&self) -> bool {
+        self.unit.is_some_and(|unit| unit.is_temperature() || unit.offset != 0.0)
+    }
+
+    /// As the unit of a difference, or of an absolute value.
+    pub fn with_role(self, is_difference: bool) -> Self {
+        Self { relative: Some(is_difference), ..self }
+    }
+
+    pub fn without_role(self) -> Self {
+        Self { relative: None, ..self }
+    }
+
+    /// Whether its name says all that is known of it.
+    pub fn is_told_by_name(&self) -> bool {
+        let named = Self::of_text(self.text.clone()).unit;
+        let is_alike = self.unit.zip(named).map_or(self.unit == named, |(own, named)| own.is_like(&named));
+        is_alike && !self.is_product && !self.is_difference()
     }
 
     /// This unit, for a value that comes from `source`: a difference stays one.
@@ -85,7 +151,12 @@ impl Measure {
             return Ok(Some(Scale::IDENTITY));
         }
         let relative = [self.relative, target.relative];
-        let (factor, offset) = units::conversion(&from, &to, relative.contains(&Some(true)))?;
+        let convert = |from, to| units::conversion(&from, &to, relative.contains(&Some(true)));
+        let plain = |measure: &Self, unit: Unit| unit.without_angle().filter(|_| measure.is_product).unwrap_or(unit);
+        let (factor, offset) = match convert(from, to) {
+            Err(DimensionError::Angle) => convert(plain(self, from), plain(target, to)),
+            other => other,
+        }?;
         if relative.contains(&Some(true)) && relative.contains(&Some(false)) && from.offset != to.offset {
             return Err(DimensionError::RelativeAndAbsolute);
         }

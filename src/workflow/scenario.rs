@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::kpi::Formula;
 use super::time::Seconds;
-use super::{Measure, Override, UnknownName, Workflow};
+use super::{Measure, Override, Side, UnknownName, Workflow};
 use crate::digest::Digest;
-use crate::table::{Column, Table, native};
+use crate::table::{Column, TIME, Table, native};
 use crate::words;
 
 #[derive(Clone, Debug, Default)]
@@ -32,12 +32,13 @@ pub struct Scenario {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Until {
-    Holds(String),
+    /// A condition, with the units of those of its variables that a name does not describe, by their places.
+    Holds(String, Vec<(usize, Measure)>),
     /// An FMU asks for the end.
     End,
 }
 
-/// A scenario's table. Its columns are named `inputs.*`, and are in the units of the inputs that they feed.
+/// A scenario's table. Its columns are named `inputs.*`, and each is in the unit of the inputs that it feeds, if they have one.
 #[derive(Debug)]
 pub struct Inputs {
     pub path: PathBuf,
@@ -64,7 +65,10 @@ impl Inputs {
 impl Until {
     /// Loading has refused a condition that cannot be read.
     pub fn condition(&self) -> Option<Formula> {
-        if let Self::Holds(text) = self { Formula::parse(text).ok() } else { None }
+        let Self::Holds(text, defined) = self else { return None };
+        let mut condition = Formula::parse(text).ok()?;
+        condition.defined.clone_from(defined);
+        Some(condition)
     }
 
     pub fn columns(&self) -> Vec<String> {
@@ -74,7 +78,7 @@ impl Until {
 
 impl fmt::Display for Until {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if let Self::Holds(text) = self { text } else { "end" })
+        f.write_str(if let Self::Holds(text, _) = self { text } else { "end" })
     }
 }
 
@@ -93,6 +97,24 @@ impl Workflow {
     /// The scenario of this whole name.
     pub fn scenario(&self, name: &str) -> Result<&Scenario, UnknownName> {
         self.scenarios.iter().find(|scenario| scenario.name == name).ok_or_else(|| self.unknown_scenario(name))
+    }
+
+    /// A scenario's name under `scenarios`, which lacks its variant.
+    pub(super) fn written_name<'n>(&self, whole: &'n str) -> &'n str {
+        let mut own =
+            self.document.variants.keys().filter_map(|variant| whole.strip_prefix(variant)?.strip_prefix('/'));
+        own.next().unwrap_or(whole)
+    }
+
+    /// The unit of a column of W0's table in this scenario.
+    pub fn measure(&self, scenario: &Scenario, column: &str) -> Measure {
+        let mut imposed = scenario.inputs.iter().flat_map(|inputs| inputs.table.names().zip(&inputs.measures));
+        let output = [Side::Reference, Side::Updated].into_iter().find_map(|side| self.output(column, side));
+        match output {
+            _ if column == TIME => Measure::seconds(),
+            Some(output) => output.measure.clone(),
+            None => imposed.find(|(name, _)| *name == column).map(|(_, measure)| measure.clone()).unwrap_or_default(),
+        }
     }
 
     /// Whether a user who writes `name` means the scenario `whole`. The variant may be left out, and `*` is any text.

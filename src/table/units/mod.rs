@@ -5,6 +5,8 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
+
 /// The exponents of kg, m, s, A, K, mol, cd and rad.
 pub type Dimension = [i32; 8];
 
@@ -12,7 +14,7 @@ pub const BASE_SYMBOLS: [&str; 8] = ["kg", "m", "s", "A", "K", "mol", "cd", "rad
 const ANGLE: usize = 7;
 
 /// A value in this unit is `factor * value + offset` in SI units.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
     pub dimension: Dimension,
     pub factor: f64,
@@ -28,6 +30,8 @@ pub enum DimensionError {
     Different { from: String, to: String },
     #[error("a frequency counts cycles and an angular speed radians, so a factor of 2π may be meant")]
     TurnsOrRadians,
+    #[error("only one of them counts an angle, so a factor such as 2π may or may not apply")]
+    Angle,
     #[error("`C` is the coulomb and `F` the farad; write a temperature as `degC` or `degF`")]
     BareDegrees,
     #[error("only one of them is a difference (`relativeQuantity`), so the units' offset may or may not apply")]
@@ -91,6 +95,37 @@ impl Unit {
         }
     }
 
+    /// Of units with their exponents.
+    pub fn product(factors: &[(Self, i32)]) -> Option<Self> {
+        let mut product =
+            factors.iter().try_fold(Self::ONE, |product, (unit, exponent)| product.times(*unit, *exponent))?;
+        // `1/min` may count revolutions, so with a torque or a radius it may or may not bring 2π.
+        let turns = factors.iter().filter(|(unit, _)| unit.is_per_minute()).map(|(_, exponent)| exponent).sum::<i32>();
+        if turns != 0 && product.is_mechanical() {
+            (product.dimension[ANGLE], product.counts_cycles) = (product.dimension[ANGLE] + turns, true);
+        }
+        Some(product)
+    }
+
+    /// The unit of a power, a torque, a force or a speed that has been worked out from an angle, which is in radians.
+    pub fn without_angle(mut self) -> Option<Self> {
+        self.dimension[ANGLE] = 0;
+        (self.is_mechanical() && !self.counts_cycles).then_some(self)
+    }
+
+    /// The exponent of the radian.
+    pub fn angle(&self) -> i32 {
+        self.dimension[ANGLE]
+    }
+
+    fn is_mechanical(&self) -> bool {
+        matches!(self.dimension[..2], [1, 1 | 2] | [0, 1])
+    }
+
+    fn is_per_minute(&self) -> bool {
+        self.dimension == symbols::HERTZ && (self.factor * 60.0 - 1.0).abs() < 1e-7
+    }
+
     /// An offset has no meaning in a product: `J/degC` is `J/K`.
     fn times(self, other: Self, exponent: i32) -> Option<Self> {
         let mut dimension = self.dimension;
@@ -117,7 +152,8 @@ impl Unit {
 /// The `(factor, offset)` that turn a value in `from` into one in `to`. A `relative` quantity, such as a difference of
 /// temperatures, has no offset.
 ///
-/// Exporters disagree on whether to count the radian as a dimension, so it is left out of the comparison.
+/// Exporters disagree on whether to count the radian as a dimension, so it is left out of the comparison. Another
+/// angle that only one side counts, as in `cm3/rev` and `cm3`, is refused.
 pub fn conversion(from: &Unit, to: &Unit, relative: bool) -> Result<(f64, f64), DimensionError> {
     if from.dimension[..ANGLE] != to.dimension[..ANGLE] {
         let is_like = |symbol| {
@@ -138,6 +174,12 @@ pub fn conversion(from: &Unit, to: &Unit, relative: bool) -> Result<(f64, f64), 
     if is_rate && from.dimension[ANGLE] != to.dimension[ANGLE] {
         return rate_conversion(from, to, factor).map(|factor| (factor, 0.0));
     }
+    let is_decimal = (factor.log10() - factor.log10().round()).abs() < 1e-7;
+    let is_turn = |unit: &Unit| unit.dimension[ANGLE] != 0 && (unit.factor / std::f64::consts::TAU - 1.0).abs() < 1e-7;
+    let is_plain_angle = from.dimension[..ANGLE] == [0; ANGLE] && !is_turn(from) && !is_turn(to);
+    if from.dimension[ANGLE] != to.dimension[ANGLE] && !is_decimal && !is_plain_angle {
+        return Err(DimensionError::Angle);
+    }
     Ok((factor, if relative { 0.0 } else { (from.offset - to.offset) / to.factor }))
 }
 
@@ -146,7 +188,7 @@ pub fn conversion(from: &Unit, to: &Unit, relative: bool) -> Result<(f64, f64), 
 fn rate_conversion(from: &Unit, to: &Unit, factor: f64) -> Result<f64, DimensionError> {
     let from_is_plain = from.dimension[ANGLE] == 0;
     let plain = if from_is_plain { from } else { to };
-    if (plain.factor * 60.0 - 1.0).abs() < 1e-7 {
+    if plain.is_per_minute() {
         let factor = if from_is_plain { factor * std::f64::consts::TAU } else { factor / std::f64::consts::TAU };
         return Ok(if (factor - 1.0).abs() < 1e-7 { 1.0 } else { factor });
     }

@@ -76,6 +76,10 @@ fn refuses_other_dimensions_and_doubtful_frequencies() {
     for (from, to) in [("rpm", "Hz"), ("Hz", "rad/s"), ("krad/s", "kHz"), ("Hz/s", "rad/s2"), ("V/Hz", "V.s/rad")] {
         assert_eq!(convert(1.0, from, to), Err(DimensionError::TurnsOrRadians), "{from} to {to}");
     }
+    for (from, to) in [("cm3/rev", "cm3"), ("N.m", "N.m/deg"), ("rev", "1"), ("rpm/s", "1/s2")] {
+        assert_eq!(convert(1.0, from, to), Err(DimensionError::Angle), "{from} to {to}");
+    }
+    assert_eq!(convert(2.0, "kN.m/rad", "N.m"), Ok(2000.0));
     assert_eq!(convert(2.0, "kHz", "1/s"), Ok(2000.0));
 }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use formulas::Formulas;
+pub use formulas::{Arriving, Formulas, Inferred};
 pub use map::{Axis, Map};
 
 use super::document::Origin;

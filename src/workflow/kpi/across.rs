@@ -1,7 +1,7 @@
 //! KPIs across scenarios, such as `0.55 * consumption@city + 0.45 * consumption@highway`.
 
 use super::program::Values;
-use super::{EvaluationError, Evaluator, Expression, Part, units};
+use super::{EvaluationError, Evaluator, Expression, Inference, Part};
 
 impl Expression {
     /// The scenarios that it names, one for each of its terms. Most KPIs name none.
@@ -15,16 +15,17 @@ impl Expression {
         if terms.is_empty() { vec![self] } else { terms }
     }
 
-    /// Its value, from an evaluator for each term. A misfit of units is found even before they have had a row.
+    /// Its value, from an evaluator for each term.
     pub fn combine(&self, terms: &[Evaluator]) -> Result<f64, EvaluationError> {
         if self.elsewhere().next().is_none() {
             return terms.first().ok_or(EvaluationError::NoRows)?.finish();
         }
-        let (Self { parts, result, .. }, _) = units::converted(self, &[], terms.iter().map(|term| &term.quantity))?;
+        let (Self { parts, result, .. }, _) =
+            Inference::default().expression(self, &[], terms.iter().map(|term| &term.quantity))?;
         let (mut known, mut terms) = (Values::default(), terms.iter());
         for part in &parts {
             let value = match part {
-                Part::Kpi(program) => program.run(&mut Vec::new(), &known),
+                Part::Kpi(program, _) => program.run(&mut Vec::new(), &known),
                 _ => terms.next().ok_or(EvaluationError::NoRows)?.finish()?,
             };
             known.parts.push(value);
@@ -33,7 +34,7 @@ impl Expression {
         if value.is_finite() { Ok(value) } else { Err(EvaluationError::NotFinite(self.text.clone())) }
     }
 
-    fn elsewhere(&self) -> impl Iterator<Item = (&str, &Self)> {
+    pub(super) fn elsewhere(&self) -> impl Iterator<Item = (&str, &Self)> {
         self.parts.iter().filter_map(|part| match part {
             Part::Elsewhere(scenario, term) => Some((scenario.as_str(), term)),
             _ => None,

@@ -1,8 +1,10 @@
 //! Folds rows into a KPI's value. Memory is constant, unless a part needs another, or a rate, or all values at once.
 
+use num_integer::gcd;
+
 use super::fold::{Fold, Step};
-use super::program::Values;
-use super::{Expression, Part, Quantity, Reduction, units};
+use super::program::{Program, Values};
+use super::{Expression, Inference, Part, Quantity, Reduction, UnitError};
 use crate::table::{Header, Kind};
 
 /// Why a KPI has no value.
@@ -24,8 +26,8 @@ pub enum EvaluationError {
     Never(String),
     #[error("its `where` leaves no row for `{0}`")]
     FilteredOut(String),
-    #[error("it adds, subtracts or compares {units}, but {cause}; if that is meant, multiply one by 1")]
-    Units { units: String, cause: String },
+    #[error(transparent)]
+    Units(#[from] UnitError),
 }
 
 /// Takes the rows of one run in order.
@@ -36,6 +38,8 @@ pub struct Evaluator {
     /// Each variable's place in a row.
     columns: Vec<(usize, Kind)>,
     continuous: Vec<bool>,
+    /// For each variable, the rows from one of its values to the next.
+    periods: Vec<u64>,
     /// By part, those that are folded as the rows come.
     folds: Vec<Option<Fold>>,
     /// For the others: each row's time and variables.
@@ -47,9 +51,10 @@ pub struct Evaluator {
 }
 
 impl Expression {
-    /// An evaluator for rows laid out as `headers`, of which the first is the time.
-    pub fn evaluator(&self, headers: &[Header]) -> Result<Evaluator, EvaluationError> {
-        Evaluator::new(self, headers)
+    /// An evaluator for rows laid out as `headers`, of which the first is the time. `period` gives the rows for which a
+    /// column's values are held.
+    pub fn evaluator(&self, headers: &[Header], period: impl Fn(&str) -> u64) -> Result<Evaluator, EvaluationError> {
+        Evaluator::new(self, headers, self.variables.iter().map(|column| period(column)).collect())
     }
 
     #[cfg(test)]
@@ -59,7 +64,7 @@ impl Expression {
         let columns: Vec<_> =
             table.columns.iter().enumerate().filter(|(at, column)| is_read(*at, column.name())).map(|c| c.1).collect();
         let headers: Vec<Header> = columns.iter().map(|column| column.header.clone()).collect();
-        let mut evaluator = self.evaluator(&headers)?;
+        let mut evaluator = self.evaluator(&headers, |_| 1)?;
         let mut row = vec![0.0; columns.len()];
         for k in 0..table.rows() {
             row.iter_mut().zip(&columns).for_each(|(cell, column)| *cell = column.cells[k]);
@@ -70,15 +75,17 @@ impl Expression {
 }
 
 impl Evaluator {
-    fn new(expression: &Expression, headers: &[Header]) -> Result<Self, EvaluationError> {
+    fn new(expression: &Expression, headers: &[Header], periods: Vec<u64>) -> Result<Self, EvaluationError> {
         let locate = |name: &String| match headers.iter().position(|header| header.name == *name) {
             None => Err(EvaluationError::MissingColumn(name.clone())),
             Some(position) if headers[position].kind == Kind::Text => Err(EvaluationError::Text(name.clone())),
             Some(position) => Ok((position, headers[position].kind)),
         };
         let columns: Vec<_> = expression.variables.iter().map(locate).collect::<Result<_, _>>()?;
-        let units: Vec<Quantity> = columns.iter().map(|(at, _)| Quantity::of(headers[*at].unit.as_ref())).collect();
-        let (expression, quantity) = units::converted(expression, &units, [].iter())?;
+        let units = columns.iter().map(|(at, _)| Quantity::of(headers[*at].unit.as_ref()));
+        let units: Vec<Quantity> =
+            units.zip(&expression.measures).map(|(unit, measure)| unit.refined_by(measure)).collect();
+        let (expression, quantity) = Inference::default().expression(expression, &units, [].iter())?;
         let values = Values { variables: vec![0.0; columns.len()], parts: vec![f64::NAN; expression.parts.len()] };
         let stands_alone = |Reduction { argument, parameter, filter, .. }: &Reduction| {
             filter.iter().chain([argument, parameter]).all(|program| program.parts().next().is_none())
@@ -89,10 +96,10 @@ impl Evaluator {
         };
         let folds: Vec<Option<Fold>> = expression.parts.iter().map(fold).collect();
         let needs_rows =
-            expression.parts.iter().zip(&folds).any(|(part, fold)| fold.is_none() && !matches!(part, Part::Kpi(_)));
+            expression.parts.iter().zip(&folds).any(|(part, fold)| fold.is_none() && !matches!(part, Part::Kpi(..)));
         let continuous = columns.iter().map(|(_, kind)| *kind == Kind::Real).collect();
         let (kept, values) = (needs_rows.then(Vec::new), [values.clone(), values]);
-        Ok(Self { expression, quantity, columns, continuous, folds, kept, values, span: None })
+        Ok(Self { expression, quantity, columns, continuous, periods, folds, kept, values, span: None })
     }
 
     #[inline]
@@ -124,14 +131,14 @@ impl Evaluator {
                     self.each_step(&known, &rates, |step| fold.add(reduction, step));
                     fold.finish(reduction, span)
                 }
-                (Part::Kpi(program), _) => Ok(program.run(&mut Vec::new(), &known)),
+                (Part::Kpi(program, _), _) => Ok(program.run(&mut Vec::new(), &known)),
                 (Part::Elsewhere(..), _) => Err(EvaluationError::NoRows),
                 (Part::Rate(program), _) => {
                     let (mut points, mut stack) = (Vec::new(), Vec::new());
                     self.each_step(&known, &rates, |step| {
                         points.push([step.time, program.run(&mut stack, step.values)])
                     });
-                    rates.push((index, slopes(&points)));
+                    rates.push((index, slopes(&points, self.period(program))));
                     continue;
                 }
             };
@@ -144,6 +151,14 @@ impl Evaluator {
                 .next()
                 .unwrap_or_else(|| EvaluationError::NotFinite(self.expression.text.clone()))),
         }
+    }
+
+    /// After how many rows all that `program` reads has a new value at once.
+    fn period(&self, program: &Program) -> u64 {
+        let rate =
+            |part: usize| if let Part::Rate(inner) = &self.expression.parts[part] { self.period(inner) } else { 1 };
+        let periods = program.variables().map(|variable| self.periods[variable]).chain(program.parts().map(rate));
+        periods.fold(1, |common, period| (common / gcd(common, period)).saturating_mul(period))
     }
 
     /// Goes through the kept rows, with the `known` parts and each row's `rates`.
@@ -160,8 +175,13 @@ impl Evaluator {
     }
 }
 
-/// Of the step that leads to each point. The first point has that of the first step.
-fn slopes(points: &[[f64; 2]]) -> Vec<f64> {
-    let steps = points.windows(2).map(|pair| (pair[1][1] - pair[0][1]) / (pair[1][0] - pair[0][0]));
-    [steps.clone().next().unwrap_or(f64::NAN)].into_iter().chain(steps).collect()
+/// At each point, that of the last whole step of `period` rows. Until the first has ended, that of the first.
+fn slopes(points: &[[f64; 2]], period: u64) -> Vec<f64> {
+    let period = usize::try_from(period).unwrap_or(usize::MAX);
+    let slope = |row: usize| {
+        let end = (row - row % period).max(period);
+        let (to, from) = (points.get(end)?, points[end - period]);
+        Some((to[1] - from[1]) / (to[0] - from[0]))
+    };
+    (0..points.len()).map(|row| slope(row).unwrap_or(f64::NAN)).collect()
 }

@@ -6,6 +6,7 @@ mod fold;
 mod formula;
 mod parse;
 mod program;
+mod quantity;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -15,7 +16,10 @@ pub use evaluate::{EvaluationError, Evaluator};
 pub use formula::Formula;
 pub use parse::Written;
 use program::Program;
-pub use units::Quantity;
+pub use quantity::{Misfit, Quantity};
+pub use units::{Inference, UnitError};
+
+use super::Measure;
 
 /// A mistake in an expression's text.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -70,8 +74,8 @@ enum Part {
     Reduction(Reduction),
     /// The rate of change of this, which has a value in every row.
     Rate(Program),
-    /// Another KPI.
-    Kpi(Program),
+    /// Another KPI, with its `unit`.
+    Kpi(Program, Measure),
     /// Another KPI in the scenario of this name. An expression with such parts reads no rows itself.
     Elsewhere(String, Expression),
 }
@@ -80,21 +84,17 @@ enum Part {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
     text: String,
+    /// Its KPI's `unit`.
+    unit: Measure,
     variables: Vec<String>,
+    /// One for each variable.
+    measures: Vec<Measure>,
     parts: Vec<Part>,
     result: Program,
 }
 
-impl Reducer {
-    /// Whether its result is in its argument's unit.
-    fn keeps_unit(self) -> bool {
-        use Reducer::*;
-        matches!(self, Final | Initial | Min | Max | Mean | Rms | Std | At | Percentile)
-    }
-}
-
 impl Expression {
-    /// As it was written, with its `where` and the KPIs that it names. Equal texts give equal values.
+    /// As it was written, with its `where` and the KPIs that it names. Equal texts in equal units give equal values.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -111,16 +111,5 @@ impl Expression {
             _ => None,
         };
         self.parts.iter().filter_map(time).collect()
-    }
-
-    /// The column whose unit the result has, if it is a plain reduction such as `max(a.x)`.
-    pub fn plain_column(&self) -> Option<&str> {
-        let [Part::Reduction(Reduction { reducer, argument, .. })] = self.parts.as_slice() else { return None };
-        match argument.0[..] {
-            [program::Instruction::Variable(at)] if reducer.keeps_unit() && self.result.0.len() == 1 => {
-                Some(&self.variables[at])
-            }
-            _ => None,
-        }
     }
 }

@@ -8,6 +8,7 @@ use super::program::{Binary, Instruction, Program, Unary};
 use super::tokens::{self, Located, Token};
 use super::{Expression, ExpressionError, Formula, Part, Reducer, Reduction};
 use crate::words;
+use crate::workflow::Measure;
 
 /// How deep brackets, functions, signs, powers and KPIs of KPIs may nest.
 pub const MAX_DEPTH: usize = 100;
@@ -41,11 +42,18 @@ const FUNCTIONS: [(&str, Unary); 6] = [
 
 type Parsed<T = ()> = Result<T, ExpressionError>;
 
-/// A KPI's `value` and its `where`.
+/// A KPI's `value`, its `where` and its `unit`.
 #[derive(Clone, Copy)]
 pub struct Written<'a> {
     pub value: &'a str,
     pub filter: Option<&'a str>,
+    pub unit: Option<&'a str>,
+}
+
+impl Written<'_> {
+    fn measure(&self) -> Measure {
+        Measure::of_text(self.unit.map(str::to_owned))
+    }
 }
 
 struct Parser<'a> {
@@ -68,7 +76,7 @@ struct Parser<'a> {
 
 impl Expression {
     pub fn parse(text: &str) -> Parsed<Self> {
-        Self::among(Written { value: text, filter: None }, &IndexMap::new())
+        Self::among(Written { value: text, filter: None, unit: None }, &IndexMap::new())
     }
 
     /// A KPI that may name any of `kpis`.
@@ -113,15 +121,20 @@ impl<'a> Parser<'a> {
                            and write `KPI@scenario`";
             return Err(ExpressionError::at(0, message));
         }
-        if is_across && written.filter.is_some() {
-            return Err(ExpressionError::at(0, "it has no rows for a `where`; give that to the KPIs that it names"));
-        }
-        let whole = |Written { value, filter }: Written| {
+        let whole = |Written { value, filter, .. }: Written| {
             filter.map_or(value.to_owned(), |filter| format!("{value} where {filter}"))
         };
         let named = self.named.keys().map(|name| format!("; {name} = {}", whole(self.kpis[name])));
         let text = named.chain(self.definitions).fold(whole(written), |text, definition| text + &definition);
-        Ok(Expression { text, variables: self.variables.into_iter().collect(), parts: self.parts, result })
+        let (unit, measures) = (written.measure(), vec![Measure::default(); self.variables.len()]);
+        Ok(Expression {
+            text,
+            unit,
+            variables: self.variables.into_iter().collect(),
+            measures,
+            parts: self.parts,
+            result,
+        })
     }
 
     /// `kpi@scenario`.
@@ -146,13 +159,17 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn kpi(&mut self, Written { value, filter }: Written<'a>) -> Parsed<Program> {
+    fn kpi(&mut self, Written { value, filter, .. }: Written<'a>) -> Parsed<Program> {
         let outer = (self.text, self.ahead, self.filter.take());
         if let Some(filter) = filter {
             let in_filter = |error: ExpressionError| ExpressionError::at(0, format!("in its `where`, {error}"));
             self.filter = Some(self.whole(filter).map_err(in_filter)?.0);
         }
         let result = self.whole(value).and_then(one_number)?;
+        let is_own = |part: usize| matches!(self.parts[part], Part::Reduction(_));
+        if filter.is_some() && result.parts().next().is_some() && !result.parts().any(is_own) {
+            return Err(ExpressionError::at(0, "it has no rows for a `where`; give that to the KPIs that it names"));
+        }
         (self.text, self.ahead, self.filter) = outer;
         Ok(result)
     }
@@ -313,7 +330,7 @@ impl<'a> Parser<'a> {
                     self.named.insert(name, None);
                     let in_other = |error: ExpressionError| ExpressionError::at(start, format!("in {name}, {error}"));
                     let other = self.kpi(written).map_err(in_other)?;
-                    self.parts.push(Part::Kpi(other));
+                    self.parts.push(Part::Kpi(other, written.measure()));
                     self.named.insert(name, Some(self.parts.len() - 1));
                     self.parts.len() - 1
                 }

@@ -110,7 +110,7 @@ impl Program {
 
 impl Unary {
     #[inline]
-    fn apply(self, value: f64) -> f64 {
+    pub fn apply(self, value: f64) -> f64 {
         match self {
             _ if value.is_nan() => value,
             Self::Negate => -value,

@@ -150,8 +150,10 @@ fn a_where_limits_its_own_kpi_and_not_those_that_it_names() {
         ("none", ("final(a.x)", Some("time > 9"))),
         ("loop", ("peak + again", None)),
         ("again", ("loop", None)),
+        ("void", ("2 * peak", Some("time < 2"))),
     ];
-    let kpis: indexmap::IndexMap<_, _> = kpis.map(|(name, (value, filter))| (name, Written { value, filter })).into();
+    let kpis: indexmap::IndexMap<_, _> =
+        kpis.map(|(name, (value, filter))| (name, Written { value, filter, unit: None })).into();
     let parse = |name: &str| Expression::among(kpis[name], &kpis);
     let values = ["late", "share", "both", "none"].map(|name| parse(name).unwrap().evaluate(&table()));
     assert_eq!(
@@ -159,6 +161,7 @@ fn a_where_limits_its_own_kpi_and_not_those_that_it_names() {
         [Ok(10.0), Ok(1.0 / 3.0), Ok(1.0 / 3.0 * 10.0 * 10.0), Err(EvaluationError::FilteredOut("final(a.x)".into()))]
     );
     assert_eq!(parse("share").unwrap().text(), "max(a.x) / peak where a.x < peak; peak = max(a.x)");
+    assert!(parse("void").unwrap_err().message.contains("no rows for a `where`"));
     assert!(parse("loop").unwrap_err().message.contains("depends on itself"));
 }
 
@@ -184,7 +187,84 @@ fn signals_are_brought_to_the_left_ones_unit_unless_they_were_scaled() {
         assert!((value(text).unwrap() - expected).abs() < 1e-12, "{text}: {:?}", value(text));
     }
     for text in ["max(a.v - a.t)", "when(a.v > max(b.t))", "mean(a.t + b.t)"] {
-        assert!(matches!(value(text), Err(EvaluationError::Units { .. })), "{text}");
+        assert!(matches!(value(text), Err(EvaluationError::Units(_))), "{text}");
+    }
+}
+
+/// Over 2 s in which every column is constant.
+fn in_unit(value: &str, unit: &str) -> Result<f64, EvaluationError> {
+    let columns = [
+        ("a.p", "kW", 3.0),
+        ("b.p", "W", 1000.0),
+        ("a.m", "N.m", 100.0),
+        ("a.w", "rpm", 60.0),
+        ("a.n", "1/min", 60.0),
+        ("a.t", "K", 300.15),
+        ("b.t", "degC", 20.0),
+        ("a.soc", "%", 50.0),
+        ("a.odd", "pu", 1.0),
+        ("a.bare", "", 0.5),
+    ];
+    let mut table = Table { columns: vec![Column::real("time", vec![0.0, 2.0])], ..Table::default() };
+    for (name, unit, value) in columns {
+        let mut column = Column::real(name, vec![value; 2]);
+        column.header.unit = Some(unit.into());
+        table.columns.push(column);
+    }
+    table.columns[0].header.unit = Some("s".into());
+    let kpis = [
+        ("half", Written { value: "final(time) / 2", filter: None, unit: Some("s") }),
+        ("end", Written { value: "half", filter: None, unit: Some("ms") }),
+    ];
+    Expression::among(Written { value, filter: None, unit: Some(unit) }, &kpis.into()).unwrap().evaluate(&table)
+}
+
+#[test]
+fn units_are_carried_to_the_kpis_own() {
+    use std::f64::consts::TAU;
+    for (text, unit, expected) in [
+        ("integral(a.p) - integral(b.p)", "", 4.0),
+        ("integral(a.p)", "J", 6000.0),
+        ("final(der(a.p * time) - b.p)", "W", 2000.0),
+        ("final(if(a.p < b.p, a.p, b.p))", "kW", 1.0),
+        ("final(-1 * a.p * (a.soc > 0))", "W", -3000.0),
+        ("final(a.m * a.w)", "W", 100.0 * TAU),
+        ("final(b.p / a.w)", "N.m", 1000.0 / TAU),
+        ("final(sqrt(a.p^2 + b.p^2))", "W", 1e7f64.sqrt()),
+        ("final(a.p / b.p)", "", 3.0),
+        ("final(1 - b.p / a.p)", "%", 200.0 / 3.0),
+        ("final(log10(a.p / b.p))", "dB", 3f64.log10()),
+        ("integral(a.soc) / final(time)", "", 50.0),
+        ("mean(a.p > 1)", "%", 100.0),
+        ("1 / final(time)", "1/min", 30.0),
+        ("end + at(time, end)", "", 2000.0),
+        ("max(a.t)", "degC", 27.0),
+        ("max(a.t - b.t)", "degF", 12.6),
+        ("45 - max(b.t)", "K", 25.0),
+        // Scaled by hand.
+        ("integral(b.p) / 3.6e6", "kWh", 2000.0 / 3.6e6),
+        ("final(a.m * a.w / 9550)", "kW", 6000.0 / 9550.0),
+        ("final(a.p + 0.5 * b.p / 1000)", "W", 3500.0),
+        ("final(a.p * 1 + b.p * 1)", "kg", 1003.0),
+        ("final(a.p + 2 * a.m)", "", 203.0),
+        ("final(a.bare * b.p)", "kW", 500.0),
+        ("max(a.t) - 273.15", "degC", 27.0),
+        ("max(b.t) * 1.8 + 32", "degF", 68.0),
+    ] {
+        let value = in_unit(text, unit);
+        assert!(value.as_ref().is_ok_and(|value| (value / expected - 1.0).abs() < 1e-12), "{text}: {value:?}");
+    }
+    for (text, unit) in [
+        ("integral(a.p) - final(b.p)", ""),
+        ("integral(a.p)", "kW"),
+        ("final(a.p + 0.5 * b.p)", ""),
+        ("final(a.p + a.bare * b.p)", ""),
+        ("final(a.p - a.odd)", ""),
+        ("final(a.m * a.n)", "W"),
+        ("max(a.t) - 293.15", "degC"),
+        ("at(a.p, max(b.p))", ""),
+    ] {
+        assert!(matches!(in_unit(text, unit), Err(EvaluationError::Units(_))), "{text}");
     }
 }
 

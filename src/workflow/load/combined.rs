@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::scenarios::headers;
 use super::{Loader, at};
 use crate::words;
-use crate::workflow::kpi::EvaluationError;
 use crate::workflow::{Kpi, Scenario, Workflow};
 
 impl Loader<'_> {
@@ -52,15 +50,11 @@ fn combined(workflow: &Workflow, kpi: &Kpi, prefix: &str) -> Result<(Scenario, V
     let distinct = places.iter().copied().collect::<BTreeSet<_>>().into_iter().collect_vec();
     let members = distinct.iter().map(|&place| workflow.scenarios[place].clone()).collect_vec();
 
-    let terms = kpi.expression.terms().into_iter().zip(&places).map(|(term, &place)| {
+    for (term, &place) in kpi.expression.terms().into_iter().zip(&places) {
         let scenario = &workflow.scenarios[place];
-        if workflow.criteria(&scenario.name).kpis.iter().all(|own| own.expression != *term) {
+        if workflow.criteria(&scenario.name).kpis.iter().all(|own| own.expression.text() != term.text()) {
             return Err(format!("`{}` does not count in {}; add that to its `scenarios`", term.text(), scenario.name));
         }
-        term.evaluator(&headers(workflow, scenario)).map_err(|error| error.to_string())
-    });
-    if let Err(error @ EvaluationError::Units { .. }) = kpi.expression.combine(&terms.try_collect::<_, Vec<_>, _>()?) {
-        return Err(error.to_string());
     }
 
     let names = || members.iter().map(|member| member.name.as_str());

@@ -1,18 +1,17 @@
 //! What is watched: KPIs, tubes, and the outputs of a sensitivity study.
 
-use super::fit::{lost_port, output};
+use super::fit::lost_port;
 use super::outputs::plain_output;
 use super::{ColumnUse, Loader, at};
 use crate::fmu::Causality;
 use crate::table::{INPUTS, Kind, TIME};
 use crate::words;
-use crate::workflow::kpi::Expression;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::yaml::Step;
-use crate::workflow::{Criteria, Kpi, Measure, Module, Scale, Side, Signal, Workflow, document};
+use crate::workflow::{Criteria, Kpi, Module, Signal, Workflow, document};
 
 /// The tolerance of a KPI that gives none.
-const ROUNDING: Tolerance = Tolerance { abs: 1e-12, rel: 1e-9 };
+pub(super) const ROUNDING: Tolerance = Tolerance { abs: 1e-12, rel: 1e-9 };
 
 impl Loader<'_> {
     pub(super) fn criteria(&mut self, workflow: &mut Workflow) -> Vec<ColumnUse> {
@@ -31,7 +30,6 @@ impl Loader<'_> {
             for column in expression.variables().iter().filter(|_| expression.scenarios().is_empty()) {
                 uses.extend(self.watch(at!["kpis", name, "value"], modules, column, &entry.scenarios));
             }
-            self.warn_of_other_unit(name, entry, &expression, modules);
             for (index, module) in entry.expect.iter().flat_map(|expect| &expect.modules).enumerate() {
                 let known = || document.modules.keys().map(String::as_str).chain([crate::workflow::PLATFORM]);
                 if !known().any(|known| known == module) && !self.broken.contains(module) {
@@ -144,21 +142,6 @@ impl Loader<'_> {
         if !low.amount(1.0).zip(high.amount(1.0)).is_some_and(|(low, high)| low <= high || !comparable) {
             let message = "`change` takes two numbers or percentages, the lower first, such as [-2%, -1%]";
             self.error(at!["kpis", name, "expect", "change"], message.into());
-        }
-    }
-
-    /// A KPI's `unit` converts nothing, so under a wrong one its tolerance means something else than it seems to.
-    fn warn_of_other_unit(&mut self, name: &str, entry: &document::Kpi, expression: &Expression, modules: &[Module]) {
-        let Some(read) = expression.plain_column().and_then(|column| output(modules, column, Side::Reference)) else {
-            return;
-        };
-        let (label, actual) = (Measure::of_text(entry.unit.clone()), &read.measure);
-        if actual.conversion(&label).is_ok_and(|scale| scale.is_some_and(|scale| scale != Scale::IDENTITY)) {
-            self.warn(format!(
-                "the KPI {name} is labelled {label}, but its value and its limits are in {actual}, as `{}` is; convert it \
-                 in its `value`, or correct its `unit`",
-                read.column
-            ));
         }
     }
 

@@ -1,8 +1,11 @@
 //! Checks a document against its FMUs and tables, and collects every mistake.
 
+mod columns;
 mod combined;
 mod criteria;
+mod expressions;
 mod fit;
+mod formulas;
 mod hosts;
 mod layers;
 mod modules;
@@ -43,6 +46,7 @@ struct Loader<'a> {
     broken: Vec<String>,
     /// For a parameter that a list of layers gives: where its layer stands, and its file and line.
     origins: HashMap<Vec<Step>, (Vec<Step>, Option<String>)>,
+    columns: Vec<columns::ColumnUnit>,
 }
 
 /// A file, read as far as its form allows.
@@ -157,11 +161,11 @@ pub(super) fn read_text(path: &Path) -> Result<String, String> {
 
 impl<'a> Loader<'a> {
     fn new(path: &'a Path) -> Self {
-        let (problems, warnings, broken, origins) = Default::default();
-        Self { path, root: None, problems, warnings, broken, origins }
+        let (problems, warnings, broken, origins, columns) = Default::default();
+        Self { path, root: None, problems, warnings, broken, origins, columns }
     }
 
-    fn finish(mut self, document: Document, dropped: &[String]) -> Result<Workflow, Vec<Problem>> {
+    fn finish(mut self, mut document: Document, dropped: &[String]) -> Result<Workflow, Vec<Problem>> {
         let platform = Platform { step: document.time.step, coupling: document.coupling };
         let updated_platform = document.update.as_ref().map(|update| Platform {
             step: update.step.unwrap_or(platform.step),
@@ -179,15 +183,26 @@ impl<'a> Loader<'a> {
             doe: document.doe.clone(),
             sensitivity: document.sensitivity.clone(),
             warnings: Vec::new(),
-            document,
+            document: document.clone(),
         };
         self.modules(&mut workflow);
-        let mut columns = self.wiring(&mut workflow);
+        let (mut columns, connections) = self.wiring(&mut workflow);
         columns.extend(self.criteria(&mut workflow));
         // A scenario that lost a key, or a time that did, would only be reported again as incomplete.
         if !dropped.iter().any(|path| path.starts_with("scenarios") || path.starts_with("time")) {
             self.scenarios(&mut workflow, &columns);
         }
+        self.compare_columns(&workflow);
+        let declarations = self.formulas(&mut workflow);
+        // Formulas with other units are another source, with other ports.
+        if !declarations.is_empty() && self.problems.is_empty() {
+            declarations.into_iter().for_each(|declaration| declaration.write(&mut document));
+            return Self { root: self.root, ..Self::new(self.path) }.finish(document, dropped);
+        }
+        for (at, target, sources) in connections {
+            self.check_sources(&at, &workflow.modules, &workflow.modules[target], &sources);
+        }
+        self.until_units(&mut workflow);
         self.hosts(&mut workflow);
         // These would only report a mistake from above again, as something that is missing.
         if self.problems.is_empty() {
@@ -197,6 +212,7 @@ impl<'a> Loader<'a> {
         if self.problems.is_empty() {
             self.check_scenario_names(&workflow);
         }
+        self.kpi_units(&mut workflow);
         if !self.problems.is_empty() {
             return Err(self.problems);
         }

@@ -32,6 +32,11 @@ impl Loader<'_> {
     /// The updated version's output that takes the place of `old` in the tables.
     pub(super) fn successor(&mut self, module: &str, old: &Output, port: Port) -> Output {
         let measure = Measure::of_port(&port);
+        self.successor_in(module, old, port, measure)
+    }
+
+    /// The same for a port whose values are in `measure`.
+    pub(super) fn successor_in(&mut self, module: &str, old: &Output, port: Port, measure: Measure) -> Output {
         let column = old.column.clone();
         match measure.conversion(&old.measure) {
             Ok(Some(Scale::IDENTITY) | None) => {

@@ -7,12 +7,11 @@ use indexmap::IndexMap;
 use super::parameters::is_structural;
 use super::{ColumnUse, Loader, at};
 use crate::fmu::Value;
-use crate::table::{Header, INPUTS, TIME, split_name};
-use crate::workflow::computed::Definition;
-use crate::workflow::kpi::{EvaluationError, Formula, Quantity};
+use crate::table::{INPUTS, TIME, split_name};
+use crate::workflow::kpi::Formula;
 use crate::workflow::time::{Grid, GridError, Seconds};
 use crate::workflow::yaml::Step;
-use crate::workflow::{Input, Module, Output, Override, Scale, Scenario, Side, Until, Workflow, document};
+use crate::workflow::{Module, Override, Scenario, Side, Until, Workflow, document};
 
 impl Loader<'_> {
     pub(super) fn scenarios(&mut self, workflow: &mut Workflow, uses: &[ColumnUse]) {
@@ -39,7 +38,6 @@ impl Loader<'_> {
             let (name, repeats) = (name.clone(), entry.repeat);
             plain.push(Scenario { name, stop, until, inputs, repeats, parameters, ..Scenario::default() });
         }
-        plain.iter().for_each(|scenario| self.check_formulas(workflow, scenario));
         for (variant, entry) in &mut variants {
             let own = self.overrides(workflow, ["variants", variant], &mut entry.parameters);
             workflow.scenarios.extend(plain.iter().map(|scenario| Scenario {
@@ -71,55 +69,22 @@ impl Loader<'_> {
         uses.extend(
             condition.variables().iter().filter_map(|column| self.watch(at, &mut workflow.modules, column, &[])),
         );
-        Some(Until::Holds(text.to_owned()))
+        Some(Until::Holds(text.to_owned(), Vec::new()))
     }
 
-    /// Against the scenario's length, and the units of its own table.
-    fn check_kpis(&mut self, workflow: &Workflow, scenario: &Scenario) {
-        let (headers, Scenario { name, stop, .. }) = (headers(workflow, scenario), scenario);
+    /// Against the scenario's length.
+    fn check_kpis(&mut self, workflow: &Workflow, Scenario { name, stop, .. }: &Scenario) {
         for kpi in workflow.criteria(name).kpis {
             let at = at!["kpis", &kpi.name, "value"];
-            if let Err(error @ EvaluationError::Units { .. }) = kpi.expression.evaluator(&headers) {
-                self.error(at, format!("the KPI {} cannot be used: {error}", kpi.name));
-            }
             for time in
                 kpi.expression.at_times().iter().filter(|t| !(workflow.start.value()..=stop.value()).contains(t))
             {
-                let name =
-                    name.split_once('/').filter(|_| !workflow.document.variants.is_empty()).map_or(&**name, |it| it.1);
+                let name = workflow.written_name(name);
                 let message = format!(
                     "the KPI {} reads the time {time} s, but the scenario {name} runs from {} to {stop} s; choose a time within it",
                     kpi.name, workflow.start
                 );
                 self.error(at, message);
-            }
-        }
-    }
-
-    /// The units in its `until`, and those that come into formulas which declare none.
-    fn check_formulas(&mut self, workflow: &Workflow, scenario: &Scenario) {
-        let headers = headers(workflow, scenario);
-        let unit = |column: &String| headers.iter().find(|header| header.name == *column)?.unit.as_ref();
-        if let Some(mut condition) = scenario.until.as_ref().and_then(Until::condition)
-            && let Err(error) =
-                condition.convert(&condition.variables().iter().map(unit).map(Quantity::of).collect::<Vec<_>>())
-        {
-            let message = format!("the `until` of {} cannot be used: {error}", scenario.name);
-            self.error(at!["scenarios", &scenario.name, "until"], message);
-        }
-        for (module, version) in workflow.modules.iter().flat_map(|module| module.pair().map(|it| (module, it))) {
-            let Some(Definition::Formulas(formulas)) = Definition::of(&*version.source) else { continue };
-            let is_bare =
-                |input: &&Input| input.port.unit.is_none() && input.convert_units && input.scale == Scale::IDENTITY;
-            let arriving = |input: &Input| Some((input.port.name.clone(), unit(&input.source)?.clone()));
-            let units: Vec<(String, String)> = version.inputs.iter().filter(is_bare).filter_map(arriving).collect();
-            if !formulas.is_alike_with(units.clone()) {
-                let units = units.iter().map(|(name, unit)| format!("{name}: {unit}")).collect::<Vec<_>>().join(", ");
-                let message = format!(
-                    "the formulas of {} would mix different units; give it `units: {{{units}}}` to have them converted",
-                    module.name
-                );
-                self.error(at!["modules", &module.name], message);
             }
         }
     }
@@ -211,13 +176,6 @@ impl Loader<'_> {
         }
         Some(change)
     }
-}
-
-/// The columns of a table of W0.
-pub(super) fn headers(workflow: &Workflow, scenario: &Scenario) -> Vec<Header> {
-    let outputs = workflow.modules.iter().flat_map(|module| &module.reference.outputs).map(Output::header);
-    let imposed = scenario.inputs.iter().flat_map(|inputs| inputs.table.headers());
-    [Header { unit: Some("s".into()), ..Header::real(TIME) }].into_iter().chain(outputs).chain(imposed).collect()
 }
 
 /// Whether both versions can take `change`. A variable that the update drops with `rename` is exempt.

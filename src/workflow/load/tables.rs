@@ -9,7 +9,7 @@ use crate::workflow::files::{locate, missing_file_hint};
 use crate::workflow::time::Seconds;
 use crate::workflow::yaml::Step;
 use crate::workflow::yaml::write::scalar;
-use crate::workflow::{Input, Inputs, Measure, Module, Scale, Side, Version, Workflow, document};
+use crate::workflow::{Input, Inputs, Measure, Module, Side, Version, Workflow, document};
 
 /// Of a wider table, such as another tool's whole result, only the columns in use are read.
 const MAX_COLUMNS_ALL_RECORDED: usize = 32;
@@ -61,7 +61,7 @@ impl Loader<'_> {
         if let Some((time, columns)) = table.columns.split_first_mut() {
             for column in columns {
                 let at = uses.iter().find(|used| used.column == column.name()).map(|used| used.at.as_slice());
-                measures.push(self.fit_column(at, workflow, column, &time.cells, file));
+                measures.push(self.fit_column(at, workflow, column, &time.cells, [name, file]));
             }
         }
         Some(Inputs::new(path, table, measures))
@@ -122,16 +122,16 @@ impl Loader<'_> {
         Ok(table)
     }
 
-    /// Checks a column against the inputs that it feeds, and brings it into the unit of the first.
+    /// Checks a column against the inputs that it feeds, and gives its unit.
     fn fit_column(
         &mut self,
         at: Option<&[Step]>,
         workflow: &Workflow,
         column: &mut Column,
         time: &[f64],
-        file: &str,
+        [scenario, file]: [&str; 2],
     ) -> Measure {
-        let mut measure = Measure::of_text(column.header.unit.clone());
+        let measure = Measure::of_text(column.header.unit.clone());
         let Some(at) = at else { return measure };
         let name = column.name().to_owned();
         let fed = |side| {
@@ -141,16 +141,7 @@ impl Loader<'_> {
                 .flat_map(move |m| m.version(side).inputs.iter().map(move |input| (m, m.version(side), input)));
             inputs.filter(|(.., input)| input.source == name)
         };
-        // A column without a unit is taken to be in that of the reference's input, which an update may change.
-        let wanted =
-            |side| fed(side).filter(|(.., input)| input.convert_units).map(|(.., input)| Measure::of_port(&input.port));
-        let is_implied = |unit: &Measure| {
-            wanted(Side::Reference).all(|other| !unit.differs_from(&other))
-                && wanted(Side::Updated).all(|other| unit.conversion(&other).is_ok())
-        };
-        let is_bare = measure.text.is_none();
-        let implied =
-            wanted(Side::Reference).find(|unit| unit.text.is_some()).filter(|unit| is_bare && is_implied(unit));
+        let implied = self.implied_unit(at, workflow, column);
         for (module, version, input) in fed(Side::Reference).chain(fed(Side::Updated)) {
             let given = implied.as_ref().filter(|_| input.former.is_some()).unwrap_or(&measure);
             self.check_fit(at, &module.name, input, column.header.kind, given);
@@ -159,18 +150,7 @@ impl Loader<'_> {
                 self.error(at, format!("at {} s in {file}, `{name}` does not fit `{to}`: {cause}", time[row]));
             }
         }
-        let first =
-            fed(Side::Reference).next().filter(|(.., input)| input.convert_units && input.port.kind == Kind::Real);
-        if let Some(target) = first.map(|(.., input)| Measure::of_port(&input.port))
-            && let Ok(Some(scale)) = measure.conversion(&target)
-        {
-            if scale != Scale::IDENTITY {
-                *column = Column::real(&name, column.numbers().iter().map(|&value| scale.apply(value)).collect());
-            }
-            column.header.unit = target.text.clone();
-            measure = target;
-        }
-        implied.unwrap_or(measure)
+        self.settle_unit(at, workflow, scenario, column, implied)
     }
 }
 

@@ -24,8 +24,11 @@ impl Wire<'_> {
     }
 }
 
+/// A connection whose ends exist: where it is written, the module that it feeds, and the columns that feed that.
+pub(super) type Joined = (Vec<Step>, usize, Vec<String>);
+
 impl Loader<'_> {
-    pub(super) fn wiring(&mut self, workflow: &mut Workflow) -> Vec<ColumnUse> {
+    pub(super) fn wiring(&mut self, workflow: &mut Workflow) -> (Vec<ColumnUse>, Vec<Joined>) {
         let Workflow { document, modules, .. } = workflow;
         let mut written: Vec<(Vec<Step>, &Connection, Option<&str>)> = Vec::new();
         written.extend(
@@ -50,10 +53,7 @@ impl Loader<'_> {
                 wires.push((wire.at, target, sources));
             }
         }
-        for (at, target, sources) in wires {
-            self.check_sources(&at, modules, &modules[target], &sources);
-        }
-        uses
+        (uses, wires)
     }
 
     /// Adds the wire to its target's versions. Gives the target and the columns that feed it.

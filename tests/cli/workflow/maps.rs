@@ -95,7 +95,7 @@ fn an_update_can_replace_formulas_or_put_an_fmu_in_place_of_them() {
 #[test]
 fn mistakes_in_a_modules_keys_are_found_without_a_run() {
     for (from, to, parts) in [
-        (", units: {a: kW, b: W}", "", ["w.yaml:6:", "`units: {a: kW, b: W}`"]),
+        ("a + b}, units: {a: kW, b: W}", "a + b / 2}", ["w.yaml:6:", "compares kW and W"]),
         ("a + b", "a + b + c", ["w.yaml:6:", "nothing feeds `sum.c`"]),
         ("a + b", "aux.y + a + b", ["w.yaml:6:", "connect `aux.y`"]),
         ("a: kW", "a: m", ["w.yaml:6:", "m and W"]),

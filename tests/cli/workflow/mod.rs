@@ -1,9 +1,11 @@
 //! Mistakes in a workflow file: exit 2, the line, and the mend.
 
+mod carried;
 mod criteria;
 mod hints;
 mod maps;
 mod parameters;
+mod restated;
 mod units;
 mod until;
 

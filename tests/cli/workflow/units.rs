@@ -119,14 +119,6 @@ fn celsius_that_is_defined_without_its_offset_is_still_celsius() {
 }
 
 #[test]
-fn a_kpi_that_is_labelled_in_another_unit_is_warned_of() {
-    let project = project(Probe::gain().unit("y", "W"), Probe::gain().unit("y", "W"));
-    project.edit("w.yaml", "1%}", "1%, unit: kW}").adioss("check w.yaml").exits(0).says(&["labelled kW", "are in W"]);
-    project.edit("w.yaml", "final(m.y)", "final(m.y) / 1000");
-    assert!(!project.adioss("check w.yaml").exits(0).stderr.contains("labelled"));
-}
-
-#[test]
 fn check_lists_the_connections_whose_units_it_could_not_check() {
     let metres = || Probe::gain().unit("u", "m").unit("y", "m");
     let project = project(metres(), metres());
