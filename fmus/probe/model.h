@@ -160,6 +160,7 @@ static void compute_rates(Probe *p) {
         rate[1] = -rate[0] - rate[2];
     }
     r[INDICATOR] = is(p, "ball") || is(p, "chatter") ? x[0] : is(p, "relay") ? r[U] - 0.5 : 1;
+    if (is(p, "wave")) rate[0] = 0, r[INDICATOR] = sin(2 * acos(-1) * r[TIME] / r[TAU]) - r[OFFSET];
 }
 
 static void compute_outputs(Probe *p) {
@@ -226,6 +227,7 @@ static void handle_event(Probe *p) {
     if (is(p, "ball") && r[STATE] <= 0 && r[STATE + 1] < 0) r[STATE] = 1e-300, r[STATE + 1] *= -r[GAIN], r[COUNT]++;
     if (is(p, "sawtooth") && r[STATE] >= 1) r[STATE] -= floor(r[STATE]), r[COUNT]++;
     if (is(p, "chatter")) r[COUNT] = r[STATE] > 0;
+    if (is(p, "wave")) compute_rates(p), r[STATE] += r[COUNT] != (r[INDICATOR] > 0), r[COUNT] = r[INDICATOR] > 0;
     if (is(p, "latch")) r[STATE] = r[U];
     if (is(p, "relay")) r[COUNT] = r[U] > 0.5;
     if (is(p, "stairs") && r[TIME] >= p->now.next_tick) {

@@ -30,7 +30,7 @@ pub struct Args {
     /// Remove what was used longest ago, down to this size, such as 500MB or 20GB
     #[arg(long, value_name = "SIZE", value_parser = size, requires = "prune")]
     max_size: Option<u64>,
-    /// Stop keeping the files of a baseline that is gone; can be repeated
+    /// Stop keeping the files that this baseline no longer names; can be repeated
     #[arg(long, value_name = "BASELINE", requires = "prune")]
     unpin: Vec<String>,
     /// Say what would be removed, and remove nothing

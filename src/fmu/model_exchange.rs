@@ -15,6 +15,11 @@ const MAX_STEPS: usize = 10_000_000;
 /// This many events in a row that hardly move time on are chatter, which never ends.
 const MAX_CLOSE_EVENTS: usize = 1000;
 
+/// A step is searched for hidden crossings in parts, which are divided so often at most.
+const MAX_DIVISIONS: u32 = 6;
+/// Where a part is divided. In the middle, an indicator with a round period would look constant.
+const DIVISION: f64 = 0.381_966_011_250_105;
+
 /// Our part of the instance's state.
 #[derive(Clone)]
 struct Trajectory {
@@ -136,12 +141,52 @@ impl ModelExchange {
         }
     }
 
+    /// Looks between two times for one at which an indicator is on its other side, and stays there if it finds one.
+    ///
+    /// The solver's steps follow only the states. So this looks closer wherever an indicator bends much for its distance
+    /// from zero.
+    fn find_crossing(&mut self, from: (f64, &[f64]), to: (f64, &[f64]), divisions: u32) -> Result<bool, ModelError> {
+        let time = from.0 + DIVISION * (to.0 - from.0);
+        match self.has_crossed_at(time)? {
+            Some(false) => {}
+            crossed => return Ok(crossed.is_some()),
+        }
+        let bends = |((first, last), inner): ((&f64, &f64), &f64)| {
+            let bend = (first + DIVISION * (last - first) - inner).abs();
+            4.0 * bend > first.abs().min(last.abs()).min(inner.abs())
+        };
+        if divisions == MAX_DIVISIONS || !from.1.iter().zip(to.1).zip(&self.fresh_indicators).any(bends) {
+            return Ok(false);
+        }
+        let inner = self.fresh_indicators.clone();
+        Ok(self.find_crossing(from, (time, &inner), divisions + 1)?
+            || self.find_crossing((time, &inner), to, divisions + 1)?)
+    }
+
+    /// Ends the last step, which began at `start`, after a crossing that its end does not show, if it finds one.
+    fn ends_at_hidden_crossing(&mut self, start: f64) -> Result<bool, ModelError> {
+        let Trajectory { time: end, ref states, ref indicators, .. } = self.trajectory;
+        // A step that has been shortened to an event is this short when events follow each other.
+        if indicators.is_empty() || end - start <= 1e3 * f64::EPSILON * end.abs() {
+            return Ok(false);
+        }
+        let (states, first, last) = (states.clone(), indicators.clone(), self.fresh_indicators.clone());
+        if self.find_crossing((start, &first), (end, &last), 1)? {
+            return Ok(true);
+        }
+        (self.trajectory.time, self.trajectory.states) = (end, states);
+        self.has_crossed().map(|_| false)
+    }
+
     /// Takes one solver step towards `limit`, and says whether it ends in an event.
     fn take_step(&mut self, limit: f64) -> Result<bool, ModelError> {
         let Trajectory { time, states, integrator, .. } = &mut self.trajectory;
         let before = *time;
         *time = integrator.advance(&mut self.instance, before, states, limit)?;
-        let has_crossed = self.has_crossed()? != Some(false) && self.shorten_step(before)?;
+        let mut has_crossed = self.has_crossed()? != Some(false) && self.shorten_step(before)?;
+        while self.ends_at_hidden_crossing(before)? {
+            has_crossed = self.shorten_step(before)?;
+        }
         self.trajectory.indicators.copy_from_slice(&self.fresh_indicators);
         let completed = self.instance.complete_step()?;
         self.trajectory.events.terminates = completed.terminates;

@@ -28,10 +28,15 @@ pub struct Protected {
 }
 
 impl Store {
-    /// Keeps these FMUs, data files and runs from being pruned, in place of those that this baseline file had before.
+    /// Keeps these FMUs, data files and runs from being pruned, in place of the runs that this baseline file had before.
+    ///
+    /// Its earlier FMUs and data files stay: another branch may have the baseline that names them, and no other copy.
     pub fn pin(&self, baseline: &Path, digests: impl IntoIterator<Item = Digest>) -> Result<(), StoreError> {
-        let pin = Pin { baseline: self.layout.label(baseline), digests: digests.into_iter().collect() };
-        let path = self.layout.labelled(Area::Pins, &pin.baseline);
+        let baseline = self.layout.label(baseline);
+        let path = self.layout.labelled(Area::Pins, &baseline);
+        let earlier = read(&path).into_iter().flat_map(|pin| pin.digests);
+        let files = earlier.filter(|&digest| self.fmu_path(digest).exists() || self.file_path(digest).exists());
+        let pin = Pin { baseline, digests: digests.into_iter().chain(files).collect() };
         let write = || -> io::Result<()> {
             let content = serde_json::to_vec(&pin)?;
             if checksummed::read(&path).as_ref() == Some(&content) {
@@ -50,14 +55,18 @@ impl Store {
     }
 }
 
+/// `None` if it is missing or damaged.
+fn read(path: &Path) -> Option<Pin> {
+    serde_json::from_slice(&checksummed::read(path)?).ok()
+}
+
 /// A baseline file protects what it names even without a pin: it may have come from version control.
 ///
 /// The pins of the baselines in `released` do not count.
 pub fn protected(layout: &Layout, released: &[String]) -> Result<Protected, StoreError> {
     let mut pins = Vec::new();
     for (_, path) in layout.files(Area::Pins)? {
-        let pin = checksummed::read(&path).and_then(|content| serde_json::from_slice::<Pin>(&content).ok());
-        pins.push(pin.ok_or(StoreError::DamagedPin(path))?);
+        pins.push(read(&path).ok_or(StoreError::DamagedPin(path))?);
     }
     if let Some(name) = released.iter().find(|name| pins.iter().all(|pin| pin.baseline != **name)) {
         let hint = words::suggest(name, pins.iter().map(|pin| pin.baseline.as_str()));

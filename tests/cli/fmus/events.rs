@@ -52,3 +52,11 @@ fn an_fmu_that_ends_itself_keeps_the_row_of_its_last_step() {
         assert_close(table["m.y"][2], 1.0, 1e-9);
     }
 }
+
+#[test]
+fn crossings_that_come_and_go_within_a_solver_step_are_found() {
+    for (period, level) in [(0.5, 0.5), (0.25, 0.9), (0.1, 0.5), (2.0, 0.999), (0.05, 0.1)] {
+        let probe = Probe::wave().start("tau", period).start("offset", level);
+        assert_eq!(table(&alone(&probe, ""), "")["m.y"][4], 4.0 / period, "{period} {level}");
+    }
+}

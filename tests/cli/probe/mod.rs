@@ -116,6 +116,11 @@ impl Probe {
         Self::of("chatter").inputs(0).start("x0", 1.0).model_exchange()
     }
 
+    /// State events that no state shows, in Model Exchange: `y` counts how often a sine of the period `tau` crosses `offset`.
+    pub fn wave() -> Self {
+        Self::of("wave").inputs(0).model_exchange()
+    }
+
     /// Robertson's stiff reactions, in Model Exchange. `y` is the first concentration.
     pub fn robertson() -> Self {
         Self::of("robertson").inputs(0).start("x0", 1.0).model_exchange()

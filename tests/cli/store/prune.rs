@@ -67,15 +67,18 @@ fn a_baselines_fmu_stays_by_its_pin_or_by_its_file() {
 }
 
 #[test]
-fn a_pin_is_replaced_by_the_next_baseline_and_released_by_name() {
+fn the_fmus_of_earlier_baselines_stay_until_the_pin_is_released_by_name() {
     let project = ramps(1);
     project.adioss("baseline w.yaml").exits(0);
     Probe::integrator().start("offset", 1.0).write(project.path("ramp.fmu"));
     project.adioss("baseline w.yaml").exits(0);
     project.adioss("store --prune").exits(0);
-    // The run, also under its name as the approved table, and the FMU.
-    assert_eq!(files(&project)[..2], [2, 1]);
+    // The run, also under its name as the approved table, and both FMUs.
+    assert_eq!(files(&project)[..2], [2, 2]);
     assert_eq!(project.adioss("regress w.yaml --json").exits(0).json()["cost"]["runs"], 0.0);
+    project.adioss("store --prune --unpin w.baseline.json").exits(0);
+    assert_eq!(files(&project)[1], 1);
+    project.adioss("regress w.yaml").exits(0);
     fs::remove_file(project.path("w.baseline.json")).unwrap();
     project.adioss("store --prune --unpin w.baseline").exits(2).says(&["did you mean `w.baseline.json`"]);
     project.adioss("store --prune --unpin w.baseline.json").exits(0);
