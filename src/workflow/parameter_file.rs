@@ -62,6 +62,9 @@ fn from_yaml(node: &Node, prefix: &str) -> Read {
     let Content::Map(entries) = &node.content else {
         return Err((node.place.line, "it is no mapping; write one `name: value` a line".into()));
     };
+    if let Some(blank) = entries.iter().find(|entry| entry.value.is_blank) {
+        return Err((blank.key_place.line, blank.lacks_value()));
+    }
     let read = |yaml::Entry { key, key_place, value }: &yaml::Entry| {
         let (name, line) = (format!("{prefix}{key}"), key_place.line);
         if matches!(value.content, Content::Map(_)) {

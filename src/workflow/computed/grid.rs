@@ -80,8 +80,11 @@ impl Texts<'_> {
                     columns[at].1.get_or_insert(unit);
                 }
                 (None, Some(unit)) if Unit::parse(&unit).is_some() => strays.push((text.to_owned(), unit)),
-                (None, None) if text == corner && Unit::parse(text).is_some() => {
-                    strays.push((text.into(), text.into()))
+                (_, None) if !(0..names.len()).any(is_whole) => {
+                    // As in `Losses in kW`, or `loss_kW` in the corner.
+                    let last = if text == corner { text.rsplit([' ', '_']).next() } else { None };
+                    let unit = text.rsplit_once(" in ").map(|(_, unit)| unit).or(last);
+                    strays.extend(unit.filter(|unit| Unit::parse(unit).is_some()).map(|it| (text.into(), it.into())));
                 }
                 _ => {}
             }

@@ -69,6 +69,8 @@ fn a_unit_beside_a_grid_goes_to_what_it_labels_or_is_refused() {
         ("Pv [kW]", "`units: {loss: kW}`"),
         ("[kW]", "is in kW"),
         ("rpm", "is in rpm"),
+        ("loss_kW", "is in kW"),
+        ("Losses in kW,,\n", "is in kW"),
         ("Drehzahl [1/min],,\n", "is in 1/min"),
         ("torque [N.m]", "runs down the rows"),
         ("Shaft torque", "runs down the rows"),

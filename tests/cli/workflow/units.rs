@@ -159,4 +159,10 @@ fn a_parameter_without_a_value_is_refused_and_null_is_not() {
         with("").adioss("check w.yaml").exits(2).says(&["offset` has no value"]);
         assert_eq!([output(with("null"), ""), output(with("~"), "--update m")], [3.0; 2]);
     }
+    project.write("w.yaml", ADDER).edit("w.yaml", "old.fmu,", "old.fmu, parameters: p.yaml,");
+    project
+        .write("p.yaml", "gain: 1\noffset:\n")
+        .adioss("check w.yaml")
+        .exits(2)
+        .says(&["line 2: `offset` has no value"]);
 }
