@@ -3,8 +3,7 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::computed::Definition;
-use super::{Input, Measure, Scale, Side, Version, Workflow};
+use super::{Input, Measure, Side, Workflow};
 use crate::table::{INPUTS, Kind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -20,10 +19,8 @@ impl Workflow {
         let mut found = IndexSet::new();
         for module in &self.modules {
             for side in [Side::Reference, Side::Updated] {
-                let version = module.version(side);
-                for input in &version.inputs {
-                    let reasons =
-                        self.declared_units(&input.source, side).filter_map(|from| reason(version, input, &from));
+                for input in &module.version(side).inputs {
+                    let reasons = self.declared_units(&input.source, side).filter_map(|from| reason(input, &from));
                     let (from, to) = (&input.source, format!("{}.{}", module.name, input.port.name));
                     found.extend(reasons.map(|reason| Unchecked { from: from.clone(), to: to.clone(), reason }));
                 }
@@ -43,15 +40,12 @@ impl Workflow {
     }
 }
 
-fn reason(version: &Version, input: &Input, from: &Measure) -> Option<String> {
+fn reason(input: &Input, from: &Measure) -> Option<String> {
     let to = Measure::of_port(&input.port);
-    let is_formulas = matches!(Definition::of(&*version.source), Some(Definition::Formulas(_)));
     Some(match (&from.text, &to.text) {
         _ if input.converts(from) => return None,
         (None, None) if input.port.kind != Kind::Real => return None,
         _ if !input.convert_units => "`convert_units` is off".into(),
-        // Such an input takes its source's unit.
-        (Some(_), None) if is_formulas && input.scale == Scale::IDENTITY => return None,
         (None, None) => "neither end has a unit".into(),
         (None, Some(_)) => format!("the source has no unit, and is taken to be in {to}"),
         (Some(_), None) => format!("the input has no unit, and gets the number in {from}"),

@@ -27,7 +27,13 @@ pub enum EvaluationError {
     #[error("its `where` leaves no row for `{0}`")]
     FilteredOut(String),
     #[error(transparent)]
-    Units(#[from] UnitError),
+    Units(Box<UnitError>),
+}
+
+impl From<UnitError> for EvaluationError {
+    fn from(error: UnitError) -> Self {
+        Self::Units(Box::new(error))
+    }
 }
 
 /// Takes the rows of one run in order.

@@ -143,12 +143,12 @@ impl Quantity {
     /// the misfit comes with it.
     pub fn declared(self, unit: &Measure) -> Result<(Scale, Self, Option<Misfit>), Misfit> {
         if unit.text.is_none() {
-            let (scale, quantity) = self.as_ratio();
+            let (scale, quantity) = self.into_ratio();
             return Ok((scale, quantity, None));
         }
         let (scale, doubt) = match self.conversion(unit) {
             Ok(scale) => (scale, None),
-            Err(Misfit::NoConversion) if self.nominal().is_pure() => (self.clone().as_ratio().0, None),
+            Err(Misfit::NoConversion) if self.nominal().is_pure() => (self.clone().into_ratio().0, None),
             Err(doubt @ (Misfit::NoConversion | Misfit::Scaled)) => (Scale::IDENTITY, Some(doubt)),
             Err(misfit) => return Err(misfit),
         };
@@ -159,7 +159,7 @@ impl Quantity {
     }
 
     /// A ratio such as kW/W as the pure number that it is. Any other value stays as it is.
-    pub(super) fn as_ratio(self) -> (Scale, Self) {
+    pub(super) fn into_ratio(self) -> (Scale, Self) {
         if let Self::Measured(own) = &self
             && own.scalings.is_empty()
             && own.factors.len() > 1
@@ -227,12 +227,12 @@ impl Quantity {
                 return left.joined(right, join).map(|(scale, joined)| ([Scale::IDENTITY, scale], joined));
             }
             (own @ Measured(_), bare) => {
-                let (scale, own) = own.as_ratio();
+                let (scale, own) = own.into_ratio();
                 let zero = (join == Join::Difference).then_some(Zero::Either);
                 return Ok(([scale, Scale::IDENTITY], own.shifted(&bare, join, zero)));
             }
             (bare, own @ Measured(_)) => {
-                let (scale, own) = own.as_ratio();
+                let (scale, own) = own.into_ratio();
                 let zero = if bare == Unknown { Zero::Either } else { Zero::Difference };
                 return Ok((
                     [Scale::IDENTITY, scale],

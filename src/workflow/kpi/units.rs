@@ -151,7 +151,7 @@ impl Inference {
                             left.0.times(right.0, if operator == Multiply { 1 } else { -1 })
                         }
                         Power => match right.0 {
-                            Quantity::Number(Some(exponent)) if left.0.clone().as_ratio().0 == Scale::IDENTITY => {
+                            Quantity::Number(Some(exponent)) if left.0.clone().into_ratio().0 == Scale::IDENTITY => {
                                 left.0.power(exponent)
                             }
                             _ => {
@@ -182,7 +182,7 @@ impl Inference {
             (Unary::Not | Unary::Sign, _) => Quantity::Plain,
             (_, Quantity::Number(value)) => Quantity::Number(value.map(|value| operator.apply(value))),
             (Unary::Negate | Unary::Abs, argument) => argument,
-            (Unary::Sqrt, argument) if argument.clone().as_ratio().0 == Scale::IDENTITY => argument.power(0.5),
+            (Unary::Sqrt, argument) if argument.clone().into_ratio().0 == Scale::IDENTITY => argument.power(0.5),
             (_, argument) => {
                 self.take_number(program, argument, program.0.len());
                 Quantity::Unknown
@@ -192,7 +192,7 @@ impl Inference {
 
     /// For the argument of a function that has no use for a unit.
     fn take_number(&mut self, program: &mut Program, argument: Quantity, end: usize) {
-        let (scale, argument) = argument.as_ratio();
+        let (scale, argument) = argument.into_ratio();
         self.note([&argument, &Quantity::Unknown]);
         self.convert(program, end, scale);
     }
@@ -220,7 +220,7 @@ impl Inference {
         if let [own @ Quantity::Measured(_), bare @ (Quantity::Number(_) | Quantity::Unknown)]
         | [bare @ (Quantity::Number(_) | Quantity::Unknown), own @ Quantity::Measured(_)] = pair
         {
-            let unit = own.clone().as_ratio().1.nominal();
+            let unit = own.clone().into_ratio().1.nominal();
             self.assumed.extend((*bare != Quantity::Number(Some(0.0)) || unit.may_have_offset()).then_some(unit));
         }
     }

@@ -35,7 +35,7 @@ impl Declaration {
 }
 
 impl Loader<'_> {
-    /// Gives the outputs of formulas their units. The workflow holds only once it has what this returns.
+    /// Gives the inputs and outputs of formulas their units. The workflow holds only once it has what this returns.
     pub(super) fn formulas(&mut self, workflow: &mut Workflow) -> Vec<Declaration> {
         if workflow.modules.iter().flat_map(Module::pair).all(|version| formulas_of(version).is_none()) {
             return Vec::new();
@@ -58,6 +58,9 @@ impl Loader<'_> {
             }
             self.set_measures(&mut workflow.modules[index], &outputs);
             self.check_receivers(workflow, &workflow.modules[index], &outputs);
+        }
+        for module in &mut workflow.modules {
+            [&mut module.reference].into_iter().chain(&mut module.updated).for_each(|it| set_input_units(it, &columns));
         }
         declarations
     }
@@ -156,6 +159,17 @@ impl Loader<'_> {
 
 fn formulas_of(version: &Version) -> Option<&Formulas> {
     if let Definition::Formulas(formulas) = Definition::of(&*version.source)? { Some(formulas) } else { None }
+}
+
+/// The outputs' units hold for inputs in these, so a source from another workflow must be converted to them.
+fn set_input_units(version: &mut Version, columns: &Columns) {
+    let arriving = formulas_of(version).map(|_| arriving(version, columns)).unwrap_or_default();
+    for input in version.inputs.iter_mut().filter(|input| input.port.unit.is_none() && is_unscaled(input)) {
+        let measure = arriving.get(&input.port.name).map(Quantity::measure).unwrap_or_default();
+        input.port.unit = measure.port_name();
+        input.port.base_unit = measure.unit().filter(|_| input.port.unit == measure.text);
+        input.port.relative = measure.is_difference();
+    }
 }
 
 /// Whether the connection leaves a value in its unit.

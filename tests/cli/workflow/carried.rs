@@ -87,6 +87,16 @@ fn formulas_that_convert_their_inputs_pass_the_gate_also_without_the_store() {
 }
 
 #[test]
+fn formulas_are_not_blamed_for_a_source_that_changes_its_unit() {
+    let project = bus();
+    assert_eq!(project.adioss("check w.yaml --json").json()["unchecked_connections"], serde_json::json!([]));
+    project.adioss("baseline w.yaml").exits(0);
+    project.edit("w.yaml", "'30'}, units: {p: kW}", "'30000'}, units: {p: W}").adioss("regress w.yaml").exits(0);
+    let report = project.edit("w.yaml", "30000", "31000").adioss("regress w.yaml --json").exits(1).json();
+    assert_eq!(report["culprits"], serde_json::json!(["motor"]));
+}
+
+#[test]
 fn a_factor_that_may_or_may_not_convert_is_refused() {
     let project = bus();
     project.edit("w.yaml", "motor + aux", "(motor + aux) / 0.8");
