@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import tempfile
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from ._process import Progress, execute
 from ._results import Acceptance, Comparison, Diagnosis, Regression, Result, Run
-from ._workflow import StrPath, Workflow, as_file
+from ._workflow import StrPath, Workflow, as_file, plain
 
 if TYPE_CHECKING:
     import pandas
@@ -58,13 +59,22 @@ def run(
     *,
     scenario: Names = (),
     update: Names = (),
+    parameters: Mapping[str, Any] | None = None,
+    step: float | str | None = None,
+    plot: Names = (),
+    out: StrPath | None = None,
     table: bool = True,
     **options: Unpack[Execution],
 ) -> Run:
     """Runs W0, or the modules in `update` in their updated versions; `"all"` gives W1.
 
     A table holds one scenario. `table=False` gives only the KPIs, of any number of scenarios.
+    `parameters` are `--set`, as in `{"glider.mass": 1800}`. With `plot` or `out`, the result has a page.
     """
+    values = [f"{name}={json.dumps(value, default=plain)}" for name, value in (parameters or {}).items()]
+    keys: dict[str, Any] = {"scenario": scenario, "update": update, "set": values, "step": step, "plot": plot}
+    if plot or out is not None:
+        keys["out"] = OUT if out is None else out
     folder = tempfile.mkdtemp(prefix="adioss-table-")
     path = Path(folder, "run.parquet") if table else None
     owners: list[Run] = []
@@ -76,7 +86,7 @@ def run(
 
     try:
         with as_file(workflow) as file:
-            return _call(Run, "run", [file], {"scenario": scenario, "update": update, "output": path, **options}, keep)
+            return _call(Run, "run", [file], {**keys, "output": path, **options}, keep)
     finally:
         if not owners:
             shutil.rmtree(folder)
@@ -154,14 +164,30 @@ def compare(
     reference: Table,
     actual: Table,
     *,
-    tolerance: float | str,
+    tolerance: float | str | Mapping[str, float | str],
     time_tolerance: float = 0,
+    shift: float | None = None,
+    align: str | None = None,
+    window: tuple[float | None, float | None] | None = None,
     signals: Names = (),
     out: StrPath = OUT,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Compares two tables within tubes. The tolerance is a number, or text such as `"0.01+0.5%"`."""
-    keys = {"tolerance": tolerance, "time_tolerance": time_tolerance, "signals": signals, "out": out}
+    """Compares two tables within tubes. The tolerance is a number, or text such as `"0.01+0.5%"`.
+
+    A mapping gives each signal its own, as in `{"speed": 0.5, "*": "1%"}`. An open end of the `window` is `None`.
+    """
+    keys = {
+        "tolerance": [f"{name}={own}" for name, own in tolerance.items()]
+        if isinstance(tolerance, Mapping)
+        else tolerance,
+        "time_tolerance": time_tolerance,
+        "shift": shift,
+        "align": align,
+        "window": None if window is None else ":".join("" if end is None else str(end) for end in window),
+        "signals": signals,
+        "out": out,
+    }
     with tempfile.TemporaryDirectory() as folder:
         files = [_table_file(reference, Path(folder, "reference")), _table_file(actual, Path(folder, "actual"))]
         return _call(Comparison, "compare", files, {**keys, **options})

@@ -126,3 +126,8 @@ class Comparison(Gate):
     def failed(self) -> list[str]:
         """The signals that left their tubes."""
         return list(self.report.get("failed", []))
+
+    @property
+    def signals(self) -> dict[str, dict[str, Any]]:
+        """Each signal's entry, with its `rmse` and `bias`."""
+        return {signal["name"]: signal for signal in self.report.get("signals", [])}

@@ -70,7 +70,7 @@ class Workflow:
         return self
 
     def _text(self) -> str:
-        return json.dumps(self.document, indent=2, ensure_ascii=False, allow_nan=False, default=_plain) + "\n"
+        return json.dumps(self.document, indent=2, ensure_ascii=False, allow_nan=False, default=plain) + "\n"
 
     def _saved_file(self) -> Path | None:
         """Its file, as long as that says the same."""
@@ -96,7 +96,7 @@ def _baseline_of(workflow: Path) -> Path:
     return workflow.with_suffix(".baseline.json")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Paths, and NumPy's numbers and arrays."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)

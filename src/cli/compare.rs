@@ -2,34 +2,45 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::exit::{Exit, Stop};
 use super::flags::{Columns, Reporting, columns, number_of};
 use super::gate::unattended;
 use super::outputs::Writes;
-use crate::compare::tables::{self, Source};
-use crate::compare::tube::Tube;
+use crate::compare::tables::{self, Request, Shift, Source, Window};
 use crate::report::comparison;
-use crate::workflow::tolerance::Tolerance;
+use crate::workflow::tolerance::{Tolerance, ToleranceError};
 
 /// Compares two tables within tolerance tubes
 ///
 /// The tables may come from any tool, as CSV, TSV, xlsx, Parquet, MAT or MDF 4, and on different time grids. NaN, a
 /// missing signal and a short run fail.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  adioss compare reference.csv tonight.parquet --tolerance 0.01+0.5% --time-tolerance 0.2"
-)]
+#[command(after_help = "Examples:
+  adioss compare reference.csv tonight.parquet --tolerance 0.01+0.5% --time-tolerance 0.2
+  adioss compare dyno.mf4 run.parquet --align speed --tolerance speed=2 --tolerance 1%")]
 pub struct Args {
     /// The table to hold against
     reference: PathBuf,
     /// The table to check
     actual: PathBuf,
-    /// A number in each signal's unit, a percentage of the reference's value, or both: 0.01+0.5%
-    #[arg(long, value_name = "X", allow_hyphen_values = true)]
-    tolerance: Tolerance,
+    /// A number in each signal's unit, a percentage of the reference's value, or both: 0.01+0.5%. With a name or a
+    /// pattern in front, it is for those signals only; can be repeated
+    #[arg(long, value_name = "[NAME=]X", allow_hyphen_values = true, required = true, value_parser = tolerance)]
+    tolerance: Vec<(Option<String>, Tolerance)>,
     /// How early or late a curve may come
     #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = number_of("seconds"))]
     time_tolerance: f64,
+    /// Adds this to the actual table's time. The reference's lead-in is then left out
+    #[arg(long, value_name = "SECONDS", allow_hyphen_values = true, value_parser = seconds)]
+    shift: Option<f64>,
+    /// Finds that shift from one of the reference's signals
+    #[arg(long, value_name = "SIGNAL", conflicts_with = "shift")]
+    align: Option<String>,
+    /// Only this stretch of the reference's time, in seconds: 20:600, 20: or :600
+    #[arg(long, value_name = "FROM:TO", allow_hyphen_values = true, value_parser = window)]
+    window: Option<Window>,
     /// Only these signals; `*` stands for any text [default: all of the reference's]
     #[arg(long, value_name = "A,B", value_parser = columns)]
     signals: Vec<Columns>,
@@ -62,8 +73,44 @@ fn pairs(text: &str) -> Result<Pairs, String> {
     columns(text)?.into_iter().map(pair).collect()
 }
 
+fn tolerance(text: &str) -> Result<(Option<String>, Tolerance), ToleranceError> {
+    let (name, amount) =
+        text.rsplit_once('=').map_or((None, text), |(name, amount)| (Some(name.trim().into()), amount));
+    Ok((name, amount.parse()?))
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite())
+        .ok_or("give a number of seconds, such as -12.5")
+}
+
+fn window(text: &str) -> Result<Window, &'static str> {
+    let (from, to) = text.split_once(':').ok_or("write it as FROM:TO, in seconds; either may be left out")?;
+    let end = |text: &str, open: f64| if text.trim().is_empty() { Ok(open) } else { seconds(text) };
+    let window = Window { from: end(from, Window::ALL.from)?, to: end(to, Window::ALL.to)? };
+    if window.from < window.to {
+        Ok(window)
+    } else {
+        Err("it must end after it starts; write it as FROM:TO, in seconds")
+    }
+}
+
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let tube = Tube { tolerance: args.tolerance, time: args.time_tolerance };
+    if let Some(name) = args.tolerance.iter().map(|(name, _)| name).duplicates().next() {
+        let of = name.as_ref().map_or("without a name".into(), |name| format!("for `{name}`"));
+        return Err(Stop::usage(format!("there is more than one --tolerance {of}; keep one")));
+    }
+    let request = Request {
+        signals: args.signals.concat(),
+        mapping: args.map.concat(),
+        tolerances: args.tolerance.clone(),
+        time_tolerance: args.time_tolerance,
+        shift: args.shift.map(Shift::Given).or(args.align.clone().map(Shift::Aligned)).unwrap_or_default(),
+        window: args.window.unwrap_or(Window::ALL),
+    };
     let source = |path: &PathBuf, time: &Option<String>, units: &[Pairs]| Source {
         path: path.clone(),
         time: time.clone(),
@@ -80,8 +127,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         Writes::Reports,
         Some(vec![args.reference.clone(), args.actual.clone()]),
         || {
-            let comparison =
-                tables::compare(&sources, tube, &args.signals.concat(), &args.map.concat()).map_err(Stop::usage)?;
+            let comparison = tables::compare(&sources, &request).map_err(Stop::usage)?;
             args.reporting.publish(comparison::report(&comparison))?;
             Ok(if comparison.failed().is_empty() { Exit::Answered } else { Exit::GateFailed })
         },

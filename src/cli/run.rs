@@ -1,11 +1,15 @@
-//! `adioss run`: one mix of versions, or a switched run, into a table.
+//! `adioss run`: one mix of versions, or a switched run, into a table or a page.
+
+mod page;
+mod what_if;
 
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use self::what_if::WhatIf;
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Subject, Voice, inputs_of};
+use super::flags::{Columns, Execution, Subject, Voice, columns, inputs_of};
 use super::outputs::{self, Writes};
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::scan::{self, KpiValue, Part};
@@ -13,8 +17,7 @@ use crate::diagnose::switched::{self, Variant};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::Cost;
-use crate::os::files;
-use crate::report::run::RunReport;
+use crate::report::run::{RunReport, Setup};
 use crate::table::Writer;
 use crate::words;
 use crate::workflow::{Kpi, Scenario, Workflow};
@@ -23,6 +26,7 @@ use crate::workflow::{Kpi, Scenario, Workflow};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adioss run workflow.yaml -o w0.csv
+  adioss run workflow.yaml --set glider.mass=1800 --step 0.05 --plot 'battery.*'
   adioss run workflow.yaml --update battery,motor -o mix.parquet
   adioss run workflow.yaml --doe -o switched.csv --replay replay.csv")]
 #[command(group(clap::ArgGroup::new("switched").args(["doe", "doe_inverse"]).conflicts_with("update")))]
@@ -35,6 +39,8 @@ pub struct Args {
     /// The modules that run in their updated version, or `all` for W1
     #[arg(long, value_name = "a,b", value_delimiter = ',')]
     update: Vec<String>,
+    #[command(flatten)]
+    what_if: WhatIf,
     /// Switch between the versions on the workflow's schedule
     #[arg(long)]
     doe: bool,
@@ -44,7 +50,10 @@ pub struct Args {
     /// Also write what the reference versions give on the switched run's inputs
     #[arg(long, value_name = "TABLE", requires = "switched")]
     replay: Option<PathBuf>,
-    /// Also write report.json into this folder
+    /// Draws these signals in report.html; `*` stands for any text. Can be repeated
+    #[arg(long, value_name = "PATTERN", value_parser = columns, help_heading = "Output")]
+    plot: Vec<Columns>,
+    /// Also write the reports into this folder [default with --plot: adioss-out]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -53,12 +62,15 @@ pub struct Args {
     execution: Execution,
 }
 
-pub fn run(args: Args) -> Result<Exit, Stop> {
+pub fn run(mut args: Args) -> Result<Exit, Stop> {
+    let plotted = args.plot.concat();
+    args.out = args.out.or((!plotted.is_empty()).then(|| "adioss-out".into()));
     let inputs = inputs_of(&args.subject.workflow);
     args.out.iter().try_for_each(|out| outputs::clear(out, Writes::Reports, inputs.as_deref()))?;
-    let workflow = Workflow::load(&args.subject.workflow)?;
+    let workflow = args.what_if.load(&args.subject.workflow, &plotted)?;
     let scenarios = workflow.select(&args.subject.scenarios)?;
     let mix = mix(&workflow, &args.update)?;
+    page::check_patterns(&workflow, &scenarios, &mix, &plotted)?;
     check_destinations(&args, &inputs.unwrap_or_default(), &scenarios)?;
     args.out.iter().try_for_each(|out| outputs::create(out))?;
     args.voice.warn(&workflow.warnings);
@@ -80,15 +92,22 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         text += &written;
         report.add(outcome, kpis, values);
     }
+    let curves =
+        args.out.as_ref().map(|_| page::curves(&workflow, &mix, &outcomes, &plotted, &campaign)).transpose()?;
+    let (plot, runaways) = curves.unwrap_or_default();
+    report.runaways = runaways;
     report.warnings.extend(campaign.warnings());
     args.voice.warn(&report.warnings);
     let json = report.json(Cost::so_far(&campaign, &workflow, &scenarios)?.runs);
+    let mut text = report.text(text, scenarios.len() > 1);
     if let Some(folder) = &args.out {
-        let json = format!("{json:#}\n");
-        let written = files::replace(&folder.join("report.json"), json);
-        written.map_err(|error| Stop::usage(format!("cannot write to {}: {error}", folder.display())))?;
+        let switching = (args.doe || args.doe_inverse).then(|| "the versions switched on the schedule".to_owned());
+        let changes = switching.into_iter().chain(args.what_if.changes()).collect();
+        let whole = report.with_page(&json, &Setup { workflow: &workflow, mix: &mix, changes }, plot);
+        let page = whole.and_then(|whole| whole.write(folder)).map_err(Stop::usage)?;
+        text = format!("{}\n\nReport: {}", text.trim_end(), page.display()).trim_start().into();
     }
-    args.voice.answer(&json, || report.text(text, scenarios.len() > 1))?;
+    args.voice.answer(&json, || text)?;
     report.failure.map_or(Ok(Exit::Answered), |failure| Err(StudyError::Failed(Box::new(failure)).into()))
 }
 
@@ -148,7 +167,9 @@ fn simulate(
     let plan = |scenario: &&Scenario| {
         let run = Run::of(workflow, scenario, mix)?;
         let needs_all = args.output.is_some() || campaign.has_table(&run);
-        Ok(if needs_all { run } else { run.recording(&workflow.watched_columns()) })
+        let plotted = run.parts().iter().flat_map(|part| scan::columns(&part.headers(), &args.plot.concat()));
+        let columns: Vec<String> = workflow.watched_columns().into_iter().chain(plotted).unique().collect();
+        Ok(if needs_all { run } else { run.recording(&columns) })
     };
     let runs = scenarios.iter().map(plan).collect::<Result<Vec<_>, StudyError>>()?;
     Ok(campaign.run_checked(&runs)?)

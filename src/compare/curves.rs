@@ -4,13 +4,13 @@ use super::pair::Pair;
 use super::replay::Replayed;
 use super::rows::SideBySide;
 use crate::campaign::Outcome;
+pub use crate::table::Trace;
 use crate::table::native::NativeError;
-use crate::table::{INPUTS, Kind, peaks};
+use crate::table::{INPUTS, Kind, Thinner};
 use crate::workflow::Workflow;
 
-/// A curve is cut into this many stretches, and keeps of each its ends and its extremes.
-const STRETCHES: u64 = 1000;
-const KEPT: usize = 4;
+/// The most points of a curve.
+const POINTS: usize = 4000;
 /// How many of a module's differing outputs are plotted.
 const OUTPUTS: usize = 2;
 
@@ -24,48 +24,6 @@ pub struct PlottedSignal {
     pub updated: Trace,
     /// Updated minus reference, taken before thinning.
     pub difference: Trace,
-}
-
-/// Points of a curve, thinned so that every peak survives.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Trace {
-    pub time: Vec<f64>,
-    pub value: Vec<f64>,
-}
-
-#[derive(Clone)]
-struct Thinner {
-    stretch_length: usize,
-    stretch: Trace,
-    kept: Trace,
-}
-
-impl Thinner {
-    fn new(rows: u64) -> Self {
-        Self { stretch_length: rows.div_ceil(STRETCHES) as usize, stretch: Trace::default(), kept: Trace::default() }
-    }
-
-    fn push(&mut self, time: f64, value: f64) {
-        self.stretch.time.push(time);
-        self.stretch.value.push(value);
-        if self.stretch.time.len() >= self.stretch_length {
-            self.flush();
-        }
-    }
-
-    fn flush(&mut self) {
-        for index in peaks(&self.stretch.value, KEPT) {
-            self.kept.time.push(self.stretch.time[index]);
-            self.kept.value.push(self.stretch.value[index]);
-        }
-        self.stretch.time.clear();
-        self.stretch.value.clear();
-    }
-
-    fn finish(mut self) -> Trace {
-        self.flush();
-        self.kept
-    }
 }
 
 /// For each pair that could be compared: the outputs under the KPIs and tubes, then those in which `replays` first
@@ -94,7 +52,7 @@ fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Result<
         SideBySide::open([reference, updated], |name| columns.iter().any(|column| column == name))?;
     shared.retain(|column| headers[column.positions[0]].kind != Kind::Text);
     shared.sort_by_key(|column| columns.iter().position(|name| *name == column.name));
-    let mut differences = vec![Thinner::new(reference.rows.min(updated.rows)); shared.len()];
+    let mut differences = vec![Thinner::new(reference.rows.min(updated.rows), POINTS); shared.len()];
     while let Some(rows) = rows_of_both.advance()? {
         for (column, thinner) in shared.iter().zip(&mut differences) {
             let [reference, updated] = column.numbers(rows);
@@ -116,7 +74,7 @@ fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Result<
 
 fn traces(outcome: &Outcome, positions: &[usize]) -> Result<Vec<Trace>, NativeError> {
     let mut reader = outcome.reader()?;
-    let mut thinners = vec![Thinner::new(outcome.rows); positions.len()];
+    let mut thinners = vec![Thinner::new(outcome.rows, POINTS); positions.len()];
     while reader.advance()? {
         for (&position, thinner) in positions.iter().zip(&mut thinners) {
             thinner.push(reader.row()[0], reader.headers()[position].kind.number(reader.row()[position]));

@@ -1,7 +1,12 @@
-//! Reads a run's stored table in constant memory: into a user's file, or into KPIs.
+//! Reads a run's stored table in constant memory: into a user's file, into KPIs, or into curves.
+
+mod plot;
+mod runaway;
 
 use std::path::Path;
 
+pub use self::plot::{Chart, Plot, columns, runaways};
+pub use self::runaway::Runaway;
 use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::table::{Header, Writer};

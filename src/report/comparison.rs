@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::chart::{Figure, Ink, Lines, Series};
 use super::json::{FORMAT, object};
-use super::wording::{labelled, resolving};
+use super::wording::{differ, labelled, resolving, signed};
 use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone};
-use crate::compare::tables::{Found, SignalResult, TableComparison};
+use crate::compare::tables::{Found, SignalResult, TableComparison, Window};
 use crate::compare::tube::Curve;
 use crate::table::Signal;
-use crate::words::{count, significant, some_of, with_unit};
+use crate::words::{count, list, significant, some_of, with_unit};
 
 /// How many signals the terminal shows.
 const SHOWN: usize = 12;
@@ -24,6 +24,7 @@ pub fn report(comparison: &TableComparison) -> Result<Report, ReportError> {
     if shown < worst_first.len() && (failed == 0 || shown < failed) {
         summary.push(Block::Text(format!("These are the {shown} with the largest deviations. The report lists all.")));
     }
+    summary.splice(0..0, timing(comparison).map(Block::Text));
     let mut curves = Section::new("Curves");
     comparison.curves.iter().for_each(|signals| curves.push(figure(comparison, signals)));
     let mut others = Section::new("Other signals");
@@ -47,6 +48,8 @@ pub fn report(comparison: &TableComparison) -> Result<Report, ReportError> {
         "reference": comparison.reference,
         "actual": comparison.actual,
         "tube": comparison.tube,
+        "shift": comparison.shift,
+        "window": comparison.window.map(|[_, window]| [window.from, window.to]),
         "compared": comparison.signals.len(),
         "failed": comparison.failed(),
         "signals": comparison.signals.iter().map(signal_json).collect::<Value>(),
@@ -55,10 +58,10 @@ pub fn report(comparison: &TableComparison) -> Result<Report, ReportError> {
     Report::new(&result, page, comparison.signals.iter().map(check).collect())
 }
 
-fn signal_json(signal @ SignalResult { name, unit, found }: &SignalResult) -> Value {
+fn signal_json(signal @ SignalResult { name, unit, tube, found, residual }: &SignalResult) -> Value {
     let outcome = match found {
         _ if signal.passed() => "within",
-        Found::Missing => "missing",
+        Found::Missing | Found::OutsideWindow => "missing",
         Found::NotFinite { .. } => "not-finite",
         Found::Short { .. } => "short",
         Found::Units { .. } => "units",
@@ -66,7 +69,8 @@ fn signal_json(signal @ SignalResult { name, unit, found }: &SignalResult) -> Va
     };
     let (passed, worst) = (signal.passed(), if let Found::Measured(worst) = found { Some(worst) } else { None });
     let entry = json!({"name": name, "unit": unit, "passed": passed, "outcome": outcome, "reason": reason(found), "worst": worst});
-    object([entry], &[])
+    let (rmse, bias) = residual.map(|residual| (residual.rmse, residual.bias)).unzip();
+    object([entry, json!({"tolerance": tube.tolerance, "rmse": rmse, "bias": bias})], &[])
 }
 
 fn warnings(comparison: &TableComparison) -> Vec<String> {
@@ -82,22 +86,50 @@ fn warnings(comparison: &TableComparison) -> Vec<String> {
     uncompared.into_iter().chain(remarks).chain(comparison.shorter_reference.iter().map(span)).collect()
 }
 
+/// The shift, and what it or the window has left out.
+fn timing(comparison: &TableComparison) -> Option<String> {
+    let shift = comparison.shift.map(|shift| {
+        let origin = comparison.aligned_by.as_ref().map(|name| format!(", at which {name} fits best"));
+        let sign = if shift > 0.0 { "+" } else { "" };
+        format!("The actual table's time is shifted by {sign}{shift} s{}.", origin.unwrap_or_default())
+    });
+    let left_out = comparison.window.filter(|[asked, window]| asked != window).map(|[asked, window]| {
+        let parts = [Window { to: window.from, ..asked }, Window { from: window.to, ..asked }];
+        let parts = parts.into_iter().filter(|part| part.length() > 0.0).map(|part| part.to_string());
+        format!(" That leaves out {} of the reference.", list(parts))
+    });
+    let hint = comparison.signals.iter().find_map(|signal| match signal.found {
+        Found::Short { reference, actual } if actual[0] < reference[1] && reference[0] < actual[1] => {
+            let [from, to] = [reference[0].max(actual[0]), reference[1].min(actual[1])].map(|it| significant(it, 10));
+            Some(format!(" To compare only what both tables cover, add --window {from}:{to}."))
+        }
+        _ => None,
+    });
+    Some(shift? + &left_out.unwrap_or_default() + &hint.unwrap_or_default())
+}
+
 fn headline(comparison: &TableComparison) -> String {
-    let (signals, tube) = (count(comparison.signals.len(), "signal"), comparison.tube);
+    let (signals, tubes) = (count(comparison.signals.len(), "signal"), comparison.signals.iter().map(|it| it.tube));
+    let tube = tubes.clone().next().unwrap_or_default();
+    let tolerance =
+        if differ(tubes) { "their tolerances".into() } else { format!("a tolerance of {}", tube.tolerance) };
     let in_time = if tube.time > 0.0 { format!(" and {} s", tube.time) } else { String::new() };
+    let window = comparison.window.map(|[_, window]| format!(", from {window}")).unwrap_or_default();
     match comparison.failed().len() {
-        0 => format!("Passed: {signals} within a tolerance of {}{in_time}.", tube.tolerance),
-        failed => format!("Failed: {failed} of {signals} not within a tolerance of {}{in_time}.", tube.tolerance),
+        0 => format!("Passed: {signals} within {tolerance}{in_time}{window}."),
+        failed => format!("Failed: {failed} of {signals} not within {tolerance}{in_time}{window}."),
     }
 }
 
 fn table(signals: &[&SignalResult]) -> Table {
-    let mut table = Table::new(["Signal", "Result", "Worst point"]);
+    let mut table = Table::new(["Signal", "Result", "RMSE", "Bias", "Worst point"]);
     for signal in signals {
         let result = if signal.passed() { Cell::badge("passed", Tone::Good) } else { Cell::badge("failed", Tone::Bad) };
-        table.row([signal.name.as_str().into(), result, detail(signal).into()]);
+        let residual = signal.residual.map(|residual| [significant(residual.rmse, 3), signed(residual.bias)]);
+        let [rmse, bias] = residual.map(|it| it.map(|it| with_unit(it, signal.unit.as_deref()))).unwrap_or_default();
+        table.row([signal.name.as_str().into(), result, Cell::number(rmse), Cell::number(bias), detail(signal).into()]);
     }
-    table
+    table.without_empty_columns()
 }
 
 /// What was found, unless there is a worst point to say so.
@@ -109,6 +141,7 @@ fn reason(found: &Found) -> Option<String> {
             format!("it is {actual} at {time} s, and the reference is {reference}")
         }
         Found::Missing => "the actual table has no such column".into(),
+        Found::OutsideWindow => "the reference has no sample of it in the window".into(),
         Found::NotFinite { in_reference, time } => {
             let table = if *in_reference { "reference" } else { "actual table" };
             format!("the {table} has NaN, an infinity or an empty cell at {time} s")
@@ -143,7 +176,8 @@ fn detail(signal: &SignalResult) -> String {
 fn figure(comparison: &TableComparison, [reference, actual]: &[Signal; 2]) -> Figure {
     let (time, wanted) = (&*reference.time, &reference.column);
     let values = wanted.numbers();
-    let (low, high) = comparison.tube.bounds(Curve { time, values: &values });
+    let tube = comparison.signals.iter().find(|signal| signal.name == wanted.name()).map(|signal| signal.tube);
+    let (low, high) = tube.unwrap_or_default().bounds(Curve { time, values: &values });
     let series = vec![
         Series::band("tube", Ink::Blue, time, &low, &high),
         Series::line("reference", Ink::Blue, time, &values),

@@ -1,11 +1,13 @@
-//! What `adioss inspect` says of one FMU or of two, as JSON and as text.
+//! What `adioss inspect` says of one FMU, of two, or of a table, as JSON and as text.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
 use super::json::{FORMAT, merged};
 use crate::fmu::{self, Causality, Fmu, Interface, Value, Variable, Violation};
+use crate::table::{Channel, Survey};
 use crate::words;
 
 fn identity(Fmu { path, digest, description, .. }: &Fmu) -> (Json, String) {
@@ -100,6 +102,35 @@ pub fn of_two(old: &Fmu, new: &Fmu, limit: usize) -> (Json, String) {
         text += "\nThe files differ, but not in their interface, their start values or the files inside them.\n";
     }
     (json, text + "\nOnly a run can tell whether they behave alike: see `adioss accept` and `adioss diagnose`.")
+}
+
+/// The text has at most `limit` rows of each list.
+pub fn of_table(path: &Path, survey: &Survey, limit: usize) -> (Json, String) {
+    let Survey { channels, unreadable, .. } = survey;
+    let range = |from: f64, to: f64, digits| [from, to].map(|end| words::significant(end, digits)).join(" to ");
+    let origin = if survey.time_has_unit { "" } else { ", which has no unit and is taken to be in seconds" };
+    let span = range(survey.start, survey.stop, 10);
+    let mut text = format!("{}: {span} s by the column `{}`{origin}\n", path.display(), survey.time);
+    let row = |channel: &Channel| {
+        let longest = channel.longest_interval.map(|it| format!("uneven, up to {} s apart", words::significant(it, 3)));
+        let kind = (channel.kind != "number").then(|| channel.kind.to_owned());
+        let holes = (channel.holes > 0).then(|| format!("{} without a number", channel.holes));
+        [
+            channel.name.clone(),
+            channel.unit.clone().unwrap_or_default(),
+            channel.rate.map(|rate| words::amount(rate, 4, Some("Hz"))).unwrap_or_default(),
+            channel.samples.to_string(),
+            range(channel.start, channel.stop, 10) + " s",
+            channel.min.zip(channel.max).map(|(min, max)| range(min, max, 5)).unwrap_or_default(),
+            kind.into_iter().chain(longest).chain(holes).collect::<Vec<_>>().join("; "),
+        ]
+    };
+    let titles = ["Name", "Unit", "Rate", "Samples", "Span", "Values", ""].map(String::from);
+    let rows: Vec<_> = [titles].into_iter().chain(channels.iter().take(limit).map(row)).collect();
+    text += &section(&words::count(channels.len(), "channel"), aligned(&rows), channels.len() + 1);
+    let reasons = unreadable.iter().take(limit).map(|channel| channel.reason.clone()).collect();
+    text += &section(&format!("{} that cannot be read", unreadable.len()), reasons, unreadable.len());
+    (merged([json!({"format": FORMAT, "path": path.display().to_string()}), json!(survey)]).collect(), text)
 }
 
 /// A heading over the first `lines` of `total`. An empty list is left out.

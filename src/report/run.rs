@@ -1,16 +1,21 @@
-//! What `adioss run` says, as JSON and as text.
+//! What `adioss run` says, as JSON, as text and as a page.
+
+pub mod curves;
+mod page;
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+pub use self::page::Setup;
 use super::json::{FORMAT, object, word};
 use super::sentences;
 use crate::campaign::{Failure, Outcome};
 use crate::compare::KpiResult;
-use crate::compare::scan::KpiValue;
+use crate::compare::scan::{KpiValue, Runaway};
 use crate::diagnose::switched::Switched;
 use crate::engine::ReplayKind;
+use crate::table::Header;
 use crate::words;
 use crate::workflow::{Handover, Kpi};
 
@@ -18,6 +23,8 @@ use crate::workflow::{Handover, Kpi};
 pub struct RunReport {
     /// The first of several.
     pub failure: Option<Failure>,
+    /// The signals that ran away before it, the first one first, if that was looked into.
+    pub runaways: Option<Vec<(Header, Runaway)>>,
     /// By scenario. A warning tells of each KPI that has no value.
     kpis: Vec<(String, Kpi, Option<f64>)>,
     /// Each switched module's handover, and the largest jump of each of its columns.
@@ -59,11 +66,13 @@ impl RunReport {
             object([own], &["value"])
         });
         let switch = |(name, (handover, jumps))| (name, object([json!({"handover": handover, "jumps": jumps})], &[]));
+        let runaway = |(header, Runaway { time, from, to }): &(Header, Runaway)| json!({"signal": header.name, "time": time, "from": from, "to": to});
         let report = json!({
             "format": FORMAT,
             "verdict": self.failure.as_ref().map(|_| "failed"),
             "reason": self.failure.as_ref().map(|failure| format!("{failure:#}")),
             "failure": self.failure,
+            "ran_away": self.runaways.iter().flatten().map(runaway).collect::<Value>(),
             "kpis": kpis.collect::<Value>(),
             "modules": self.modules.clone().into_iter().map(switch).collect::<Value>(),
             "replay": self.replay,
@@ -92,6 +101,7 @@ impl RunReport {
             };
             text += &format!("{place}{} = {}{mark}\n", kpi.name, value.map_or("no value".into(), amount));
         }
+        text.extend(self.runaway_sentence().map(|sentence| sentence + "\n"));
         if text.is_empty() && self.failure.is_none() {
             text = "The run reached its end. Add -o TABLE to keep its signals, or `kpis` to the workflow.".into();
         }

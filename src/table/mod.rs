@@ -18,8 +18,8 @@ pub use columns::{Column, Header, Table, largest_magnitude};
 pub use error::TableError;
 pub use fingerprint::Fingerprints;
 pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
-pub use peaks::peaks;
-pub use read::{CellRow, Cells, Need, Signal, TableFile, is_catching_panics, likely_time_unit, read};
+pub use peaks::{Thinner, Trace, peaks};
+pub use read::{CellRow, Cells, Channel, Need, Signal, Survey, TableFile, is_catching_panics, likely_time_unit, read};
 pub use text::decode_text;
 pub use write::{Writer, write};
 

@@ -167,6 +167,18 @@ def test_tables_may_be_frames_arrow_tables_runs_or_files(chain: Chain) -> None:
     assert (found.verdict, found.culprits) == ("unconfirmed", ["battery", "motor"])
 
 
+def test_a_what_if_has_its_page_and_is_compared_after_a_shift() -> None:
+    adioss.demo()
+    heavy = adioss.run("adioss-demo/workflow.yaml", parameters={"glider.mass": 1800}, step=0.05, plot="glider.*")
+    log = heavy.to_pandas()
+    assert "glider.mass = 1800" in heavy.html and log["time"][1] == 0.05
+    log["time"] += 12
+    log["battery.soc"] += 0.25
+    tolerance = {"battery.soc": 0.3, "*": 1e-3}
+    found = adioss.compare(log, heavy, tolerance=tolerance, align="glider.speed", window=(20, None))
+    assert (found.report["shift"], found.signals["battery.soc"]["bias"]) == (12, pytest.approx(-0.25))
+
+
 def test_each_exit_code_has_its_exception(tmp_path: Path) -> None:
     Chain(tmp_path, {}, fault="crash", fault_time=1)
     with pytest.raises(adioss.InputError, match=r"^missing\.yaml.*cannot read"):

@@ -1,17 +1,24 @@
 //! Compares two tables from any tool, signal by signal, within a tube.
 
+mod align;
+mod residual;
 mod signal;
 mod text;
+mod timing;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
+use self::align::Unaligned;
 pub use self::signal::{Found, SignalResult, convert};
-use crate::compare::tube::{self, Tube};
+pub use self::timing::{Shift, Window};
+use crate::compare::tube::{self, Curve, Tube};
 use crate::table::{Kind, Need, Signal, TIME, TableError, TableFile, folded};
 use crate::words;
+use crate::workflow::tolerance::Tolerance;
 
 /// How many signals keep their curves for the report.
 const PLOTTED: usize = 8;
@@ -37,6 +44,59 @@ pub enum CompareError {
         other.display()
     )]
     TimeUnit { path: PathBuf, other: PathBuf, factor: f64, flag: &'static str },
+    #[error("{flag} names `{name}`, which is no signal of {}; {hint}", path.display())]
+    Unknown { flag: &'static str, name: String, path: PathBuf, hint: String },
+    #[error(
+        "there is no tolerance for {0}; give each its own, add one --tolerance X for the rest, or choose --signals"
+    )]
+    NoTolerance(String),
+    #[error("nothing to compare: --window lies outside the reference's time, which is {0}")]
+    EmptyWindow(Window),
+    #[error("cannot align by `{name}`: {cause}; align by another signal, or give the --shift")]
+    Unaligned { name: String, cause: String },
+}
+
+/// What to compare, and how closely. Signals go by the reference's names.
+pub struct Request {
+    /// Patterns. None means all.
+    pub signals: Vec<String>,
+    /// Pairs columns of the reference with the actual table's of other names.
+    pub mapping: Vec<(String, String)>,
+    /// Each with a name, a pattern, or nothing if it is for the rest.
+    pub tolerances: Vec<(Option<String>, Tolerance)>,
+    pub time_tolerance: f64,
+    pub shift: Shift,
+    pub window: Window,
+}
+
+impl Request {
+    fn tube_of_the_rest(&self) -> Option<Tube> {
+        let (_, tolerance) = self.tolerances.iter().rfind(|(name, _)| name.is_none())?;
+        Some(Tube { tolerance: *tolerance, time: self.time_tolerance })
+    }
+
+    /// The tube of each of `signals`. A name prevails over a pattern, and a later pattern over an earlier one.
+    fn tubes(&self, source: &TableFile, path: &Path, signals: &[Signal]) -> Result<Vec<Tube>, CompareError> {
+        let mut named: Vec<_> = self.tolerances.iter().filter_map(|(name, own)| Some((name.as_ref()?, *own))).collect();
+        named.sort_by_key(|(name, _)| !name.contains('*'));
+        let mut tubes = HashMap::new();
+        for (pattern, tolerance) in named {
+            let names = matching(source, pattern);
+            if names.is_empty() {
+                return Err(unknown("--tolerance", pattern, source, path));
+            }
+            tubes.extend(names.into_iter().map(|name| (name, Tube { tolerance, time: self.time_tolerance })));
+        }
+        let tube = |signal: &Signal| {
+            let of_text = Tube { time: self.time_tolerance, ..Tube::default() };
+            let own = tubes.get(signal.column.name()).copied().or(self.tube_of_the_rest());
+            own.or((signal.column.header.kind == Kind::Text).then_some(of_text))
+        };
+        signals.iter().map(tube).collect::<Option<_>>().ok_or_else(|| {
+            let bare = signals.iter().filter(|signal| tube(signal).is_none());
+            CompareError::NoTolerance(words::some_of(bare.map(|signal| format!("`{}`", signal.column.name())), 5))
+        })
+    }
 }
 
 /// A table, and what the user has said of it.
@@ -58,7 +118,14 @@ impl Source {
 pub struct TableComparison {
     pub reference: String,
     pub actual: String,
-    pub tube: Tube,
+    /// Of the signals that have none of their own.
+    pub tube: Option<Tube>,
+    /// What was added to the actual table's time.
+    pub shift: Option<f64>,
+    /// The signal from which that was found.
+    pub aligned_by: Option<String>,
+    /// The reference's time that was asked for, and that which the shift has left of it. None is all of it.
+    pub window: Option<[Window; 2]>,
     /// Sorted by name.
     pub signals: Vec<SignalResult>,
     /// The actual table's columns that the reference lacks.
@@ -78,17 +145,27 @@ impl TableComparison {
     }
 }
 
-/// Compares the signals that `patterns` name, or else all of the reference's. `mapping` pairs columns of the reference
-/// with the actual table's of other names.
-pub fn compare(
-    [reference, actual]: &[Source; 2],
-    tube: Tube,
-    patterns: &[String],
-    mapping: &[(String, String)],
-) -> Result<TableComparison, CompareError> {
+pub fn compare([reference, actual]: &[Source; 2], request: &Request) -> Result<TableComparison, CompareError> {
+    let Request { signals: patterns, mapping, .. } = request;
     let source = reference.open()?;
-    let names = chosen(&source, &reference.path, patterns)?;
+    let mut names = chosen(&source, &reference.path, patterns)?;
+    let count = names.len();
+    let aligned_by = match &request.shift {
+        Shift::Aligned(name) => {
+            let found = source.find(name).ok().filter(|found| *found != TIME);
+            Some(found.ok_or_else(|| unknown("--align", name, &source, &reference.path))?.to_owned())
+        }
+        _ => None,
+    };
+    // It is read even if it is not compared, and then comes last.
+    names.extend(aligned_by.as_deref());
     let expected = source.read_signals(&names.iter().map(|&name| (name, Need::AsWritten)).collect::<Vec<_>>())?;
+    let tubes = request.tubes(&source, &reference.path, &expected.signals[..count])?;
+    let span = Window::of(&expected.signals[..count]);
+    let asked = request.window.within(span);
+    if asked.length() < 0.0 || asked.length() == 0.0 && span.length() > 0.0 {
+        return Err(CompareError::EmptyWindow(span));
+    }
     let known: HashSet<String> = source.names().map(str::to_owned).collect();
     let mut mapped = IndexMap::new();
     for (name, other) in mapping {
@@ -107,8 +184,8 @@ pub fn compare(
         *other = source.find(other).map_err(CompareError::Mapping)?;
     }
     let present: HashSet<String> = source.names().map(folded).collect();
-    let (mut signals, mut pairs, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
-    for signal in expected.signals {
+    let (mut signals, mut pairs, mut wanted, mut paired_tubes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (index, signal) in expected.signals.into_iter().enumerate() {
         let name = signal.column.name();
         let found = match mapped.get(name) {
             Some(&other) => Some(other),
@@ -121,11 +198,14 @@ pub fn compare(
             Some(found) => {
                 wanted.push((found, if signal.column.header.kind == Kind::Text { Need::Text } else { Need::Numbers }));
                 pairs.push(signal);
+                paired_tubes.extend(tubes.get(index));
             }
-            None => signals.push(SignalResult::new(&signal.column, Found::Missing)),
+            None => {
+                signals.extend(tubes.get(index).map(|&tube| SignalResult::new(&signal.column, tube, Found::Missing)))
+            }
         }
     }
-    let received = source.read_signals(&wanted)?;
+    let mut received = source.read_signals(&wanted)?;
     let sides = [
         (reference, &pairs, is_reference_bare, "--reference-units"),
         (actual, &received.signals, source.time_without_unit().is_some(), "--actual-units"),
@@ -140,28 +220,84 @@ pub fn compare(
     let uncompared =
         source.names().filter(|name| patterns.is_empty() && !used.contains(name)).map(String::from).collect();
 
+    let shift = match (&request.shift, &aligned_by) {
+        (Shift::Given(seconds), _) => Some(*seconds),
+        (_, Some(name)) => Some(find_shift(name, &pairs, &received.signals, request.window)?),
+        _ => None,
+    };
+    let mut window = request.window;
+    if let Some(seconds) = shift {
+        Signal::shift(&mut received.signals, seconds);
+        window = window.after_shift(seconds, span, Window::of(&received.signals));
+    }
+
     let (mut checked, mut shorter) = (Vec::new(), IndexMap::<_, Vec<String>>::new());
-    for (mut wanted, mut signal) in pairs.into_iter().zip(received.signals) {
-        wanted.hold_at(&signal.time);
-        signal.hold_at(&wanted.time);
+    for ((mut wanted, mut signal), tube) in pairs.into_iter().zip(received.signals).zip(paired_tubes) {
+        let result = signal::check(tube, window, (&expected.texts, &mut wanted), (&received.texts, &mut signal));
         if tube::coverage(&signal.time, &wanted.span, tube::rounding_of(&signal.time)).is_some() {
             shorter.entry(wanted.span.map(f64::to_bits)).or_default().push(wanted.column.name().into());
         }
-        let found = signal::check(tube, (&expected.texts, &wanted), (&received.texts, &mut signal));
-        checked.push((SignalResult::new(&wanted.column, found), [wanted, signal]));
+        checked.push((result, [wanted, signal]));
     }
     signals.extend(checked.iter().map(|(signal, _)| signal.clone()));
     signals.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(TableComparison {
         reference: reference.path.display().to_string(),
         actual: actual.path.display().to_string(),
-        tube,
+        tube: request.tube_of_the_rest(),
+        shift,
+        aligned_by,
+        window: (window != Window::ALL).then(|| [asked, window.within(span)]),
         signals,
         uncompared,
         remarks,
         shorter_reference: shorter.into_iter().map(|(span, names)| (span.map(f64::from_bits), names)).collect(),
         curves: worst_curves(checked),
     })
+}
+
+/// From the signal `name` among the `expected`, which are paired with the `received`.
+fn find_shift(name: &str, expected: &[Signal], received: &[Signal], window: Window) -> Result<f64, CompareError> {
+    let refusal = |cause: &str| CompareError::Unaligned { name: name.into(), cause: cause.into() };
+    let pair = expected.iter().zip(received).find(|(signal, _)| signal.column.name() == name);
+    let (wanted, signal) =
+        pair.ok_or_else(|| refusal("the actual table has no such column, and --map gives it none"))?;
+    let (mut wanted, mut signal) = (wanted.clone(), signal.clone());
+    if wanted.column.header.kind == Kind::Text {
+        return Err(refusal("it holds text"));
+    }
+    convert(&mut signal.column, wanted.column.header.unit.as_deref())
+        .map_err(|_| refusal("its units do not convert"))?;
+    for held in [&mut wanted, &mut signal] {
+        held.hold_at(&held.time.iter().map(|time| time.next_down()).dedup().collect::<Vec<_>>());
+    }
+    let (numbers, others) = (wanted.column.numbers(), signal.column.numbers());
+    let reference = Curve { time: &wanted.time, values: &numbers }.between([window.from, window.to], 0.0);
+    let seconds = |shift: f64| format!("{} s", words::significant(shift, 10));
+    align::shift(reference, Curve { time: &signal.time, values: &others }).map_err(|unaligned| match unaligned {
+        Unaligned::Constant { in_reference: true } => refusal("it never changes in the reference"),
+        Unaligned::Constant { .. } => refusal("it never changes in the actual table"),
+        Unaligned::Unlike => refusal("no shift makes its two curves alike, so check its units and its sign"),
+        Unaligned::Several(shifts) => refusal(&format!(
+            "the shift is ambiguous, since {} fit about equally well",
+            words::list(shifts.into_iter().map(seconds))
+        )),
+        Unaligned::Range([from, to]) => refusal(&format!(
+            "the shift is ambiguous, since any from {} to {} fits about equally well",
+            seconds(from),
+            seconds(to)
+        )),
+    })
+}
+
+fn unknown(flag: &'static str, name: &str, source: &TableFile, path: &Path) -> CompareError {
+    CompareError::Unknown { flag, name: name.into(), path: path.into(), hint: words::suggest(name, source.names()) }
+}
+
+/// The signals that `pattern` names, or else the one that it spells another way.
+fn matching<'a>(source: &'a TableFile, pattern: &str) -> Vec<&'a str> {
+    let found: Vec<&str> = source.names().filter(|name| words::matches(pattern, name)).collect();
+    if found.is_empty() { source.find(pattern).into_iter().filter(|name| *name != TIME).collect() } else { found }
 }
 
 fn duration(signals: &[Signal]) -> f64 {
@@ -174,10 +310,7 @@ fn chosen<'a>(source: &'a TableFile, path: &Path, patterns: &[String]) -> Result
         names.extend(source.names());
     }
     for pattern in patterns {
-        let mut found: Vec<&str> = source.names().filter(|name| words::matches(pattern, name)).collect();
-        if found.is_empty() {
-            found.extend(source.find(pattern).ok().filter(|name| *name != TIME));
-        }
+        let found = matching(source, pattern);
         if found.is_empty() && pattern != TIME {
             let hint = words::suggest(pattern, source.names());
             return Err(CompareError::NoMatch { path: path.to_owned(), pattern: pattern.clone(), hint });
@@ -189,7 +322,7 @@ fn chosen<'a>(source: &'a TableFile, path: &Path, patterns: &[String]) -> Result
 
 fn worst_curves(mut checked: Vec<(SignalResult, [Signal; 2])>) -> Vec<[Signal; 2]> {
     checked.retain(|(result, [wanted, _])| {
-        wanted.column.header.kind != Kind::Text && !matches!(result.found, Found::Units { .. })
+        wanted.column.header.kind != Kind::Text && !matches!(result.found, Found::Units { .. } | Found::OutsideWindow)
     });
     checked.sort_by(|a, b| b.0.excess().total_cmp(&a.0.excess()));
     checked.into_iter().take(PLOTTED).map(|(_, curves)| curves).collect()

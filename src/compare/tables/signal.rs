@@ -1,6 +1,8 @@
 //! Whether one signal of a table stays in the tube around its reference.
 
+use super::residual::Residual;
 use super::text;
+use super::timing::Window;
 use crate::compare::tube::{self, Curve, Deviation, Fit, Tube};
 use crate::table::units::{Unit, conversion};
 use crate::table::{Column, Kind, Signal, Texts};
@@ -9,7 +11,10 @@ use crate::table::{Column, Kind, Signal, Texts};
 pub struct SignalResult {
     pub name: String,
     pub unit: Option<String>,
+    pub tube: Tube,
     pub found: Found,
+    /// Of numbers that could be compared.
+    pub residual: Option<Residual>,
 }
 
 #[derive(Clone, Debug)]
@@ -20,6 +25,8 @@ pub enum Found {
     // A text or a 64-bit integer that differs, as it is written.
     OtherValue { time: f64, reference: String, actual: String },
     Missing,
+    // The reference has no sample in the window.
+    OutsideWindow,
     NotFinite { in_reference: bool, time: f64 },
     // The first and last times of the two tables.
     Short { reference: [f64; 2], actual: [f64; 2] },
@@ -28,8 +35,8 @@ pub enum Found {
 }
 
 impl SignalResult {
-    pub(super) fn new(column: &Column, found: Found) -> Self {
-        Self { name: column.name().to_owned(), unit: column.header.unit.clone(), found }
+    pub(super) fn new(column: &Column, tube: Tube, found: Found) -> Self {
+        Self { name: column.name().to_owned(), unit: column.header.unit.clone(), tube, found, residual: None }
     }
 
     pub fn passed(&self) -> bool {
@@ -46,41 +53,67 @@ impl SignalResult {
     }
 }
 
-/// Each signal comes with its texts. The actual one is left in the reference's unit.
+/// Each signal comes with its texts. Both are left cut to the window, and the actual one in the reference's unit.
 pub(super) fn check(
     tube: Tube,
-    (expected_texts, expected): (&Texts, &Signal),
+    window: Window,
+    (expected_texts, expected): (&Texts, &mut Signal),
     (received_texts, received): (&Texts, &mut Signal),
-) -> Found {
-    let wanted = &expected.column;
-    if let Err(units) = convert(&mut received.column, wanted.header.unit.as_deref()) {
-        return units;
+) -> SignalResult {
+    if let Err(found) = prepare(tube, window, expected, received) {
+        return SignalResult::new(&expected.column, tube, found);
     }
-    let column = &received.column;
-    let (numbers, others) = (wanted.numbers(), column.numbers());
+    let (wanted, column) = (&expected.column, &received.column);
+    let result = |found| SignalResult::new(wanted, tube, found);
+    let (numbers, others, slack) = (wanted.numbers(), column.numbers(), tube::rounding_of(&expected.time));
     let (reference, actual) =
         (Curve { time: &expected.time, values: &numbers }, Curve { time: &received.time, values: &others });
-    let reference = within_samples(reference, received, tube);
-    let fit = if wanted.header.kind != Kind::Text {
-        tube.check(reference, actual)
-    } else if let Some(short) = tube::coverage(reference.time, actual.time, tube::rounding_of(reference.time)) {
+    let compared = within_samples(reference.between([window.from, window.to], slack), received, tube);
+    let fit = if compared.time.is_empty() {
+        return result(Found::OutsideWindow);
+    } else if wanted.header.kind != Kind::Text {
+        tube.check_over(reference, actual, compared)
+    } else if let Some(short) = tube::coverage(compared.time, actual.time, slack) {
         short
     } else {
-        return text::first_difference(reference, actual, tube.time).map_or(Found::SameText, |(time, should, is)| {
+        let difference = text::first_difference(reference, actual, compared.time, tube.time);
+        return result(difference.map_or(Found::SameText, |(time, should, is)| {
             let [reference, actual] =
                 [expected_texts.text(should), received_texts.text(is)].map(|text| format!("{text:?}"));
             Found::OtherValue { time, reference, actual }
-        });
+        }));
     };
-    let span = |time: &[f64]| [time.first(), time.last()].map(|end| end.copied().unwrap_or_default());
     match fit {
-        Fit::Measured(worst) if fit.passes() && tube.time == 0.0 && expected.time == received.time => {
-            hidden_by_rounding(tube, reference.time, wanted, column).unwrap_or(Found::Measured(worst))
+        Fit::Measured(worst) => {
+            let is_same = |(own, other): (&f64, &f64)| (own - other).abs() <= slack;
+            let has_same_times =
+                reference.time.len() == actual.time.len() && reference.time.iter().zip(actual.time).all(is_same);
+            let hidden = (fit.passes() && tube.time == 0.0 && has_same_times)
+                .then(|| hidden_by_rounding(tube, reference.time, wanted, column));
+            let found = hidden.flatten().unwrap_or(Found::Measured(worst));
+            SignalResult { residual: Residual::of(compared, actual), ..result(found) }
         }
-        Fit::Measured(worst) => Found::Measured(worst),
-        Fit::NotFinite { in_reference, time } => Found::NotFinite { in_reference, time },
-        Fit::Short { .. } | Fit::Empty => Found::Short { reference: span(reference.time), actual: span(actual.time) },
+        Fit::NotFinite { in_reference, time } => result(Found::NotFinite { in_reference, time }),
+        Fit::Short { .. } | Fit::Empty => result(short(compared.time, actual.time)),
     }
+}
+
+fn short(reference: &[f64], actual: &[f64]) -> Found {
+    let span = |time: &[f64]| [time.first(), time.last()].map(|end| end.copied().unwrap_or_default());
+    Found::Short { reference: span(reference), actual: span(actual) }
+}
+
+/// What lies within the time tolerance of the window stays, since it may match a point inside.
+fn prepare(tube: Tube, Window { from, to }: Window, expected: &mut Signal, received: &mut Signal) -> Result<(), Found> {
+    convert(&mut received.column, expected.column.header.unit.as_deref())?;
+    let slack = tube::rounding_of(&expected.time);
+    expected.hold_at(&received.time);
+    received.hold_at(&expected.time);
+    if !expected.cut(&[from - tube.time, from, to, to + tube.time], slack) {
+        return Err(Found::OutsideWindow);
+    }
+    let is_left = received.cut(&[from - tube.time, to + tube.time], slack);
+    if is_left { Ok(()) } else { Err(short(&expected.time, &received.time)) }
 }
 
 /// The reference without its ends before the first sample and after the last one of a slower `signal`. It stays whole

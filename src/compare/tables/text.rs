@@ -4,13 +4,18 @@ use std::collections::HashMap;
 
 use crate::compare::tube::{Curve, rounding_of};
 
-/// The first time at which one of the two has a text that the other lacks within `time_tolerance`, with the
+/// The first time among the `compared` ones at which one of the two has a text that the other lacks within `time_tolerance`, with the
 /// reference's cell and the actual one.
-pub fn first_difference(reference: Curve<'_>, actual: Curve<'_>, time_tolerance: f64) -> Option<(f64, f64, f64)> {
+pub fn first_difference(
+    reference: Curve<'_>,
+    actual: Curve<'_>,
+    compared: &[f64],
+    time_tolerance: f64,
+) -> Option<(f64, f64, f64)> {
     let slack = rounding_of(reference.time);
     let held =
         |curve: Curve<'_>, time: f64| curve.values[curve.time.partition_point(|&row| row <= time + slack).max(1) - 1];
-    let covered = reference.time.first()? - slack..=reference.time.last()? + slack;
+    let covered = compared.first()? - slack..=compared.last()? + slack;
     let first_unmatched = |curve: Curve<'_>, other: Curve<'_>| {
         let (spans, reach) = (spans_by_text(other, slack), time_tolerance + slack);
         let is_unmatched = |&(time, cell): &(f64, f64)| {

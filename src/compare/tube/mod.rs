@@ -78,14 +78,14 @@ impl Fit {
 impl Tube {
     /// Takes time linear in the rows. Rows of `actual` outside the reference's span need only be finite.
     pub fn check(&self, reference: Curve<'_>, actual: Curve<'_>) -> Fit {
-        self.check_over(reference, actual, reference.time)
+        self.check_over(reference, actual, reference)
     }
 
     /// Like [`Tube::check`], for a curve that may end before the reference does. Less than half says too little.
     pub fn check_as_far_as_it_goes(&self, reference: Curve<'_>, actual: Curve<'_>) -> Fit {
         let rows = reference.time.partition_point(|time| Some(time) <= actual.time.last());
         let rows = if 2 * rows < reference.time.len() { reference.time.len() } else { rows };
-        self.check_over(reference, actual, &reference.time[..rows])
+        self.check_over(reference, actual, Curve { time: &reference.time[..rows], values: &reference.values[..rows] })
     }
 
     /// Whether `samples` of a reference, about whose values in between nothing is known, lie in the tube of `actual`.
@@ -97,9 +97,9 @@ impl Tube {
         })
     }
 
-    /// Over these first `times` of the reference. Its later rows still count within the time tolerance.
-    fn check_over(&self, reference: Curve<'_>, actual: Curve<'_>, times: &[f64]) -> Fit {
-        let slack = rounding_of(reference.time);
+    /// Over the `compared` part of the reference. Its other rows still count within the time tolerance.
+    pub fn check_over(&self, reference: Curve<'_>, actual: Curve<'_>, compared: Curve<'_>) -> Fit {
+        let (times, slack) = (compared.time, rounding_of(reference.time));
         if let Some(unfit) = not_finite(reference, actual).or_else(|| coverage(times, actual.time, slack)) {
             return unfit;
         }
@@ -111,7 +111,6 @@ impl Tube {
         if self.time == 0.0 {
             return worst_of(around_reference);
         }
-        let compared = Curve { time: times, values: &reference.values[..times.len()] };
         worst_of(around_reference.chain(self.around_actual(checkpoints(actual.time, compared, slack), actual, slack)))
     }
 
@@ -216,6 +215,22 @@ fn checkpoints<'a>(reference: &'a [f64], actual: Curve<'a>, slack: f64) -> impl 
 }
 
 impl Curve<'_> {
+    /// The value at any time. Beyond its rows it is the nearest one's.
+    pub fn at(&self, time: f64) -> f64 {
+        match self.time.partition_point(|&row| row <= time) {
+            0 => self.values[0],
+            row if row == self.time.len() => self.values[row - 1],
+            row => self.before_row(row, time),
+        }
+    }
+
+    /// The rows from one time to another, and those within `slack` of them.
+    pub fn between(self, [from, to]: [f64; 2], slack: f64) -> Self {
+        let start = self.time.partition_point(|&time| time < from - slack);
+        let end = self.time.partition_point(|&time| time <= to + slack).max(start);
+        Self { time: &self.time[start..end], values: &self.values[start..end] }
+    }
+
     /// The value at a time between `row - 1` and `row`.
     fn before_row(&self, row: usize, time: f64) -> f64 {
         let (from, to) = (self.values[row - 1], self.values[row]);

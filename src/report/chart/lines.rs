@@ -130,7 +130,9 @@ impl Lines {
     pub fn figure(&self, title: impl Into<String>) -> Figure {
         let mut figure = Figure::new(title, self.narrow);
         let all = || self.panels.iter().flat_map(|panel| &panel.series);
-        all().for_each(|series| figure.add_to_legend(&series.name, series.ink.class()));
+        if all().count() > 1 {
+            all().for_each(|series| figure.add_to_legend(&series.name, series.ink.class()));
+        }
         let has_dots = all().any(|series| series.mark == Mark::Dots);
         figure.zoom = self.x_ticks.is_empty() && !has_dots;
 

@@ -15,6 +15,7 @@ mod parquet;
 mod rates;
 mod sheet;
 mod signals;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -31,6 +32,7 @@ use self::labels::Label;
 pub use self::panics::is_catching_panics;
 use self::rates::Samples;
 pub use self::signals::Signal;
+pub use self::survey::{Channel, Survey};
 pub use self::time_unit::likely_time_unit;
 use super::error::{ContentError, TableError};
 use super::units::{self, Unit};

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::rates::JITTER;
 use super::{Need, TableFile};
 use crate::table::error::{ContentError, TableError};
-use crate::table::{Column, Table, Texts};
+use crate::table::{Column, Kind, Table, Texts};
 
 #[derive(Clone, Debug)]
 pub struct Signal {
@@ -21,6 +21,18 @@ pub struct Signal {
 }
 
 impl Signal {
+    /// Adds `seconds` to the times of all `signals`. Those that share their times go on sharing them.
+    pub fn shift(signals: &mut [Self], seconds: f64) {
+        let mut shifted: Vec<[Rc<[f64]>; 2]> = Vec::new();
+        for signal in signals {
+            let known = shifted.iter().position(|[old, _]| Rc::ptr_eq(old, &signal.time)).unwrap_or_else(|| {
+                shifted.push([Rc::clone(&signal.time), signal.time.iter().map(|time| time + seconds).collect()]);
+                shifted.len() - 1
+            });
+            (signal.time, signal.span) = (Rc::clone(&shifted[known][1]), signal.span.map(|time| time + seconds));
+        }
+    }
+
     /// Gives a held signal a sample at each of these `times` too, as far as it stands for them.
     pub fn hold_at(&mut self, times: &[f64]) {
         if !self.is_held || *self.time == *times {
@@ -34,6 +46,31 @@ impl Signal {
         let (time, cells): (Vec<f64>, _) =
             own.merge_by(times.iter().filter(is_new).map(held), |a, b| a.0 <= b.0).unzip();
         (self.time, self.column.cells) = (time.into(), cells);
+    }
+
+    /// Keeps the time from the first of the ascending `edges` to the last, with a sample at each one that lies between
+    /// two of its own. Times within `slack` are one. False, and no change, if nothing would be left.
+    pub fn cut(&mut self, edges: &[f64], slack: f64) -> bool {
+        let (time, cells, (from, to)) = (&self.time, &self.column.cells, (edges[0], edges[edges.len() - 1]));
+        if from <= self.span[0] && self.span[1] <= to && edges.iter().all(|at| !(time[0]..=self.span[1]).contains(at)) {
+            return true;
+        }
+        let is_held = self.is_held || self.column.header.kind != Kind::Real;
+        let added = edges.iter().dedup().filter_map(|&at| {
+            let row = time.partition_point(|&own| own < at - slack);
+            let (before, after) = (time[row.checked_sub(1)?], *time.get(row).filter(|&&own| own > at + slack)?);
+            let rise = || (cells[row] - cells[row - 1]) * (at - before) / (after - before);
+            Some((at, if is_held { cells[row - 1] } else { cells[row - 1] + rise() }))
+        });
+        let own = time.iter().copied().zip(cells.iter().copied());
+        let own = own.filter(|(at, _)| (from - slack..=to + slack).contains(at));
+        let (time, cells): (Vec<f64>, _) = own.merge_by(added, |a, b| a.0 <= b.0).unzip();
+        let is_left = !time.is_empty();
+        if is_left {
+            self.span = [self.span[0].max(from), self.span[1].min(to)];
+            (self.time, self.column.cells) = (time.into(), cells);
+        }
+        is_left
     }
 
     /// How far it may move in the time that it stands for beyond its samples, going by how far it does between them.
@@ -53,7 +90,7 @@ impl TableFile {
         self.signals(wanted).map_err(|error| error.in_file(&self.path))
     }
 
-    fn signals(&self, wanted: &[(&str, Need)]) -> Result<Signals, ContentError> {
+    pub(super) fn signals(&self, wanted: &[(&str, Need)]) -> Result<Signals, ContentError> {
         let groups = wanted.iter().map(|(name, _)| Ok(self.body.group(self.position(name)?)));
         let groups: Vec<Option<usize>> = groups.collect::<Result<_, ContentError>>()?;
         let (mut signals, mut all_texts) = (vec![None; wanted.len()], Texts::default());

@@ -1,5 +1,7 @@
 //! `adioss compare` never passes what it did not check.
 
+mod measurements;
+
 use serde_json::json;
 
 use crate::support::{Project, Ran};
