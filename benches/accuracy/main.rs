@@ -1,8 +1,8 @@
 //! How often `adioss diagnose` is right, and what it costs, on generated systems that brute force can judge.
 //!
-//! `cargo bench --bench accuracy [-- [fmus] [memory] [methods] ORDINARY PER_HARD_KIND PER_ROUGH_FAMILY FIRST_SEED]`
+//! `cargo bench --bench accuracy [-- [fmus] [memory] [methods] [cores] ORDINARY PER_HARD_KIND PER_ROUGH_FAMILY FIRST_SEED]`
 //!
-//! The words choose among the three parts. Without one, all run.
+//! The words choose among the three parts. Without one, all run. `cores` repeats the first two with many cores.
 
 #![allow(clippy::print_stdout, reason = "the results are the output")]
 
@@ -43,6 +43,7 @@ fn main() -> Fallible<()> {
         ("rough", Vec::from(rough::FAMILIES.map(switching))),
         ("ordinary", vec![smooth(ordinary, ORDINARY)]),
         ("hard", Vec::from(HARD.map(|kind| smooth(hard, kind)))),
+        ("only rebuilt", vec![("only rebuilt", 5 * rough, Box::new(rough::only_rebuilt))]),
     ];
     let table =
         |title: &str, sets: &[(&str, Vec<Kind>)], by_kind: bool, diagnose: &dyn Fn(&Case) -> Fallible<Outcome>| {
@@ -66,8 +67,11 @@ fn main() -> Fallible<()> {
         };
     let by_cores = |place: &str, diagnose: &dyn Fn(&Case, usize) -> Fallible<Outcome>| {
         let one = table(&format!("{place}, one core"), &sets, true, &|case| diagnose(case, 1))?;
-        let title = format!("{place}, as many cores as updates plus four");
-        let many = table(&title, &sets, false, &|case| diagnose(case, case.network.modules.len() + 4))?;
+        if !arguments.iter().any(|argument| argument == "cores") {
+            return Ok(());
+        }
+        let title = format!("{place}, four times as many cores as updates");
+        let many = table(&title, &sets, false, &|case| diagnose(case, 4 * case.network.modules.len()))?;
         for ((set, _), (one, many)) in sets.iter().zip(one.iter().zip(&many)) {
             println!("The same verdict and culprits with one core and with many, {set}: {}", one.agreeing(many));
         }
@@ -84,7 +88,7 @@ fn main() -> Fallible<()> {
         })?;
     }
     for (name, strategy, savings) in VARIANTS.into_iter().filter(|_| by_method) {
-        let sets = if strategy == Strategy::Auto { &sets[1..2] } else { &sets[1..] };
+        let sets = if strategy == Strategy::Auto { &sets[1..2] } else { &sets[1..3] };
         table(name, sets, false, &|case| Ok(memory::diagnose(&case.network, strategy, savings, 1)))?;
     }
     Ok(())

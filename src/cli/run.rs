@@ -13,6 +13,7 @@ use super::flags::{Columns, Execution, Subject, Voice, columns, inputs_of};
 use super::outputs::{self, Writes};
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::scan::{self, KpiValue, Part};
+use crate::compare::worlds::ScenarioWorlds;
 use crate::diagnose::switched::{self, Variant};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
@@ -41,6 +42,9 @@ pub struct Args {
     update: Vec<String>,
     #[command(flatten)]
     what_if: WhatIf,
+    /// Perturb the run slightly, as the paired test does in its world with this number
+    #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "switched")]
+    world: Option<i32>,
     /// Switch between the versions on the workflow's schedule
     #[arg(long)]
     doe: bool,
@@ -165,7 +169,10 @@ fn simulate(
         return scenarios.iter().filter(|scenario| !scenario.is_combined()).map(run).collect();
     }
     let plan = |scenario: &&Scenario| {
-        let run = Run::of(workflow, scenario, mix)?;
+        let mut run = Run::of(workflow, scenario, mix)?;
+        if let Some(world) = args.world.filter(|world| *world != 0) {
+            run = ScenarioWorlds::measure(workflow, scenario, campaign)?.perturb(run, world);
+        }
         let needs_all = args.output.is_some() || campaign.has_table(&run);
         let plotted = run.parts().iter().flat_map(|part| scan::columns(&part.headers(), &args.plot.concat()));
         let columns: Vec<String> = workflow.watched_columns().into_iter().chain(plotted).unique().collect();

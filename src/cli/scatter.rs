@@ -7,7 +7,7 @@ use crate::diagnose::{check_criteria, scatter};
 use crate::report::Report;
 use crate::workflow::Workflow;
 
-/// Measures how far meaningless changes move each KPI and signal of W0, and proposes tolerances
+/// Measures how far slight perturbations move each KPI and signal of W0, and proposes tolerances
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  adioss scatter workflow.yaml")]
 pub struct Args {
@@ -27,5 +27,5 @@ pub fn run(Args { subject, reporting, execution }: Args) -> Result<Exit, Stop> {
     outputs::create(&reporting.out)?;
     let study = scatter::measure(&workflow, &scenarios, &execution.campaign(&subject.workflow, &reporting.voice)?)?;
     reporting.publish(Report::of_scatter(&study))?;
-    Ok(if study.scatter.len() == scenarios.len() { Exit::Answered } else { Exit::Inconclusive })
+    Ok(if study.scatter.len() + study.unreached.len() == scenarios.len() { Exit::Answered } else { Exit::Inconclusive })
 }

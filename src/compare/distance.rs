@@ -11,7 +11,7 @@ use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::table::native::NativeError;
-use crate::table::{Kind, owner};
+use crate::table::owner;
 use crate::workflow::{Coupling, Kpi, Until, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.
@@ -53,32 +53,19 @@ pub struct Mismatch {
     pub score: f64,
     /// Of all outputs.
     pub agreement: Agreement,
-    /// The largest difference of an output that leads to a KPI or a tube, as a part of that output's peak.
-    pub largest: f64,
-    /// Likewise the mean difference, as a part of the output's mean size.
-    pub mean: f64,
-    /// Whether the output with the largest mean difference is only another draw of the same noise or chaos.
+    /// Whether the output with that score is only another draw of the same noise.
     pub is_redrawn: bool,
-    pub has_stopped: bool,
 }
 
 impl Mismatch {
     /// Of a replay that failed. The recorded version ran to the end on the same inputs, so that is a difference.
-    pub const STOPPED: Self = Self {
-        score: 1.0,
-        agreement: Agreement::Different,
-        largest: 1.0,
-        mean: 1.0,
-        is_redrawn: false,
-        has_stopped: true,
-    };
+    pub const STOPPED: Self = Self { score: 1.0, agreement: Agreement::Different, is_redrawn: false };
 
-    /// Takes in the sizes of one output. A difference in any but a real one is never small.
-    pub fn include(&mut self, profile: &Profile, is_real: bool) {
-        if profile.mean() > self.mean {
-            (self.mean, self.is_redrawn) = (profile.mean(), profile.is_redrawn());
+    /// Takes in one output that leads to a KPI or a tube.
+    pub fn include(&mut self, score: f64, profile: &Profile) {
+        if score > self.score {
+            (self.score, self.is_redrawn) = (score, profile.is_redrawn());
         }
-        self.largest = self.largest.max(if is_real { profile.largest() } else { profile.largest().ceil() });
     }
 }
 
@@ -221,8 +208,7 @@ fn add_mismatch(
         });
         if relevant.contains(name) {
             // A nearly constant output would make rounding look large.
-            mismatch.score = mismatch.score.max(drift.relative_to(size.deviation.max(1e-3 * size.rms)));
-            mismatch.include(&profile, *kinds == [Kind::Real; 2]);
+            mismatch.include(drift.relative_to(size.deviation.max(1e-3 * size.rms)), &profile);
         }
     }
     Ok(())

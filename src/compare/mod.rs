@@ -6,16 +6,19 @@ pub mod difference;
 pub mod distance;
 mod pair;
 pub mod profile;
+pub mod repetition;
 mod replay;
 mod rounding;
 mod rows;
 pub mod scan;
 pub mod tables;
 pub mod tube;
+pub mod worlds;
 
 pub use criteria::{Comparison, KpiResult, NoValue, TubeResult, kpi_values};
 #[cfg(test)]
 pub use curves::Trace;
 pub use curves::{PlottedSignal, plotted_signals};
 pub use pair::{Pair, PairFailure};
+pub use repetition::Repetition;
 pub use replay::{DifferingReplay, Replayed};

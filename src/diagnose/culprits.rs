@@ -25,14 +25,7 @@ pub fn describe(
     for (version, on) in [(Side::Updated, Side::Reference), (Side::Reference, Side::Updated)] {
         for &scenario in scenarios.iter().filter(|&&scenario| pairs[scenario].outcome(on).failure.is_none()) {
             let plan = |group: &Mix| {
-                let run = simulator.plan_replay(&Replay {
-                    scenario,
-                    group: group.clone(),
-                    version,
-                    on,
-                    short: false,
-                    dither: None,
-                });
+                let run = simulator.plan_replay(&Replay { scenario, group: group.clone(), version, on, short: false });
                 Some((group.clone(), run.ok()?))
             };
             let (planned, runs): (Vec<Mix>, Vec<_>) = groups.iter().filter_map(plan).unzip();

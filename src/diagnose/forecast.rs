@@ -58,13 +58,13 @@ pub fn stored_seconds(workflow: &Workflow, scenarios: &[&Scenario], campaign: &C
 pub fn expected_cost(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<ExpectedCost, PlanError> {
     let updates = graph::groups(workflow, scenarios)?.len();
     let fewest = 1 + updates.min(1) + if workflow.doe.is_some() { SWITCHED_RUNS } else { 0 };
-    // The controls and the proof, the culprits alone, and the group tests that clear the rest.
-    let search = if updates == 0 { 0 } else { 2 + updates.min(2) + updates.ilog2() as usize };
+    // The proof, the perturbed pairs, the culprits alone, and the group tests that clear the rest.
+    let search = if updates == 0 { 0 } else { 2 + 3 + updates.min(2) + updates.ilog2() as usize };
     Ok(ExpectedCost {
         updates,
         fewest,
         typical: fewest + search,
-        hard: fewest + search + 2 * updates.saturating_sub(1),
+        hard: fewest + search + 3 * updates.saturating_sub(1),
     })
 }
 

@@ -133,7 +133,7 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
 
     let mut simulator = CampaignSimulator::new(context, pairs, &hints)?;
     let problem = simulator.problem.clone();
-    let Conclusion { answer, groups, unrepeatable, runs, scatter, warnings } =
+    let Conclusion { answer, groups, mut persistence, unrepeatable, runs, scatter, warnings } =
         search::search(&mut simulator, &problem, &strategies, options.confirm)?;
     // Under noise, what a run differs by is not the update's effect.
     if unrepeatable.is_empty() || !matches!(answer, Answer::Inconclusive { .. }) {
@@ -143,6 +143,7 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
         for name in group {
             let module = findings.modules.entry(name.clone()).or_default();
             (module.evidence, module.with) = (evidence.clone(), group - &Mix::from([name.clone()]));
+            module.persists = persistence.remove(name);
         }
     }
     if !unrepeatable.is_empty() || matches!(answer, Answer::Inconclusive { reason: Reason::Erratic(_), .. }) {

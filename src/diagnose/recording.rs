@@ -36,9 +36,9 @@ impl Recording {
         Self { watched, playable: playable.into_iter().collect(), keeps_all: context.options.narrow }
     }
 
-    /// `run` with only the columns that are needed. Nothing is played back from a control.
-    pub fn reduced(&self, run: Run, is_control: bool) -> Run {
-        match (is_control, self.keeps_all) {
+    /// `run` with only the columns that are needed. Nothing is played back from one that `takes_turns`.
+    pub fn reduced(&self, run: Run, takes_turns: bool) -> Run {
+        match (takes_turns, self.keeps_all) {
             (true, _) => run.recording_with_fingerprints(&self.watched),
             (false, false) => run.recording_with_fingerprints(&self.playable),
             (false, true) => run,

@@ -1,4 +1,4 @@
-//! Measures how far meaningless changes move W0's KPIs and tubes.
+//! Measures how far slight perturbations move W0's KPIs and tubes.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +7,10 @@ use super::options::Options;
 use super::simulator::CampaignSimulator;
 use crate::campaign::Campaign;
 use crate::compare::{Comparison, Pair, PairFailure};
-use crate::engine::{self, Mix};
+use crate::engine::{self, Mix, WORLD_SERIES};
 use crate::error::StudyError;
 use crate::findings::{Cost, Scatter, Warning};
-use crate::search;
+use crate::search::{self, Simulator};
 use crate::workflow::{Scenario, Workflow};
 
 /// The result of `adioss scatter`.
@@ -18,8 +18,10 @@ pub struct ScatterStudy {
     pub workflow: String,
     /// W0 against itself, which gives its values and their limits.
     pub comparisons: Vec<Comparison>,
-    /// By scenario. One in which no dithered run finished is missing.
+    /// By scenario. One in which no perturbed run finished is missing.
     pub scatter: BTreeMap<String, Scatter>,
+    /// Those among the missing whose results no perturbation reaches.
+    pub unreached: Vec<String>,
     pub cost: Cost,
     pub warnings: Vec<Warning>,
 }
@@ -35,7 +37,9 @@ pub fn measure(workflow: &Workflow, scenarios: &[&Scenario], campaign: &Campaign
     let mut simulator = CampaignSimulator::new(&context, &pairs, &Mix::new())?;
     let problem = simulator.problem.clone();
     let measured = pairs.iter().zip(search::measure_scatter(&mut simulator, &problem)?);
+    let unreached = pairs.iter().enumerate().filter(|(at, _)| !simulator.reaches(*at, WORLD_SERIES[0], &Mix::new()));
     Ok(ScatterStudy {
+        unreached: unreached.map(|(_, pair)| pair.scenario().to_owned()).collect(),
         workflow: workflow.path.display().to_string(),
         comparisons: pairs.iter().flat_map(|pair| pair.result.clone()).collect(),
         scatter: measured.filter_map(|(pair, scatter)| Some((pair.scenario().to_owned(), scatter?))).collect(),

@@ -7,15 +7,14 @@ use super::graph::Graph;
 use super::recording::{Fingerprints, Recording};
 use crate::campaign::{Failure, Outcome};
 use crate::compare::distance::{self, Distance, Metric, Mismatch, Sizes, in_tolerances};
-use crate::compare::{Pair, PairFailure, kpi_values};
+use crate::compare::worlds::ScenarioWorlds;
+use crate::compare::{Pair, PairFailure, Repetition, kpi_values};
 use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
 use crate::findings::{Breakdown, Effect};
-use crate::search::{
-    Control, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial,
-};
+use crate::search::{Control, Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial};
 use crate::table::owner;
-use crate::workflow::{Module, PLATFORM, Until};
+use crate::workflow::{Module, PLATFORM, Until, Workflow};
 
 pub struct CampaignSimulator<'a> {
     pub context: &'a Context<'a>,
@@ -24,6 +23,7 @@ pub struct CampaignSimulator<'a> {
     graph: Graph,
     /// Of W0's columns, by scenario.
     sizes: Vec<Sizes>,
+    worlds: Vec<ScenarioWorlds>,
     recording: Recording,
     finished: BTreeMap<Trial, Finished>,
 }
@@ -69,6 +69,7 @@ impl<'a> CampaignSimulator<'a> {
         }
         let step = context.workflow.platform.step;
         let pace = |module: &Module| Some((module.name.clone(), step.value() / module.reference.step?.value()));
+        let whole = updates.iter().filter(|name| !is_updated_module(context.workflow, name));
         let problem = Problem {
             groups: context.groups.clone(),
             scenarios,
@@ -79,12 +80,22 @@ impl<'a> CampaignSimulator<'a> {
             } else {
                 Mix::new()
             },
-            paces: context.workflow.modules.iter().filter_map(pace).collect(),
+            paces: context
+                .workflow
+                .modules
+                .iter()
+                .filter_map(pace)
+                .chain(whole.map(|name| (name.clone(), f64::INFINITY)))
+                .collect(),
             width: context.width(),
             hints: hints & &updates,
         };
         let sizes = pairs.iter().map(|pair| distance::sizes(&pair.reference)).collect::<Result<_, _>>()?;
-        Ok(Self { context, pairs, problem, recording: Recording::of(context, &graph), graph, sizes, finished })
+        let worlds = |pair: &Pair| {
+            ScenarioWorlds::of(&pair.reference, &pair.updated.run, pair.result.is_ok().then_some(&pair.updated))
+        };
+        let (worlds, recording) = (pairs.iter().map(worlds).collect::<Result<_, _>>()?, Recording::of(context, &graph));
+        Ok(Self { context, pairs, problem, recording, graph, sizes, worlds, finished })
     }
 
     fn plan(&self, request: &Request) -> Result<Run, String> {
@@ -100,7 +111,7 @@ impl<'a> CampaignSimulator<'a> {
     fn base(&self, request: &Request) -> Option<(&Trial, &Finished)> {
         let Request::Trial { trial, playback, nearer } = request else { return None };
         let mix = nearer.clone().or(playback.map(|side| self.problem.mix_of(side)))?;
-        self.finished.get_key_value(&Trial::new(trial.scenario, mix))
+        self.finished.get_key_value(&trial.beside(mix))
     }
 
     fn plan_mix(&self, scenario: usize, mix: &Mix, short: bool) -> Result<Run, PlanError> {
@@ -114,31 +125,35 @@ impl<'a> CampaignSimulator<'a> {
 
     /// Plays back from `base` whatever the trial cannot change.
     fn plan_trial(&self, trial: &Trial, base: Option<(&Trial, &Finished)>) -> Result<Run, PlanError> {
-        let (reference, blend) =
-            (&self.pairs[trial.scenario].reference, trial.control.as_ref().and_then(Control::blend));
-        let blended = |(updates, _): &(&Mix, _)| {
-            self.check_blend(updates)?;
-            self.plan_mix(trial.scenario, &(&trial.mix | updates), false)
-        };
-        let new = blend.as_ref().map(blended).transpose()?;
-        let live = base.map(|(base, _)| {
-            let mut changed = &base.mix ^ &trial.mix;
-            changed.extend(blend.iter().flat_map(|(updates, _)| updates.iter().cloned()));
-            self.graph.affected(changed)
-        });
-        self.plan_mix(trial.scenario, &trial.mix, trial.short)?.map_parts(|at, part| {
-            let part = part.repeat(trial.repeat);
-            let part = match (trial.control.as_ref().and_then(Control::dither), blend.zip(new.as_ref())) {
-                (Some((seed, size)), _) => part.dithered(seed, size),
-                (_, Some(((updates, blend), new))) => {
+        let reference = &self.pairs[trial.scenario].reference;
+        let (mut run, mut twins) = (self.plan_mix(trial.scenario, &trial.mix, trial.short)?, &Mix::new());
+        match &trial.control {
+            None => {}
+            Some(Control::World(world)) => run = self.worlds[trial.scenario].perturb(run, *world),
+            Some(Control::Turns(updates, seed)) => {
+                self.check_turns(updates)?;
+                let new = self.plan_mix(trial.scenario, &(&trial.mix | updates), false)?;
+                run = run.map_parts(|at, part| {
                     let steps = in_steps_of(&part, &reference.parts()[at]);
-                    part.ending_near(steps).blended(&new.parts()[at], updates, blend)?
-                }
-                _ => part,
-            };
+                    part.ending_near(steps).taking_turns(&new.parts()[at], updates, *seed)
+                })?;
+                twins = updates;
+            }
+        }
+        let changed = base.map(|(base, _)| &(&base.mix ^ &trial.mix) | twins);
+        let live = changed.filter(|changed| self.are_updated_modules(changed)).map(|it| self.graph.affected(it));
+        run.map_parts(|at, part| {
+            let part = part.repeat(trial.repeat);
             // The noise control needs all columns to find which module differs first.
             let stays_whole = trial.repeat > 0 || self.context.campaign.stored(&part).is_some();
-            let part = if stays_whole { part } else { self.recording.reduced(part, trial.control.is_some()) };
+            let part = match &trial.control {
+                _ if stays_whole => part,
+                // These show whether the world is slight.
+                Some(Control::World(_)) if trial.mix.is_empty() => {
+                    part.recording_with_fingerprints(&self.graph.relevant_columns.iter().cloned().collect::<Vec<_>>())
+                }
+                _ => self.recording.reduced(part, !twins.is_empty()),
+            };
             Ok(match base.zip(live.as_ref()) {
                 Some(((_, base), live)) => self.played_back(part, live, &base.outcome.parts()[at]),
                 None => part,
@@ -151,8 +166,7 @@ impl<'a> CampaignSimulator<'a> {
         // A run that may end at another time than the recording would lack inputs, or be cut short.
         let moves_end =
             |until: &Until| *until == Until::End || until.columns().iter().any(|it| live.contains(owner(it)));
-        if live.contains(PLATFORM)
-            || run.until.as_ref().is_some_and(moves_end)
+        if run.until.as_ref().is_some_and(moves_end)
             || self.context.workflow.modules.iter().all(|module| live.contains(&module.name))
             || self.context.campaign.stored(&run).is_some()
         {
@@ -162,23 +176,27 @@ impl<'a> CampaignSimulator<'a> {
         run.clone().only(&live.iter().collect::<Vec<_>>(), &recording.recorded()).unwrap_or(run)
     }
 
-    /// A blend needs both versions of each update side by side, on the same connections.
-    fn check_blend(&self, updates: &Mix) -> Result<(), PlanError> {
+    fn are_updated_modules(&self, names: &Mix) -> bool {
+        names.iter().all(|name| is_updated_module(self.context.workflow, name))
+    }
+
+    /// Taking turns needs both versions of each update side by side, on the same connections.
+    fn check_turns(&self, updates: &Mix) -> Result<(), PlanError> {
         let modules = &self.context.workflow.modules;
-        let rewiring = modules.iter().flat_map(Module::inputs).filter_map(|input| input.brought_by.as_deref());
-        let with_one_seat =
-            modules.iter().filter(|module| module.seats() == Some(1)).map(|module| module.name.as_str());
-        match rewiring.chain(with_one_seat).chain([PLATFORM]).find(|name| updates.contains(*name)) {
+        let rewiring = modules.iter().flat_map(Module::inputs).filter_map(|input| input.brought_by.as_ref());
+        let with_one_seat = modules.iter().filter(|module| module.seats() == Some(1)).map(|module| &module.name);
+        let others = updates.iter().filter(|name| !is_updated_module(self.context.workflow, name));
+        match rewiring.chain(with_one_seat).chain(others).find(|name| updates.contains(*name)) {
             Some(name) => {
-                Err(PlanError::Module { module: name.into(), cause: "its versions cannot be blended".into() })
+                Err(PlanError::Module { module: name.into(), cause: "its versions cannot run side by side".into() })
             }
             None => Ok(()),
         }
     }
 
     pub fn plan_replay(&self, replay: &Replay) -> Result<Run, String> {
-        if replay.group.contains(PLATFORM) {
-            return Err("the solver settings cannot be replayed alone".into());
+        if !self.are_updated_modules(&replay.group) {
+            return Err("only an updated module can be replayed alone".into());
         }
         let (end, is_control) = (self.problem.mix_of(replay.on), replay.version == replay.on);
         let mix = if is_control { end } else { &end ^ &replay.group };
@@ -190,10 +208,6 @@ impl<'a> CampaignSimulator<'a> {
         let recorded = self.pairs[replay.scenario].outcome(replay.on).recorded();
         let run = self.plan_mix(replay.scenario, &mix, replay.short).and_then(|run| run.only(&live, &recorded));
         let run = run.map_err(|error| error.to_string())?;
-        let dither = |_, part: Run| {
-            Ok::<_, String>(replay.dither.iter().fold(part, |it, seed| it.dithered(*seed, REPLAY_DITHER)))
-        };
-        let run = run.map_parts(dither)?;
         let outputs =
             run.parts()[0].outputs().map(|header| header.name.clone()).filter(|name| live.contains(&owner(name)));
         let outputs: Vec<String> = outputs.collect();
@@ -255,6 +269,12 @@ impl<'a> CampaignSimulator<'a> {
     }
 }
 
+/// Whether a change is another version of a module that both sides have. Only that can be replayed, take turns, or leave
+/// other modules to be played back. Any other change is tried in whole runs.
+fn is_updated_module(workflow: &Workflow, name: &str) -> bool {
+    workflow.updated_modules().any(|module| module.name == name)
+}
+
 /// The steps that `reference` has taken, or was to take if it failed.
 fn steps(reference: &Outcome) -> u64 {
     let of_part = |part: &Outcome| if part.ended_by().is_some() { part.rows - 1 } else { part.run.steps };
@@ -311,5 +331,25 @@ impl Simulator for CampaignSimulator<'_> {
         let kpis = kpis.map(|((first, second), &limit)| in_tolerances(second - first, limit));
         let distance = Distance { changes: kpis.chain(tubes).collect(), origins, ..Distance::default() };
         Ok(Distance { excess: distance.size(), swing: swing.max(tube_swing).max(distance.size()), ..distance })
+    }
+
+    fn repetitions(&mut self, trials: [&Trial; 4]) -> Result<Vec<Repetition>, StudyError> {
+        let [first, second, third, fourth] = trials.map(|trial| self.finished(trial));
+        let (runs, metric) = ([first?, second?, third?, fourth?], self.metric(trials[0].scenario));
+        let kpis = runs[2].kpis.iter().zip(&runs[3].kpis).zip(metric.limits);
+        let changes: Vec<f64> = kpis.map(|((low, high), &limit)| in_tolerances(high - low, limit)).collect();
+        metric.repetitions(runs.map(|run| &run.outcome), &changes)
+    }
+
+    fn is_upset(&mut self, trial: &Trial) -> Result<bool, StudyError> {
+        self.worlds[trial.scenario].is_upset(&self.finished(trial)?.outcome, &self.graph.relevant_columns)
+    }
+
+    fn reaches(&self, scenario: usize, world: i32, updates: &Mix) -> bool {
+        let perturbed = &self.graph.affected(self.worlds[scenario].perturbed(world)) & &self.graph.relevant;
+        match !updates.is_empty() && self.are_updated_modules(updates) {
+            true => !perturbed.is_disjoint(&self.graph.affected(updates.clone())),
+            false => !perturbed.is_empty(),
+        }
     }
 }

@@ -2,7 +2,6 @@
 
 use super::call_counters::CallCounter;
 use super::layout::{Layout, Link};
-use super::perturb::dithered;
 use super::run::Version;
 use super::{ENDED_EARLY, EngineError, Fault, FaultKind};
 use crate::fmu::{Description, Feed, Model, ModelError, Progress, Setup, Span};
@@ -81,14 +80,16 @@ impl<'a> Instance<'a> {
     /// Lets the model take its inputs out of the row, if it can.
     pub fn try_reading_row(&mut self) {
         let feeds: Option<Vec<Feed>> = self.feeds.iter().map(Link::as_feed).collect();
-        self.reads_row = self.version.dither.is_empty() && feeds.is_some_and(|feeds| self.model.read_from_row(&feeds));
+        self.reads_row = self.version.bends.is_empty() && feeds.is_some_and(|feeds| self.model.read_from_row(&feeds));
     }
 
     fn gather(&mut self, row: &[f64]) {
         for (input, feed) in self.inputs.iter_mut().zip(&self.feeds) {
             *input = feed.convert(row[feed.cell]);
         }
-        self.inputs.iter_mut().zip(&self.version.dither).for_each(|(input, &share)| *input = dithered(*input, share));
+        for &(input, bend) in &self.version.bends {
+            self.inputs[input] = self.feeds[input].convert(bend.apply(row[self.feeds[input].cell]));
+        }
     }
 
     #[inline]

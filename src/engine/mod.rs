@@ -17,6 +17,7 @@ mod switched;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod turns;
 mod until;
 
 use std::collections::BTreeMap;
@@ -27,13 +28,13 @@ use crate::table::native::NativeError;
 pub use call_counters::{Call, CallCounters};
 pub use layout::REPLAY;
 pub use master::{Master, Materials, Placed, Sink};
-pub use perturb::Blend;
-#[cfg(feature = "internals")]
-pub use perturb::{dither_share, dithered, scaled, shuffle_is_new};
+pub use perturb::{Values, WORLD_SERIES, WORLD_SIZE, Worlds};
 pub use plan::{Mix, PlanError, reference_runs};
 pub use received::received_inputs;
 pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching};
 pub use switched::{Turns, tuning};
+#[cfg(feature = "internals")]
+pub use {perturb::Bend, perturb::parameter_factor, turns::is_turn_of_new};
 
 /// Part of every run's key. Raise it when a change makes the same run give another table.
 pub const REVISION: u32 = 2;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::instance::Instance;
 use super::layout::{Layout, Link};
-use super::perturb::Blender;
 use super::run::ReplayKind;
 use super::run::{Module, Run};
+use super::turns::Blender;
 use super::{EngineError, Switching};
 use crate::fmu::Span;
 use crate::table::{DOE, Texts};
@@ -104,7 +104,7 @@ impl<'a> ModuleRunner<'a> {
 
     fn blend(&self, row: &mut [f64]) {
         if let Some(blender) = &self.blender {
-            blender.mix(&self.instances, row, |cell| self.module.columns[cell - self.cells.start].kind);
+            blender.mix(&self.instances, row);
         }
     }
 
@@ -227,7 +227,6 @@ impl<'a> ModuleRunner<'a> {
             }
         }
         self.instances.get(shown).inspect(|instance| instance.publish(row));
-        self.blender.iter_mut().for_each(|blender| blender.watch(&self.instances));
         self.blend(row);
         if let Some(shift) = self.replay_shift {
             row.copy_within(self.cells.clone(), self.cells.start + shift);

@@ -1,147 +1,278 @@
-//! Runs that test how a workflow responds to small changes: with dithered inputs, or with a blend of two versions.
+//! Perturbed runs. A world is a number that perturbs a scenario slightly, and in the same way for every mix.
+//!
+//! It bends each real signal within its range on the way to the inputs. That is the same in any unit, and keeps limits
+//! and levels. A module that gets no such signal has its real parameters scaled instead. World -n is the opposite of
+//! world n. No draw depends on a name, or on the order of the modules.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::instance::Instance;
-use super::run::{Module, Wire};
-use super::{Mix, PlanError, Run};
-use crate::table::Kind;
+use super::run::{Module, Version, Wire};
+use super::{Mix, Run};
+use crate::fmu::{Causality, Value, Variable};
+use crate::table::{Kind, TIME};
 
-/// Into how many blocks a shuffled run is cut.
-const BLOCKS: f64 = 128.0;
-/// An amplified difference beyond this part of the output's peak is a jump, and is sent on as it is.
-const MOST_AMPLIFIED: f64 = 0.5;
+/// The most by which a world moves a signal, as a part of its range, and a parameter, as a part of its value.
+pub const WORLD_SIZE: f64 = 1e-3;
+/// The first world of each series. A model that does not bear one series gets the next.
+pub const WORLD_SERIES: [i32; 4] = [1, 101, 201, 301];
+/// For each series: its bends and its factors on parameters, as parts of [`WORLD_SIZE`].
+const STRENGTHS: [[f64; 2]; 4] = [[1.0, 1.0], [0.05, 0.05], [0.0025, 0.0025], [1.0, 0.0]];
+/// A world that takes a signal beyond its range by more than this part of that range is no slight perturbation.
+const UPSET: f64 = 0.5;
+/// A signal with no more distinct values than this stands for modes or stages, and is not bent.
+const MOST_LEVELS: usize = 16;
+/// The range that counts is at most this many standard deviations from the signal's trend line.
+const WIDEST_RANGE: f64 = 20.0;
+/// A signal that varies about that line by less than this part of its range is the line itself.
+const STRAIGHT: f64 = 1e-5;
 
-/// What a module sends on when both of its versions step on the same inputs.
+/// The size of a world's bends, and of its factors on parameters.
+fn sizes(world: i32) -> [f64; 2] {
+    let series = WORLD_SERIES[1..].iter().filter(|first| world.unsigned_abs() >= first.unsigned_abs()).count();
+    STRENGTHS[series].map(|strength| strength * WORLD_SIZE)
+}
+
+/// Between -1 and 1.
+fn draw(seed: u64, world: i32, which: u8) -> f64 {
+    let bits = xxh3_64_with_seed(&[&world.unsigned_abs().to_le_bytes()[..], &[which]].concat(), seed);
+    f64::from(world.signum()) * ((bits >> 11) as f64 / (1_u64 << 52) as f64 - 1.0)
+}
+
+/// The values of one signal in a plain run. Takes them row by row.
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    rows: f64,
+    first: f64,
+
+    low: f64,
+    high: f64,
+    /// Of the differences from the first value: plain, weighted by the row, and squared.
+    sums: [f64; 3],
+    levels: Vec<f64>,
+}
+
+impl Values {
+    pub fn add(&mut self, value: f64) {
+        if self.rows == 0.0 {
+            (self.first, self.low, self.high) = (value, value, value);
+        }
+        self.rows += 1.0;
+        (self.low, self.high) = (self.low.min(value), self.high.max(value));
+        let (moved, [plain, weighted, squared]) = (value - self.first, self.sums);
+        self.sums = [plain + moved, weighted + moved * self.rows, squared + moved * moved];
+        if self.levels.len() <= MOST_LEVELS && !self.levels.contains(&value) {
+            self.levels.push(value);
+        }
+    }
+
+    /// The range, without a steady trend that makes up nearly all of it. A clock, an odometer or a shaft's angle is
+    /// read by its differences, beside which a part of its range is not slight.
+    fn variation(&self) -> f64 {
+        let (rows, [plain, weighted, squared]) = (self.rows, self.sums);
+        let along = (weighted - plain * (rows + 1.0) / 2.0).powi(2) / (rows * (rows * rows - 1.0) / 12.0);
+        let deviation = ((squared - plain * plain / rows - along).max(0.0) / rows).sqrt();
+        (self.high - self.low).min(WIDEST_RANGE * deviation)
+    }
+
+    pub fn is_bent(&self) -> bool {
+        self.levels.len() > MOST_LEVELS && self.variation() > STRAIGHT * (self.high - self.low)
+    }
+
+    /// From the curve's shape, which is the same in any unit.
+    pub fn seed(&self) -> u64 {
+        let weights = [self.rows, self.rows * self.rows];
+        let moment = |at: usize| (1e4 * self.sums[at] / weights[at] / (self.high - self.low)).round() as i32;
+        u64::from(moment(0).cast_unsigned()) << 32 | u64::from(moment(1).cast_unsigned())
+    }
+
+    /// Whether a world in which the signal has the values `perturbed` has changed it by far too much.
+    pub fn is_upset(&self, perturbed: &Self) -> bool {
+        let moved = (self.low - perturbed.low).max(perturbed.high - self.high);
+        self.is_bent() && moved > UPSET * (self.high - self.low)
+    }
+
+    pub fn bend(&self, world: i32) -> Option<Bend> {
+        let size = sizes(world)[0] * self.variation() / (self.high - self.low);
+        let [lift, tilt] = [0, 1].map(|which| size * draw(self.seed(), world, which));
+        self.is_bent().then_some(Bend { low: self.low, high: self.high, lift, tilt })
+    }
+}
+
+/// What a world does to one signal.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Blend {
-    /// `old + factor · (new − old)` for reals, and the new value for all else.
-    Scaled(f64),
-    /// The old or the new outputs, in blocks that this seed draws. Each version gets one of every two blocks.
-    Shuffled(u32),
+pub struct Bend {
+    low: f64,
+    high: f64,
+    lift: f64,
+    tilt: f64,
 }
 
-/// The share by which the dither numbered `seed` scales one input of a module. Seeds 2n and 2n + 1 give opposite
-/// shares. Under the first two, so do neighbouring inputs, which moves a difference between them.
-pub fn dither_share(seed: u32, size: f64, module: &str, input: usize) -> f64 {
-    let draw = |input: usize| xxh3_64_with_seed(format!("{module}.{input}").as_bytes(), u64::from(seed / 2));
-    let direction = if seed < 2 { draw(0) ^ input as u64 } else { draw(input) };
-    let sign = if (direction ^ u64::from(seed)) & 1 == 0 { 1.0 } else { -1.0 };
-    sign * size * (0.25 + 0.75 * (draw(input) >> 11) as f64 / (1_u64 << 53) as f64)
+impl Bend {
+    /// Whole numbers stay, since they often stand for a mode, a count or a standstill.
+    #[inline]
+    pub fn apply(&self, value: f64) -> f64 {
+        if value <= self.low || value >= self.high || value.fract() == 0.0 {
+            return value;
+        }
+        let range = self.high - self.low;
+        let part = (value - self.low) / range;
+        value + range * 4.0 * part * (1.0 - part) * (self.lift + self.tilt * (2.0 * part - 1.0))
+    }
 }
 
-/// Whether the shuffle numbered `seed` sends on the new version at this part of the run.
-pub fn shuffle_is_new(seed: u32, part: f64) -> bool {
-    let block = (part * BLOCKS) as u64;
-    (xxh3_64_with_seed(&(block / 2).to_le_bytes(), u64::from(seed)) ^ block) & 1 == 1
+/// The factor on a module's parameter number `position`. `seed` is that of the module's outputs.
+pub fn parameter_factor(seed: u64, position: usize, world: i32) -> f64 {
+    let seed = xxh3_64_with_seed(&(position as u64).to_le_bytes(), seed);
+    1.0 + sizes(world)[1] * draw(seed, world, 2)
 }
 
-/// Whole numbers often stand for modes or counts, which no rebuild changes.
-#[inline]
-pub fn dithered(value: f64, share: f64) -> f64 {
-    if share == 0.0 || value.fract() == 0.0 { value } else { value * (1.0 + share) }
+/// What defines the worlds of one scenario.
+#[derive(Clone, Debug, Default)]
+pub struct Worlds {
+    /// By column.
+    signals: HashMap<String, Values>,
+    /// By module: its seed, and the parameters to scale with their positions in its description.
+    scaled: HashMap<String, (u64, BTreeMap<String, usize>)>,
+    /// The modules that get a bent signal.
+    fed: Mix,
+}
+
+impl Worlds {
+    /// `runs` are W0 and W1. `signals` are the real columns of W0, and of W1 those that W0 lacks.
+    pub fn new(runs: [&Run; 2], mut signals: HashMap<String, Values>) -> Self {
+        signals.remove(TIME);
+        let mut worlds = Self { signals, ..Self::default() };
+        let mut by_name: HashMap<&str, Vec<&Module>> = HashMap::new();
+        for module in runs.iter().flat_map(|run| &run.modules) {
+            by_name.entry(&module.name).or_default().push(module);
+        }
+        let feeds = runs.iter().flat_map(|run| &run.modules).flat_map(|it| &it.versions).flat_map(|it| &it.feeds);
+        let read: HashSet<&String> = feeds.map(|feed| &feed.column).collect();
+        for (name, modules) in by_name {
+            let versions: Vec<&Version> = modules.iter().flat_map(|module| &module.versions).collect();
+            if versions.iter().all(|version| version.feeds.iter().any(|feed| worlds.bend(feed, 1).is_some())) {
+                worlds.fed.insert(name.to_owned());
+                continue;
+            }
+            let outputs = modules[0].columns.iter().filter_map(|column| worlds.signals.get_key_value(&column.name));
+            let seed = outputs.clone().fold(0, |seed: u64, (_, values)| seed.wrapping_add(values.seed()));
+            let stages = outputs.filter(|(column, values)| read.contains(column) && !values.is_bent());
+            let levels: Vec<f64> = stages.flat_map(|(_, values)| values.levels.iter().copied()).collect();
+            let parameters = to_scale(&versions, &levels);
+            worlds.scaled.insert(name.to_owned(), (seed, parameters));
+        }
+        worlds
+    }
+
+    fn bend(&self, feed: &Wire, world: i32) -> Option<Bend> {
+        self.signals.get(&feed.column).filter(|_| feed.kind == Kind::Real)?.bend(world)
+    }
+
+    /// Whether these values of a column, in a perturbed run of W0, show that the world was not slight.
+    pub fn is_upset(&self, column: &str, perturbed: &Values) -> bool {
+        self.signals.get(column).is_some_and(|plain| plain.is_upset(perturbed))
+    }
+
+    /// The modules whose inputs or parameters a world changes.
+    pub fn perturbed(&self, world: i32) -> Mix {
+        let scaled = self.scaled.iter().filter(|(_, (_, all))| !all.is_empty() && sizes(world)[1] > 0.0);
+        self.fed.iter().chain(scaled.map(|(module, _)| module)).cloned().collect()
+    }
+}
+
+/// The real parameters of a version and all other reals that the workflow sets, with their positions and values.
+fn real_parameters(version: &Version) -> Vec<(usize, &Variable, f64)> {
+    let set: HashMap<&String, &Value> = version.setup.parameters.iter().map(|(name, value)| (name, value)).collect();
+    let variables = version.source.iter().flat_map(|source| &source.description().variables).enumerate();
+    let real = variables.filter_map(|(position, variable)| {
+        let own = variable.start.as_ref().filter(|_| variable.causality == Causality::Parameter);
+        match set.get(&variable.name).copied().or(own) {
+            Some(&Value::Real(value)) if variable.why_not_settable().is_none() => Some((position, variable, value)),
+            _ => None,
+        }
+    });
+    real.collect()
+}
+
+/// Leaves out a parameter that is whole in every version, and a round one that the module sends on as one of its
+/// `levels`: a reader may compare with that exactly.
+fn to_scale(versions: &[&Version], levels: &[f64]) -> BTreeMap<String, usize> {
+    let mut all: BTreeMap<&String, (usize, Vec<f64>)> = BTreeMap::new();
+    for (position, variable, value) in versions.iter().flat_map(|version| real_parameters(version)) {
+        all.entry(&variable.name).or_insert((position, Vec::new())).1.push(value);
+    }
+    let is_round = |value: &f64| format!("{value:.2e}").parse() == Ok(*value);
+    all.retain(|_, (_, values)| {
+        values.iter().any(|value| value.fract().is_normal())
+            && !(levels.contains(&values[0]) && values.iter().all(is_round))
+    });
+    all.into_iter().map(|(name, (position, _))| (name.clone(), position)).collect()
 }
 
 impl Run {
-    /// Scales every real input of the simulated modules by its own share of at most `size`.
-    pub fn dithered(mut self, seed: u32, size: f64) -> Self {
+    /// This run of one scenario in one of that scenario's `worlds`.
+    pub fn in_world(mut self, worlds: &Worlds, world: i32) -> Self {
         for Module { name, versions, .. } in &mut self.modules {
             for version in versions {
-                let mut reals = 0..;
-                let share = |feed: &Wire| match feed.kind {
-                    Kind::Real => dither_share(seed, size, name, reals.next().unwrap_or_default()),
-                    _ => 0.0,
-                };
-                version.dither = version.feeds.iter().map(share).collect();
+                let bend = |(input, feed)| Some((input, worlds.bend(feed, world)?));
+                version.bends = version.feeds.iter().enumerate().filter_map(bend).collect();
+                let Some((seed, scaled)) = worlds.scaled.get(name) else { continue };
+                let mut parameters: BTreeMap<String, Value> = version.setup.parameters.iter().cloned().collect();
+                for (_, variable, value) in real_parameters(version) {
+                    let Some(&position) = scaled.get(&variable.name) else { continue };
+                    let moved = value * parameter_factor(*seed, position, world);
+                    let moved = moved.max(variable.min.unwrap_or(moved)).min(variable.max.unwrap_or(f64::MAX));
+                    if moved != value {
+                        parameters.insert(variable.name.clone(), Value::Real(moved));
+                    }
+                }
+                version.setup.parameters = parameters.into_iter().collect();
             }
         }
         self
     }
-
-    /// Blends each of the modules `names` with its version in `new`. Both runs are plain.
-    pub fn blended(mut self, new: &Self, names: &Mix, blend: Blend) -> Result<Self, PlanError> {
-        for (module, new) in self.modules.iter_mut().zip(&new.modules).filter(|(_, new)| names.contains(&new.name)) {
-            if module.rate != new.rate {
-                let cause = "its versions have different steps, and cannot be blended".into();
-                return Err(PlanError::Module { module: module.name.clone(), cause });
-            }
-            let added = new.columns.iter().filter(|column| module.columns.iter().all(|own| own.name != column.name));
-            module.columns.extend(added.cloned().collect::<Vec<_>>());
-            module.versions.extend(new.versions.iter().cloned());
-            module.blend = Some(blend);
-        }
-        self.check_sources().map(|()| self)
-    }
-}
-
-/// Carries out a module's [`Blend`].
-pub(super) struct Blender {
-    blend: Blend,
-    /// The run's first and last time.
-    times: [f64; 2],
-    /// The largest size so far of each of the new version's outputs.
-    peaks: Vec<f64>,
-}
-
-impl Blender {
-    pub fn of(run: &Run, module: &Module) -> Option<Self> {
-        let times = [run.grid.time(0), run.grid.time(run.likely_steps())];
-        Some(Self { blend: module.blend?, times, peaks: vec![0.0; module.versions.get(1)?.taps.len()] })
-    }
-
-    /// Notes the sizes of the outputs that `instances` have just given.
-    pub fn watch(&mut self, instances: &[Instance]) {
-        self.peaks.iter_mut().zip(&instances[1].outputs).for_each(|(peak, output)| *peak = peak.max(output.abs()));
-    }
-
-    /// Mixes the new version's outputs into `row`, which holds the old one's. `kind_of` gives a cell's kind.
-    pub fn mix(&self, instances: &[Instance], row: &mut [f64], kind_of: impl Fn(usize) -> Kind) {
-        let (new, part) = (&instances[1], (row[0] - self.times[0]) / (self.times[1] - self.times[0]));
-        for (output, tap) in new.taps.iter().enumerate().filter(|(output, _)| new.is_sound(*output)) {
-            let (before, value) = (row[tap.cell], tap.convert(new.outputs[output]));
-            let is_shared = instances[0].taps.iter().any(|own| own.cell == tap.cell);
-            row[tap.cell] = match self.blend {
-                Blend::Shuffled(seed) if is_shared && !shuffle_is_new(seed, part) => before,
-                Blend::Scaled(factor) if is_shared && kind_of(tap.cell) == Kind::Real => {
-                    scaled([before, value], factor, tap.convert(self.peaks[output]).abs())
-                }
-                _ => value,
-            };
-        }
-    }
-}
-
-/// What [`Blend::Scaled`] sends on, for an output that has been as large as `peak`.
-pub fn scaled([old, new]: [f64; 2], factor: f64, peak: f64) -> f64 {
-    let change = factor * (new - old);
-    if factor > 1.0 && change.abs() > MOST_AMPLIFIED * peak.max(new.abs()) { new } else { old + change }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn dithers_come_in_opposite_pairs_and_spare_whole_numbers() {
-        let share = |seed| dither_share(seed, 1e-4, "room", 0);
-        assert!(share(4) == -share(5) && share(4).abs() != share(6).abs());
-        assert!((0..100).all(|seed| (2.5e-5..=1e-4).contains(&share(seed).abs())));
-        assert_eq!([dithered(3.0, 0.5), dithered(2.5, 0.5)], [3.0, 3.75]);
+    fn values(curve: impl Fn(f64) -> f64) -> Values {
+        let mut values = Values::default();
+        (0..500).for_each(|row| values.add(curve(f64::from(row))));
+        values
     }
 
     #[test]
-    fn a_shuffle_gives_each_version_half_of_the_run() {
-        for seed in 0..5 {
-            assert_eq!((0..1280).filter(|&row| shuffle_is_new(seed, (row as f64 + 0.5) / 1280.0)).count(), 640);
+    fn a_bend_is_the_same_in_any_unit() {
+        let celsius = |row: f64| 20.3 + 2.0 * (row / 17.0).sin();
+        for convert in [|value| value + 273.15, |value| 1.8 * value + 32.0, |value| value / 1000.0] {
+            for world in [1, 2, -2, 101] {
+                let [own, other] = [values(celsius), values(|row| convert(celsius(row)))].map(|it| it.bend(world));
+                let (own, other) = (own.unwrap().apply(21.1), other.unwrap().apply(convert(21.1)));
+                assert!((convert(own) / other - 1.0).abs() < 1e-12 && (1e-7..8e-3).contains(&(own - 21.1).abs()));
+            }
         }
     }
 
     #[test]
-    fn a_jump_is_not_amplified() {
-        assert_eq!(
-            [scaled([8.0, 8.125], 8.0, 8.0), scaled([0.0, 1.0], 8.0, 1.0), scaled([0.0, 1.0], 0.5, 1.0)],
-            [9.0, 1.0, 0.5]
-        );
+    fn limits_levels_and_whole_numbers_stay() {
+        let bend = values(|row| (row / 100.0 - 1.0).clamp(-0.25, 1.75)).bend(3).unwrap();
+        assert_eq!([-0.25, 1.75, 0.0, 1.0, 7.5].map(|value| bend.apply(value)), [-0.25, 1.75, 0.0, 1.0, 7.5]);
+        assert!(bend.apply(1.75 - 1e-9) < 1.75 && bend.apply(-0.25 + 1e-9) > -0.25);
+        assert!(values(|row| 0.1 * row).bend(3).is_none());
+        let odometer = values(|row| 100.0 * row + (row / 9.0).sin()).bend(3).unwrap();
+        assert!((1e-6..0.03).contains(&(odometer.apply(20_000.5) - 20_000.5).abs()));
+        assert!(values(|row| (row % 5.0) / 4.0).bend(3).is_none());
+    }
+
+    #[test]
+    fn a_negative_world_is_the_opposite() {
+        let [up, down] = [4, -4].map(|world| values(f64::sqrt).bend(world).unwrap().apply(9.5) - 9.5);
+        assert!(up != 0.0 && (up + down).abs() < 1e-14);
+        assert!((parameter_factor(7, 1, 4) + parameter_factor(7, 1, -4) - 2.0).abs() < 1e-15);
     }
 }

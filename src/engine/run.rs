@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blend, Call, PlanError, REVISION, Turns};
+use super::perturb::Bend;
+use super::{Call, PlanError, REVISION, Turns};
 use crate::digest::Digest;
 use crate::fmu::{Setup, Source, Value};
 use crate::table::{Header, Kind};
@@ -73,7 +74,8 @@ pub(super) struct Module {
     /// None when it is played back from a recording, and two when it is switched or blended.
     pub versions: Vec<Version>,
     pub switching: Option<Switching>,
-    pub blend: Option<Blend>,
+    /// The seed of the order in which its two versions take turns.
+    pub blend: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,8 +87,8 @@ pub(super) struct Version {
     pub isolate: bool,
     /// One for each of the setup's inputs.
     pub feeds: Vec<Wire>,
-    /// The share by which each feed is scaled. Empty unless the run is dithered.
-    pub dither: Vec<f64>,
+    /// In a perturbed run: the feeds that are bent, by their positions.
+    pub bends: Vec<(usize, Bend)>,
     /// One for each of the setup's outputs.
     pub taps: Vec<Wire>,
     #[serde(skip)]
@@ -159,7 +161,7 @@ impl Version {
             setup,
             isolate: false,
             feeds,
-            dither: Vec::new(),
+            bends: Vec::new(),
             taps,
             side: Side::Reference,
             source: Some(source),

@@ -74,9 +74,8 @@ pub enum Reason {
     Scatter { modules: Mix, excess: f64 },
     // The gap is no larger than what meaningless changes do.
     WithinScatter,
-    // The effect of `updates` is so many typical scatters that it may or may not be their own. Without a number, no
-    // control ran to its end.
-    NearScatter { updates: Mix, times: Option<f64> },
+    // The model does not bear the runs that would test the effect of `updates`. With the error, if they fail.
+    NearScatter { updates: Mix, failure: Option<String> },
     // One and the same run both failed and succeeded.
     Erratic(String),
     MixFails(String),

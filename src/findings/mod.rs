@@ -4,6 +4,7 @@ mod answer;
 mod causes;
 mod diagnosis;
 mod modules;
+mod persistence;
 mod runs;
 mod warning;
 
@@ -13,5 +14,6 @@ pub use diagnosis::{Diagnosis, Findings, Method};
 #[cfg(test)]
 pub use modules::Edge;
 pub use modules::{Evidence, FmuFile, ModuleFindings, Status};
+pub use persistence::{PairedTest, Pairing, Persistence};
 pub use runs::{Breakdown, Cost, Effect, MixRun, NextRun, Scatter};
 pub use warning::{Alteration, Edit, UnitHandling, Warning};

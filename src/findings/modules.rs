@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::persistence::Persistence;
 use crate::digest::Digest;
 use crate::engine::Mix;
 use crate::workflow::Handover;
@@ -14,6 +15,9 @@ use crate::workflow::Handover;
 pub struct ModuleFindings {
     #[serde(skip)]
     pub evidence: Evidence,
+    /// Of a culprit, and of an update whose effect is only scatter.
+    #[serde(skip)]
+    pub persists: Option<Persistence>,
     /// The updates that it must be shipped with.
     pub with: Mix,
     pub owner: Option<String>,

@@ -41,13 +41,15 @@ pub struct Effect {
     pub tube_excesses: Vec<f64>,
 }
 
-/// The most that meaningless changes have moved the results of one scenario, in the order of the workflow.
+/// The most that slight perturbations have moved the results of one scenario, in the order of the workflow.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scatter {
     /// In each KPI's unit. A KPI whose change needs no explanation has none.
     pub kpis: Vec<Option<f64>>,
     /// As multiples of each tube's limit.
     pub tubes: Vec<f64>,
+    /// How many perturbed runs have shown it.
+    pub runs: usize,
 }
 
 impl Scatter {

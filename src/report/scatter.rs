@@ -13,25 +13,48 @@ use crate::findings::Answer;
 use crate::gate::regress::History;
 use crate::words::{amount, list, significant, some_of};
 
-/// For each KPI and tube whose tolerance is too tight, a sentence with one that would do.
+/// For each KPI and tube whose tolerance is too tight, sentences with one that would do, and what that would let pass.
 pub fn advice(kpis: &[KpiRow], tubes: &[TubeRow], several: bool) -> Vec<String> {
     let of_kpi = |kpi: &KpiRow| {
         let (name, unit) = (in_scenario(&kpi.name, &kpi.scenario, several), kpi.unit.as_deref());
         let [scatter, proposed] = [kpi.scatter?, kpi.proposed_tolerance?].map(|value| amount(value, 2, unit));
-        Some(format!("Meaningless changes move {name} by up to {scatter}. A tolerance of {proposed} would do."))
+        let times = widening(kpi.proposed_tolerance, kpi.limit).map(|times| significant(times, 2));
+        let wider = times.map(|times| format!(" It is {times} times as wide.")).unwrap_or_default();
+        let part = Some(100.0 * kpi.proposed_tolerance? / kpi.reference.abs()).filter(|part| part.is_finite());
+        let part = part.map(|part| format!(", or {} % of its value,", significant(part, 2))).unwrap_or_default();
+        Some(format!(
+            "Slight perturbations move {name} by up to {scatter}. A tolerance of {proposed} would do.{wider} Real \
+             changes below {proposed}{part} will then pass."
+        ))
     };
     let of_tube = |tube: &TubeRow| {
         let name = in_scenario(&tube.name, &tube.scenario, several);
         let [scatter, proposed] = [tube.scatter?, tube.proposed_tolerance?].map(|value| significant(value, 2));
         Some(match tube.limit {
-            0.0 => format!("Meaningless changes move {name}, whose tube has no width."),
+            0.0 => format!("Slight perturbations move {name}, whose tube has no width."),
             _ => format!(
-                "Meaningless changes move {name} by up to {scatter} times its tube's limit. A tube {proposed} times as \
-                 wide would do; where switching instants move, try a tolerance in `time` first."
+                "Slight perturbations move {name} by up to {scatter} times its tube's limit. A tube {proposed} times as \
+                 wide would do, and real changes within it will then pass. Where switching instants move, try a \
+                 tolerance in `time` first."
             ),
         })
     };
     kpis.iter().filter_map(of_kpi).chain(tubes.iter().filter_map(of_tube)).collect()
+}
+
+/// How many times as wide as `limit` the proposed tolerance is.
+fn widening(proposed: Option<f64>, limit: f64) -> Option<f64> {
+    Some(proposed? / limit).filter(|times| times.is_finite())
+}
+
+/// What so many perturbed runs show, and what they do not. They come in opposite pairs.
+fn reach(runs: usize) -> String {
+    format!(
+        "The scatter is the most that {runs} slightly perturbed runs of W0 moved a result, apart from a smooth response. \
+         A further pair of runs goes beyond it about 1 time in {}. They do not show a switch that only rarely moves, or \
+         what another solver or random seed would do.",
+        runs / 2 + 1
+    )
 }
 
 /// The scatter beside the tolerance, and beside the change if there is one.
@@ -57,10 +80,19 @@ impl Report {
         let tight = lines.iter().filter(|line| line.proposed.is_some());
         let tight: Vec<String> = tight.map(|line| in_scenario(line.name, line.scenario, several)).collect();
         let (verdict, tone, headline) = if !unmeasured.is_empty() {
-            let cause = "every run with dithered inputs failed";
+            let cause = match unmeasured.iter().all(|name| study.unreached.contains(name)) {
+                true => {
+                    "no perturbation reaches the results: no real signal varies, and no real parameter is fractional"
+                }
+                false => "the model does not bear the perturbed runs",
+            };
             ("Inconclusive", Tone::Caution, format!("Cannot tell, because in {} {cause}.", list(unmeasured)))
         } else if tight.is_empty() {
-            ("Tolerances suffice", Tone::Good, "Every tolerance lies well above the system's scatter.".into())
+            (
+                "Tolerances suffice",
+                Tone::Good,
+                "Every tolerance lies well above the scatter that the perturbed runs show.".into(),
+            )
         } else {
             (
                 "Too tight",
@@ -71,11 +103,12 @@ impl Report {
         let advice = advice(&kpis, &tubes, several);
         let mut summary = vec![table(&lines, several).into()];
         summary.extend((!advice.is_empty()).then_some(Block::List(advice)));
+        summary.extend(study.scatter.values().map(|scatter| scatter.runs).min().map(|runs| reach(runs).into()));
         summary.push(summary::cost(study.cost).into());
         let mut section = Section::new("Scatter");
         section.push(
-            "W0 ran again with every real input of every module scaled by up to 0.01 %, as a rebuild might. The scatter \
-             is the most that this moved a result, apart from a smooth response.",
+            "A perturbed run moves each real signal by about 0.1 % of its range. In a module that gets no such signal, \
+             it scales the real parameters by up to 0.1 %. `adioss run --world N` makes such a run.",
         );
         section.blocks.extend(kpis.iter().filter_map(|kpi| figure(kpi, several)).map(Block::from));
         let (warnings, subject, title) =
@@ -123,7 +156,7 @@ impl<'a> Line<'a> {
         let Self { name, scenario, unit, limit, scatter, proposed } = self;
         let entries = json!({
             "scenario": scenario, "name": name, "unit": unit, "limit": limit, "scatter": scatter,
-            "proposed_tolerance": proposed,
+            "proposed_tolerance": proposed, "times_as_wide": widening(*proposed, *limit),
         });
         object([entries], &[])
     }
@@ -137,7 +170,8 @@ impl<'a> Line<'a> {
 }
 
 fn table(lines: &[Line], several: bool) -> Table {
-    let mut table = Table::new(["KPI or signal", "Scenario", "Allowed", "Scatter", "Would do", "Result"]);
+    let mut table =
+        Table::new(["KPI or signal", "Scenario", "Allowed", "Scatter", "Would do", "Times as wide", "Result"]);
     let number = |value: Option<f64>| Cell::number(value.map(|value| significant(value, 3)).unwrap_or_default());
     for line in lines {
         table.row([
@@ -146,6 +180,7 @@ fn table(lines: &[Line], several: bool) -> Table {
             number(Some(line.limit)),
             number(line.scatter),
             number(line.proposed),
+            number(widening(line.proposed, line.limit)),
             match (line.scatter, line.proposed) {
                 (None, _) => Cell::badge("not measured", Tone::Quiet),
                 (_, None) => Cell::badge("suffices", Tone::Good),

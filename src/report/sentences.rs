@@ -145,20 +145,18 @@ pub fn reason(reason: &Reason) -> String {
             scatter(modules, *excess)
         ),
         WithinScatter => {
-            "the tolerance is below the system's scatter, and no update moves the results more than a meaningless \
-             rebuild does"
+            "the tolerance is below the system's scatter, and no update has an effect that holds in slightly \
+             perturbed runs"
                 .into()
         }
-        NearScatter { updates, times: Some(times) } => format!(
-            "the update of {} moves the results by {} times the system's typical scatter, which a meaningless rebuild \
-             might do too",
+        NearScatter { updates, failure } => format!(
+            "the effect of {} could not be tested for scatter: {}",
             list(updates),
-            significant(*times, 2)
-        ),
-        NearScatter { updates, times: None } => format!(
-            "the update of {} may be a meaningless rebuild, and the runs that would test that have failed, or need two \
-             instances of it at once",
-            list(updates)
+            failure
+                .as_ref()
+                .map_or("even the slightest perturbation changes the results by far more".into(), |error| {
+                    format!("the runs that would test it fail ({error})")
+                })
         ),
         Erratic(error) => format!("one and the same run failed once and succeeded once: {error}"),
         MixFails(error) => error.clone(),
@@ -231,7 +229,7 @@ pub fn evidence(evidence: &Evidence, answer: &Answer, intended: bool) -> Option<
             let alone = if *evidence == Evidence::Tolerated { "" } else { "; it was only tried together with others" };
             differs(&format!("all updates{but} together stay within tolerance{or}{alone}"))
         }
-        Evidence::WithinScatter => differs("moves the results no more than a meaningless rebuild does"),
+        Evidence::WithinScatter => differs("what it does to the results is scatter"),
         Evidence::Compensating(group) => {
             format!("{} each break a tolerance alone, and cancel when all updates are made", list(group))
         }

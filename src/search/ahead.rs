@@ -1,29 +1,27 @@
-//! Spends idle cores on fewer rounds. Before each round the search is rehearsed several times, with guesses in place of
-//! the runs not made yet, and the runs that most rehearsals ask for go out beside those that are needed now.
+//! Spends idle cores on fewer rounds: every update alone first, and then the proof, the perturbed pairs and the replays
+//! that those runs point to.
 //!
 //! The search sees a result only when it does ask, so it decides the same on any number of cores.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
-use super::Strategy;
-use super::cache::{RunCache, Stop};
-use super::guess::Guesser;
-use super::nature::dithered_replays;
+use super::cache::RunCache;
 use super::screen::swap;
-use super::simulator::{Problem, Replay, Request, Simulator};
-use super::state::Search;
-use super::tuning::{LATER_VOTE, MOST_PER_UPDATE, REHEARSALS, RESERVE, SHORT_PART, WIDE_FROM};
+use super::shares::subsets;
+use super::simulator::{Control, Problem, Replay, Reply, Request, Simulator, Trial};
+use super::state::union;
+use super::tuning::{FEWEST_PAIRS, MOST_FOR_EXACT, SCATTER_WORLDS, SHORT_PART, WIDE_FROM};
+use crate::engine::Mix;
 use crate::workflow::Side;
 
 impl<S: Simulator> RunCache<'_, S> {
     /// From now on, rounds take likely runs along. With many cores, every update has gone out alone beside W0 and W1.
-    pub(super) fn use_idle_cores(&mut self) -> Result<(), S::Error> {
+    pub fn use_idle_cores(&mut self) -> Result<(), S::Error> {
         if self.problem.width >= WIDE_FROM {
             self.filler = Some(Self::fill_idle_cores);
         }
         if self.problem.runs_all_alone() {
-            let alone = |at| self.problem.groups.iter().map(move |group| Request::near(Side::Reference, at, group));
-            let mut round: Vec<Request> = (0..self.problem.scenarios.len()).flat_map(alone).collect();
+            let mut round = alone(self.problem);
             round.retain(|request| !self.made.contains_key(&request.key()));
             round.truncate(self.simulator.affordable(&round)?);
             if !round.is_empty() {
@@ -33,47 +31,97 @@ impl<S: Simulator> RunCache<'_, S> {
         Ok(())
     }
 
+    /// Whether each of `groups` has run alone in every scenario, seen or not, and has broken no tolerance. No further run
+    /// can then find one that does.
+    pub fn has_cleared(&mut self, groups: &[Mix]) -> Result<bool, S::Error> {
+        for (scenario, group) in (0..self.problem.scenarios.len()).cartesian_product(groups) {
+            if self.excess_of_made(scenario, group)?.is_none_or(|excess| excess > 1.0) {
+                return Ok(false);
+            }
+        }
+        Ok(self.problem.scenarios.iter().all(|kpis| kpis.bounds.is_empty()))
+    }
+
+    fn excess_of_made(&mut self, scenario: usize, mix: &Mix) -> Result<Option<f64>, S::Error> {
+        let [reference, trial] = [Mix::new(), mix.clone()].map(|mix| Trial::new(scenario, mix));
+        let has_run = matches!(self.made.get(&Request::whole(trial.clone())), Some((_, Reply::Kpis(_))));
+        has_run.then(|| Ok(self.measure(&reference, &trial)?.excess)).transpose()
+    }
+
     fn fill_idle_cores(&mut self, round: &mut Vec<Request>) -> Result<(), S::Error> {
         let (problem, needed) = (self.problem, round.len());
-        let width = problem.width.min(MOST_PER_UPDATE * (problem.groups.len() + 4) * problem.scenarios.len());
-        let mut idle = width as f64 - round.iter().map(|request| load(problem, request)).sum::<f64>();
-        if idle <= 0.0 {
-            return Ok(());
-        }
-        let mut wanted = if problem.runs_all_alone() { all_replays(problem) } else { Vec::new() };
-        wanted.extend(self.likely_runs()?);
-        for request in wanted {
+        let mut idle = problem.width as f64 - round.iter().map(|request| load(problem, request)).sum::<f64>();
+        for request in self.likely_runs(round)? {
             let (key, load) = (request.key(), load(problem, &request));
             if load <= idle && !self.made.contains_key(&key) && !round.iter().any(|other| other.key() == key) {
                 idle -= load;
                 round.push(self.with_nearest(&request));
             }
         }
-        let reserve = vec![round.clone(); RESERVE].concat();
-        if self.simulator.affordable(&reserve)? < reserve.len() {
+        // Runs on a guess must leave as much of the budget as they take.
+        let twice = [&round[..], &round[..]].concat();
+        if self.simulator.affordable(&twice)? < twice.len() {
             round.truncate(needed);
         }
         Ok(())
     }
 
-    /// The runs that rehearsals ask for, the most frequent first.
-    fn likely_runs(&mut self) -> Result<Vec<Request>, S::Error> {
-        let (problem, mut votes) = (self.problem, BTreeMap::<Request, (f64, Request)>::new());
-        for seed in 0..REHEARSALS {
-            let mut guesser = Guesser::new(self, seed)?;
-            if let Err(Stop::Simulator(Some(error))) =
-                Search::new(&mut guesser, problem).decide(&[Strategy::Auto], true)
-            {
-                return Err(error);
-            }
-            for (at, request) in guesser.asked.into_iter().enumerate() {
-                votes.entry(request.key()).or_insert((0.0, request)).0 += LATER_VOTE.powi(at as i32);
+    /// What the search is likely to ask for after `round`, the likeliest first.
+    fn likely_runs(&mut self, round: &[Request]) -> Result<Vec<Request>, S::Error> {
+        let (problem, all) = (self.problem, self.problem.mix_of(Side::Updated));
+        let (scenarios, mut lone) = (0..problem.scenarios.len(), Vec::new());
+        let (mut failing, mut trials) = (Vec::new(), Vec::new());
+        for at in scenarios.clone() {
+            for group in problem.groups.iter().chain([&all]) {
+                if self.excess_of_made(at, group)?.is_some_and(|excess| excess > 1.0) {
+                    if *group == all { failing.push(at) } else { lone.push(Trial::new(at, group.clone())) }
+                }
             }
         }
-        let mut votes: Vec<(f64, Request)> = votes.into_values().collect();
-        votes.sort_by(|a, b| b.0.total_cmp(&a.0));
-        Ok(votes.into_iter().map(|(_, request)| request).collect())
+        let set = union(lone.iter().map(|trial| &trial.mix));
+        let members: Vec<Mix> = problem.groups.iter().filter(|group| group.is_subset(&set)).cloned().collect();
+        let everywhere = |side, mix: Mix| scenarios.clone().map(move |at| Request::near(side, at, &mix));
+        // The pairs that test each member, and then those that test what the proof leaves.
+        trials.extend(failing.iter().map(|&at| Trial::new(at, Mix::new())));
+        trials.extend(lone);
+        let remainders =
+            failing.iter().flat_map(|&at| [&all - &set, set.clone(), all.clone()].map(|mix| Trial::new(at, mix)));
+        let asked = round.iter().filter_map(|request| match request {
+            Request::Trial { trial: Trial { scenario, mix, control: Some(Control::World(world)), .. }, .. } => {
+                Some((*world, Trial::new(*scenario, mix.clone())))
+            }
+            _ => None,
+        });
+        let in_worlds = |trials: &[Trial], worlds: std::ops::RangeInclusive<i32>| -> Vec<Request> {
+            let runs = worlds.flat_map(|world| trials.iter().map(move |trial| trial.under(Control::World(world))));
+            runs.map(Request::after_reference).collect()
+        };
+        let first = FEWEST_PAIRS as i32;
+        let mut wanted = if problem.runs_all_alone() { all_replays(problem) } else { Vec::new() };
+        for (world, trial) in asked.filter(|(world, _)| *world > 0) {
+            let pair = [Trial::new(trial.scenario, Mix::new()), trial];
+            wanted.extend(in_worlds(&pair, world..=world + first));
+        }
+        wanted.extend(everywhere(Side::Reference, set.clone()).chain(everywhere(Side::Updated, &all - &set)));
+        wanted.extend(members.iter().flat_map(|group| everywhere(Side::Reference, &set - group)));
+        wanted.extend(in_worlds(&trials, 1..=first));
+        wanted.extend(alone(problem));
+        wanted.extend(scenarios.clone().map(|at| Request::whole(Trial { repeat: 1, ..Trial::new(at, all.clone()) })));
+        trials.extend(remainders);
+        wanted.extend(
+            in_worlds(&trials, 1..=first).into_iter().chain(in_worlds(&trials[..trials.len().min(1)], -1..=-1)),
+        );
+        wanted.extend(in_worlds(&trials, first..=SCATTER_WORLDS));
+        let shared = if members.len() <= MOST_FOR_EXACT { subsets(&members) } else { Vec::new() };
+        wanted.extend(shared.into_iter().flat_map(|mix| everywhere(Side::Reference, mix)));
+        Ok(wanted)
     }
+}
+
+/// Every update alone, in every scenario.
+fn alone(problem: &Problem) -> Vec<Request> {
+    let alone = |at| problem.groups.iter().map(move |group| Request::near(Side::Reference, at, group));
+    (0..problem.scenarios.len()).flat_map(alone).collect()
 }
 
 /// In whole runs.
@@ -92,12 +140,7 @@ fn all_replays(problem: &Problem) -> Vec<Request> {
         for group in &problem.groups {
             let start = swap(scenario, group, Side::Reference, true);
             replays.extend([Replay { version: Side::Reference, short: false, ..start.clone() }, start]);
-            for side in [Side::Reference, Side::Updated] {
-                replays.push(swap(scenario, group, side, false));
-                if group.is_disjoint(&problem.unconnected) {
-                    replays.extend(dithered_replays(scenario, group, side));
-                }
-            }
+            replays.extend([Side::Reference, Side::Updated].map(|side| swap(scenario, group, side, false)));
         }
     }
     replays.into_iter().map(Request::Replay).collect()

@@ -8,7 +8,7 @@ use super::tuning::CROSSING;
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Reason};
-use crate::workflow::{PLATFORM, Side};
+use crate::workflow::Side;
 
 /// Why the search cannot go on as it meant to.
 #[derive(Debug)]
@@ -35,6 +35,14 @@ pub fn optional<E>(step: Result<(), Stop<E>>) -> Result<bool, Stop<E>> {
         Ok(()) => Ok(true),
         Err(Stop::Budget(_) | Stop::Broken(..)) => Ok(false),
         Err(stop) => Err(stop),
+    }
+}
+
+/// For a step with runs that may fail.
+pub fn unless_broken<T, E>(step: Result<T, Stop<E>>) -> Result<Option<T>, Stop<E>> {
+    match step {
+        Err(Stop::Broken(..)) => Ok(None),
+        other => other.map(Some),
     }
 }
 
@@ -104,10 +112,7 @@ impl<'a, S: Simulator> RunCache<'a, S> {
 
     /// Like [`RunCache::round`], for runs that may fail.
     pub fn attempt(&mut self, requests: Vec<Request>) -> Step<(), S> {
-        match self.round(requests) {
-            Err(Stop::Broken(..)) => Ok(()),
-            other => other,
-        }
+        unless_broken(self.round(requests)).map(drop)
     }
 
     pub(super) fn make(&mut self, round: Vec<Request>) -> Result<(), S::Error> {
@@ -120,15 +125,15 @@ impl<'a, S: Simulator> RunCache<'a, S> {
     pub(super) fn with_nearest(&self, request: &Request) -> Request {
         let mut request = request.clone();
         if let Request::Trial { trial, playback: Some(side), nearer } = &mut request
-            && trial.is_plain()
-            && S::PLAYS_BACK
+            && *trial == trial.beside(trial.mix.clone())
         {
             let cost = |mix: &Mix| self.problem.cost(&(mix ^ &trial.mix));
-            let mixes =
-                self.mixes(trial.scenario).into_iter().filter(|mix| self.plays_back(*side, trial.scenario, mix));
-            let same_platform = mixes.filter(|mix| mix.contains(PLATFORM) == trial.mix.contains(PLATFORM));
-            let cheapest = same_platform.map(|mix| (cost(&mix), mix)).min_by(|a, b| a.0.total_cmp(&b.0));
-            *nearer = cheapest.filter(|(least, _)| *least < cost(&self.problem.mix_of(*side))).map(|(_, mix)| mix);
+            let runs = self.trials.iter().filter(|(other, record)| {
+                let is_beside = other.scenario == trial.scenario && other.control == trial.control;
+                is_beside && other.repeat == 0 && !other.short && record.kpis.is_ok() && record.playback == Some(*side)
+            });
+            let cheapest = runs.map(|(other, _)| (cost(&other.mix), &other.mix)).min_by(|a, b| a.0.total_cmp(&b.0));
+            *nearer = cheapest.filter(|(least, _)| *least < cost(&self.problem.mix_of(*side))).map(|it| it.1.clone());
         }
         request
     }
@@ -171,10 +176,6 @@ impl<'a, S: Simulator> RunCache<'a, S> {
 
     pub fn knows(&self, scenario: usize, mix: &Mix) -> bool {
         self.kpis(scenario, mix).is_some()
-    }
-
-    pub fn has_finished(&self, trial: &Trial) -> bool {
-        self.trials.get(trial).is_some_and(|record| record.kpis.is_ok())
     }
 
     pub fn has_failed(&self, scenario: usize, mix: &Mix) -> bool {
@@ -220,14 +221,20 @@ impl<'a, S: Simulator> RunCache<'a, S> {
             return Ok(Distance::default());
         }
         let mut distance = self.measure(&from, &to)?;
-        distance.crosses = self.problem.scenarios[from.scenario].bounds.iter().any(|(kpi, allowed)| {
-            let values = self.value(&from, *kpi).zip(self.value(&to, *kpi));
-            values.is_some_and(|(a, b)| allowed.contains(&a) != allowed.contains(&b))
-        });
+        distance.crosses = !self.crossed(&from, &to).is_empty();
         if distance.crosses {
             distance.excess = distance.excess.max(CROSSING);
         }
         Ok(distance)
+    }
+
+    /// The KPIs in which two runs lie on either side of a `min` or `max` that W0 meets and W1 breaks.
+    pub fn crossed(&self, from: &Trial, to: &Trial) -> Vec<usize> {
+        let crossed = self.problem.scenarios[from.scenario].bounds.iter().filter(|(kpi, allowed)| {
+            let values = self.value(from, *kpi).zip(self.value(to, *kpi));
+            values.is_some_and(|(a, b)| allowed.contains(&a) != allowed.contains(&b))
+        });
+        crossed.map(|(kpi, _)| *kpi).collect()
     }
 
     /// The distance between two mixes that have run.

@@ -32,9 +32,17 @@ impl<S: Simulator> Search<'_, S> {
         if self.add_lone_culprits()? {
             return Ok(true);
         }
-        if self.is_rough() {
-            let before = self.set.clone();
-            return self.gather_under_scatter().map(|()| self.set != before);
+        if self.cache.has_cleared(&self.groups_in(&self.open()))? {
+            return Ok(false);
+        }
+        if self.has_scatter() {
+            // Effects then do not add up, and a run of several updates clears none of them.
+            for scenario in self.scenarios() {
+                let mut suspects = self.groups_in(&self.open());
+                suspects.retain(|group| self.is_suspect(scenario, group));
+                self.cache.run(&[scenario], if suspects.len() > 1 { &suspects } else { &[] })?;
+            }
+            return Ok(self.add_lone_culprits()?);
         }
         let plans: [Plan<Self, S>; 5] = [
             Self::unbounded,
@@ -62,6 +70,8 @@ impl<S: Simulator> Search<'_, S> {
 
     /// W0 and W1 agree. Joins the updates that each break a tolerance alone, since they must then be shipped together.
     pub(super) fn join_compensating(&mut self) -> Step<(), S> {
+        // The verdict is known, so it cannot depend on the runs that idle cores have made.
+        self.cache.see_all();
         let suspects = |search: &Self| {
             let is_suspect = |group: &&Mix| search.scenarios().into_iter().any(|at| search.is_suspect(at, group));
             search.groups.iter().filter(is_suspect).count()
@@ -74,10 +84,12 @@ impl<S: Simulator> Search<'_, S> {
         }
         loop {
             self.add_lone_culprits()?;
-            self.dismiss_rebuilds(1.0)?;
+            if self.groups_in(&self.set).len() > 1 {
+                self.judge_members(1.0)?;
+            }
             self.cache.run(&self.scenarios(), &[self.rest()])?;
             let rest = self.scenarios().into_iter().map(|scenario| (scenario, self.rest())).collect();
-            if (self.set.is_empty() || self.is_rough() || !self.look_inside(rest)?) && !self.uncover()? {
+            if (self.set.is_empty() || self.has_scatter() || !self.look_inside(rest)?) && !self.uncover()? {
                 break;
             }
         }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::cache::{Step, Stop};
+use super::paired::Finding;
 use super::simulator::{Request, Simulator, Trial};
 use super::state::{Search, union};
 use crate::engine::Mix;
-use crate::findings::{Answer, Culprit, Evidence, MixRun, NextRun, Reason, Scatter, Warning};
+use crate::findings::{Answer, Culprit, Evidence, MixRun, NextRun, Persistence, Reason, Scatter, Warning};
 use crate::workflow::Side;
 
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub struct Conclusion {
     pub answer: Answer,
     /// The updates in the groups that go together, each with what was shown of it.
     pub groups: Vec<(Mix, Evidence)>,
+    /// Of the culprits, and of the updates whose effects are only scatter.
+    pub persistence: BTreeMap<String, Persistence>,
     pub unrepeatable: Mix,
     pub runs: Vec<MixRun>,
     /// By scenario, where it has been measured.
@@ -42,20 +45,23 @@ impl<S: Simulator> Search<'_, S> {
     pub(super) fn conclude(mut self, outcome: Step<Answer, S>) -> Result<Conclusion, S::Error> {
         let answer = outcome.or_else(|stop| self.inconclusive(stop))?;
         self.cache.see_all();
-        let mut groups = Vec::new();
+        let (mut groups, mut persistence) = (Vec::new(), BTreeMap::new());
         for group in self.groups.clone() {
-            groups.push((group.clone(), self.evidence(&group, &answer)?));
+            let evidence = self.evidence(&group, &answer)?;
+            let finding = match evidence {
+                Evidence::WithinScatter => self.acquittal(&group),
+                _ => self.accused.get(&group).filter(|_| group.iter().all(|it| answer.culprits().contains_key(it))),
+            };
+            persistence
+                .extend(finding.iter().flat_map(|it| group.iter().map(|name| (name.clone(), it.evidence.clone()))));
+            groups.push((group, evidence));
         }
-        let measured = self
-            .problem
-            .scenarios
-            .iter()
-            .zip(&self.scatter)
-            .filter(|_| self.unrepeatable.is_empty() || self.controlled);
-        let scatter = measured.filter_map(|(kpis, samples)| Some((kpis.name.clone(), samples.measured(&kpis.limits)?)));
+        let measured = self.problem.scenarios.iter().zip(&self.scatter);
+        let scatter = measured.filter_map(|(kpis, scatter)| Some((kpis.name.clone(), scatter.clone()?)));
         Ok(Conclusion {
             answer,
             groups,
+            persistence,
             runs: self.runs(),
             scatter: scatter.collect(),
             unrepeatable: self.unrepeatable,
@@ -140,17 +146,20 @@ impl<S: Simulator> Search<'_, S> {
         })
     }
 
-    /// Whether `group` has been shown to be a rebuild, or was only held to the tolerance plus the scatter.
+    /// The test that has found the effect of `group` to be scatter: its own, or that of what the proof leaves.
+    fn acquittal(&self, group: &Mix) -> Option<&Finding> {
+        let remainders = self.scenarios().into_iter().flat_map(|scenario| {
+            [Side::Reference, Side::Updated].map(|side| self.tests.get(&self.remainder(scenario, side, &self.set)))
+        });
+        self.acquitted.get(group).or(remainders.flatten().find(|finding| !finding.persists))
+    }
+
+    /// An effect of its own beyond a tolerance is scatter only by its own test.
     fn is_within_scatter(&mut self, group: &Mix, answer: &Answer) -> Result<bool, S::Error> {
-        let is_rebuild = self.scatter.iter().any(|samples| group.is_subset(&samples.rebuilds));
         let is_proven =
             matches!(answer, Answer::Explained { .. } | Answer::Inconclusive { reason: Reason::WithinScatter, .. });
-        let mut needs_scatter = is_rebuild || self.largest_effect(group)? > 1.0;
-        for scenario in self.scenarios().into_iter().filter(|_| is_proven) {
-            needs_scatter |= self.residuals(scenario, &self.set.clone())?.iter().any(|residual| residual.excess > 1.0);
-        }
-        let is_repeatable = self.unrepeatable.is_empty() || self.controlled;
-        Ok(is_repeatable && needs_scatter && (is_rebuild || is_proven || self.is_rough()) && self.weight(group)? <= 1.0)
+        let is_in_remainder = is_proven && self.largest_effect(group)? <= 1.0 && self.acquittal(group).is_some();
+        Ok((self.unrepeatable.is_empty() || self.controlled) && (is_in_remainder || self.acquitted.contains_key(group)))
     }
 
     fn differs(&mut self, group: &Mix) -> Result<bool, S::Error> {

@@ -1,7 +1,8 @@
 //! Finding the members of the set: likely updates alone, unlikely ones together, and bisection where those move W0.
 
 use super::cache::Step;
-use super::proof::Miss;
+use super::judge::Miss;
+use super::paired::Addition;
 use super::screen::likelier_half;
 use super::simulator::Simulator;
 use super::state::{Search, union};
@@ -19,16 +20,14 @@ impl<S: Simulator> Search<'_, S> {
             if self.groups_in(&self.set).len() >= CULPRITS_BEFORE_CONTROL {
                 self.control_in_full()?;
             }
-            self.dismiss_rebuilds(1.0)?;
-            if self.scatter[self.focus].is_rough() {
-                return self.gather_under_scatter();
-            }
             self.join_overshooting()?;
-            if self.predict(self.focus, &self.set.clone())?.is_none_or(|prediction| prediction.sure_miss <= 1.0) {
+            let excess = self.predict(self.focus, &self.set.clone())?.map_or(0.0, |prediction| prediction.sure_miss);
+            if excess <= 1.0 {
                 break;
             }
-            let open = &(&(&self.rest() - &self.cleared(self.focus)?) - &probed) - &self.problem.unconnected;
-            if !self.groups_in(&open).iter().any(|group| self.is_suspect(self.focus, group)) {
+            let is_short = self.set.is_empty() || excess > self.roughness(self.focus)? / HOLDING_PART;
+            let open = &(&(&self.open() - &self.cleared(self.focus)?) - &probed) - &self.problem.unconnected;
+            if is_short && !self.groups_in(&open).iter().any(|group| self.is_suspect(self.focus, group)) {
                 self.replay_in_full(Side::Reference, self.focus, &open)?;
             }
             let open = self.active(self.focus, &open)?;
@@ -39,21 +38,11 @@ impl<S: Simulator> Search<'_, S> {
             probed.extend(self.probe(&open, 1 << fruitless)?);
             fruitless = if self.add_lone_culprits()? { 0 } else { fruitless + 1 };
         }
-        self.dismiss_rebuilds(1.0).map(drop)
-    }
-
-    /// Under scatter, effects do not add up and a group test clears nobody. So every update that is not known to be a
-    /// rebuild runs alone.
-    pub(super) fn gather_under_scatter(&mut self) -> Step<(), S> {
-        for scenario in self.scenarios() {
-            if self.scatter[scenario].is_rough() {
-                self.dismiss_together(scenario, &Mix::new(), &self.rest())?;
-                let open = self.active(scenario, &(&self.rest() - &self.scatter[scenario].rebuilds))?;
-                self.cache.run(&[scenario], &self.groups_in(&open))?;
-            }
+        if self.groups_in(&self.set).len() > 1 && (self.has_scatter() || self.roughness(self.focus)? > BEARABLE_SCATTER)
+        {
+            self.judge_members(1.0)?;
         }
-        self.add_lone_culprits()?;
-        self.dismiss_rebuilds(1.0).map(drop)
+        Ok(())
     }
 
     /// `mix` without the updates that cannot move W0 on their own.
@@ -120,28 +109,25 @@ impl<S: Simulator> Search<'_, S> {
         }
     }
 
-    /// Adds at least one update to a set that has failed the proof, unless the miss is scatter.
-    pub(super) fn pursue(&mut self, miss: Miss) -> Step<(), S> {
+    /// Adds at least one update to a set that has failed the proof. Tells whether it found one.
+    pub(super) fn pursue(&mut self, miss: Miss) -> Step<bool, S> {
         let (scenario, rest) = (miss.scenario, self.rest());
         self.misses += 1;
         if self.misses >= MISSES_BEFORE_CONTROL {
             self.control_in_full()?;
         }
         self.focus = scenario;
-        if self.blame_scatter(miss)? {
-            return Ok(());
+        if self.has_scatter() {
+            return self.pursue_under_scatter(miss);
         }
-        let rebuilds = &self.scatter[scenario].rebuilds & &rest;
-        if let Some(group) = self.best_known_addition(scenario)?.filter(|_| rebuilds.is_empty()) {
+        if let Some(group) = self.best_known_addition(scenario)? {
             self.set.extend(group);
-            return Ok(());
+            return Ok(true);
         }
         let (low, high, inputs) = match miss.side {
-            Side::Reference => (Mix::new(), rest.clone(), Side::Reference),
+            Side::Reference => (Mix::new(), self.rest(), Side::Reference),
             Side::Updated => (self.set.clone(), self.all(), Side::Updated),
         };
-        let low = &low | &rebuilds;
-        self.cache.run(&[scenario], std::slice::from_ref(&low))?;
         let open = &rest - &self.cleared(scenario)?;
         if !self.groups_in(&open).iter().any(|group| self.is_suspect(scenario, group)) {
             self.replay_in_full(inputs, scenario, &rest)?;
@@ -152,7 +138,25 @@ impl<S: Simulator> Search<'_, S> {
             self.cache.run(&[scenario], &self.groups_in(&active))?;
         }
         self.set.extend(group);
-        Ok(())
+        Ok(true)
+    }
+
+    /// The miss has passed the paired test, and single plain runs mislead. So each update that may be its cause is judged
+    /// in the place of the miss, the likeliest first, also one that was acquitted in another place.
+    fn pursue_under_scatter(&mut self, miss: Miss) -> Step<bool, S> {
+        let (scenario, acquitted) = (miss.scenario, self.acquitted.len());
+        let [low, _] = self.remainder(scenario, miss.side, &self.set).mixes;
+        self.replay_in_full(miss.side, scenario, &self.rest())?;
+        for (group, _) in self.ranked(scenario, &(&self.rest() - &self.problem.unconnected), &Mix::new()) {
+            let addition = Addition::of(scenario, &low, &group);
+            self.cache.run(&[scenario], &addition.mixes)?;
+            if self.effect_of(&addition)?.excess > HOLDING_PART && self.judge(&addition)?
+                || self.acquitted.len() > acquitted && self.prove(&self.set.clone())?.is_none()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Among the updates that have run alone, the one that would close most of the miss of `set`, if that settles it or there is
@@ -161,7 +165,7 @@ impl<S: Simulator> Search<'_, S> {
         let set = &self.set.clone();
         let Some(now) = self.predict(scenario, set)? else { return Ok(None) };
         let (mut best, mut all_known) = (None::<(f64, Mix)>, true);
-        let active = self.active(scenario, &(&(&self.all() - set) - &self.scatter[scenario].rebuilds))?;
+        let active = self.active(scenario, &self.open())?;
         for group in self.groups_in(&active) {
             all_known &= self.cache.knows(scenario, &group);
             if let Some(prediction) = self.predict(scenario, &(set | &group))?

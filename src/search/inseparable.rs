@@ -23,12 +23,7 @@ impl<S: Simulator> Search<'_, S> {
     /// Finds the update that breaks a mix and the one that makes it run again, and joins them. Both exist, since W0
     /// and W1 run.
     fn join_inseparable(&mut self, trial: Trial, breakdown: Breakdown) -> Step<(), S> {
-        let again = Request::Trial {
-            trial: Trial { repeat: 1, ..trial.clone() },
-            playback: Some(Side::Reference),
-            nearer: None,
-        };
-        match self.cache.round(vec![again]) {
+        match self.cache.round(vec![Request::after_reference(Trial { repeat: 1, ..trial.clone() })]) {
             Ok(()) => return Err(self.erratic(breakdown)),
             Err(Stop::Broken(..)) => {}
             Err(stop) => return Err(stop),
@@ -65,6 +60,7 @@ impl<S: Simulator> Search<'_, S> {
     pub(super) fn join(&mut self, joined: Mix, why: Evidence) {
         self.groups.retain(|group| group.is_disjoint(&joined));
         self.set.retain(|name| !joined.contains(name));
+        self.acquitted.retain(|group, _| group.is_disjoint(&joined));
         self.groups.push(joined.clone());
         self.ties.insert(joined, why);
     }

@@ -1,6 +1,6 @@
 //! The search for the updates that explain a gap. It sees a workflow only through [`Simulator`].
 //!
-//! Replays, detectors and fitted models say where to look. Only [`proof`] decides, from plain runs.
+//! Replays, detectors and fitted models say where to look. Only [`judge`] decides, from whole runs.
 
 mod ahead;
 mod cache;
@@ -10,12 +10,12 @@ mod explore;
 mod factorial;
 mod failure;
 mod fit;
-mod guess;
 mod inseparable;
-mod nature;
+mod judge;
 mod noise;
-mod proof;
-mod rebuilds;
+mod odds;
+mod paired;
+mod predict;
 mod scatter;
 mod screen;
 mod shares;
@@ -24,6 +24,8 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod tuning;
+
+use itertools::Itertools;
 
 use cache::{Step, Stop, optional};
 pub use conclusion::Conclusion;
@@ -34,7 +36,7 @@ pub use simulator::{
     Control, Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Trial, reachable, runs_all_alone, tied_to,
 };
 use state::Search;
-pub use tuning::{REPLAY_DITHER, SHORT_PART};
+pub use tuning::SHORT_PART;
 
 use crate::engine::Mix;
 use crate::findings::{Answer, Reason};
@@ -83,8 +85,12 @@ impl<S: Simulator> Search<'_, S> {
         for &strategy in strategies {
             if self.joining_inseparable(|search| search.explain(strategy))? {
                 self.control_proof()?;
+                let rough = self.tests.iter().filter(|(_, it)| !it.persists).map(|(addition, _)| addition.scenario);
+                let rough: Vec<usize> = rough.dedup().collect();
+                optional(
+                    self.measure_scatter(&rough, if self.set.is_empty() { tuning::FEWEST_PAIRS as i32 } else { 1 }),
+                )?;
                 if self.set.is_empty() {
-                    optional(self.dither(self.focus, &Mix::new(), tuning::DITHER_PAIRS[0]))?;
                     return Err(Stop::Inconclusive(Reason::WithinScatter));
                 }
                 self.measure_shares()?;
@@ -136,16 +142,15 @@ impl<S: Simulator> Search<'_, S> {
         }
     }
 
-    /// Ends with a proven set, since the set of all updates passes the proof, unless the proof and the controls keep
-    /// undoing each other.
+    /// Ends with a proven set, since the set of all updates passes the proof, unless acquitted updates matter together.
     fn explain_adaptively(&mut self) -> Step<bool, S> {
         for _ in 0..tuning::MOST_PASSES * (self.groups.len() + 1) {
             self.gather()?;
             if let Some(miss) = self.prove(&self.set.clone())? {
-                self.pursue(miss)?;
-                continue;
-            }
-            if !self.settle()? && !self.uncover()? {
+                if !self.pursue(miss)? {
+                    break;
+                }
+            } else if !self.settle()? && !self.uncover()? {
                 return Ok(true);
             }
         }
@@ -166,9 +171,8 @@ impl<S: Simulator> Search<'_, S> {
 
     /// Takes out of a proven set whatever is no culprit. Tells whether the set has to be proven again.
     fn settle(&mut self) -> Step<bool, S> {
-        self.keep_culprits()?;
-        self.doubt_controlled();
-        Ok(self.dismiss_rebuilds(0.0)? || self.control_scatter()? || self.dismiss_faint()? || self.join_cancelling()?)
+        self.drop_needless()?;
+        Ok(self.prove(&self.set.clone())?.is_some() || self.join_cancelling()? || self.judge_members(0.0)?)
     }
 
     fn cheapest_failing_scenario(&mut self) -> Step<Option<usize>, S> {

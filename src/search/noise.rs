@@ -3,7 +3,7 @@
 use super::cache::{Step, Stop};
 use super::simulator::{Replay, Request, Simulator, Trial, reachable};
 use super::state::Search;
-use super::tuning::{AGREEMENT_SWING, BEARABLE_SCATTER, PROOF_SWING, SCATTER_REPEATS};
+use super::tuning::{AGREEMENT_SWING, BEARABLE_SCATTER, SCATTER_REPEATS};
 use crate::compare::distance::Agreement;
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Reason, Warning};
@@ -27,10 +27,11 @@ impl<S: Simulator> Search<'_, S> {
     /// Runs the full control unless the proof makes it needless. The proving runs simulate both versions of every
     /// module anew, so if they follow W0's and W1's curves closely, there is no noise that matters.
     pub(super) fn control_proof(&mut self) -> Step<(), S> {
-        let mut clear = !self.is_rough();
+        let mut clear = !self.has_scatter();
         for scenario in self.scenarios() {
             clear &= !self.cache.plays_back(Side::Updated, scenario, &self.set);
-            clear &= self.residuals(scenario, &self.set.clone())?.iter().all(|residual| residual.swing <= PROOF_SWING);
+            clear &=
+                self.residuals(scenario, &self.set.clone())?.iter().all(|residual| residual.swing <= AGREEMENT_SWING);
         }
         if !clear {
             return self.control_in_full();
@@ -71,23 +72,13 @@ impl<S: Simulator> Search<'_, S> {
             for group in self.problem.groups.iter().filter(|group| !group.is_disjoint(&doubtful)) {
                 if !self.is_same_on(Side::Reference, scenario, group)? {
                     let (version, on) = (Side::Reference, Side::Reference);
-                    replays.push(Request::Replay(Replay {
-                        scenario,
-                        group: group.clone(),
-                        version,
-                        on,
-                        short: false,
-                        dither: None,
-                    }));
+                    replays.push(Request::Replay(Replay { scenario, group: group.clone(), version, on, short: false }));
                 }
             }
         }
         self.run_repeats(repeats, replays)?;
         for (replay, mismatch) in self.cache.replays() {
-            if replay.version == replay.on
-                && replay.dither.is_none()
-                && mismatch.is_some_and(|mismatch| mismatch.agreement != Agreement::Exact)
-            {
+            if replay.version == replay.on && mismatch.is_some_and(|mismatch| mismatch.agreement != Agreement::Exact) {
                 self.unrepeatable.extend(replay.group.iter().cloned());
             }
         }

@@ -39,6 +39,13 @@ impl<S: Simulator> Search<'_, S> {
             .any(|(_, mismatch)| mismatch.is_some_and(|mismatch| mismatch.agreement == Agreement::Different))
     }
 
+    /// Whether, on the same inputs, the versions of `group` differ as two draws of one noise do.
+    pub(super) fn draws_other_noise(&mut self, scenario: usize, group: &Mix) -> Step<bool, S> {
+        let replay = swap(scenario, group, Side::Reference, false);
+        self.cache.round(vec![Request::Replay(replay.clone())])?;
+        Ok(self.cache.mismatch(&replay).is_some_and(|mismatch| mismatch.is_redrawn))
+    }
+
     /// Whether both versions of `group` give the same outputs on all that it received in `side` of `scenario`.
     pub(super) fn is_same_on(&mut self, side: Side, scenario: usize, group: &Mix) -> Result<bool, S::Error> {
         let replayed = self.replays_of(group).any(|(replay, mismatch)| {
@@ -127,7 +134,7 @@ impl<S: Simulator> Search<'_, S> {
 /// Replays the other side's version of `group` on the inputs that it received on the side `on`.
 pub fn swap(scenario: usize, group: &Mix, on: Side, short: bool) -> Replay {
     let version = if on == Side::Reference { Side::Updated } else { Side::Reference };
-    Replay { scenario, group: group.clone(), version, on, short, dither: None }
+    Replay { scenario, group: group.clone(), version, on, short }
 }
 
 /// The likeliest groups that together hold about half of the odds. It takes at least `least`, up to half of the groups.

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::tuning::{DITHER, FAINTER, WAVES, WIDE_FROM};
+use super::tuning::WIDE_FROM;
+use crate::compare::Repetition;
 use crate::compare::distance::{Distance, Mismatch};
-use crate::engine::{Blend, Mix};
+use crate::engine::Mix;
 use crate::findings::Breakdown;
 use crate::workflow::Side;
 
@@ -21,7 +22,8 @@ pub struct Problem {
     pub unconnected: Mix,
     /// The updates that a detector found faulty.
     pub hints: Mix,
-    /// How many steps a module takes for each of the workflow's, where that is not one.
+    /// How many steps a module takes for each of the workflow's, where that is not one. It is infinite for a change
+    /// across which nothing can be played back.
     pub paces: BTreeMap<String, f64>,
     /// How many runs can go at once.
     pub width: usize,
@@ -52,9 +54,9 @@ impl Problem {
     }
 }
 
-/// Whether so many runs can go at once that every update runs alone beside W0 and W1.
+/// Whether so many runs can go at once that every update runs alone beside W0 and W1, in the time of two runs at most.
 pub fn runs_all_alone(updates: usize, scenarios: usize, width: usize) -> bool {
-    width >= WIDE_FROM && (updates + 2) * scenarios <= width.saturating_mul(WAVES)
+    width >= WIDE_FROM && (updates + 2) * scenarios <= width.saturating_mul(2)
 }
 
 /// `reached`, and every name that `steps` lead to from there.
@@ -101,40 +103,13 @@ pub struct Trial {
     pub control: Option<Control>,
 }
 
-/// A small change to a mix, whose effect shows how the system responds to such changes.
+/// A change to a mix that must not matter to an effect that is real.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Control {
-    /// Every real input is scaled a little. Seeds 2n and 2n + 1 scale in opposite directions.
-    Dithered(u32),
-    /// The same, [`FAINTER`] times less.
-    FaintlyDithered(u32),
-    /// These further updates send on the difference between their versions, divided by this number.
-    Divided(Mix, u32),
-    /// They send on this multiple of it.
-    Amplified(Mix, u32),
-    /// They send on each version's outputs in turns, in the order that this seed draws.
-    Shuffled(Mix, u32),
-}
-
-impl Control {
-    /// The seed and the size of its dither.
-    pub fn dither(&self) -> Option<(u32, f64)> {
-        match self {
-            Self::Dithered(seed) => Some((*seed, DITHER)),
-            Self::FaintlyDithered(seed) => Some((*seed, DITHER / FAINTER)),
-            _ => None,
-        }
-    }
-
-    /// The updates that run in both versions, and what they send on.
-    pub fn blend(&self) -> Option<(&Mix, Blend)> {
-        match self {
-            Self::Dithered(_) | Self::FaintlyDithered(_) => None,
-            Self::Divided(updates, divisor) => Some((updates, Blend::Scaled(f64::from(*divisor).recip()))),
-            Self::Amplified(updates, factor) => Some((updates, Blend::Scaled(f64::from(*factor)))),
-            Self::Shuffled(updates, seed) => Some((updates, Blend::Shuffled(*seed))),
-        }
-    }
+    /// The slight perturbation with this number.
+    World(i32),
+    /// These further updates send on each version's outputs in turns, in the order that this seed draws.
+    Turns(Mix, u32),
 }
 
 impl Trial {
@@ -144,6 +119,12 @@ impl Trial {
 
     pub fn under(&self, control: Control) -> Self {
         Self { control: Some(control), ..self.clone() }
+    }
+
+    /// The run of `mix` from which it can play modules back: one in the same world.
+    pub fn beside(&self, mix: Mix) -> Self {
+        let control = self.control.clone().filter(|control| matches!(control, Control::World(_)));
+        Self { control, ..Self::new(self.scenario, mix) }
     }
 
     /// Whether it is the whole first run of its mix, as `adioss run` would make it.
@@ -160,8 +141,6 @@ pub struct Replay {
     pub version: Side,
     pub on: Side,
     pub short: bool,
-    /// The seed with which its inputs are dithered.
-    pub dither: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -182,14 +161,14 @@ impl Request {
         Self::Trial { trial: Trial::new(scenario, mix.clone()), playback: Some(side), nearer: None }
     }
 
+    /// A run that may play back what it shares with W0 in its world.
+    pub fn after_reference(trial: Trial) -> Self {
+        Self::Trial { trial, playback: Some(Side::Reference), nearer: None }
+    }
+
     /// A run in which every module is simulated.
     pub fn whole(trial: Trial) -> Self {
         Self::Trial { trial, playback: None, nearer: None }
-    }
-
-    pub fn control(scenario: usize, mix: &Mix, control: Control) -> Self {
-        let playback = control.blend().map(|_| Side::Reference);
-        Self::Trial { trial: Trial::new(scenario, mix.clone()).under(control), playback, nearer: None }
     }
 
     /// The same for all requests that ask for one run, whatever they play back.
@@ -212,8 +191,6 @@ pub enum Reply {
 /// Makes the runs that the search asks for, and keeps its budget. It already holds W0 and W1.
 pub trait Simulator {
     type Error;
-    /// Whether it is worth finding the nearest run to play back.
-    const PLAYS_BACK: bool = true;
 
     /// How many of `requests`, counted from the first, the budget allows.
     fn affordable(&mut self, requests: &[Request]) -> Result<usize, Self::Error>;
@@ -223,4 +200,13 @@ pub trait Simulator {
 
     /// Compares two trials that have run. Tubes lie around `from`.
     fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, Self::Error>;
+
+    /// What the second of two pairs of trials shows of the first pair's difference, in each KPI and then each tube.
+    fn repetitions(&mut self, trials: [&Trial; 4]) -> Result<Vec<Repetition>, Self::Error>;
+
+    /// Whether a finished run of W0 in a world shows that the world is no slight perturbation for this system.
+    fn is_upset(&mut self, trial: &Trial) -> Result<bool, Self::Error>;
+
+    /// Whether a world perturbs one of `updates`, or anything between them and the results. Without updates: any result.
+    fn reaches(&self, scenario: usize, world: i32, updates: &Mix) -> bool;
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::cache::RunCache;
-use super::scatter::Samples;
+use super::paired::{Addition, Finding};
 use super::simulator::{Problem, Simulator};
 use crate::engine::Mix;
-use crate::findings::{Evidence, Warning};
+use crate::findings::{Evidence, Scatter, Warning};
 use crate::workflow::Side;
 
 pub struct Search<'a, S: Simulator> {
@@ -25,12 +25,13 @@ pub struct Search<'a, S: Simulator> {
     /// Whether W0 and W1 have been seen to repeat themselves from start to end.
     pub controlled: bool,
     pub unrepeatable: Mix,
+    /// The paired tests so far.
+    pub tests: BTreeMap<Addition, Finding>,
+    /// The groups whose effects have passed the paired test, and those whose effects are only scatter.
+    pub accused: BTreeMap<Mix, Finding>,
+    pub acquitted: BTreeMap<Mix, Finding>,
     /// By scenario.
-    pub scatter: Vec<Samples>,
-    /// The updates whose effect has been shown to be their own, and no scatter.
-    pub cleared_of_scatter: Mix,
-    /// Those among them that looked like rebuilds, and have passed the controls. No scatter counts against them.
-    pub controlled_for_scatter: Mix,
+    pub scatter: Vec<Option<Scatter>>,
     pub warnings: Vec<Warning>,
 }
 
@@ -46,9 +47,10 @@ impl<'a, S: Simulator> Search<'a, S> {
             misses: 0,
             controlled: false,
             unrepeatable: Mix::new(),
-            scatter: vec![Samples::default(); problem.scenarios.len()],
-            cleared_of_scatter: Mix::new(),
-            controlled_for_scatter: Mix::new(),
+            tests: BTreeMap::new(),
+            accused: BTreeMap::new(),
+            acquitted: BTreeMap::new(),
+            scatter: vec![None; problem.scenarios.len()],
             warnings: Vec::new(),
         }
     }
@@ -64,6 +66,16 @@ impl<'a, S: Simulator> Search<'a, S> {
     /// The updates outside the set.
     pub fn rest(&self) -> Mix {
         &self.all() - &self.set
+    }
+
+    /// The updates outside the set that have not been acquitted.
+    pub fn open(&self) -> Mix {
+        &self.rest() - &union(self.acquitted.keys())
+    }
+
+    /// Whether an effect has turned out to be scatter.
+    pub fn has_scatter(&self) -> bool {
+        !self.acquitted.is_empty() || self.tests.values().any(|finding| !finding.persists)
     }
 
     pub fn groups_in(&self, mix: &Mix) -> Vec<Mix> {

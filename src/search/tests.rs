@@ -9,7 +9,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::state::union;
 use super::{Strategy, *};
-use crate::compare::distance::{Agreement, Distance, Mismatch};
+use crate::compare::Repetition;
+use crate::compare::distance::{Distance, Mismatch};
 use crate::findings::{Breakdown, Shares, Status, Warning};
 use crate::workflow::Side;
 
@@ -23,7 +24,7 @@ struct Polynomial {
     /// What each run adds to the one before, and the letter to blame. It sets in late.
     noise: Option<(&'static str, f64)>,
     budget: Option<usize>,
-    /// Letters that are only rebuilt. Every mix with another choice of them, and every control, draws the value anew
+    /// Letters that are only rebuilt. Every mix with another choice of them, and every world, draws the value anew
     /// within this range.
     rebuilt: (Mix, f64),
     hints: Mix,
@@ -99,15 +100,9 @@ impl Simulator for Polynomial {
             Request::Replay(Replay { group, version, on, .. }) => {
                 let acts = version != on && self.terms.iter().any(|(letters, _)| !letters.is_disjoint(group));
                 Reply::Replayed(if acts {
-                    Mismatch {
-                        score: 0.1,
-                        agreement: Agreement::Different,
-                        largest: 0.1,
-                        mean: 0.1,
-                        ..Mismatch::default()
-                    }
+                    Mismatch { score: 0.1, ..Mismatch::STOPPED }
                 } else if version != on && group.is_subset(&self.rebuilt.0) {
-                    Mismatch { score: 1e-7, agreement: Agreement::Different, largest: 1e-7, ..Mismatch::default() }
+                    Mismatch { score: 1e-7, ..Mismatch::STOPPED }
                 } else {
                     Mismatch::default()
                 })
@@ -123,6 +118,20 @@ impl Simulator for Polynomial {
             }
         };
         Ok(requests.iter().map(answer).collect())
+    }
+
+    fn repetitions(&mut self, trials: [&Trial; 4]) -> Result<Vec<Repetition>, Infallible> {
+        let [low, high, other_low, other_high] = trials.map(|trial| self.noisy_value(trial));
+        let change = other_high - other_low;
+        Ok(vec![Repetition { change, curves: (change / (high - low) - 1.0).abs() }])
+    }
+
+    fn is_upset(&mut self, _: &Trial) -> Result<bool, Infallible> {
+        Ok(false)
+    }
+
+    fn reaches(&self, _: usize, _: i32, _: &Mix) -> bool {
+        true
     }
 
     fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, Infallible> {

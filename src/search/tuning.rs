@@ -33,6 +33,8 @@ pub const FRUITLESS_PROBES: usize = 3;
 pub const MANY_SMALL_EFFECTS: f64 = 2.0;
 /// An update that is predicted to close less of a miss than this is not worth a proof.
 pub const LEAST_GAIN: f64 = 0.2;
+/// An effect whose curves repeat to within this part in a world is that of a smooth system.
+pub const SMOOTH_CURVES: f64 = 0.02;
 /// An effect this small does not matter: such members leave the set all at once, and shares may be off by it.
 pub const NEGLIGIBLE_EFFECT: f64 = 0.1;
 
@@ -62,100 +64,28 @@ pub const CULPRITS_BEFORE_CONTROL: usize = 5;
 pub const BEARABLE_SCATTER: f64 = 0.2;
 /// How often W0 and W1 are repeated to measure their scatter. One repeat could agree by chance.
 pub const SCATTER_REPEATS: u32 = 3;
-/// Proving runs that swing less than this against their targets hide no noise that matters, which saves the control.
-pub const PROOF_SWING: f64 = 1.0;
-/// W0 and W1 that agree despite a larger swing may do so by chance, and are repeated.
+/// Two runs that agree despite a larger swing may do so by chance, and noise is then ruled out.
 pub const AGREEMENT_SWING: f64 = 2.0;
 
-// Rebuilds and scatter. Sizes are parts of a signal.
+// The paired test.
 
-/// The most by which a dithered run scales an input: what a solver at its default tolerance gets wrong.
-pub const DITHER: f64 = 1e-4;
-/// A dithered replay scales each input by at least [`DITHER`], so that it moves every switch that a rebuild can.
-pub const REPLAY_DITHER: f64 = 4.0 * DITHER;
-/// Outputs that never differ by more than this are those of a rebuild, unless their effect follows the dose.
-pub const REBUILD_SIZE: f64 = 3.0 * DITHER;
-/// Up to this size a difference can be amplified by [`LEAST_FACTOR`] or more.
-pub const SMALL_SIZE: f64 = 2e-3;
-/// An update is no more than a rebuild of a sensitive module if dither alone gives this part of its mismatch.
-pub const SENSITIVE_PART: f64 = 0.3;
-/// A mismatch below this part of what a dithered replay gives is what a rebuild, which is smaller, would give.
-pub const MAGNIFIED_PART: f64 = 0.5;
-/// A smooth module follows dither evenly. One whose response peaks at this many times its mean switches.
-pub const DITHERED_PEAK: f64 = 3.0;
-/// Dither that gives more than this mean mismatch has upset the whole run, so that no change could do more.
-pub const SWITCHING_MEAN: f64 = 0.06;
-/// A mismatch whose peak is this many times its mean, or this part of the output's, can come from a switch.
-pub const SWITCH_PEAK: [f64; 2] = [8.0, 0.3];
-/// How far from a half the part of an effect that half the dose has may be. A moved switch gives none of it or all.
-pub const MIDWAY: f64 = 0.05;
-/// Likewise for a swing, which is only roughly in proportion to a difference.
-pub const MIDWAY_SWING: f64 = 0.12;
-/// A KPI that moves by less than this part of its swing is what is left when large differences cancel, and may be bent
-/// where the curves are straight. The curves then decide alone, with the slack of [`MIDWAY`].
-pub const REMAINDER: f64 = 0.3;
-/// A swing that is further from a half than this at half the dose is no bent response.
-pub const BENT: f64 = 0.2;
-/// How many times smaller a dose, and a dither, have to be for a strongly bent response to be straight.
-pub const SMALL_DOSE: u32 = 16;
-pub const FAINTER: f64 = 256.0;
-/// The slope that those show has to account for this part of the whole swing.
-pub const LEAST_SLOPE: f64 = 0.4;
-/// A KPI of whole numbers has to move by this many before its being halfway means anything.
-pub const FEWEST_COUNTS: f64 = 20.0;
-/// An effect is scatter if one control has had it too, within this factor.
-pub const MATCHED: f64 = 1.2;
-/// The two halves of a smooth response add up to the whole. Those of scatter add up to more than this.
-pub const STRAIGHT: f64 = 1.1;
-/// The size to which a difference is amplified: that of a plain fault, which most models still bear.
-pub const AMPLIFIED_SIZE: f64 = 0.03;
-/// Below the least factor, scatter could pass for an amplified effect. Above the most, rounding is amplified.
-pub const LEAST_FACTOR: u32 = 10;
-pub const MOST_FACTOR: f64 = 1e9;
-/// A model that does not bear the amplified difference gets one that is this many times smaller.
-pub const GENTLER: u32 = 10;
-/// Scaled back, an amplified effect must be this part of the measured one, and this part of a tolerance.
-pub const AMPLIFIED_PART: f64 = 0.3;
-pub const AMPLIFIED_EFFECT: f64 = 0.7;
-/// An effect of more typical scatters than this is hardly ever chance.
-pub const ACCUSING_SCATTERS: f64 = 4.0;
-/// The scatter grows with the size of a change until the switching instants have lost all relation.
-pub const MOST_SCATTER_GROWTH: f64 = 4.0;
-/// The least dither is about this part of the largest rebuild, and so has this part of its smooth effect.
-pub const LEAST_RESPONSE: f64 = 0.05;
-/// How many pairs of controls are run at first, when those leave doubt, and at most.
-pub const DITHER_PAIRS: [u32; 3] = [1, 2, 4];
-/// After each of those: up to how many typical scatters an effect is scatter, and beyond how many it is the update's.
-/// A few controls can understate the scatter by far.
-pub const SCATTER_MULTIPLES: [[f64; 2]; 3] = [[1.2, f64::INFINITY], [1.5, 12.0], [2.0, ACCUSING_SCATTERS]];
-/// Nor do those that move the results this many times further than a first dithered run does.
-pub const CLEAR_OF_DITHER: f64 = 4.0;
-/// Real changes that lie this many typical scatters out need no closer measure of it.
-pub const CLEAR_OF_SCATTER: f64 = 3.0;
+/// An effect is accused once an accident would have held as often and as closely with at most this chance.
+pub const ACCIDENT_CHANCE: f64 = 4e-3;
+/// It must have held in at least this many pairs, since a switch can flip by the very same amount again.
+pub const FEWEST_PAIRS: usize = 2;
+/// It is scatter once it has failed to hold in this many.
+pub const MISSES_TO_ACQUIT: usize = 2;
+/// It holds in a pair that moves the result its way by this part of a tolerance, or of the effect if that is smaller.
+pub const HOLDING_PART: f64 = 0.5;
+/// A world that moves a result smoothly, and by this many times an effect, is too strong to acquit that effect.
+pub const SWAMPING: f64 = 3.0;
+/// In how many worlds, and their opposites, the scatter is measured before a tolerance is called too tight.
+pub const SCATTER_WORLDS: i32 = 4;
 
 // Idle cores.
 
 /// With fewer runs at once, runs made on a guess save too few rounds.
 pub const WIDE_FROM: usize = 4;
-/// Every update runs alone beside W0 and W1 if that takes the time of at most this many runs.
-pub const WAVES: usize = 2;
-/// A round is filled up to this many runs for each update and scenario, counting four updates more, however many cores
-/// there are. Beyond that, hardly any guess is needed in the end.
-pub const MOST_PER_UPDATE: usize = 2;
-/// A round takes guesses along only if the budget would pay for it this many times.
-pub const RESERVE: usize = 3;
-/// How often the search is rehearsed before a round. More find hardly any further run that it goes on to need.
-pub const REHEARSALS: u64 = 16;
-/// What is left of a rehearsal's vote for a run with each guess before it.
-pub const LATER_VOTE: f64 = 0.95;
-/// A rehearsal ends once it has guessed this many whole runs, since all that follows is too unsure to be worth a core.
-pub const MOST_GUESSES: usize = 24;
-/// A size that no run has shown yet is guessed within this factor.
-pub const GUESSED_SPREAD: f64 = 10.0;
-/// A guess that adds up known effects is made wrong by up to this part of their swings.
-pub const GUESS_ERROR: f64 = 0.2;
-/// How often a control is guessed to show a smooth response.
-pub const GUESSED_SMOOTH: f64 = 0.35;
 
 // Shares.
 

@@ -72,6 +72,9 @@ impl NodeFmu {
         let claim = match report["verdict"].as_str() {
             Some("explained") => Claim::Explained(names("culprits"), kpis.iter().map(shares).collect()),
             Some("no-discrepancy") => Claim::NoDiscrepancy,
+            _ if report["reason"].as_str().is_some_and(|it| it.contains("below the system's scatter")) => {
+                Claim::OnlyScatter
+            }
             _ => Claim::Inconclusive(names("unrepeatable")),
         };
         let cost = |key: &str| report["cost"][key].as_f64().ok_or("the report has no cost");

@@ -5,17 +5,18 @@ use std::convert::Infallible;
 
 use adioss::internals::compare::distance::{Agreement, Distance, Mismatch};
 use adioss::internals::compare::profile::Profile;
+use adioss::internals::compare::repetition::{Repetition, curves_apart};
 use adioss::internals::engine::Mix;
-use adioss::internals::findings::{Answer, Breakdown};
+use adioss::internals::findings::{Answer, Breakdown, Reason};
 use adioss::internals::search::{
-    Control, Problem, REPLAY_DITHER, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy, Trial,
-    search,
+    Control, Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy, Trial, search,
 };
 use adioss::internals::workflow::Side;
 
 use super::network::{Bits, Network, Outputs, Recording, Refusal, Variation, name};
 use super::score::{Outcome, bits};
 use super::truth::Claim;
+use super::worlds::Worlds;
 
 /// The savings that the simulator offers to the search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +36,8 @@ struct Memory<'a> {
     /// The modules from which a KPI can be reached.
     relevant: Bits,
     recordings: BTreeMap<Trial, Recording>,
+    /// By scenario.
+    worlds: Vec<Worlds>,
     replayed: Vec<Replay>,
     steps: usize,
     rounds: usize,
@@ -51,8 +54,17 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: 
         .fold(0, |bits, module| bits | 1 << module);
     let relevant = spread(network, measured, |from, to| (to, from));
     let (recordings, replayed) = (BTreeMap::new(), Vec::new());
-    let mut simulator =
-        Memory { network, savings, relevant, recordings, replayed, steps: 0, rounds: 1, simulations: 0 };
+    let mut simulator = Memory {
+        network,
+        savings,
+        relevant,
+        recordings,
+        worlds: Vec::new(),
+        replayed,
+        steps: 0,
+        rounds: 1,
+        simulations: 0,
+    };
     let mut problem = Problem {
         groups: (0..count).map(|module| Mix::from([name(module)])).collect(),
         feeds: (0..count).flat_map(|to| network.sources(to).map(move |from| (name(from), name(to)))).collect(),
@@ -65,6 +77,7 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: 
             let answer = simulator.trial(&Trial::new(scenario, problem.mix_of(side)), None);
             if let Ok(Reply::Kpis(values)) = answer { values } else { Vec::new() }
         });
+        simulator.worlds.push(Worlds::of(simulator.recording(scenario, Side::Reference), &network.drives[scenario]));
         let limits = reference.iter().map(|value| value.abs() * network.tolerance).collect();
         problem.scenarios.push(ScenarioKpis {
             name: format!("s{scenario}"),
@@ -86,6 +99,7 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: 
             Claim::Explained(bits(culprits.keys()), shares.collect())
         }
         Answer::NoDiscrepancy => Claim::NoDiscrepancy,
+        Answer::Inconclusive { reason: Reason::WithinScatter, .. } => Claim::OnlyScatter,
         _ => Claim::Inconclusive(bits(&conclusion.unrepeatable)),
     };
     Outcome {
@@ -118,10 +132,6 @@ fn drift(from: &[Outputs], to: &[Outputs], output: fn(&Outputs) -> f64) -> f64 {
 }
 
 impl Memory<'_> {
-    fn mix_of(&self, side: Side) -> Bits {
-        if side == Side::Updated { self.network.all() } else { 0 }
-    }
-
     fn names_of(&self, side: Side) -> Mix {
         (0..self.network.modules.len()).filter(|_| side == Side::Updated).map(name).collect()
     }
@@ -130,40 +140,33 @@ impl Memory<'_> {
         &self.recordings[&Trial::new(scenario, self.names_of(side))]
     }
 
-    fn simulate(
-        &mut self,
-        scenario: usize,
-        mix: Bits,
-        short: bool,
-        live: Bits,
-        on: Option<&Mix>,
-        variation: Variation,
-    ) -> Result<Recording, Refusal> {
-        let steps = (self.network.steps() as f64 * if short { SHORT_PART } else { 1.0 }) as usize;
+    /// Simulates `live`, and plays the other modules back from the run `on`.
+    fn simulate(&mut self, trial: &Trial, live: Bits, on: Option<&Trial>) -> Result<Recording, Refusal> {
+        let steps = (self.network.steps() as f64 * if trial.short { SHORT_PART } else { 1.0 }) as usize;
         self.simulations += 1;
-        let (playback, noise) =
-            (on.map(|mix| (live, &self.recordings[&Trial::new(scenario, mix.clone())])), Some(self.simulations));
-        let table = self.network.simulate(scenario, mix, steps, Variation { playback, noise, ..variation })?;
-        self.steps += steps * (live.count_ones() + variation.blend.map_or(0, |(twins, _)| twins.count_ones())) as usize;
+        let (playback, noise) = (on.map(|on| (live, &self.recordings[on])), Some(self.simulations));
+        let (mut scaled, mut bends, mut turns) = (None, Vec::new(), None);
+        match &trial.control {
+            None => {}
+            Some(Control::Turns(twins, seed)) => turns = Some((bits(twins), *seed)),
+            Some(Control::World(world)) => {
+                let worlds = &self.worlds[trial.scenario];
+                (scaled, bends) = (Some(worlds.scaled(self.network, *world)), worlds.bends(*world));
+            }
+        }
+        let (network, variation) =
+            (scaled.as_ref().unwrap_or(self.network), Variation { playback, noise, bends: &bends, turns });
+        let table = network.simulate(trial.scenario, bits(&trial.mix), steps, variation)?;
+        self.steps += steps * (live.count_ones() + turns.map_or(0, |(twins, _)| twins.count_ones())) as usize;
         Ok(table)
     }
 
-    fn trial(&mut self, trial: &Trial, playback: Option<&Mix>) -> Result<Reply, Refusal> {
-        let (mix, playback) = (bits(&trial.mix), playback.filter(|_| self.savings >= Savings::Playback));
-        let blend = trial.control.as_ref().and_then(Control::blend).map(|(updates, blend)| (bits(updates), blend));
-        let dither = trial.control.as_ref().and_then(Control::dither);
-        let changed = |base: &Mix| {
-            spread(self.network, mix ^ bits(base) | blend.map_or(0, |(twins, _)| twins), |from, to| (from, to))
-        };
-        let live = playback.map_or(self.network.all(), changed);
-        let table = self.simulate(
-            trial.scenario,
-            mix,
-            trial.short,
-            live,
-            playback,
-            Variation { blend, dither, ..Variation::default() },
-        )?;
+    fn trial(&mut self, trial: &Trial, base: Option<&Trial>) -> Result<Reply, Refusal> {
+        let base = base.filter(|_| self.savings >= Savings::Playback);
+        let twins = if let Some(Control::Turns(twins, _)) = &trial.control { bits(twins) } else { 0 };
+        let changed =
+            |base: &Trial| spread(self.network, bits(&trial.mix) ^ bits(&base.mix) | twins, |from, to| (from, to));
+        let table = self.simulate(trial, base.map_or(self.network.all(), changed), base)?;
         let kpis = if trial.short { Vec::new() } else { self.network.kpis_of(&table) };
         self.recordings.insert(trial.clone(), table);
         Ok(Reply::Kpis(kpis))
@@ -172,19 +175,12 @@ impl Memory<'_> {
     fn replay(&mut self, replay: &Replay) -> Result<Reply, Refusal> {
         let live = bits(&replay.group);
         if self.savings == Savings::GroupTests && replay.version != replay.on {
-            return Ok(Reply::Replayed(Mismatch { score: 1e-6, has_stopped: false, ..Mismatch::STOPPED }));
+            return Ok(Reply::Replayed(Mismatch { score: 1e-6, ..Mismatch::STOPPED }));
         }
         let replay = Replay { short: replay.short && self.savings >= Savings::ShortReplays, ..replay.clone() };
         let paid = self.steps;
-        let variation = Variation { dither: replay.dither.map(|seed| (seed, REPLAY_DITHER)), ..Variation::default() };
-        let table = self.simulate(
-            replay.scenario,
-            self.mix_of(replay.version),
-            replay.short,
-            live,
-            Some(&self.names_of(replay.on)),
-            variation,
-        )?;
+        let [trial, on] = [replay.version, replay.on].map(|side| Trial::new(replay.scenario, self.names_of(side)));
+        let table = self.simulate(&Trial { short: replay.short, ..trial }, live, Some(&on))?;
         if self.replayed.contains(&replay) {
             self.steps = paid;
         }
@@ -202,15 +198,9 @@ impl Memory<'_> {
                 let mean = recorded.iter().map(|outputs| outputs.y).sum::<f64>() / recorded.len() as f64;
                 let variation = rms(recorded.iter().map(|outputs| outputs.y - mean)).max(1e-3 * mean.abs());
                 let difference = rms(recorded.iter().zip(replayed).map(|(from, to)| to.y - from.y));
-                mismatch.score = mismatch.score.max(any).max(difference / variation);
-                let mut profiles = [Profile::default(); 2];
-                for (from, to) in recorded.iter().zip(replayed) {
-                    profiles[0].add([from.y, to.y]);
-                    if from.flag != to.flag {
-                        profiles[1].add([from.flag, to.flag]);
-                    }
-                }
-                profiles.iter().for_each(|profile| mismatch.include(profile, true));
+                let mut profile = Profile::default();
+                recorded.iter().zip(replayed).for_each(|(from, to)| profile.add([from.y, to.y]));
+                mismatch.include(any.max(difference / variation), &profile);
             }
         }
         self.replayed.push(replay);
@@ -229,14 +219,44 @@ impl Simulator for Memory<'_> {
         self.rounds += 1;
         let refused =
             |Refusal(module)| Reply::Failed(Breakdown { module: Some(name(module)), cause: "refused".into() });
-        let answer = |request: &Request| match request {
-            Request::Trial { trial, playback, nearer } => {
-                let base = nearer.clone().or(playback.map(|side| self.names_of(side)));
-                self.trial(trial, base.as_ref()).unwrap_or_else(refused)
-            }
+        let base = |request: &Request| {
+            let Request::Trial { trial, playback, nearer } = request else { return None };
+            let base = trial.beside(nearer.clone().or(playback.map(|side| self.names_of(side)))?);
+            self.recordings.contains_key(&base).then_some(base)
+        };
+        let bases: Vec<Option<Trial>> = requests.iter().map(base).collect();
+        let answer = |(request, base): (&Request, Option<Trial>)| match request {
+            Request::Trial { trial, .. } => self.trial(trial, base.as_ref()).unwrap_or_else(refused),
             Request::Replay(replay) => self.replay(replay).unwrap_or(Reply::Replayed(Mismatch::STOPPED)),
         };
-        Ok(requests.iter().map(answer).collect())
+        Ok(requests.iter().zip(bases).map(answer).collect())
+    }
+
+    fn is_upset(&mut self, trial: &Trial) -> Result<bool, Infallible> {
+        Ok(self.worlds[trial.scenario].is_upset(&self.recordings[trial], self.relevant))
+    }
+
+    fn reaches(&self, scenario: usize, world: i32, updates: &Mix) -> bool {
+        let downstream = |seeds| spread(self.network, seeds, |from, to| (from, to));
+        let perturbed = downstream(self.worlds[scenario].perturbed(self.network, world)) & self.relevant;
+        perturbed & if updates.is_empty() { Bits::MAX } else { downstream(bits(updates)) } != 0
+    }
+
+    fn repetitions(&mut self, trials: [&Trial; 4]) -> Result<Vec<Repetition>, Infallible> {
+        let (tables, network) = (trials.map(|trial| &self.recordings[trial]), self.network);
+        let rows = |module: usize| (0..=network.steps()).map(move |row| tables.map(|table| table[module][row].y));
+        let curves = |modules: Vec<usize>| {
+            modules.into_iter().filter_map(|at| curves_apart(rows(at))).reduce(f64::max).unwrap_or(f64::INFINITY)
+        };
+        let limits = network.limits(self.recording(trials[0].scenario, Side::Reference));
+        let kpis = network.kpis.iter().zip(network.changes(tables[2], tables[3], &limits));
+        let kpis = kpis.map(|(kpi, change)| Repetition { change, curves: curves(kpi.modules()) });
+        let tubes = network.tubes.iter().map(|&(module, width)| {
+            let worst = rows(module).max_by(|a, b| (a[1] - a[0]).abs().total_cmp(&(b[1] - b[0]).abs()));
+            let change = worst.map_or(0.0, |[a, b, low, high]| (high - low) * (b - a).signum() / width);
+            Repetition { change, curves: curves(vec![module]) }
+        });
+        Ok(kpis.chain(tubes).collect())
     }
 
     fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, Infallible> {

@@ -9,3 +9,4 @@ pub mod placebos;
 pub mod rough;
 pub mod score;
 pub mod truth;
+pub mod worlds;

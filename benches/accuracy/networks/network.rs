@@ -1,7 +1,7 @@
 //! A network of nonlinear nodes, and a simulator of it whose plain runs share no code with adioss.
 //! `node.c` is the node as an FMU.
 
-use adioss::internals::engine::{Blend, dither_share, dithered, scaled, shuffle_is_new};
+use adioss::internals::engine::{Bend, is_turn_of_new};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -17,6 +17,10 @@ macro_rules! node {
             /// In the order of the FMU's value references.
             pub fn parameters(&self) -> Vec<(&'static str, f64)> {
                 vec![$((stringify!($name), self.$name)),*]
+            }
+
+            pub fn coefficients(&mut self) -> Vec<&mut f64> {
+                vec![$(&mut self.$name),*]
             }
         }
     };
@@ -106,9 +110,10 @@ pub struct Variation<'a> {
     pub playback: Option<(Bits, &'a Recording)>,
     /// The seed of the noise.
     pub noise: Option<u64>,
-    /// The seed and the size of the dither.
-    pub dither: Option<(u32, f64)>,
-    pub blend: Option<(Bits, Blend)>,
+    /// For each module's output, and last for the scenario's input. Empty in a plain run.
+    pub bends: &'a [Option<Bend>],
+    /// The modules whose versions take turns, and the seed of their order.
+    pub turns: Option<(Bits, u32)>,
 }
 
 /// A module that refused its inputs.
@@ -193,27 +198,23 @@ impl Network {
         steps: usize,
         variation: Variation,
     ) -> Result<Recording, Refusal> {
-        let (count, Variation { playback, noise, dither, blend }) = (self.modules.len(), variation);
+        let (count, Variation { playback, noise, bends, turns }) = (self.modules.len(), variation);
         let live: Vec<usize> = (0..count).filter(|at| playback.is_none_or(|(live, _)| live >> at & 1 == 1)).collect();
         let blank = || vec![vec![Outputs::default(); steps + 1]; count];
         let mut table = playback.map_or_else(blank, |(_, recorded)| recorded.clone());
         let mut random = noise.map(ChaCha8Rng::seed_from_u64);
         let first_state = |node: Node| [if node.part > 0.0 { node.offset } else { 0.0 }, 0.0, 0.0];
         let mut states: Vec<_> = self.modules.iter().map(|module| module.versions.map(first_state)).collect();
-        let share = |at, port| dither.map_or(0.0, |(seed, size)| dither_share(seed, size, &name(at), port));
-        let shares: Vec<[f64; 3]> = (0..count).map(|at| [0, 1, 2].map(|port| share(at, port))).collect();
-        let mut peaks = vec![0.0_f64; count];
         for row in 0..=steps {
             for &at in &live {
                 let module = &self.modules[at];
                 let (mut u, mut flags, before) = ([0.0; 3], [0.0; 3], row.saturating_sub(1));
-                for ((u, source), share) in u.iter_mut().zip(&module.inputs).zip(shares[at]) {
-                    let value = if let Source::Node(node) = source {
-                        table[*node][before].y
-                    } else {
-                        self.drives[scenario][before]
+                for (u, source) in u.iter_mut().zip(&module.inputs) {
+                    let (signal, value) = match *source {
+                        Source::Node(node) => (node, table[node][before].y),
+                        Source::Drive => (count, self.drives[scenario][before]),
                     };
-                    *u = dithered(value, share);
+                    *u = bends.get(signal).and_then(Option::as_ref).map_or(value, |bend| bend.apply(value));
                 }
                 flags.iter_mut().zip(&module.flags).for_each(|(flag, &node)| *flag = table[node][before].flag);
                 let mut step = |version: usize| {
@@ -227,19 +228,11 @@ impl Network {
                     }
                 };
                 let old = step((mix >> at & 1) as usize).ok_or(Refusal(at))?;
-                table[at][row] = match blend.filter(|(blended, _)| blended >> at & 1 == 1) {
+                table[at][row] = match turns.filter(|(twins, _)| twins >> at & 1 == 1) {
                     None => old,
-                    Some((_, blend)) => {
+                    Some((_, seed)) => {
                         let new = step(1).ok_or(Refusal(at))?;
-                        peaks[at] = peaks[at].max(new.y.abs());
-                        match blend {
-                            Blend::Shuffled(seed) if shuffle_is_new(seed, before as f64 / steps as f64) => new,
-                            Blend::Shuffled(_) => old,
-                            Blend::Scaled(factor) => Outputs {
-                                y: scaled([old.y, new.y], factor, peaks[at]),
-                                flag: scaled([old.flag, new.flag], factor, 0.0),
-                            },
-                        }
+                        if is_turn_of_new(seed, before as f64 / steps as f64) { new } else { old }
                     }
                 };
             }

@@ -1,5 +1,7 @@
 //! Judges a verdict on a system that switches, by brute force under placebos that rebuild every module afresh.
 
+use std::cell::LazyCell;
+
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -8,35 +10,43 @@ use super::rough::drift;
 use super::truth::{Claim, Grade};
 
 const PLACEBOS: u64 = 12;
-/// In tolerances. Below this scatter there is no excuse for an inconclusive verdict.
-const CALM: f64 = 0.2;
+/// The most by which a placebo of the test of innocence moves a constant. It has to be well above any rebuild, which
+/// would otherwise cross the same edge under all of them.
+const WIDEST: f64 = 1e-3;
 
 /// `real` are the modules that have really changed.
 pub fn grade(network: &Network, real: Bits, claim: &Claim) -> Grade {
-    let truth = Truth::of(network, real);
     let members = |bits: Bits| (0..network.modules.len()).map(|at| 1 << at).filter(move |bit| bits & bit != 0);
-    match *claim {
-        Claim::Inconclusive(0) if truth.scatter.iter().all(|scatter| *scatter < CALM) => Grade::InconclusiveThoughCalm,
-        Claim::Inconclusive(0) => Grade::Inconclusive,
-        Claim::Inconclusive(named) => Grade::Wrong(format!("called {named:b} noisy")),
-        Claim::NoDiscrepancy => match truth.changes(network, &truth.reference, network.all()) {
-            changes if changes.iter().any(|change| change.abs() > 1.0) => Grade::Wrong("missed the gap".into()),
-            _ => Grade::Right(None),
-        },
-        Claim::Explained(culprits, _) => {
-            if let Some(rebuild) = members(culprits & !real).find(|&rebuild| !truth.is_consistent(rebuild, real)) {
-                return Grade::Wrong(format!("accused the rebuild of module {}", rebuild.ilog2()));
-            }
-            match members(real & !culprits).find_map(|update| Some((update, truth.guilt(update, real)?))) {
-                Some((update, why)) => Grade::Wrong(format!("missed module {}, {why}", update.ilog2())),
-                None => Grade::Right(None),
-            }
+    let (culprits, right) = match *claim {
+        Claim::Inconclusive(0) => return Grade::Inconclusive,
+        Claim::Inconclusive(named) => return Grade::Wrong(format!("called {named:b} noisy")),
+        Claim::NoDiscrepancy if breaks_tolerance(network, network.all()) => {
+            return Grade::Wrong("missed the gap".into());
         }
+        Claim::NoDiscrepancy => return Grade::Right(None),
+        Claim::OnlyScatter => (0, Grade::OnlyScatter),
+        Claim::Explained(culprits, _) => (culprits, Grade::Right(None)),
+    };
+    let wide = LazyCell::new(|| Truth::of(network, real, |random| random.random_range(-WIDEST..WIDEST)));
+    if let Some(rebuild) = members(culprits & !real).find(|&rebuild| !wide.is_consistent(rebuild, real)) {
+        return Grade::Wrong(format!("accused the rebuild of module {}", rebuild.ilog2()));
+    }
+    let truth = LazyCell::new(|| Truth::of(network, real, drift));
+    let mut omitted =
+        members(real & !culprits).filter_map(|update| Some((update, truth.guilt(update, real)?))).peekable();
+    let right = if omitted.peek().is_some() { Grade::Fragile } else { right };
+    match omitted.find(|(update, _)| wide.is_consistent(*update, real & !update)) {
+        Some((update, why)) => Grade::Wrong(format!("missed module {}, {why}", update.ilog2())),
+        None => right,
     }
 }
 
+pub fn breaks_tolerance(network: &Network, mix: Bits) -> bool {
+    let [reference, run] = [0, mix].map(|mix| network.run(0, mix).unwrap_or_default());
+    network.changes(&reference, &run, &network.limits(&reference)).iter().any(|change| change.abs() > 1.0)
+}
+
 struct Truth {
-    reference: Recording,
     limits: Vec<f64>,
     /// Each with its own W0.
     placebos: Vec<(Network, Recording)>,
@@ -45,7 +55,7 @@ struct Truth {
 }
 
 impl Truth {
-    fn of(network: &Network, real: Bits) -> Self {
+    fn of(network: &Network, real: Bits, drift: fn(&mut ChaCha8Rng) -> f64) -> Self {
         let reference = network.run(0, 0).unwrap_or_default();
         let placebo = |seed| {
             let (mut placebo, mut random) = (network.clone(), ChaCha8Rng::seed_from_u64(seed));
@@ -60,7 +70,7 @@ impl Truth {
             (placebo, reference)
         };
         let placebos = (0..PLACEBOS).map(placebo).collect();
-        let mut truth = Self { limits: network.limits(&reference), reference, placebos, scatter: Vec::new() };
+        let mut truth = Self { limits: network.limits(&reference), placebos, scatter: Vec::new() };
         let mut moves = Vec::new();
         for mix in (0..=real).filter(|mix| mix & !real == 0) {
             let plain = network.run(0, mix).unwrap_or_default();

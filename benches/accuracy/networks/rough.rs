@@ -39,13 +39,38 @@ pub struct Plant {
     is_reseeded: bool,
     has_tube: bool,
     has_small_updates: bool,
+    is_only_rebuilt: bool,
 }
 
 pub fn generate(family: Family, seed: u64) -> Case {
+    build(family, ChaCha8Rng::seed_from_u64(seed), false)
+}
+
+/// A system of any family in which nothing has really changed, and the rebuilds break a tolerance.
+pub fn only_rebuilt(seed: u64) -> Case {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    loop {
+        let case = build(FAMILIES[random.random_range(0..FAMILIES.len())].1, ChaCha8Rng::from_rng(&mut random), true);
+        if super::placebos::breaks_tolerance(&case.network, case.network.all()) {
+            return case;
+        }
+    }
+}
+
+fn build(family: Family, random: ChaCha8Rng, is_only_rebuilt: bool) -> Case {
     let (modules, results, sensors, switch, lever, is_reseeded, has_tube, has_small_updates) = Default::default();
-    let random = ChaCha8Rng::seed_from_u64(seed);
-    let mut plant =
-        Plant { random, modules, results, sensors, switch, lever, is_reseeded, has_tube, has_small_updates };
+    let mut plant = Plant {
+        random,
+        modules,
+        results,
+        sensors,
+        switch,
+        lever,
+        is_reseeded,
+        has_tube,
+        has_small_updates,
+        is_only_rebuilt,
+    };
     family(&mut plant);
     plant.into_case()
 }
@@ -224,7 +249,8 @@ impl Plant {
                 _ if is_delicate => self.size(0.003, 0.03),
                 _ => self.size(0.02, 0.3),
             };
-            if rank < changed + usize::from(self.has_small_updates) || self.lever == Some(at) {
+            let is_chosen = rank < changed + usize::from(self.has_small_updates) || self.lever == Some(at);
+            if is_chosen && !self.is_only_rebuilt {
                 real |= 1 << at;
                 let is_slower =
                     node.part == LAG && self.lever != Some(at) && !is_delicate && self.random.random_bool(0.3);

@@ -7,8 +7,8 @@ use super::cases::Case;
 use super::network::Bits;
 use super::truth::{Claim, Grade, grade};
 
-pub const HEADER: &str = "| Cases | Count | Right | Noise named | Inconclusive | Of those, calm | Wrong | Worst share | Runs | Rounds | In 4 rounds |\n\
-                          |---|---|---|---|---|---|---|---|---|---|---|";
+pub const HEADER: &str = "| Cases | Count | Right | Only scatter | Fragile | Noise named | Inconclusive | Wrong | Worst share | Runs | Rounds | In 4 rounds |\n\
+                          |---|---|---|---|---|---|---|---|---|---|---|---|";
 
 /// A diagnosis and its cost.
 pub struct Outcome {
@@ -24,7 +24,7 @@ pub fn bits<'a>(names: impl IntoIterator<Item = &'a String>) -> Bits {
 #[derive(Default)]
 pub struct Tally {
     cases: Vec<(Grade, Outcome)>,
-    /// The seed of each verdict that is wrong or needlessly inconclusive, and what is amiss.
+    /// The seed of each verdict that is wrong or inconclusive, and what is amiss.
     pub remarks: Vec<(u64, String)>,
 }
 
@@ -41,7 +41,7 @@ impl Tally {
             let grade = grade(&case, &outcome.claim);
             match &grade {
                 Grade::Wrong(why) => tally.remarks.push((seed, why.clone())),
-                Grade::InconclusiveThoughCalm => tally.remarks.push((seed, "inconclusive, though calm".into())),
+                Grade::Inconclusive => tally.remarks.push((seed, "inconclusive".into())),
                 _ => {}
             }
             tally.cases.push((grade, outcome));
@@ -94,12 +94,13 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{} | {} | {} | {} | {} | {} | {:.1} % | {:.1} | {:.1} | {:.0} % |",
+            "{} | {} | {} | {} | {} | {} | {} | {:.1} % | {:.1} | {:.1} | {:.0} % |",
             self.cases.len(),
             self.count(|grade| matches!(grade, Grade::Right(_))),
+            self.count(|grade| *grade == Grade::OnlyScatter),
+            self.count(|grade| *grade == Grade::Fragile),
             self.count(|grade| *grade == Grade::NoiseNamed),
-            self.count(|grade| matches!(grade, Grade::Inconclusive | Grade::InconclusiveThoughCalm)),
-            self.count(|grade| *grade == Grade::InconclusiveThoughCalm),
+            self.count(|grade| *grade == Grade::Inconclusive),
             self.count(|grade| matches!(grade, Grade::Wrong(_))),
             100.0 * self.share_error(),
             self.runs(),

@@ -20,6 +20,8 @@ pub enum Claim {
     /// The culprits, with their shares by KPI and module.
     Explained(Bits, Vec<Vec<f64>>),
     NoDiscrepancy,
+    /// The gap is scatter, and nobody is accused.
+    OnlyScatter,
     /// With the modules that it said do not repeat themselves.
     Inconclusive(Bits),
 }
@@ -30,9 +32,11 @@ pub enum Grade {
     Right(Option<f64>),
     /// Inconclusive, with the noisy module named and no other.
     NoiseNamed,
+    /// The gap was called scatter, and no update is guilty.
+    OnlyScatter,
+    /// A real change was called scatter whose effect holds under placebos as small as a rebuild, and not under wider ones.
+    Fragile,
     Inconclusive,
-    /// Inconclusive, in a system that switches and hardly scatters.
-    InconclusiveThoughCalm,
     Wrong(String),
 }
 
@@ -50,6 +54,7 @@ pub fn grade(case: &Case, claim: &Claim) -> Grade {
     let limits = reference.iter().map(|value| value.abs() * case.network.tolerance).collect();
     let mut truth = Truth { case, limits, values: HashMap::new() };
     match *claim {
+        Claim::OnlyScatter => Grade::Wrong("called a smooth gap scatter".into()),
         Claim::Inconclusive(0) => Grade::Inconclusive,
         Claim::Inconclusive(named) if case.noisy.is_some_and(|noisy| named == 1 << noisy) => Grade::NoiseNamed,
         Claim::Inconclusive(named) => Grade::Wrong(format!("called {named:b} noisy")),

@@ -7,6 +7,7 @@ mod history;
 pub mod kpis;
 pub mod modules;
 pub mod overview;
+mod persistence;
 pub mod ranking;
 pub mod rows;
 mod run_list;

@@ -123,8 +123,12 @@ impl RunList<'_> {
     }
 
     fn run(&self, scenario: &str, mix: &Mix, role: Role, shows: String) -> ListedRun {
-        let command = self.has_commands.then(|| self.command(scenario, mix));
+        let command = self.has_commands.then(|| self.command(scenario, mix) + " -o run.csv");
         ListedRun { role, scenario: scenario.to_owned(), updated: mix.clone(), shows, kpis: Vec::new(), command }
+    }
+
+    pub fn perturbed_command(&self, scenario: &str, mix: &Mix, world: i32) -> Option<String> {
+        self.has_commands.then(|| format!("{} --world {world}", self.command(scenario, mix)))
     }
 
     fn command(&self, scenario: &str, mix: &Mix) -> String {
@@ -135,7 +139,7 @@ impl RunList<'_> {
         if !mix.is_empty() {
             command += &option("--update", &mix.iter().map(String::as_str).collect::<Vec<_>>().join(","));
         }
-        command + " -o run.csv"
+        command
     }
 }
 

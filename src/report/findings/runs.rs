@@ -24,10 +24,11 @@ pub fn section(view: &View, ranking: &Ranking) -> Section {
         section.push(
             "The verdict rests on plain runs that anyone with the same files can repeat. Adding the named updates to \
              the reference (W0) reproduces the fully updated workflow (W1), and taking them out of that reproduces \
-             the reference, both within every tolerance, plus the scatter where the report gives one.",
+             the reference, both within every tolerance, or with a remainder that does not hold in perturbed runs.",
         );
     }
     section.blocks.extend(listing(ranking, &main));
+    section.blocks.extend(super::persistence::blocks(view));
     if !other.is_empty() {
         section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(ranking, &other)));
     }

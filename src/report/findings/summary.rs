@@ -30,6 +30,9 @@ pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
         blocks.push(Block::List(remarks));
     }
 
+    blocks.extend(about_culprits(view, "Tested for scatter:", |name| {
+        view.modules.get(name)?.persists.as_ref().map(super::persistence::sentence)
+    }));
     blocks.extend(about_culprits(view, "Narrowed down:", |name| {
         view.answer.culprits().get(name)?.causes.as_ref().map(sentences::causes)
     }));
@@ -136,9 +139,14 @@ fn next_step(view: &View) -> Vec<Block> {
              tolerances beyond its scatter",
             some_of(&view.unrepeatable, 6)
         ),
-        Answer::Inconclusive { reason: Reason::WithinScatter | Reason::NearScatter { .. }, .. } => {
-            "accuse nobody. Widen the tolerances beyond the scatter, which `adioss scatter` measures for each KPI, or \
-             take KPIs that depend less on single switching instants"
+        Answer::Inconclusive { reason: Reason::WithinScatter, .. } => {
+            "accuse nobody. Take KPIs that depend less on single switching instants, or widen the tolerances beyond the \
+             scatter, which `adioss scatter` measures for each KPI"
+                .into()
+        }
+        Answer::Inconclusive { reason: Reason::NearScatter { .. }, .. } => {
+            "judge the suspects by their plain runs, or see with `adioss run --world 1` why the model does not bear a \
+             slight perturbation"
                 .into()
         }
         Answer::Inconclusive { .. } if !view.next_runs.is_empty() => {

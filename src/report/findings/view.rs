@@ -5,6 +5,7 @@ use std::ops::Deref;
 use serde_json::{Value, json};
 
 use super::colours::Colours;
+use super::persistence;
 use super::rows::{self, KpiRow, TubeRow};
 use super::run_list::{ListedRun, RunList};
 use crate::campaign;
@@ -67,9 +68,17 @@ impl<'a> View<'a> {
         let history = if let Command::Regress(regression) = command { &regression.history } else { &History::new() };
         let (kpis, tubes) =
             rows::of(&findings.comparisons, &findings.answer, &findings.effects, &findings.scatter, history);
-        let runs = RunList { findings, has_commands: matches!(command, Command::Diagnose) };
+        let runs = Self::runs_of(findings, command);
         let colours = Colours::new(findings.modules.keys(), &findings.answer.named());
         Self { findings, command, kpis, tubes, colours, listed_runs: runs.finished(), next_runs: runs.next() }
+    }
+
+    fn runs_of(findings: &'a Findings, command: Command) -> RunList<'a> {
+        RunList { findings, has_commands: matches!(command, Command::Diagnose) }
+    }
+
+    pub(super) fn run_list(&self) -> RunList<'a> {
+        Self::runs_of(self.findings, self.command)
     }
 
     pub fn gate(&self) -> Option<&Regression> {
@@ -105,11 +114,13 @@ impl<'a> View<'a> {
     }
 
     pub fn evidence(&self, module: &str) -> Option<String> {
-        match self.answer.culprits().get(module) {
-            Some(culprit) => Some(sentences::culprit_evidence(culprit, &self.answer)),
-            None if self.is_unexercised(module) => Some(sentences::UNEXERCISED.into()),
-            None => sentences::evidence(&self.modules.get(module)?.evidence, &self.answer, self.has_intended_change()),
-        }
+        let evidence = match self.answer.culprits().get(module) {
+            Some(culprit) => sentences::culprit_evidence(culprit, &self.answer),
+            None if self.is_unexercised(module) => sentences::UNEXERCISED.into(),
+            None => sentences::evidence(&self.modules.get(module)?.evidence, &self.answer, self.has_intended_change())?,
+        };
+        let tested = self.modules.get(module).and_then(|module| module.persists.as_ref());
+        Some(evidence + &tested.map(|it| format!("; {}", persistence::sentence(it))).unwrap_or_default())
     }
 
     /// Why the answer is inconclusive or failed.
@@ -180,7 +191,9 @@ impl<'a> View<'a> {
                 };
                 json!({"causes": names, "cause_is": kind, "narrowed": sentences::causes(found)})
             });
-            (name, object([status, json!(module), culprit.into(), causes.into()], &["causes"]))
+            let persists = module.persists.as_ref().map(|it| persistence::json(self, it));
+            let parts = [status, json!(module), culprit.into(), causes.into(), persists.into()];
+            (name, object(parts, &["causes", "persists"]))
         });
         let report = json!({
             "format": FORMAT,

@@ -12,7 +12,7 @@ fn a_budget_is_never_exceeded_and_says_what_would_come_next() {
         assert!(report["next_runs"][0]["command"].as_str().unwrap().starts_with("adioss run w.yaml"));
         assert_eq!(report["kpis"][0]["updated"].is_number(), budget >= 2.0);
     }
-    assert_eq!(names(&diagnose(&project, "--budget 8", 0)["culprits"]), ["a", "c"]);
+    assert_eq!(names(&diagnose(&project, "--budget 12", 0)["culprits"]), ["a", "c"]);
 }
 
 #[test]

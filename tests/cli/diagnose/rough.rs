@@ -43,13 +43,12 @@ fn without_a_real_change_the_tolerance_is_called_too_tight() {
 }
 
 #[test]
-fn a_real_change_is_not_accused_of_less_than_the_scatter() {
-    let project = knife_edge(10.2);
-    assert_statuses(&diagnose(&project, "", 4), &[("heater", "within-scatter")]);
+fn a_real_change_below_the_scatter_is_accused_since_it_holds_in_every_pair() {
+    assert_statuses(&diagnose(&knife_edge(10.2), "", 0), &[("heater", "culprit"), ("sensor", "within-scatter")]);
 }
 
 #[test]
-fn a_tiny_update_is_accused_when_its_effect_follows_the_dose() {
+fn a_tiny_update_is_accused_when_its_effect_persists() {
     let project = project(
         "modules:
   supply: {fmu: gain.fmu, parameters: {offset: 1000.5}, update: {parameters: {offset: 1000.52}}}
@@ -60,19 +59,9 @@ kpis:
 ",
     );
     assert_eq!(names(&diagnose(&project, "", 0)["culprits"]), ["supply"]);
-    let without_blends = diagnose(project.edit("w.yaml", "supply: {", "supply: {seats: 1, "), "", 0);
-    assert_eq!(names(&without_blends["culprits"]), ["supply"]);
-    project.edit("w.yaml", "seats: 1, ", "");
-    // Amplified, the surplus leaves the range in which this KPI has a value.
+    // In the first worlds, the surplus leaves the range in which this KPI has a value.
     project.edit("w.yaml", "final(balance.y)", "sqrt(0.6 - final(balance.y))");
     assert_eq!(names(&diagnose(&project, "", 0)["culprits"]), ["supply"]);
-}
-
-#[test]
-fn with_one_seat_the_dithered_runs_decide() {
-    let project = knife_edge(15.0);
-    project.edit("w.yaml", "sensor: {fmu: gain.fmu,", "sensor: {fmu: gain.fmu, seats: 1,");
-    assert_statuses(&diagnose(&project, "", 0), &[("heater", "culprit"), ("sensor", "within-scatter")]);
 }
 
 #[test]

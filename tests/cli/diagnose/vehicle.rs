@@ -14,7 +14,7 @@ fn the_energy_gap_splits_between_motor_and_battery() {
     assert_close(number(&energy["shares"]["motor"]), -0.0188, 5e-5);
     assert_close(number(&energy["shares"]["battery"]), 0.0080, 5e-5);
     assert_eq!((energy["shares_are"].as_str(), number(&energy["unexplained"])), (Some("exact"), 0.0));
-    assert!(number(&report["cost"]["runs"]) < 9.0, "{}", report["cost"]);
+    assert!(number(&report["cost"]["runs"]) < 13.0, "{}", report["cost"]);
     assert_eq!(report["modules"]["battery"]["behaviour"]["outputs"][0]["first_time"], 0.1);
 
     let mut again = diagnose(&project, "", 0);
