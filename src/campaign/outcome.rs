@@ -166,8 +166,7 @@ impl Outcome {
 
     /// Whether it has failed only because an FMU asked to stop before the stop time.
     pub fn was_ended_early(&self) -> bool {
-        self.fault == Some(FaultKind::Result)
-            && self.failure.as_ref().is_some_and(|it| it.cause.starts_with(engine::ENDED_EARLY))
+        self.fault == Some(FaultKind::Ended)
     }
 
     /// Whether no module has stopped it. It may still have missed its `until`.

@@ -6,7 +6,7 @@
 use super::loops::{self, Loop};
 use super::module_runner::ModuleRunner;
 use super::read_back::read_back;
-use super::{EngineError, Restart, Warning};
+use super::{EngineError, FaultKind, Restart, Warning};
 use crate::table::{Kind, Texts};
 
 /// An output that moves by less than this share on leaving initialisation was only solved for once more.
@@ -31,8 +31,18 @@ pub(super) fn initialise(
         let guesses = if restarts > allowed { Vec::new() } else { guesses };
         let group = Loop::new(runners, &members, &guesses);
         guesses.iter().for_each(|&(cell, bits)| row[cell] = f64::from_bits(bits));
-        group.prime(runners, row, texts, 0, &mut false)?;
-        group.settle(runners, row, texts)?;
+        let (tries, mut has_chosen) = (restart.failed_starts.get(&members[0]).copied().unwrap_or_default(), false);
+        let primed = group.prime(runners, row, texts, tries, &mut has_chosen);
+        let has_other_start = has_chosen && tries + 1 < members.len().min(MAX_RESTARTS);
+        match primed.and_then(|()| group.settle(runners, row, texts)) {
+            // The start values of another module may be ones that all can take.
+            Err(EngineError::Fault(fault)) if fault.kind == FaultKind::Error && has_other_start => {
+                let mut restart = restart.clone();
+                restart.failed_starts.insert(members[0], tries + 1);
+                return Err(EngineError::Restart(restart));
+            }
+            settled => settled?,
+        }
         let mut left = row.to_vec();
         for &index in &members {
             for instance in &mut runners[index].instances {

@@ -3,7 +3,7 @@
 use super::call_counters::CallCounter;
 use super::layout::{Layout, Link};
 use super::run::Version;
-use super::{ENDED_EARLY, EngineError, Fault, FaultKind};
+use super::{EngineError, Fault, FaultKind};
 use crate::fmu::{Description, Feed, Model, ModelError, Progress, Setup, Span};
 use crate::table::{Kind, Texts};
 
@@ -164,7 +164,13 @@ impl<'a> Instance<'a> {
             }
             // An end that completes the step still gives its row, and shows in the next step if there is one.
             Ok(Progress::Ended { time }) if time < span.to - 1e-6 * span.length => {
-                Err(self.fault(time, format!("{ENDED_EARLY} of {} s", self.stop)))
+                let cause = format!("ended the simulation before the stop time of {} s", self.stop);
+                Err(EngineError::Fault(Box::new(Fault {
+                    call: self.counter.call,
+                    time,
+                    kind: FaultKind::Ended,
+                    cause,
+                })))
             }
             Ok(_) => self.check_outputs(span.to),
         }

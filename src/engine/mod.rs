@@ -39,9 +39,6 @@ pub use {perturb::Bend, perturb::parameter_factor, turns::is_turn_of_new};
 /// Part of every run's key. Raise it when a change makes the same run give another table.
 pub const REVISION: u32 = 2;
 
-/// How the cause starts of a fault that is an FMU's own request to stop.
-pub const ENDED_EARLY: &str = "ended the simulation before the stop time";
-
 /// What a run gives beside its table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -66,6 +63,8 @@ pub struct Restart {
     /// By the first module of a loop: how often it has restarted the run, and the bits that cells of the loop got on
     /// leaving initialisation.
     late_outputs: BTreeMap<usize, (usize, Vec<(usize, u64)>)>,
+    /// By the first module of a loop: how often an FMU has failed on the start values from which the loop was solved.
+    failed_starts: BTreeMap<usize, usize>,
     /// Every instance gets a process of its own: one writes into the working folder, or steps are worth threads.
     pub isolates_all: bool,
 }
@@ -111,6 +110,8 @@ pub enum FaultKind {
     Machine,
     /// A supplier's host no longer serves this version.
     Withdrawn,
+    /// It asked to stop before the stop time.
+    Ended,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -35,6 +35,19 @@ fn the_outputs_of_one_module_are_read_each_in_its_turn() {
     assert_eq!(table(&system(&modules, "a.started -> b.u, b.y -> a.u"), "")["a.y"][0], 3.0);
 }
 
+/// Neither declares its dependencies, and only one can be read on its start values. Their outputs meet at 2 and 4.
+#[test]
+fn a_loop_is_solved_from_whichever_module_can_start() {
+    for [needy, other] in [["a", "b"], ["b", "a"]] {
+        let modules = [
+            (needy, Probe::gain().start("gain", 0.5).needs_input(), ""),
+            (other, Probe::gain().start("offset", 2.0), ""),
+        ];
+        let first = table(&system(&modules, "a.y -> b.u, b.y -> a.u"), "")[&format!("{needy}.y")][0];
+        crate::support::assert_close(first, 2.0, 1e-12);
+    }
+}
+
 #[test]
 fn under_jacobi_it_changes_no_bit() {
     const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
