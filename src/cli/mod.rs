@@ -5,6 +5,7 @@ mod baseline;
 mod bisect;
 mod check;
 mod compare;
+mod compile;
 mod console;
 mod demo;
 mod describe;
@@ -60,6 +61,7 @@ enum Command {
     Demo(demo::Args),
     Init(init::Args),
     Inspect(inspect::Args),
+    Compile(compile::Args),
     Check(check::Args),
     Run(run::Args),
     Diagnose(diagnose::Args),
@@ -110,6 +112,7 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args),
         Command::Inspect(args) => inspect::run(args),
+        Command::Compile(args) => compile::run(args),
         Command::Check(args) => check::run(args),
         Command::Run(args) => run::run(args),
         Command::Diagnose(args) => diagnose::run(args),

@@ -1,10 +1,12 @@
 //! ZIP archives from strangers: checked against limits when opened, and never written outside their folder.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
-use zip::ZipArchive;
+use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
 
 use crate::os::files::LFS_POINTER;
 use crate::os::platform;
@@ -140,6 +142,27 @@ impl<R: Read + Seek> Archive<R> {
         Ok(())
     }
 
+    /// Writes its folders and the wanted files into another archive, under their plain names and without dates.
+    pub fn repack<W: Write + Seek>(
+        &mut self,
+        to: &mut ZipWriter<W>,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<(), ArchiveError> {
+        for name in BTreeSet::from_iter(&self.folders).into_iter().filter(|name| !name.is_empty()) {
+            let failed =
+                |error: zip::result::ZipError| ArchiveError::Entry { name: name.clone(), reason: error.to_string() };
+            to.add_directory(name, SimpleFileOptions::DEFAULT).map_err(failed)?;
+        }
+        let names: Vec<String> = self.entries.iter().map(|entry| entry.name.clone()).filter(|n| wanted(n)).collect();
+        for name in names {
+            let Some(entry) = self.follow(&name)? else { continue };
+            self.allowance = self.allowance.checked_sub(entry.size).ok_or_else(|| entry.failed("too many links"))?;
+            to.start_file(name, packing(entry.size, entry.mode & 0o111 != 0)).map_err(|error| entry.failed(error))?;
+            self.copy(&entry, to)?;
+        }
+        Ok(())
+    }
+
     /// The file that a name stands for, through links. A link to anything but a file of the archive stands for none.
     fn follow(&mut self, name: &str) -> Result<Option<Entry>, ArchiveError> {
         const MAX_LINKS: usize = 8;
@@ -169,8 +192,14 @@ impl<R: Read + Seek> Archive<R> {
     }
 }
 
+/// How a file of this size is written into an FMU.
+pub(super) fn packing(size: u64, is_executable: bool) -> SimpleFileOptions {
+    let options = SimpleFileOptions::DEFAULT.compression_method(zip::CompressionMethod::Deflated);
+    options.unix_permissions(if is_executable { 0o755 } else { 0o644 }).large_file(size >= 4 * GIB - 1)
+}
+
 /// `path` as seen from the folder `base`, in plain form, unless it leaves the archive.
-fn resolve(base: &str, path: &str) -> Option<String> {
+pub(super) fn resolve(base: &str, path: &str) -> Option<String> {
     let mut parts: Vec<&str> = Vec::new();
     for part in base.split('/').chain(path.split(['/', '\\'])) {
         match part {

@@ -91,7 +91,9 @@ pub fn lint(fmu: &Fmu) -> Vec<Violation> {
     let mut found = description.flaws.clone();
     found.extend(archive(fmu));
     for variable in &description.variables {
-        let faults = combination(variable).map(|detail| (Rule::Combination, detail)).into_iter();
+        // FMI 1 has no rules on which of them go together.
+        let misfit = combination(variable).filter(|_| description.standard != Standard::Fmi1);
+        let faults = misfit.map(|detail| (Rule::Combination, detail)).into_iter();
         let faults = faults.chain(start(description, variable));
         found.extend(faults.map(|(rule, detail)| Violation::of(rule, &variable.name, detail)));
     }

@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod co_simulation;
+pub mod compile;
 mod description;
 mod differences;
 mod events;

@@ -25,6 +25,17 @@ pub fn process_wide_symbols(path: &Path, functions: &[&str]) -> Vec<String> {
     with_library(path, find).unwrap_or_default()
 }
 
+/// Whether a library exports a name that ends like this, with or without a prefix.
+pub fn exports_ending_in(path: &Path, ending: &str) -> bool {
+    let find = |library: &object::File| {
+        let mut exports = library.exports().ok()?.flatten();
+        exports
+            .any(|export| export.name().into_name().is_some_and(|name| name.ends_with(ending.as_bytes())))
+            .then_some(())
+    };
+    with_library(path, find).is_some()
+}
+
 /// Whether an ELF library provably has no variable of its own: nothing to write to but the loader's tables.
 pub fn has_no_globals(path: &Path) -> bool {
     const LOADERS: [&str; 6] = [".init_array", ".fini_array", ".dynamic", ".got", ".got.plt", ".data.rel.ro"];

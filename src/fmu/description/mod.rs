@@ -3,6 +3,7 @@
 mod accept;
 mod ports;
 mod read;
+mod read_fmi1;
 mod read_variable;
 mod variable;
 
@@ -20,6 +21,7 @@ use super::lint::Violation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standard {
+    Fmi1,
     Fmi2,
     Fmi3,
 }

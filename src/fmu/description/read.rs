@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use itertools::Itertools;
 use roxmltree::Node;
 
 use super::ports::MAX_ELEMENTS;
 use super::read_variable::Definitions;
-use super::{Capabilities, Description, Experiment, Standard, Variable};
+use super::{Capabilities, Causality, Description, Experiment, Standard, Variable};
 use crate::fmu::Problem;
 use crate::fmu::lint::{Rule, Violation};
 use crate::fmu::xml::{self, child, children, truth};
@@ -22,6 +23,8 @@ impl Description {
         }
         let version = required(root, "fmiVersion")?.trim();
         let standard = match version.split('.').next() {
+            Some("1") if child(root, "Implementation").is_some() => Standard::Fmi1,
+            Some("1") => return Err(Problem::Version(format!("{version} for Model Exchange"))),
             Some("2") => Standard::Fmi2,
             // The drafts of FMI 3 had other function signatures, so a call would crash.
             Some("3") if !version.contains("alpha") && !version.contains("beta") => Standard::Fmi3,
@@ -38,7 +41,7 @@ pub(super) struct Reader {
 
 impl Reader {
     fn description(mut self, root: Node, version: &str) -> Result<Description, Problem> {
-        let fmi2 = self.standard == Standard::Fmi2;
+        let (standard, fmi2) = (self.standard, self.standard == Standard::Fmi2);
         let definitions = Definitions::read(root, &mut self);
         let (variables, index) = self.variables(root, &definitions)?;
         let structure = child(root, "ModelStructure");
@@ -64,7 +67,10 @@ impl Reader {
         let mut listed = |group, element| {
             entries(group, element).filter_map(|node| self.link(node, key, &index)).collect::<Vec<_>>()
         };
-        let listed_outputs = listed("Outputs", "Output");
+        let listed_outputs = match standard {
+            Standard::Fmi1 => variables.iter().positions(|it| it.causality == Causality::Output).collect(),
+            _ => listed("Outputs", "Output"),
+        };
         let derivatives = listed("Derivatives", "ContinuousStateDerivative");
         let indicators = listed("EventIndicators", "EventIndicator");
         let text = |name| root.attribute(name).filter(|text| !text.is_empty()).map(String::from);
@@ -77,9 +83,12 @@ impl Reader {
             summary: text("description"),
             author: text("author"),
             exporter: text("generationTool"),
-            token: self.expected(root, if fmi2 { "guid" } else { "instantiationToken" }),
-            co_simulation: child(root, "CoSimulation").map(|node| self.capabilities(node)),
-            model_exchange: child(root, "ModelExchange").map(|node| self.capabilities(node)),
+            token: self.expected(root, if standard == Standard::Fmi3 { "instantiationToken" } else { "guid" }),
+            co_simulation: match standard {
+                Standard::Fmi1 => self.fmi1_capabilities(root),
+                _ => self.interface(root, "CoSimulation"),
+            },
+            model_exchange: self.interface(root, "ModelExchange").filter(|_| standard != Standard::Fmi1),
             scheduled_execution: child(root, "ScheduledExecution").is_some(),
             experiment: child(root, "DefaultExperiment").map(|node| self.experiment(node)).unwrap_or_default(),
             log_categories: categories.filter_map(|node| node.attribute("name")).map(String::from).collect(),
@@ -98,7 +107,13 @@ impl Reader {
         }
     }
 
-    fn capabilities(&mut self, node: Node) -> Capabilities {
+    fn interface(&mut self, root: Node, name: &'static str) -> Option<Capabilities> {
+        let node = child(root, name)?;
+        let identifier = self.expected(node, "modelIdentifier");
+        Some(self.capabilities(node, identifier))
+    }
+
+    pub fn capabilities(&mut self, node: Node, identifier: String) -> Capabilities {
         let fmi3 = self.standard == Standard::Fmi3;
         let mut any = |names: &[&str]| names.iter().any(|name| self.flag(node, name) == Some(true));
         Capabilities {
@@ -111,11 +126,11 @@ impl Reader {
             early_return: any(&["mightReturnEarlyFromDoStep"]),
             evaluates_discrete_states: any(&["providesEvaluateDiscreteStates"]) && fmi3,
             needs_completed_step: match self.standard {
-                Standard::Fmi2 => self.flag(node, "completedIntegratorStepNotNeeded") != Some(true),
+                Standard::Fmi1 | Standard::Fmi2 => self.flag(node, "completedIntegratorStepNotNeeded") != Some(true),
                 Standard::Fmi3 => self.flag(node, "needsCompletedIntegratorStep") == Some(true),
             },
             internal_step: self.number(node, "fixedInternalStepSize").filter(|step: &f64| *step > 0.0),
-            identifier: self.expected(node, "modelIdentifier"),
+            identifier,
         }
     }
 
@@ -167,7 +182,7 @@ impl Reader {
     }
 
     /// An attribute that the standard demands and that a run may do without.
-    fn expected(&mut self, node: Node, name: &str) -> String {
+    pub fn expected(&mut self, node: Node, name: &str) -> String {
         if !node.has_attribute(name) {
             self.flaw(Rule::Attribute, node, format!("the attribute `{name}` is missing"));
         }

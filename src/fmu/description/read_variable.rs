@@ -6,6 +6,7 @@ use std::sync::Arc;
 use roxmltree::Node;
 
 use super::read::{Reader, invalid, required};
+use super::read_fmi1::Role;
 use super::{Causality, Dimension, Initial, IntervalVariability, Standard, Timing, Type, Variability, Variable};
 use crate::fmu::lint::Rule;
 use crate::fmu::xml::{child, children, truth};
@@ -45,9 +46,11 @@ impl<'a> Definitions<'a> {
         }
         for (name, node) in named("TypeDefinitions") {
             let node =
-                if reader.standard == Standard::Fmi2 { node.first_element_child().unwrap_or(node) } else { node };
-            let items = children(node, "Item")
-                .filter_map(|item| Some((item.attribute("name")?.to_owned(), reader.number(item, "value")?)));
+                if reader.standard == Standard::Fmi3 { node } else { node.first_element_child().unwrap_or(node) };
+            let items = children(node, "Item").zip(1..).filter_map(|(item, place)| {
+                let value = if reader.standard == Standard::Fmi1 { place } else { reader.number(item, "value")? };
+                Some((item.attribute("name")?.to_owned(), value))
+            });
             definitions.types.insert(name, (node, items.collect()));
         }
         definitions
@@ -65,7 +68,7 @@ impl Reader {
         let nodes: Vec<Node> = list.children().filter(Node::is_element).collect();
         let mut index = HashMap::with_capacity(nodes.len());
         for (position, node) in nodes.iter().enumerate() {
-            let key = if self.standard == Standard::Fmi2 { position as u32 + 1 } else { reference(*node)? };
+            let key = if self.standard == Standard::Fmi3 { reference(*node)? } else { position as u32 + 1 };
             index.entry(key).or_insert(position);
         }
         let variables = nodes.iter().map(|node| self.variable(*node, definitions, &index)).collect::<Result<_, _>>()?;
@@ -87,12 +90,14 @@ impl Reader {
             }
             found
         });
+        let is_fmi1 = self.standard == Standard::Fmi1;
         let holder = |attribute| declared.filter(|_| !typed.has_attribute(attribute)).map_or(typed, |(node, _)| *node);
         let unit = holder("unit").attribute("unit").filter(|unit| !unit.is_empty());
-        if let Some(unit) = unit.filter(|unit| !definitions.units.contains_key(unit)) {
+        if let Some(unit) = unit.filter(|unit| !is_fmi1 && !definitions.units.contains_key(unit)) {
             self.flaw(Rule::Definition, node, format!("its unit `{unit}` is not defined"));
         }
-        let causality = self.attribute(node, "causality", Causality::parse).unwrap_or(Causality::Local);
+        let Role { causality, variability, initial } =
+            if is_fmi1 { self.fmi1_role(node, typed, ty) } else { self.role(node, ty) };
         let (defined, base_unit) = unit.and_then(|unit| *definitions.units.get(unit)?).unzip();
         let is_rescaled = defined.zip(base_unit).is_some_and(|(a, b)| (a.factor, a.offset) != (b.factor, b.offset));
         if let Some(unit) = unit.filter(|_| is_rescaled && causality <= Causality::StructuralParameter) {
@@ -101,9 +106,6 @@ impl Reader {
             );
             self.flaw(Rule::UnitScale, node, detail);
         }
-        let variability = self.attribute(node, "variability", Variability::parse);
-        let variability = variability.unwrap_or_else(|| default_variability(causality, ty));
-        let initial = self.attribute(node, "initial", Initial::parse).filter(|_| causality != Causality::Input);
         let shape = self.shape(node, index)?;
         let timing = (ty == Type::Clock).then(|| {
             let variability = "intervalVariability";
@@ -125,10 +127,11 @@ impl Reader {
             name: name.into(),
             aliases: children(node, "Alias").filter_map(|alias| alias.attribute("name")).map(String::from).collect(),
             reference: reference(node)?,
+            is_negated: is_fmi1 && node.attribute("alias") == Some("negatedAlias"),
             description: node.attribute("description").filter(|text| !text.is_empty()).map(String::from),
             causality,
             variability,
-            initial: initial.or_else(|| default_initial(causality, variability)),
+            initial,
             ty,
             unit: unit.map(String::from),
             base_unit,
@@ -144,7 +147,15 @@ impl Reader {
         })
     }
 
-    /// The element that gives the variable's type: a child in FMI 2, the variable itself in FMI 3.
+    fn role(&mut self, node: Node, ty: Type) -> Role {
+        let causality = self.attribute(node, "causality", Causality::parse).unwrap_or(Causality::Local);
+        let variability = self.attribute(node, "variability", Variability::parse);
+        let variability = variability.unwrap_or_else(|| default_variability(causality, ty));
+        let initial = self.attribute(node, "initial", Initial::parse).filter(|_| causality != Causality::Input);
+        Role { causality, variability, initial: initial.or_else(|| default_initial(causality, variability)) }
+    }
+
+    /// The element that gives the variable's type: the variable itself in FMI 3, and else a child.
     fn typed<'a, 'i>(&self, node: Node<'a, 'i>) -> Option<(Node<'a, 'i>, Type)> {
         if self.standard == Standard::Fmi3 {
             return Some((node, Type::parse(node.tag_name().name())?));

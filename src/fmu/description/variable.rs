@@ -1,4 +1,4 @@
-//! One variable of a description, in terms that fit both FMI versions.
+//! One variable of a description, in terms that fit all FMI versions.
 
 use std::fmt;
 use std::sync::Arc;
@@ -136,6 +136,8 @@ pub struct Variable {
     /// FMI 3's other names for it. An alias in FMI 2 is a variable of its own with the same `reference`.
     pub aliases: Vec<String>,
     pub reference: u32,
+    /// Whether it is FMI 1's negated alias: the opposite of the value that `reference` stands for.
+    pub is_negated: bool,
     pub description: Option<String>,
     pub causality: Causality,
     pub variability: Variability,

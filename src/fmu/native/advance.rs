@@ -39,6 +39,9 @@ impl Instance {
             let (_, status) = invoke!(self.do_step2(from, length, is_final.into()));
             return if status == OK { Ok(Stepped::default()) } else { self.stepped2(from, status) };
         }
+        if self.standard == Standard::Fmi1 {
+            return self.do_step1(from, length).map(|()| Stepped::default());
+        }
         let (mut event, mut terminate, mut early, mut reached) = (0, 0, 0, from + length);
         call!(self.do_step3(from, length, is_final.into(), &mut event, &mut terminate, &mut early, &mut reached))?;
         if event | terminate | early == 0 {
@@ -137,7 +140,9 @@ impl Instance {
         let (mut fmi2, mut fmi3) = ([0; 2], [0; 2]);
         match self.standard {
             _ if !self.capabilities.needs_completed_step => {}
-            Standard::Fmi2 => call!(self.completed_step2(is_final.into(), &raw mut fmi2[0], &raw mut fmi2[1]))?,
+            Standard::Fmi1 | Standard::Fmi2 => {
+                call!(self.completed_step2(is_final.into(), &raw mut fmi2[0], &raw mut fmi2[1]))?
+            }
             Standard::Fmi3 => call!(self.completed_step3(is_final.into(), &raw mut fmi3[0], &raw mut fmi3[1]))?,
         }
         let [has_event, terminates] = [0, 1].map(|flag| fmi2[flag] != 0 || fmi3[flag] != 0);

@@ -13,6 +13,8 @@ const _: () = assert!(cfg!(target_endian = "little"));
 
 pub struct Batch {
     pub ty: Type,
+    /// Whether its variables are FMI 1's negated aliases.
+    pub is_negated: bool,
     pub references: Vec<u32>,
     /// One cell for each scalar of each variable.
     pub cells: Vec<f64>,
@@ -23,8 +25,8 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn new(ty: Type) -> Self {
-        Self { ty, references: Vec::new(), cells: Vec::new(), words: Vec::new(), strings: Vec::new() }
+    pub fn new(ty: Type, is_negated: bool) -> Self {
+        Self { ty, is_negated, references: Vec::new(), cells: Vec::new(), words: Vec::new(), strings: Vec::new() }
     }
 
     /// Adds a variable, and gives the place of its first cell.
@@ -36,7 +38,33 @@ impl Batch {
         first
     }
 
+    /// An instance that cannot be read yet leaves the cells as they are.
     pub fn get(&mut self, instance: &mut Instance, texts: &mut Texts) -> Result<(), ModelError> {
+        if instance.awaited_times.is_none() {
+            self.read(instance, texts)?;
+            self.negate();
+        }
+        Ok(())
+    }
+
+    pub fn set(&mut self, instance: &mut Instance, texts: &Texts) -> Result<(), ModelError> {
+        self.negate();
+        let result = self.write(instance, texts);
+        self.negate();
+        result
+    }
+
+    /// Turns the values of negated aliases into those that the FMU has, or back.
+    fn negate(&mut self) {
+        match self.ty {
+            _ if !self.is_negated => {}
+            Type::Boolean => self.cells.iter_mut().for_each(|cell| *cell = f64::from(*cell == 0.0)),
+            Type::Float64 | Type::Int32 => self.cells.iter_mut().for_each(|cell| *cell = 0.0 - *cell),
+            _ => {}
+        }
+    }
+
+    fn read(&mut self, instance: &mut Instance, texts: &mut Texts) -> Result<(), ModelError> {
         match self.ty {
             Type::Float64 => return instance.get_reals(&self.references, &mut self.cells),
             Type::Binary => return self.get_binary(instance, texts),
@@ -59,7 +87,7 @@ impl Batch {
         Ok(())
     }
 
-    pub fn set(&mut self, instance: &mut Instance, texts: &Texts) -> Result<(), ModelError> {
+    fn write(&mut self, instance: &mut Instance, texts: &Texts) -> Result<(), ModelError> {
         match self.ty {
             Type::Float64 => return instance.set_reals(&self.references, &self.cells),
             Type::Binary => return self.set_binary(instance, texts),
@@ -133,7 +161,8 @@ impl Batch {
 fn width(ty: Type, standard: Standard) -> usize {
     match (ty, standard) {
         (Type::String, _) => usize::BITS as usize,
-        (Type::Float32 | Type::Int32 | Type::UInt32, _) | (_, Standard::Fmi2) => 32,
+        (Type::Boolean, Standard::Fmi1) => 8,
+        (Type::Float32 | Type::Int32 | Type::UInt32, _) | (_, Standard::Fmi1 | Standard::Fmi2) => 32,
         (Type::Int8 | Type::UInt8 | Type::Boolean, _) => 8,
         (Type::Int16 | Type::UInt16, _) => 16,
         _ => 64,

@@ -102,11 +102,13 @@ impl<Place> Lists<Place> {
             let (accessor, places) = (accessors.get(Accessor::index(ty))?, group.plain_places()?.map(place));
             match (ty, standard) {
                 (Type::Float64, _) => lists.reals.extend(accessor, references, places),
-                (Type::Int32, _) | (Type::Enumeration, Standard::Fmi2) => {
+                (Type::Int32, _) | (Type::Enumeration, Standard::Fmi1 | Standard::Fmi2) => {
                     lists.integers.extend(accessor, references, places)
                 }
                 (Type::Boolean, Standard::Fmi2) => lists.booleans2.extend(accessor, references, places),
-                (Type::Boolean, Standard::Fmi3) => lists.booleans3.extend(accessor, references, places),
+                (Type::Boolean, Standard::Fmi1 | Standard::Fmi3) => {
+                    lists.booleans3.extend(accessor, references, places)
+                }
                 _ => None,
             }?;
         }

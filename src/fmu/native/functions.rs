@@ -1,7 +1,8 @@
-//! The C functions of FMI 2.0 and 3.0, with one entry for both where their signatures agree.
+//! The C functions of FMI, with one entry for all versions whose signatures agree.
 
 use std::ffi::{c_char, c_int, c_void};
 
+use super::fmi1::{self, Fmi1Functions};
 use super::log::{Fmi2Logger, Fmi3Logger};
 use crate::fmu::{ModelError, Standard, Type};
 use crate::os::library::Library;
@@ -57,7 +58,7 @@ impl<F: Copy> Function<F> {
     }
 }
 
-struct Symbols<'a> {
+pub(super) struct Symbols<'a> {
     library: &'a Library,
     standard: Standard,
     identifier: &'a str,
@@ -66,8 +67,16 @@ struct Symbols<'a> {
 impl Symbols<'_> {
     /// `F` must be the type that the standard gives the function. A name is empty in a version that lacks it.
     fn find<F>(&self, [fmi2, fmi3]: [&'static str; 2]) -> Function<F> {
-        let name = if self.standard == Standard::Fmi2 { fmi2 } else { fmi3 };
-        // A library that was built from an FMU's sources may have kept their prefix.
+        self.named(match self.standard {
+            Standard::Fmi1 => fmi1::name_of(fmi2),
+            Standard::Fmi2 => fmi2,
+            Standard::Fmi3 => fmi3,
+        })
+    }
+
+    /// `F` must be the type that the standard gives the function.
+    pub(super) fn named<F>(&self, name: &'static str) -> Function<F> {
+        // FMI 1 has this prefix, and a library that was built from an FMU's sources may have kept it.
         let prefixed = || self.library.address(&format!("{}_{name}", self.identifier));
         let address = if name.is_empty() { None } else { self.library.address(name).or_else(prefixed) };
         const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
@@ -80,6 +89,7 @@ macro_rules! functions {
     ($($field:ident: $names:tt fn($($argument:ty),*) $(-> $result:ty)?;)*) => {
         pub struct Functions {
             $(pub $field: Function<unsafe extern "C" fn($($argument),*) $(-> $result)?>,)*
+            pub fmi1: Fmi1Functions,
             pub getters: [Accessor; ACCESSORS.len()],
             pub setters: [Accessor; ACCESSORS.len()],
         }
@@ -89,6 +99,7 @@ macro_rules! functions {
                 let symbols = Symbols { library, standard, identifier };
                 Self {
                     $($field: symbols.find($names),)*
+                    fmi1: Fmi1Functions::find(&symbols),
                     getters: ACCESSORS.map(|(getter, _)| Accessor::find(&symbols, getter)),
                     setters: ACCESSORS.map(|(_, setter)| Accessor::find(&symbols, setter)),
                 }
@@ -161,7 +172,7 @@ pub enum Accessor {
 impl Accessor {
     fn find(symbols: &Symbols, names: [&'static str; 2]) -> Self {
         match symbols.standard {
-            Standard::Fmi2 => Self::Fmi2(symbols.find(names)),
+            Standard::Fmi1 | Standard::Fmi2 => Self::Fmi2(symbols.find(names)),
             Standard::Fmi3 => Self::Fmi3(symbols.find(names)),
         }
     }

@@ -23,6 +23,7 @@ mod batch;
 mod clocks;
 mod constants;
 mod direct;
+mod fmi1;
 mod functions;
 mod log;
 mod ports;
@@ -81,6 +82,8 @@ pub struct Instance {
     /// Whether an earlier state may be restored, which the FMU is told at each step.
     rollback: bool,
     saved: *mut c_void,
+    /// The start and stop time of an FMI 1 instance that is not initialised yet, and so has no outputs to read.
+    awaited_times: Option<[f64; 2]>,
     functions: Functions,
     pub capabilities: Capabilities,
     sink: Arc<Sink>,
@@ -107,6 +110,7 @@ impl Instance {
             health: Health::Sound,
             rollback: setup.rollback,
             saved: null_mut(),
+            awaited_times: None,
             functions: Functions::find(&library, description.standard, &capabilities.identifier),
             capabilities,
             sink: Sink::register(&setup.name, log, description.clone()),
@@ -114,7 +118,7 @@ impl Instance {
             lent: None,
             categories: Vec::new(),
         };
-        let resources = resource_location(&folder.join("resources"), description.standard);
+        let resources = resource_location(&folder, description.standard);
         let texts = [&setup.name, &description.token, &resources].map(|text| c_text(text));
         instance.instantiate(setup.interface, texts, traces)?;
         instance.choose_log_categories(&description.log_categories, traces)?;
@@ -140,6 +144,7 @@ impl Instance {
         self.handle = unsafe {
             // Logging is on in FMI 3, where it would otherwise silence errors too.
             match self.standard {
+                Standard::Fmi1 => functions.fmi1.instantiate([name, token, resources], traces)?,
                 Standard::Fmi2 => {
                     let instantiate = functions.instantiate2.pointer()?;
                     instantiate(name, steps.into(), token, resources, &**callbacks, 0, traces.into())
@@ -209,13 +214,20 @@ impl Instance {
     fn enter_initialization(&mut self, setup: &Setup, tolerance: Option<f64>) -> Result<(), ModelError> {
         let (defined, tolerance) = (tolerance.is_some().into(), tolerance.unwrap_or(0.0));
         match self.standard {
+            Standard::Fmi1 => {
+                self.awaited_times = Some([setup.start, setup.stop]);
+                Ok(())
+            }
             Standard::Fmi2 => call!(self.enter_initialization2()),
             Standard::Fmi3 => call!(self.enter_initialization3(defined, tolerance, setup.start, 1, setup.stop)),
         }
     }
 
     pub fn exit_initialization(&mut self) -> Result<(), ModelError> {
-        call!(self.exit_initialization())
+        match self.awaited_times.take() {
+            Some(times) => self.initialize1(times),
+            None => call!(self.exit_initialization()),
+        }
     }
 
     pub fn save(&mut self) -> Result<(), ModelError> {
@@ -270,7 +282,7 @@ impl Instance {
     }
 
     fn terminate(&mut self) -> Result<(), ModelError> {
-        if self.health != Health::Sound {
+        if self.health != Health::Sound || self.awaited_times.is_some() {
             return Ok(());
         }
         // OpenModelica's FMUs refuse to free a state once they have terminated. A refusal is no reason to fail a whole run.
@@ -316,13 +328,15 @@ fn c_text(text: &str) -> CString {
     CString::new(text.replace('\0', "")).unwrap_or_default()
 }
 
-/// FMI 2 takes a `file:///` URI. FMI 3 takes a path that ends in a separator, and none where there is no such folder.
-fn resource_location(folder: &Path, standard: Standard) -> String {
+/// FMI 2 takes a `file:///` URI of the resources, and FMI 1 one of the whole FMU. FMI 3 takes a path that ends in a
+/// separator, and none where there is no such folder.
+fn resource_location(unpacked: &Path, standard: Standard) -> String {
     const RESERVED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let folder = if standard == Standard::Fmi1 { unpacked.to_owned() } else { unpacked.join("resources") };
     let path = folder.to_string_lossy();
     match standard {
-        Standard::Fmi2 => {
+        Standard::Fmi1 | Standard::Fmi2 => {
             let path = path.replace(MAIN_SEPARATOR, "/");
             format!("file:///{}", utf8_percent_encode(path.strip_prefix('/').unwrap_or(&path), RESERVED))
         }

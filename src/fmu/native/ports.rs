@@ -56,10 +56,20 @@ impl Ports {
             ty if has_clocks && !variable.clocks.is_empty() => (ty, Access::Clocked(clocks.collect())),
             ty => (ty, if variable.is_tunable() { Access::OnChange } else { Access::Always }),
         };
-        let found = self.groups.iter().position(|group| group.batch.ty == ty && group.access == access);
+        let is_negated = variable.is_negated;
+        let found = (self.groups.iter())
+            .position(|it| (it.batch.ty, it.batch.is_negated, &it.access) == (ty, is_negated, &access));
         let index = found.unwrap_or_else(|| {
             let (places, texts, starts, saved) = Default::default();
-            self.groups.push(Group { batch: Batch::new(ty), access, places, texts, starts, is_unsent: true, saved });
+            self.groups.push(Group {
+                batch: Batch::new(ty, is_negated),
+                access,
+                places,
+                texts,
+                starts,
+                is_unsent: true,
+                saved,
+            });
             self.groups.len() - 1
         });
         let Group { batch, texts, places, starts, .. } = &mut self.groups[index];
@@ -87,7 +97,8 @@ impl Group {
     /// The place in the row of each of its cells, if all have one and may be set or read at any time.
     pub fn plain_places(&self) -> Option<impl Iterator<Item = usize>> {
         let is_whole = self.places.iter().map(|(_, cell)| *cell).eq(0..self.batch.cells.len());
-        (is_whole && self.access == Access::Always).then(|| self.places.iter().map(|(place, _)| *place))
+        (is_whole && self.access == Access::Always && !self.batch.is_negated)
+            .then(|| self.places.iter().map(|(place, _)| *place))
     }
 
     /// Copies its cells from the row, and says whether any has changed.
@@ -126,8 +137,8 @@ impl Group {
         let variables = wanted.map(|(_, cell)| self.starts.partition_point(|start| start <= cell) - 1);
         for variable in variables.collect::<BTreeSet<_>>() {
             let cells = self.starts[variable]..self.starts.get(variable + 1).copied().unwrap_or(self.batch.cells.len());
-            let mut alone = Batch::new(self.batch.ty);
-            alone.push(self.batch.references[variable], cells.clone().map(|_| 0.0));
+            let mut alone = Batch::new(self.batch.ty, self.batch.is_negated);
+            alone.push(self.batch.references[variable], self.batch.cells[cells.clone()].iter().copied());
             alone.get(instance, &mut self.texts)?;
             self.batch.cells[cells].copy_from_slice(&alone.cells);
         }

@@ -83,7 +83,8 @@ impl Variables {
     /// What a variable was last given, or else its start value.
     fn current(&self, variable: &Variable) -> Vec<Value> {
         self.assigned.get(&(variable.ty, variable.reference)).cloned().unwrap_or_else(|| {
-            let start = |element| variable.start_of(element).cloned().unwrap_or(Value::Integer(0));
+            let zero = || if variable.ty.kind() == Kind::Text { Value::Text(String::new()) } else { Value::Integer(0) };
+            let start = |element| variable.start_of(element).cloned().unwrap_or_else(zero);
             (0..self.description.length(variable, &self.sizes)).map(start).collect()
         })
     }
@@ -259,7 +260,7 @@ impl Variables {
             if let Some(element) = element {
                 values[element] = value;
             }
-            let (mut batch, mut texts) = (Batch::new(variable.ty), Texts::default());
+            let (mut batch, mut texts) = (Batch::new(variable.ty, variable.is_negated), Texts::default());
             batch.push(variable.reference, values.iter().map(|value| value.cell(variable.ty.kind(), &mut texts)));
             batch.set(instance, &texts).map_err(|error| unusable(name, format!("on setting it, the FMU {error}")))?;
             self.assigned.insert((variable.ty, variable.reference), values);
@@ -278,7 +279,7 @@ impl Variables {
         if variable.ty == Type::Clock {
             return Err(unusable(name, "it is a clock"));
         }
-        let (mut batch, mut texts) = (Batch::new(variable.ty), Texts::default());
+        let (mut batch, mut texts) = (Batch::new(variable.ty, variable.is_negated), Texts::default());
         batch.push(variable.reference, vec![0.0; self.description.length(variable, &self.sizes)]);
         batch.get(instance, &mut texts)?;
         let value = |&cell: &f64| match variable.ty.kind() {

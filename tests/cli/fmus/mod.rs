@@ -3,10 +3,12 @@
 mod bench;
 mod cleanup;
 mod clocks;
+mod compile;
 mod events;
 mod exchange;
 mod field;
 mod float_mode;
+mod fmi1;
 mod hostile;
 mod initialisation;
 mod inspect;

@@ -21,6 +21,10 @@ pub fn clocks() -> Vec<u8> {
     std::fs::read(compile("clocks.c", &[])).unwrap()
 }
 
+pub fn fmi1() -> Vec<u8> {
+    std::fs::read(compile("fmi1.c", &[])).unwrap()
+}
+
 pub fn bundled(gain: f64) -> Vec<u8> {
     std::fs::read(bundled_file(gain)).unwrap()
 }

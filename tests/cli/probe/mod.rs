@@ -474,7 +474,16 @@ pub fn with_clocks(description: &str) -> Vec<u8> {
     archive(&[("modelDescription.xml".into(), description.into(), 0o644), (library, compile::clocks(), 0o755)])
 }
 
-fn archive(files: &[(String, Vec<u8>, u32)]) -> Vec<u8> {
+/// The FMU of `fmus/probe/fmi1.c`, whose model identifier is `tank`.
+pub fn with_fmi1(description: &str) -> Vec<u8> {
+    let folder = platform::short_name().unwrap_or_else(platform::tuple);
+    archive(&[
+        ("modelDescription.xml".into(), description.into(), 0o644),
+        (format!("binaries/{folder}/tank{}", platform::LIBRARY_SUFFIX), compile::fmi1(), 0o755),
+    ])
+}
+
+pub fn archive(files: &[(String, Vec<u8>, u32)]) -> Vec<u8> {
     let options = SimpleFileOptions::DEFAULT.compression_method(zip::CompressionMethod::Stored);
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes, mode) in files {
