@@ -42,6 +42,7 @@ mod fmu;
 mod gate;
 mod import;
 mod os;
+mod release;
 mod report;
 mod schedule;
 mod search;
@@ -71,6 +72,7 @@ pub mod internals {
         findings,
         fmu,
         os,
+        release,
         schedule,
         search,
         sensitivity,

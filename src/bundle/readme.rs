@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use super::disclosure::Disclosure;
 use super::files::{DATA, FMUS, INPUTS, OUTPUTS, README, UPDATED_WORKFLOW, WORKFLOW};
 use super::outputs::Outputs;
 use super::workflow::Draft;
 use crate::fmu;
 use crate::words;
-use crate::workflow::{Module, Scale, Side};
+use crate::workflow::{Scale, Side};
 
 const TITLE: &str = "adioss bundle, format 1";
 const LISTED: usize = 12;
@@ -20,17 +21,17 @@ pub fn text(draft: &Draft, outputs: &Outputs) -> String {
     let Draft { module, inputs, .. } = draft;
     let ([reference, updated], [expected, actual]) = (draft.files, OUTPUTS);
     let [old, new] = module.pair().map(|version| version.source.digest());
-    let (name, findings) = (&module.name, findings(module, outputs).join("\n  "));
+    let (name, findings) = (&module.name, findings(draft, outputs).join("\n  "));
     // Converting a unit rounds, so the comparison cannot be exact then.
     let is_converted = module.version(Side::Updated).outputs.iter().any(|output| output.scale != Scale::IDENTITY);
     let tolerance = if is_converted { "1e-9+1e-9%" } else { "0" };
     let units = [inputs, &outputs.tables[0]].into_iter().flat_map(|table| table.columns.iter().skip(1));
     let units = units.filter_map(|column| Some(format!("\n  {}: {}", column.name(), column.header.unit.as_ref()?)));
     let (units, needs): (String, _) = (units.collect(), needs(draft));
-    let (withheld, commands) = match draft.withholds_reference() {
+    let (withheld, commands) = match !draft.disclosure.has_reference {
         true => (
             format!(
-                "; it has another author, and is not included\n  {UPDATED_WORKFLOW}    the new version alone, which runs without it"
+                "; it is not known to be yours, and is not included\n  {UPDATED_WORKFLOW}    the new version alone, which runs without it"
             ),
             format!("adioss run {UPDATED_WORKFLOW}"),
         ),
@@ -73,15 +74,15 @@ Units
 /// What each version needs beside its FMU.
 fn needs(draft: &Draft) -> String {
     let module = draft.module;
-    let with_files = module
-        .pair()
-        .into_iter()
-        .zip(DATA)
-        .zip(FMUS)
-        .skip(draft.withholds_reference().into())
-        .filter(|((version, _), _)| !version.needs.files.is_empty());
+    let with_files = draft.disclosure.files.iter().zip(DATA).zip(FMUS).filter(|((names, _), _)| !names.is_empty());
     let mut text: String =
         with_files.map(|((_, data), fmu)| format!("  {data:<15} what {fmu} finds in its working folder\n")).collect();
+    let left_out = Disclosure::whole(module).files[1].len() - draft.disclosure.files[1].len();
+    if left_out > 0 {
+        let files = words::count(left_out, "data file");
+        text +=
+            &format!("\nIt ran beside {files} of the version in use, which the sender may not be free to pass on.\n");
+    }
     for (version, file) in module.pair().into_iter().zip(FMUS) {
         if let Some(fmu) = version.source.as_fmu().filter(|fmu| fmu.is_description()) {
             let hash = fmu.hash_on_host().map(|hash| format!(" with the BLAKE3 hash {hash}")).unwrap_or_default();
@@ -98,7 +99,7 @@ fn needs(draft: &Draft) -> String {
     text
 }
 
-fn findings(module: &Module, outputs: &Outputs) -> Vec<String> {
+fn findings(draft: &Draft, outputs: &Outputs) -> Vec<String> {
     let (failure, differing) = (outputs.failure.iter(), &outputs.differing);
     let mut lines: Vec<String> =
         failure.map(|failure| format!("At {} s the new version {}.", failure.time, failure.cause)).collect();
@@ -110,8 +111,10 @@ fn findings(module: &Module, outputs: &Outputs) -> Vec<String> {
     if differing.len() > LISTED {
         lines.push(format!("So do {}.", words::count(differing.len() - LISTED, "more output")));
     }
-    let [old, new] = module.pair().map(|version| &*version.source);
-    let breaking = fmu::differences(old, new).into_iter().filter(|difference| difference.breaks_interface);
+    let [old, new] = draft.module.pair().map(|version| &*version.source);
+    // These lines name variables of the old version.
+    let breaking =
+        fmu::differences(old, new).into_iter().filter(|it| it.breaks_interface && draft.disclosure.has_reference);
     let breaking: Vec<String> =
         breaking.take(LISTED).map(|difference| format!("The interface changed: {difference}.")).collect();
     if lines.is_empty() {

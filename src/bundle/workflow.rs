@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use super::disclosure::Disclosure;
 use super::files::{BundleError, DATA, FMUS, INPUTS, MAPS};
 use crate::compare::DifferingReplay;
 use crate::error::StudyError;
@@ -9,12 +10,13 @@ use crate::fmu::{Port, Solver, Value};
 use crate::table::{Column, Header, Kind, TIME, Table, folded, split_name};
 use crate::workflow::computed::{Definition, Map as Lookup};
 use crate::workflow::document::FORMAT;
-use crate::workflow::{Module, Side, Until, Version, Workflow};
+use crate::workflow::{Mix, Module, Side, Until, Version, Workflow};
 
 type Parameters = Vec<(String, Value)>;
 
 pub struct Draft<'a> {
     pub module: &'a Module,
+    pub disclosure: Disclosure,
     /// What the reference version and the updated one are made from.
     pub files: [&'static str; 2],
     pub document: Json,
@@ -34,17 +36,27 @@ struct Feed<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn of(workflow: &'a Workflow, replay: &DifferingReplay) -> Result<Self, BundleError> {
+    pub fn of(
+        workflow: &'a Workflow,
+        replay: &DifferingReplay,
+        disclose: fn(&Module) -> Disclosure,
+    ) -> Result<Self, BundleError> {
         let module = workflow.module(&replay.module).map_err(StudyError::from)?;
         let scenario = workflow.scenario(&replay.outcome.run.scenario).map_err(StudyError::from)?;
-        let [old, new] = module.pair();
+        let ([old, new], disclosure) = (module.pair(), disclose(module));
         // They were applied without fault when the replay's runs were planned.
-        let parameters = [Side::Reference, Side::Updated]
-            .map(|side| module.parameters(side, &scenario.parameters).unwrap_or_default());
-        let feeds = feeds(old, new);
+        let parameters = [Mix::new(), workflow.all_changes()]
+            .map(|mix| module.parameters_in(&mix, scenario, &[]).unwrap_or_default());
+        let mut feeds = feeds(old, new, &workflow.all_changes());
+        let mut shown = parameters.clone();
+        let mut rename = new.rename.clone();
+        if !disclosure.has_reference {
+            feeds.retain(|feed| feed.new.is_some());
+            shown[0].clear();
+            rename.retain(|_, name| name.is_some());
+        }
         let (inputs, columns) = table(&feeds, replay)?;
 
-        let mut rename = new.rename.clone();
         let (mut connections, mut brought, mut own) = (Vec::new(), Vec::new(), Vec::new());
         for (feed, column) in feeds.iter().zip(columns) {
             let connection = |port: &Port| format!("{}{column} -> {}.{}", crate::table::INPUTS, module.name, port.name);
@@ -53,22 +65,28 @@ impl<'a> Draft<'a> {
             brought.extend(feed.new.filter(|_| feed.old.is_none()).map(connection));
             rename.extend(feed.old.filter(|_| feed.new.is_none()).map(|port| (port.name.clone(), None)));
         }
-        let files = |version: &Version, folder: &str| -> Map<String, Json> {
-            version.needs.files.keys().map(|name| (name.clone(), json!(format!("{folder}/{name}")))).collect()
+        let files = |side: usize| -> Map<String, Json> {
+            disclosure.files[side].iter().map(|name| (name.clone(), json!(format!("{}/{name}", DATA[side])))).collect()
         };
-        let mut updated_files = files(new, DATA[1]);
-        old.needs.files.keys().for_each(|name| _ = updated_files.entry(name).or_insert(Json::Null));
+        let mut updated_files = files(1);
+        disclosure.files[0].iter().for_each(|name| _ = updated_files.entry(name).or_insert(Json::Null));
         let sources = [0, 1].map(|side| if map_of([old, new][side]).is_some() { MAPS[side] } else { FMUS[side] });
         let with_source = |side: usize, mut entry: Json| {
             let map = map_of([old, new][side]);
             entry[if map.is_some() { "map" } else { "fmu" }] = json!(sources[side]);
-            entry["inputs"] = json!(map.map(|map| map.inputs.iter().map(|axis| &axis.name).collect::<Vec<_>>()));
+            entry["inputs"] = json!(
+                map.filter(|_| side == 1 || disclosure.has_reference).map(|map| map
+                    .inputs
+                    .iter()
+                    .map(|axis| &axis.name)
+                    .collect::<Vec<_>>())
+            );
             without_empty(entry)
         };
-        let platform = workflow.updated_platform.filter(|_| replay.on == Side::Updated).unwrap_or(workflow.platform);
+        let platform = workflow.platform;
         let update = json!({
             "files": updated_files,
-            "parameters": updated_parameters([old, new], &parameters),
+            "parameters": updated_parameters([old, new], &shown),
             "step": (new.step != old.step).then_some(new.step.unwrap_or(platform.step)),
             "interface": (new.interface != old.interface).then_some(new.interface),
             "solver": (new.solver != old.solver).then_some(new.solver),
@@ -76,8 +94,8 @@ impl<'a> Draft<'a> {
             "connections": brought,
         });
         let entry = json!({
-            "files": files(old, DATA[0]),
-            "parameters": parameters[0].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
+            "files": files(0),
+            "parameters": shown[0].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
             "step": old.step,
             "interface": old.interface,
             "solver": (old.solver != Solver::default()).then_some(old.solver),
@@ -85,20 +103,20 @@ impl<'a> Draft<'a> {
             "update": with_source(1, update),
         });
         let recording = replay.pair.outcome(replay.on);
-        let end = recording.ended_by().and_then(|_| workflow.start.after(recording.rows - 1, platform.step));
+        let end = recording.ended_by().and_then(|_| scenario.start.after(recording.rows - 1, platform.step));
         let ends_itself = scenario.until == Some(Until::End) && recording.ended_by() == Some(&module.name);
         let shared = old.outputs.iter().filter(|output| new.outputs.iter().any(|other| other.column == output.column));
         let numeric = shared.filter(|output| output.port.kind != Kind::Text);
         let document = without_empty(json!({
             "format": FORMAT,
-            "time": {"start": workflow.start, "stop": end.unwrap_or(scenario.stop), "step": platform.step},
+            "time": {"start": scenario.start, "stop": end.unwrap_or(scenario.stop), "step": platform.step},
             "modules": {&module.name: with_source(0, entry)},
             "connections": connections,
             "scenarios": {"recorded": without_empty(json!({"inputs": INPUTS, "until": ends_itself.then_some("end")}))},
             "signals": numeric.map(|output| (format!("{}.{}", module.name, output.port.name), json!({"tolerance": 0}))).collect::<Map<_, _>>(),
         }));
         let alone = json!({
-            "files": files(new, DATA[1]),
+            "files": files(1),
             "parameters": parameters[1].iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
             "step": new.step,
             "interface": new.interface,
@@ -118,16 +136,7 @@ impl<'a> Draft<'a> {
             .any(|input| split_name(&input.source).is_some_and(|(source, _)| source == module.name));
         let is_alike = |feed: &Feed| feed.old.zip(feed.new).is_some_and(|(old, new)| old.unit == new.unit);
         let has_same_inputs = feeds.iter().all(is_alike) && !feeds_itself && replay.outcome.run.slots().len() == 1;
-        Ok(Self { module, files: sources, document, updated_document, inputs, parameters, has_same_inputs })
-    }
-
-    /// Whether the two FMUs name different authors. The reference is then not for the update's supplier to see.
-    pub fn withholds_reference(&self) -> bool {
-        let [old, new] = self
-            .module
-            .pair()
-            .map(|version| version.source.description().author.as_deref().map(|name| folded(name.trim())));
-        old.zip(new).is_some_and(|(old, new)| old != new)
+        Ok(Self { module, disclosure, files: sources, document, updated_document, inputs, parameters, has_same_inputs })
     }
 
     /// Whether the workflow that was read back sets both versions up as the replay did.
@@ -161,11 +170,11 @@ fn updated_parameters([old, new]: [&Version; 2], [before, after]: &[Parameters; 
         .collect()
 }
 
-fn feeds<'a>(old: &'a Version, new: &'a Version) -> Vec<Feed<'a>> {
+fn feeds<'a>(old: &'a Version, new: &'a Version, updates: &Mix) -> Vec<Feed<'a>> {
     let mut unmatched: indexmap::IndexMap<&str, &Port> =
-        new.inputs.iter().map(|input| (input.port.name.as_str(), &input.port)).collect();
+        new.inputs_in(updates).map(|input| (input.port.name.as_str(), &input.port)).collect();
     let mut feeds = Vec::new();
-    for port in old.inputs.iter().filter(|input| input.brought_by.is_none()).map(|input| &input.port) {
+    for port in old.inputs_in(&Mix::new()).map(|input| &input.port) {
         let successor = new.own_name(&port.name).and_then(|name| unmatched.shift_remove(name.as_str()));
         feeds.push(Feed { old: Some(port), new: successor });
     }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
+use super::flags::releases::keep_approved_files;
 use super::flags::{Execution, Reporting, inputs_of};
 use super::gate::unattended;
-use super::outputs;
+use super::outputs::{self, Writes};
 use super::tables::Tables;
 use crate::gate::accept::{self, Delivery};
 use crate::os::files;
@@ -43,13 +44,15 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         .as_deref()
         .map_or(Some(Vec::new()), inputs_of)
         .map(|inputs| [inputs, vec![candidate.clone()]].concat());
+    let kept = workflow.iter().try_for_each(|workflow| keep_approved_files(workflow, execution, &reporting.out));
     unattended(
         "Supplier acceptance",
         workflow.as_ref().unwrap_or(candidate),
         reporting,
-        tables.with_bundles(),
+        if kept.is_ok() { tables.with_bundles() } else { Writes::Reports },
         inputs,
         || {
+            kept?;
             execution.fmu_log.iter().try_for_each(|log| outputs::check(log, std::slice::from_ref(candidate)))?;
             let acceptance = if let Some((workflow, module)) = workflow.as_ref().zip(module.as_ref()) {
                 let delivery = Delivery::new(workflow, module, candidate, scenarios)?;

@@ -1,14 +1,16 @@
 //! `adioss baseline`: approves a workflow.
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Subject, Voice};
-use crate::gate::baseline;
+use super::flags::{Columns, Execution, Subject, Voice, columns};
+use crate::gate::{baseline, check_expectations};
+use crate::release;
 use crate::report::{gates, sentences};
 
 /// Approves the workflow as it is on disk, as the reference for `adioss regress`
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adioss baseline workflow.yaml
+  adioss baseline workflow.yaml --only battery,scenario:wltc
   adioss baseline workflow.yaml --reason \"battery 1.1, as agreed with the supplier\"")]
 pub struct Args {
     #[command(flatten)]
@@ -16,6 +18,9 @@ pub struct Args {
     /// Why this state is approved; it is kept in the baseline
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Approve only these changes, and keep the rest as it was approved
+    #[arg(long, value_name = "NAME,…", value_parser = columns)]
+    only: Vec<Columns>,
     #[command(flatten)]
     voice: Voice,
     #[command(flatten)]
@@ -23,10 +28,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let workflow = baseline::load_without_updates(&args.subject.workflow)?;
-    let scenarios = workflow.select(&args.subject.scenarios)?;
+    let workflow = release::load_without_updates(&args.subject.workflow)?;
+    let (scenarios, only) = (&args.subject.scenarios, args.only.concat());
+    workflow.select(scenarios)?;
+    check_expectations(&workflow)?;
     let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
-    let approval = baseline::approve(&workflow, &scenarios, args.reason, &campaign)?;
+    let approval = match only.is_empty() {
+        true => baseline::approve(&workflow, scenarios, args.reason, &campaign)?,
+        false => baseline::approve_only(workflow, &only, scenarios, args.reason, &campaign)?,
+    };
     args.voice.warn(sentences::warnings(&approval.warnings));
     args.voice.answer(&gates::baseline::json(&approval), || gates::baseline::text(&approval))?;
     Ok(Exit::Answered)

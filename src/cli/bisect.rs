@@ -19,7 +19,8 @@ pub struct Args {
     /// The module that the deliveries are for
     #[arg(long, value_name = "M")]
     module: String,
-    /// The FMUs or maps, oldest first. Each is compared with the workflow's own
+    /// The FMUs or maps, by their versions or else oldest first. Each is compared with the approved one, or without a
+    /// baseline with the workflow's own
     #[arg(value_name = "FMU", required = true)]
     deliveries: Vec<PathBuf>,
     #[command(flatten)]

@@ -6,20 +6,26 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use super::exit::{Exit, Stop};
-use super::flags::{StoreFlag, Subject, Voice};
+use super::flags::releases::Sides;
+use super::flags::{StoreFlag, Voice};
 use crate::campaign::{Campaign, Executor, Settings};
 use crate::diagnose::switched;
 use crate::diagnose::{self, Options};
 use crate::engine::{self, Run};
+use crate::error::StudyError;
+use crate::gate::check_expectations;
+use crate::report::changes;
 use crate::words;
 use crate::workflow::{Handover, Problem, Scenario, Unchecked, Workflow, WorkflowError};
 
 /// Reports every mistake in a workflow at once, and what a diagnosis will cost
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  adioss check workflow.yaml")]
+#[command(
+    after_help = "Examples:\n  adioss check workflow.yaml\n  adioss check old.yaml new.yaml\n  adioss check workflow.yaml --from v4.2"
+)]
 pub struct Args {
     #[command(flatten)]
-    subject: Subject,
+    sides: Sides,
     #[command(flatten)]
     voice: Voice,
     #[command(flatten)]
@@ -34,33 +40,41 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     if args.as_written {
-        return super::console::json(&crate::workflow::read_as_json(&args.subject.workflow)?).map(|()| Exit::Answered);
+        return super::console::json(&crate::workflow::read_as_json(args.sides.path())?).map(|()| Exit::Answered);
     }
-    let workflow = Workflow::load(&args.subject.workflow).map_err(|error| refuse(&args.voice, error))?;
-    let scenarios = workflow.select(&args.subject.scenarios)?;
-    let problems = switching_problems(&workflow, &scenarios);
+    let releases = args.sides.load().map_err(|error| match error {
+        StudyError::Workflow(error) => refuse(&args.voice, error),
+        other => other.into(),
+    })?;
+    let workflow = &releases.workflow;
+    if !args.sides.are_releases() {
+        check_expectations(workflow).map_err(|error| refuse(&args.voice, error))?;
+    }
+    let scenarios = workflow.select(&args.sides.subject.scenarios)?;
+    let problems = switching_problems(workflow, &scenarios);
     if !problems.is_empty() {
         return Err(refuse(&args.voice, WorkflowError { path: workflow.path.clone(), text: String::new(), problems }));
     }
-    let mut warnings = workflow.warnings.clone();
+    let mut warnings = [workflow.warnings.clone(), changes::warnings(&releases)].concat();
     let mut lines = vec![format!(
         "{} is sound: {}, {}, {}, {} and {}.",
         workflow.path.display(),
-        words::count(workflow.modules.len(), "module"),
-        words::count(workflow.updates().len(), "update"),
+        words::count(workflow.modules_in(&workflow.all_changes()).len(), "module"),
+        words::count(workflow.changes.len(), if args.sides.are_releases() { "change" } else { "update" }),
         words::count(scenarios.iter().filter(|scenario| !scenario.is_combined()).count(), "scenario"),
         words::count(workflow.kpis.len(), "KPI"),
         words::count(workflow.signals.len(), "tube"),
     )];
-    let runs = engine::reference_runs(&workflow, &scenarios)?;
+    lines.extend(changes::lines(&releases).into_iter().filter(|_| args.sides.are_releases()));
+    let runs = engine::reference_runs(workflow, &scenarios)?;
     let steps: u64 = runs.iter().map(Run::fmu_steps).sum();
     let at_most = if runs.iter().any(|run| run.must_end) { "at most " } else { "" };
     lines.push(format!("One run of W0 is {at_most}{steps} FMU steps."));
     let mut cost = json!({"steps_per_run": steps});
     // A workflow for `run`, the gates or a sensitivity study needs no update.
     if !workflow.updates().is_empty() {
-        warnings.extend(diagnose::check(&workflow, &[], &Options::default()).err().map(|lack| lack.to_string()));
-        let expected = diagnose::expected_cost(&workflow, &scenarios)?;
+        warnings.extend(diagnose::check(workflow, &[], &Options::default()).err().map(|lack| lack.to_string()));
+        let expected = diagnose::expected_cost(workflow, &scenarios)?;
         lines.push(format!("{expected}."));
         cost["expected_runs"] = json!(expected);
         let settings = Settings::new(args.store.path(&workflow.path), Executor::InProcess);
@@ -68,7 +82,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         let jobs = seats.fold(args.jobs.map_or(settings.jobs, usize::from), usize::min);
         // A check makes no store, and does without one that it cannot open.
         let campaign = settings.store.is_dir().then(|| Campaign::open(settings).ok()).flatten();
-        match campaign.and_then(|campaign| diagnose::stored_seconds(&workflow, &scenarios, &campaign)) {
+        match campaign.and_then(|campaign| diagnose::stored_seconds(workflow, &scenarios, &campaign)) {
             Some(seconds) => {
                 let time = expected.time(seconds, scenarios.len(), jobs);
                 lines.push(format!("{time}."));
@@ -81,8 +95,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     lines.extend((!unchecked.is_empty()).then(|| "The units of these connections could not be checked:".into()));
     lines.extend(unchecked.iter().map(|Unchecked { from, to, reason }| format!("  {from} -> {to}: {reason}")));
     args.voice.warn(&warnings);
-    let report =
-        json!({"format": 1, "errors": [], "warnings": warnings, "unchecked_connections": unchecked, "cost": cost});
+    let report = json!({"format": 1, "errors": [], "warnings": warnings, "changes": changes::json(&releases), "unchecked_connections": unchecked, "cost": cost});
     args.voice.answer(&report, || lines.join("\n"))?;
     Ok(Exit::Answered)
 }

@@ -14,16 +14,20 @@ macro_rules! embedded {
 }
 
 const WORKFLOW: &str = "workflow.yaml";
-const WORKFLOWS: [(&str, &str); 4] = embedded![
+const WORKFLOWS: [(&str, &str); 6] = embedded![
     "workflow.yaml" <- "vehicle.yaml",
     "range.yaml" <- "range.yaml",
+    "release-1.yaml" <- "release-1.yaml",
+    "release-2.yaml" <- "release-2.yaml",
     "paper.yaml" <- "vehicle-paper.yaml",
     "ball.yaml" <- "ball.yaml"
 ];
-const TABLES: [(&str, &str); 8] = embedded![
+const TABLES: [(&str, &str); 10] = embedded![
     "maps/inverter-1.csv" <- "maps/inverter-1.csv",
     "maps/inverter-2.csv" <- "maps/inverter-2.csv",
     "cycles/full-throttle.csv" <- "cycles/full-throttle.csv",
+    "cycles/commute-1.csv" <- "cycles/commute-1.csv",
+    "cycles/commute-2.csv" <- "cycles/commute-2.csv",
     "cycles/us06.csv" <- "cycles/us06.csv",
     "cycles/udds.csv" <- "cycles/udds.csv",
     "cycles/hwfet.csv" <- "cycles/hwfet.csv",
@@ -55,8 +59,9 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         workflow.display()
     ));
     diagnose(
-        &Subject { workflow, scenarios: Vec::new() },
+        &Subject { workflow, scenarios: Vec::new() }.into(),
         &Options::default(),
+        &Default::default(),
         &args.reporting,
         args.tables,
         &args.execution,

@@ -1,29 +1,33 @@
 //! `adioss diagnose`: names the updates that moved a KPI.
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject, inputs_of, number_of};
+use super::flags::releases::{self, Ship};
+use super::flags::{Execution, Reporting, number_of};
 use super::outputs;
 use super::tables::Tables;
 use crate::bundle;
 use crate::diagnose::{self, Context, ExpectedTime, Options};
 use crate::findings::{Answer, Diagnosis, Method};
+use crate::gate::ship;
+use crate::release::ShipFile;
 use crate::report::Report;
 use crate::report::findings::Command;
 use crate::search::Sides;
-use crate::workflow::Workflow;
 
 /// In seconds. A shorter diagnosis is over before its expected time has been read.
 const ANNOUNCED_FROM: f64 = 30.0;
 
-/// Names the updates that moved a KPI or a signal, proves it, and gives each its share
+/// Names the changes that moved a KPI or a signal, proves it, and gives each its share
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adioss diagnose workflow.yaml
+  adioss diagnose old.yaml new.yaml --ship next.yaml
+  adioss diagnose workflow.yaml --from v4.2
   adioss diagnose workflow.yaml --scenario us06 --budget 8
   adioss diagnose workflow.yaml --method nodyn --method mixed-dmd --no-confirm")]
 pub struct Args {
     #[command(flatten)]
-    subject: Subject,
+    sides: releases::Sides,
     /// How to find suspects; can be repeated
     #[arg(long = "method", value_name = "M", value_enum, value_delimiter = ',', default_value = "auto")]
     methods: Vec<Method>,
@@ -40,6 +44,8 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     side: Sides,
     #[command(flatten)]
+    ship: Ship,
+    #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
     tables: Tables,
@@ -48,23 +54,33 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, methods, no_confirm, narrow, budget, side, reporting, tables, execution } = args;
+    let Args { sides, methods, no_confirm, narrow, budget, side, ship, reporting, tables, execution } = args;
     let options = Options { methods: methods.into_iter().collect(), confirm: !no_confirm, narrow, budget, sides: side };
-    diagnose(&subject, &options, &reporting, tables, &execution)
+    diagnose(&sides, &options, &ship, &reporting, tables, &execution)
 }
 
 /// Diagnoses a workflow file, writes the reports, and prints the answer.
 pub fn diagnose(
-    subject: &Subject,
+    sides: &releases::Sides,
     options: &Options,
+    ship: &Ship,
     reporting: &Reporting,
     tables: Tables,
     execution: &Execution,
 ) -> Result<Exit, Stop> {
-    outputs::clear(&reporting.out, tables.with_bundles(), inputs_of(&subject.workflow).as_deref())?;
-    let workflow = Workflow::load(&subject.workflow)?;
-    let scenarios = workflow.select(&subject.scenarios)?;
-    diagnose::check(&workflow, &scenarios, options)?;
+    let inputs = sides.inputs();
+    releases::keep_approved_files(sides.path(), execution, &reporting.out)?;
+    outputs::clear(&reporting.out, tables.with_bundles(), inputs.as_deref())?;
+    ship.clear(inputs.as_deref())?;
+    let releases = sides.load()?;
+    let (workflow, names) = (&releases.workflow, &sides.subject.scenarios);
+    let scenarios = workflow.select(names)?;
+    if sides.are_releases() && workflow.changes.is_empty() {
+        return Err(Stop::usage(
+            "the two workflows have the same modules, connections and scenarios, so there is nothing to explain",
+        ));
+    }
+    diagnose::check(workflow, &scenarios, options)?;
     outputs::create(&reporting.out)?;
     reporting.voice.warn(&workflow.warnings);
     let campaign = execution.campaign(&workflow.path, &reporting.voice)?;
@@ -73,10 +89,16 @@ pub fn diagnose(
             reporting.voice.note(&format!("{expected}."));
         }
     };
-    let mut diagnosis = diagnose::diagnose(&Context::new(&workflow, &scenarios, options, &campaign)?, announce)?;
-    bundle::for_culprits(&workflow, &mut diagnosis, &campaign, &reporting.out)?;
+    let mut diagnosis = diagnose::diagnose(&Context::new(workflow, &scenarios, options, &campaign)?, announce)?;
+    bundle::for_culprits(workflow, &mut diagnosis, &campaign, &reporting.out)?;
     let Diagnosis { mut findings, pairs, switched, .. } = diagnosis;
-    findings.add_cost(&campaign, &workflow, &scenarios)?;
+    releases.complete(&mut findings);
+    if let Some(path) = &ship.file {
+        let file = ShipFile { path, store: &execution.store.path(&workflow.path) };
+        ship::ship_diagnosed(&releases, names, &campaign, &file, &mut findings)?;
+    }
+    findings.sides = sides.words();
+    findings.add_cost(&campaign, workflow, &scenarios)?;
     tables.write(&reporting.out, findings.has_scenarios, &pairs, &switched)?;
     reporting.publish(Report::of(&findings, Command::Diagnose))?;
     Ok(match findings.answer {

@@ -1,13 +1,16 @@
 //! `adioss regress`: the nightly gate.
 
 use super::exit::{Exit, Stop};
+use super::flags::releases::{Ship, keep_approved_files};
 use super::flags::{Execution, Reporting, Subject, inputs_of};
 use super::gate::unattended;
+use super::outputs::Writes;
 use super::tables::Tables;
 use crate::error::StudyError;
 use crate::findings::Diagnosis;
 use crate::gate::baseline::Baseline;
 use crate::gate::regress::{Ruling, regress};
+use crate::release::ShipFile;
 use crate::report::Report;
 use crate::report::findings::Command;
 use crate::workflow::read_document;
@@ -16,10 +19,13 @@ use crate::workflow::read_document;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adioss regress workflow.yaml
+  adioss regress workflow.yaml --ship next.yaml
   adioss regress workflow.yaml --store /srv/adioss")]
 pub struct Args {
     #[command(flatten)]
     subject: Subject,
+    #[command(flatten)]
+    ship: Ship,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
@@ -29,18 +35,24 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, reporting, tables, execution } = &args;
+    let Args { subject, ship, reporting, tables, execution } = &args;
+    let kept = keep_approved_files(&subject.workflow, execution, &reporting.out);
     unattended(
         "Regression gate",
         &subject.workflow,
         reporting,
-        tables.with_bundles(),
+        if kept.is_ok() { tables.with_bundles() } else { Writes::Reports },
         inputs_of(&subject.workflow),
         || {
+            kept?;
             read_document(&subject.workflow)?;
+            ship.clear(inputs_of(&subject.workflow).as_deref())?;
             let baseline = Baseline::read(&subject.workflow).map_err(StudyError::from)?;
             let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
-            let regression = regress(&subject.workflow, &subject.scenarios, &baseline, &campaign, &reporting.out)?;
+            let store = &execution.store.path(&subject.workflow);
+            let ship = ship.file.as_deref().map(|path| ShipFile { path, store });
+            let regression =
+                regress(&subject.workflow, &subject.scenarios, &baseline, &campaign, &reporting.out, ship.as_ref())?;
             let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
             tables.write(&reporting.out, findings.has_scenarios, pairs, switched)?;
             reporting.publish(Report::of(findings, Command::Regress(&regression)))?;

@@ -9,7 +9,8 @@ use itertools::Itertools;
 
 use self::what_if::WhatIf;
 use super::exit::{Exit, Stop};
-use super::flags::{Columns, Execution, Subject, Voice, columns, inputs_of};
+use super::flags::releases::Sides;
+use super::flags::{Columns, Execution, Voice, columns};
 use super::outputs::{self, Writes};
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::scan::{self, KpiValue, Part};
@@ -33,11 +34,11 @@ use crate::workflow::{Kpi, Scenario, Workflow};
 #[command(group(clap::ArgGroup::new("switched").args(["doe", "doe_inverse"]).conflicts_with("update")))]
 pub struct Args {
     #[command(flatten)]
-    subject: Subject,
+    sides: Sides,
     /// The table to write, .csv, .tsv or .parquet. Without it, only the KPIs are computed
     #[arg(short, long, value_name = "TABLE")]
     output: Option<PathBuf>,
-    /// The modules that run in their updated version, or `all` for W1
+    /// The changes to make, or `all` for W1
     #[arg(long, value_name = "a,b", value_delimiter = ',')]
     update: Vec<String>,
     #[command(flatten)]
@@ -69,10 +70,15 @@ pub struct Args {
 pub fn run(mut args: Args) -> Result<Exit, Stop> {
     let plotted = args.plot.concat();
     args.out = args.out.or((!plotted.is_empty()).then(|| "adioss-out".into()));
-    let inputs = inputs_of(&args.subject.workflow);
+    let inputs = args.sides.inputs();
     args.out.iter().try_for_each(|out| outputs::clear(out, Writes::Reports, inputs.as_deref()))?;
-    let workflow = args.what_if.load(&args.subject.workflow, &plotted)?;
-    let scenarios = workflow.select(&args.subject.scenarios)?;
+    // A revision's files last as long as this.
+    let releases = args.sides.are_releases().then(|| args.sides.load()).transpose()?;
+    let workflow = match &releases {
+        Some(releases) => releases.workflow.clone(),
+        None => args.what_if.load(args.sides.path(), &plotted)?,
+    };
+    let scenarios = workflow.select(&args.sides.subject.scenarios)?;
     let mix = mix(&workflow, &args.update)?;
     page::check_patterns(&workflow, &scenarios, &mix, &plotted)?;
     check_destinations(&args, &inputs.unwrap_or_default(), &scenarios)?;

@@ -9,6 +9,7 @@ use super::tube::{Curve, Fit, Tube};
 use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::table::Table;
+use crate::workflow::document::Better;
 use crate::workflow::kpi::EvaluationError;
 use crate::workflow::{Criteria, Kpi, Side, Signal, Workflow};
 
@@ -34,7 +35,12 @@ pub struct KpiResult {
     pub updated: f64,
     /// How far `updated` may lie from `reference`.
     pub limit: f64,
+    /// Also if it has moved further, for the better.
     pub within_tolerance: bool,
+    pub better: Option<Better>,
+    /// Whether a search may leave its change unexplained.
+    #[serde(skip)]
+    pub is_excused: bool,
     pub min: Option<Requirement>,
     pub max: Option<Requirement>,
     pub expect: Option<IntendedChange>,
@@ -83,12 +89,24 @@ pub enum NoValue {
     Kpi { name: String, scenario: String, error: EvaluationError },
     #[error("the signal {name} has no value for some or all of the scenario {scenario}")]
     Tube { name: String, scenario: String },
+    #[error("the `until` of {0} holds at the start, so no step is made and nothing can be judged")]
+    NoStep(String),
+    #[error(
+        "{scenario} lasts {updated} s, and {reference} s in the reference, so their KPIs do not compare; if any length \
+         is right, add a KPI such as `final(time)`"
+    )]
+    Length { scenario: String, reference: f64, updated: f64 },
 }
 
 impl Comparison {
     /// The runs may have different time grids, and need only hold [`Workflow::watched_columns`].
     pub(super) fn of(workflow: &Workflow, runs: [&Outcome; 2]) -> Result<Result<Self, (Side, NoValue)>, StudyError> {
         let scenario = runs[1].run.scenario.clone();
+        if let Err(error) = check_has_steps(runs[0]) {
+            return Ok(Err((Side::Reference, error)));
+        } else if let Err(error) = check_lengths(workflow, runs) {
+            return Ok(Err((Side::Updated, error)));
+        }
         let values = match [kpi_values(workflow, runs[0])?, kpi_values(workflow, runs[1])?] {
             [Ok(reference), Ok(updated)] => reference.into_iter().zip(updated),
             [Err(error), _] => return Ok(Err((Side::Reference, error))),
@@ -123,7 +141,7 @@ impl Comparison {
 
     /// The largest change of a KPI or tube, in tolerances.
     pub fn excess(&self) -> f64 {
-        let kpis = self.kpis.iter().map(|kpi| super::distance::in_tolerances(kpi.gap().abs(), kpi.limit));
+        let kpis = self.kpis.iter().map(|kpi| super::distance::in_tolerances(kpi.gap().abs(), kpi.limit_to_explain()));
         kpis.chain(self.tubes.iter().map(|tube| tube.excess)).fold(0.0, f64::max)
     }
 
@@ -143,6 +161,7 @@ impl Comparison {
 impl KpiResult {
     pub fn of(kpi: &Kpi, scenario: &str, (reference, updated): (f64, f64)) -> Self {
         let (gap, limit) = (updated - reference, kpi.tolerance.limit(reference));
+        let is_better = kpi.better.is_some_and(|better| better.is(gap));
         Self {
             scenario: scenario.to_owned(),
             name: kpi.name.clone(),
@@ -151,7 +170,9 @@ impl KpiResult {
             reference,
             updated,
             limit,
-            within_tolerance: gap.abs() <= limit,
+            within_tolerance: gap.abs() <= limit || is_better,
+            better: kpi.better,
+            is_excused: gap.abs() > limit && is_better,
             min: kpi.min.map(|bound| Requirement { bound, met: updated >= bound }),
             max: kpi.max.map(|bound| Requirement { bound, met: updated <= bound }),
             expect: kpi.expect.as_ref().map(|expect| {
@@ -169,6 +190,16 @@ impl KpiResult {
         self.updated - self.reference
     }
 
+    /// Whether it would hold with this gap.
+    pub fn allows(&self, gap: f64) -> bool {
+        gap.abs() <= self.limit || self.better.is_some_and(|better| better.is(gap))
+    }
+
+    /// Whether it has moved beyond its tolerance, for the better.
+    pub fn has_improved(&self) -> bool {
+        self.gap().abs() > self.limit && self.allows(self.gap())
+    }
+
     /// Whether it is out of tolerance, by as much as its `expect` says.
     pub fn is_intended(&self) -> bool {
         !self.within_tolerance && self.expect.as_ref().is_some_and(|expect| expect.met)
@@ -181,11 +212,12 @@ impl KpiResult {
 
     /// Marks its change as one that needs no explanation.
     pub fn excuse(&mut self) {
-        (self.limit, self.within_tolerance) = (f64::INFINITY, true);
+        (self.is_excused, self.within_tolerance) = (true, true);
     }
 
-    pub fn is_excused(&self) -> bool {
-        self.limit == f64::INFINITY
+    /// The gap beyond which a search has something to explain.
+    pub fn limit_to_explain(&self) -> f64 {
+        if self.is_excused { f64::INFINITY } else { self.limit }
     }
 
     /// The key and the bound of a `min` or `max` that W1 breaks.
@@ -231,6 +263,25 @@ impl TubeResult {
     }
 }
 
+/// Refuses a run of W0 that its `until` has ended in the first row.
+pub fn check_has_steps(reference: &Outcome) -> Result<(), NoValue> {
+    let empty = reference.parts().iter().find(|part| part.rows < 2 && part.run.until.is_some());
+    empty.map_or(Ok(()), |part| Err(NoValue::NoStep(part.run.scenario.clone())))
+}
+
+/// Under `until`, a run must last between half and twice as long as W0, unless a KPI judges when it ends.
+pub fn check_lengths(workflow: &Workflow, [reference, updated]: [&Outcome; 2]) -> Result<(), NoValue> {
+    for runs in reference.parts().iter().zip(updated.parts()).filter(|(_, updated)| updated.run.until.is_some()) {
+        let [reference, updated] = [runs.0, runs.1].map(|it| it.run.grid.length(it.rows.saturating_sub(1)));
+        let scenario = runs.1.run.scenario.clone();
+        let reads_end = || workflow.criteria(&scenario).kpis.iter().any(|kpi| kpi.expression.reads_end_time());
+        if !(reference / 2.0..=reference * 2.0).contains(&updated) && !reads_end() {
+            return Err(NoValue::Length { scenario, reference, updated });
+        }
+    }
+    Ok(())
+}
+
 /// The KPIs of the run's scenario, read in constant memory.
 pub fn kpi_values(workflow: &Workflow, outcome: &Outcome) -> Result<Result<Vec<f64>, NoValue>, StudyError> {
     let kpis = workflow.criteria(&outcome.run.scenario).kpis;
@@ -243,7 +294,7 @@ pub fn kpi_values(workflow: &Workflow, outcome: &Outcome) -> Result<Result<Vec<f
 /// The time and the columns that have a tube, of two runs.
 pub(super) struct TubeTables {
     tables: [Table; 2],
-    /// Whether `until` has ended the second run, or the one that it plays back. It may then be the shorter.
+    /// Whether the second run has an earlier `stop`, or `until` has ended it or the one that it plays back.
     may_be_shorter: bool,
 }
 
@@ -251,7 +302,9 @@ pub(super) fn tube_columns(signals: &[Signal], runs: [&Outcome; 2]) -> Result<Tu
     let names: Vec<&String> = signals.iter().map(|signal| &signal.column).collect();
     let tables =
         if names.is_empty() { Default::default() } else { [runs[0].columns(&names)?, runs[1].columns(&names)?] };
-    Ok(TubeTables { tables, may_be_shorter: runs[1].ended_by().is_some() || runs[1].run.recorded().is_some() })
+    let [first, second] = runs.map(|outcome| outcome.run.grid.time(outcome.run.steps));
+    let may_be_shorter = second < first || runs[1].ended_by().is_some() || runs[1].run.recorded().is_some();
+    Ok(TubeTables { tables, may_be_shorter })
 }
 
 /// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.

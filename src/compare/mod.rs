@@ -15,7 +15,7 @@ pub mod tables;
 pub mod tube;
 pub mod worlds;
 
-pub use criteria::{Comparison, KpiResult, NoValue, TubeResult, kpi_values};
+pub use criteria::{Comparison, KpiResult, NoValue, TubeResult, check_has_steps, check_lengths, kpi_values};
 #[cfg(test)]
 pub use curves::Trace;
 pub use curves::{PlottedSignal, plotted_signals};

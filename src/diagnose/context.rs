@@ -81,6 +81,13 @@ pub fn check(workflow: &Workflow, scenarios: &[&Scenario], options: &Options) ->
         )));
     }
     check_criteria(workflow)?;
+    if options.screens(workflow) && !workflow.keeps_architecture() {
+        return Err(StudyError::Usage(
+            "the detectors switch between versions of modules, and these workflows also differ in their modules, \
+             connections or scenarios; use `--method auto`"
+                .into(),
+        ));
+    }
     let mut screened = scenarios.iter().filter(|scenario| options.screens(workflow) && !scenario.is_combined());
     screened.try_for_each(|scenario| switched::check(workflow, scenario))
 }

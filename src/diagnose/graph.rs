@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::engine::{Mix, PlanError, Run};
-use crate::search::{reachable, tied_to};
+use crate::search::reachable;
 use crate::table::owner;
 use crate::workflow::{Module, PLATFORM, Scenario, Until, Workflow};
 
 pub struct Graph {
-    /// Pairs of modules of which the first feeds the second, or has an update that rewires it.
+    /// Pairs of which the first feeds the second, or is a change that rewires it or sets its parameters.
     pub feeds: BTreeSet<(String, String)>,
     /// The modules from which a KPI or a tube can be reached.
     pub relevant: BTreeSet<String>,
@@ -20,13 +20,24 @@ impl Graph {
     pub fn of(workflow: &Workflow) -> Self {
         let mut feeds = BTreeSet::new();
         for module in &workflow.modules {
-            let sources = module.inputs().flat_map(|input| [Some(owner(&input.source)), input.brought_by.as_deref()]);
-            feeds.extend(sources.flatten().map(|source| (source.to_owned(), module.name.clone())));
+            let conditions = module.inputs().map(|input| &input.when).chain(module.stand_ins.iter().map(|it| &it.when));
+            let changes = conditions.flatten().map(|when| when.change.as_str());
+            let sources = module.inputs().map(|input| owner(&input.source)).chain(changes);
+            feeds.extend(sources.map(|source| (source.to_owned(), module.name.clone())));
+        }
+        for scenario in workflow.plain_scenarios() {
+            let values = scenario.parameters.iter().filter_map(|it| Some((&it.when.as_ref()?.change, &it.module)));
+            // Another table or another end leaves nothing as it was, like another step.
+            let revised = scenario.revision.iter().map(|revision| revision.0.clone());
+            feeds.extend(values.map(|(change, module)| (change.clone(), module.clone())));
+            feeds.extend(revised.map(|change| (change, PLATFORM.to_owned())));
         }
         let mut relevant_columns: BTreeSet<String> = workflow.watched_columns().into_iter().collect();
         let watched = relevant_columns.iter().map(|column| owner(column).to_owned()).chain([PLATFORM.to_owned()]);
         // Any module may be the one that asks for the end, which every KPI depends on.
-        let can_end = workflow.scenarios.iter().any(|scenario| scenario.until == Some(Until::End));
+        let can_end = [Mix::new(), workflow.all_changes()]
+            .iter()
+            .any(|mix| workflow.scenarios.iter().any(|scenario| scenario.course(mix).until == Some(Until::End)));
         let watched = watched.chain(workflow.modules.iter().filter(|_| can_end).map(|module| module.name.clone()));
         let relevant = reachable(watched.collect(), feeds.iter().map(|(source, target)| (target, source)));
         let readers = workflow.modules.iter().filter(|module| relevant.contains(&module.name));
@@ -40,24 +51,16 @@ impl Graph {
     }
 }
 
-/// The updates that change a run of one of `scenarios`, joined as `with` declares.
+/// The changes that alter a run of one of `scenarios`, in their groups.
 pub fn groups(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Mix>, PlanError> {
-    let key = |scenario, mix: &Mix| Run::of(workflow, scenario, mix).map(|run| run.key());
-    let references: Vec<_> = scenarios.iter().map(|scenario| key(scenario, &Mix::new())).collect::<Result<_, _>>()?;
-    let changes = |name: &String| {
+    let keys =
+        |mix: &Mix| scenarios.iter().map(|it| Ok(Run::of(workflow, it, mix)?.key())).collect::<Result<Vec<_>, _>>();
+    let all = workflow.all_changes();
+    let (first, last): (_, Result<_, PlanError>) = (keys(&Mix::new())?, keys(&all));
+    let is_void = |name: &String| {
         let alone = Mix::from([name.clone()]);
-        scenarios.iter().zip(&references).any(|(scenario, reference)| key(scenario, &alone).ok() != Some(*reference))
+        keys(&alone).is_ok_and(|keys| keys == first) && keys(&(&all - &alone)).ok() == last.as_ref().ok().cloned()
     };
-    let updates: Vec<String> = workflow.updates().into_iter().map(String::from).filter(changes).collect();
-    let declared =
-        workflow.modules.iter().flat_map(|module| module.with.iter().map(move |other| (&module.name, other)));
-
-    let mut groups: Vec<Mix> = Vec::new();
-    for name in &updates {
-        if !groups.iter().any(|group| group.contains(name)) {
-            groups
-                .push(tied_to(name, declared.clone()).into_iter().filter(|member| updates.contains(member)).collect());
-        }
-    }
-    Ok(groups)
+    let altering = workflow.groups().into_iter().map(|group| group.into_iter().filter(|name| !is_void(name)).collect());
+    Ok(altering.filter(|group: &Mix| !group.is_empty()).collect())
 }

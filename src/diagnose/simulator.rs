@@ -8,7 +8,7 @@ use super::recording::{Fingerprints, Recording};
 use crate::campaign::{Failure, Outcome};
 use crate::compare::distance::{self, Distance, Metric, Mismatch, Sizes, in_tolerances};
 use crate::compare::worlds::ScenarioWorlds;
-use crate::compare::{Pair, PairFailure, Repetition, kpi_values};
+use crate::compare::{Pair, PairFailure, Repetition, check_lengths, kpi_values};
 use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
 use crate::findings::{Breakdown, Effect};
@@ -59,7 +59,7 @@ impl<'a> CampaignSimulator<'a> {
                 steps,
                 reference,
                 updated,
-                limits: kpis().map(|kpi| kpi.limit).collect(),
+                limits: kpis().map(|kpi| kpi.limit_to_explain()).collect(),
                 bounds: kpis().enumerate().filter_map(|(at, kpi)| Some((at, kpi.crossed_bound()?))).collect(),
                 breakdown: pair.result.as_ref().err().map(|failure| match failure {
                     PairFailure::Stopped(_, failure) => stopped(failure),
@@ -183,7 +183,7 @@ impl<'a> CampaignSimulator<'a> {
     /// Taking turns needs both versions of each update side by side, on the same connections.
     fn check_turns(&self, updates: &Mix) -> Result<(), PlanError> {
         let modules = &self.context.workflow.modules;
-        let rewiring = modules.iter().flat_map(Module::inputs).filter_map(|input| input.brought_by.as_ref());
+        let rewiring = modules.iter().flat_map(Module::inputs).filter_map(|input| Some(&input.when.as_ref()?.change));
         let with_one_seat = modules.iter().filter(|module| module.seats() == Some(1)).map(|module| &module.name);
         let others = updates.iter().filter(|name| !is_updated_module(self.context.workflow, name));
         match rewiring.chain(with_one_seat).chain(others).find(|name| updates.contains(*name)) {
@@ -201,7 +201,7 @@ impl<'a> CampaignSimulator<'a> {
         let (end, is_control) = (self.problem.mix_of(replay.on), replay.version == replay.on);
         let mix = if is_control { end } else { &end ^ &replay.group };
         let modules = self.context.workflow.modules.iter().filter(|module| {
-            let rewired = module.inputs().flat_map(|input| &input.brought_by).any(|by| replay.group.contains(by));
+            let rewired = module.inputs().flat_map(|input| &input.when).any(|when| replay.group.contains(&when.change));
             replay.group.contains(&module.name) || rewired && !is_control
         });
         let live: Vec<&str> = modules.map(|module| module.name.as_str()).collect();
@@ -224,7 +224,13 @@ impl<'a> CampaignSimulator<'a> {
             }
             (Request::Trial { .. }, Some(failure)) => Ok(Reply::Failed(stopped(failure))),
             (Request::Trial { trial, .. }, None) => {
-                match if trial.short { Ok(Vec::new()) } else { kpi_values(self.context.workflow, &outcome)? } {
+                let (workflow, reference) = (self.context.workflow, &self.pairs[trial.scenario].reference);
+                let kpis = match check_lengths(workflow, [reference, &outcome]) {
+                    _ if trial.short => Ok(Vec::new()),
+                    Ok(()) => kpi_values(workflow, &outcome)?,
+                    Err(error) => Err(error),
+                };
+                match kpis {
                     Ok(kpis) => {
                         let fingerprints = match trial.repeat {
                             0 => Fingerprints::of(&outcome, self.base(request).map(|(_, base)| &base.fingerprints))?,

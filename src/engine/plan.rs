@@ -1,17 +1,15 @@
 //! From a workflow, a scenario and a mix of versions to a plain run.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
 use super::run::{self, Imposed, Run, Wire};
 use crate::fmu::{Setup, Span};
-use crate::table::{Kind, split_name};
+use crate::table::{INPUTS, Kind, split_name};
+pub use crate::workflow::Mix;
 use crate::workflow::time::{Grid, GridError, Rate};
-use crate::workflow::{self, Input, Measure, Output, Override, PLATFORM, Scenario, Side, Workflow};
-
-/// The names of the modules that run in their updated version, and `platform` for W1's solver settings.
-pub type Mix = BTreeSet<String>;
+use crate::workflow::{self, Input, Measure, Output, Override, Scenario, Side, Workflow};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum PlanError {
@@ -50,13 +48,14 @@ impl Run {
             return Ok(Self { members: members.to_vec(), scenario: scenario.name.clone(), ..whole });
         }
         let planner = Planner::new(workflow, scenario, mix, overrides)?;
-        let modules = workflow.modules.iter().map(|module| planner.module(module)).collect::<Result<Vec<_>, _>>()?;
+        let modules = workflow.modules_in(mix).into_iter().map(|module| planner.module(module));
+        let (modules, name, scenario) = (modules.collect::<Result<Vec<_>, _>>()?, &scenario.name, scenario.course(mix));
         let (inputs, coupling) = (imposed(scenario, &modules), planner.platform.coupling);
         let run = Self {
             inputs,
             until: scenario.until.clone(),
             must_end: scenario.until.is_some(),
-            scenario: scenario.name.clone(),
+            scenario: name.clone(),
             ..Self::new(planner.grid, planner.steps, coupling, modules)
         };
         run.check_sources().map(|()| run)
@@ -88,7 +87,8 @@ pub(super) struct Planner<'a> {
     platform: workflow::Platform,
     grid: Grid,
     steps: u64,
-    overrides: Vec<&'a Override>,
+    scenario: &'a Scenario,
+    overrides: &'a [Override],
     measures: HashMap<&'a str, &'a Measure>,
 }
 
@@ -99,23 +99,17 @@ impl<'a> Planner<'a> {
         mix: &'a Mix,
         overrides: &'a [Override],
     ) -> Result<Self, PlanError> {
-        let platform = workflow.updated_platform.filter(|_| mix.contains(PLATFORM)).unwrap_or(workflow.platform);
-        let (grid, steps) = Grid::new(workflow.start, scenario.stop, platform.step)?;
-        let outputs = workflow.modules.iter().flat_map(|module| &module.version(side_in(mix, module)).outputs);
+        let (platform, course) = (workflow.platform_in(mix), scenario.course(mix));
+        let (grid, steps) = Grid::new(course.start, course.stop, platform.step)?;
+        let outputs = workflow.modules.iter().flat_map(|module| &module.version(module.side_in(mix)).outputs);
         let mut measures: HashMap<_, _> = outputs.map(|output| (output.column.as_str(), &output.measure)).collect();
-        measures.extend(scenario.inputs.iter().flat_map(|inputs| inputs.table.names().zip(&inputs.measures)));
-        Ok(Self {
-            mix,
-            platform,
-            grid,
-            steps,
-            overrides: scenario.parameters.iter().chain(overrides).collect(),
-            measures,
-        })
+        let tables = course.wider.iter().chain(&course.inputs);
+        measures.extend(tables.flat_map(|inputs| inputs.table.names().zip(&inputs.measures)));
+        Ok(Self { mix, platform, grid, steps, scenario, overrides, measures })
     }
 
     fn module(&self, module: &workflow::Module) -> Result<run::Module, PlanError> {
-        let version = module.version(side_in(self.mix, module));
+        let version = module.version(module.side_in(self.mix));
         let columns = version.outputs.iter().map(Output::header).collect();
         Ok(run::Module {
             name: module.name.clone(),
@@ -128,7 +122,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn rate(&self, module: &workflow::Module) -> Result<Rate, PlanError> {
-        Rate::of(module.version(side_in(self.mix, module)).step, self.platform.step).ok_or_else(|| PlanError::Module {
+        Rate::of(module.version(module.side_in(self.mix)).step, self.platform.step).ok_or_else(|| PlanError::Module {
             module: module.name.clone(),
             cause: format!("its step is no multiple or divisor of the workflow's {} s", self.platform.step),
         })
@@ -144,17 +138,13 @@ impl<'a> Planner<'a> {
     }
 
     pub fn version(&self, module: &workflow::Module) -> Result<run::Version, PlanError> {
-        let side = side_in(self.mix, module);
+        let side = module.side_in(self.mix);
         let version = module.version(side);
-        let parameters = module.parameters(side, self.overrides.iter().copied()).map_err(|(change, cause)| {
+        let parameters = module.parameters_in(self.mix, self.scenario, self.overrides).map_err(|(change, cause)| {
             PlanError::Parameter { module: module.name.clone(), variable: change.variable.clone(), cause }
         })?;
-        // By port, since a connection that an update brings replaces an earlier one. Sorted, so that the order in
-        // which connections are written does not change the run's key.
-        let active =
-            version.inputs.iter().filter(|input| input.brought_by.as_ref().is_none_or(|by| self.mix.contains(by)));
-        let inputs: std::collections::BTreeMap<&str, &Input> =
-            active.map(|input| (input.port.name.as_str(), input)).collect();
+        // Sorted, so that the order in which connections are written does not change the run's key.
+        let inputs: Vec<&Input> = version.inputs_in(self.mix).collect();
         let tap = |output: &Output| Wire {
             column: output.column.clone(),
             kind: output.port.kind,
@@ -165,19 +155,20 @@ impl<'a> Planner<'a> {
             name: module.name.clone(),
             interface: version.interface,
             parameters,
-            inputs: inputs.keys().map(|&name| name.to_owned()).collect(),
+            inputs: inputs.iter().map(|input| input.port.name.clone()).collect(),
             outputs: version.outputs.iter().map(|output| output.port.name.clone()).collect(),
             start: self.grid.time(0),
             stop: self.declared_stop(self.rate(module)?, version.has_event_mode()),
             rollback: false,
             solver: version.solver,
         };
-        let feeds = inputs.values().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
+        let feeds = inputs.iter().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
         let plain = run::Version::new(version.source.clone(), setup, feeds, version.outputs.iter().map(tap).collect());
         let (files, needs) = (version.needs.digests(), version.needs.clone());
         // A host may load another binary, so a local run is not to stand for it.
         let isolate = version.isolate || needs.host.is_some();
-        Ok(run::Version { isolate, side, files, needs, ..plain })
+        let has_earlier_env = side == Side::Reference && needs.env.0 != module.version(Side::Updated).needs.env.0;
+        Ok(run::Version { isolate, has_earlier_env, side, files, needs, ..plain })
     }
 
     fn feed(&self, module: &workflow::Module, input: &Input) -> Result<Wire, PlanError> {
@@ -191,14 +182,12 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn side_in(mix: &Mix, module: &workflow::Module) -> Side {
-    if module.updated.is_some() && mix.contains(&module.name) { Side::Updated } else { Side::Reference }
-}
-
 /// A column is recorded as its inputs get it: held if all of them are discrete, and otherwise interpolated.
 fn imposed(scenario: &Scenario, modules: &[run::Module]) -> Option<Imposed> {
-    let inputs = scenario.inputs.as_ref()?;
+    let own = scenario.inputs.as_ref()?;
     let feeds = modules.iter().flat_map(|module| &module.versions).flat_map(|version| &version.feeds);
+    let is_lacking = |feed: &Wire| feed.column.starts_with(INPUTS) && own.table.column(&feed.column).is_none();
+    let inputs = scenario.wider.as_ref().filter(|_| feeds.clone().any(is_lacking)).unwrap_or(own);
     let columns = inputs.table.columns.iter().skip(1).map(|column| {
         let held =
             feeds.clone().filter(|feed| feed.column == column.name()).map(|feed| feed.held).reduce(|a, b| a && b);

@@ -85,6 +85,8 @@ pub(super) struct Version {
     pub files: BTreeMap<String, Digest>,
     pub setup: Setup,
     pub isolate: bool,
+    /// Tells two releases apart that differ only in `env`, whose values no key may depend on.
+    pub has_earlier_env: bool,
     /// One for each of the setup's inputs.
     pub feeds: Vec<Wire>,
     /// In a perturbed run: the feeds that are bent, by their positions.
@@ -160,6 +162,7 @@ impl Version {
             digest: source.digest(),
             setup,
             isolate: false,
+            has_earlier_env: false,
             feeds,
             bends: Vec::new(),
             taps,

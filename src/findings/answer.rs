@@ -89,12 +89,10 @@ pub enum Reason {
     EngineCorrected { scenarios: Vec<String>, has_other_changes: bool },
     // The gate's change is within tolerance once W0 is simulated anew.
     ApprovedValuesDrifted,
-    // No module was updated.
-    NoUpdate(Structure),
-    // No workflow with updates gives both the approved run and today's.
-    Unmixable(Structure),
-    // The proof needs the new connections `into` these modules, beside `updates`.
-    Rewired { structure: Box<Structure>, into: Mix, updates: Mix },
+    // W0 cannot run these scenarios as they were approved, and has run today's.
+    ScenarioNotKept(Vec<String>),
+    // The baseline cannot tell whether W0 still gives the approved curves in these scenarios.
+    NoApprovedCurves(Vec<String>),
     DiagnosisFailed(String),
     // These KPIs and tubes read what the approved workflow lacks.
     NoReference(Vec<String>),
@@ -107,16 +105,6 @@ pub enum NoDetection {
     OverBudget,
     CannotSwitch(String),
     ControlFailed(String),
-}
-
-/// The changes since a baseline that are no update of a module, and that no supplier can be blamed for.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Structure {
-    pub added: Mix,
-    pub removed: Mix,
-    /// The modules whose inputs have other sources.
-    pub rewired: Mix,
-    pub is_reordered: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -163,8 +151,9 @@ impl Answer {
     }
 }
 
-impl Structure {
-    pub fn has_changed(&self) -> bool {
-        *self != Self::default()
+impl Reason {
+    /// Whether it is that a change may be only the system's scatter.
+    pub fn is_scatter(&self) -> bool {
+        matches!(self, Self::WithinScatter | Self::NearScatter { .. })
     }
 }

@@ -14,7 +14,7 @@ use crate::detect;
 use crate::engine::{Mix, ReplayKind};
 use crate::error::StudyError;
 use crate::table::split_name;
-use crate::workflow::{PLATFORM, Platform, Scenario, Version, Workflow};
+use crate::workflow::{ChangeKind, Scenario, Side, Version, Workflow};
 
 /// The findings, and the runs whose tables go into the folder of reports and into bundles.
 #[derive(Default)]
@@ -32,11 +32,13 @@ pub struct Findings {
     pub answer: Answer,
     /// The workflow file, as the user named it.
     pub workflow: Option<String>,
+    /// What follows `adioss run` to name the two sides, where that is not the file alone.
+    pub sides: Vec<String>,
     /// Whether that file has more than one scenario, chosen or not.
     pub has_scenarios: bool,
     /// The updates that change something, which are the mix of W1.
     pub updates: Mix,
-    /// Every module, and `platform` when the solver settings changed.
+    /// Every module, and every change that is no module.
     pub modules: BTreeMap<String, ModuleFindings>,
     pub edges: Vec<Edge>,
     /// W1 against W0, in each scenario.
@@ -53,8 +55,17 @@ pub struct Findings {
     pub detectors: Vec<detect::Finding>,
     /// The kind of replay table that the detectors read.
     pub replay: Option<ReplayKind>,
+    pub ship: Option<Shipment>,
     pub cost: Option<Cost>,
     pub warnings: Vec<Warning>,
+}
+
+/// A workflow file that passes with the changes in `take`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Shipment {
+    pub take: Mix,
+    pub hold: Mix,
+    pub file: String,
 }
 
 /// A way to find suspects. Whichever finds them, only two plain runs make them culprits.
@@ -91,8 +102,16 @@ impl Findings {
             let known = entry(&module.name, changes.collect());
             modules.insert(module.name.clone(), ModuleFindings { owner, reference, updated, ..known });
         }
-        if let Some(updated) = workflow.updated_platform {
-            modules.insert(PLATFORM.into(), entry(PLATFORM, platform_changes(workflow.platform, updated)));
+        let groups = workflow.groups();
+        for change in &workflow.changes {
+            let known = modules.entry(change.name.clone()).or_insert_with(|| entry(&change.name, Vec::new()));
+            known.changes.extend(change.details.iter().cloned());
+            known.change = Some(change.kind);
+            let group = groups.iter().filter(|group| group.contains(&change.name)).flatten();
+            known.with = group.filter(|other| **other != change.name && updates.contains(*other)).cloned().collect();
+            if change.kind == ChangeKind::Added {
+                known.updated = known.reference.take();
+            }
         }
         Self {
             answer,
@@ -152,20 +171,25 @@ impl Findings {
     }
 }
 
-fn platform_changes(reference: Platform, updated: Platform) -> Vec<String> {
-    let step = (reference.step != updated.step).then(|| format!("step: {} -> {}", reference.step, updated.step));
-    let coupling = (reference.coupling != updated.coupling)
-        .then(|| format!("coupling: {} -> {}", reference.coupling, updated.coupling));
-    step.into_iter().chain(coupling).collect()
-}
-
-/// The wiring of both versions, for the report.
+/// The wiring of both sides, for the report.
 fn edges(workflow: &Workflow) -> Vec<Edge> {
-    let mut signals: BTreeMap<(&str, &str), BTreeSet<String>> = BTreeMap::new();
-    for module in &workflow.modules {
-        for (source, signal) in module.inputs().filter_map(|input| split_name(&input.source)) {
-            signals.entry((source, &module.name)).or_default().insert(signal.to_owned());
+    let mut sides: BTreeMap<(&str, &str, &str), Vec<Side>> = BTreeMap::new();
+    for (side, mix) in [(Side::Reference, Mix::new()), (Side::Updated, workflow.all_changes())] {
+        for module in workflow.modules_in(&mix) {
+            let sources = module.version(side).inputs_in(&mix).filter_map(|input| split_name(&input.source));
+            sources.for_each(|(source, signal)| sides.entry((source, &module.name, signal)).or_default().push(side));
         }
     }
-    signals.into_iter().map(|((from, to), signals)| Edge { from: from.into(), to: to.into(), signals }).collect()
+    let mut signals: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
+    for ((from, to, signal), sides) in sides {
+        let only_in = Some(sides[0]).filter(|side| !sides.contains(&side.other()));
+        signals.entry((from, to, only_in)).or_default().insert(signal.to_owned());
+    }
+    let edge = |((from, to, only_in), signals): ((&str, &str, _), _)| Edge {
+        from: from.into(),
+        to: to.into(),
+        signals,
+        only_in,
+    };
+    signals.into_iter().map(edge).collect()
 }

@@ -8,12 +8,12 @@ mod persistence;
 mod runs;
 mod warning;
 
-pub use answer::{Answer, Culprit, Failure, NoDetection, Reason, Shares, Structure};
+pub use answer::{Answer, Culprit, Failure, NoDetection, Reason, Shares};
 pub use causes::Causes;
-pub use diagnosis::{Diagnosis, Findings, Method};
+pub use diagnosis::{Diagnosis, Findings, Method, Shipment};
 #[cfg(test)]
 pub use modules::Edge;
 pub use modules::{Evidence, FmuFile, ModuleFindings, Status};
 pub use persistence::{PairedTest, Pairing, Persistence};
 pub use runs::{Breakdown, Cost, Effect, MixRun, NextRun, Scatter};
-pub use warning::{Alteration, Edit, UnitHandling, Warning};
+pub use warning::{Edit, NotShipped, UnitHandling, Warning};

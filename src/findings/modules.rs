@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::persistence::Persistence;
 use crate::digest::Digest;
 use crate::engine::Mix;
-use crate::workflow::Handover;
+use crate::workflow::{ChangeKind, Handover, Side};
 
-/// Of a module, or of `platform`.
+/// Of a module, or of a change that is none.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ModuleFindings {
     #[serde(skip)]
@@ -18,7 +18,9 @@ pub struct ModuleFindings {
     /// Of a culprit, and of an update whose effect is only scatter.
     #[serde(skip)]
     pub persists: Option<Persistence>,
-    /// The updates that it must be shipped with.
+    /// Of which kind it is, if it has changed.
+    pub change: Option<ChangeKind>,
+    /// The changes that it must be shipped with.
     pub with: Mix,
     pub owner: Option<String>,
     /// How a switched run passed between its versions.
@@ -125,4 +127,7 @@ pub struct Edge {
     pub to: String,
     /// The outputs of `from` that travel along it.
     pub signals: BTreeSet<String>,
+    /// The side that has them, unless both do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only_in: Option<Side>,
 }

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::answer::{NoDetection, Structure};
+use super::answer::NoDetection;
 use crate::compare::KpiResult;
 use crate::compare::Pair;
 use crate::engine::Mix;
-use crate::workflow::Workflow;
-use crate::workflow::{Handover, Measure};
+use crate::workflow::{Change, Handover, Measure, Workflow};
 
 #[derive(Clone, Debug)]
 pub enum Warning {
@@ -26,6 +25,9 @@ pub enum Warning {
     RollbackFailed { module: String, error: String },
     ReplayEqualsRun { replay: String, switched: String },
     NoBundle { module: String, error: String },
+    // These files are read from the disk, since that Git revision does not have them.
+    NotInRevision { revision: String, files: Vec<String> },
+    NotShipped(NotShipped),
 
     // Of `baseline`:
     UpdatesSetAside,
@@ -35,18 +37,21 @@ pub enum Warning {
     RequirementBroken(Box<KpiResult>),
     // These scenarios were in the last baseline, and have not been run for this one.
     ApprovedUnrun(Vec<String>),
+    // The changes that `--only` has left out.
+    NotApproved(Mix),
     // `readers` are still written for the first of the column's two units.
     LimitsInOldUnit { column: String, units: [String; 2], readers: Vec<String> },
 
     // Of `regress`:
     Updated(Mix),
-    Restructured(Structure),
+    // One that is no update, and no culprit.
+    Changed(Change),
     UnitChanged { variable: String, units: Box<[Measure; 2]>, handling: UnitHandling },
     // In this scenario the approved files no longer give the approved values.
     Drifted(String),
     // The approved workflow does not run, and was approved with an older engine.
     OlderEngine,
-    ScenarioAltered(String, Alteration),
+    ScenarioNew(String),
     // The store has no approved table to hold these KPIs and tubes to.
     NoEarlierResult { scenario: String, criteria: Vec<String> },
     Dropped { scenarios: Vec<String>, kpis: Vec<String>, tubes: Vec<String> },
@@ -70,6 +75,10 @@ pub enum Warning {
     // The results moved, though the candidate's replay did not differ.
     MovedWithoutDifference,
 
+    // Of `bisect`: its deliveries have been put in the order of their versions, or have none to go by.
+    SeriesOrdered,
+    SeriesAsGiven,
+
     // Of `sensitivity`:
     FewerSamplesThan(usize),
     SamplesLost { scenario: String, lost: usize, samples: usize, too_few_left: bool },
@@ -84,17 +93,20 @@ pub enum UnitHandling {
     ReferenceConverted,
     /// For these KPIs and tubes, which are written for the approved unit.
     ConvertedBack(Vec<String>),
-    ParameterInNewUnit,
     ParameterUnconverted,
     /// It is an input, fed by this column.
     Input(String),
 }
 
-/// How a scenario departs from the baseline.
-#[derive(Clone, Copy, Debug)]
-pub enum Alteration {
-    New,
-    Changed { table: bool, times: bool, parameters: bool },
+/// Why `--ship` has written no workflow.
+#[derive(Clone, Debug)]
+pub enum NotShipped {
+    NothingPasses,
+    /// Some KPI or tube cannot be judged.
+    NoReference,
+    Unwritable(String),
+    /// As a file of its own, the mix gives other results.
+    OtherResults,
 }
 
 /// How a KPI or a tube departs from the baseline.
@@ -115,10 +127,11 @@ impl Warning {
             UpdatesSetAside
                 | TubesCutShort { .. }
                 | ExpectSpent(_)
-                | Restructured(_)
+                | Changed(_)
+                | Self::NotShipped(_)
                 | UnitChanged { .. }
                 | Drifted(_)
-                | ScenarioAltered(..)
+                | ScenarioNew(_)
                 | NoEarlierResult { .. }
                 | Dropped { .. }
                 | Laxer(_)

@@ -201,6 +201,11 @@ impl Fmu {
         Ok(self.archive()?.read(name, limit)?)
     }
 
+    /// Each of its files, with a checksum of the contents.
+    pub fn checksums(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.entries.iter().map(|entry| (entry.name.as_str(), entry.checksum))
+    }
+
     /// The resources that both have, with other contents.
     pub fn changed_resources<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         let theirs: HashMap<&str, u32> =

@@ -3,6 +3,7 @@
 //! A result is first laid out as a [`Page`] of [`Block`]s that hold plain text. One renderer per format then
 //! does all the escaping, so no name can turn into markup.
 
+pub mod changes;
 pub mod chart;
 pub mod comparison;
 pub mod detectors;

@@ -7,13 +7,9 @@ use indexmap::IndexSet;
 use super::Block;
 use crate::diagnose::{ExpectedCost, ExpectedTime};
 use crate::engine::Mix;
-use crate::findings::{
-    Alteration, Answer, Causes, Culprit, Edit, Evidence, NoDetection, Reason, Structure, UnitHandling, Warning,
-};
+use crate::findings::{self, Answer, Causes, Culprit, Edit, Evidence, NoDetection, Reason, UnitHandling, Warning};
 use crate::words::{count, duration, list, significant};
 use crate::workflow::Side;
-
-const APPROVE: &str = "If the change is intended, approve it with";
 
 pub const UNEXERCISED: &str = "it has changed, but no scenario exercised the change: both versions give the same outputs \
                                on all that it received";
@@ -46,7 +42,7 @@ fn warning(warning: &Warning) -> String {
         ),
         NoBundle { module, error } => format!("there is no bundle for {module}: {error}"),
         UpdatesSetAside => {
-            "the `update` keys are set aside: `baseline` and `regress` take each module's own `fmu` and `parameters`"
+            "the `update` keys are set aside: each module has its own `fmu` and `parameters`"
                 .into()
         }
         NoCriteria => "the workflow has no `kpis` and no `signals`; `adioss regress` needs at least one".into(),
@@ -64,7 +60,15 @@ fn warning(warning: &Warning) -> String {
             list(readers)
         ),
         Updated(modules) => format!("changed since the baseline: {}", list(modules)),
-        Restructured(changes) => format!("since the baseline, {}", structure(changes, "")),
+        Changed(change) => format!("{} has changed since the baseline: {}", change.name, change.details.join("; ")),
+        NotApproved(changes) => format!("not approved, so `adioss regress` still holds them to the baseline: {}", list(changes)),
+        NotInRevision { revision, files } => format!(
+            "the revision {revision} does not have {}, so the disk's stands in, and a change of it cannot show",
+            list(files)
+        ),
+        NotShipped(why) => format!("--ship has written no workflow: {}", not_shipped(why)),
+        SeriesOrdered => "the deliveries were given in another order, and are taken in that of their versions".into(),
+        SeriesAsGiven => "the names of the deliveries do not tell their versions' order, so they are taken as given, oldest first".into(),
         UnitChanged { variable, units, handling } => {
             format!("`{variable}` was approved in {} and is now in {}{}", units[0], units[1], unit_handling(handling))
         }
@@ -74,8 +78,8 @@ fn warning(warning: &Warning) -> String {
              ran then, fix the cause in today's workflow, and approve that with `adioss baseline`"
                 .into()
         }
-        ScenarioAltered(name, how) => {
-            format!("the scenario {name} {}; both sides run today's, and no approved value applies", alteration(*how))
+        ScenarioNew(name) => {
+            format!("the scenario {name} is not in the baseline; both sides run today's, and no approved value applies")
         }
         NoEarlierResult { scenario, criteria } => format!(
             "the store has no earlier result of {scenario}, so a change outside the files would not show in {}",
@@ -128,7 +132,6 @@ fn warning(warning: &Warning) -> String {
 pub fn reason(reason: &Reason) -> String {
     use Reason::*;
     let further = "`--method auto` searches further";
-    let unattributed = "which is not attributed to any module";
     match reason {
         BudgetBelowPairs(runs) => {
             format!("the budget does not cover W0 and W1, which cost {} runs", significant(*runs, 3))
@@ -176,11 +179,11 @@ pub fn reason(reason: &Reason) -> String {
             };
             format!(
                 "the same files give other results than before: something outside them has changed, or a module does \
-                 not repeat itself. {place}. {APPROVE} `adioss baseline`"
+                 not repeat itself. {place}"
             )
         }
         EngineCorrected { scenarios, has_other_changes } => format!(
-            "the baseline is from an earlier adioss, and adioss's corrected FMI calls have changed the values in {}. No \
+            "the baseline is from an earlier adioss, and its corrected units or corrected FMI calls have changed the values in {}. No \
              module is blamed. Check the new values, and approve them again with `adioss baseline`{}",
             list(scenarios),
             if *has_other_changes {
@@ -189,27 +192,19 @@ pub fn reason(reason: &Reason) -> String {
                 ""
             }
         ),
-        ApprovedValuesDrifted => format!(
-            "the change from the approved values is partly one that the approved files give too. {APPROVE} \
-             `adioss baseline`"
+        ApprovedValuesDrifted => {
+            "the change from the approved values is partly one that the approved files give too".into()
+        }
+        ScenarioNotKept(scenarios) => format!(
+            "the scenario {} is not the approved one, and the approved table is in neither the store nor the \
+             repository's history, so its part cannot be told from that of any other change",
+            list(scenarios)
         ),
-        NoUpdate(changes) => {
-            let change = structure(changes, "a scenario sets a parameter that only one side has");
-            format!("{change}, {unattributed}. {APPROVE} `adioss baseline`")
-        }
-        Unmixable(changes) => {
-            let change = structure(changes, "the two sides read the scenario's table differently");
-            format!("{change}, so the approved and today's versions cannot be mixed. {APPROVE} `adioss baseline`")
-        }
-        Rewired { structure: changes, into, updates } => {
-            let (change, into) = (structure(changes, ""), list(into));
-            let beside = if updates.is_empty() { "" } else { ", together with the update of " };
-            format!(
-                "{change}, {unattributed}. The change comes with the new connections into {into}{beside}{}. {APPROVE} \
-                 `adioss baseline`",
-                list(updates)
-            )
-        }
+        NoApprovedCurves(scenarios) => format!(
+            "the baseline is from an earlier adioss, and nothing shows that the approved files still give the approved \
+             curves in {}; check them, and approve once more with `adioss baseline`",
+            list(scenarios)
+        ),
         DiagnosisFailed(error) => format!("the diagnosis could not be made: {error}"),
         NoReference(criteria) => no_reference(criteria),
     }
@@ -292,30 +287,21 @@ fn no_detection(why: &NoDetection) -> String {
 
 fn no_reference(criteria: &[String]) -> String {
     format!(
-        "there is no reference for {}: the approved workflow lacks a variable that is read. Approve today's workflow \
-         with `adioss baseline`",
+        "there is no reference for {}: the earlier workflow lacks a variable that is read. If that has a new name, \
+         give its module `formerly` or `renamed`",
         list(criteria)
     )
 }
 
-/// `otherwise` if it has not changed.
-fn structure(changes: &Structure, otherwise: &str) -> String {
-    let sets = [("added", &changes.added), ("removed", &changes.removed), ("other connections into", &changes.rewired)];
-    let sets = sets.into_iter().filter(|(_, names)| !names.is_empty());
-    let mut parts: Vec<String> = sets.map(|(what, names)| format!("{what} {}", list(names))).collect();
-    parts.extend(changes.is_reordered.then(|| "another order of the modules".to_owned()));
-    if parts.is_empty() {
-        otherwise.into()
-    } else {
-        format!("the modules or the wiring changed ({})", parts.join("; "))
+fn not_shipped(why: &findings::NotShipped) -> &str {
+    match why {
+        findings::NotShipped::NothingPasses => "not even W0 passes",
+        findings::NotShipped::NoReference => "some KPI or tube has no reference, so no run can show that it passes",
+        findings::NotShipped::Unwritable(error) => error,
+        findings::NotShipped::OtherResults => {
+            "as a file of its own it gives other results, as it does if an update changes the unit of an output"
+        }
     }
-}
-
-fn alteration(alteration: Alteration) -> String {
-    let Alteration::Changed { table, times, parameters } = alteration else { return "is not in the baseline".into() };
-    let parts =
-        [table.then_some("another table"), times.then_some("other times"), parameters.then_some("other parameters")];
-    format!("is not the approved one: it has {}", list(parts.into_iter().flatten()))
 }
 
 fn unit_handling(handling: &UnitHandling) -> String {
@@ -328,7 +314,6 @@ fn unit_handling(handling: &UnitHandling) -> String {
             "; it is converted back for {}, which must be rewritten for the new unit before you approve",
             list(readers)
         ),
-        ParameterInNewUnit => "; the scenarios' values are read in that".into(),
         ParameterUnconverted => ", but both sides get the same number".into(),
         Input(source) => {
             format!("; see that `{source}` declares its unit, and that no KPI or factor assumes the old one")

@@ -90,7 +90,7 @@ impl<'a> Study<'a> {
         let run = |point: &Vec<f64>| {
             let overrides = self.settings.parameters.keys().zip(point).filter_map(|(name, &value)| {
                 let (module, variable) = split_name(name)?;
-                Some(Override { module: module.into(), variable: variable.into(), value: Some(Value::Real(value)) })
+                Some(Override::new(module, variable, Some(Value::Real(value))))
             });
             let run = Run::with(self.workflow, scenario, &Mix::new(), &overrides.collect::<Vec<_>>());
             run.map(|run| run.recording(&columns)).map_err(|cause| {

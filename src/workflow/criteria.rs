@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::document::{KpiLimits, TubeLimits};
+use super::document::{Better, KpiLimits, TubeLimits};
 use super::kpi::{Expression, Inference};
 use super::tolerance::Tolerance;
 use super::{Expectation, Measure, Until, Workflow};
@@ -16,6 +16,7 @@ pub struct Kpi {
     pub min: Option<f64>,
     pub max: Option<f64>,
     pub expect: Option<Expectation>,
+    pub better: Option<Better>,
     /// As they are written. None means all.
     pub scenarios: Vec<String>,
     pub by_scenario: IndexMap<String, KpiLimits>,
@@ -104,6 +105,9 @@ impl Workflow {
     /// The columns that an `until` reads.
     fn ending_columns(&self) -> impl Iterator<Item = String> {
         let written = self.document.scenarios.values().filter_map(|scenario| scenario.until.clone());
-        written.filter(|text| text.trim() != "end").flat_map(|text| Until::Holds(text, Vec::new()).columns())
+        written.filter(|text| text.trim() != "end").flat_map(|text| Until::Holds(text, Vec::new()).columns()).chain(
+            // An earlier release may have had another.
+            self.scenarios.iter().flat_map(|scenario| &scenario.until).flat_map(Until::columns),
+        )
     }
 }

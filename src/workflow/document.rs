@@ -1,5 +1,6 @@
 //! The workflow file as it is written. The comments here are the descriptions in its JSON Schema.
 
+mod edit;
 mod origin;
 mod parameters;
 
@@ -22,6 +23,8 @@ pub use parameters::{Layer, Parameters};
 
 /// The version of the workflow format.
 pub const FORMAT: u32 = 1;
+/// The name of the only scenario of a workflow that names none.
+pub const DEFAULT_SCENARIO: &str = "default";
 
 /// Values by variable name: numbers, Booleans, text, or lists for arrays. `null` unsets an earlier value.
 pub type Settings = IndexMap<String, serde_json::Value>;
@@ -153,9 +156,9 @@ pub struct Module {
     /// Its results depend on nothing but its FMU, `files`, parameters and inputs, so its stored runs need no check.
     #[serde(default)]
     pub sealed: bool,
-    /// The module's name in the baseline, if that was another.
+    /// The module's name in the baseline or in the earlier release, if that was another.
     pub formerly: Option<String>,
-    /// Variables that the approved FMU calls otherwise, as `old: new`. The workflow uses the new names.
+    /// Variables that the approved or earlier FMU calls otherwise, as `old: new`. The workflow uses the new names.
     #[serde(default)]
     pub renamed: IndexMap<String, String>,
     /// The team or supplier, for the report.
@@ -355,9 +358,10 @@ pub enum Inputs {
 pub struct InputTable {
     pub file: String,
     /// The name of the time column.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
     /// Units by column name.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub units: IndexMap<String, String>,
 }
 
@@ -428,6 +432,8 @@ pub struct Kpi {
     pub min: Option<f64>,
     /// A requirement on W1 itself.
     pub max: Option<f64>,
+    /// A move in this direction holds, however far it goes.
+    pub better: Option<Better>,
     pub expect: Option<Expectation>,
     /// The only scenarios in which it counts.
     #[serde(default)]
@@ -448,6 +454,20 @@ pub struct KpiLimits {
     pub max: Option<f64>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Better {
+    Lower,
+    Higher,
+}
+
+impl Better {
+    /// Whether this gap, W1 minus W0, goes the better way.
+    pub fn is(self, gap: f64) -> bool {
+        if self == Self::Lower { gap < 0.0 } else { gap > 0.0 }
+    }
+}
+
 /// An intended change, which passes a gate until it has been approved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -455,7 +475,8 @@ pub struct Expectation {
     /// The lowest and the highest gap, updated minus reference.
     pub change: [Change; 2],
     pub reason: String,
-    /// The modules whose updates make the change. Without this key, it must be the doing of any one module.
+    /// The changes that make it: modules, `wiring:MODULE.INPUT`, `scenario:NAME`, `variant:NAME` or `platform`. Without
+    /// this key, it must be the doing of any one change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub modules: Vec<String>,
 }

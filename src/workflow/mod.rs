@@ -1,8 +1,10 @@
 //! Turns a YAML file into a checked [`Workflow`]: versions, wiring, units, scenarios and KPIs.
 
 pub mod acceptance;
+mod change;
 pub mod computed;
 mod criteria;
+mod diff;
 pub mod distribution;
 pub mod document;
 mod files;
@@ -20,11 +22,11 @@ pub mod tolerance;
 mod unchecked;
 pub mod yaml;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::schedule;
 use crate::words;
+pub use change::{Change, ChangeKind, Mix, When};
 pub use criteria::{Criteria, Kpi, Signal};
 pub use document::{Coupling, Document, Expectation, Handover, Sensitivity};
 pub use files::locate;
@@ -49,9 +51,13 @@ pub struct Workflow {
     /// The file as it was written.
     pub document: Document,
     pub start: Seconds,
+    pub changes: Vec<Change>,
     pub platform: Platform,
     pub updated_platform: Option<Platform>,
+    /// Those of both sides.
     pub modules: Vec<Module>,
+    /// The order of the modules in W1, where Gauss-Seidel has another there. It comes with the platform.
+    pub updated_order: Vec<String>,
     /// Never empty. The combined ones come last.
     pub scenarios: Vec<Scenario>,
     /// With their limits as they are written. [`Workflow::criteria`] gives those of one scenario.
@@ -60,6 +66,8 @@ pub struct Workflow {
     pub doe: Option<schedule::Settings>,
     pub sensitivity: Option<Sensitivity>,
     pub warnings: Vec<String>,
+    /// The names under an `expect` that are none of this file's. An earlier release may have had them.
+    pub foreign_names: Vec<(String, Expectation, Problem)>,
 }
 
 /// The solver settings.
@@ -111,6 +119,18 @@ impl Workflow {
         Ok(())
     }
 
+    /// Refuses an `expect` with a name that the file does not have, unless that `is_known` all the same.
+    pub fn check_expected(&self, is_known: impl Fn(&str, &Expectation) -> bool) -> Result<(), WorkflowError> {
+        let unknown = self.foreign_names.iter().filter(|(name, expect, _)| !is_known(name, expect));
+        let problems: Vec<Problem> = unknown.map(|(.., problem)| problem.clone()).collect();
+        let refusal = |problems| WorkflowError {
+            path: self.path.clone(),
+            text: load::read_text(&self.path).unwrap_or_default(),
+            problems,
+        };
+        if problems.is_empty() { Ok(()) } else { Err(refusal(problems)) }
+    }
+
     pub fn module(&self, name: &str) -> Result<&Module, UnknownName> {
         let found = self.modules.iter().find(|module| module.name == name);
         found.ok_or_else(|| self.unknown("module", name, self.modules.iter().map(|module| module.name.as_str())))
@@ -124,22 +144,6 @@ impl Workflow {
     /// The modules that have an update, changed or not, in the file's order.
     pub fn updated_modules(&self) -> impl Iterator<Item = &Module> {
         self.modules.iter().filter(|module| module.updated.is_some())
-    }
-
-    /// The names of the updated modules, and [`PLATFORM`] if W1 has other solver settings.
-    pub fn updates(&self) -> Vec<&str> {
-        let modules = self.updated_modules().map(|module| module.name.as_str());
-        modules.chain(self.updated_platform.map(|_| PLATFORM)).collect()
-    }
-
-    /// The workflow whose W0 has these updates already.
-    pub fn with_applied(&self, updates: &BTreeSet<String>) -> Self {
-        let mut workflow = self.clone();
-        for module in workflow.modules.iter_mut().filter(|module| updates.contains(&module.name)) {
-            module.updated.take().into_iter().for_each(|updated| module.reference = updated);
-        }
-        workflow.platform = workflow.updated_platform.take_if(|_| updates.contains(PLATFORM)).unwrap_or(self.platform);
-        workflow
     }
 
     pub fn unknown<'a>(&self, what: &'static str, name: &str, known: impl IntoIterator<Item = &'a str>) -> UnknownName {

@@ -1,5 +1,6 @@
 //! A module's versions: their FMUs, parameters and ports.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,11 +8,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::time::Seconds;
-use super::{Handover, Measure, Needs, Scale};
-use crate::table::units::DimensionError;
-
+use super::{Handover, Measure, Mix, Needs, Scale, Scenario, When};
+use crate::digest::Digest;
 use crate::fmu::{Capabilities, Interface, Port, Solver, Source, Type, Value};
 use crate::table::Header;
+use crate::table::units::DimensionError;
 use crate::words;
 
 /// W0 or W1, and a module's version there.
@@ -34,13 +35,37 @@ pub struct Module {
     pub name: String,
     pub owner: Option<String>,
     pub handover: Handover,
-    /// The updates that this one cannot run apart from, as written: the relation is meant both ways.
-    pub with: Vec<String>,
+    /// Of a module that only one side has: that side. It has one version, the `reference`.
+    pub only_in: Option<Side>,
     pub reference: Version,
     pub updated: Option<Version>,
+    /// The change that chooses between its versions, where that is not its own.
+    pub follows: Option<String>,
+    /// The values of inputs that have a connection on the other side of a change.
+    pub stand_ins: Vec<Override>,
 }
 
 impl Module {
+    /// The name of the change that chooses its version.
+    pub fn change(&self) -> &str {
+        self.follows.as_ref().unwrap_or(&self.name)
+    }
+
+    pub fn side_in(&self, mix: &Mix) -> Side {
+        if self.updated.is_some() || self.only_in.is_some() { Side::of(self.change(), mix) } else { Side::Reference }
+    }
+
+    /// Its parameters in `mix` and this scenario, with `overrides` last.
+    pub fn parameters_in<'a>(
+        &'a self,
+        mix: &Mix,
+        scenario: &'a Scenario,
+        overrides: &'a [Override],
+    ) -> Result<Vec<(String, Value)>, (&'a Override, String)> {
+        let values = self.stand_ins.iter().chain(&scenario.parameters).chain(overrides);
+        self.parameters(self.side_in(mix), values.filter(|value| When::holds(&value.when, mix)))
+    }
+
     /// A module without an update has its reference on both sides.
     pub fn version(&self, side: Side) -> &Version {
         self.updated.as_ref().filter(|_| side == Side::Updated).unwrap_or(&self.reference)
@@ -109,8 +134,7 @@ pub struct Input {
     pub convert_units: bool,
     /// The unit of the reference's input, where this one has another. `scale` is written for that.
     pub former: Option<Measure>,
-    /// The connection exists only while this other module is updated.
-    pub brought_by: Option<String>,
+    pub when: Option<When>,
 }
 
 /// A recorded variable. Its column has the reference's name and unit, so that both versions' tables compare.
@@ -135,11 +159,33 @@ pub struct Override {
     pub module: String,
     pub variable: String,
     pub value: Option<Value>,
+    /// Whether the scenario has it from its variant.
+    pub is_of_variant: bool,
+    pub when: Option<When>,
+}
+
+impl Override {
+    pub fn new(module: &str, variable: &str, value: Option<Value>) -> Self {
+        Self { module: module.to_owned(), variable: variable.to_owned(), value, is_of_variant: false, when: None }
+    }
 }
 
 impl Version {
     pub(super) fn needing(self, needs: Needs) -> Self {
         Self { needs: Arc::new(Needs { sealed: needs.sealed || self.source.is_sealed(), ..needs }), ..self }
+    }
+
+    /// Equal for two versions with the same FMU, data files, parameters and settings.
+    pub fn identity(&self) -> Digest {
+        let Self { source, needs, parameters, interface, solver, step, isolate, .. } = self;
+        let parts = (source.digest(), needs.digests(), parameters, interface, solver, step, isolate);
+        Digest::of_bytes(&postcard::to_stdvec(&parts).unwrap_or_default())
+    }
+
+    /// The connections that it has in `mix`, sorted by port. A later one replaces an earlier one.
+    pub fn inputs_in<'a>(&'a self, mix: &Mix) -> impl Iterator<Item = &'a Input> + use<'a> {
+        let active = self.inputs.iter().filter(|input| When::holds(&input.when, mix));
+        active.map(|input| (&input.port.name, input)).collect::<BTreeMap<_, _>>().into_values()
     }
 
     /// This version's name for one of the reference's variables, or `None` if it does without.

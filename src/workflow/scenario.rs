@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kpi::Formula;
 use super::time::Seconds;
-use super::{Measure, Override, Side, UnknownName, Workflow};
+use super::{Measure, Mix, Override, Side, UnknownName, Workflow};
 use crate::digest::Digest;
 use crate::table::{Column, TIME, Table, native};
 use crate::words;
@@ -17,10 +17,15 @@ use crate::words;
 #[derive(Clone, Debug, Default)]
 pub struct Scenario {
     pub name: String,
+    pub start: Seconds,
     pub stop: Seconds,
     pub until: Option<Until>,
     pub inputs: Option<Arc<Inputs>>,
+    /// `inputs` with the columns that only the other release's table has, for a mix that reads one of them.
+    pub wider: Option<Arc<Inputs>>,
     pub repeats: bool,
+    /// A change, and the table and times that it brings.
+    pub revision: Option<Box<(String, Scenario)>>,
     pub parameters: Vec<Override>,
     /// A combined scenario stands for the runs of these, and has nothing else but its name and its KPIs.
     pub members: Vec<Scenario>,
@@ -39,7 +44,7 @@ pub enum Until {
 }
 
 /// A scenario's table. Its columns are named `inputs.*`, and each is in the unit of the inputs that it feeds, if they have one.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Inputs {
     pub path: PathBuf,
     pub table: Table,
@@ -83,6 +88,11 @@ impl fmt::Display for Until {
 }
 
 impl Scenario {
+    /// The one whose table and times `mix` has: this, or its revision.
+    pub fn course(&self, mix: &Mix) -> &Self {
+        self.revision.as_deref().filter(|(change, _)| mix.contains(change)).map_or(self, |(_, revised)| revised)
+    }
+
     pub fn is_combined(&self) -> bool {
         !self.members.is_empty()
     }
@@ -99,11 +109,11 @@ impl Workflow {
         self.scenarios.iter().find(|scenario| scenario.name == name).ok_or_else(|| self.unknown_scenario(name))
     }
 
-    /// A scenario's name under `scenarios`, which lacks its variant.
-    pub(super) fn written_name<'n>(&self, whole: &'n str) -> &'n str {
-        let mut own =
-            self.document.variants.keys().filter_map(|variant| whole.strip_prefix(variant)?.strip_prefix('/'));
-        own.next().unwrap_or(whole)
+    /// A whole name's variant, and the name under `scenarios`.
+    pub fn variant_and_scenario<'n>(&self, whole: &'n str) -> (Option<&'n str>, &'n str) {
+        let own =
+            |variant: &String| Some((whole.get(..variant.len()), whole.strip_prefix(variant)?.strip_prefix('/')?));
+        self.document.variants.keys().find_map(own).unwrap_or((None, whole))
     }
 
     /// The unit of a column of W0's table in this scenario.

@@ -14,6 +14,7 @@ mod machine;
 mod platform;
 mod probe;
 mod released;
+mod releases;
 mod report;
 mod run;
 mod sensitivity;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::layout::{self, Area, Layout};
 use super::{Store, StoreError, checksummed};
 use crate::digest::Digest;
+use crate::table::native::Reader;
 use crate::words;
 
 const BASELINE_SUFFIX: &str = ".baseline.json";
@@ -52,6 +53,16 @@ impl Store {
             precious.filter_map(|path| File::options().write(true).open(path).ok()).try_for_each(|file| file.sync_all())
         };
         write().map_err(|error| self.unwritable(error))
+    }
+
+    /// Of the tables that are pinned for this baseline file.
+    pub fn pinned_checksums(&self, baseline: &Path) -> BTreeSet<u64> {
+        let pin = read(&self.layout.labelled(Area::Pins, &self.layout.label(baseline)));
+        let checksum = |key: Digest| {
+            let note = Reader::open(&self.layout.file(Area::Runs, key)).and_then(Reader::into_note).ok()?;
+            serde_json::from_slice::<serde_json::Value>(&note).ok()?["checksum"].as_u64()
+        };
+        pin.into_iter().flat_map(|pin| pin.digests).filter_map(checksum).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use crate::cli::exit::Stop;
 use crate::fmu::Causality;
 use crate::table::split_name;
 use crate::words;
-use crate::workflow::document::{Layer, Parameters};
+use crate::workflow::document::{DEFAULT_SCENARIO, Layer, Parameters};
 use crate::workflow::time::Seconds;
 use crate::workflow::{Document, Workflow};
 
@@ -14,10 +14,10 @@ use crate::workflow::{Document, Workflow};
 #[command(about = None, long_about = None)]
 pub struct WhatIf {
     /// Gives a parameter this value, in its own unit, over any in the workflow; can be repeated
-    #[arg(long, value_name = "MODULE.VARIABLE=VALUE", value_parser = setting)]
+    #[arg(long, value_name = "MODULE.VARIABLE=VALUE", value_parser = setting, conflicts_with_all = ["new", "from"])]
     set: Vec<(String, serde_json::Value)>,
     /// Runs at this step instead of the workflow's
-    #[arg(long, value_name = "SECONDS", value_parser = step)]
+    #[arg(long, value_name = "SECONDS", value_parser = step, conflicts_with_all = ["new", "from"])]
     step: Option<Seconds>,
 }
 
@@ -46,7 +46,7 @@ fn source_of<'a>(workflow: &'a Workflow, name: &str) -> Option<&'a str> {
     let (module, variable) = split_name(name)?;
     let [old, new] = workflow.module(module).ok()?.pair().map(|version| {
         let own = version.own_name(variable)?;
-        version.inputs.iter().find(|input| input.port.name == own && input.brought_by.is_none())
+        version.inputs.iter().find(|input| input.port.name == own && input.when.is_none())
     });
     new.and(old).map(|input| input.source.as_str())
 }
@@ -99,7 +99,7 @@ impl WhatIf {
                 continue;
             }
             if document.scenarios.is_empty() {
-                document.scenarios.insert("default".into(), Default::default());
+                document.scenarios.insert(DEFAULT_SCENARIO.into(), Default::default());
             }
             document.scenarios.values_mut().for_each(|scenario| set_last(&mut scenario.parameters, name, value));
         }

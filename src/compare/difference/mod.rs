@@ -4,6 +4,7 @@ mod cells;
 mod computed;
 mod condition;
 mod gap;
+mod lines;
 mod outside;
 #[cfg(test)]
 mod tests;

@@ -9,9 +9,6 @@ use crate::error::StudyError;
 use crate::fmu::{self, Aspect, Source, Value};
 use crate::workflow::{DataFile, Module, Version, Workflow};
 
-/// How many of an FMU's changed resources are looked into.
-const RESOURCES: usize = 5;
-
 /// One line per change, such as `resistance: 0.1 -> 0.11`. What an engineer can act on comes first: parameters, cells
 /// of tables, the solver and the exporter. The names of files come last.
 pub fn changes(reference: &Version, updated: &Version) -> Vec<String> {
@@ -46,14 +43,8 @@ fn changes_with(reference: &Version, updated: &Version, computed: Vec<String>) -
     let mut lines: Vec<String> = changed_parameters(reference, updated).into_iter().map(parameter).collect();
     let file = computed.is_empty().then(|| file(old, new));
     lines.extend(computed.into_iter().chain(data_files(reference, updated)));
-    if let Some((old, new)) = old.as_fmu().zip(new.as_fmu()) {
-        let cells = |name: &str| {
-            Some(format!(
-                "{name}: {}",
-                changed_cells(&old.file(name, MAX_BYTES).ok()?, &new.file(name, MAX_BYTES).ok()?)?
-            ))
-        };
-        lines.extend(old.changed_resources(new).take(RESOURCES).filter_map(cells));
+    if let Some((old, new)) = old.as_fmu().zip(new.as_fmu()).filter(|(old, new)| old.digest != new.digest) {
+        lines.extend(super::lines::changed_files(old, new));
     }
 
     let mut compare =
@@ -64,6 +55,7 @@ fn changes_with(reference: &Version, updated: &Version, computed: Vec<String>) -
     compare("solver tolerance", |version| {
         version.solver.tolerance.map_or("the default".into(), |own| format!("{own:e}"))
     });
+    lines.extend((reference.needs.env.0 != updated.needs.env.0).then(|| "its `env` has other values".to_owned()));
     lines.extend(wiring(reference, updated));
 
     if old.digest() != new.digest() {

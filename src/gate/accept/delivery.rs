@@ -8,12 +8,12 @@ use super::checks::{CheckName, Checklist, Finding};
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::fmu::{self, Aspect, Difference, Fmu, Source, examples};
-use crate::gate::baseline::{self, Baseline};
+use crate::gate::intended;
 use crate::os::paths::has_extension;
 use crate::search::tied_to;
 use crate::table::split_name;
 use crate::words;
-use crate::workflow::document::{self, Update};
+use crate::workflow::document::{self, Origin, Update};
 use crate::workflow::{Document, Measure, Module, Workflow, WorkflowError, locate, read_document};
 
 /// Makes the checks that need no run. Gives W0 with the candidate as an update, unless that cannot be run.
@@ -34,7 +34,7 @@ pub fn examine(
     let Some(fmu) = examine_file(candidate, entry, checklist) else {
         return Ok(None);
     };
-    let workflow = with_candidate(&reference.path, &module.name, candidate);
+    let workflow = with_candidate(&reference.path, &module.name, candidate, None);
     // Only a workflow that has loaded holds the values of parameter files.
     let entry = workflow.as_ref().map_or(&document, |workflow| &workflow.document).modules.get(&module.name);
     let update = entry.and_then(|entry| entry.update.clone()).unwrap_or_default();
@@ -66,23 +66,31 @@ pub fn examine_file(candidate: &Path, entry: Option<&document::Module>, checklis
 }
 
 /// The workflow whose only update is `candidate`, with the other keys of the module's `update` and the updates tied to it.
-/// It keeps an `expect` only if that belongs to them, and has not been approved.
-pub fn with_candidate(path: &Path, module: &str, candidate: &Path) -> Result<Workflow, WorkflowError> {
+/// `reference` takes the place of the module's own file.
+pub fn with_candidate(
+    path: &Path,
+    module: &str,
+    candidate: &Path,
+    reference: Option<&Origin>,
+) -> Result<Workflow, WorkflowError> {
     let group = group_of(&read_document(path)?, module);
     let mut workflow = Workflow::load_edited(path, |document| {
-        baseline::keep_updates(document, &group);
+        document.keep_updates(&group);
         let (file, is_map) = (Some(as_written(path, candidate)), is_map(document, module, candidate));
-        let Some(update) = document.modules.get_mut(module).map(|entry| entry.update.get_or_insert_default()) else {
-            return;
-        };
+        let Some(entry) = document.modules.get_mut(module) else { return };
+        let update = entry.update.get_or_insert_default();
         (update.fmu, update.map) = if is_map { (None, file) } else { (file, None) };
         update.formulas.clear();
+        if let Some(reference) = reference {
+            // A map's keys then have to come with the candidate.
+            let own = entry.after(entry.update.as_ref().unwrap_or(&Update::default()));
+            entry.update.iter_mut().for_each(|it| {
+                (it.inputs, it.output, it.units) = (own.inputs.clone(), own.output.clone(), own.units.clone())
+            });
+            entry.set_origin(reference.clone());
+        }
     })?;
-    let approved = Baseline::read(path).ok();
-    workflow.drop_expectations(|expect| {
-        let is_foreign = !expect.modules.is_empty() && expect.modules.iter().all(|name| !group.contains(name));
-        is_foreign || approved.as_ref().is_some_and(|baseline| baseline.limits.has_approved(expect))
-    });
+    intended::drop_spent(&mut workflow);
     Ok(workflow)
 }
 

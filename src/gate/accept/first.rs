@@ -14,6 +14,7 @@ use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Cost, FmuFile, Warning};
 use crate::fmu::{Causality, Experiment, Fmu};
+use crate::gate::intended::Judged;
 use crate::import;
 use crate::table::{self, Column, Header, INPUTS, TIME, Table};
 use crate::workflow::document::{Connection, Link};
@@ -36,8 +37,8 @@ pub fn accept_first(candidate: &Path, campaign: &Campaign) -> Result<Acceptance,
         if let Some(failure) = outcome.failure {
             checklist.enter(CheckName::Simulation, Finding::Simulation(vec![(failure, false)]));
         } else {
-            let runs =
-                CandidateRuns { has_reference: false, ..CandidateRuns::run(&workflow, module, &scenarios, campaign)? };
+            let judged = Judged::run(&workflow, &[], campaign)?;
+            let runs = CandidateRuns { has_reference: false, ..CandidateRuns::replay(&judged, module)? };
             checklist.enter(CheckName::Simulation, results::simulation(&runs));
             controls::make(&runs, SystemTime::now(), &mut checklist)?;
             experiments::make(&workflow, module, campaign, &mut checklist)?;

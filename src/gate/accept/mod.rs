@@ -7,7 +7,6 @@ mod experiments;
 mod first;
 mod results;
 mod runs;
-mod scatter;
 mod step_size;
 
 use std::collections::BTreeMap;
@@ -20,18 +19,18 @@ pub use checks::{Check, CheckName, Departure, ExperimentFault, Finding, Obstacle
 pub(super) use delivery::with_candidate;
 pub use first::accept_first;
 
-use super::baseline;
+use super::intended::{self, Judged};
 use crate::campaign::Campaign;
-use crate::compare::{DifferingReplay, Pair, PlottedSignal, Replayed, difference, plotted_signals};
+use crate::compare::{DifferingReplay, KpiResult, Pair, PlottedSignal, Replayed, difference, plotted_signals};
 use crate::digest::Digest;
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::findings::{Cost, FmuFile, Reason, Scatter, Warning};
+use crate::findings::{Answer, Cost, FmuFile, Reason, Scatter, Warning};
 use crate::fmu::{Fmu, examples};
 use crate::os::paths::{is_within, stem};
 use crate::workflow::acceptance::Level;
 use crate::workflow::{Side, Workflow};
-use crate::{bundle, diagnose};
+use crate::{bundle, diagnose, release};
 use checks::Checklist;
 use runs::CandidateRuns;
 
@@ -89,6 +88,15 @@ impl Acceptance {
         Ok(())
     }
 
+    /// Whether nothing stands against the delivery but KPIs and tubes that have moved.
+    fn has_only_moved(&self) -> bool {
+        let is_moved = |kpi: &KpiResult| kpi.broken_requirement().is_none() || kpi.crossed_bound().is_some();
+        let mut rejecting = self.checks.iter().filter(|check| check.rejects());
+        !self.is_accepted()
+            && rejecting.all(|check| matches!(check.name, CheckName::Kpis | CheckName::Signals))
+            && self.pairs.iter().all(|pair| pair.is(|result| result.kpis.iter().all(is_moved)))
+    }
+
     pub fn is_accepted(&self) -> bool {
         !self.checks.iter().any(Check::rejects)
     }
@@ -102,7 +110,8 @@ impl<'a> Delivery<'a> {
         candidate: &'a Path,
         scenarios: &'a [String],
     ) -> Result<Self, StudyError> {
-        let workflow = baseline::load_without_updates(workflow)?;
+        let workflow = release::load_without_updates(workflow)?;
+        intended::check_expectations(&workflow)?;
         let reference = workflow.module(module)?.reference.source.path();
         if reference == candidate || is_within(candidate, reference) && reference.is_file() {
             return Err(StudyError::Usage(format!(
@@ -151,13 +160,20 @@ pub fn accept(delivery: &Delivery, campaign: &Campaign, out: &Path) -> Result<Ac
         reference: Some(FmuFile::new(reference.reference.source.path(), reference.reference.source.digest())),
         ..Acceptance::new(delivery.candidate, digest)
     };
-    let replay = match &updated {
-        Some(workflow) => simulate(delivery, workflow, campaign, &mut acceptance, &mut checklist)?,
-        None => None,
-    };
+    let (mut judged, mut replay) = (None, None);
+    if let Some(workflow) = &updated {
+        workflow.check_clocks()?;
+        let judged = judged.insert(Judged::run(workflow, delivery.scenarios, campaign)?);
+        replay = simulate(delivery, judged, &mut acceptance, &mut checklist)?;
+    }
     acceptance.conclude(&checklist, campaign)?;
-
-    scatter::examine(workflow, campaign, &mut acceptance)?;
+    if let Some(judged) = judged.filter(|_| acceptance.has_only_moved()) {
+        let findings = judged.explain()?.findings;
+        acceptance.scatter = findings.scatter;
+        if let Answer::Inconclusive { reason, .. } = findings.answer {
+            acceptance.doubt = Some(reason).filter(Reason::is_scatter);
+        }
+    }
 
     let replay = replay.filter(|_| acceptance.doubt.is_none() && acceptance.checks.iter().any(Check::objects));
     acceptance.bundle =
@@ -170,14 +186,13 @@ pub fn accept(delivery: &Delivery, campaign: &Campaign, out: &Path) -> Result<Ac
 /// Makes the checks that need runs. Gives the replay that a bundle would show.
 fn simulate(
     delivery: &Delivery,
-    workflow: &Workflow,
-    campaign: &Campaign,
+    judged: &Judged,
     acceptance: &mut Acceptance,
     checklist: &mut Checklist,
 ) -> Result<Option<DifferingReplay>, StudyError> {
-    workflow.check_clocks()?;
+    let Judged { workflow, campaign, .. } = *judged;
     let module = workflow.module(delivery.module)?;
-    let runs = CandidateRuns::run(workflow, module, &workflow.select(delivery.scenarios)?, campaign)?;
+    let runs = CandidateRuns::replay(judged, module)?;
     let finished = SystemTime::now();
     checklist.enter(CheckName::Simulation, results::simulation(&runs));
     let (replays, best_replay) = results::replay(&runs, checklist)?;

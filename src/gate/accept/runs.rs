@@ -4,6 +4,7 @@ use crate::campaign::{Campaign, Outcome};
 use crate::compare::{Pair, PairFailure};
 use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
+use crate::gate::intended::Judged;
 use crate::workflow::{Module, PLATFORM, Scenario, Side, Workflow};
 
 pub struct CandidateRuns<'a> {
@@ -31,15 +32,10 @@ pub struct ScenarioRuns<'a> {
 }
 
 impl<'a> CandidateRuns<'a> {
-    /// Two rounds: the closed loops, then the replays.
-    pub fn run(
-        workflow: &'a Workflow,
-        module: &'a Module,
-        scenarios: &[&'a Scenario],
-        campaign: &'a Campaign,
-    ) -> Result<Self, StudyError> {
-        let group: Mix = workflow.updates().into_iter().map(String::from).collect();
-        let pairs = Pair::run(campaign, &Pair::plan(workflow, scenarios, &group)?, workflow)?;
+    /// Adds the replays to the closed loops.
+    pub fn replay(judged: &Judged<'a>, module: &'a Module) -> Result<Self, StudyError> {
+        let (workflow, campaign, pairs) = (judged.workflow, judged.campaign, judged.pairs.clone());
+        let (group, scenarios) = (workflow.all_changes(), Pair::scenarios(workflow, &pairs)?);
         if let Some(PairFailure::Stopped(Side::Reference, failure)) = Pair::first_failure(&pairs, workflow)? {
             return Err(Box::new(failure).into());
         }

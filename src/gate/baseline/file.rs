@@ -7,17 +7,18 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::curves::Sketch;
 use super::limits::Limits;
 use crate::campaign::{Campaign, Outcome};
 use crate::digest::Digest;
 use crate::engine::{REVISION, Run};
 use crate::error::StudyError;
-use crate::findings::Alteration;
 use crate::fmu::{Interface, Solver, Value};
+use crate::release::Names;
 use crate::table;
-use crate::workflow::document::{self, Connection, Files, Origin};
+use crate::workflow::document::{Connection, InputTable, Origin, Settings};
 use crate::workflow::time::Seconds;
-use crate::workflow::{Coupling, Module, Override, Scenario, Workflow};
+use crate::workflow::{Coupling, Kpi, Measure, Mix, Module, Scenario, When, Workflow};
 
 const FORMAT: u32 = 1;
 
@@ -40,11 +41,6 @@ pub enum BaselineError {
          `adioss baseline`", hash.short()
     )]
     Lost { kind: &'static str, module: String, file: String, hash: Digest },
-    #[error(
-        "the approved workflow cannot run today's scenarios, so there is no reference: {0}. Undo that change, or \
-         approve today's workflow with `adioss baseline`"
-    )]
-    Outdated(String),
 }
 
 impl From<BaselineError> for StudyError {
@@ -67,10 +63,13 @@ pub struct Baseline {
     /// A list, because Gauss-Seidel depends on the order and tools that format JSON may sort keys.
     pub modules: Vec<ApprovedModule>,
     pub connections: Vec<Connection>,
+    /// The parameters of each. Without this key, only the scenarios have them, among their own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) variants: BTreeMap<String, Settings>,
     pub scenarios: BTreeMap<String, ApprovedScenario>,
     /// A hash of the approved tables. It tells this approval from another one of the same files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) tables: Option<Digest>,
+    pub tables: Option<Digest>,
     pub limits: Limits,
 }
 
@@ -83,46 +82,62 @@ pub struct ApprovedModule {
     pub hash: Digest,
     /// How a map is read, or the formulas themselves.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    origin: Option<Origin>,
+    pub(super) origin: Option<Origin>,
     /// The hashes of its data files, by their names in its working folder.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, Digest>,
-    interface: Interface,
+    /// Where those were whose path is not their name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    parameters: BTreeMap<String, Json>,
+    pub(super) paths: BTreeMap<String, String>,
+    pub(super) interface: Interface,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) parameters: BTreeMap<String, Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    step: Option<Seconds>,
+    pub(super) step: Option<Seconds>,
     #[serde(default, skip_serializing_if = "is_default")]
-    solver: Solver,
+    pub(super) solver: Solver,
     #[serde(default, skip_serializing_if = "is_default")]
-    isolate: bool,
+    pub(super) isolate: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ApprovedScenario {
     pub(super) conditions: Conditions,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) table: Option<ApprovedTable>,
     pub kpis: BTreeMap<String, ApprovedKpi>,
+    /// By the column of each tube.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) curves: BTreeMap<String, Sketch>,
 }
 
-/// All that a scenario adds to a run. Approved values hold only for as long as this stays the same.
+/// A scenario's file, and how it is read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ApprovedTable {
+    pub inputs: InputTable,
+    pub hash: Digest,
+}
+
+/// All that a scenario adds to a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Conditions {
-    start: Seconds,
-    stop: Seconds,
+    pub start: Seconds,
+    pub stop: Seconds,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) until: Option<String>,
+    pub until: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
-    repeat: bool,
+    pub repeat: bool,
     /// Of a combined scenario.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) members: Vec<Conditions>,
+    pub members: Vec<Conditions>,
     /// The hash of the table's values.
     #[serde(skip_serializing_if = "Option::is_none")]
-    inputs: Option<Digest>,
+    pub inputs: Option<Digest>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) parameters: BTreeMap<String, Json>,
+    pub parameters: BTreeMap<String, Json>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -150,12 +165,13 @@ impl Baseline {
     /// Everything but the scenarios.
     pub(super) fn draft(workflow: &Workflow, reason: Option<String>) -> Self {
         let entries = workflow.modules.iter().zip(workflow.document.modules.values());
-        let modules: Vec<_> =
-            entries.filter_map(|(module, entry)| Some(ApprovedModule::of(module, entry.origin().ok()?))).collect();
+        let modules: Vec<_> = entries
+            .filter_map(|(module, entry)| Some(ApprovedModule::of(workflow, module, entry.origin().ok()?)))
+            .collect();
         let mut connections = workflow.document.connections.clone();
         connections.sort_by_cached_key(|connection| connection.link().map(|link| link.to));
         let (step, coupling) = (workflow.platform.step, workflow.platform.coupling);
-        let (scenarios, limits) = (BTreeMap::new(), Limits::of(workflow));
+        let (variants, scenarios, limits) = (workflow.document.variants.iter(), BTreeMap::new(), Limits::of(workflow));
         Self {
             format: FORMAT,
             engine: REVISION,
@@ -164,6 +180,7 @@ impl Baseline {
             coupling,
             modules,
             connections,
+            variants: variants.map(|(name, variant)| (name.clone(), Settings::clone(&variant.parameters))).collect(),
             scenarios,
             tables: None,
             limits,
@@ -213,24 +230,8 @@ impl Baseline {
         self.engine < REVISION
     }
 
-    /// How a scenario departs from the approved one of its name.
-    pub fn alteration(&self, workflow: &Workflow, scenario: &Scenario) -> Option<Alteration> {
-        let now = Conditions::of(workflow, scenario);
-        let Some(ApprovedScenario { conditions: then, .. }) = self.scenarios.get(&scenario.name) else {
-            let is_renamed = self.scenarios.values().any(|approved| approved.conditions == now);
-            return (!is_renamed).then_some(Alteration::New);
-        };
-        (*then != now).then(|| Alteration::Changed {
-            table: (then.inputs, then.repeat) != (now.inputs, now.repeat),
-            times: (then.start, then.stop, &then.until) != (now.start, now.stop, &now.until),
-            parameters: then.parameters != now.parameters,
-        })
-    }
-
-    /// Whether an approved scenario gives this parameter this very number.
-    pub fn sets(&self, change: &Override) -> bool {
-        let (key, value) = Conditions::parameter(change);
-        self.scenarios.values().any(|approved| approved.conditions.parameters.get(&key) == Some(&value))
+    pub fn module(&self, name: &str) -> Option<&ApprovedModule> {
+        self.modules.iter().find(|module| module.name == name)
     }
 
     /// Whether an approved scenario has this very `until`, give or take spaces.
@@ -239,29 +240,54 @@ impl Baseline {
         approved.any(|approved| approved.replace(' ', "") == until.replace(' ', ""))
     }
 
-    /// The approved value of a formula in a scenario. Names play no part, so either may have been renamed.
-    pub fn value(&self, workflow: &Workflow, scenario: &Scenario, expression: &str) -> Option<f64> {
-        let conditions = Conditions::of(workflow, scenario);
-        let alike = self.scenarios.iter().filter(|(_, approved)| approved.conditions == conditions);
-        // Two scenarios with the same conditions differ if a module does not repeat itself.
-        let (_, approved) = alike.min_by_key(|(name, _)| **name != scenario.name)?;
-        approved.kpis.values().find(|kpi| kpi.expression == expression).map(|kpi| kpi.value)
+    /// What was approved for a scenario of `workflow`: under its name or its former one, or else for the same conditions.
+    pub fn scenario(&self, workflow: &Workflow, scenario: &Scenario, names: &Names) -> Option<&ApprovedScenario> {
+        let own = workflow.variant_and_scenario(&scenario.name).1;
+        let former = format!("{}{}", &scenario.name[..scenario.name.len() - own.len()], names.former_scenario(own));
+        self.scenarios.get(&former).or_else(|| self.scenarios.values().find(|approved| approved.is_w0_of(scenario)))
+    }
+
+    /// With today's names wherever its scenarios and limits name a variable.
+    pub fn in_names(&self, names: &Names) -> Self {
+        let mut baseline = self.clone();
+        baseline.modules.iter_mut().for_each(|module| module.name = names.module(&module.name));
+        for scenario in baseline.scenarios.values_mut() {
+            scenario.conditions.rename(names);
+            scenario.kpis.values_mut().for_each(|kpi| kpi.expression = names.today(&kpi.expression));
+            rekey(&mut scenario.curves, names);
+        }
+        baseline.limits.kpis.values_mut().for_each(|kpi| kpi.value = names.today(&kpi.value));
+        rekey(&mut baseline.limits.signals, names);
+        rekey(&mut baseline.limits.units, names);
+        baseline
     }
 }
 
+fn rekey<T>(map: &mut BTreeMap<String, T>, names: &Names) {
+    *map = std::mem::take(map).into_iter().map(|(key, value)| (names.today(&key), value)).collect();
+}
+
+/// A path as the baseline holds it: never absolute, and with `/`.
+pub(super) fn portable(file: &str) -> String {
+    let name_alone = Path::new(file).file_name().filter(|_| Path::new(file).has_root());
+    name_alone.map_or_else(|| file.replace('\\', "/"), |name| name.to_string_lossy().into_owned())
+}
+
 impl ApprovedModule {
-    fn of(module: &Module, mut origin: Origin) -> Self {
+    fn of(workflow: &Workflow, module: &Module, mut origin: Origin) -> Self {
         let version = &module.reference;
-        if let Some(file) = origin.file_mut() {
-            let name_alone = Path::new(file).file_name().filter(|_| Path::new(file).has_root());
-            *file = name_alone.map_or_else(|| file.replace('\\', "/"), |name| name.to_string_lossy().into_owned());
-        }
+        origin.file_mut().into_iter().for_each(|file| *file = portable(file));
+        let folder = workflow.path.parent().unwrap_or(Path::new(""));
+        let paths = version.needs.files.iter().map(|(name, file)| {
+            (name.clone(), portable(&file.path.strip_prefix(folder).unwrap_or(&file.path).to_string_lossy()))
+        });
         Self {
             name: module.name.clone(),
             fmu: origin.file().cloned().unwrap_or(origin.key().into()),
             origin: Some(origin).filter(|origin| !matches!(origin, Origin::Fmu(_))),
             hash: version.source.digest(),
             files: version.needs.digests(),
+            paths: paths.filter(|(name, path)| name != path).collect(),
             interface: version.interface,
             parameters: version.parameters.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
             step: version.step,
@@ -274,41 +300,45 @@ impl ApprovedModule {
     pub fn origin(&self) -> Origin {
         self.origin.clone().unwrap_or(Origin::Fmu(self.fmu.clone()))
     }
+}
 
-    /// Its entry in a workflow, given where its FMU and its files are now. What the machine must give it is `today`'s.
-    pub fn entry(&self, origin: Origin, files: Files, today: Option<&document::Module>) -> document::Module {
-        let mut entry = document::Module {
-            files,
-            env: today.map(|today| today.env.clone()).unwrap_or_default(),
-            host: today.map(|today| today.host.clone()).unwrap_or_default(),
-            seats: today.and_then(|today| today.seats),
-            sealed: today.is_some_and(|today| today.sealed),
-            parameters: document::Settings::from_iter(self.parameters.clone()).into(),
-            step: self.step,
-            interface: Some(self.interface),
-            solver: self.solver,
-            isolate: self.isolate,
-            ..Default::default()
-        };
-        entry.set_origin(origin);
-        entry
+impl ApprovedScenario {
+    /// Whether W0 runs `scenario` just as it was approved.
+    pub fn is_w0_of(&self, scenario: &Scenario) -> bool {
+        self.conditions == Conditions::of(scenario)
+    }
+
+    /// The approved value of this KPI's formula, in its unit. Its name plays no part.
+    pub fn value(&self, kpi: &Kpi) -> Option<f64> {
+        let mut alike: Vec<_> = self.kpis.values().filter(|it| it.expression == kpi.expression.text()).collect();
+        alike.sort_by_key(|approved| approved.unit != kpi.unit);
+        let [then, now] = [&alike.first()?.unit, &kpi.unit].map(|unit| Measure::of_text(unit.clone()));
+        // Under a new label, the number may have been converted or may be the same: W0 has to show which.
+        (then.text == now.text || !then.differs_from(&now) && then.text.is_some() == now.text.is_some())
+            .then(|| alike[0].value)
     }
 }
 
 impl Conditions {
-    pub(super) fn of(workflow: &Workflow, scenario: &Scenario) -> Self {
+    /// In W0.
+    pub(super) fn of(scenario: &Scenario) -> Self {
+        let parameters = scenario.parameters.iter().filter(|value| When::holds(&value.when, &Mix::new()));
+        let parameters = parameters
+            .map(|it| (format!("{}.{}", it.module, it.variable), it.value.as_ref().map_or(Json::Null, Value::to_json)));
         Self {
-            start: workflow.start,
+            start: scenario.start,
             stop: scenario.stop,
             until: scenario.until.as_ref().map(ToString::to_string),
             repeat: scenario.repeats,
-            members: scenario.members.iter().map(|member| Self::of(workflow, member)).collect(),
+            members: scenario.members.iter().map(Self::of).collect(),
             inputs: scenario.inputs.as_ref().map(|inputs| inputs.digest),
-            parameters: scenario.parameters.iter().map(Self::parameter).collect(),
+            parameters: parameters.collect(),
         }
     }
 
-    fn parameter(change: &Override) -> (String, Json) {
-        (format!("{}.{}", change.module, change.variable), change.value.as_ref().map_or(Json::Null, Value::to_json))
+    fn rename(&mut self, names: &Names) {
+        rekey(&mut self.parameters, names);
+        self.until = self.until.as_deref().map(|until| names.today(until));
+        self.members.iter_mut().for_each(|member| member.rename(names));
     }
 }

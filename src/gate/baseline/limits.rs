@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::Baseline;
+use crate::error::StudyError;
 use crate::findings::Edit;
+use crate::words;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::{Expectation, Kpi, Output, Scale, Signal, Workflow, document};
 
@@ -33,6 +37,8 @@ pub struct KpiLimits {
     /// It was in the workflow when that was approved, and so has served its turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expect: Option<Expectation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    better: Option<document::Better>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     scenarios: Vec<String>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
@@ -59,6 +65,42 @@ pub struct Readers {
     pub rewritten: Vec<String>,
     /// With new limits that could be meant either way.
     pub unclear: Vec<String>,
+}
+
+impl Baseline {
+    /// For an output whose unit has changed by `scale`: what reads it and is still written for the approved unit, if
+    /// anything is. Where a limit could be meant in either unit, the user has to say which.
+    pub(super) fn readers_in_approved_unit(
+        &self,
+        today: &Workflow,
+        [old, new]: [&Output; 2],
+        scale: Scale,
+    ) -> Result<Option<Vec<String>>, StudyError> {
+        let mut readers = self.limits.readers(today, &old.column, scale);
+        let ends = today.scenarios.iter().filter_map(|scenario| scenario.until.as_ref());
+        for until in ends.filter(|until| until.columns().contains(&old.column)).map(ToString::to_string).unique() {
+            let group = if self.ends_on(&until) { &mut readers.as_approved } else { &mut readers.rewritten };
+            group.push(format!("`until: {until}`"));
+        }
+        let [stale, rewritten, unclear] = [&readers.as_approved, &readers.rewritten, &readers.unclear].map(words::list);
+        let doubt = if !unclear.is_empty() {
+            format!(
+                ", and the edited limits of {unclear} could be in either. Give a KPI a new `value` or `unit` too, and a \
+                 tube no more than its approved width in the new unit"
+            )
+        } else if !stale.is_empty() && !rewritten.is_empty() {
+            format!(
+                ". Only {rewritten} has been edited since, and {stale} has not, so there is no one unit to compare in; \
+                 rewrite all or none of them for the new unit"
+            )
+        } else {
+            return Ok(Some(readers.as_approved).filter(|readers| !readers.is_empty()));
+        };
+        Err(StudyError::Usage(format!(
+            "`{}` was approved in {} and is now in {}{doubt}",
+            old.column, old.measure, new.measure
+        )))
+    }
 }
 
 impl Limits {
@@ -143,6 +185,7 @@ impl Limits {
         let kpis = today.kpis.iter().filter(|now| {
             self.kpis.get(&now.name).filter(|then| then.unit == now.unit).is_some_and(|then| {
                 is_wider(now.tolerance, then.tolerance)
+                    || now.better.is_some() && now.better != then.better
                     || then.min.is_some_and(|min| now.min.is_none_or(|now| now < min))
                     || then.max.is_some_and(|max| now.max.is_none_or(|now| now > max))
             })
@@ -176,7 +219,7 @@ impl TubeLimits {
 }
 
 impl KpiLimits {
-    fn keys(&self) -> [Key; 7] {
+    fn keys(&self) -> [Key; 8] {
         let shown = |value: Option<String>| value.unwrap_or("none".into());
         let [min, max] = [self.min, self.max].map(|bound| shown(bound.map(|bound| bound.to_string())));
         let (unit, tolerance) = (shown(self.unit.clone()), self.tolerance.to_string());
@@ -187,6 +230,7 @@ impl KpiLimits {
             ("tolerance", tolerance),
             ("min", min),
             ("max", max),
+            ("better", shown(self.better.map(|way| format!("{way:?}").to_lowercase()))),
             only,
             by_scenario,
         ]
@@ -213,6 +257,7 @@ impl From<&Kpi> for KpiLimits {
             min,
             max,
             expect: kpi.expect.clone(),
+            better: kpi.better,
             scenarios: kpi.scenarios.clone(),
             by_scenario: kpi.by_scenario.clone(),
         }

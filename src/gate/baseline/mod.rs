@@ -1,13 +1,16 @@
-//! Approves a workflow as it is on disk, so that `regress` has something to hold it to.
+//! Approves a workflow, so that `regress` has something to hold it to.
 
+mod curves;
 mod file;
 mod limits;
-mod names;
+mod restore;
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
-use file::{ApprovedKpi, ApprovedScenario, Conditions};
-pub use file::{ApprovedModule, Baseline, BaselineError};
+use itertools::Itertools;
+
+use file::{ApprovedKpi, ApprovedTable, Conditions, portable};
+pub use file::{ApprovedModule, ApprovedScenario, Baseline, BaselineError};
 
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::{KpiResult, kpi_values};
@@ -15,7 +18,10 @@ use crate::digest::Digest;
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Cost, Warning};
-use crate::workflow::{Document, Measure, Scale, Scenario, Workflow, WorkflowError, read_document};
+use crate::release::{Releases, has_updates};
+use crate::words;
+use crate::workflow::document::InputTable;
+use crate::workflow::{DataFile, Measure, Output, Scale, Workflow};
 
 pub struct Approval {
     pub file: String,
@@ -24,57 +30,71 @@ pub struct Approval {
     pub warnings: Vec<Warning>,
 }
 
-/// Reads a workflow without its `update` keys, whose files then need not exist.
-pub fn load_without_updates(path: &Path) -> Result<Workflow, WorkflowError> {
-    Workflow::load_edited(path, |document| keep_updates(document, &Mix::new())).or_else(|error| {
-        // A scenario may set a parameter that only an update has.
-        let mut workflow = Workflow::load(path).map_err(|_| error)?;
-        keep_updates(&mut workflow.document, &Mix::new());
-        workflow.updated_platform = None;
-        for module in &mut workflow.modules {
-            (module.updated, module.with) = (None, Vec::new());
-            module.reference.inputs.retain(|input| input.brought_by.is_none());
-        }
-        Ok(workflow)
-    })
-}
-
-pub fn has_updates(workflow: &Path) -> Result<bool, WorkflowError> {
-    read_document(workflow)
-        .map(|written| written.update.is_some() || written.modules.values().any(|module| module.update.is_some()))
-}
-
-/// Drops the updates that are not in `kept`, and the sensitivity study, which no gate runs.
-pub fn keep_updates(document: &mut Document, kept: &Mix) {
-    document.sensitivity = None;
-    document.update.take_if(|_| !kept.contains(crate::workflow::PLATFORM));
-    for (name, module) in &mut document.modules {
-        module.update.take_if(|_| !kept.contains(name));
+impl Baseline {
+    /// The approved workflow as W0, and `today` as W1.
+    pub fn against(&self, today: Workflow, campaign: &Campaign) -> Result<Releases, StudyError> {
+        let (former, written) = (self.former(&today, campaign.store())?, today.clone());
+        let renamed = self.in_names(&crate::release::Names::between(&former, &today)?);
+        let keeps_unit = |outputs: [&Output; 2], scale| renamed.readers_in_approved_unit(&written, outputs, scale);
+        let releases = Releases::between(former, today, &keeps_unit)?;
+        releases.check_criteria("the approved workflow", "approve today's workflow with `adioss baseline`")?;
+        Ok(releases)
     }
 }
 
-/// Runs `scenarios`, keeps the FMUs and the runs in the store, and writes the baseline beside the workflow.
+/// Approves the baseline's workflow with only these of its changes.
+pub fn approve_only(
+    today: Workflow,
+    only: &[String],
+    scenarios: &[String],
+    reason: Option<String>,
+    campaign: &Campaign,
+) -> Result<Approval, StudyError> {
+    let previous = Baseline::read(&today.path)?;
+    let releases = previous.against(today, campaign)?;
+    let both = &releases.workflow;
+    let mix: Mix = only.iter().map(|name| both.change(name).map(|it| it.name.clone())).try_collect()?;
+    if let Some(group) = both.groups().iter().find(|group| !group.is_disjoint(&mix) && !group.is_subset(&mix)) {
+        let message = format!("{} cannot stand apart; give --only all of them, or none", words::list(group));
+        return Err(StudyError::Usage(message));
+    }
+    let workflow = Workflow::from_document(releases.document(&mix), &both.path)?;
+    let mut approval = approve(&workflow, scenarios, reason, campaign)?;
+    let held = &both.all_changes() - &mix;
+    approval.warnings.extend((!held.is_empty()).then_some(Warning::NotApproved(held)));
+    Ok(approval)
+}
+
+/// Runs the scenarios of these names, keeps the files and the runs in the store, and writes the baseline beside the
+/// workflow.
 pub fn approve(
     workflow: &Workflow,
-    scenarios: &[&Scenario],
+    scenarios: &[String],
     reason: Option<String>,
     campaign: &Campaign,
 ) -> Result<Approval, StudyError> {
     workflow.check_clocks()?;
-    let runs = scenarios.iter().map(|scenario| Run::of(workflow, scenario, &Mix::new()));
-    let runs = runs.collect::<Result<Vec<_>, _>>()?;
-    let outcomes = campaign.run_checked(&runs)?.into_iter().map(Outcome::succeeded).collect::<Result<Vec<_>, _>>()?;
+    let (scenarios, entries) = (workflow.select(scenarios)?, workflow.document.scenario_entries());
+    let runs: Vec<Run> = scenarios.iter().map(|scenario| Run::of(workflow, scenario, &Mix::new())).try_collect()?;
+    let outcomes: Vec<Outcome> = campaign.run_checked(&runs)?.into_iter().map(Outcome::succeeded).try_collect()?;
 
     let mut baseline = Baseline::draft(workflow, reason);
-    let checksums = outcomes.iter().filter_map(Outcome::checksum).flat_map(u64::to_le_bytes);
-    baseline.tables = Some(Digest::of_bytes(&checksums.collect::<Vec<_>>()));
+    baseline.tables = Some(Baseline::hash_of_tables(&outcomes));
     let mut warnings =
         [Warning::relayed(&workflow.warnings), Warning::relayed(&campaign.warnings()), criteria_warnings(workflow)]
             .concat();
     for (scenario, outcome) in scenarios.iter().zip(&outcomes) {
-        let values = kpi_values(workflow, outcome)?.map_err(|error| StudyError::Usage(error.to_string()))?;
-        let mut approved =
-            ApprovedScenario { conditions: Conditions::of(workflow, scenario), kpis: Default::default() };
+        let refused = |error: crate::compare::NoValue| StudyError::Usage(error.to_string());
+        crate::compare::check_has_steps(outcome).map_err(refused)?;
+        let values = kpi_values(workflow, outcome)?.map_err(refused)?;
+        let table = scenario.inputs.as_ref().and_then(|inputs| {
+            let written = entries.get(workflow.variant_and_scenario(&scenario.name).1)?.inputs.as_ref()?.table();
+            let hash = Digest::of_file(&inputs.path).ok()?;
+            Some(ApprovedTable { inputs: InputTable { file: portable(&written.file), ..written }, hash })
+        });
+        let (conditions, (kpis, curves)) = (Conditions::of(scenario), Default::default());
+        let mut approved = ApprovedScenario { conditions, table, kpis, curves };
+        approved.add_curves(workflow, outcome)?;
         for (kpi, value) in workflow.criteria(&scenario.name).kpis.iter().zip(values) {
             let result = KpiResult::of(kpi, &scenario.name, (value, value));
             warnings.extend(result.broken_requirement().map(|_| Warning::RequirementBroken(Box::new(result))));
@@ -85,6 +105,7 @@ pub fn approve(
     }
     if let Ok(previous) = Baseline::read(&workflow.path) {
         warnings.extend(succession_warnings(&previous, &baseline, workflow));
+        baseline.name_stored_files_as(&previous);
     }
     warnings.extend(has_updates(&workflow.path)?.then_some(Warning::UpdatesSetAside));
     // The store first: a baseline must never name a file that was not kept.
@@ -93,25 +114,57 @@ pub fn approve(
     keep(&baseline, workflow, campaign)?;
     baseline.write(&workflow.path)?;
     let file = Baseline::path(&workflow.path).display().to_string();
-    Ok(Approval { file, baseline, cost: Cost::so_far(campaign, workflow, scenarios)?, warnings })
+    Ok(Approval { file, baseline, cost: Cost::so_far(campaign, workflow, &scenarios)?, warnings })
 }
 
-/// Puts the approved workflow's FMUs and data files into the store, and protects them and its runs from a clean-up.
-pub fn keep(baseline: &Baseline, approved: &Workflow, campaign: &Campaign) -> Result<(), StudyError> {
-    let mut digests = Vec::new();
-    for version in approved.modules.iter().map(|module| &module.reference) {
-        campaign.store().add_fmu(&*version.source).map_err(CampaignError::from)?;
-        digests.push(version.source.digest());
-        for file in version.needs.files.values() {
-            campaign.store().add_file(file).map_err(CampaignError::from)?;
-            digests.push(file.digest);
+impl Baseline {
+    /// Of the approved runs, in the workflow's order.
+    pub fn hash_of_tables<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> Digest {
+        let checksums = outcomes.into_iter().filter_map(Outcome::checksum).flat_map(u64::to_le_bytes);
+        Digest::of_bytes(&checksums.collect::<Vec<_>>())
+    }
+
+    /// A file that came from the store is named by its hash there. It keeps the path that `previous` has for it.
+    fn name_stored_files_as(&mut self, previous: &Self) {
+        let is_stored = |file: &str, hash: Digest| file.starts_with(&hash.to_string());
+        for module in &mut self.modules {
+            let Some(before) = previous.modules.iter().find(|before| before.hash == module.hash) else { continue };
+            if is_stored(&module.fmu, module.hash) {
+                (module.fmu, module.origin) = (before.fmu.clone(), before.origin.clone());
+            }
+            if before.files == module.files && previous.module(&module.name).is_some() {
+                module.paths.retain(|name, path| !is_stored(path, module.files[name]) && !name.ends_with(&**path));
+                module.paths = before.paths.clone().into_iter().chain(std::mem::take(&mut module.paths)).collect();
+            }
+        }
+        for table in self.scenarios.values_mut().flat_map(|scenario| &mut scenario.table) {
+            let before = previous.scenarios.values().flat_map(|it| &it.table).find(|it| it.hash == table.hash);
+            let before = before.filter(|_| is_stored(&table.inputs.file, table.hash));
+            before.into_iter().for_each(|before| table.inputs.file.clone_from(&before.inputs.file));
         }
     }
-    for scenario in approved.plain_scenarios() {
-        let run = Run::of(approved, scenario, &Mix::new())?;
+}
+
+/// Puts the files of `workflow`'s W0 into the store, and protects them and its runs from a clean-up.
+pub fn keep(baseline: &Baseline, workflow: &Workflow, campaign: &Campaign) -> Result<(), StudyError> {
+    let (store, mut digests) = (campaign.store(), Vec::new());
+    let versions: Vec<_> = workflow.modules_in(&Mix::new()).into_iter().map(|module| &module.reference).collect();
+    for version in &versions {
+        store.add_fmu(&*version.source).map_err(CampaignError::from)?;
+        digests.push(version.source.digest());
+    }
+    let approved: BTreeSet<Digest> = baseline.scenarios.values().flat_map(|it| &it.table).map(|it| it.hash).collect();
+    let tables = workflow.plain_scenarios().flat_map(|scenario| &scenario.inputs).map(|inputs| &inputs.path).unique();
+    let tables = tables.filter_map(|path| DataFile::open(path.clone()).ok()).filter(|it| approved.contains(&it.digest));
+    for file in versions.iter().flat_map(|version| version.needs.files.values().cloned()).chain(tables) {
+        store.add_file(&file).map_err(CampaignError::from)?;
+        digests.push(file.digest);
+    }
+    for scenario in workflow.plain_scenarios() {
+        let run = Run::of(workflow, scenario, &Mix::new())?;
         digests.extend([run.key(), baseline.table_name(&run)]);
     }
-    Ok(campaign.store().pin(&Baseline::path(&approved.path), digests).map_err(CampaignError::from)?)
+    Ok(store.pin(&Baseline::path(&workflow.path), digests).map_err(CampaignError::from)?)
 }
 
 fn criteria_warnings(workflow: &Workflow) -> Vec<Warning> {

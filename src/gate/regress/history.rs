@@ -74,7 +74,7 @@ pub fn changed(store: &Store, today: &Workflow) -> Mix {
 }
 
 fn versions(today: &Workflow) -> BTreeMap<String, Digest> {
-    today.modules.iter().map(|module| (module.name.clone(), super::changes::identity(&module.reference))).collect()
+    today.modules.iter().map(|module| (module.name.clone(), module.reference.identity())).collect()
 }
 
 pub fn record(store: &Store, today: &Workflow, tonight: &[Comparison], changed: &Mix) -> Result<(), StoreError> {

@@ -1,12 +1,9 @@
 //! The nightly gate: holds the workflow on disk to its baseline, and diagnoses the scenarios that fail.
 
-mod attribution;
-mod changes;
 mod history;
-mod intended;
+mod misfit;
+mod outside;
 mod pairs;
-mod sides;
-mod units;
 mod withdrawn;
 
 use std::path::Path;
@@ -14,16 +11,17 @@ use std::path::Path;
 pub use history::{History, Night};
 
 use super::baseline::{self, Baseline};
+use super::intended::{self, Judged};
+use super::ship;
 use crate::campaign::Campaign;
-use crate::compare::{Comparison, KpiResult, Pair};
+use crate::compare::Pair;
 use crate::engine::Mix;
 use crate::error::StudyError;
-use crate::findings::{Answer, Diagnosis, Evidence, Reason, Warning};
-use crate::workflow::Side;
-use crate::{bundle, diagnose, words};
-use changes::Changes;
-use pairs::{Gate, Tonight};
-use sides::Approved;
+use crate::findings::{Answer, Diagnosis, Evidence, Failure, Reason, Warning};
+use crate::release::{self, ShipFile};
+use crate::workflow::{ChangeKind, Side, Workflow};
+use crate::{bundle, diagnose};
+use pairs::{Gate, Standing};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ruling {
@@ -43,8 +41,6 @@ pub struct Regression {
     /// The modules that are not as on the night before.
     pub changed_tonight: Mix,
     pub baseline_reason: Option<String>,
-    /// The modules that have their approved FMU, parameters and settings.
-    pub as_approved: Mix,
 }
 
 /// No `scenarios` means all. The culprits' bundles go to `out`.
@@ -54,111 +50,148 @@ pub fn regress(
     baseline: &Baseline,
     campaign: &Campaign,
     out: &Path,
+    ship_file: Option<&ShipFile>,
 ) -> Result<Regression, StudyError> {
-    let mut today = match baseline::load_without_updates(path) {
+    let mut today = match release::load_without_updates(path) {
         Ok(today) => today,
         Err(error) => {
-            let findings = sides::blame_replaced_fmus(baseline, path, scenarios, campaign.store(), error)?;
+            let findings = misfit::blame_replaced_fmus(baseline, path, scenarios, campaign.store(), error)?;
             return Ok(Regression { diagnosis: findings.into(), ..Regression::default() });
         }
     };
     today.select(scenarios)?;
     diagnose::check_criteria(&today)?;
-    let spent = today.drop_expectations(|expect| baseline.limits.has_approved(expect));
-    let (baseline, renamed) = &baseline.with_names_of(&today);
-    let mut approved = Approved::load(baseline, &mut today, campaign.store())?;
-    approved.warnings.extend(baseline::has_updates(path)?.then_some(Warning::UpdatesSetAside));
-    approved.warnings.extend((!spent.is_empty()).then_some(Warning::ExpectSpent(spent)));
-    approved.warnings.extend((!renamed.is_empty()).then(|| Warning::Renamed(renamed.clone())));
-    if approved.workflow.kpis.is_empty() && approved.workflow.signals.is_empty() {
-        return Err(StudyError::Usage(format!(
-            "there is nothing to compare: there is no reference for {}, since the approved workflow lacks a variable \
-             that is read. If that has a new name, give its module `formerly: OLD` or `renamed: {{old: new}}`. Otherwise \
-             approve today's workflow with `adioss baseline`",
-            words::list(&approved.unreferenced)
-        )));
-    }
-    baseline::keep(baseline, &approved.workflow, campaign)?;
-    let changes = Changes::between(&approved.workflow, &today);
-    let gate = Gate { baseline, approved, today: &today, changes, campaign, scenarios };
+    intended::check_expectations(&today)?;
+    let spent = intended::drop_spent(&mut today);
+    let releases = &baseline.against(today.clone(), campaign)?;
+    let (baseline, workflow) = (&baseline.in_names(&releases.names), &releases.workflow);
+    let gate = Gate { baseline, releases, workflow, campaign, scenarios };
 
-    let tonight = match gate.run_pairs() {
+    let (judged, standing) = match gate.run_pairs() {
         Ok(tonight) => tonight,
-        Err(error) => return Ok(Regression { diagnosis: gate.withdrawn(error)?, ..Regression::default() }),
+        Err(error) => {
+            baseline::keep(baseline, workflow, campaign)?;
+            return Ok(Regression { diagnosis: gate.withdrawn(error)?, ..Regression::default() });
+        }
     };
+    baseline::keep(baseline, workflow, campaign)?;
     let (ruling, mut diagnosis) =
-        gate.decide(&tonight).or_else(|error| gate.withdrawn(error).map(|diagnosis| (Ruling::Failed, diagnosis)))?;
-    bundle::for_culprits(&gate.changes.workflow, &mut diagnosis, campaign, out)?;
-    gate.complete(&mut diagnosis, ruling, tonight)?;
+        gate.decide(&judged, &standing).or_else(|error| gate.withdrawn(error).map(|it| (Ruling::Failed, it)))?;
+    bundle::for_culprits(workflow, &mut diagnosis, campaign, out)?;
+    let findings = &mut diagnosis.findings;
+    findings.add_pairs(workflow, &judged.pairs)?;
+    if let Some(file) = ship_file {
+        let passes = |workflow: &Workflow| {
+            let (judged, standing) = Gate { workflow, ..gate }.run_pairs()?;
+            Ok(judged.passes() && standing.off_curves.is_empty() && standing.without_curves.is_empty())
+        };
+        ship::ship(releases, scenarios, campaign, file, &passes, findings)?;
+    }
+    findings.warnings.extend(release::has_updates(path)?.then_some(Warning::UpdatesSetAside));
+    findings.warnings.extend((!spent.is_empty()).then_some(Warning::ExpectSpent(spent)));
+    gate.complete(&mut diagnosis, ruling, judged.pairs, standing, &today)?;
+
     let history = history::read(campaign.store(), path);
     let changed_tonight = history::changed(campaign.store(), &today);
     if let Err(error) = history::record(campaign.store(), &today, &diagnosis.findings.comparisons, &changed_tonight) {
         diagnosis.findings.warnings.push(Warning::HistoryNotUpdated(error.to_string()));
     }
-    let approved: Mix = baseline.modules.iter().map(|module| module.name.clone()).collect();
-    let (as_approved, baseline_reason) = (&approved - &gate.changes.updated, baseline.reason.clone());
-    Ok(Regression { ruling, diagnosis, history, changed_tonight, baseline_reason, as_approved })
+    Ok(Regression { ruling, diagnosis, history, changed_tonight, baseline_reason: baseline.reason.clone() })
 }
 
 impl Gate<'_> {
-    fn decide(&self, tonight: &Tonight) -> Result<(Ruling, Diagnosis), StudyError> {
-        let (pairs, unreferenced) = (&tonight.pairs, &self.approved.unreferenced);
-        Ok(if let Some(failure) = Pair::first_failure(pairs, self.today)? {
+    fn decide(&self, judged: &Judged, standing: &Standing) -> Result<(Ruling, Diagnosis), StudyError> {
+        let inconclusive = |reason| judged.outline(Answer::inconclusive(reason));
+        let (failure, unreferenced) = (Pair::first_failure(&judged.pairs, self.workflow)?, &self.releases.unreferenced);
+        let has_moved = |name: &String| judged.moved().iter().any(|&place| judged.pairs[place].scenario() == name);
+        let without_table: Vec<String> = standing.without_table.iter().filter(|it| has_moved(it)).cloned().collect();
+        let corrected = standing.drifted.iter().filter(|name| !standing.without_table.contains(name));
+        let corrected: Mix = corrected.chain(&standing.off_curves).cloned().collect();
+        // The gate has failed, whatever becomes of the diagnosis.
+        let or_else = |explained: Result<Diagnosis, StudyError>, otherwise: &dyn Fn(StudyError) -> Diagnosis| {
+            explained.or_else(|error| {
+                if error.is_interrupt() || error.is_machine_fault() { Err(error) } else { Ok(otherwise(error)) }
+            })
+        };
+        Ok(if let Some(failure) = failure {
             let ruling = if failure.side() == Side::Reference { Ruling::ReferenceFailed } else { Ruling::Failed };
-            (ruling, self.attribute_failure(tonight, failure)?)
-        } else if self.baseline.is_of_older_engine() && !tonight.drifted.is_empty() {
+            (ruling, or_else(judged.explain(), &|_| judged.outline(Answer::failed(Failure::Pair(failure.clone()))))?)
+        } else if !without_table.is_empty() {
+            (Ruling::Failed, inconclusive(Reason::ScenarioNotKept(without_table)))
+        } else if self.baseline.is_of_older_engine() && !corrected.is_empty() {
             // The approved values no longer stand for the approved files, so neither a pass nor blame can rest on them.
-            let has_other_changes = !self.changes.updated.is_empty() || self.changes.structure.has_changed();
-            (
-                Ruling::Failed,
-                self.inconclusive(Reason::EngineCorrected { scenarios: tonight.drifted.clone(), has_other_changes }),
-            )
-        } else if pairs.iter().any(|pair| pair.is(Comparison::has_unintended_change)) {
-            (Ruling::Failed, self.attribute(tonight)?)
-        } else if !pairs.iter().all(|pair| pair.is(|comparison| comparison.kpis.iter().all(KpiResult::passes))) {
-            (Ruling::Failed, self.outline(Answer::NoDiscrepancy).into())
+            let (scenarios, has_other_changes) = (corrected.into_iter().collect(), !self.workflow.changes.is_empty());
+            (Ruling::Failed, inconclusive(Reason::EngineCorrected { scenarios, has_other_changes }))
+        } else if !standing.off_curves.is_empty() {
+            (Ruling::Failed, inconclusive(Reason::OutsideChange(Mix::new())))
+        } else if !judged.moved().is_empty() {
+            let failed = |error: StudyError| inconclusive(Reason::DiagnosisFailed(error.to_string()));
+            (Ruling::Failed, or_else(self.attribute(judged, standing), &failed)?)
+        } else if !judged.passes() {
+            (Ruling::Failed, judged.outline(Answer::NoDiscrepancy))
+        } else if !standing.without_curves.is_empty() {
+            (Ruling::Incomplete, inconclusive(Reason::NoApprovedCurves(standing.without_curves.clone())))
         } else if !unreferenced.is_empty() {
-            (Ruling::Incomplete, self.inconclusive(Reason::NoReference(unreferenced.clone())))
+            (Ruling::Incomplete, inconclusive(Reason::NoReference(unreferenced.clone())))
         } else {
-            (Ruling::Passed, self.outline(Answer::NoDiscrepancy).into())
+            (Ruling::Passed, judged.outline(Answer::NoDiscrepancy))
         })
     }
 
-    /// Adds the gate's own pairs, what has changed, the warnings and the cost.
-    fn complete(&self, diagnosis: &mut Diagnosis, ruling: Ruling, tonight: Tonight) -> Result<(), StudyError> {
-        let (findings, approved) = (&mut diagnosis.findings, &self.approved);
+    /// Adds what has changed, the warnings and the cost.
+    fn complete(
+        &self,
+        diagnosis: &mut Diagnosis,
+        ruling: Ruling,
+        pairs: Vec<Pair>,
+        standing: Standing,
+        today: &Workflow,
+    ) -> Result<(), StudyError> {
+        let (Self { baseline, releases, workflow, .. }, findings) = (*self, &mut diagnosis.findings);
         let is_same = |pair: &Pair| pair.result.is_ok() && pair.reference.checksum() == pair.updated.checksum();
-        if ruling != Ruling::Incomplete && tonight.pairs.iter().all(is_same) {
-            let updated = findings.modules.iter_mut().filter(|(name, _)| self.changes.updated.contains(*name));
-            updated.for_each(|(_, module)| module.evidence = Evidence::SameRuns);
+        if ruling != Ruling::Incomplete && pairs.iter().all(is_same) {
+            let changed = findings.modules.values_mut().filter(|module| module.change.is_some());
+            changed.for_each(|module| module.evidence = Evidence::SameRuns);
         }
-        findings.add_pairs(&approved.workflow, &tonight.pairs)?;
-        findings.warnings.extend(approved.warnings.clone());
-        findings.add_visits(&self.changes.workflow, &tonight.pairs)?;
-        self.changes.annotate(findings, self.baseline);
-        findings.add_cost(self.campaign, &approved.workflow, &approved.workflow.select(self.scenarios)?)?;
-        findings.warnings.extend(tonight.warnings.into_iter().chain(self.dropped_criteria()));
-        findings.warnings.extend(self.baseline.limits.edits(self.today).into_iter().map(Warning::Edited));
-        let laxer = self.baseline.limits.laxer(self.today);
-        findings.warnings.extend((!laxer.is_empty()).then_some(Warning::Laxer(laxer)));
-        if ruling != Ruling::Incomplete && !approved.unreferenced.is_empty() {
-            findings.warnings.push(Warning::NoReference(approved.unreferenced.clone()));
+        findings.add_visits(workflow, &pairs)?;
+        for approved in &baseline.modules {
+            let file = findings.modules.get_mut(&approved.name).and_then(|module| module.reference.as_mut());
+            file.into_iter().for_each(|file| (file.path, file.approved) = (approved.fmu.clone(), true));
         }
-        if ruling == Ruling::ReferenceFailed && self.baseline.is_of_older_engine() {
-            findings.warnings.push(Warning::OlderEngine);
+        findings.add_cost(self.campaign, workflow, &workflow.select(self.scenarios)?)?;
+
+        let warnings = &mut findings.warnings;
+        warnings.extend(releases.warnings.iter().cloned().chain(standing.warnings));
+        let (updates, others): (Vec<_>, Vec<_>) = workflow
+            .changes
+            .iter()
+            .partition(|change| matches!(change.kind, ChangeKind::Updated | ChangeKind::Platform));
+        let updates: Mix = updates.into_iter().map(|change| change.name.clone()).collect();
+        warnings.extend((!updates.is_empty()).then_some(Warning::Updated(updates)));
+        let unaccused = others.into_iter().filter(|change| !findings.answer.culprits().contains_key(&change.name));
+        warnings.extend(unaccused.cloned().map(Warning::Changed));
+        warnings.extend(self.dropped_criteria(today));
+        warnings.extend(baseline.limits.edits(today).into_iter().map(Warning::Edited));
+        warnings.extend(Some(baseline.limits.laxer(today)).filter(|laxer| !laxer.is_empty()).map(Warning::Laxer));
+        if !releases.unreferenced.is_empty()
+            && !matches!(findings.answer, Answer::Inconclusive { reason: Reason::NoReference(_), .. })
+        {
+            warnings.push(Warning::NoReference(releases.unreferenced.clone()));
         }
-        diagnosis.pairs = tonight.pairs;
+        if ruling == Ruling::ReferenceFailed && baseline.is_of_older_engine() {
+            warnings.push(Warning::OlderEngine);
+        }
+        diagnosis.pairs = pairs;
         Ok(())
     }
 
     /// Today's file decides what is compared, but the user must hear of what it no longer compares.
-    fn dropped_criteria(&self) -> Option<Warning> {
-        let (Self { baseline, today, .. }, document) = (self, &self.today.document);
+    fn dropped_criteria(&self, today: &Workflow) -> Option<Warning> {
+        let (baseline, document) = (self.baseline, &today.document);
         let gone = |names: Vec<&String>, remains: &dyn Fn(&String) -> bool| -> Vec<String> {
             names.into_iter().filter(|name| !remains(name)).cloned().collect()
         };
-        let scenarios =
-            gone(baseline.scenarios.keys().collect(), &|name| today.scenarios.iter().any(|each| each.name == *name));
+        let scenarios = gone(baseline.scenarios.keys().collect(), &|name| today.scenario(name).is_ok());
         let kpis = gone(baseline.limits.kpis.keys().collect(), &|name| document.kpis.contains_key(name));
         let tubes = gone(baseline.limits.signals.keys().collect(), &|name| document.signals.contains_key(name));
         (scenarios.len() + kpis.len() + tubes.len() > 0).then_some(Warning::Dropped { scenarios, kpis, tubes })

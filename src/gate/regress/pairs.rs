@@ -1,128 +1,134 @@
-//! W0 and W1 in each scenario, judged against the approved values.
+//! W0 and W1 in each scenario, held to the approved values and curves.
 
-use std::collections::BTreeMap;
-
-use super::changes::Changes;
-use super::sides::Approved;
 use crate::campaign::{Campaign, Outcome};
-use crate::compare::{KpiResult, Pair, kpi_values};
+use crate::compare::{KpiResult, Pair};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::Warning;
-use crate::gate::baseline::Baseline;
+use crate::gate::baseline::{ApprovedScenario, Baseline};
+use crate::gate::intended::Judged;
+use crate::release::Releases;
 use crate::workflow::{Scenario, Workflow};
 
 /// What the steps of one `regress` share.
+#[derive(Clone, Copy)]
 pub struct Gate<'a> {
+    /// In today's names.
     pub baseline: &'a Baseline,
-    pub approved: Approved,
-    pub today: &'a Workflow,
-    pub changes: Changes,
+    pub releases: &'a Releases,
+    /// That of `releases`, with all of its changes or some.
+    pub workflow: &'a Workflow,
     pub campaign: &'a Campaign,
     /// Empty for all.
     pub scenarios: &'a [String],
 }
 
-/// Tonight's runs. The lists of names hold scenarios.
+/// How tonight's W0 stands to the approved one. The lists of names hold scenarios.
 #[derive(Default)]
-pub struct Tonight {
-    pub pairs: Vec<Pair>,
-    /// Where W0 no longer gives the approved values.
+pub struct Standing {
+    /// Where it no longer gives the approved values or curves.
     pub drifted: Vec<String>,
-    /// Where W0 is the approved table, and not a run that holds tonight.
-    pub kept: Vec<String>,
-    /// By KPI, the updates that make its intended change.
-    pub owners: BTreeMap<String, Mix>,
+    /// Where it does not give the approved curves, which the store has lost. No tube can be judged there.
+    pub off_curves: Vec<String>,
+    /// Where nothing shows whether it gives the approved curves.
+    pub without_curves: Vec<String>,
+    /// Where it cannot run the approved scenario, and runs today's.
+    pub without_table: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
-impl Gate<'_> {
-    pub fn run_pairs(&self) -> Result<Tonight, StudyError> {
-        let (approved, campaign) = (&self.approved.workflow, self.campaign);
-        let (scenarios, today) = (approved.select(self.scenarios)?, on_updated_side(self.today, &self.changes.updated));
-        let (mut tonight, mut tables, mut runs) = (Tonight::default(), Vec::new(), Vec::new());
-        for old in &scenarios {
-            let reference = Run::of(approved, old, &Mix::new())?;
-            let table = self.baseline.kept_tables(campaign, &reference);
-            runs.push(Run::of(&today, today.scenario(&old.name)?, &self.changes.updated)?);
-            runs.extend(table.is_none().then_some(reference));
+impl<'a> Gate<'a> {
+    pub fn run_pairs(&self) -> Result<(Judged<'a>, Standing), StudyError> {
+        let Self { workflow, campaign, baseline, .. } = *self;
+        let scenarios = workflow.select(self.scenarios)?;
+        let (mut tables, mut runs) = (Vec::new(), Vec::new());
+        for [reference, updated] in Pair::plan(workflow, &scenarios, &workflow.all_changes())? {
+            let table = baseline.kept_tables(campaign, &reference);
+            runs.extend([Some(updated), table.is_none().then_some(reference)].into_iter().flatten());
             tables.push(table);
         }
-        let mut outcomes = campaign.run_checked(&runs)?.into_iter();
+        let (mut outcomes, mut pairs) = (campaign.run_checked(&runs)?.into_iter(), Vec::new());
+        let (mut standing, mut is_vouched_for) = (Standing::default(), None);
         for (scenario, table) in scenarios.iter().zip(tables) {
-            tonight.kept.extend(table.is_some().then(|| scenario.name.clone()));
+            let (is_kept, name) = (table.is_some(), &scenario.name);
             let (Some(updated), Some(reference)) = (outcomes.next(), table.or_else(|| outcomes.next())) else { break };
-            self.add(&mut tonight, scenario, Pair::judge(approved, &reference, &updated)?)?;
-            // The baseline was approved with another store. The first run that agrees with it stands for its table.
-            if reference.failure.is_none()
-                && !scenario.is_combined()
-                && !tonight.kept.contains(&scenario.name)
-                && !tonight.drifted.contains(&scenario.name)
-            {
-                campaign.keep_as(&reference, self.baseline.table_name(&reference.run))?;
+            let mut pair = Pair::judge(workflow, &reference, &updated)?;
+            let approved = baseline.scenario(workflow, scenario, &self.releases.names);
+            let mut unapproved = self.hold_to(approved, scenario, &mut pair, &mut standing);
+            if !is_kept && reference.failure.is_none() && !scenario.is_combined() {
+                let mut is_approved = !standing.drifted.contains(name);
+                for (column, has_it) in
+                    approved.map(|it| it.has_curves(workflow, &reference)).transpose()?.unwrap_or_default()
+                {
+                    let is_due = baseline.limits.signals.contains_key(&column);
+                    if has_it.is_none() && is_due && is_vouched_for.is_none() {
+                        is_vouched_for = Some(self.gives_approved_tables()?);
+                    }
+                    match has_it {
+                        Some(false) => standing.off_curves.push(name.clone()),
+                        None if !is_due => unapproved.push(column),
+                        None if is_vouched_for == Some(false) => standing.without_curves.push(name.clone()),
+                        _ => continue,
+                    }
+                    is_approved &= has_it.is_none() && !is_due;
+                }
+                if !reference.run.is_sealed() && !unapproved.is_empty() {
+                    standing.warnings.push(Warning::NoEarlierResult { scenario: name.clone(), criteria: unapproved });
+                }
+                // The first run that agrees with all that the baseline holds stands for its table from now on.
+                if is_approved {
+                    campaign.keep_as(&reference, baseline.table_name(&reference.run))?;
+                }
             }
+            pairs.push(pair);
         }
-        self.settle_expectations(&mut tonight)?;
-        Ok(tonight)
+        standing.off_curves.dedup();
+        standing.without_curves.dedup();
+        Ok((Judged::new(workflow, campaign, pairs)?, standing))
     }
 
-    /// Adds `pair`, with the approved values in place of W0's where they apply.
-    fn add(&self, tonight: &mut Tonight, scenario: &Scenario, mut pair: Pair) -> Result<(), StudyError> {
-        let (workflow, name) = (&self.approved.workflow, &scenario.name);
-        if let Ok(comparison) = &mut pair.result {
-            let (mut unapproved, mut shift_decides) = (Vec::new(), false);
-            let criteria = workflow.criteria(name);
-            for ((result, kpi), value) in
-                comparison.kpis.iter_mut().zip(&criteria.kpis).zip(self.approved_values(scenario))
-            {
-                let judged = KpiResult::of(kpi, name, (value.unwrap_or(result.reference), result.updated));
-                shift_decides |= judged.passes() != result.passes();
-                *result = judged;
-                unapproved.extend(value.is_none().then(|| kpi.name.clone()));
-            }
-            unapproved.extend(criteria.signals.iter().map(|signal| signal.column.clone()));
+    /// Puts the approved values in place of W0's. Gives the KPIs that have none.
+    fn hold_to(
+        &self,
+        approved: Option<&ApprovedScenario>,
+        scenario: &Scenario,
+        pair: &mut Pair,
+        standing: &mut Standing,
+    ) -> Vec<String> {
+        let (name, mut unapproved, mut has_drifted) = (&scenario.name, Vec::new(), false);
+        for (result, kpi) in pair.result.iter_mut().flat_map(|it| &mut it.kpis).zip(self.workflow.criteria(name).kpis) {
+            let is_converted = kpi.expression.variables().iter().any(|it| self.releases.converted.contains(it));
+            let Some(value) = approved.and_then(|it| it.value(&kpi)).filter(|_| !is_converted) else {
+                unapproved.push(kpi.name);
+                continue;
+            };
+            let judged = KpiResult::of(&kpi, name, (value, result.updated));
             // A correction that shifts W0 by less than a tolerance can still hide an update's effect, or add to it.
-            if self.has_drifted(scenario, &pair.reference)? || shift_decides && self.baseline.is_of_older_engine() {
-                tonight.drifted.push(name.clone());
-                tonight.warnings.push(Warning::Drifted(name.clone()));
-            }
-            let alteration = self.baseline.alteration(workflow, scenario).filter(|_| !scenario.is_combined());
-            tonight.warnings.extend(alteration.map(|how| Warning::ScenarioAltered(name.clone(), how)));
-            if !pair.reference.run.is_sealed() && !tonight.kept.contains(name) && !unapproved.is_empty() {
-                tonight.warnings.push(Warning::NoEarlierResult { scenario: name.clone(), criteria: unapproved });
-            }
+            has_drifted |= (result.reference - value).abs() > judged.limit
+                || judged.passes() != result.passes() && self.baseline.is_of_older_engine();
+            *result = judged;
         }
-        tonight.pairs.push(pair);
-        Ok(())
+        match approved {
+            None if !scenario.is_combined() => standing.warnings.push(Warning::ScenarioNew(name.clone())),
+            Some(approved) if has_drifted && !approved.is_w0_of(scenario) => standing.without_table.push(name.clone()),
+            _ => standing.warnings.extend(has_drifted.then(|| Warning::Drifted(name.clone()))),
+        }
+        standing.drifted.extend(has_drifted.then(|| name.clone()));
+        unapproved
     }
 
-    /// For each KPI, the value that the baseline holds for this very scenario and formula.
-    fn approved_values(&self, scenario: &Scenario) -> Vec<Option<f64>> {
-        let (workflow, converted) = (&self.approved.workflow, &self.approved.converted);
-        let values = workflow.criteria(&scenario.name).kpis.into_iter().map(|kpi| {
-            let is_converted = kpi.expression.variables().iter().any(|column| converted.contains(column));
-            self.baseline.value(workflow, scenario, kpi.expression.text()).filter(|_| !is_converted)
-        });
-        values.collect()
+    /// For a baseline without curves: whether W0 gives the approved tables, bit for bit.
+    fn gives_approved_tables(&self) -> Result<bool, StudyError> {
+        let Self { workflow, campaign, baseline, .. } = *self;
+        let is_approved = |scenario: &&Scenario| baseline.scenario(workflow, scenario, &self.releases.names).is_some();
+        let runs = workflow.plain_scenarios().filter(is_approved).map(|it| Run::of(workflow, it, &Mix::new()));
+        let outcomes = campaign.run_checked(&runs.collect::<Result<Vec<_>, _>>()?)?;
+        Ok(match baseline.tables {
+            Some(tables) => tables == Baseline::hash_of_tables(&outcomes),
+            None => {
+                let pinned = campaign.store().pinned_checksums(&Baseline::path(&workflow.path));
+                outcomes.iter().map(Outcome::checksum).all(|own| own.is_some_and(|own| pinned.contains(&own)))
+            }
+        })
     }
-
-    /// Whether a run of W0 is out of tolerance of the approved values.
-    fn has_drifted(&self, scenario: &Scenario, reference: &Outcome) -> Result<bool, StudyError> {
-        let workflow = &self.approved.workflow;
-        let values = kpi_values(workflow, reference)?.unwrap_or_default();
-        let mut pairs =
-            workflow.criteria(&scenario.name).kpis.into_iter().zip(self.approved_values(scenario)).zip(values);
-        Ok(pairs.any(|((kpi, approved), now)| {
-            approved.is_some_and(|approved| !KpiResult::of(&kpi, &scenario.name, (approved, now)).within_tolerance)
-        }))
-    }
-}
-
-/// The same workflow, in which the failures and warnings of these modules are those of an updated version.
-fn on_updated_side(workflow: &Workflow, names: &Mix) -> Workflow {
-    let mut workflow = workflow.clone();
-    for module in workflow.modules.iter_mut().filter(|module| names.contains(&module.name)) {
-        module.updated = Some(module.reference.clone());
-    }
-    workflow
 }

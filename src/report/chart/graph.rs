@@ -4,6 +4,7 @@
 use super::figure::{Figure, Ink};
 use super::shape::{Anchor, Shape, widest};
 use crate::report::Tone;
+use crate::workflow::Side;
 
 const ROW: f64 = 42.0;
 const HALF_HEIGHT: f64 = 15.0;
@@ -20,6 +21,7 @@ pub struct Node {
     pub status: String,
     pub tone: Tone,
     pub ink: Option<Ink>,
+    pub only_in: Option<Side>,
 }
 
 /// From one node to another, by index.
@@ -28,6 +30,16 @@ pub struct Wire {
     pub from: usize,
     pub to: usize,
     pub tip: String,
+    pub only_in: Option<Side>,
+}
+
+/// The class of what only one release has.
+fn marked(class: &str, only_in: Option<Side>) -> String {
+    match only_in {
+        Some(Side::Reference) => format!("{class} removed"),
+        Some(Side::Updated) => format!("{class} added"),
+        None => class.to_owned(),
+    }
 }
 
 impl Graph {
@@ -68,26 +80,29 @@ impl Graph {
 
         for wire in &self.wires {
             let (from, to) = (middle(wire.from), middle(wire.to));
+            // Wires between the same two modules must not hide each other.
+            let apart = wire.only_in.map_or(0.0, |side| if side == Side::Updated { 14.0 } else { -14.0 });
             let (path, arrow) = if rows[wire.to] == rows[wire.from] + 1 {
-                let end = to - HALF_HEIGHT;
+                let (centre, end) = (centre + apart, to - HALF_HEIGHT);
                 (format!("M{centre} {}V{end}", from + HALF_HEIGHT), format!("M{centre} {end}l-4 -7h8z"))
             } else {
                 let side = if to > from { 1.0 } else { -1.0 };
                 let edge = centre + side * half;
-                let bulge = edge + side * (24.0 + reach * rows[wire.from].abs_diff(rows[wire.to]) as f64);
+                let bulge = edge + side * (24.0 + apart / 2.0 + reach * rows[wire.from].abs_diff(rows[wire.to]) as f64);
                 // A wire leaves from the half of a node that faces its target, and arrives in the half that faces back.
                 let (start, end, back) = (from + side * 6.0, to - side * 6.0, side * 7.0);
                 let curve = format!("M{edge:.1} {start}C{bulge:.1} {start} {bulge:.1} {end} {:.1} {end}", edge + back);
                 (curve, format!("M{edge:.1} {end}l{back} -4v8z"))
             };
-            figure.shapes.push(Shape::new("path", "wire").set("d", path).tip(&wire.tip));
-            figure.shapes.push(Shape::new("path", "solid quiet").set("d", arrow));
+            figure.shapes.push(Shape::new("path", marked("wire", wire.only_in)).set("d", path).tip(&wire.tip));
+            figure.shapes.push(Shape::new("path", marked("solid quiet", wire.only_in)).set("d", arrow));
         }
         for (index, node) in self.nodes.iter().enumerate() {
             let y = middle(index);
             let corners = ([centre - half, y - HALF_HEIGHT], [centre + half, y + HALF_HEIGHT]);
             figure.shapes.extend([
-                Shape::rectangle(format!("node {}", node.tone.class()), corners.0, corners.1).set("rx", 6),
+                Shape::rectangle(marked(&format!("node {}", node.tone.class()), node.only_in), corners.0, corners.1)
+                    .set("rx", 6),
                 Shape::name("strong", [centre - half + 28.0, y], Anchor::Start, &node.name, names),
                 Shape::text("", [centre + half - 12.0, y], Anchor::End, &node.status),
             ]);
@@ -107,8 +122,13 @@ mod tests {
 
     #[test]
     fn a_ring_needs_one_wire_back() {
-        let node = Node { name: String::new(), status: String::new(), tone: Tone::Quiet, ink: None };
-        let wires = [(4, 2), (2, 0), (0, 3), (3, 1), (1, 2)].map(|(from, to)| Wire { from, to, tip: String::new() });
+        let node = Node { name: String::new(), status: String::new(), tone: Tone::Quiet, ink: None, only_in: None };
+        let wires = [(4, 2), (2, 0), (0, 3), (3, 1), (1, 2)].map(|(from, to)| Wire {
+            from,
+            to,
+            tip: String::new(),
+            only_in: None,
+        });
         assert_eq!(Graph { nodes: vec![node; 5], wires: wires.into() }.order(), [4, 2, 0, 3, 1]);
     }
 }

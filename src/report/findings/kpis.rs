@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
+
 use super::colours::Colours;
 use super::ranking::{self, Ranking, Severity};
 use super::rows::{KpiRow, TubeRow};
@@ -12,12 +14,12 @@ use crate::report::{Block, Cell, Section, Table, scatter};
 use crate::words::{amount, significant, some_of, with_unit};
 
 const MOST_CHARTS: usize = 12;
-/// Beyond this many culprits, the table names the largest share and leaves the rest to the waterfalls.
+/// Beyond this many culprits, the table names the largest share and a table of their own has all.
 const MOST_SHARE_COLUMNS: usize = 3;
 
 pub fn table(kpis: &[&KpiRow], several_scenarios: bool, colours: &Colours) -> Table {
     let culprits: BTreeSet<&String> = kpis.iter().flat_map(|kpi| kpi.shares.keys()).collect();
-    let fits = culprits.len() <= MOST_SHARE_COLUMNS && culprits.iter().all(|name| name.chars().count() <= 16);
+    let (fits, has_rest) = (has_share_columns(kpis), has_rest(kpis));
     let mut headers =
         ["KPI", "Scenario", "Reference", "Updated", "Change", "In %", "Allowed", "Scatter"].map(Cell::from).to_vec();
     if fits {
@@ -25,9 +27,6 @@ pub fn table(kpis: &[&KpiRow], several_scenarios: bool, colours: &Colours) -> Ta
     } else {
         headers.push("Largest share".into());
     }
-    // Shares that visibly fall short of the change would otherwise look like a slip in the sum.
-    let has_rest =
-        kpis.iter().any(|kpi| kpi.unexplained.is_some_and(|rest| rest.abs() > 0.01 * kpi.gap().abs().max(kpi.limit)));
     headers.push("All else".into());
     let mut table = Table::new(headers.into_iter().chain(["Result".into()]));
     for kpi in kpis {
@@ -86,6 +85,36 @@ pub fn remarks(kpi: &KpiRow, several_scenarios: bool) -> Vec<String> {
     limit_remark(kpi, several_scenarios).into_iter().chain(intent_remark(kpi, several_scenarios)).collect()
 }
 
+/// Each culprit's share of each KPI, where they are too many for the columns of [`table`].
+pub fn shares(kpis: &[&KpiRow], several_scenarios: bool, colours: &Colours) -> Option<Table> {
+    let kpis: Vec<&KpiRow> = kpis.iter().copied().filter(|kpi| !kpi.shares.is_empty()).collect();
+    let culprits: IndexSet<&String> = kpis.iter().flat_map(|kpi| by_size(kpi)).map(|(name, _)| name).collect();
+    let title =
+        |kpi: &&KpiRow| labelled(&in_scenario(&kpi.name, &kpi.scenario, several_scenarios), kpi.unit.as_deref());
+    let mut table = Table::new(["Share of".to_owned()].into_iter().chain(kpis.iter().map(title)));
+    let cells = |value: &dyn Fn(&KpiRow) -> Option<f64>| -> Vec<Cell> {
+        kpis.iter().map(|kpi| Cell::number(value(kpi).map(signed).unwrap_or_default())).collect()
+    };
+    for &name in &culprits {
+        table.row([colours.cell(name, name)].into_iter().chain(cells(&|kpi| kpi.shares.get(name).copied())));
+    }
+    if has_rest(&kpis) {
+        table.row(["All else".into()].into_iter().chain(cells(&|kpi| kpi.unexplained)));
+    }
+    (!culprits.is_empty()).then_some(table)
+}
+
+/// Whether [`table`] has a column for each culprit.
+pub fn has_share_columns(kpis: &[&KpiRow]) -> bool {
+    let culprits: BTreeSet<&String> = kpis.iter().flat_map(|kpi| kpi.shares.keys()).collect();
+    culprits.len() <= MOST_SHARE_COLUMNS && culprits.iter().all(|name| name.chars().count() <= 16)
+}
+
+/// Shares that visibly fall short of the change would otherwise look like a slip in the sum.
+fn has_rest(kpis: &[&KpiRow]) -> bool {
+    kpis.iter().any(|kpi| kpi.unexplained.is_some_and(|rest| rest.abs() > 0.01 * kpi.gap().abs().max(kpi.limit)))
+}
+
 /// `above its maximum of 10`.
 pub fn broken_limit(kpi: &KpiRow) -> Option<String> {
     let (key, bound) = kpi.broken_requirement()?;
@@ -115,7 +144,7 @@ pub fn intent_remark(kpi: &KpiRow, several_scenarios: bool) -> Option<String> {
             format!("The change in {name} is outside {intended}.")
         }
         None if modules.is_empty() => format!(
-            "The change in {name} has the size of {intended}, but no one module's update makes it; if several should, name them under `modules`."
+            "The change in {name} has the size of {intended}, but no one change makes it; if several should, name them under `modules`."
         ),
         None => format!("The change in {name} has the size of {intended}, but is not made by {modules}."),
     })

@@ -6,6 +6,7 @@ mod curves;
 mod history;
 pub mod kpis;
 pub mod modules;
+mod next_step;
 pub mod overview;
 mod persistence;
 pub mod ranking;

@@ -11,6 +11,7 @@ use crate::report::json::word;
 use crate::report::wording::{labelled, signed};
 use crate::report::{Block, Cell, Section, Table, Tone};
 use crate::words::{count, list, significant, some_of, with_unit};
+use crate::workflow::{ChangeKind, Side};
 
 /// The word and the colour of a module. Only a proven culprit is called one.
 fn standing(view: &View, name: &String) -> (String, Tone) {
@@ -117,13 +118,25 @@ pub fn culprits(view: &View) -> Section {
 }
 
 pub fn overview(view: &View) -> Section {
-    let mut section = Section::new("Modules");
+    let has_others = view.modules.keys().any(|name| name.contains(':'));
+    let mut section = Section::new(if has_others { "Modules and changes" } else { "Modules" });
     if !view.edges.is_empty() {
-        let note =
-            "Signals flow down the middle and the right, and back up on the left. Point at a wire for its names.";
+        let mut note =
+            "Signals flow down the middle and the right, and back up on the left. Point at a wire for its names."
+                .to_owned();
+        if view.edges.iter().any(|edge| edge.only_in.is_some()) {
+            note += " What only W1 has is drawn thick and green, and what only W0 has dashed.";
+        }
         section.push(graph(view).figure("The workflow").note(note));
     }
-    let mut table = Table::new(["Module", "Status", "Why", "What changed", "Ships with", "Owner"]);
+    let mut table = Table::new([
+        if has_others { "Module or change" } else { "Module" },
+        "Status",
+        "Why",
+        "What changed",
+        "Ships with",
+        "Owner",
+    ]);
     for (name, module) in &view.modules {
         let (word, tone) = standing(view, name);
         let plain = match view.status(name) {
@@ -147,20 +160,32 @@ pub fn overview(view: &View) -> Section {
 }
 
 fn graph(view: &View) -> Graph {
+    let is_module =
+        |name: &&String| matches!(view.kind(name), ChangeKind::Updated | ChangeKind::Added | ChangeKind::Removed);
     // Sources that are no module, such as `inputs`, go first.
     let sources = view.edges.iter().map(|edge| &edge.from).filter(|name| !view.modules.contains_key(*name));
-    let mut names: IndexSet<&String> = sources.chain(view.modules.keys()).collect();
+    let mut names: IndexSet<&String> = sources.chain(view.modules.keys().filter(is_module)).collect();
     let wires = view.edges.iter().map(|edge| Wire {
         from: names.insert_full(&edge.from).0,
         to: names.insert_full(&edge.to).0,
-        tip: format!("{} → {}: {}", edge.from, edge.to, some_of(&edge.signals, 12)),
+        tip: format!("{} → {}: {}{}", edge.from, edge.to, some_of(&edge.signals, 12), only(edge.only_in)),
+        only_in: edge.only_in,
     });
     let wires = wires.collect();
     let nodes = names.into_iter().map(|name| {
         let (status, tone) = if view.modules.contains_key(name) { standing(view, name) } else { Default::default() };
-        Node { name: name.clone(), status, tone, ink: view.colours.of(name) }
+        let (only_in, status) = match view.kind(name) {
+            ChangeKind::Added => (Some(Side::Updated), format!("added, {status}")),
+            ChangeKind::Removed => (Some(Side::Reference), format!("removed, {status}")),
+            _ => (None, status),
+        };
+        Node { name: name.clone(), status, tone, ink: view.colours.of(name), only_in }
     });
     Graph { nodes: nodes.collect(), wires }
+}
+
+fn only(side: Option<Side>) -> &'static str {
+    side.map_or("", |side| if side == Side::Updated { " (only in W1)" } else { " (only in W0)" })
 }
 
 /// How the run that the detectors read passed between versions.
@@ -199,7 +224,7 @@ pub fn files(view: &View) -> Section {
     for (name, module) in &view.modules {
         let [old, new] =
             [&module.reference, &module.updated].map(|file| file.as_ref().map(|file| (&file.path, &file.hash)));
-        let one_file = new.is_none() || new == old;
+        let one_file = new == old || new.is_none() && module.change != Some(ChangeKind::Removed);
         let versions = match one_file {
             true => [("both", &module.reference), ("", &None)],
             false => [("reference", &module.reference), ("updated", &module.updated)],

@@ -41,6 +41,7 @@ fn counts(ranking: &Ranking, is_complete: bool) -> String {
         (Outcome::Moved, ["moved beyond its tolerance", "moved beyond their tolerance"]),
         (Outcome::OffLimits, ["is off limits", "are off limits"]),
         (Outcome::Intended, ["changed as intended"; 2]),
+        (Outcome::Improved, ["has improved", "have improved"]),
         (Outcome::Holds, ["holds", "hold"]),
     ];
     let parts = outcomes.into_iter().filter_map(|(outcome, words)| {
@@ -56,6 +57,7 @@ fn worst_case(worst: Judged, several: bool) -> Option<String> {
         Outcome::Moved | Outcome::OffLimits => "Worst case",
         _ if severity.excess == 0.0 => return None,
         Outcome::Intended => "Largest intended change",
+        Outcome::Improved => "Largest improvement",
         Outcome::Holds => "Nearest to its tolerance",
     };
     let what = match worst {
@@ -66,7 +68,7 @@ fn worst_case(worst: Judged, several: bool) -> Option<String> {
             let size = match severity.outcome {
                 Outcome::Moved | Outcome::Holds if kpi.limit == 0.0 => Some("where no change is allowed".into()),
                 Outcome::Moved | Outcome::Holds => Some(format!("{} times its tolerance", times(severity.excess))),
-                Outcome::OffLimits | Outcome::Intended => None,
+                Outcome::OffLimits | Outcome::Intended | Outcome::Improved => None,
             };
             let clauses = list(size.into_iter().chain(kpis::broken_limit(kpi)));
             let comma = if clauses.is_empty() { "" } else { ", " };
@@ -78,14 +80,17 @@ fn worst_case(worst: Judged, several: bool) -> Option<String> {
 
 /// The matrix, or else a table of the KPIs.
 pub fn results(ranking: &Ranking, colours: &Colours) -> Vec<Block> {
+    let (all, several) = (ranking::kpis(&ranking.all), ranking.has_several_scenarios());
+    let shares = || kpis::shares(&all[..all.len().min(BRIEF_COLUMNS)], several, colours).map(Block::from);
     if ranking.needs_matrix() {
-        return matrices(ranking);
+        return matrices(ranking).into_iter().chain(shares()).collect();
     }
-    let all = ranking::kpis(&ranking.all);
     let shown = listed(&all);
     let mut blocks = Vec::new();
     if !shown.is_empty() {
-        blocks.push(kpis::table(&shown, ranking.has_several_scenarios(), colours).into());
+        blocks.push(kpis::table(&shown, several, colours).into());
+        let wide = shown.chunks(BRIEF_COLUMNS).filter(|_| !kpis::has_share_columns(&shown));
+        blocks.extend(wide.filter_map(|kpis| kpis::shares(kpis, several, colours)).map(Block::from));
     }
     if shown.len() < all.len() {
         blocks.push(format!("The full report lists {}.", count(all.len() - shown.len(), "more KPI")).into());

@@ -14,6 +14,7 @@ pub enum Outcome {
     Moved,
     OffLimits,
     Intended,
+    Improved,
     Holds,
 }
 
@@ -23,11 +24,11 @@ impl Outcome {
     }
 
     pub fn word(self) -> &'static str {
-        ["moved", "off limits", "intended", "holds"][self as usize]
+        ["moved", "off limits", "intended", "improved", "holds"][self as usize]
     }
 
     pub fn tone(self) -> Tone {
-        [Tone::Bad, Tone::Bad, Tone::Note, Tone::Good][self as usize]
+        [Tone::Bad, Tone::Bad, Tone::Note, Tone::Good, Tone::Good][self as usize]
     }
 }
 
@@ -42,6 +43,7 @@ pub struct Severity {
 impl Severity {
     pub fn of_kpi(kpi: &KpiResult) -> Self {
         let outcome = match kpi.passes() {
+            true if kpi.has_improved() => Outcome::Improved,
             true if kpi.within_tolerance => Outcome::Holds,
             true => Outcome::Intended,
             false if kpi.within_tolerance || kpi.is_intended() => Outcome::OffLimits,

@@ -132,7 +132,10 @@ impl RunList<'_> {
     }
 
     fn command(&self, scenario: &str, mix: &Mix) -> String {
-        let mut command = format!("adioss run {}", shell_word(self.findings.workflow.as_deref().unwrap_or_default()));
+        let Findings { sides, workflow, .. } = self.findings;
+        let sides = if sides.is_empty() { workflow.as_slice() } else { sides };
+        let mut command =
+            sides.iter().fold("adioss run".to_owned(), |line, word| format!("{line} {}", shell_word(word)));
         if self.findings.has_scenarios {
             command += &option("--scenario", scenario);
         }

@@ -3,15 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::ranking::{self, Ranking};
-use super::view::{Command, View};
-use super::{kpis, modules, overview};
-use crate::findings::{Answer, Causes, Cost, Evidence, Reason, Status};
+use super::view::View;
+use super::{kpis, modules, next_step, overview};
+use crate::findings::{Cost, Evidence, Shipment, Status};
 use crate::report::{Block, scatter, sentences};
 use crate::words::{count, duration, some_of};
-use crate::workflow::{PLATFORM, Side};
 
 /// The most rows or items of one kind. The rest is further down the page.
-const MOST: usize = 10;
+pub(super) const MOST: usize = 10;
 
 /// `notes` qualify a gate's answer.
 pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
@@ -45,12 +44,25 @@ pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
     blocks.extend(others(view).map(Block::Text));
     let reason = view.gate().and_then(|gate| gate.baseline_reason.as_ref());
     blocks.extend(reason.map(|reason| format!("The baseline was approved with the reason: {reason}").into()));
-    blocks.extend(next_step(view));
     let accounts: Vec<String> = compared(view).into_iter().chain(view.cost.map(cost)).collect();
     if !accounts.is_empty() {
         blocks.push(accounts.join(" ").into());
     }
+    blocks.extend(view.ship.iter().map(|ship| shipment(ship).into()));
+    blocks.extend(next_step::blocks(view));
     blocks
+}
+
+fn shipment(Shipment { take, hold, file }: &Shipment) -> String {
+    match (take.is_empty(), hold.is_empty()) {
+        (_, true) => format!("{file} takes all changes, and passes in a plain run."),
+        (true, _) => format!("{file} takes no change: none of them passes."),
+        _ => format!(
+            "{file} takes {}, holds back {}, and passes in a plain run.",
+            some_of(take, MOST),
+            some_of(hold, MOST)
+        ),
+    }
 }
 
 /// A gate that passes must show that it looked at something.
@@ -118,108 +130,4 @@ fn others(view: &View) -> Option<String> {
     let groups = groups.iter().filter(|(_, names)| !names.is_empty());
     let sentences: Vec<String> = groups.map(|(label, names)| format!("{label}: {}.", some_of(names, 6))).collect();
     (!sentences.is_empty()).then(|| sentences.join(" "))
-}
-
-fn next_step(view: &View) -> Vec<Block> {
-    let advice = match &view.answer {
-        Answer::NoDiscrepancy => return Vec::new(),
-        Answer::Explained { .. } => after_explained(view),
-        Answer::Unconfirmed { suspects } if matches!(view.command, Command::Detect) => {
-            if suspects.is_empty() {
-                return Vec::new();
-            }
-            "run the reference with only the suspected updates, and compare it with the fully updated workflow. \
-             A detector sees that a module differs, and cannot tell whether that matters"
-                .into()
-        }
-        Answer::Unconfirmed { .. } => "run `adioss diagnose` without --no-confirm, before accusing anyone".into(),
-        Answer::Inconclusive { reason: Reason::OutsideChange(_), .. } => return Vec::new(),
-        Answer::Inconclusive { .. } if !view.unrepeatable.is_empty() => format!(
-            "ask for a version of {} that repeats itself (a fixed random seed, no clock or network), or widen the \
-             tolerances beyond its scatter",
-            some_of(&view.unrepeatable, 6)
-        ),
-        Answer::Inconclusive { reason: Reason::WithinScatter, .. } => {
-            "accuse nobody. Take KPIs that depend less on single switching instants, or widen the tolerances beyond the \
-             scatter, which `adioss scatter` measures for each KPI"
-                .into()
-        }
-        Answer::Inconclusive { reason: Reason::NearScatter { .. }, .. } => {
-            "judge the suspects by their plain runs, or see with `adioss run --world 1` why the model does not bear a \
-             slight perturbation"
-                .into()
-        }
-        Answer::Inconclusive { .. } if !view.next_runs.is_empty() => {
-            let advice = "Next: diagnose again with a larger --budget. Finished runs are kept, and these come next:";
-            let runs = view.next_runs.iter().take(MOST).map(|run| {
-                let mix = if run.updated.is_empty() { "nothing".into() } else { some_of(&run.updated, 6) };
-                format!("With {mix} updated, in {}: {}.", run.scenario, run.shows)
-            });
-            return vec![advice.into(), Block::List(runs.collect())];
-        }
-        Answer::Inconclusive { .. } if view.gate().is_some() => return Vec::new(),
-        Answer::Inconclusive { .. } => {
-            "accuse nobody on this evidence; deal with the reason above and diagnose again".into()
-        }
-        Answer::Failed(_, culprits) if !culprits.is_empty() => {
-            let victim = view.failure().and_then(|failure| failure.module).filter(|name| !culprits.contains_key(name));
-            let spared = victim.map(|name| format!(". {name} only stops on what it is given, and is not to blame"));
-            let (names, spared) = (some_of(culprits.keys(), 6), spared.unwrap_or_default());
-            format!(
-                "take the failure to whoever updated {names}{spared}. Do not send the report, which shows all modules"
-            )
-        }
-        Answer::Failed(..) => match view.failure() {
-            Some(failure) if failure.version == Side::Reference => {
-                "make the reference run to its end, because nothing can be compared without it".into()
-            }
-            Some(failure) if failure.module.is_some() => {
-                "check the inputs and parameters that this module gets, then tell its supplier the cause above. Do not \
-                 send the report, which shows all modules"
-                    .into()
-            }
-            _ => "fix the cause above and run again".into(),
-        },
-    };
-    let delivered = view.answer.culprits().iter().filter(|(name, _)| !is_the_workflows(view, name));
-    let bundles: Vec<&String> = delivered.filter_map(|(_, culprit)| culprit.bundle.as_ref()).collect();
-    let handout = match bundles.len() {
-        0 => String::new(),
-        _ => format!(" Send each supplier only its own bundle: {}.", some_of(bundles, 6)),
-    };
-    vec![format!("Next: {advice}.{handout}").into()]
-}
-
-/// If so, the workflow's author changed its settings, and no supplier is involved.
-fn is_the_workflows(view: &View, culprit: &str) -> bool {
-    let files = view.modules.get(culprit).and_then(|module| module.reference.as_ref().zip(module.updated.as_ref()));
-    let causes = view.answer.culprits().get(culprit).and_then(|culprit| culprit.causes.as_ref());
-    files.is_some_and(|(old, new)| old.hash == new.hash)
-        || matches!(causes, Some(Causes::Proven { are_in_workflow: true, .. }))
-}
-
-fn after_explained(view: &View) -> String {
-    let is_retuned = |name: &&String| is_the_workflows(view, name);
-    let (retuned, modules): (Vec<&String>, Vec<&String>) =
-        view.answer.culprits().keys().filter(|name| *name != PLATFORM).partition(is_retuned);
-    let mut steps = Vec::new();
-    if !retuned.is_empty() {
-        steps.push(format!(
-            "check whether the workflow's new settings or files for {} are intended",
-            some_of(&retuned, 6)
-        ));
-    }
-    if !modules.is_empty() {
-        let suppliers = if modules.len() == 1 { "supplier" } else { "suppliers" };
-        let with_owner = |name: &&String| match view.modules.get(*name).and_then(|module| module.owner.as_ref()) {
-            Some(owner) => format!("{name} ({owner})"),
-            None => (*name).clone(),
-        };
-        let modules: Vec<String> = modules.iter().map(with_owner).collect();
-        steps.push(format!("ask the {suppliers} of {} whether the change is intended", some_of(&modules, 6)));
-    }
-    if view.answer.culprits().contains_key(PLATFORM) {
-        steps.push("check which solver settings are accurate enough, with a still smaller step".into());
-    }
-    steps.join(", and ")
 }

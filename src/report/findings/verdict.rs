@@ -8,7 +8,7 @@ use crate::findings::Answer;
 use crate::report::Tone;
 use crate::report::wording::capitalised;
 use crate::words::{list, significant, some_of};
-use crate::workflow::PLATFORM;
+use crate::workflow::{Change, ChangeKind, PLATFORM};
 
 pub fn badge(view: &View) -> (String, Tone) {
     let (word, tone) = match view.answer {
@@ -58,15 +58,40 @@ fn explained(view: &View) -> String {
         .map(|signal| &signal.name);
     let moved: BTreeSet<&String> = kpis.chain(signals).collect();
     let what = if moved.is_empty() { "the change".into() } else { format!("the change in {}", some_of(moved, 3)) };
-    let modules: Vec<&String> = view.answer.culprits().keys().filter(|name| *name != PLATFORM).collect();
-    let updates = format!("the update{} of {}", if modules.len() == 1 { "" } else { "s" }, some_of(&modules, 6));
-    let settings = "the new solver settings (platform)";
-    match (modules.len(), view.answer.culprits().contains_key(PLATFORM)) {
-        (0, _) => format!("{settings} explain {what}"),
-        (1, false) => format!("{updates} explains {what}"),
-        (_, false) => format!("{updates} explain {what}"),
-        (_, true) => format!("{updates}, with {settings}, explain{} {what}", if modules.len() == 1 { "s" } else { "" }),
-    }
+    let (culprits, is_plural) = causes(view, view.answer.culprits().keys());
+    format!("{culprits} explain{} {what}", if is_plural { "" } else { "s" })
+}
+
+/// These changes by their kinds, and whether that is a plural.
+fn causes<'a>(view: &View, names: impl IntoIterator<Item = &'a String>) -> (String, bool) {
+    let names: Vec<&String> = names.into_iter().collect();
+    let kinds = [
+        (ChangeKind::Updated, ["the update of", "the updates of"]),
+        (ChangeKind::Added, ["the new module", "the new modules"]),
+        (ChangeKind::Removed, ["the removal of"; 2]),
+        (ChangeKind::Wiring, ["the new source of", "the new sources of"]),
+        (ChangeKind::Scenario, ["the revised scenario", "the revised scenarios"]),
+        (ChangeKind::Variant, ["the revised variant", "the revised variants"]),
+    ];
+    let phrase = |(kind, words): (ChangeKind, [&str; 2])| {
+        let own = names.iter().filter(|name| view.kind(name) == kind);
+        let own: Vec<&str> = own.map(|name| name.strip_prefix(&Change::new(kind, "").name).unwrap_or(name)).collect();
+        (!own.is_empty()).then(|| format!("{} {}", words[usize::from(own.len() > 1)], some_of(own, 6)))
+    };
+    let has_platform = names.iter().any(|name| *name == PLATFORM);
+    let phrases: Vec<String> = kinds
+        .into_iter()
+        .filter_map(phrase)
+        .chain(has_platform.then(|| "the new solver settings (platform)".into()))
+        .collect();
+    let are_removals = names.iter().all(|name| view.kind(name) == ChangeKind::Removed);
+    let text = match &phrases[..] {
+        [first @ .., last] if !first.is_empty() && phrases.iter().any(|phrase| phrase.contains(" and ")) => {
+            format!("{}, and {last}", first.join(", "))
+        }
+        _ => list(&phrases),
+    };
+    (text, names.len() > 1 && !are_removals || has_platform)
 }
 
 fn no_discrepancy(view: &View) -> String {
@@ -76,8 +101,11 @@ fn no_discrepancy(view: &View) -> String {
         (_, true) => "every KPI",
     };
     let intended = view.kpis.iter().any(|kpi| !kpi.within_tolerance);
-    let holds =
-        format!("{checked} stays within its tolerance{}", if intended { " or changes as intended" } else { "" });
+    let improves = if view.kpis.iter().any(|kpi| kpi.has_improved()) { " or improves" } else { "" };
+    let holds = format!(
+        "{checked} stays within its tolerance{improves}{}",
+        if intended { " or changes as intended" } else { "" }
+    );
     match unmet_requirements(view) {
         unmet if unmet.is_empty() => holds,
         unmet => format!("{holds}, but the requirements on {} are not met", list(unmet)),
@@ -101,7 +129,7 @@ fn unconfirmed(view: &View) -> String {
 fn because_of(view: &View) -> String {
     match view.answer.named() {
         names if names.is_empty() => String::new(),
-        names => format!(", because of the update{} of {}", if names.len() == 1 { "" } else { "s" }, some_of(names, 6)),
+        names => format!(", because of {}", causes(view, names).0),
     }
 }
 

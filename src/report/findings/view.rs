@@ -16,7 +16,7 @@ use crate::report::json::{FORMAT, object, objects};
 use crate::report::sentences;
 use crate::report::wording::differ;
 use crate::words::list;
-use crate::workflow::Side;
+use crate::workflow::{ChangeKind, Side};
 
 #[derive(Clone, Copy)]
 pub enum Command<'a> {
@@ -95,6 +95,11 @@ impl<'a> View<'a> {
         self.gate().is_some() && self.kpis.iter().any(|kpi| kpi.is_intended())
     }
 
+    /// A suspect that a detector has found is an updated module too.
+    pub fn kind(&self, name: &str) -> ChangeKind {
+        self.modules.get(name).and_then(|module| module.change).unwrap_or(ChangeKind::Updated)
+    }
+
     pub fn is_explained(&self) -> bool {
         matches!(self.answer, Answer::Explained { .. })
     }
@@ -135,7 +140,8 @@ impl<'a> View<'a> {
             Answer::Failed(Failure::Pair(PairFailure::Stopped(side, failure)), _) => {
                 let is_fed = *side == Side::Updated
                     && self.answer.culprits().is_empty()
-                    && self.gate().is_some_and(|gate| gate.as_approved.contains(&failure.module));
+                    && self.gate().is_some()
+                    && self.modules.get(&failure.module).is_some_and(|module| module.change.is_none());
                 let hint = if is_fed { ". That module is as it was approved, so look at what feeds it" } else { "" };
                 format!("{} does not run: {failure:#}{hint}", sides[*side as usize])
             }
@@ -162,7 +168,10 @@ impl<'a> View<'a> {
             Failure::Pair(PairFailure::Stopped(_, run)) | Failure::SwitchedRun(run) => (&run).into(),
             Failure::Pair(PairFailure::NoValue(
                 version,
-                NoValue::Kpi { scenario, .. } | NoValue::Tube { scenario, .. },
+                NoValue::Kpi { scenario, .. }
+                | NoValue::Tube { scenario, .. }
+                | NoValue::Length { scenario, .. }
+                | NoValue::NoStep(scenario),
             )) => FailurePlace { version, scenario, ..FailurePlace::default() },
             Failure::Misfit { mut modules, scenario, .. } => {
                 let module = modules.pop().filter(|_| modules.is_empty());
@@ -218,6 +227,9 @@ impl<'a> View<'a> {
             "baseline_reason": self.gate().and_then(|gate| gate.baseline_reason.as_ref()),
             "edges": self.edges,
         });
-        object([report], &["culprits", "modules", "warnings"])
+        let mut report = object([report], &["culprits", "modules", "warnings"]);
+        // An empty list says something here.
+        self.ship.iter().for_each(|ship| report["ship"] = json!(ship));
+        report
     }
 }

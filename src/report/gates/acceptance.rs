@@ -9,7 +9,7 @@ use crate::gate::regress::History;
 use crate::report::findings::colours::Colours;
 use crate::report::findings::ranking::Ranking;
 use crate::report::findings::rows::{self, KpiRow, TubeRow};
-use crate::report::findings::{checks, details, modules, overview, summary};
+use crate::report::findings::{checks, details, kpis, modules, overview, summary};
 use crate::report::json::{FORMAT, object, objects, word};
 use crate::report::wording::capitalised;
 use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, scatter, sentences};
@@ -24,7 +24,8 @@ impl Report {
         let (notes, warnings) = sentences::split_for_gate(&acceptance.warnings);
         let (ranking, colours) = (&Ranking::new(&kpis, &tubes), &Colours::new([&acceptance.module], &[]));
         let is_complete = acceptance.pairs.iter().all(|pair| pair.result.is_ok());
-        let mut advice = if ranking.needs_matrix() { overview::remarks(ranking) } else { Vec::new() };
+        let mut advice =
+            if ranking.needs_matrix() { overview::remarks(ranking) } else { intentions(&kpis, acceptance) };
         advice.extend(scatter::advice(&kpis, &tubes, acceptance.pairs.len() > 1).into_iter().take(Ranking::FEW));
         let matrix = if ranking.needs_matrix() { overview::results(ranking, colours) } else { Vec::new() };
         let [results, curves] = details(ranking, &acceptance.plotted, colours);
@@ -55,6 +56,11 @@ impl Report {
         let cases = cases.chain(kpis.iter().map(checks::of_kpi)).collect();
         Self::new(&json(acceptance, &kpis, &tubes, &sentences::warnings(&acceptance.warnings)), page, cases)
     }
+}
+
+/// A KPI that an `expect` lets through must not pass in silence.
+fn intentions(rows: &[KpiRow], acceptance: &Acceptance) -> Vec<String> {
+    rows.iter().filter_map(|kpi| kpis::intent_remark(kpi, acceptance.pairs.len() > 1)).collect()
 }
 
 fn verdict(acceptance: &Acceptance) -> &'static str {

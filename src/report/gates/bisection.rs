@@ -78,7 +78,8 @@ impl Report {
         }));
         summary.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
         if !bisection.changes.is_empty() {
-            let since = last_passing.map_or("the workflow's own FMU".into(), name);
+            let reference = if bisection.starts_from_approved { "the approved FMU" } else { "the workflow's own FMU" };
+            let since = last_passing.map_or(reference.into(), name);
             summary.extend([
                 format!("What changed since {since}:").into(),
                 Block::List(bisection.changes.iter().take(MOST).cloned().collect()),
@@ -106,6 +107,7 @@ impl Report {
             "first_failing": first_failing.filter(|_| doubt.is_none()).map(name),
             "last_passing": last_passing.map(name),
             "passed_over": unknown,
+            "starts_from": if bisection.starts_from_approved { "baseline" } else { "workflow" },
             "gradual": bisection.is_gradual,
             "deliveries": deliveries.iter().map(delivery).collect::<Value>(),
             "kpis": objects(&kpis),

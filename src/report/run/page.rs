@@ -127,9 +127,8 @@ impl RunReport {
     fn wiring(&self, Setup { workflow, mix, .. }: &Setup) -> Section {
         let side = |module: &str| if mix.contains(module) { Side::Updated } else { Side::Reference };
         let (mut edges, mut table) = (IndexMap::<_, Vec<&str>>::new(), Table::new(["From", "Unit", "To"]));
-        for module @ Module { name, .. } in &workflow.modules {
-            let inputs = module.version(side(name)).inputs.iter();
-            for input in inputs.filter(|input| input.brought_by.as_ref().is_none_or(|update| mix.contains(update))) {
+        for module @ Module { name, .. } in workflow.modules_in(mix) {
+            for input in module.version(module.side_in(mix)).inputs_in(mix) {
                 let from = owner(&input.source);
                 edges.entry((from, name.as_str())).or_default().push(&input.source);
                 let unit = workflow.output(&input.source, side(from)).and_then(|output| output.measure.text.clone());
@@ -140,11 +139,13 @@ impl RunReport {
             }
         }
         let sources = edges.keys().map(|(from, _)| *from).filter(|name| workflow.module(name).is_err());
-        let mut names: IndexSet<&str> = sources.chain(workflow.modules.iter().map(|it| it.name.as_str())).collect();
+        let mut names: IndexSet<&str> =
+            sources.chain(workflow.modules_in(mix).into_iter().map(|it| it.name.as_str())).collect();
         let wire = |(&(from, to), signals): (&(_, _), &Vec<&str>)| Wire {
             from: names.insert_full(from).0,
             to: names.insert_full(to).0,
             tip: format!("{from} → {to}: {}", some_of(signals, 12)),
+            only_in: None,
         };
         let wires = edges.iter().map(wire).collect();
         let first = self.runaways.iter().flatten().next().map(|(header, _)| owner(&header.name));
@@ -155,7 +156,7 @@ impl RunReport {
                 _ if mix.contains(name) => ("updated", Tone::Note),
                 _ => ("", Tone::Quiet),
             };
-            Node { name: name.into(), status: status.into(), tone, ink: None }
+            Node { name: name.into(), status: status.into(), tone, ink: None, only_in: None }
         };
         let mut section = Section::new("Wiring");
         section.push(Graph { nodes: names.into_iter().map(node).collect(), wires }.figure("Which module feeds which"));

@@ -104,6 +104,16 @@ impl Expression {
         &self.variables
     }
 
+    /// Whether it changes with the time at which a run ends, as `final(time)` does.
+    pub fn reads_end_time(&self) -> bool {
+        self.parts.iter().any(|part| match part {
+            Part::Reduction(Reduction { reducer: Reducer::Final | Reducer::Max, argument, filter: None, .. }) => {
+                argument.variables().any(|place| self.variables[place] == crate::table::TIME)
+            }
+            _ => false,
+        })
+    }
+
     /// The times of its `at(x, t)` calls that are known beforehand.
     pub fn at_times(&self) -> Vec<f64> {
         let time = |part: &Part| match part {

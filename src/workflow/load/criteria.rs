@@ -8,14 +8,29 @@ use crate::table::{INPUTS, Kind, TIME};
 use crate::words;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::yaml::Step;
-use crate::workflow::{Criteria, Kpi, Module, Signal, Workflow, document};
+use crate::workflow::{Change, ChangeKind, Criteria, Document, Kpi, Module, Signal, Workflow, document};
 
 /// The tolerance of a KPI that gives none.
 pub(super) const ROUNDING: Tolerance = Tolerance { abs: 1e-12, rel: 1e-9 };
 
+/// What the changes of this file can be called, as far as they are of the kind of `like`.
+fn change_names(document: &Document, modules: &[Module], like: &str) -> Vec<String> {
+    let inputs = modules.iter().filter(|_| like.contains(':')).flat_map(|module| {
+        let variables = module.reference.source.description().variables.iter();
+        let ports = variables.filter(|it| it.causality == Causality::Input).map(|it| &it.name);
+        let ports = ports.chain(module.inputs().map(|input| &input.port.name));
+        ports.map(|port| (ChangeKind::Wiring, format!("{}.{port}", module.name)))
+    });
+    let scenarios = document.scenario_entries().into_keys().map(|name| (ChangeKind::Scenario, name));
+    let variants = document.variants.keys().map(|name| (ChangeKind::Variant, name.clone()));
+    let modules = document.modules.keys().map(|name| (ChangeKind::Updated, name.clone()));
+    let all = modules.chain([(ChangeKind::Platform, String::new())]).chain(scenarios).chain(variants).chain(inputs);
+    all.map(|(kind, subject)| Change::new(kind, &subject).name).collect()
+}
+
 impl Loader<'_> {
     pub(super) fn criteria(&mut self, workflow: &mut Workflow) -> Vec<ColumnUse> {
-        let Workflow { document, modules, kpis, signals, .. } = workflow;
+        let Workflow { document, modules, kpis, signals, foreign_names, .. } = workflow;
         let mut uses = Vec::new();
         for ((name, entry), expression) in document.kpis.iter().zip(document.expressions()) {
             self.check_limits(name, entry);
@@ -30,14 +45,16 @@ impl Loader<'_> {
             for column in expression.variables().iter().filter(|_| expression.scenarios().is_empty()) {
                 uses.extend(self.watch(at!["kpis", name, "value"], modules, column, &entry.scenarios));
             }
-            for (index, module) in entry.expect.iter().flat_map(|expect| &expect.modules).enumerate() {
-                let known = || document.modules.keys().map(String::as_str).chain([crate::workflow::PLATFORM]);
-                if !known().any(|known| known == module) && !self.broken.contains(module) {
-                    let message = format!("there is no module `{module}`; {}", crate::words::suggest(module, known()));
-                    self.error(at!["kpis", name, "expect", "modules", index], message);
+            for (index, change) in entry.expect.iter().flat_map(|expect| &expect.modules).enumerate() {
+                let known = change_names(document, modules, change);
+                if let Some(expect) = entry.expect.clone().filter(|_| !known.contains(change)) {
+                    let hint = words::suggest(change, known.iter().map(String::as_str));
+                    let message = format!("there is no module or other change `{change}`; {hint}");
+                    let problem = self.problem(at!["kpis", name, "expect", "modules", index], message);
+                    foreign_names.push((change.clone(), expect, problem));
                 }
             }
-            let document::Kpi { unit, tolerance, min, max, expect, scenarios, by_scenario, .. } = entry.clone();
+            let document::Kpi { unit, tolerance, min, max, expect, better, scenarios, by_scenario, .. } = entry.clone();
             kpis.push(Kpi {
                 name: name.clone(),
                 expression,
@@ -46,6 +63,7 @@ impl Loader<'_> {
                 min,
                 max,
                 expect,
+                better,
                 scenarios,
                 by_scenario,
                 parts: Vec::new(),

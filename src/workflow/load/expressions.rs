@@ -55,7 +55,7 @@ impl Loader<'_> {
                 condition.variables().iter().map(|it| workflow.measure(scenario, it)).collect();
             let quantities: Vec<Quantity> = measures.iter().map(Quantity::from).collect();
             if let Err(error) = condition.convert_to(&quantities, &Measure::default(), &mut Inference::default()) {
-                let name = workflow.written_name(&scenario.name);
+                let name = workflow.variant_and_scenario(&scenario.name).1;
                 self.error(at!["scenarios", name, "until"], format!("the `until` of {name} cannot be used: {error}"));
             }
             if let Some(Until::Holds(_, defined)) = &mut workflow.scenarios[index].until {

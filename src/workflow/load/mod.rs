@@ -95,18 +95,8 @@ pub fn read_as_json(path: &Path) -> Result<serde_json::Value, WorkflowError> {
 
 /// The workflow file, and the files and folders that it names, as far as it can be read. None of them is opened.
 pub fn named_files(path: &Path) -> Option<Vec<PathBuf>> {
-    let Document { modules, scenarios, variants, .. } = parse(path).ok()?.document;
-    let mut written: Vec<String> = variants.values().flat_map(|variant| variant.parameters.files()).cloned().collect();
-    for scenario in scenarios.into_values() {
-        written.extend(scenario.parameters.files().cloned().chain(scenario.inputs.map(|inputs| inputs.table().file)));
-    }
-    for module in modules.into_values() {
-        let update = module.update.unwrap_or_default();
-        let files = module.files.0.into_values().chain(update.files.0.into_values());
-        written.extend(files.chain([module.fmu, module.map, update.fmu, update.map]).flatten());
-        written.extend(module.parameters.files().chain(update.parameters.files()).cloned());
-    }
-    Some(written.iter().map(|file| super::locate(path, file)).chain([path.to_owned()]).collect())
+    let mut document = parse(path).ok()?.document;
+    Some(document.files_mut().map(|file| super::locate(path, file)).chain([path.to_owned()]).collect())
 }
 
 fn refusal(path: &Path, text: String, mut problems: Vec<Problem>) -> WorkflowError {
@@ -176,13 +166,16 @@ impl<'a> Loader<'a> {
             start: document.time.start,
             platform,
             updated_platform,
+            changes: Vec::new(),
             modules: Vec::new(),
+            updated_order: Vec::new(),
             scenarios: Vec::new(),
             kpis: Vec::new(),
             signals: Vec::new(),
             doe: document.doe.clone(),
             sensitivity: document.sensitivity.clone(),
             warnings: Vec::new(),
+            foreign_names: Vec::new(),
             document: document.clone(),
         };
         self.modules(&mut workflow);
@@ -197,7 +190,10 @@ impl<'a> Loader<'a> {
         // Formulas with other units are another source, with other ports.
         if !declarations.is_empty() && self.problems.is_empty() {
             declarations.into_iter().for_each(|declaration| declaration.write(&mut document));
-            return Self { root: self.root, ..Self::new(self.path) }.finish(document, dropped);
+            let declared = Self { root: self.root, ..Self::new(self.path) }.finish(document, dropped)?;
+            // The document stays as it was written.
+            let modules = workflow.document.modules;
+            return Ok(Workflow { document: Document { modules, ..declared.document }, ..declared });
         }
         for (at, target, sources) in connections {
             self.check_sources(&at, &workflow.modules, &workflow.modules[target], &sources);
@@ -217,7 +213,7 @@ impl<'a> Loader<'a> {
             return Err(self.problems);
         }
         self.warnings.extend(workflow.check_clocks().err().map(|clock| clock.to_string()));
-        Ok(Workflow { warnings: self.warnings, ..workflow })
+        Ok(Workflow { warnings: self.warnings, changes: workflow.declared_changes(), ..workflow })
     }
 
     fn problem(&self, at: &[Step], message: String) -> Problem {

@@ -176,14 +176,15 @@ impl Loader<'_> {
             }
             _ => None,
         };
-        let with = entry.update.as_ref().map(|update| update.with.clone()).unwrap_or_default();
         Some(Module {
             name: name.to_owned(),
             owner: entry.owner.clone(),
             handover: entry.handover,
-            with,
+            only_in: None,
             reference,
             updated,
+            follows: None,
+            stand_ins: Vec::new(),
         })
     }
 

@@ -17,7 +17,7 @@ impl Loader<'_> {
     pub(super) fn scenarios(&mut self, workflow: &mut Workflow, uses: &[ColumnUse]) {
         let (mut entries, mut variants) = (workflow.document.scenarios.clone(), workflow.document.variants.clone());
         if entries.is_empty() {
-            entries = IndexMap::from([("default".to_owned(), document::Scenario::default())]);
+            entries = IndexMap::from([(document::DEFAULT_SCENARIO.to_owned(), document::Scenario::default())]);
         }
         let mut plain = Vec::new();
         for (name, entry) in &mut entries {
@@ -35,11 +35,12 @@ impl Loader<'_> {
                 );
             }
             let Some(stop) = stop else { continue };
-            let (name, repeats) = (name.clone(), entry.repeat);
-            plain.push(Scenario { name, stop, until, inputs, repeats, parameters, ..Scenario::default() });
+            let (name, start, repeats) = (name.clone(), workflow.start, entry.repeat);
+            plain.push(Scenario { name, start, stop, until, inputs, repeats, parameters, ..Scenario::default() });
         }
         for (variant, entry) in &mut variants {
-            let own = self.overrides(workflow, ["variants", variant], &mut entry.parameters);
+            let mut own = self.overrides(workflow, ["variants", variant], &mut entry.parameters);
+            own.iter_mut().for_each(|value| value.is_of_variant = true);
             workflow.scenarios.extend(plain.iter().map(|scenario| Scenario {
                 name: format!("{variant}/{}", scenario.name),
                 parameters: [&own[..], &scenario.parameters].concat(),
@@ -79,7 +80,7 @@ impl Loader<'_> {
             for time in
                 kpi.expression.at_times().iter().filter(|t| !(workflow.start.value()..=stop.value()).contains(t))
             {
-                let name = workflow.written_name(name);
+                let name = workflow.variant_and_scenario(name).1;
                 let message = format!(
                     "the KPI {} reads the time {time} s, but the scenario {name} runs from {} to {stop} s; choose a time within it",
                     kpi.name, workflow.start
@@ -160,7 +161,7 @@ impl Loader<'_> {
         let (index, variable) = self.module_of(at, &workflow.modules, key)?;
         let module = &workflow.modules[index];
         let checked = value.and_then(|value| {
-            let change = Override { module: module.name.clone(), variable: variable.to_owned(), value };
+            let change = Override::new(&module.name, variable, value);
             fits(module, &change).map(|()| change)
         });
         let change = checked.map_err(|cause| self.error(at, format!("cannot set `{key}`: {cause}"))).ok()?;

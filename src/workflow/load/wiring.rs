@@ -7,7 +7,7 @@ use crate::table::INPUTS;
 use crate::words;
 use crate::workflow::document::{Connection, Link};
 use crate::workflow::yaml::Step;
-use crate::workflow::{Input, Module, Scale, Side, Version, Workflow};
+use crate::workflow::{Input, Module, Scale, Side, Version, When, Workflow};
 
 /// One written connection while it is resolved.
 struct Wire<'a> {
@@ -88,7 +88,8 @@ impl Loader<'_> {
                 .filter(|_| wire.side() == Side::Reference);
             for (side, port, brought_by) in self.receivers(wire, &modules[target], port) {
                 let former = change.clone().filter(|_| side == Side::Updated).map(|[former, _]| former);
-                let input = Input { port, source: source.clone(), scale, convert_units, former, brought_by };
+                let when = brought_by.map(|change| When { change, side: Side::Updated });
+                let input = Input { port, source: source.clone(), scale, convert_units, former, when };
                 self.add_input(wire, modules, target, side, input);
             }
         }
@@ -203,7 +204,7 @@ impl Loader<'_> {
         }
         let module = &mut modules[target];
         let version = module.updated.as_mut().filter(|_| side == Side::Updated).unwrap_or(&mut module.reference);
-        match earlier.filter(|_| input.brought_by.is_none()) {
+        match earlier.filter(|_| input.when.is_none()) {
             Some(index) => version.inputs[index] = input,
             None => version.inputs.push(input),
         }

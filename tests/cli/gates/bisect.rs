@@ -77,3 +77,14 @@ fn a_kpi_that_loses_its_value_fails_and_a_broken_maximum_is_no_drift() {
         assert_eq!([&report["first_failing"], &report["gradual"]], [&json!("in/1.fmu"), &json!(false)]);
     }
 }
+
+#[test]
+fn it_starts_from_the_approved_version_and_orders_the_series() {
+    let project = approved_plant();
+    let mut names: Vec<String> = (1..=12).map(|number| format!("pump-1.{number}.fmu")).collect();
+    names.iter().enumerate().for_each(|(at, name)| _ = project.write(name, pump(if at < 2 { 1.0 } else { 1.1 }, at)));
+    names.sort();
+    let line = format!("bisect w.yaml --module pump --json {}", names.join(" "));
+    let report = project.write("pump.fmu", pump(1.1, 11)).adioss(&line).exits(0).json();
+    assert_eq!([&report["first_failing"], &report["starts_from"]], ["pump-1.3.fmu", "baseline"]);
+}

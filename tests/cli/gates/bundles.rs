@@ -159,3 +159,51 @@ fn it_holds_no_other_authors_fmu_and_says_when_the_versions_part() {
         assert_eq!(codes, [Some(0), Some(0), Some(1)][usize::from(!is_included)..]);
     }
 }
+
+/// Every file of the bundles, with its name, as one text.
+fn bundled(project: &Project) -> String {
+    let files = walkdir::WalkDir::new(project.path("adioss-out/bundles")).into_iter().map(Result::unwrap);
+    let text = |path: &std::path::Path| {
+        format!("{}\n{}\n", path.display(), String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()))
+    };
+    files.map(|entry| text(entry.path())).collect()
+}
+
+#[test]
+fn nothing_of_the_old_version_goes_to_whoever_is_not_known_to_have_made_it() {
+    let by = |author: &str, model: &str, probe: Probe| {
+        probe.edit("modelName=\"", &format!(r#"author="{author}" modelName="{model}"#)).bytes()
+    };
+    for (authors, model, is_included) in [
+        (["A", "A"], "x", true),
+        (["", ""], "", true),
+        (["A", "B"], "", false),
+        (["A", ""], "", false),
+        (["", "A"], "", false),
+        (["", ""], "x", false),
+    ] {
+        let project = plant();
+        project.write("tank.fmu", by(authors[0], "", Probe::integrator()));
+        project.write("new.fmu", by(authors[1], model, Probe::integrator().hidden_gain(1.1)));
+        project
+            .write("data/cells.txt", "OLD CELLS")
+            .write("data/.git/config", "TOKEN")
+            .write("delivered.txt", "NEW CELLS");
+        let keys = "files: [data], parameters: {offset: 0.7312345}, update: {files: [delivered.txt], parameters: {offset: null}}";
+        project.edit("w.yaml", "tank.fmu}", &format!("tank.fmu, {keys}}}"));
+        project.adioss("accept w.yaml --module tank --candidate new.fmu").exits(1);
+        let all = bundled(&project);
+        let found =
+            ["tank-bundle/reference.fmu", "OLD CELLS", "0.7312345", "offset:"].map(|secret| all.contains(secret));
+        assert_eq!(found, [is_included; 4], "{authors:?} {model}");
+        assert!(all.contains("NEW CELLS") && !all.contains("TOKEN"));
+    }
+}
+
+#[test]
+fn a_map_does_not_go_to_the_supplier_of_the_fmu_that_replaces_it() {
+    let project = plant();
+    project.write("pump.csv", "u,y\n0,0\n5,4.321\n").edit("w.yaml", "{fmu: pump.fmu}", "{map: pump.csv, inputs: [u]}");
+    project.adioss("accept w.yaml --module pump --candidate pump.fmu").exits(1);
+    assert!(bundled(&project).contains("updated.fmu") && !bundled(&project).contains("4.321"));
+}

@@ -73,3 +73,19 @@ fn a_guilty_update_is_still_named() {
         assert_eq!(regress(&project, flags, 1)["culprits"], json!(["tank"]));
     }
 }
+
+#[test]
+fn an_approved_tube_holds_whatever_is_recorded_and_whether_or_not_the_store_survives() {
+    let project = approved_with_service();
+    let tubes =
+        PLANT.replace("kpis:\n  level: {value: final(tank.y), tolerance: 0.1%}", "signals: {tank.y: {tolerance: 0.1}}");
+    for loses_store in [false, true] {
+        project.write("service", "1").write("w.yaml", &tubes).adioss("baseline w.yaml").exits(0);
+        project.write("service", "2").write("w.yaml", format!("{tubes}record: [tank.gain]"));
+        loses_store.then(|| lose_store(&project));
+        for _ in 0..2 {
+            assert_says(&regress(&project, "", 1)["reason"], "outside");
+        }
+        regress(project.write("service", "1"), "", 0);
+    }
+}

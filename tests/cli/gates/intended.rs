@@ -44,7 +44,7 @@ fn a_change_of_the_intended_size_by_another_module_fails() {
     deliver(&project, "tank", 1.0).write("new.fmu", Probe::integrator().start("gain", 1.05).bytes());
     project.adioss("accept w.yaml --module tank --candidate new.fmu").exits(1);
     project.write("new.fmu", Probe::gain().start("gain", 1.05).bytes());
-    project.adioss("accept w.yaml --module pump --candidate new.fmu").exits(0);
+    project.adioss("accept w.yaml --module pump --candidate new.fmu").exits(0).says(&["a new pump"]);
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn every_edit_stands_in_the_answer_of_a_quiet_gate() {
         ("0.1%}", "100, unit: l}", "`unit` from none to l and `tolerance`"),
         ("0.1%}", "0.01%, max: 50}", "`max` from none to 50"),
         ("kpis:", "signals: {tank.y: {tolerance: 1}}\nkpis:", "the tube of tank.y is new"),
-        ("low.csv}", "low.csv, stop: 2}", "the scenario low"),
+        ("low.csv}", "low.csv, repeat: true}", "scenario:low has changed"),
         ("  high: {inputs: high.csv}\n", "", "no longer in the workflow"),
         ("pump.fmu}", "pump.fmu, update: {parameters: {gain: 2}}}", "`update` keys are set aside"),
     ] {

@@ -79,17 +79,42 @@ fn a_gate_that_has_grown_laxer_is_told_of() {
 }
 
 #[test]
-fn a_removed_parameter_is_an_update_and_a_scenarios_applies_to_both_sides() {
+fn a_removed_parameter_is_an_update_and_a_scenario_s_is_its_change() {
     let project = plant();
     project.edit("w.yaml", "pump.fmu}", "pump.fmu, parameters: {gain: 2}}").adioss("baseline w.yaml").exits(0);
     project.edit("w.yaml", "low.csv}", "low.csv, parameters: {tank.x0: 5}}");
-    let report = regress(&project, "", 0);
-    assert_number(&level(&report, "low")["reference"], 13.0);
-    assert_says(&report["warnings"], "the scenario low is not the approved one: it has other parameters");
-    project.edit("w.yaml", ", parameters: {gain: 2}", "");
-    let report = regress(&project, "", 1);
-    assert_eq!(report["culprits"], json!(["pump"]));
+    let report = regress(project.edit("w.yaml", ", parameters: {gain: 2}", ""), "", 1);
+    assert_eq!(report["culprits"], json!(["pump", "scenario:low"]));
     assert_number(&level(&report, "low")["shares"]["pump"], -4.0);
+    assert_number(&level(&report, "low")["shares"]["scenario:low"], 5.0);
+}
+
+#[test]
+fn a_run_that_until_ends_far_too_early_or_late_fails_unless_a_kpi_judges_that() {
+    let project = Project::new();
+    let workflow = "time: {step: 0.5}\nmodules: {tank: {fmu: tank.fmu, parameters: {u: 1}}}
+scenarios: {s: {until: tank.y >= 8, stop: 99}}\nkpis: {start: {value: initial(tank.y), tolerance: 100}}";
+    let tank = |gain| Probe::integrator().start("gain", gain).bytes();
+    project.write("tank.fmu", tank(1.0)).write("w.yaml", workflow).adioss("baseline w.yaml").exits(0);
+    for (gain, code) in [(1.9, 0), (0.6, 0), (4.0, 1), (0.25, 1)] {
+        let report = regress(project.write("tank.fmu", tank(gain)), "", code);
+        assert_eq!(report["culprits"], if code == 1 { json!(["tank"]) } else { json!([]) });
+    }
+    project
+        .write("new.fmu", tank(9.0))
+        .adioss("accept w.yaml --module tank --candidate new.fmu")
+        .exits(1)
+        .says(&["lasts 1 s"]);
+    regress(project.edit("w.yaml", "kpis: {", "kpis: {end: {value: final(time), tolerance: 50}, "), "", 0);
+    project.edit("w.yaml", ">= 8", ">= 0").adioss("baseline w.yaml").exits(2).says(&["holds at the start"]);
+}
+
+#[test]
+fn the_last_copy_of_an_approved_fmu_is_taken_from_the_bundle_before_that_goes() {
+    let project = approved_plant();
+    regress(project.write("tank.fmu", Probe::integrator().hidden_gain(1.1).bytes()), "", 1);
+    lose_store(&project);
+    assert_eq!(regress(&project, "", 1)["culprits"], json!(["tank"]));
 }
 
 #[test]
@@ -201,7 +226,11 @@ fn a_reference_that_fails_is_exit_3() {
         .write("tank.fmu", Probe::integrator().fault(Fault::Error, 3.0).bytes())
         .edit("w.yaml", "stop: 4", "stop: 2");
     project.adioss("baseline w.yaml").exits(0);
-    project.write("tank.fmu", Probe::integrator().bytes()).edit("w.yaml", "stop: 2", "stop: 4");
+    project.write("tank.fmu", Probe::integrator().bytes()).edit(
+        "w.yaml",
+        "kpis:",
+        "  long: {inputs: low.csv, stop: 4}\nkpis:",
+    );
     let failure = &regress(&project, "", 3)["failure"];
     assert_eq!(
         [&failure["module"], &failure["version"], &failure["time"]],
@@ -229,6 +258,7 @@ fn a_lost_store_is_filled_from_the_disk_while_the_hashes_match() {
     let stored =
         adioss::internals::campaign::store::Store::open(&project.path(".adioss")).unwrap().fmu_path(hash.into());
     std::fs::copy(project.path("tank.fmu"), stored).unwrap();
+    std::fs::remove_dir_all(project.path("adioss-out")).unwrap();
     project.adioss("regress w.yaml").exits(2).says(&["approved FMU of tank", "neither in the store nor on disk"]);
 
     project.write("new.fmu", Probe::integrator().hidden_gain(1.1).bytes()).edit("w.yaml", "tank.fmu", "new.fmu");

@@ -42,37 +42,45 @@ fn a_modules_own_step_or_interface_is_its_update() {
 }
 
 #[test]
-fn new_wiring_still_gates_and_blames_no_module() {
+fn new_wiring_is_named_and_not_the_module_that_it_feeds() {
     let project = approved_plant();
     regress(project.edit("w.yaml", "pump.y -> tank.u", "inputs.demand -> tank.u"), "", 0);
     project.edit("w.yaml", "inputs.demand -> tank.u", "{from: pump.y, to: tank.u, factor: 2}");
     for tank in [Probe::integrator(), Probe::integrator().file("notes.txt", "rebuilt", 0o644)] {
         let report = regress(project.write("tank.fmu", tank.bytes()), "", 1);
-        assert_eq!((&report["verdict"], &report["culprits"]), (&json!("inconclusive"), &json!([])));
-        assert_says(&report["reason"], "other connections into tank");
-        assert_number(&level(&report, "low")["updated"], 8.0);
-        assert!(level(&report, "low")["shares"].is_null() && !project.path("adioss-out/bundles").exists());
+        assert_eq!(report["culprits"], json!(["wiring:tank.u"]));
+        assert_number(&level(&report, "low")["shares"]["wiring:tank.u"], 4.0);
+        assert!(!project.path("adioss-out/bundles").exists());
     }
 }
 
 #[test]
-fn a_module_that_comes_or_goes_still_gates() {
+fn a_module_that_comes_or_goes_is_named() {
     let project = approved_plant();
     let valve = PLANT
         .replace("  tank: {", "  valve: {fmu: pump.fmu, parameters: {gain: 0.5}}\n  tank: {")
         .replace("pump.y -> tank.u", "pump.y -> valve.u\n  - valve.y -> tank.u");
     let report = regress(project.write("w.yaml", valve), "", 1);
-    assert_says(&report["reason"], "added valve");
+    assert_eq!([&report["culprits"], &report["modules"]["valve"]["change"]], [&json!(["valve"]), &json!("added")]);
     assert_number(&level(&report, "low")["updated"], 2.0);
 
     project.adioss("baseline w.yaml").exits(0);
     project.write("w.yaml", PLANT).write("pump.fmu", Probe::gain().file("notes.txt", "rebuilt", 0o644).bytes());
     let report = regress(&project, "", 1);
-    assert_eq!(
-        (&report["verdict"], &report["culprits"], &report["suspects"]),
-        (&json!("inconclusive"), &json!([]), &json!(null))
-    );
-    assert_says(&report["reason"], "removed valve");
+    assert_eq!([&report["culprits"], &report["modules"]["valve"]["change"]], [&json!(["valve"]), &json!("removed")]);
+}
+
+#[test]
+fn a_revised_table_is_named_against_the_approved_value_and_an_unused_column_passes() {
+    let project = approved_plant();
+    regress(project.write("low.csv", "time,demand,spare\n0,1,7\n4,1,7\n"), "", 0);
+    let report = regress(project.write("low.csv", "time,demand\n0,1.25\n4,1.25\n"), "", 1);
+    assert_eq!(report["culprits"], json!(["scenario:low"]));
+    assert_number(&level(&report, "low")["reference"], 4.0);
+    // Nor does a new name release it.
+    assert_eq!(regress(project.edit("w.yaml", "  low:", "  calm:"), "", 1)["culprits"], json!(["scenario:calm"]));
+    lose_store(&project);
+    assert_says(&regress(project.edit("w.yaml", "  calm:", "  low:"), "", 1)["reason"], "approved table is in neither");
 }
 
 #[test]
@@ -83,11 +91,11 @@ fn an_update_is_still_proven_beside_new_wiring_that_does_not_matter() {
     let report = regress(&project, "", 1);
     assert_eq!((&report["verdict"], &report["culprits"]), (&json!("explained"), &json!(["pump"])));
     assert_number(&level(&report, "high")["shares"]["pump"], 1.2);
-    assert_says(&report["warnings"], "added gauge");
+    assert_says(&report["warnings"], "gauge has changed since the baseline: added");
 }
 
 #[test]
-fn another_order_under_gauss_seidel_is_not_blamed_on_an_update() {
+fn another_order_under_gauss_seidel_is_the_platform_s() {
     let project = approved_ramp();
     project.edit("w.yaml", "modules:", "coupling: gauss-seidel\nmodules:").adioss("baseline w.yaml").exits(0);
     project.edit("w.yaml", "  pump: {fmu: pump.fmu}\n", "").edit(
@@ -96,8 +104,8 @@ fn another_order_under_gauss_seidel_is_not_blamed_on_an_update() {
         "  pump: {fmu: pump.fmu}\nconnections:",
     );
     let report = regress(project.write("pump.fmu", Probe::gain().hidden_gain(1.1).bytes()), "", 1);
-    assert_eq!((&report["verdict"], &report["culprits"]), (&json!("inconclusive"), &json!([])));
-    assert_says(&report["reason"], "another order");
+    assert_eq!((&report["verdict"], &report["culprits"]), (&json!("explained"), &json!(["platform", "pump"])));
+    assert_says(&report["modules"]["platform"]["changes"], "in the order tank, pump");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The flags that several commands share.
 
+pub mod releases;
+
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
