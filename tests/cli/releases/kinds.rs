@@ -267,6 +267,6 @@ fn the_demo_s_second_release_is_explained() {
     let report = project.adioss("diagnose release-1.yaml release-2.yaml --json").exits(0).json();
     assert_eq!(
         report["culprits"],
-        json!(["battery", "converter", "electronics", "heat_pump", "inverter", "scenario:commute"])
+        json!(["converter", "electronics", "heat_pump", "inverter", "scenario:commute"])
     );
 }

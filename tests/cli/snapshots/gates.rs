@@ -49,7 +49,7 @@ fn regress_fails() {
 }
 
 #[test]
-fn regress_blames_nobody_for_wiring() {
+fn regress_names_new_wiring() {
     let project = approved_plant();
     let low = "regress w.yaml --scenario low";
     snapshot(
