@@ -33,7 +33,7 @@ fn explained(battery_share: f64, name: impl Fn(&str) -> String) -> Findings {
         answer: Answer::Explained { culprits: culprits.into(), shares: [(scenario.clone(), vec![shares])].into() },
         workflow: Some(name("workflow.yaml")),
         modules: [(battery.clone(), module.clone()), (motor.clone(), module)].into(),
-        edges: vec![Edge { from: motor.clone(), to: battery, signals: [name("current")].into() }],
+        edges: vec![Edge { only_in: None, from: motor.clone(), to: battery, signals: [name("current")].into() }],
         comparisons: vec![Comparison {
             scenario: scenario.clone(),
             kpis: vec![kpi],

@@ -265,8 +265,5 @@ fn the_demo_s_second_release_is_explained() {
     let project = Project::new();
     project.adioss("demo .").exits(0);
     let report = project.adioss("diagnose release-1.yaml release-2.yaml --json").exits(0).json();
-    assert_eq!(
-        report["culprits"],
-        json!(["converter", "electronics", "heat_pump", "inverter", "scenario:commute"])
-    );
+    assert_eq!(report["culprits"], json!(["converter", "electronics", "heat_pump", "inverter", "scenario:commute"]));
 }

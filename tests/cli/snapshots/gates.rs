@@ -29,7 +29,7 @@ fn regress_passes() {
     let project = approved_plant();
     snapshot("regress_unchanged", &project, REGRESS);
     project.write("pump.fmu", rebuilt(Probe::gain())).edit("w.yaml", "0.1%", "1%");
-    project.edit("w.yaml", "  low: {inputs: low.csv}", "  short: {inputs: low.csv, stop: 2}");
+    project.edit("w.yaml", "  low: {inputs: low.csv}", "  short: {inputs: high.csv, stop: 2}");
     snapshot("regress_rebuilt_and_laxer", &project, REGRESS);
     let project = approved_plant();
     project.write("tank.fmu", wider_tank()).edit("w.yaml", "0.1%}", "0.1%, expect: {reason: wider, change: [1, 2]}}");
