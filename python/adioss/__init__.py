@@ -7,10 +7,10 @@ Each function runs the `adioss` command of the same name, and its keywords are t
 
 from importlib import metadata
 
-from ._commands import Execution, Options, accept, baseline, compare, demo, detect, diagnose, regress, run
+from ._commands import Execution, Options, accept, baseline, compare, demo, detect, diagnose, history, regress, run
 from ._errors import AdiossWarning, Error, GateFailed, Inconclusive, InputError, Interrupted, SimulationFailed
 from ._process import Progress, executable
-from ._results import Acceptance, Comparison, Diagnosis, Gate, Regression, Result, Run
+from ._results import Acceptance, Comparison, Diagnosis, Gate, History, Regression, Result, Run
 from ._workflow import Workflow
 
 try:
@@ -28,6 +28,7 @@ __all__ = [
     "Execution",
     "Gate",
     "GateFailed",
+    "History",
     "Inconclusive",
     "InputError",
     "Interrupted",
@@ -45,6 +46,7 @@ __all__ = [
     "detect",
     "diagnose",
     "executable",
+    "history",
     "regress",
     "run",
 ]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from ._process import Progress, execute
-from ._results import Acceptance, Comparison, Diagnosis, Regression, Result, Run
+from ._results import Acceptance, Comparison, Diagnosis, History, Regression, Result, Run
 from ._workflow import StrPath, Workflow, as_file, plain
 
 if TYPE_CHECKING:
@@ -117,11 +117,24 @@ def baseline(
 
 
 def regress(
-    workflow: Workflow | StrPath, *, scenario: Names = (), out: StrPath = OUT, **options: Unpack[Execution]
+    workflow: Workflow | StrPath,
+    *,
+    scenario: Names = (),
+    plot: Names = (),
+    out: StrPath = OUT,
+    **options: Unpack[Execution],
 ) -> Regression:
     """Holds the workflow on disk to its baseline, and diagnoses what fails."""
     with as_file(workflow, must_be_saved=True) as file:
-        return _call(Regression, "regress", [file], {"scenario": scenario, "out": out, **options})
+        return _call(Regression, "regress", [file], {"scenario": scenario, "plot": plot, "out": out, **options})
+
+
+def history(
+    workflow: Workflow | StrPath, *, store: StrPath | None = None, out: StrPath = OUT, **options: Unpack[Options]
+) -> History:
+    """The KPIs over the nights, the approvals and what changed. `history.csv` in `out` has them as a table."""
+    with as_file(workflow, must_be_saved=True) as file:
+        return _call(History, "history", [file], {"store": store, "out": out, **options})
 
 
 def accept(
@@ -130,11 +143,12 @@ def accept(
     candidate: StrPath,
     module: str | None = None,
     scenario: Names = (),
+    plot: Names = (),
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Acceptance:
     """Accepts or rejects a new FMU for one module, or without a workflow a first delivery."""
-    keys = {"candidate": candidate, "module": module, "scenario": scenario, "out": out}
+    keys = {"candidate": candidate, "module": module, "scenario": scenario, "plot": plot, "out": out}
     with nullcontext() if workflow is None else as_file(workflow) as file:
         return _call(Acceptance, "accept", [] if file is None else [file], {**keys, **options})
 

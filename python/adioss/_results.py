@@ -111,6 +111,15 @@ class Regression(Gate, Diagnosis):
     """The answer of `regress`."""
 
 
+class History(Result):
+    """The answer of `history`. Each of its `kpis` has `points`, whose `event` is a place in `events`."""
+
+    @property
+    def events(self) -> list[dict[str, Any]]:
+        """The nights and the approvals, oldest first."""
+        return list(self.report.get("events", []))
+
+
 class Acceptance(Gate):
     """The answer of `accept`."""
 

@@ -7,6 +7,7 @@ use super::flags::releases::keep_approved_files;
 use super::flags::{Execution, Reporting, inputs_of};
 use super::gate::unattended;
 use super::outputs::{self, Writes};
+use super::plot::PlotFlag;
 use super::tables::Tables;
 use crate::gate::accept::{self, Delivery};
 use crate::os::files;
@@ -35,11 +36,13 @@ pub struct Args {
     #[command(flatten)]
     tables: Tables,
     #[command(flatten)]
+    plot: PlotFlag,
+    #[command(flatten)]
     execution: Execution,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { workflow, scenarios, module, candidate, reporting, tables, execution } = &args;
+    let Args { workflow, scenarios, module, candidate, reporting, tables, plot, execution } = &args;
     let inputs = workflow
         .as_deref()
         .map_or(Some(Vec::new()), inputs_of)
@@ -69,7 +72,8 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
                     &execution.campaign(&folder.path().join("workflow"), &reporting.voice)?,
                 )?
             };
-            reporting.publish(Report::of_acceptance(&acceptance))?;
+            let report = Report::of_acceptance(&acceptance).map_err(Stop::usage)?;
+            reporting.publish(Ok(plot.add_to(report, &acceptance.pairs)?))?;
             Ok(match acceptance.doubt {
                 Some(_) => Exit::Inconclusive,
                 None if acceptance.is_accepted() => Exit::Answered,

@@ -14,11 +14,13 @@ mod diagnose;
 mod exit;
 mod flags;
 mod gate;
+mod history;
 mod host;
 mod init;
 mod inspect;
 mod job;
 mod outputs;
+mod plot;
 mod regress;
 mod run;
 mod scatter;
@@ -68,6 +70,7 @@ enum Command {
     Scatter(scatter::Args),
     Baseline(baseline::Args),
     Regress(regress::Args),
+    History(history::Args),
     Accept(accept::Args),
     Bisect(bisect::Args),
     Compare(compare::Args),
@@ -119,6 +122,7 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Scatter(args) => scatter::run(args),
         Command::Baseline(args) => baseline::run(args),
         Command::Regress(args) => regress::run(args),
+        Command::History(args) => history::run(args),
         Command::Accept(args) => accept::run(args),
         Command::Bisect(args) => bisect::run(args),
         Command::Compare(args) => compare::run(args),

@@ -5,6 +5,7 @@ use super::flags::releases::{Ship, keep_approved_files};
 use super::flags::{Execution, Reporting, Subject, inputs_of};
 use super::gate::unattended;
 use super::outputs::Writes;
+use super::plot::PlotFlag;
 use super::tables::Tables;
 use crate::error::StudyError;
 use crate::findings::Diagnosis;
@@ -31,11 +32,13 @@ pub struct Args {
     #[command(flatten)]
     tables: Tables,
     #[command(flatten)]
+    plot: PlotFlag,
+    #[command(flatten)]
     execution: Execution,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, ship, reporting, tables, execution } = &args;
+    let Args { subject, ship, reporting, tables, plot, execution } = &args;
     let kept = keep_approved_files(&subject.workflow, execution, &reporting.out);
     unattended(
         "Regression gate",
@@ -55,7 +58,8 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
                 regress(&subject.workflow, &subject.scenarios, &baseline, &campaign, &reporting.out, ship.as_ref())?;
             let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
             tables.write(&reporting.out, findings.has_scenarios, pairs, switched)?;
-            reporting.publish(Report::of(findings, Command::Regress(&regression)))?;
+            let report = Report::of(findings, Command::Regress(&regression)).map_err(Stop::usage)?;
+            reporting.publish(Ok(plot.add_to(report, pairs)?))?;
             Ok(match regression.ruling {
                 Ruling::Passed => Exit::Answered,
                 Ruling::Failed => Exit::GateFailed,

@@ -7,6 +7,7 @@ pub mod accept;
 pub mod baseline;
 pub mod bisect;
 mod explain;
+pub mod history;
 mod intended;
 pub mod regress;
 pub mod ship;

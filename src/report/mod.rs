@@ -69,6 +69,15 @@ impl Report {
         &self.page.warnings
     }
 
+    /// For the terminal and the page.
+    pub fn warn(&mut self, warning: String) {
+        self.page.warnings.push(warning);
+    }
+
+    pub fn add_section(&mut self, section: Section) {
+        self.page.sections.insert(0, section);
+    }
+
     /// The headline and the summary, for a terminal.
     pub fn text(&self) -> String {
         terminal::render(&self.page)

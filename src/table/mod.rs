@@ -21,7 +21,7 @@ pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
 pub use peaks::{Thinner, Trace, peaks};
 pub use read::{CellRow, Cells, Channel, Need, Signal, Survey, TableFile, is_catching_panics, likely_time_unit, read};
 pub use text::decode_text;
-pub use write::{Writer, write};
+pub use write::{Writer, csv_text, write};
 
 /// Followed by a column's name, the key of its unit in a Parquet file's metadata.
 const PARQUET_UNIT_KEY: &str = "adioss.unit.";

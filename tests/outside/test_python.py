@@ -179,6 +179,12 @@ def test_a_what_if_has_its_page_and_is_compared_after_a_shift() -> None:
     assert (found.report["shift"], found.signals["battery.soc"]["bias"]) == (12, pytest.approx(-0.25))
 
 
+def test_a_passing_gate_shows_curves_and_enters_the_history(chain: Chain) -> None:
+    adioss.baseline("w.yaml")
+    assert "Chosen curves" in adioss.regress("w.yaml", plot="c.y").html
+    assert [event["event"] for event in adioss.history("w.yaml").events] == ["approved", "passed"]
+
+
 def test_each_exit_code_has_its_exception(tmp_path: Path) -> None:
     Chain(tmp_path, {}, fault="crash", fault_time=1)
     with pytest.raises(adioss.InputError, match=r"^missing\.yaml.*cannot read"):

@@ -28,6 +28,7 @@ use crate::fmu::{FmuError, Source};
 use crate::os::{files, locked};
 use crate::table::native::{self, NativeError, Reader};
 use crate::workflow::{DataFile, Inputs};
+pub use history::HistoryLog;
 use layout::{Area, FORMAT, Layout};
 use lease::Lease;
 pub use prune::{Amount, Pruning, Survey, survey};

@@ -15,6 +15,8 @@ use crate::workflow::{Module, Scenario, Workflow};
 /// How many of the signals that ran away, and how many around the module that failed, are drawn unasked.
 const AROUND_FAILURE: usize = 8;
 
+type Runaways = Vec<(Header, Runaway)>;
+
 /// Refuses, before any run is spent, a pattern that names nothing to draw.
 pub fn check_patterns(
     workflow: &Workflow,
@@ -44,7 +46,7 @@ pub fn curves(
     outcomes: &[Outcome],
     patterns: &[String],
     campaign: &Campaign,
-) -> Result<(Plot, Option<Vec<(Header, Runaway)>>), StudyError> {
+) -> Result<(Plot, Option<Runaways>), StudyError> {
     let patterns = if patterns.is_empty() { &workflow.watched_columns() } else { patterns };
     let mut runs: Vec<&Outcome> = outcomes.iter().flat_map(Outcome::parts).unique_by(|it| &it.run.scenario).collect();
     runs.sort_by_key(|outcome| outcome.failure.is_none());

@@ -14,6 +14,7 @@ use crate::digest::Digest;
 use crate::engine::{REVISION, Run};
 use crate::error::StudyError;
 use crate::fmu::{Interface, Solver, Value};
+use crate::gate::history::Approved;
 use crate::release::Names;
 use crate::table;
 use crate::workflow::document::{Connection, InputTable, Origin, Settings};
@@ -70,6 +71,9 @@ pub struct Baseline {
     /// A hash of the approved tables. It tells this approval from another one of the same files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tables: Option<Digest>,
+    /// The digest of the workflow's first approval, unless this is it. Its history is found by that, in any checkout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    history: Option<Digest>,
     pub limits: Limits,
 }
 
@@ -158,6 +162,20 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Baseline {
+    pub fn for_history(&self) -> Approved {
+        let modules: Vec<_> = self.modules.iter().map(|module| (&module.name, module.hash)).collect();
+        let values = self.scenarios.iter().map(|(name, scenario)| {
+            (name, scenario.kpis.iter().map(|(name, kpi)| (name, kpi.value)).collect::<Vec<_>>())
+        });
+        let approved = serde_json::json!([self.reason, self.tables, modules, values.collect::<Vec<_>>()]);
+        let digest = Digest::of_bytes(approved.to_string().as_bytes());
+        Approved { digest, first: self.history.unwrap_or(digest), reason: self.reason.clone() }
+    }
+
+    pub(super) fn continue_history_of(&mut self, previous: &Self) {
+        self.history = Some(previous.for_history().first).filter(|first| *first != self.for_history().digest);
+    }
+
     pub fn path(workflow: &Path) -> PathBuf {
         workflow.with_extension("baseline.json")
     }
@@ -183,6 +201,7 @@ impl Baseline {
             variants: variants.map(|(name, variant)| (name.clone(), Settings::clone(&variant.parameters))).collect(),
             scenarios,
             tables: None,
+            history: None,
             limits,
         }
     }

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use file::{ApprovedKpi, ApprovedTable, Conditions, portable};
 pub use file::{ApprovedModule, ApprovedScenario, Baseline, BaselineError};
 
+use super::history::{Event, Keeper};
 use crate::campaign::{Campaign, CampaignError, Outcome};
 use crate::compare::{KpiResult, kpi_values};
 use crate::digest::Digest;
@@ -83,6 +84,7 @@ pub fn approve(
     let mut warnings =
         [Warning::relayed(&workflow.warnings), Warning::relayed(&campaign.warnings()), criteria_warnings(workflow)]
             .concat();
+    let mut results = Vec::new();
     for (scenario, outcome) in scenarios.iter().zip(&outcomes) {
         let refused = |error: crate::compare::NoValue| StudyError::Usage(error.to_string());
         crate::compare::check_has_steps(outcome).map_err(refused)?;
@@ -97,6 +99,7 @@ pub fn approve(
         approved.add_curves(workflow, outcome)?;
         for (kpi, value) in workflow.criteria(&scenario.name).kpis.iter().zip(values) {
             let result = KpiResult::of(kpi, &scenario.name, (value, value));
+            results.push(result.clone());
             warnings.extend(result.broken_requirement().map(|_| Warning::RequirementBroken(Box::new(result))));
             let expression = kpi.expression.text().to_owned();
             approved.kpis.insert(kpi.name.clone(), ApprovedKpi { expression, value, unit: kpi.unit.clone() });
@@ -106,6 +109,7 @@ pub fn approve(
     if let Ok(previous) = Baseline::read(&workflow.path) {
         warnings.extend(succession_warnings(&previous, &baseline, workflow));
         baseline.name_stored_files_as(&previous);
+        baseline.continue_history_of(&previous);
     }
     warnings.extend(has_updates(&workflow.path)?.then_some(Warning::UpdatesSetAside));
     // The store first: a baseline must never name a file that was not kept.
@@ -113,6 +117,9 @@ pub fn approve(
     plain.try_for_each(|outcome| campaign.keep_as(outcome, baseline.table_name(&outcome.run)))?;
     keep(&baseline, workflow, campaign)?;
     baseline.write(&workflow.path)?;
+    let keeper = Keeper::new(campaign.store(), workflow, baseline.for_history());
+    let added = keeper.add(Event::Approved, results.iter(), &Mix::new(), Mix::new());
+    warnings.extend(added.err().map(|error| Warning::HistoryNotUpdated(error.to_string())));
     let file = Baseline::path(&workflow.path).display().to_string();
     Ok(Approval { file, baseline, cost: Cost::so_far(campaign, workflow, &scenarios)?, warnings })
 }

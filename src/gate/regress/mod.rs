@@ -1,6 +1,5 @@
 //! The nightly gate: holds the workflow on disk to its baseline, and diagnoses the scenarios that fail.
 
-mod history;
 mod misfit;
 mod outside;
 mod pairs;
@@ -8,9 +7,9 @@ mod withdrawn;
 
 use std::path::Path;
 
-pub use history::{History, Night};
-
 use super::baseline::{self, Baseline};
+use super::history::{Event, Keeper};
+pub use super::history::{History, Night};
 use super::intended::{self, Judged};
 use super::ship;
 use crate::campaign::Campaign;
@@ -63,6 +62,7 @@ pub fn regress(
     diagnose::check_criteria(&today)?;
     intended::check_expectations(&today)?;
     let spent = intended::drop_spent(&mut today);
+    let keeper = Keeper::new(campaign.store(), &today, baseline.for_history());
     let releases = &baseline.against(today.clone(), campaign)?;
     let (baseline, workflow) = (&baseline.in_names(&releases.names), &releases.workflow);
     let gate = Gate { baseline, releases, workflow, campaign, scenarios };
@@ -71,7 +71,7 @@ pub fn regress(
         Ok(tonight) => tonight,
         Err(error) => {
             baseline::keep(baseline, workflow, campaign)?;
-            return Ok(Regression { diagnosis: gate.withdrawn(error)?, ..Regression::default() });
+            return Ok(Regression { diagnosis: gate.withdrawn(error)?, ..Regression::default() }.recorded(&keeper));
         }
     };
     baseline::keep(baseline, workflow, campaign)?;
@@ -90,13 +90,26 @@ pub fn regress(
     findings.warnings.extend(release::has_updates(path)?.then_some(Warning::UpdatesSetAside));
     findings.warnings.extend((!spent.is_empty()).then_some(Warning::ExpectSpent(spent)));
     gate.complete(&mut diagnosis, ruling, judged.pairs, standing, &today)?;
+    Ok(Regression { ruling, diagnosis, baseline_reason: baseline.reason.clone(), ..Regression::default() }
+        .recorded(&keeper))
+}
 
-    let history = history::read(campaign.store(), path);
-    let changed_tonight = history::changed(campaign.store(), &today);
-    if let Err(error) = history::record(campaign.store(), &today, &diagnosis.findings.comparisons, &changed_tonight) {
-        diagnosis.findings.warnings.push(Warning::HistoryNotUpdated(error.to_string()));
+impl Regression {
+    /// Gets the earlier nights, and adds this one to them.
+    fn recorded(mut self, keeper: &Keeper) -> Self {
+        (self.history, self.changed_tonight) = keeper.nights();
+        let event = match self.ruling {
+            Ruling::Passed => Event::Passed,
+            Ruling::Failed => Event::Failed,
+            Ruling::Incomplete | Ruling::ReferenceFailed => Event::Incomplete,
+        };
+        let findings = &mut self.diagnosis.findings;
+        let kpis = findings.comparisons.iter().flat_map(|comparison| &comparison.kpis);
+        let added =
+            keeper.add(event, kpis, &self.changed_tonight, findings.answer.culprits().keys().cloned().collect());
+        findings.warnings.extend(added.err().map(|error| Warning::HistoryNotUpdated(error.to_string())));
+        self
     }
-    Ok(Regression { ruling, diagnosis, history, changed_tonight, baseline_reason: baseline.reason.clone() })
 }
 
 impl Gate<'_> {

@@ -4,6 +4,7 @@ mod acceptance;
 pub mod baseline;
 mod bisection;
 mod details;
+pub mod history;
 
 use serde_json::json;
 

@@ -44,7 +44,7 @@ impl RunReport {
                 Some(true) => "".into(),
             };
             let holds = value.is_some_and(is_met);
-            checks.push(JunitCase::new(scenario, &format!("kpi {}", kpi.name), holds, result.text.clone()));
+            checks.push(JunitCase::new(scenario, format!("kpi {}", kpi.name), holds, result.text.clone()));
             broken.extend((!holds).then(|| name.clone()));
             let [value, min, max] = [*value, kpi.min, kpi.max].map(|it| it.map(|it| amount(it, 6, unit)));
             let numbers = [value, min, max, margin.map(|margin| with_unit(signed(margin), unit))];

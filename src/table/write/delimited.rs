@@ -64,6 +64,15 @@ impl Sink {
     }
 }
 
+/// `text` as a cell of a CSV file, which no spreadsheet takes for a formula.
+pub fn csv_text(text: &str) -> String {
+    let mut cell = Vec::new();
+    if !text.is_empty() {
+        quote(&mut cell, text);
+    }
+    String::from_utf8_lossy(&cell).into_owned()
+}
+
 fn quote(buffer: &mut Vec<u8>, text: &str) {
     buffer.push(b'"');
     if formula::needs_guard(text) {

@@ -7,6 +7,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use self::delimited::csv_text;
 use super::error::{ContentError, TableError};
 use super::{Header, Table, Texts};
 use crate::os::files::Draft;

@@ -7,6 +7,7 @@ mod bundles;
 mod engine;
 mod first;
 mod fresh;
+mod history;
 mod intended;
 mod regress;
 mod renames;
