@@ -168,7 +168,7 @@ static void compute_outputs(Probe *p) {
     if (p->mode <= INITIALIZATION) s->real[STATE] = setting(p, "starts_at_input") ? s->real[U] : s->real[X0];
     compute_rates(p);
     s->real[Y] = (is(p, "gain") ? drive(p) : is(p, "relay") ? s->real[COUNT] : s->real[STATE]) + s->memory;
-    s->real[PROCESS] = getpid();
+    s->real[PROCESS] = setting(p, "spare_nan") ? NAN : getpid();
     memcpy(s->slots + TYPES, s->slots, TYPES * sizeof(Slot));
     for (int i = 0; i < 8; i++) s->vector_out[i] = s->real[GAIN] * s->vector_in[i];
 }

@@ -100,6 +100,7 @@ impl<'a> Draft<'a> {
             "interface": old.interface,
             "solver": (old.solver != Solver::default()).then_some(old.solver),
             "isolate": old.isolate.then_some(true),
+            "omit": new.omit,
             "update": with_source(1, update),
         });
         let recording = replay.pair.outcome(replay.on);
@@ -121,6 +122,7 @@ impl<'a> Draft<'a> {
             "step": new.step,
             "interface": new.interface,
             "solver": (new.solver != Solver::default()).then_some(new.solver),
+            "omit": new.omit,
         });
         let updated_document = without_empty(json!({
             "format": FORMAT,

@@ -138,6 +138,9 @@ pub struct Module {
     pub solver: Solver,
     #[serde(default)]
     pub handover: Handover,
+    /// Outputs that are neither read nor recorded, such as one that gives NaN. A KPI or a tube may still ask for one.
+    #[serde(default)]
+    pub omit: Vec<String>,
     /// Runs the module in a process of its own.
     #[serde(default)]
     pub isolate: bool,

@@ -112,6 +112,8 @@ pub struct Version {
     pub solver: Solver,
     pub step: Option<Seconds>,
     pub isolate: bool,
+    /// The outputs, and arrays of them, that it is not asked for.
+    pub omit: Vec<String>,
     pub needs: Arc<Needs>,
     /// Under this version's own names, sorted.
     pub parameters: Vec<(String, Value)>,
@@ -186,6 +188,13 @@ impl Version {
     pub fn inputs_in<'a>(&'a self, mix: &Mix) -> impl Iterator<Item = &'a Input> + use<'a> {
         let active = self.inputs.iter().filter(|input| When::holds(&input.when, mix));
         active.map(|input| (&input.port.name, input)).collect::<BTreeMap<_, _>>().into_values()
+    }
+
+    /// Whether `omit` names this output or its array, by this version's name or by the reference's.
+    pub fn omits(&self, output: &str) -> bool {
+        let array = output.rsplit_once('[').map(|(array, _)| array);
+        let is_meant = |name: &str| name == output || Some(name) == array;
+        self.omit.iter().any(|name| is_meant(name) || self.own_name(name).is_some_and(|own| is_meant(&own)))
     }
 
     /// This version's name for one of the reference's variables, or `None` if it does without.

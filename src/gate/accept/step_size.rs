@@ -29,6 +29,7 @@ impl<'b> Halving<'b> {
         // Half of an odd multiple of the workflow's step does not fit the rows.
         let half = half.filter(|half| Rate::of(Some(*half), platform).is_some()).unwrap_or(platform);
         let internal = version.capabilities().and_then(|claims| claims.internal_step);
+        let internal = internal.or(version.source.description().fixed_step(version.interface));
         if half.value() >= step.value() || internal.is_some_and(|internal| half.value() < internal) {
             return Err(Obstacle::StepTooShort(step));
         }

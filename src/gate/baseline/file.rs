@@ -102,6 +102,8 @@ pub struct ApprovedModule {
     pub(super) solver: Solver,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) isolate: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) omit: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -312,6 +314,7 @@ impl ApprovedModule {
             step: version.step,
             solver: version.solver,
             isolate: version.isolate,
+            omit: version.omit.clone(),
         }
     }
 

@@ -148,6 +148,7 @@ impl ApprovedModule {
             interface: Some(self.interface),
             solver: self.solver,
             isolate: self.isolate,
+            omit: self.omit.clone(),
             ..Default::default()
         };
         entry.set_origin(origin);

@@ -105,7 +105,9 @@ fn kept(before: &Module, after: &Module, found: &mut Found) -> Module {
     }
     // The old release's `until` may read a variable that the new one does not record.
     let recorded: BTreeSet<String> = new.outputs.iter().map(|output| output.column.clone()).collect();
-    new.outputs.extend(old.outputs.into_iter().filter(|output| !recorded.contains(&output.column)));
+    let is_lacking = |output: &Output| !recorded.contains(&output.column) && !new.omits(&output.port.name);
+    let lacking: Vec<Output> = old.outputs.into_iter().filter(is_lacking).collect();
+    new.outputs.extend(lacking);
     Module { reference: new, stand_ins, ..after.clone() }
 }
 

@@ -176,6 +176,10 @@ impl Loader<'_> {
             }
             _ => None,
         };
+        // Not an error, since only a delivery that is yet to come may have it.
+        for absent in entry.omit.iter().filter(|it| !reference.has(it) && updated.iter().all(|new| !new.has(it))) {
+            self.warn(format!("{name} has no output `{absent}` to `omit`"));
+        }
         Some(Module {
             name: name.to_owned(),
             owner: entry.owner.clone(),
@@ -207,6 +211,7 @@ impl Loader<'_> {
             solver: entry.solver,
             step: entry.step,
             isolate: entry.isolate,
+            omit: entry.omit.clone(),
             needs: Arc::default(),
             parameters: Vec::new(),
             rename: IndexMap::new(),

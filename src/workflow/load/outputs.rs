@@ -15,7 +15,8 @@ impl Loader<'_> {
         let olds: HashMap<String, &Output> =
             old_outputs.filter_map(|old| Some((version.own_name(&old.port.name)?, old))).collect();
         let mut outputs = IndexMap::new();
-        for port in version.source.description().ports(Causality::Output, &version.parameters) {
+        let ports = version.source.description().ports(Causality::Output, &version.parameters);
+        for port in ports.into_iter().filter(|port| !version.omits(&port.name)) {
             let output = match olds.get(&port.name) {
                 Some(old) => self.successor(module, old, port),
                 None => plain_output(module, port),

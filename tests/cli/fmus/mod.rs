@@ -15,6 +15,7 @@ mod inspect;
 mod isolation;
 mod logging;
 mod models;
+mod omit;
 mod order;
 
 use crate::probe::Probe;

@@ -327,6 +327,11 @@ impl Probe {
         self.with("late_outputs", 1)
     }
 
+    /// A further output, `process`, that is always NaN.
+    pub fn with_nan_output(self) -> Self {
+        self.introspection().with("spare_nan", 1)
+    }
+
     /// Returns an error if `y` is read while `u` is 0.
     pub fn needs_input(self) -> Self {
         self.with("needs_input", 1)
