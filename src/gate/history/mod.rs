@@ -76,6 +76,19 @@ impl<'a> Keeper<'a> {
     }
 }
 
+/// A night on which the gate got no results. Without it, the last one that passed would stand as the latest.
+pub fn add_unrun(
+    store: &Store,
+    workflow: &Path,
+    approved: Approved,
+    event: Event,
+    culprits: Mix,
+) -> Result<(), StoreError> {
+    let (log, time) = (store.history(workflow, &approved.label(workflow)), Some(jiff::Timestamp::now().to_string()));
+    let (event, baseline, reason) = (Some(event), Some(approved.digest), approved.reason);
+    log.add(&Record { format: FORMAT, time, event, baseline, reason, culprits, ..Record::default() })
+}
+
 /// All that `store` has of `workflow`. It loads no FMU, and writes nothing.
 pub fn timeline(store: &Path, workflow: &Path, approved: Option<&Approved>) -> Result<Timeline, StoreError> {
     let label = approved.map(|approved| approved.label(workflow));

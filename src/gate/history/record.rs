@@ -19,7 +19,7 @@ pub enum Event {
     Approved,
     Passed,
     Failed,
-    /// Something had no reference to be compared with.
+    /// The gate could not compare everything, or gave no answer.
     Incomplete,
 }
 

@@ -66,6 +66,7 @@ impl Timeline {
         let (mut events, mut courses) = (Vec::new(), IndexMap::<_, Vec<Point>>::new());
         let mut units = first_units(records);
         let (mut last, mut approved): (Option<&Record>, Option<&Record>) = (None, None);
+        let mut baseline = None;
         for record in records {
             let Some(date) = record.time().map(|time| format!("{time:.0}")) else { continue };
             let moment = |event, first_seen, before: Option<&Record>| Moment {
@@ -79,7 +80,7 @@ impl Timeline {
             if !record.is_night() {
                 events.push(moment(Event::Approved, false, approved.replace(record)));
             } else {
-                if record.baseline.is_some() && record.baseline != last.and_then(|last| last.baseline) {
+                if record.baseline.is_some() && record.baseline != baseline {
                     events.push(moment(Event::Approved, true, None));
                     approved = None;
                 }
@@ -96,7 +97,8 @@ impl Timeline {
                 let point = Point { event, value, reference, limit: *limit, min: *min, max: *max, passed };
                 courses.entry((key(entry), *unit)).or_default().push(point);
             }
-            last = Some(record);
+            (last, baseline) =
+                (Some(record).filter(|it| !it.modules.is_empty()).or(last), record.baseline.or(baseline));
         }
         let course = |((names, unit), points): (([&String; 3], Option<&String>), _)| {
             let [scenario, name, expression] = names.map(String::clone);
@@ -129,7 +131,8 @@ fn first_units(records: &[Record]) -> HashMap<[&String; 3], Option<&String>> {
 /// The connections of an added or removed module are part of that change.
 fn changes(before: &Record, after: &Record) -> Vec<Change> {
     let differences = |old: &BTreeMap<String, Digest>, new: &BTreeMap<String, Digest>| {
-        let names: BTreeSet<&String> = old.keys().chain(new.keys()).filter(|_| !old.is_empty()).collect();
+        let names: BTreeSet<&String> =
+            old.keys().chain(new.keys()).filter(|_| !old.is_empty() && !new.is_empty()).collect();
         let change = |name: &String| {
             let kind = match (old.get(name), new.get(name)) {
                 (None, _) => "added",
@@ -142,10 +145,8 @@ fn changes(before: &Record, after: &Record) -> Vec<Change> {
         };
         names.into_iter().filter_map(change).collect::<Vec<_>>()
     };
-    let (mut changes, mut others) = (differences(&before.modules, &after.modules), Vec::new());
-    if !after.setup.is_empty() {
-        others = differences(&before.setup, &after.setup);
-    }
+    let (mut changes, others) =
+        (differences(&before.modules, &after.modules), differences(&before.setup, &after.setup));
     let whole = changes.iter().filter(|change| change.kind != "changed");
     let wirings: Vec<String> = whole.map(|change| format!("wiring:{}.", change.name)).collect();
     changes.extend(others.into_iter().filter(|other| !wirings.iter().any(|start| other.name.starts_with(start))));

@@ -8,7 +8,7 @@ mod withdrawn;
 use std::path::Path;
 
 use super::baseline::{self, Baseline};
-use super::history::{Event, Keeper};
+use super::history::{self, Event, Keeper};
 pub use super::history::{History, Night};
 use super::intended::{self, Judged};
 use super::ship;
@@ -51,10 +51,29 @@ pub fn regress(
     out: &Path,
     ship_file: Option<&ShipFile>,
 ) -> Result<Regression, StudyError> {
+    judge(path, scenarios, baseline, campaign, out, ship_file).inspect_err(|error| {
+        // The error is what matters, whatever becomes of the history.
+        if !error.is_interrupt() {
+            _ = history::add_unrun(campaign.store(), path, baseline.for_history(), Event::Incomplete, Mix::new());
+        }
+    })
+}
+
+fn judge(
+    path: &Path,
+    scenarios: &[String],
+    baseline: &Baseline,
+    campaign: &Campaign,
+    out: &Path,
+    ship_file: Option<&ShipFile>,
+) -> Result<Regression, StudyError> {
     let mut today = match release::load_without_updates(path) {
         Ok(today) => today,
         Err(error) => {
-            let findings = misfit::blame_replaced_fmus(baseline, path, scenarios, campaign.store(), error)?;
+            let mut findings = misfit::blame_replaced_fmus(baseline, path, scenarios, campaign.store(), error)?;
+            let culprits = findings.answer.culprits().keys().cloned().collect();
+            let added = history::add_unrun(campaign.store(), path, baseline.for_history(), Event::Failed, culprits);
+            findings.warnings.extend(added.err().map(|error| Warning::HistoryNotUpdated(error.to_string())));
             return Ok(Regression { diagnosis: findings.into(), ..Regression::default() });
         }
     };

@@ -53,7 +53,7 @@ pub fn report(workflow: &str, timeline: &Timeline) -> Result<Report, ReportError
     };
     let standing = |courses: &[&Course]| {
         let mut table =
-            Table::new(["KPI", "Latest", "Approved", "Tolerance", "Since the start", "Nights failed", "Now"]);
+            Table::new(["KPI", "Now", "Latest", "Approved", "Tolerance", "Since the start", "Nights failed"]);
         courses.iter().for_each(|course| table.row(row(course, title(course), events)));
         Block::from(table.without_empty_columns())
     };
@@ -114,7 +114,7 @@ fn row(course: &Course, title: String, events: &[Moment]) -> Vec<Cell> {
         true => Cell::badge("holds", Tone::Good),
         false => Cell::badge("fails", Tone::Bad),
     };
-    [title.into()].into_iter().chain(numbers.map(Cell::number)).chain([now]).collect()
+    [title.into(), now].into_iter().chain(numbers.map(Cell::number)).collect()
 }
 
 /// The events stand evenly apart, and each has its own stretch of the band.
@@ -169,10 +169,10 @@ fn log(events: &[Moment]) -> Section {
     let news = events.iter().enumerate().filter(is_news).rev().collect_vec();
     for (_, moment) in news.iter().take(MOST_EVENTS) {
         let ((event, tone), by) = (badge(moment.event), if moment.first_seen { "by " } else { "" });
-        let when = format!("{by}{}", moment.date.replace('T', "\u{a0}").chars().take(16).collect::<String>());
+        let when = format!("{by}{}", moment.date.replace('T', " ").chars().take(16).collect::<String>());
         let blame = (!moment.culprits.is_empty()).then(|| format!("Caused by {}", some_of(&moment.culprits, 8)));
         let (what, why) = (some_of(moment.changes.iter().map(in_words), 12), moment.reason.clone().or(blame));
-        table.row([when.into(), Cell::badge(event, tone), what.into(), why.unwrap_or_default().into()]);
+        table.row([Cell::number(when), Cell::badge(event, tone), what.into(), why.unwrap_or_default().into()]);
     }
     let mut section = Section::new("Approvals and changes");
     section.push(table.without_empty_columns());

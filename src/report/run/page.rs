@@ -30,7 +30,7 @@ pub struct Setup<'a> {
 impl RunReport {
     pub fn with_page(&self, json: &Value, setup: &Setup, mut plot: Plot) -> Result<Report, ReportError> {
         let several = differ(self.kpis.iter().map(|(scenario, ..)| scenario));
-        let mut table = Table::new(["KPI", "Value", "Minimum", "Maximum", "Margin", "Result"]);
+        let mut table = Table::new(["KPI", "Result", "Value", "Minimum", "Maximum", "Margin"]);
         let (mut checks, mut broken) = (Vec::new(), Vec::new());
         for (scenario, kpi, value) in &self.kpis {
             let (name, unit) = (in_scenario(&kpi.name, scenario, several), kpi.unit.as_deref());
@@ -49,7 +49,7 @@ impl RunReport {
             let [value, min, max] = [*value, kpi.min, kpi.max].map(|it| it.map(|it| amount(it, 6, unit)));
             let numbers = [value, min, max, margin.map(|margin| with_unit(signed(margin), unit))];
             let numbers = numbers.map(|number| Cell::number(number.unwrap_or_default()));
-            table.row([name.into()].into_iter().chain(numbers).chain([result]));
+            table.row([name.into(), result].into_iter().chain(numbers));
         }
         let (verdict, tone, headline) = match &self.failure {
             Some(failure) => ("Failed", Tone::Bad, capitalised(&format!("{failure:#}."))),

@@ -57,6 +57,17 @@ fn it_has_the_nights_with_their_bands_the_approvals_and_what_changed() {
 }
 
 #[test]
+fn a_night_without_results_does_not_leave_the_last_pass_standing() {
+    let project = plant();
+    project.adioss("baseline w.yaml").exits(0);
+    project.adioss("regress w.yaml").exits(0);
+    project.write("pump.fmu", Probe::gain().rename("y", "flow").bytes()).adioss("regress w.yaml").exits(1);
+    project.write("pump.fmu", Probe::gain().bytes()).write("low.csv", "demand").adioss("regress w.yaml").exits(2);
+    assert_eq!(events(&history(&project, "w.yaml")), ["approved", "passed", "failed", "incomplete"]);
+    project.adioss("history w.yaml").exits(0).says(&["1 of 3 nights", "did not pass", "not measured"]);
+}
+
+#[test]
 fn it_survives_a_checkout_in_another_folder_and_an_approval_made_elsewhere() {
     let (project, stores) = (plant(), Project::new());
     let store = format!("w.yaml --store {}", stores.path("store").display());
