@@ -73,7 +73,9 @@ impl Growth {
 mod tests {
     use super::*;
 
-    fn start(scale: f64, step: f64, signal: fn(f64) -> f64) -> Option<f64> {
+    type Shape = fn(f64) -> f64;
+
+    fn start(scale: f64, step: f64, signal: Shape) -> Option<f64> {
         let mut growth = Growth::default();
         (0..=(100.0 / step) as u32).map(|row| f64::from(row) * step).for_each(|t| growth.push(t, scale * signal(t)));
         growth.runaway().map(|runaway| runaway.time)
@@ -81,14 +83,14 @@ mod tests {
 
     #[test]
     fn only_unchecked_growth_counts_at_any_scale_and_step() {
-        let running: [(fn(f64) -> f64, f64); 5] = [
+        let running: [(Shape, f64); 5] = [
             (|t| (t - 70.0).max(0.0).powf(1.9).exp(), 70.0),
             (|t| t.sin() * (t - 60.0).max(0.0).exp(), 60.0),
             (|t| 5.0 + 1e-3 * (t - 70.0).exp(), 77.0),
             (|t| (9.0 * t).cos() * (0.3 * (t - 80.0).max(0.0)).exp(), 80.0),
             (|t| if t < 90.0 { 1.0 } else { 1e60 }, 90.0),
         ];
-        let calm: [fn(f64) -> f64; 8] = [
+        let calm: [Shape; 8] = [
             |t| t.min(3.0) + (t - 90.0).max(0.0).powi(2),
             |t| t,
             |t| t.powi(3),
