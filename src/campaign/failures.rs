@@ -60,7 +60,10 @@ impl Campaign {
                 match run.judge(&mut endings[run.index], together, self.patience(), state)? {
                     Some(Next::MakeRoom) => is_crowded = true,
                     Some(Next::Wait(time)) => wait = wait.max(time),
-                    None => continue,
+                    None => {
+                        run.job.remove_checkpoints();
+                        continue;
+                    }
                 }
                 again.push(run);
             }

@@ -17,6 +17,9 @@ use crate::workflow::Environment;
 /// Gets each line that an instance logs, with its slot.
 pub type Listener = Arc<dyn Fn(usize, String) + Send + Sync>;
 
+/// How many warnings there were, and the first.
+pub type Warnings = (usize, String);
+
 pub struct InstanceLog {
     slot: usize,
     listener: Listener,
@@ -24,8 +27,7 @@ pub struct InstanceLog {
     env: Environment,
     /// With what each of its lines starts.
     file: Option<(File, String)>,
-    /// How many warnings there were, and the first.
-    warnings: Mutex<(usize, String)>,
+    warnings: Mutex<Warnings>,
 }
 
 impl InstanceLog {
@@ -46,6 +48,14 @@ impl InstanceLog {
             }))
         };
         (0..slots.len()).map(log).collect()
+    }
+
+    pub fn warnings(&self) -> Warnings {
+        locked(&self.warnings).clone()
+    }
+
+    pub fn set_warnings(&self, warnings: Warnings) {
+        *locked(&self.warnings) = warnings;
     }
 
     pub fn warning(&self) -> Option<Warning> {

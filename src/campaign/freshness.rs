@@ -73,7 +73,7 @@ impl Campaign {
         with_other_env(run, note).is_empty() && (self.is_sealed(run) || note.stamp.is_some() && is_stamped())
     }
 
-    fn with_marks(&self, evidence: &impl serde::Serialize, run: &Run) -> Option<Digest> {
+    pub(super) fn with_marks(&self, evidence: &impl serde::Serialize, run: &Run) -> Option<Digest> {
         let marks: Vec<_> = run.slots().iter().map(|slot| self.store.stale_mark(slot.digest)).collect();
         postcard::to_stdvec(&(evidence, marks)).ok().map(|bytes| Digest::of_bytes(&bytes))
     }

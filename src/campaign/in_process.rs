@@ -41,6 +41,7 @@ fn attempt(job: &Job, restart: &Restart) -> Result<Attempt, CampaignError> {
         listener,
         signs: Arc::new(|_, _| ()),
         simulated: &|_| (),
+        resuming: &|_| (),
         restart,
         unloads: true,
         surroundings: None,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint_files::CheckpointPlan;
 use super::seats::Seats;
 use super::store::{Store, StoreError};
 use super::{Progress, Settings};
@@ -31,6 +32,7 @@ pub struct Job {
     /// Where the finished table is stored too, by whoever wrote it, so that it survives the orchestrator.
     pub destination: Option<PathBuf>,
     pub tracing: Tracing,
+    pub checkpoints: Option<CheckpointPlan>,
     /// For the run's [`Note`].
     pub stamp: Option<Digest>,
     pub env_hashes: EnvHashes,
@@ -130,6 +132,7 @@ impl Job {
             destination: keep.then(|| store.run_path(key)),
             run: run.clone(),
             tracing: Tracing::None,
+            checkpoints: None,
         })
     }
 
@@ -138,11 +141,18 @@ impl Job {
         self.most_steps < self.run.steps && matches!(ending, Ending::Failed { rows, .. } if *rows > self.most_steps)
     }
 
-    /// Puts the finished table into the store too, if that is where it belongs.
+    /// Puts the finished table into the store too, if that is where it belongs. The checkpoints go.
     pub fn store_table(&self) -> Result<(), String> {
-        let Some(destination) = &self.destination else { return Ok(()) };
-        files::link_over(&self.partial, destination, &self.partial.with_extension("stored"))
-            .map_err(|error| format!("cannot write {}: {error}", destination.display()))
+        if let Some(destination) = &self.destination {
+            files::link_over(&self.partial, destination, &self.partial.with_extension("stored"))
+                .map_err(|error| format!("cannot write {}: {error}", destination.display()))?;
+        }
+        self.remove_checkpoints();
+        Ok(())
+    }
+
+    pub fn remove_checkpoints(&self) {
+        self.checkpoints.iter().for_each(CheckpointPlan::remove);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Gets runs done: from the store if they are there, and otherwise by workers, with time-outs and an account of the cost.
 
+mod checkpoint_files;
 mod controls;
 mod crash_buffer;
 mod failures;
@@ -34,6 +35,7 @@ use indexmap::IndexMap;
 use crate::digest::Digest;
 use crate::engine::Run;
 use crate::os::{Launcher, locked};
+use checkpoint_files::CheckpointPlan;
 pub use interrupt::Interrupt;
 use job::{Ending, Job, Round, Tracing};
 pub use outcome::{Failure, Outcome};
@@ -43,6 +45,9 @@ use store::{Store, StoreError};
 
 /// How long one call into an FMU may take unless the user says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// The most work that a lost run repeats, unless the user says otherwise.
+const DEFAULT_CHECKPOINT: Duration = Duration::from_secs(600);
 
 /// Where a workflow's store is unless the user says otherwise.
 pub fn default_store(workflow: &std::path::Path) -> PathBuf {
@@ -64,6 +69,8 @@ pub struct Settings {
     /// How many cores to use.
     pub jobs: usize,
     pub timeout: Duration,
+    /// The interval of a run's checkpoints. A run in the caller's process has none.
+    pub checkpoint: Duration,
     /// Where every message of every FMU is added. Stored runs have none, so all runs are simulated.
     pub fmu_log: Option<PathBuf>,
     /// No run is taken from the store, not even of sealed modules.
@@ -80,6 +87,7 @@ impl Settings {
             executor,
             jobs,
             timeout: DEFAULT_TIMEOUT,
+            checkpoint: DEFAULT_CHECKPOINT,
             fmu_log: None,
             fresh: false,
             progress: None,
@@ -319,7 +327,12 @@ impl Campaign {
     fn job(&self, key: Digest, run: &Run, keep: bool) -> Result<Job, CampaignError> {
         Seats::check(run)?;
         let tracing = if self.settings.fmu_log.is_some() { Tracing::All } else { Tracing::None };
-        Ok(Job { tracing, ..Job::prepare(&self.store, key, run, keep)? })
+        let (folder, marks) = (self.store.checkpoints(key), self.with_marks(&(), run));
+        let plan = CheckpointPlan { folder, interval: self.settings.checkpoint, timeout: self.settings.timeout, marks };
+        if self.settings.fresh {
+            plan.remove();
+        }
+        Ok(Job { tracing, checkpoints: Some(plan), ..Job::prepare(&self.store, key, run, keep)? })
     }
 
     fn round(&self, state: &mut State, jobs: &[Job], at_once: usize) -> Result<Vec<Ending>, CampaignError> {

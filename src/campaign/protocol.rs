@@ -39,11 +39,20 @@ pub enum Message {
         slot: usize,
         sign: Sign,
     },
+    Resuming(Resuming),
     /// The last row is written, and the instances are about to be freed.
     Simulated(Note),
     Finished(Result<Note, Unfinished>),
     /// The run's process is gone, and the worker is ready for the next order.
     Exited(End),
+}
+
+/// How a run goes on from a checkpoint.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Resuming {
+    pub rows: u64,
+    /// The modules that get a state.
+    pub restored: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::CampaignError;
 use super::crash_buffer::{CrashBuffer, Parts};
 use super::job::{Job, Note, Round};
-use super::protocol::{CRASH_BUFFER, Message, Order, Unfinished, broken};
+use super::protocol::{CRASH_BUFFER, Message, Order, Resuming, Unfinished, broken};
 use super::run_folder::{NO_ROOM, RunFolder};
 use super::tail::{Tail, plain_line};
 use super::unpacked_fmus::{Attempt, conclude};
@@ -62,6 +62,7 @@ enum Event {
 /// What a run has said so far.
 struct Heard {
     logs: Vec<Tail>,
+    resuming: Resuming,
     simulated: Option<Note>,
 }
 
@@ -140,7 +141,11 @@ impl Worker {
             // If the worker is gone, its other pipe says so.
             _ = orders.write_all(&bytes).await;
         }
-        let mut heard = Heard { logs: vec![Tail::default(); job.run.slots().len()], simulated: None };
+        let mut heard = Heard {
+            logs: vec![Tail::default(); job.run.slots().len()],
+            resuming: Resuming::default(),
+            simulated: None,
+        };
         let event = self.watch(round, index, parts.counters, &order.folder, &mut heard).await;
         let calls: Vec<Call> = parts.counters.calls().map(|(call, _)| call).collect();
         // The folder goes with the worker.
@@ -195,6 +200,15 @@ impl Worker {
             }
             (_, result) => result,
         };
+        let is_stopped = matches!(event, Event::Interrupted) || round.settings.interrupt.is_requested();
+        let result = result.map_err(|unfinished| {
+            let doubted = doubted_states(job, heard.resuming, parts.counters.rows(), &unfinished);
+            if doubted.is_empty() || is_stopped {
+                unfinished
+            } else {
+                Unfinished::Restart(order.restart.replaying(doubted))
+            }
+        });
         let printed = || self.console_lines(job).into_iter().map(|line| format!("(printed) {line}"));
         let log =
             |slot: usize| heard.logs.get_mut(slot).map(Tail::take).into_iter().flatten().chain(printed()).collect();
@@ -228,6 +242,10 @@ impl Worker {
                     }
                     Some(Message::Sign { slot, sign }) => {
                         signs.get_mut(slot).into_iter().for_each(|last| *last = Some((sign, 0)));
+                        continue;
+                    }
+                    Some(Message::Resuming(resuming)) => {
+                        heard.resuming = resuming;
                         continue;
                     }
                     Some(Message::Simulated(note)) => {
@@ -271,6 +289,20 @@ impl Worker {
     fn console_lines(&self, job: &Job) -> Vec<String> {
         let redacted = |line| job.env.values().fold(line, |line: String, env| env.variables.redact(&line));
         locked(&self.console).take().into_iter().map(|line| plain_line(&redacted(line))).collect()
+    }
+}
+
+/// The restored modules that may be why a run has stopped after `rows`. No failure counts until they are replayed.
+fn doubted_states(job: &Job, resuming: Resuming, rows: u64, unfinished: &Unfinished) -> Vec<String> {
+    let Resuming { rows: checked, restored } = resuming;
+    match unfinished {
+        _ if rows == 0 || rows > job.most_steps => Vec::new(),
+        Unfinished::Restart(_) | Unfinished::Fault(Fault { kind: FaultKind::Machine, .. }) => Vec::new(),
+        Unfinished::Fault(fault) => {
+            let module = job.run.identify(fault.call.slot, None).map(|(module, _)| module.to_owned());
+            module.filter(|module| rows < checked && restored.contains(module)).map_or(restored, |module| vec![module])
+        }
+        Unfinished::Broken(_) => restored,
     }
 }
 

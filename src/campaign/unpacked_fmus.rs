@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::CampaignError;
 use super::crash_buffer::{Parts, Recorder};
 use super::fmu_log::{InstanceLog, Listener};
 use super::job::{Ending, Environments, Job, Note};
 use super::placement::{self, Host, Surroundings};
-use super::protocol::{Unfinished, broken};
+use super::protocol::{Resuming, Unfinished, broken};
 use super::run_folder::{NO_ROOM, RunFolder};
+use super::{CampaignError, checkpoint_files};
 use crate::digest::Digest;
 use crate::engine::{Call, EngineError, Fault, FaultKind, InstanceSlot, Master, Materials, Placed, Restart, Summary};
 use crate::fmu::host::{Hosted, Sign};
@@ -35,6 +35,7 @@ pub struct RunContext<'a> {
     pub signs: Arc<dyn Fn(usize, Sign) + Send + Sync>,
     /// Hears that the table is whole, before the instances get their chance to crash as they are freed.
     pub simulated: &'a dyn Fn(&Note),
+    pub resuming: &'a dyn Fn(Resuming),
     pub restart: &'a Restart,
     /// Whether the libraries are unloaded at the end.
     pub unloads: bool,
@@ -115,6 +116,14 @@ impl UnpackedFmus {
         };
         let mut master = Master::new(&job.run, materials);
         master.afford(job.most_steps);
+        let opened =
+            context.surroundings.as_ref().and_then(|it| checkpoint_files::open(job, context.restart, it, &logs));
+        if let Some((checkpoints, rows)) = opened {
+            if rows > 0 {
+                (context.resuming)(Resuming { rows, restored: checkpoints.restored() });
+            }
+            master.keep(checkpoints);
+        }
         report(record(job, &mut master, &context, &logs))
     }
 }

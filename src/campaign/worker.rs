@@ -65,6 +65,7 @@ fn carry_out(fmus: &UnpackedFmus, order: &Order, launcher: &Launcher, outbox: &O
         listener: Arc::new(move |slot, line| log_outbox.send(&Message::Log { slot, line })),
         signs: Arc::new(move |slot, sign| sign_outbox.send(&Message::Sign { slot, sign })),
         simulated: &|note| outbox.send(&Message::Simulated(note.clone())),
+        resuming: &|resuming| outbox.send(&Message::Resuming(resuming)),
         restart: &order.restart,
         unloads: order.job.run.unloads,
         surroundings: Some(Surroundings { launcher, folder: &order.folder, env: &order.env, writers: &order.writers }),

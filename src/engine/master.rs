@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::checkpoints::Checkpoints;
 use super::initialise::initialise;
 use super::instance::Instance;
 use super::layout::Layout;
@@ -53,6 +54,7 @@ pub struct Master<'a> {
     before: Vec<f64>,
     threads: Threads,
     most_steps: u64,
+    checkpoints: Option<Checkpoints<'a>>,
 }
 
 impl<'a> Master<'a> {
@@ -74,6 +76,7 @@ impl<'a> Master<'a> {
             before: Vec::new(),
             threads,
             most_steps: u64::MAX,
+            checkpoints: None,
         }
     }
 
@@ -82,8 +85,15 @@ impl<'a> Master<'a> {
         self.most_steps = steps;
     }
 
+    /// Makes it keep checkpoints, and go on from the last one if there is one.
+    pub fn keep(&mut self, checkpoints: Checkpoints<'a>) {
+        self.checkpoints = Some(checkpoints);
+    }
+
     pub fn run(&mut self, sink: &mut impl Sink) -> Result<Summary, EngineError> {
         let (run, counters) = (self.run, self.materials.counters);
+        let mut checkpoints = self.checkpoints.take();
+        checkpoints.iter_mut().try_for_each(|it| it.share_replays(self.threads.in_process))?;
         let mut sampler = Sampler::open(run, &self.layout, self.materials.inputs)?;
         let mut recording = self.materials.recording.map(Reader::open).transpose()?;
         let kept = self.layout.recorded(run);
@@ -110,9 +120,14 @@ impl<'a> Master<'a> {
                 if run.replay == Some(ReplayKind::OneStep) {
                     self.replay_step(&Step { number: step, span, recorded }, &mut row, &mut leg)?;
                 }
-                let began = self.threads.before(step);
-                self.step(&Step { number: step, span, recorded }, &mut row)?;
-                began.map_or(Ok(()), |began| self.threads.after(began, run.steps - index))?;
+                let step = Step { number: step, span, recorded };
+                if let Some(checkpoints) = checkpoints.as_mut().filter(|it| it.is_catching_up()) {
+                    checkpoints.catch_up(&mut self.runners, &step, &mut row, &mut self.texts)?;
+                } else {
+                    let began = self.threads.before(step.number);
+                    self.step(&step, &mut row)?;
+                    began.map_or(Ok(()), |began| self.threads.after(began, run.steps - index))?;
+                }
             }
             row[0] = span.to;
             if let Some(sampler) = &mut sampler {
@@ -134,7 +149,13 @@ impl<'a> Master<'a> {
                 summary.ended_by = Some(module);
                 break;
             }
+            if let Some(kept) = &mut checkpoints
+                && !kept.note_row(&mut self.runners, index, &row, &self.texts)?
+            {
+                checkpoints = None;
+            }
         }
+        checkpoints.map_or(Ok(()), Checkpoints::close)?;
 
         summary.jumps = self.runners.iter().flat_map(ModuleRunner::jumps).collect();
         summary.fingerprints = fingerprints.map(Fingerprints::finish).unwrap_or_default();

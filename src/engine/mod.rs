@@ -1,6 +1,7 @@
 //! Executes one [`Run`]: the master loop, switching between versions, and replay.
 
 mod call_counters;
+mod checkpoints;
 mod initialise;
 mod instance;
 mod layout;
@@ -20,12 +21,13 @@ mod threads;
 mod turns;
 mod until;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::table::native::NativeError;
 pub use call_counters::{Call, CallCounters};
+pub use checkpoints::{Checkpoint, Checkpoints, Keeper, Next, SavedStates};
 pub use layout::REPLAY;
 pub use master::{Master, Materials, Placed, Sink};
 pub use perturb::{Values, WORLD_SERIES, WORLD_SIZE, Worlds};
@@ -67,12 +69,20 @@ pub struct Restart {
     failed_starts: BTreeMap<usize, usize>,
     /// Every instance gets a process of its own: one writes into the working folder, or steps are worth threads.
     pub isolates_all: bool,
+    /// The modules whose states in the checkpoint are not to be trusted.
+    replayed: BTreeSet<String>,
+    /// The checkpoint is of no use.
+    pub starts_over: bool,
 }
 
 impl Restart {
     /// What a start has found out while its instances shared files does not count.
     pub fn isolating() -> Self {
         Self { isolates_all: true, ..Self::default() }
+    }
+
+    pub fn replaying(&self, modules: Vec<String>) -> Self {
+        Self { replayed: self.replayed.iter().cloned().chain(modules).collect(), ..self.clone() }
     }
 }
 

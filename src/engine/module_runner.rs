@@ -110,9 +110,24 @@ impl<'a> ModuleRunner<'a> {
 
     /// A slower module begins no step that would end after the run.
     #[inline]
-    fn begins_at(&self, step: u64) -> bool {
+    pub fn begins_at(&self, step: u64) -> bool {
         let Rate::Slower(rows) = self.rate else { return true };
         step.is_multiple_of(rows) && step + rows <= self.steps
+    }
+
+    /// Whether the steps are all that its instances are asked for. A handover makes calls between them.
+    pub fn can_skip_steps(&self) -> bool {
+        self.switch.as_ref().is_none_or(|switch| switch.plan.handover == Handover::Twin)
+    }
+
+    /// What its instances gave in [`ModuleRunner::advance`].
+    pub fn outputs(&self) -> impl Iterator<Item = &f64> {
+        self.instances.iter().flat_map(|instance| &instance.outputs)
+    }
+
+    /// Adds what its instances last gave to `cells`, whichever way it went into `row`.
+    pub fn add_outputs(&self, row: &[f64], cells: &mut Vec<f64>) {
+        if self.writes_row { cells.extend(&row[self.cells.clone()]) } else { cells.extend(self.outputs()) }
     }
 
     /// Once the instances are there: finds the shortest way between them and the row.

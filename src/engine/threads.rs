@@ -9,7 +9,7 @@ use rayon::ThreadPool;
 use super::{EngineError, Restart};
 
 /// A step that takes this long is worth the tens of microseconds that it costs to share it.
-const SLOW: Duration = Duration::from_micros(500);
+pub(super) const SLOW: Duration = Duration::from_micros(500);
 /// A shared step that takes less than this is mostly that cost.
 const FAST: Duration = Duration::from_micros(100);
 /// So many steps in a row decide. One alone may only have been interrupted.
@@ -22,7 +22,7 @@ const WORTH_A_RESTART: f64 = 10.0;
 pub(super) struct Threads {
     cores: usize,
     /// How many instances would have to be isolated first.
-    in_process: u32,
+    pub in_process: u32,
     started: Instant,
     pool: Option<ThreadPool>,
     streak: u32,

@@ -1,6 +1,7 @@
 //! Co-Simulation: the FMU brings its own solver.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::events::Events;
 use super::native::{Clocks, Direct, Instance, Stepped, Unpacked, Variables};
@@ -214,6 +215,17 @@ impl Model for CoSimulation {
         (self.time, self.events) = self.saved.clone();
         self.variables.restore();
         self.instance.restore()
+    }
+
+    fn serialise(&mut self, patience: Duration) -> Result<Option<Vec<u8>>, ModelError> {
+        Ok(self.instance.serialise(patience, &(self.time, &self.events, self.variables.ports_now())))
+    }
+
+    fn deserialise(&mut self, state: &[u8]) -> Result<(), ModelError> {
+        let ports;
+        (self.time, self.events, ports) = self.instance.deserialise(state)?;
+        self.variables.set_ports(ports);
+        Ok(())
     }
 
     fn finish(&mut self, unload: bool) -> Result<(), ModelError> {

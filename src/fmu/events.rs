@@ -1,5 +1,7 @@
 //! The event iteration, which is the same in Model Exchange and in Co-Simulation with event mode.
 
+use serde::{Deserialize, Serialize};
+
 use super::ModelError;
 use super::native::{Clocks, Instance, Variables};
 
@@ -7,7 +9,7 @@ use super::native::{Clocks, Instance, Variables};
 const MAX_ROUNDS: usize = 1000;
 
 /// What the last event left to come. It is saved and restored with the FMU's state.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Events {
     pub clocks: Clocks,
     /// The FMU's next time event. It may lie in the past, if the FMU has not yet seen its time as reached.

@@ -1,5 +1,7 @@
 //! What the engine sees of a running FMU, whatever its version, its interface and its process.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::solver::Memory;
@@ -226,6 +228,16 @@ pub trait Model: Send {
 
     fn restore(&mut self) -> Result<(), ModelError> {
         Err(ModelError::Unsupported("restore its state".into()))
+    }
+
+    /// The whole state as bytes, if that can be had within `patience`. The instance must not notice.
+    fn serialise(&mut self, _patience: Duration) -> Result<Option<Vec<u8>>, ModelError> {
+        Ok(None)
+    }
+
+    /// Between two steps, takes the state that an instance of the same setup gave. Success is only the FMU's word.
+    fn deserialise(&mut self, _state: &[u8]) -> Result<(), ModelError> {
+        Err(ModelError::Unsupported("take a serialised state".into()))
     }
 
     /// The continuous states of a Model Exchange FMU, by name.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::events::Events;
 use super::native::{Clocks, Instance, Unpacked, Variables, Vector};
@@ -292,6 +293,22 @@ impl Model for ModelExchange {
         if let Some(saved) = &self.saved {
             self.trajectory.clone_from(saved);
         }
+        self.place()
+    }
+
+    fn serialise(&mut self, patience: Duration) -> Result<Option<Vec<u8>>, ModelError> {
+        let Trajectory { time, states, indicators, events, integrator } = &self.trajectory;
+        let ours = (time, states, indicators, events, &self.nominals, integrator.memory(), self.variables.ports_now());
+        Ok(self.instance.serialise(patience, &ours))
+    }
+
+    fn deserialise(&mut self, state: &[u8]) -> Result<(), ModelError> {
+        let Trajectory { time, states, indicators, events, integrator } = &mut self.trajectory;
+        let (memory, ports);
+        (*time, *states, *indicators, *events, self.nominals, memory, ports) = self.instance.deserialise(state)?;
+        integrator.set_nominals(&self.nominals);
+        integrator.recall(&memory);
+        self.variables.set_ports(ports);
         self.place()
     }
 

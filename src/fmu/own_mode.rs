@@ -1,5 +1,7 @@
 //! Gives an instance a floating-point mode of its own, as it would have in a process of its own.
 
+use std::time::Duration;
+
 use super::{Feed, Model, ModelError, Part, Progress, Span, States, Value};
 use crate::os::float_mode::FloatMode;
 use crate::table::Texts;
@@ -130,6 +132,14 @@ impl<M: Model> Model for OwnMode<M> {
 
     fn restore(&mut self) -> Result<(), ModelError> {
         self.within(M::restore)
+    }
+
+    fn serialise(&mut self, patience: Duration) -> Result<Option<Vec<u8>>, ModelError> {
+        self.within(|model| model.serialise(patience))
+    }
+
+    fn deserialise(&mut self, state: &[u8]) -> Result<(), ModelError> {
+        self.within(|model| model.deserialise(state))
     }
 
     fn states(&mut self) -> Result<States, ModelError> {

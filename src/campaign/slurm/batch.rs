@@ -20,7 +20,7 @@ use crate::os::paths::file_name;
 use crate::os::{Launcher, files};
 
 /// Starts every record, since a job may wait in the queue while adioss is updated.
-const FORMAT: (u32, &str) = (3, env!("CARGO_PKG_VERSION"));
+const FORMAT: (u32, &str) = (4, env!("CARGO_PKG_VERSION"));
 const MANIFEST: &str = "manifest";
 const SCRIPT: &str = "job.sh";
 const CLAIM: &str = "claim";

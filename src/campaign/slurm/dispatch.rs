@@ -34,6 +34,8 @@ pub struct Dispatcher<'a> {
     endings: Vec<Option<Ending>>,
     /// For each job, how often it was lost.
     losses: Vec<u32>,
+    /// For each job, the rows of the furthest checkpoint that a lost try has left.
+    checkpoints: Vec<u64>,
     /// After it nothing is begun, but what runs is finished: it is paid for.
     error: Option<CampaignError>,
     /// Pauses grow with the time since then.
@@ -60,6 +62,7 @@ impl<'a> Dispatcher<'a> {
             batches: Vec::new(),
             endings: vec![None; round.jobs.len()],
             losses: vec![0; round.jobs.len()],
+            checkpoints: vec![0; round.jobs.len()],
             error: None,
             last_submission: Instant::now(),
             next_question: Instant::now(),
@@ -237,20 +240,35 @@ impl<'a> Dispatcher<'a> {
     fn recover(&mut self, losses: Vec<Loss>) {
         let mut told = std::collections::HashSet::new();
         for Loss { jobs, cause, outlook } in losses {
+            let has_advanced = jobs.iter().filter(|&&job| self.has_advanced(job)).count() > 0;
+            let outlook = if has_advanced && outlook != Outlook::Hopeless { Outlook::Blameless } else { outlook };
             jobs.iter().for_each(|&job| self.losses[job] += u32::from(outlook != Outlook::Blameless));
             let tries = jobs.iter().map(|&job| self.losses[job]).max().unwrap_or_default();
             if outlook == Outlook::Hopeless {
                 self.give_up(CampaignError::Broken(format!("its Slurm job {cause}")));
+            } else if outlook == Outlook::OutOfTime {
+                self.give_up(CampaignError::Broken(format!(
+                    "its Slurm job {cause} without a new checkpoint; raise --slurm-time, or lower --checkpoint"
+                )));
             } else if tries > self.settings.retries {
                 let tries = words::count(tries as usize, "attempt");
                 self.give_up(CampaignError::Broken(format!(
                     "after {tries} (see --slurm-retries), its Slurm job {cause}"
                 )));
             } else if self.error.is_none() && told.insert(cause.clone()) {
-                (self.settings.notice)(&format!("A Slurm job {cause}. Its runs are submitted again."));
+                let from = if has_advanced { ", and go on from their checkpoints" } else { "" };
+                (self.settings.notice)(&format!("A Slurm job {cause}. Its runs are submitted again{from}."));
             }
             self.waiting.extend(jobs);
         }
+    }
+
+    /// Whether a job has a further checkpoint than when it was last lost.
+    fn has_advanced(&mut self, job: usize) -> bool {
+        let (rows, before) =
+            (self.round.jobs[job].checkpoints.as_ref().map_or(0, |it| it.rows()), self.checkpoints[job]);
+        self.checkpoints[job] = rows.max(before);
+        rows > before
     }
 
     fn give_up(&mut self, error: CampaignError) {

@@ -36,6 +36,8 @@ pub enum State {
     Failed,
     /// Another try may succeed. The text completes "the job ...".
     Lost(&'static str),
+    /// It has reached its time limit.
+    TimedOut,
     /// Another try would end alike. The text completes "the job ...", and says what to change.
     Doomed(String),
 }
@@ -73,7 +75,7 @@ impl State {
             "PENDING" if reason.replace('_', " ") == "launch failed requeued held" => {
                 Self::Lost("could not be launched")
             }
-            "TIMEOUT" => Self::Doomed("reached its time limit; raise --slurm-time".into()),
+            "TIMEOUT" => Self::TimedOut,
             "DEADLINE" => Self::Doomed("could not end before its deadline; move that".into()),
             "OUT_OF_MEMORY" => Self::Doomed("ran out of memory; ask for more, as in --slurm-option=--mem=8G".into()),
             "PENDING" if is_hopeless(reason) => Self::Doomed(format!(

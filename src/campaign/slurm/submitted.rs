@@ -39,6 +39,8 @@ pub enum Outlook {
     /// The task finished other runs, or may never have been submitted: this was no failed try.
     Blameless,
     Retry,
+    /// Another job gets further only if this one has left a new checkpoint.
+    OutOfTime,
     Hopeless,
 }
 
@@ -128,6 +130,7 @@ impl SubmittedBatch {
                 State::Forgotten => ("left the queue without a result".into(), Outlook::Retry),
                 State::Failed => (self.failure(task), Outlook::Retry),
                 State::Lost(cause) => (cause.into(), Outlook::Retry),
+                State::TimedOut => ("reached its time limit".into(), Outlook::OutOfTime),
                 State::Doomed(cause) => (cause, Outlook::Hopeless),
             };
             let jobs = self.batch.manifest.entries_of(task).filter_map(|entry| self.awaited.remove(&entry)).collect();

@@ -23,11 +23,12 @@ pub enum Area {
     Pins,
     History,
     Batches,
+    Checkpoints,
     Scratch,
 }
 
 impl Area {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Runs,
         Self::Fmus,
         Self::Inputs,
@@ -36,6 +37,7 @@ impl Area {
         Self::Pins,
         Self::History,
         Self::Batches,
+        Self::Checkpoints,
         Self::Scratch,
     ];
 
@@ -50,6 +52,7 @@ impl Area {
             Self::Pins => ("pins", "pin"),
             Self::History => ("history", "log"),
             Self::Batches => ("batches", ""),
+            Self::Checkpoints => ("checkpoints", "run"),
             Self::Scratch => ("scratch", ""),
         }
     }
@@ -137,6 +140,13 @@ impl Layout {
 
     pub fn unwritable(&self, source: io::Error) -> StoreError {
         StoreError::Write { path: self.root.clone(), source }
+    }
+}
+
+impl super::Store {
+    /// The folder for the checkpoints of the run `key`.
+    pub(in crate::campaign) fn checkpoints(&self, key: Digest) -> PathBuf {
+        self.layout.file(Area::Checkpoints, key)
     }
 }
 

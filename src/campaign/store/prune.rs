@@ -40,7 +40,7 @@ pub struct Survey {
     pub fmus: Amount,
     /// The scenarios' tables and the modules' data files.
     pub inputs: Amount,
-    /// Pins, histories, and the files of runs that are under way.
+    /// Pins, histories, checkpoints, and the files of runs that are under way.
     pub other: Amount,
     pub total: Amount,
     /// The part that baselines and jobs on a cluster need.
@@ -125,12 +125,15 @@ fn items(layout: &Layout, mut protected: BTreeSet<Digest>) -> Result<Vec<Item>, 
         path,
         is_protected,
     };
-    let mut items = Vec::new();
+    let (mut items, mut ordered) = (Vec::new(), BTreeSet::new());
     for batch in layout::list(&layout.folder(Area::Batches))? {
         let orders = if lease::idle_time(&batch) < BATCH_ABANDONED_AFTER { layout::orders(&batch) } else { Vec::new() };
-        orders.iter().flat_map(fs::read).for_each(|order| protected.extend(pins::digests_in(&order)));
+        orders.iter().flat_map(fs::read).for_each(|order| ordered.extend(pins::digests_in(&order)));
         items.push(item(Area::Batches, batch, !orders.is_empty()));
     }
+    let checkpoints = layout.files(Area::Checkpoints)?.into_iter();
+    items.extend(checkpoints.map(|(key, path)| item(Area::Checkpoints, path, ordered.contains(&key))));
+    protected.extend(ordered);
     for area in [Area::Runs, Area::Fmus, Area::Inputs, Area::Files] {
         items.extend(
             layout.files(area)?.into_iter().map(|(digest, path)| item(area, path, protected.contains(&digest))),

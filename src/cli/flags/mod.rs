@@ -47,6 +47,9 @@ pub struct Execution {
     /// How long one call into an FMU may take [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// The interval of a run's checkpoints: the most work that a kill costs [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub checkpoint: Option<Duration>,
     /// Take no run from the store, not even of sealed modules
     #[arg(long)]
     pub fresh: bool,
@@ -91,6 +94,7 @@ impl Execution {
         let mut settings = campaign::Settings::new(self.store.path(workflow), executor);
         settings.jobs = self.jobs.map_or(settings.jobs, usize::from);
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
+        settings.checkpoint = self.checkpoint.unwrap_or(settings.checkpoint);
         settings.progress = console::progress_bar().filter(|_| !voice.quiet);
         settings.fresh = self.fresh;
         settings.fmu_log.clone_from(&self.fmu_log);

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::fmu::Value;
 use crate::table::Kind;
 use crate::table::units::Unit;
@@ -46,7 +48,8 @@ keywords!(Variability {
     Continuous = "continuous",
 });
 
-keywords!(IntervalVariability {
+keywords!(#[derive(Serialize, Deserialize)]
+    IntervalVariability {
     Constant = "constant",
     Fixed = "fixed",
     Tunable = "tunable",
@@ -115,7 +118,7 @@ pub enum Dimension {
 }
 
 /// What the description says of when a clock ticks.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
     pub variability: IntervalVariability,
     /// Of a periodic clock. Without it, the instance has to be asked.

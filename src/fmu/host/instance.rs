@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::guard::Guarded;
-use super::protocol::{MAX_REQUEST, Opening, Replies, Reply, Request, Sign};
+use super::protocol::{MAX_REPLY, MAX_REQUEST, Opening, Replies, Reply, Request, Sign};
 use crate::fmu::file::DESCRIPTION;
 use crate::fmu::native::Unpacked;
 use crate::fmu::{Description, Log, Model, ModelError, Progress, Setup, Severity, in_this_process};
@@ -126,6 +126,11 @@ fn answer(model: &mut dyn Model, request: Request, inputs: &[f64], outputs: &mut
         Request::Tune(parameters) => model.tune(&parameters).map(done),
         Request::Save => model.save().map(done),
         Request::Restore => model.restore().map(done),
+        Request::Serialise(patience) => {
+            let fits = |state: &Vec<u8>| state.len() < MAX_REPLY as usize - 16;
+            model.serialise(patience).map(|state| Reply::Serialised(state.filter(fits)))
+        }
+        Request::Deserialise(state) => model.deserialise(&state).map(done),
         Request::States => model.states().map(Reply::States),
         Request::SetStates(time, states) => model.set_states(time, &states).map(done),
         Request::Finish { unload } => model.finish(unload).map(done),

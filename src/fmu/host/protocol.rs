@@ -20,7 +20,7 @@ use crate::table::Texts;
 /// A server's first line starts so, and goes on with [`VERSION`]. It is text, since a login script may print before it.
 pub const GREETING: &str = "adioss host ";
 /// Also a client's first message. Both ends must have the same.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 2)");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 3)");
 /// The most bytes in a message to a server, and in one from it, which may hold a description.
 pub const MAX_REQUEST: u32 = 16 << 20;
 pub const MAX_REPLY: u32 = 512 << 20;
@@ -76,6 +76,8 @@ pub enum Request {
     States,
     SetStates(f64, States),
     Finish { unload: bool },
+    Serialise(Duration),
+    Deserialise(Vec<u8>),
 }
 
 /// Any number of log lines and signs come before the answer.
@@ -96,6 +98,7 @@ pub enum Reply {
     Lacks(Digest),
     /// The instance's process is gone. A connection that ends without this was lost.
     Ended(End),
+    Serialised(Option<Vec<u8>>),
 }
 
 /// Shows that a host is there, and whose fault it is if the answer never comes.

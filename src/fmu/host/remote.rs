@@ -2,6 +2,7 @@
 
 use std::process::Command;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::link::{Link, out_of_turn};
 use super::protocol::{Opening, Reply, Request};
@@ -110,6 +111,17 @@ impl Model for Remote {
 
     fn restore(&mut self) -> Result<(), ModelError> {
         self.order(&Request::Restore)
+    }
+
+    fn serialise(&mut self, patience: Duration) -> Result<Option<Vec<u8>>, ModelError> {
+        match self.link.call(&Request::Serialise(patience), &[], &mut [])? {
+            Reply::Serialised(state) => Ok(state),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    fn deserialise(&mut self, state: &[u8]) -> Result<(), ModelError> {
+        self.order(&Request::Deserialise(state.into()))
     }
 
     fn states(&mut self) -> Result<States, ModelError> {

@@ -1,5 +1,7 @@
 //! FMI 3's clocks: when each input clock is due, which are active in an event, and how often each has ticked.
 
+use serde::{Deserialize, Serialize};
+
 use super::Instance;
 use crate::fmu::{Causality, Description, IntervalVariability as Interval, ModelError, Timing};
 
@@ -7,10 +9,10 @@ use crate::fmu::{Causality, Description, IntervalVariability as Interval, ModelE
 const NOT_YET_KNOWN: i32 = 0;
 const CHANGED: i32 = 2;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Clocks(Vec<Clock>);
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Clock {
     name: String,
     reference: u32,
@@ -28,7 +30,7 @@ struct Clock {
 }
 
 /// Ticks at `first + k * interval`, so that no rounding builds up.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Schedule {
     first: f64,
     interval: f64,

@@ -137,6 +137,10 @@ functions! {
     get_state: ["fmi2GetFMUstate", "fmi3GetFMUState"] fn(Handle, *mut *mut c_void) -> Status;
     set_state: ["fmi2SetFMUstate", "fmi3SetFMUState"] fn(Handle, *mut c_void) -> Status;
     free_state: ["fmi2FreeFMUstate", "fmi3FreeFMUState"] fn(Handle, *mut *mut c_void) -> Status;
+    state_size: ["fmi2SerializedFMUstateSize", "fmi3SerializedFMUStateSize"] fn(Handle, *mut c_void, *mut usize) -> Status;
+    serialise: ["fmi2SerializeFMUstate", "fmi3SerializeFMUState"] fn(Handle, *mut c_void, *mut u8, usize) -> Status;
+    deserialise: ["fmi2DeSerializeFMUstate", "fmi3DeserializeFMUState"]
+        fn(Handle, *const u8, usize, *mut *mut c_void) -> Status;
 
     do_step2: ["fmi2DoStep", ""] fn(Handle, f64, f64, Bool2) -> Status;
     boolean_status2: ["fmi2GetBooleanStatus", ""] fn(Handle, c_int, *mut Bool2) -> Status;

@@ -33,8 +33,11 @@ use std::ffi::{CString, c_char, c_void};
 use std::path::{MAIN_SEPARATOR, Path};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub use advance::{Stepped, Vector};
 pub use clocks::Clocks;
@@ -42,8 +45,8 @@ pub use direct::Direct;
 pub use variables::Variables;
 
 use super::{Capabilities, Description, Interface, Log, ModelError, Setup, Standard};
-use crate::os::files;
 use crate::os::library::Library;
+use crate::os::{files, process};
 use functions::{Fmi2Callbacks, Functions, Handle, Status};
 use log::Sink;
 
@@ -249,6 +252,34 @@ impl Instance {
         call!(self.set_state(self.saved))?;
         self.health = Health::Sound;
         Ok(())
+    }
+
+    /// `ours` and then the FMU's state. A copy of the process asks for it, since FMUs crash in that, or change their course.
+    pub fn serialise(&mut self, patience: Duration, ours: &impl Serialize) -> Option<Vec<u8>> {
+        if !self.capabilities.saves_state || !self.capabilities.serializes_state {
+            return None;
+        }
+        process::in_copy(patience, || Some([postcard::to_stdvec(ours).ok()?, self.state_bytes().ok()?].concat()))
+    }
+
+    fn state_bytes(&mut self) -> Result<Vec<u8>, ModelError> {
+        let (mut state, mut size) = (null_mut(), 0);
+        call!(self.get_state(&mut state))?;
+        call!(self.state_size(state, &mut size))?;
+        let mut bytes = vec![0; size];
+        call!(self.serialise(state, bytes.as_mut_ptr(), size)).map(|()| bytes)
+    }
+
+    /// Gives the FMU its part of what [`Instance::serialise`] made, and returns ours.
+    pub fn deserialise<T: DeserializeOwned>(&mut self, state: &[u8]) -> Result<T, ModelError> {
+        let unreadable = |_| ModelError::Unsupported("take the state of another instance".into());
+        let (ours, bytes) = postcard::take_from_bytes(state).map_err(unreadable)?;
+        // A copy is aligned for any type that the FMU may take it for.
+        let (bytes, mut saved) = (bytes.to_vec(), null_mut());
+        self.free_saved()?;
+        call!(self.deserialise(bytes.as_ptr(), bytes.len(), &mut saved))?;
+        self.saved = saved;
+        self.restore().map(|()| ours)
     }
 
     fn free_saved(&mut self) -> Result<(), ModelError> {

@@ -32,6 +32,9 @@ pub struct Group {
     saved: Vec<f64>,
 }
 
+/// What a group remembers from one step to the next: its cells, their strings, and whether they are still to be sent.
+pub type Remembered = (Vec<f64>, Texts, bool);
+
 #[derive(Default)]
 pub struct Ports {
     pub groups: Vec<Group>,
@@ -94,6 +97,14 @@ impl Ports {
 }
 
 impl Group {
+    pub fn remembered(&self) -> Remembered {
+        (self.batch.cells.clone(), self.texts.clone(), self.is_unsent)
+    }
+
+    pub fn recall(&mut self, remembered: Remembered) {
+        (self.batch.cells, self.texts, self.is_unsent) = remembered;
+    }
+
     /// The place in the row of each of its cells, if all have one and may be set or read at any time.
     pub fn plain_places(&self) -> Option<impl Iterator<Item = usize>> {
         let is_whole = self.places.iter().map(|(_, cell)| *cell).eq(0..self.batch.cells.len());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::batch::Batch;
-use super::ports::{Access, Group, Ports};
+use super::ports::{Access, Group, Ports, Remembered};
 use super::{Clocks, Direct, Instance, constants};
 use crate::fmu::{Causality, Description, Initial, ModelError, Part, Setup, Type, Value, Variable};
 use crate::table::{Kind, Texts};
@@ -234,6 +234,16 @@ impl Variables {
     pub fn restore(&mut self) {
         self.inputs.restore();
         self.outputs.restore();
+    }
+
+    /// Our part of a serialised state.
+    pub fn ports_now(&self) -> Vec<Remembered> {
+        self.inputs.groups.iter().chain(&self.outputs.groups).map(Group::remembered).collect()
+    }
+
+    pub fn set_ports(&mut self, ports: Vec<Remembered>) {
+        let groups = self.inputs.groups.iter_mut().chain(&mut self.outputs.groups);
+        groups.zip(ports).for_each(|(group, remembered)| group.recall(remembered));
     }
 
     /// Refuses parameters that the FMU would ignore between steps, perhaps without a word.

@@ -13,7 +13,7 @@ use unix as system;
 #[cfg(windows)]
 use windows as system;
 
-pub use system::{Family, cpu_seconds, describe_exit, end_own_family, in_fresh_process, stop_request};
+pub use system::{Family, cpu_seconds, describe_exit, end_own_family, in_copy, in_fresh_process, stop_request};
 
 /// How a process ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,11 +2,13 @@
 
 use std::ffi::CStr;
 use std::fs::File;
-use std::io;
-use std::os::fd::AsRawFd;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
@@ -181,5 +183,64 @@ pub async fn stop_request(on_hangup: bool) -> io::Result<()> {
     let kinds = kinds.chain((on_hangup && !is_under_nohup).then(SignalKind::hangup));
     let mut signals = kinds.map(signal).collect::<io::Result<Vec<_>>>()?;
     futures_util::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    Ok(())
+}
+
+/// What `work` gives in a copy of this process, unless it crashes there or takes longer than `patience`.
+///
+/// The copy has no other thread, and none of this process's open files or shared memory. So nothing that it does with
+/// those reaches this process, or a program that this one talks to.
+pub fn in_copy(patience: Duration, work: impl FnOnce() -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+    let (mut from_copy, mut to_original) = UnixStream::pair().ok()?;
+    from_copy.set_read_timeout(Some(patience)).ok()?;
+    // SAFETY: the C library keeps its allocator usable in the copy. One that waits for another thread's lock is killed.
+    let copy = unsafe { libc::fork() };
+    if copy == 0 {
+        let bytes = detach(to_original.as_raw_fd()).ok().and_then(|()| catch_unwind(AssertUnwindSafe(work)).ok()?);
+        _ = bytes.map(|it| to_original.write_all(&it.len().to_le_bytes()).and_then(|()| to_original.write_all(&it)));
+        // SAFETY: ends the copy without running the original's destructors.
+        unsafe { libc::_exit(0) }
+    } else if copy < 0 {
+        return None;
+    }
+    drop(to_original);
+    let mut length = [0; size_of::<usize>()];
+    let bytes = from_copy.read_exact(&mut length).and_then(|()| {
+        let mut bytes = vec![0; usize::from_le_bytes(length)];
+        from_copy.read_exact(&mut bytes).map(|()| bytes)
+    });
+    // SAFETY: plain system calls. The copy keeps its id until it has been waited for.
+    unsafe {
+        if libc::waitpid(copy, std::ptr::null_mut(), libc::WNOHANG) == 0 {
+            libc::kill(copy, libc::SIGKILL);
+            libc::waitpid(copy, std::ptr::null_mut(), 0);
+        }
+    }
+    bytes.ok()
+}
+
+/// Takes from a copy all that it shares with the original, but for the file `kept`.
+fn detach(kept: RawFd) -> io::Result<()> {
+    // SAFETY: plain system calls about this process, which is to leave no core file and not to outlive the original.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        #[cfg(target_os = "linux")]
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+    }
+    let nothing = File::options().read(true).write(true).open("/dev/null")?;
+    let listed = std::fs::read_dir("/dev/fd")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    for file in listed.filter(|file| *file != kept).collect::<Vec<RawFd>>() {
+        // SAFETY: the number stays that of an open file, for whoever owns it.
+        unsafe { libc::dup2(nothing.as_raw_fd(), file) };
+    }
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    let shared = |line: &str| {
+        let (start, end) = line.split_once(" rw-s ")?.0.split_once('-')?;
+        usize::from_str_radix(start, 16).ok().zip(usize::from_str_radix(end, 16).ok())
+    };
+    for (start, end) in String::from_utf8_lossy(&maps).lines().filter_map(shared) {
+        // SAFETY: a write there now ends the copy, which its caller is ready for.
+        unsafe { libc::mprotect(start as *mut libc::c_void, end - start, libc::PROT_READ) };
+    }
     Ok(())
 }

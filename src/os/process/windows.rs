@@ -96,3 +96,8 @@ pub fn cpu_seconds() -> f64 {
 pub async fn stop_request(_on_hangup: bool) -> io::Result<()> {
     tokio::signal::ctrl_c().await
 }
+
+/// Windows cannot copy a process, so the work is not done.
+pub fn in_copy(_patience: std::time::Duration, _work: impl FnOnce() -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+    None
+}

@@ -58,6 +58,15 @@ impl Writer {
         Ok(())
     }
 
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Waits until everything written so far is on the disk.
+    pub fn sync(&self) -> std::io::Result<()> {
+        self.file.sync_data()
+    }
+
     /// A hash of everything written so far.
     pub fn checksum(&self) -> u64 {
         self.checksum
