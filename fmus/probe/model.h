@@ -200,12 +200,21 @@ static bool ends(const Probe *p) {
     return !strcmp(p->fault, "end") && p->now.real[TIME] >= number(p, "fault_time", 0) - 1e-9;
 }
 
+static void add_to_tally(const Probe *p) {
+    char path[1024];
+    sscanf(setting(p, "tally"), "%1023[^\n]", path);
+    FILE *file = fopen(path, "a");
+    if (file) fprintf(file, "%d %.17g\n", (int)getpid(), p->now.real[TIME]), fclose(file);
+}
+
 /* What happens once a step, whoever integrates. */
 static void misbehave(Probe *p) {
     State *s = &p->now;
     struct timeval clock_time;
     const clock_t until = setting(p, "burn") ? clock() + number(p, "burn", 0) * CLOCKS_PER_SEC : 0;
     while (until && clock() < until) {}
+    if (setting(p, "sleep")) usleep(1e6 * number(p, "sleep", 0));
+    if (setting(p, "tally")) add_to_tally(p);
     if (says(p, "rounds_up", "stepping")) fesetround(FE_UPWARD);
     if (setting(p, "logs")) say(p, OK, "#r3# at time", s->real[TIME]);
     if (setting(p, "traces") && p->tracing) say(p, OK, "traced step", ++s->memory);
@@ -415,6 +424,26 @@ static int restore_state(Probe *p, const State *state) {
     p->now = *state;
     if (setting(p, "restore_lies")) p->now.real[STATE] = kept;
     p->mode = RUNNING, p->was_set = false;
+    return OK;
+}
+
+/* The bytes are the state, and then the value of PROBE_SECRET. */
+static int serialise(Probe *p, const State *state, char *bytes, size_t size) {
+    if (says(p, "serialises", "by_crashing")) crash();
+    while (says(p, "serialises", "by_hanging")) sleep(1);
+    if (says(p, "serialises", "and_changes_course")) p->now.real[STATE] += 1;
+    memcpy(bytes, state, sizeof(State));
+    snprintf(bytes + sizeof(State), size - sizeof(State), "%s", getenv("PROBE_SECRET") ? getenv("PROBE_SECRET") : "");
+    return OK;
+}
+
+static int deserialise(Probe *p, const char *bytes, State **state) {
+    save_state(p, state);
+    memcpy(*state, bytes, sizeof(State));
+    (*state)->owner = says(p, "serialises", "pointers") ? NULL : p;
+    if (says(p, "serialises", "wrongly")) (*state)->real[STATE] = (float)(*state)->real[STATE];
+    if (says(p, "serialises", "only_the_time")) (*state)->real[STATE] = p->now.real[STATE];
+    if (says(p, "serialises", "a_later_crash")) strcpy(p->fault, "crash"), strcat(p->settings, "\nfault_time 30");
     return OK;
 }
 

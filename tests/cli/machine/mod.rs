@@ -1,6 +1,7 @@
 //! What a run sees of other runs and of its machine, and the machine's faults.
 #![cfg(unix)]
 
+mod checkpoints;
 mod faults;
 mod files;
 mod freshness;

@@ -83,6 +83,7 @@ impl Probe {
         let is_exchange = self.has("model_exchange");
         let flags = [
             (if self.fmi == 2 { "canGetAndSetFMUstate" } else { "canGetAndSetFMUState" }, !self.has("no_state_saving")),
+            (if self.fmi == 2 { "canSerializeFMUstate" } else { "canSerializeFMUState" }, self.has("serialises")),
             ("canHandleVariableCommunicationStepSize", !is_exchange),
             ("needsCompletedIntegratorStep", is_exchange && self.fmi == 3),
             ("canBeInstantiatedOnlyOncePerProcess", self.has("once_per_process")),

@@ -308,6 +308,26 @@ impl Probe {
         self.with("restore_lies", 1)
     }
 
+    /// Declares that it serialises its state. It does so `rightly`, `wrongly` in the last bits, `by_crashing`,
+    /// `by_hanging`, or rightly `and_changes_course`. Or its bytes hold `only_the_time`, `pointers` that crash a
+    /// restore, or `a_later_crash`, at 30 s.
+    #[cfg(unix)]
+    pub fn serialises(self, how: &str) -> Self {
+        self.with("serialises", how)
+    }
+
+    /// Waits this long in each step.
+    #[cfg(unix)]
+    pub fn waits(self, seconds: f64) -> Self {
+        self.with("sleep", seconds)
+    }
+
+    /// Adds a line to this file in each step: its process's id, and the time at which the step began.
+    #[cfg(unix)]
+    pub fn tallies(self, file: &Path) -> Self {
+        self.with("tally", file.display())
+    }
+
     pub fn restore_fails(self) -> Self {
         self.with("restore_fails", 1)
     }

@@ -82,6 +82,30 @@ fn what_another_try_cannot_mend_says_what_to_change() {
 }
 
 #[test]
+fn a_job_at_its_time_limit_goes_on_for_as_long_as_it_makes_progress() {
+    for (serialises, jobs) in [(true, 3), (false, 2)] {
+        let cluster = Cluster::new(1).fates(&["+TIMEOUT|TimeLimit"; 2]);
+        // The first job is killed in its fourth step, and the second in its seventh, or else in its third.
+        let (starts, second) = (cluster.project.path("starts"), if serialises { 0.75 } else { 0.25 });
+        let script = format!(
+            "echo >>{0}; case $(wc -l <{0}) in *1) printf 'fault kill\\nfault_time 0.375';; *2) printf 'fault kill\\nfault_time {second}';; esac",
+            starts.display()
+        );
+        let probe = Probe::integrator().first_runs(script);
+        let probe = if serialises { probe.serialises("rightly") } else { probe };
+        probe.write(cluster.project.path("ramp.fmu"));
+        let ran = cluster.adioss(&format!("{RUN} --checkpoint 1e-9 --slurm-retries 0"));
+        let ran = ran.says(&["time limit", "go on from their checkpoints"]);
+        if serialises {
+            assert_ramps(&ran, 1, 1);
+        } else {
+            ran.exits(4).says(&["without a new checkpoint"]);
+        }
+        assert_eq!(cluster.arrays().len(), jobs);
+    }
+}
+
+#[test]
 fn a_models_failure_reads_as_it_does_locally_once_it_has_repeated() {
     for fault in [Fault::Crash, Fault::Hang] {
         let cluster = Cluster::new(1);
