@@ -7,7 +7,20 @@ Each function runs the `adioss` command of the same name, and its keywords are t
 
 from importlib import metadata
 
-from ._commands import Execution, Options, accept, baseline, compare, demo, detect, diagnose, history, regress, run
+from ._commands import (
+    Execution,
+    Options,
+    accept,
+    baseline,
+    bisect,
+    compare,
+    demo,
+    detect,
+    diagnose,
+    history,
+    regress,
+    run,
+)
 from ._errors import AdiossWarning, Error, GateFailed, Inconclusive, InputError, Interrupted, SimulationFailed
 from ._process import Progress, executable
 from ._results import Acceptance, Comparison, Diagnosis, Gate, History, Regression, Result, Run
@@ -41,6 +54,7 @@ __all__ = [
     "Workflow",
     "accept",
     "baseline",
+    "bisect",
     "compare",
     "demo",
     "detect",

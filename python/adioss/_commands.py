@@ -121,12 +121,15 @@ def regress(
     *,
     scenario: Names = (),
     plot: Names = (),
+    budget: float | None = None,
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Regression:
     """Holds the workflow on disk to its baseline, and diagnoses what fails."""
     with as_file(workflow, must_be_saved=True) as file:
-        return _call(Regression, "regress", [file], {"scenario": scenario, "plot": plot, "out": out, **options})
+        return _call(
+            Regression, "regress", [file], {"scenario": scenario, "plot": plot, "budget": budget, "out": out, **options}
+        )
 
 
 def history(
@@ -144,13 +147,30 @@ def accept(
     module: str | None = None,
     scenario: Names = (),
     plot: Names = (),
+    budget: float | None = None,
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Acceptance:
     """Accepts or rejects a new FMU for one module, or without a workflow a first delivery."""
-    keys = {"candidate": candidate, "module": module, "scenario": scenario, "plot": plot, "out": out}
+    keys = {"candidate": candidate, "module": module, "scenario": scenario, "plot": plot, "budget": budget, "out": out}
     with nullcontext() if workflow is None else as_file(workflow) as file:
         return _call(Acceptance, "accept", [] if file is None else [file], {**keys, **options})
+
+
+def bisect(
+    workflow: Workflow | StrPath,
+    deliveries: Sequence[StrPath],
+    *,
+    module: str,
+    scenario: Names = (),
+    budget: float | None = None,
+    out: StrPath = OUT,
+    **options: Unpack[Execution],
+) -> Result:
+    """Finds the first of a module's deliveries that fails. The result's `report` has it as `first_failing`."""
+    keys = {"module": module, "scenario": scenario, "budget": budget, "out": out}
+    with as_file(workflow) as file:
+        return _call(Result, "bisect", [file, *deliveries], {**keys, **options})
 
 
 def detect(

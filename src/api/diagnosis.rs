@@ -124,7 +124,7 @@ impl Workflow {
         let campaign = Campaign::open(settings).map_err(Error::of_study)?;
         let asked = diagnose::Options { budget: options.budget, ..Default::default() };
         let context = diagnose::Context::new(&self.0, &scenarios, &asked, &campaign).map_err(Error::of_study)?;
-        let findings = diagnose::diagnose(&context, drop).map_err(Error::of_study)?.findings;
+        let findings = diagnose::diagnose(&context).map_err(Error::of_study)?.findings;
         let view = View::new(&findings, Command::Diagnose);
         let (reason, kpis, report) = (view.reason(), view.kpis, Report::of(&findings, Command::Diagnose));
         Ok(Diagnosis { answer: findings.answer, reason, kpis, report: report.map_err(Error::input)? })

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use super::exit::{Exit, Stop};
 use super::flags::releases::keep_approved_files;
 use super::flags::{Execution, Reporting, inputs_of};
-use super::gate::unattended;
+use super::gate::{Budget, unattended};
 use super::outputs::{self, Writes};
 use super::plot::PlotFlag;
 use super::tables::Tables;
+use crate::diagnose::News;
 use crate::gate::accept::{self, Delivery};
 use crate::os::files;
 use crate::report::Report;
@@ -32,6 +33,8 @@ pub struct Args {
     #[arg(long, value_name = "NEW.fmu")]
     candidate: PathBuf,
     #[command(flatten)]
+    budget: Budget,
+    #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
     tables: Tables,
@@ -42,7 +45,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { workflow, scenarios, module, candidate, reporting, tables, plot, execution } = &args;
+    let Args { workflow, scenarios, module, candidate, budget, reporting, tables, plot, execution } = &args;
     let inputs = workflow
         .as_deref()
         .map_or(Some(Vec::new()), inputs_of)
@@ -54,13 +57,13 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         reporting,
         if kept.is_ok() { tables.with_bundles() } else { Writes::Reports },
         inputs,
-        || {
+        |early| {
             kept?;
             execution.fmu_log.iter().try_for_each(|log| outputs::check(log, std::slice::from_ref(candidate)))?;
             let acceptance = if let Some((workflow, module)) = workflow.as_ref().zip(module.as_ref()) {
                 let delivery = Delivery::new(workflow, module, candidate, scenarios)?;
-                let acceptance =
-                    accept::accept(&delivery, &execution.campaign(workflow, &reporting.voice)?, &reporting.out)?;
+                let (campaign, tell) = (execution.campaign(workflow, &reporting.voice)?, |news: News| early.hear(news));
+                let acceptance = accept::accept(&delivery, &campaign, budget.terms(&tell), &reporting.out)?;
                 tables.write(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
                 acceptance
             } else {

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::early::Early;
 use super::exit::{Exit, Stop};
 use super::flags::{Execution, Reporting, Subject, inputs_of};
+use super::gate::Budget;
 use super::outputs::{self, Writes};
+use crate::diagnose::News;
 use crate::gate::bisect::Series;
 use crate::report::Report;
 
@@ -24,18 +27,23 @@ pub struct Args {
     #[arg(value_name = "FMU", required = true)]
     deliveries: Vec<PathBuf>,
     #[command(flatten)]
+    budget: Budget,
+    #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
     execution: Execution,
 }
 
-pub fn run(Args { subject, module, deliveries, reporting, execution }: Args) -> Result<Exit, Stop> {
+pub fn run(Args { subject, module, deliveries, budget, reporting, execution }: Args) -> Result<Exit, Stop> {
     let inputs = inputs_of(&subject.workflow).map(|inputs| [inputs, deliveries.clone()].concat());
     outputs::clear(&reporting.out, Writes::Reports, inputs.as_deref())?;
     execution.fmu_log.iter().try_for_each(|log| outputs::check(log, &deliveries))?;
     let series = Series::new(&subject.workflow, &module, &deliveries, &subject.scenarios)?;
     outputs::create(&reporting.out)?;
-    let bisection = series.bisect(&execution.campaign(&subject.workflow, &reporting.voice)?)?;
+    let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
+    let early = Early::new("Bisection", &subject.workflow, false, &reporting);
+    let bisection = series.bisect(&campaign, budget.terms(&|news: News| early.hear(news)));
+    let bisection = bisection.map_err(Stop::from).inspect_err(|stop| early.stopped(stop, false))?;
     reporting.publish(Report::of_bisection(&bisection))?;
     let has_answer = bisection.doubt.is_none() && bisection.first_failing.or(bisection.last_passing).is_some();
     Ok(if has_answer { Exit::Answered } else { Exit::Inconclusive })

@@ -126,7 +126,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         &args.reporting,
         Writes::Reports,
         Some(vec![args.reference.clone(), args.actual.clone()]),
-        || {
+        |_| {
             let comparison = tables::compare(&sources, &request).map_err(Stop::usage)?;
             args.reporting.publish(comparison::report(&comparison))?;
             Ok(if comparison.failed().is_empty() { Exit::Answered } else { Exit::GateFailed })

@@ -1,21 +1,19 @@
 //! `adioss diagnose`: names the updates that moved a KPI.
 
+use super::early::Early;
 use super::exit::{Exit, Stop};
 use super::flags::releases::{self, Ship};
 use super::flags::{Execution, Reporting, number_of};
 use super::outputs;
 use super::tables::Tables;
 use crate::bundle;
-use crate::diagnose::{self, Context, ExpectedTime, Options};
+use crate::diagnose::{self, Context, News, Options};
 use crate::findings::{Answer, Diagnosis, Method};
 use crate::gate::ship;
 use crate::release::ShipFile;
 use crate::report::Report;
 use crate::report::findings::Command;
 use crate::search::Sides;
-
-/// In seconds. A shorter diagnosis is over before its expected time has been read.
-const ANNOUNCED_FROM: f64 = 30.0;
 
 /// Names the changes that moved a KPI or a signal, proves it, and gives each its share
 #[derive(clap::Args)]
@@ -68,6 +66,19 @@ pub fn diagnose(
     tables: Tables,
     execution: &Execution,
 ) -> Result<Exit, Stop> {
+    let early = Early::new("Diagnosis", sides.path(), false, reporting);
+    answer(sides, options, ship, reporting, tables, execution, &early).inspect_err(|stop| early.stopped(stop, false))
+}
+
+fn answer(
+    sides: &releases::Sides,
+    options: &Options,
+    ship: &Ship,
+    reporting: &Reporting,
+    tables: Tables,
+    execution: &Execution,
+    early: &Early,
+) -> Result<Exit, Stop> {
     let inputs = sides.inputs();
     releases::keep_approved_files(sides.path(), execution, &reporting.out)?;
     outputs::clear(&reporting.out, tables.with_bundles(), inputs.as_deref())?;
@@ -84,12 +95,9 @@ pub fn diagnose(
     outputs::create(&reporting.out)?;
     reporting.voice.warn(&workflow.warnings);
     let campaign = execution.campaign(&workflow.path, &reporting.voice)?;
-    let announce = |expected: ExpectedTime| {
-        if expected.seconds > ANNOUNCED_FROM {
-            reporting.voice.note(&format!("{expected}."));
-        }
-    };
-    let mut diagnosis = diagnose::diagnose(&Context::new(workflow, &scenarios, options, &campaign)?, announce)?;
+    let tell = |news: News| early.hear(news);
+    let context = Context { tell: &tell, ..Context::new(workflow, &scenarios, options, &campaign)? };
+    let mut diagnosis = diagnose::diagnose(&context)?;
     bundle::for_culprits(workflow, &mut diagnosis, &campaign, &reporting.out)?;
     let Diagnosis { mut findings, pairs, switched, .. } = diagnosis;
     releases.complete(&mut findings);

@@ -2,13 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use super::console;
+use super::early::Early;
 use super::exit::{Exit, Stop};
-use super::flags::Reporting;
+use super::flags::{Reporting, number_of};
 use super::outputs::{self, Writes};
-use crate::campaign::Failure;
-use crate::report::Report;
-use crate::workflow::WorkflowError;
+use crate::diagnose::Listener;
+use crate::gate::Terms;
+
+/// How much a gate may simulate.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Budget {
+    /// The most to simulate, in runs of W0. A gate that needs more does not pass
+    #[arg(long, value_name = "RUNS", value_parser = number_of("runs"), allow_negative_numbers = true)]
+    #[arg(requires = "workflow")]
+    budget: Option<f64>,
+}
+
+impl Budget {
+    pub fn terms<'a>(&self, tell: Listener<'a>) -> Terms<'a> {
+        Terms { budget: self.budget, tell }
+    }
+}
 
 /// Runs a gate so that an earlier report, which may say "passed", never outlives it: not after an error, and not after
 /// a kill.
@@ -18,22 +33,11 @@ pub fn unattended(
     reporting: &Reporting,
     writes: Writes,
     inputs: Option<Vec<PathBuf>>,
-    gate: impl FnOnce() -> Result<Exit, Stop>,
+    gate: impl FnOnce(&Early) -> Result<Exit, Stop>,
 ) -> Result<Exit, Stop> {
-    let write = |reason: &str, failure: Option<&Failure>| {
-        let report = Report::unanswered(title, &subject.display().to_string(), reason, failure)?;
-        report.write(&reporting.out).map(|_| report)
-    };
+    let early = Early::new(title, subject, true, reporting);
     outputs::clear(&reporting.out, writes, inputs.as_deref())?;
     outputs::create(&reporting.out)?;
-    write("it is still under way, or was stopped before its end", None).map_err(Stop::usage)?;
-    gate().inspect_err(|stop| {
-        // The error is what matters, and the report that is there already does not pass either.
-        if let Ok(report) = write(&WorkflowError::without_quotes(&stop.message), stop.failure.as_deref())
-            && reporting.voice.json
-            && stop.failure.is_some()
-        {
-            _ = console::verbatim(report.json());
-        }
-    })
+    early.write(None)?;
+    gate(&early).inspect_err(|stop| early.stopped(stop, true))
 }

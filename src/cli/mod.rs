@@ -11,6 +11,7 @@ mod demo;
 mod describe;
 mod detect;
 mod diagnose;
+mod early;
 mod exit;
 mod flags;
 mod gate;

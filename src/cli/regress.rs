@@ -3,10 +3,11 @@
 use super::exit::{Exit, Stop};
 use super::flags::releases::{Ship, keep_approved_files};
 use super::flags::{Execution, Reporting, Subject, inputs_of};
-use super::gate::unattended;
+use super::gate::{Budget, unattended};
 use super::outputs::Writes;
 use super::plot::PlotFlag;
 use super::tables::Tables;
+use crate::diagnose::News;
 use crate::error::StudyError;
 use crate::findings::Diagnosis;
 use crate::gate::baseline::Baseline;
@@ -28,6 +29,8 @@ pub struct Args {
     #[command(flatten)]
     ship: Ship,
     #[command(flatten)]
+    budget: Budget,
+    #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
     tables: Tables,
@@ -38,7 +41,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let Args { subject, ship, reporting, tables, plot, execution } = &args;
+    let Args { subject, ship, budget, reporting, tables, plot, execution } = &args;
     let kept = keep_approved_files(&subject.workflow, execution, &reporting.out);
     unattended(
         "Regression gate",
@@ -46,7 +49,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         reporting,
         if kept.is_ok() { tables.with_bundles() } else { Writes::Reports },
         inputs_of(&subject.workflow),
-        || {
+        |early| {
             kept?;
             read_document(&subject.workflow)?;
             ship.clear(inputs_of(&subject.workflow).as_deref())?;
@@ -54,8 +57,16 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
             let store = &execution.store.path(&subject.workflow);
             let ship = ship.file.as_deref().map(|path| ShipFile { path, store });
-            let regression =
-                regress(&subject.workflow, &subject.scenarios, &baseline, &campaign, &reporting.out, ship.as_ref())?;
+            let tell = |news: News| early.hear(news);
+            let regression = regress(
+                &subject.workflow,
+                &subject.scenarios,
+                &baseline,
+                &campaign,
+                budget.terms(&tell),
+                &reporting.out,
+                ship.as_ref(),
+            )?;
             let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
             tables.write(&reporting.out, findings.has_scenarios, pairs, switched)?;
             let report = Report::of(findings, Command::Regress(&regression)).map_err(Stop::usage)?;

@@ -1,5 +1,6 @@
 //! What every step of one diagnosis shares: the question, the campaign and the budget.
 
+use super::news::Listener;
 use super::options::Options;
 use super::{graph, switched};
 use crate::campaign::Campaign;
@@ -20,6 +21,7 @@ pub struct Context<'a> {
     pub references: Vec<Run>,
     /// The updates that change something, joined as the workflow declares.
     pub groups: Vec<Mix>,
+    pub tell: Listener<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -32,7 +34,7 @@ impl<'a> Context<'a> {
     ) -> Result<Self, StudyError> {
         check(workflow, scenarios, options)?;
         let (references, groups) = (engine::reference_runs(workflow, scenarios)?, graph::groups(workflow, scenarios)?);
-        let context = Self { workflow, scenarios, options, campaign, references, groups };
+        let context = Self { workflow, scenarios, options, campaign, references, groups, tell: &|_| () };
         campaign.limit(context.budget());
         Ok(context)
     }

@@ -7,6 +7,7 @@ mod forecast;
 pub mod from_tables;
 mod graph;
 mod narrow;
+mod news;
 mod options;
 mod recording;
 pub mod scatter;
@@ -16,6 +17,7 @@ pub mod switched;
 
 pub use context::{Context, check, check_criteria};
 pub use forecast::{ExpectedCost, ExpectedTime, expected_cost, stored_seconds};
+pub use news::{Listener, News};
 pub use options::Options;
 
 use crate::campaign::CampaignError;
@@ -29,8 +31,8 @@ use graph::Graph;
 use recording::Recording;
 use simulator::CampaignSimulator;
 
-/// Names the updates that moved a KPI or a tube. `announce` hears how long that will take, once W0 has run.
-pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Result<Diagnosis, StudyError> {
+/// Names the updates that moved a KPI or a tube.
+pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
     let Context { workflow, scenarios, campaign, .. } = *context;
     let plans = Pair::plan(workflow, scenarios, &context.updates())?;
     let first_round = || {
@@ -59,14 +61,13 @@ pub fn diagnose(context: &Context, announce: impl FnOnce(ExpectedTime)) -> Resul
         context.outline(Answer::Inconclusive { reason, suspects: Mix::new(), next: next.collect() }).into()
     } else {
         let pairs = Pair::run(campaign, &plans, workflow)?;
-        match Pair::first_failure(&pairs, workflow)? {
+        let failure = Pair::first_failure(&pairs, workflow)?;
+        (context.tell)(News::Compared { pairs: &pairs, fails: false });
+        match failure {
             Some(failure) => Diagnosis { pairs: pairs.clone(), ..explain_failure(context, &pairs, failure)? },
             None => {
-                let run_seconds = pairs.iter().map(|pair| pair.reference.cpu_seconds).sum();
-                if pairs.iter().any(|pair| pair.is(Comparison::has_discrepancy)) {
-                    announce(expected_cost(workflow, scenarios)?.time(run_seconds, scenarios.len(), context.width()));
-                }
                 let mut diagnosis = explain(context, &pairs)?;
+                (context.tell)(News::Answered(&diagnosis.findings.answer));
                 if context.options.narrow {
                     narrow::narrow(context, &pairs, &mut diagnosis.findings.answer)?;
                 }
@@ -110,6 +111,11 @@ pub fn explain_failure(context: &Context, pairs: &[Pair], failure: PairFailure) 
 
 /// Explains what is out of tolerance in `pairs`. There is one for each scenario of `context`, and none has failed.
 pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyError> {
+    if pairs.iter().any(|pair| pair.is(Comparison::has_discrepancy)) {
+        let run_seconds = pairs.iter().map(|pair| pair.reference.cpu_seconds).sum();
+        let cost = expected_cost(context.workflow, context.scenarios)?;
+        (context.tell)(News::Expected(cost.time(run_seconds, pairs.len(), context.width())));
+    }
     let (options, mut diagnosis) = (context.options, Diagnosis::from(context.outline(Answer::NoDiscrepancy)));
     let detected = options.screens(context.workflow).then(|| screening::screen(context, pairs, &mut diagnosis));
     let detected = detected.transpose()?;

@@ -33,7 +33,7 @@ pub fn measure(workflow: &Workflow, scenarios: &[&Scenario], campaign: &Campaign
         return Err(Box::new(failure).into());
     }
     let (options, references) = (&Options::default(), engine::reference_runs(workflow, scenarios)?);
-    let context = Context { workflow, scenarios, options, campaign, references, groups: Vec::new() };
+    let context = Context { workflow, scenarios, options, campaign, references, groups: Vec::new(), tell: &|_| () };
     let mut simulator = CampaignSimulator::new(&context, &pairs, &Mix::new())?;
     let problem = simulator.problem.clone();
     let measured = pairs.iter().zip(search::measure_scatter(&mut simulator, &problem)?);

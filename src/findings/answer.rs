@@ -152,6 +152,11 @@ impl Answer {
 }
 
 impl Reason {
+    /// Whether a larger budget would let the search go on.
+    pub fn is_budget(&self) -> bool {
+        matches!(self, Self::BudgetSpent | Self::BudgetSpentBeforeScatter(_))
+    }
+
     /// Whether it is that a change may be only the system's scatter.
     pub fn is_scatter(&self) -> bool {
         matches!(self, Self::WithinScatter | Self::NearScatter { .. })

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::Terms;
 use super::accept::{check_readable, with_candidate};
 use super::baseline::{Baseline, BaselineError};
 use super::intended::Judged;
 use crate::campaign::Campaign;
 use crate::compare::{Comparison, Pair, PairFailure, difference};
-use crate::diagnose;
+use crate::diagnose::{self, News};
+use crate::engine;
 use crate::error::StudyError;
 use crate::findings::{Answer, Cost, Reason, Warning};
 use crate::release;
@@ -108,7 +110,7 @@ impl<'a> Series<'a> {
     }
 
     /// Takes it that deliveries go on failing once one has. Each round tries as many as can run at once.
-    pub fn bisect(&self, campaign: &Campaign) -> Result<Bisection, StudyError> {
+    pub fn bisect(&self, campaign: &Campaign, terms: Terms) -> Result<Bisection, StudyError> {
         let scenarios = self.workflow.select(self.scenarios)?;
         let approved = match Baseline::read(&self.workflow.path) {
             Err(BaselineError::Missing(_)) => None,
@@ -133,10 +135,14 @@ impl<'a> Series<'a> {
             let room = Some(campaign.width() / scenarios.len()).filter(|room| *room > 2).unwrap_or(1);
             let count = room.min(open.len());
             let chosen: Vec<usize> = (1..=count).map(|nth| open[nth * (open.len() + 1) / (count + 1) - 1]).collect();
-            chosen
-                .iter()
-                .zip(self.run(&chosen, reference.as_ref(), campaign)?)
-                .for_each(|(&at, result)| tried[at] = result);
+            for (&at, result) in chosen.iter().zip(self.run(&chosen, reference.as_ref(), campaign, terms)?) {
+                let passes = result.passes();
+                tried[at] = result;
+                let Some(passes) = passes else { continue };
+                let shown = tried.iter().find(|each| each.passes() == Some(false)).unwrap_or(&tried[at]);
+                (terms.tell)(News::Compared { pairs: shown.pairs(), fails: false });
+                (terms.tell)(News::Tried { delivery: &self.deliveries[at], passes });
+            }
         };
         let mut bisection = Bisection {
             workflow: self.workflow.path.display().to_string(),
@@ -164,7 +170,7 @@ impl<'a> Series<'a> {
             bisection.changes = difference::changes(before, workflow.module(self.module)?.version(Side::Updated));
             // Otherwise a KPI has lost its value, or a run its end.
             if pairs.iter().all(|pair| pair.result.is_ok()) {
-                let answer = Judged::new(workflow, campaign, pairs.clone())?.explain()?.findings.answer;
+                let answer = Judged::new(workflow, campaign, pairs.clone())?.explain(terms)?.findings.answer;
                 bisection.doubt = if let Answer::Inconclusive { reason, .. } = answer { Some(reason) } else { None };
             }
         }
@@ -178,7 +184,13 @@ impl<'a> Series<'a> {
     }
 
     /// These deliveries, in one round.
-    fn run(&self, places: &[usize], reference: Option<&Origin>, campaign: &Campaign) -> Result<Vec<Tried>, StudyError> {
+    fn run(
+        &self,
+        places: &[usize],
+        reference: Option<&Origin>,
+        campaign: &Campaign,
+        terms: Terms,
+    ) -> Result<Vec<Tried>, StudyError> {
         let plan = |&at: &usize| {
             let workflow = with_candidate(&self.workflow.path, self.module, &self.deliveries[at], reference)
                 .map_err(|error| error.causes())?;
@@ -189,6 +201,9 @@ impl<'a> Series<'a> {
             Ok::<_, String>((workflow, plans))
         };
         let planned: Vec<_> = places.iter().map(plan).collect();
+        if let Some((workflow, _)) = planned.iter().flatten().next() {
+            terms.limit(campaign, &engine::reference_runs(workflow, &workflow.select(self.scenarios)?)?)?;
+        }
         campaign.run_checked(&planned.iter().flatten().flat_map(|(_, plans)| plans.concat()).collect::<Vec<_>>())?;
         let judge = |(workflow, plans): (Workflow, Vec<_>)| {
             let pairs = Judged::new(&workflow, campaign, Pair::run(campaign, &plans, &workflow)?)?.pairs;

@@ -11,5 +11,7 @@ pub mod history;
 mod intended;
 pub mod regress;
 pub mod ship;
+mod terms;
 
 pub use intended::check_expectations;
+pub use terms::Terms;

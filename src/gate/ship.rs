@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::intended::{self, Judged};
-use crate::campaign::Campaign;
+use crate::campaign::{Campaign, CampaignError};
 use crate::compare::{KpiResult, Pair, kpi_values};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
@@ -53,7 +53,12 @@ pub(super) fn ship(
         findings.warnings.push(Warning::NotShipped(NotShipped::NoReference));
         return Ok(());
     }
-    let Some(take) = trials.most_that_pass(findings)? else {
+    let most = trials.most_that_pass(findings);
+    if let Err(error @ StudyError::Campaign(CampaignError::OverLimit)) = &most {
+        findings.warnings.push(Warning::NotShipped(NotShipped::Unwritable(error.to_string())));
+        return Ok(());
+    }
+    let Some(take) = most? else {
         findings.warnings.push(Warning::NotShipped(NotShipped::NothingPasses));
         return Ok(());
     };

@@ -19,11 +19,12 @@ pub use checks::{Check, CheckName, Departure, ExperimentFault, Finding, Obstacle
 pub(super) use delivery::with_candidate;
 pub use first::accept_first;
 
+use super::Terms;
 use super::intended::{self, Judged};
 use crate::campaign::Campaign;
 use crate::compare::{DifferingReplay, KpiResult, Pair, PlottedSignal, Replayed, difference, plotted_signals};
 use crate::digest::Digest;
-use crate::engine::Mix;
+use crate::engine::{self, Mix};
 use crate::error::StudyError;
 use crate::findings::{Answer, Cost, FmuFile, Reason, Scatter, Warning};
 use crate::fmu::{Fmu, examples};
@@ -146,7 +147,7 @@ pub fn check_readable(candidate: &Path) -> Result<(), StudyError> {
 }
 
 /// Makes the checks, and unless all of them pass, writes a bundle for the supplier into `out`.
-pub fn accept(delivery: &Delivery, campaign: &Campaign, out: &Path) -> Result<Acceptance, StudyError> {
+pub fn accept(delivery: &Delivery, campaign: &Campaign, terms: Terms, out: &Path) -> Result<Acceptance, StudyError> {
     let reference = delivery.workflow.module(delivery.module)?;
     let mut checklist = Checklist::of(&delivery.workflow);
     let updated = delivery::examine(&delivery.workflow, reference, delivery.candidate, &mut checklist)?;
@@ -163,15 +164,18 @@ pub fn accept(delivery: &Delivery, campaign: &Campaign, out: &Path) -> Result<Ac
     let (mut judged, mut replay) = (None, None);
     if let Some(workflow) = &updated {
         workflow.check_clocks()?;
-        let judged = judged.insert(Judged::run(workflow, delivery.scenarios, campaign)?);
+        let scenarios = workflow.select(delivery.scenarios)?;
+        terms.limit(campaign, &engine::reference_runs(workflow, &scenarios)?)?;
+        let pairs = Pair::run(campaign, &Pair::plan(workflow, &scenarios, &workflow.all_changes())?, workflow)?;
+        let judged = judged.insert(terms.judge(workflow, campaign, pairs)?);
         replay = simulate(delivery, judged, &mut acceptance, &mut checklist)?;
     }
     acceptance.conclude(&checklist, campaign)?;
     if let Some(judged) = judged.filter(|_| acceptance.has_only_moved()) {
-        let findings = judged.explain()?.findings;
+        let findings = judged.explain(terms)?.findings;
         acceptance.scatter = findings.scatter;
         if let Answer::Inconclusive { reason, .. } = findings.answer {
-            acceptance.doubt = Some(reason).filter(Reason::is_scatter);
+            acceptance.doubt = Some(reason).filter(|reason| reason.is_scatter() || reason.is_budget());
         }
     }
 

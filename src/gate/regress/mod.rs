@@ -11,8 +11,8 @@ use super::baseline::{self, Baseline};
 use super::history::{self, Event, Keeper};
 pub use super::history::{History, Night};
 use super::intended::{self, Judged};
-use super::ship;
-use crate::campaign::Campaign;
+use super::{Terms, ship};
+use crate::campaign::{Campaign, CampaignError};
 use crate::compare::Pair;
 use crate::engine::Mix;
 use crate::error::StudyError;
@@ -48,10 +48,11 @@ pub fn regress(
     scenarios: &[String],
     baseline: &Baseline,
     campaign: &Campaign,
+    terms: Terms,
     out: &Path,
     ship_file: Option<&ShipFile>,
 ) -> Result<Regression, StudyError> {
-    judge(path, scenarios, baseline, campaign, out, ship_file).inspect_err(|error| {
+    judge(path, scenarios, baseline, campaign, terms, out, ship_file).inspect_err(|error| {
         // The error is what matters, whatever becomes of the history.
         if !error.is_interrupt() {
             _ = history::add_unrun(campaign.store(), path, baseline.for_history(), Event::Incomplete, Mix::new());
@@ -64,6 +65,7 @@ fn judge(
     scenarios: &[String],
     baseline: &Baseline,
     campaign: &Campaign,
+    terms: Terms,
     out: &Path,
     ship_file: Option<&ShipFile>,
 ) -> Result<Regression, StudyError> {
@@ -84,7 +86,7 @@ fn judge(
     let keeper = Keeper::new(campaign.store(), &today, baseline.for_history());
     let releases = &baseline.against(today.clone(), campaign)?;
     let (baseline, workflow) = (&baseline.in_names(&releases.names), &releases.workflow);
-    let gate = Gate { baseline, releases, workflow, campaign, scenarios };
+    let gate = Gate { baseline, releases, workflow, campaign, scenarios, terms };
 
     let (judged, standing) = match gate.run_pairs() {
         Ok(tonight) => tonight,
@@ -101,7 +103,7 @@ fn judge(
     findings.add_pairs(workflow, &judged.pairs)?;
     if let Some(file) = ship_file {
         let passes = |workflow: &Workflow| {
-            let (judged, standing) = Gate { workflow, ..gate }.run_pairs()?;
+            let (judged, standing) = Gate { workflow, terms: Terms::SILENT, ..gate }.run_pairs()?;
             Ok(judged.passes() && standing.off_curves.is_empty() && standing.without_curves.is_empty())
         };
         ship::ship(releases, scenarios, campaign, file, &passes, findings)?;
@@ -147,7 +149,12 @@ impl Gate<'_> {
         };
         Ok(if let Some(failure) = failure {
             let ruling = if failure.side() == Side::Reference { Ruling::ReferenceFailed } else { Ruling::Failed };
-            (ruling, or_else(judged.explain(), &|_| judged.outline(Answer::failed(Failure::Pair(failure.clone()))))?)
+            (
+                ruling,
+                or_else(judged.explain(self.terms), &|_| {
+                    judged.outline(Answer::failed(Failure::Pair(failure.clone())))
+                })?,
+            )
         } else if !without_table.is_empty() {
             (Ruling::Failed, inconclusive(Reason::ScenarioNotKept(without_table)))
         } else if self.baseline.is_of_older_engine() && !corrected.is_empty() {
@@ -157,7 +164,10 @@ impl Gate<'_> {
         } else if !standing.off_curves.is_empty() {
             (Ruling::Failed, inconclusive(Reason::OutsideChange(Mix::new())))
         } else if !judged.moved().is_empty() {
-            let failed = |error: StudyError| inconclusive(Reason::DiagnosisFailed(error.to_string()));
+            let failed = |error: StudyError| match error {
+                StudyError::Campaign(CampaignError::OverLimit) => inconclusive(Reason::BudgetSpent),
+                error => inconclusive(Reason::DiagnosisFailed(error.to_string())),
+            };
             (Ruling::Failed, or_else(self.attribute(judged, standing), &failed)?)
         } else if !judged.passes() {
             (Ruling::Failed, judged.outline(Answer::NoDiscrepancy))

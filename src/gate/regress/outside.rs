@@ -20,7 +20,7 @@ impl Gate<'_> {
             diagnosis.findings.unrepeatable = unrepeatable;
             return Ok(diagnosis);
         }
-        let diagnosis = judged.explain()?;
+        let diagnosis = judged.explain(self.terms)?;
         Ok(match diagnosis.findings.answer {
             Answer::NoDiscrepancy => judged.outline(Answer::inconclusive(Reason::ApprovedValuesDrifted)),
             _ => diagnosis,

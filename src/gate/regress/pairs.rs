@@ -5,6 +5,7 @@ use crate::compare::{KpiResult, Pair};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::Warning;
+use crate::gate::Terms;
 use crate::gate::baseline::{ApprovedScenario, Baseline};
 use crate::gate::intended::Judged;
 use crate::release::Releases;
@@ -21,6 +22,7 @@ pub struct Gate<'a> {
     pub campaign: &'a Campaign,
     /// Empty for all.
     pub scenarios: &'a [String],
+    pub terms: Terms<'a>,
 }
 
 /// How tonight's W0 stands to the approved one. The lists of names hold scenarios.
@@ -42,11 +44,14 @@ impl<'a> Gate<'a> {
         let Self { workflow, campaign, baseline, .. } = *self;
         let scenarios = workflow.select(self.scenarios)?;
         let (mut tables, mut runs) = (Vec::new(), Vec::new());
-        for [reference, updated] in Pair::plan(workflow, &scenarios, &workflow.all_changes())? {
+        let plans = Pair::plan(workflow, &scenarios, &workflow.all_changes())?;
+        let references: Vec<Run> = plans.iter().map(|[reference, _]| reference.clone()).collect();
+        for [reference, updated] in plans {
             let table = baseline.kept_tables(campaign, &reference);
             runs.extend([Some(updated), table.is_none().then_some(reference)].into_iter().flatten());
             tables.push(table);
         }
+        self.terms.limit(campaign, &references)?;
         let (mut outcomes, mut pairs) = (campaign.run_checked(&runs)?.into_iter(), Vec::new());
         let (mut standing, mut is_vouched_for) = (Standing::default(), None);
         for (scenario, table) in scenarios.iter().zip(tables) {
@@ -84,7 +89,7 @@ impl<'a> Gate<'a> {
         }
         standing.off_curves.dedup();
         standing.without_curves.dedup();
-        Ok((Judged::new(workflow, campaign, pairs)?, standing))
+        Ok((self.terms.judge(workflow, campaign, pairs)?, standing))
     }
 
     /// Puts the approved values in place of W0's. Gives the KPIs that have none.

@@ -4,6 +4,7 @@ pub mod checks;
 pub mod colours;
 mod curves;
 mod history;
+mod interim;
 pub mod kpis;
 pub mod modules;
 mod next_step;
@@ -20,6 +21,7 @@ mod tests;
 mod verdict;
 mod view;
 
+pub use interim::Interim;
 pub use view::{Command, FailurePlace, View};
 
 use self::colours::Colours;

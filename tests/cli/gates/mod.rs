@@ -4,6 +4,7 @@ mod accept;
 mod baseline;
 mod bisect;
 mod bundles;
+mod early;
 mod engine;
 mod first;
 mod fresh;

@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::support::Project;
 
 /// What depends on the machine, the compiler or the moment.
-const VARYING: [(&str, &str); 9] = [
+const VARYING: [(&str, &str); 10] = [
+    (r"(?m)^so far: .*\n", ""),
     (r"(Cost: .* (?:in|and)) [\d.e-]+ (?:s|min)\.", "$1 [time]."),
     (r#""seconds": [\d.e-]+"#, "\"seconds\": [time]"),
     (r"A run of W0 takes .*", "[expected time]"),
