@@ -2,11 +2,13 @@
 
 mod plot;
 mod runaway;
+mod running;
 
 use std::path::Path;
 
 pub use self::plot::{Chart, Plot, columns, runaways};
 pub use self::runaway::Runaway;
+pub use self::running::Buildup;
 use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::table::{Header, Writer};

@@ -8,6 +8,7 @@ use super::answer::Answer;
 use super::modules::{Edge, Evidence, FmuFile, ModuleFindings, Status};
 use super::runs::{Cost, Effect, MixRun, Scatter};
 use super::warning::Warning;
+use super::why::Timeline;
 use crate::campaign::{Campaign, Outcome};
 use crate::compare::{Comparison, DifferingReplay, Pair, PlottedSignal, difference, plotted_signals};
 use crate::detect;
@@ -46,6 +47,7 @@ pub struct Findings {
     pub plotted: Vec<PlottedSignal>,
     pub runs: Vec<MixRun>,
     pub effects: Vec<Effect>,
+    pub timelines: Vec<Timeline>,
     /// By scenario, where it has been measured.
     pub scatter: BTreeMap<String, Scatter>,
     /// The modules that gave different outputs on the same inputs.

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::persistence::Persistence;
+use super::why::Via;
 use crate::digest::Digest;
 use crate::engine::Mix;
 use crate::workflow::{ChangeKind, Handover, Side};
@@ -18,6 +19,9 @@ pub struct ModuleFindings {
     /// Of a culprit, and of an update whose effect is only scatter.
     #[serde(skip)]
     pub persists: Option<Persistence>,
+    /// Of a culprit, if that was asked for.
+    #[serde(skip)]
+    pub via: Option<Via>,
     /// Of which kind it is, if it has changed.
     pub change: Option<ChangeKind>,
     /// The changes that it must be shipped with.

@@ -15,6 +15,7 @@ use crate::os::paths::{file_name, folder_of, is_within, stem};
 use crate::table::split_name;
 use crate::words;
 use crate::workflow::document::{self, Connection, Files, Link, Settings};
+use crate::workflow::tolerance::Tolerance;
 use crate::workflow::{Change, ChangeKind, Document, Mix, Module, Override, Side, Until, Workflow, locate};
 
 /// A workflow file that is to be written, and the folder beside it for the files that have no lasting place.
@@ -200,7 +201,13 @@ fn without_defaults(mut json: Json) -> Json {
         match json {
             Json::Array(items) => items.iter_mut().for_each(|item| prune(item, &Json::Null)),
             Json::Object(entries) => entries.retain(|key, value| {
-                if !["parameters", "env"].contains(&key.as_str()) {
+                if let ("tolerance", Ok(tolerance)) = (key.as_str(), serde_json::from_value::<Tolerance>(value.clone()))
+                {
+                    let text = tolerance.to_string();
+                    if text.parse() == Ok(tolerance) {
+                        *value = text.parse::<f64>().map_or(text.into(), Json::from);
+                    }
+                } else if !["parameters", "env"].contains(&key.as_str()) {
                     prune(value, &defaults[key]);
                 }
                 let is_empty = value.as_object().is_some_and(|it| it.is_empty()) || *value == Json::Array(Vec::new());

@@ -398,6 +398,9 @@ pub struct Scenario {
     /// By `module.variable`, for both versions.
     #[serde(default)]
     pub parameters: Parameters,
+    /// Named spans of time, each `[from, to]`. A diagnosis gives each culprit's share in each.
+    #[serde(default)]
+    pub phases: IndexMap<String, [Seconds; 2]>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -116,6 +116,13 @@ impl Workflow {
         self.document.variants.keys().find_map(own).unwrap_or((None, whole))
     }
 
+    /// A scenario's named spans of time, in seconds.
+    pub fn phases(&self, whole: &str) -> Vec<(String, [f64; 2])> {
+        let phases =
+            self.document.scenarios.get(self.variant_and_scenario(whole).1).into_iter().flat_map(|it| &it.phases);
+        phases.map(|(name, span)| (name.clone(), span.map(|time| time.value()))).collect()
+    }
+
     /// The unit of a column of W0's table in this scenario.
     pub fn measure(&self, scenario: &Scenario, column: &str) -> Measure {
         let mut imposed = scenario.inputs.iter().flat_map(|inputs| inputs.table.names().zip(&inputs.measures));

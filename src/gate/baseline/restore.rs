@@ -49,8 +49,14 @@ impl Baseline {
                 let written = approved.table.as_ref().map(|it| &it.inputs).or(table.as_ref());
                 table_files.push(written.map(|inputs| inputs.file.clone()));
                 let (stop, until, repeat) = (Some(conditions.stop), conditions.until.clone(), conditions.repeat);
-                let entry =
-                    document::Scenario { inputs: table.map(Inputs::Long), stop, until, repeat, parameters: own.into() };
+                let entry = document::Scenario {
+                    inputs: table.map(Inputs::Long),
+                    stop,
+                    until,
+                    repeat,
+                    parameters: own.into(),
+                    ..Default::default()
+                };
                 document.scenarios.insert(name.to_owned(), entry);
                 document.time.start = conditions.start;
             }

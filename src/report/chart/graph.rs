@@ -31,6 +31,8 @@ pub struct Wire {
     pub to: usize,
     pub tip: String,
     pub only_in: Option<Side>,
+    /// Of the culprit whose effect it carries.
+    pub ink: Option<Ink>,
 }
 
 /// The class of what only one release has.
@@ -94,8 +96,14 @@ impl Graph {
                 let curve = format!("M{edge:.1} {start}C{bulge:.1} {start} {bulge:.1} {end} {:.1} {end}", edge + back);
                 (curve, format!("M{edge:.1} {end}l{back} -4v8z"))
             };
-            figure.shapes.push(Shape::new("path", marked("wire", wire.only_in)).set("d", path).tip(&wire.tip));
-            figure.shapes.push(Shape::new("path", marked("solid quiet", wire.only_in)).set("d", arrow));
+            let [line, head] = match wire.ink {
+                Some(ink) => ["wire carries", "solid"].map(|class| format!("{class} {}", ink.class())),
+                None => ["wire", "solid quiet"].map(|class| marked(class, wire.only_in)),
+            };
+            figure.shapes.extend([
+                Shape::new("path", line).set("d", path).tip(&wire.tip),
+                Shape::new("path", head).set("d", arrow),
+            ]);
         }
         for (index, node) in self.nodes.iter().enumerate() {
             let y = middle(index);
@@ -128,6 +136,7 @@ mod tests {
             to,
             tip: String::new(),
             only_in: None,
+            ink: None,
         });
         assert_eq!(Graph { nodes: vec![node; 5], wires: wires.into() }.order(), [4, 2, 0, 3, 1]);
     }

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::view::View;
 use crate::compare::difference::{Behaviour, Condition, Range};
 use crate::engine::ReplayKind;
-use crate::findings::{ModuleFindings, Status};
+use crate::findings::{Edge, ModuleFindings, Status, Via};
 use crate::report::chart::{Graph, Node, Wire};
 use crate::report::json::word;
 use crate::report::wording::{labelled, signed};
@@ -60,6 +60,13 @@ fn range(condition: &Condition) -> String {
     with_unit(range, condition.unit.as_deref())
 }
 
+/// The outputs that carry a culprit's effect, and the modules that it passes.
+pub fn carriers(via: &Via) -> String {
+    let reached: IndexSet<&String> = via.path.iter().map(|(_, to)| to).collect();
+    let way = if reached.is_empty() { String::new() } else { format!(", by way of {}", some_of(reached, 6)) };
+    format!("{}{way}", some_of(&via.outputs, 6))
+}
+
 /// A module's first changes, and the number of the others unless that is one.
 pub fn first_changes(module: &ModuleFindings, shown: usize) -> Vec<String> {
     let shown = if module.changes.len() == shown + 1 { shown + 1 } else { shown };
@@ -95,6 +102,7 @@ pub fn culprits(view: &View) -> Section {
                 "Narrowed down",
                 culprit.and_then(|culprit| culprit.causes.as_ref()).map(crate::report::sentences::causes),
             ),
+            ("Carried by", module.via.as_ref().map(carriers)),
             ("What changed", Some(first_changes(module, 40).join("\n"))),
             ("On the same inputs", on_same_inputs),
             ("Ships with", Some(list(&module.with))),
@@ -126,6 +134,9 @@ pub fn overview(view: &View) -> Section {
                 .to_owned();
         if view.edges.iter().any(|edge| edge.only_in.is_some()) {
             note += " What only W1 has is drawn thick and green, and what only W0 has dashed.";
+        }
+        if view.modules.values().any(|module| module.via.as_ref().is_some_and(|via| !via.path.is_empty())) {
+            note += " The shortest way from a culprit's outputs to what has moved is drawn in its colour.";
         }
         section.push(graph(view).figure("The workflow").note(note));
     }
@@ -165,11 +176,16 @@ fn graph(view: &View) -> Graph {
     // Sources that are no module, such as `inputs`, go first.
     let sources = view.edges.iter().map(|edge| &edge.from).filter(|name| !view.modules.contains_key(*name));
     let mut names: IndexSet<&String> = sources.chain(view.modules.keys().filter(is_module)).collect();
+    let carried = |edge: &Edge| {
+        let is_on_path = |via: &Via| via.path.iter().any(|(from, to)| *from == edge.from && *to == edge.to);
+        view.colours.of(view.modules.iter().find(|(_, module)| module.via.as_ref().is_some_and(is_on_path))?.0)
+    };
     let wires = view.edges.iter().map(|edge| Wire {
         from: names.insert_full(&edge.from).0,
         to: names.insert_full(&edge.to).0,
         tip: format!("{} → {}: {}{}", edge.from, edge.to, some_of(&edge.signals, 12), only(edge.only_in)),
         only_in: edge.only_in,
+        ink: carried(edge),
     });
     let wires = wires.collect();
     let nodes = names.into_iter().map(|name| {

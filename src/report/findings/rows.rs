@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::compare::{Comparison, KpiResult, TubeResult};
@@ -18,6 +19,8 @@ pub struct Row<T> {
     pub shares_are: Option<&'static str>,
     /// Of estimated shares.
     pub share_bounds: BTreeMap<String, [f64; 2]>,
+    /// By phase and culprit, what arises of its share in that phase.
+    pub phases: IndexMap<String, BTreeMap<String, f64>>,
     /// What the shares leave of the gap.
     pub unexplained: Option<f64>,
     /// The change of the KPI, or the excess of the tube, that each update causes on its own.
@@ -61,6 +64,7 @@ pub fn of<'a>(
                 scatter,
                 proposed_tolerance: scatter.and_then(|scatter| Scatter::proposal(scatter, kpi.limit)),
                 share_bounds: shares.map(|shares| shares.bounds.clone()).unwrap_or_default(),
+                phases: IndexMap::new(),
                 result: kpi.clone(),
                 shares: shares.map(|shares| shares.of.clone()).unwrap_or_default(),
                 shares_are: shares.map(|shares| if shares.are_exact { "exact" } else { "estimated" }),

@@ -35,6 +35,9 @@ pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
     blocks.extend(about_culprits(view, "Narrowed down:", |name| {
         view.answer.culprits().get(name)?.causes.as_ref().map(sentences::causes)
     }));
+    blocks.extend(about_culprits(view, "Carried by:", |name| {
+        view.modules.get(name)?.via.as_ref().map(modules::carriers)
+    }));
     blocks.extend(about_culprits(view, "What changed:", |name| {
         Some(modules::first_changes(view.modules.get(name)?, 3).join("; ")).filter(|changes| !changes.is_empty())
     }));

@@ -66,8 +66,12 @@ impl Deref for View<'_> {
 impl<'a> View<'a> {
     pub fn new(findings: &'a Findings, command: Command<'a>) -> Self {
         let history = if let Command::Regress(regression) = command { &regression.history } else { &History::new() };
-        let (kpis, tubes) =
+        let (mut kpis, tubes) =
             rows::of(&findings.comparisons, &findings.answer, &findings.effects, &findings.scatter, history);
+        for timeline in &findings.timelines {
+            let row = kpis.iter_mut().find(|row| row.scenario == timeline.scenario && row.name == timeline.kpi);
+            row.into_iter().for_each(|row| row.phases.clone_from(&timeline.phases));
+        }
         let runs = Self::runs_of(findings, command);
         let colours = Colours::new(findings.modules.keys(), &findings.answer.named());
         Self { findings, command, kpis, tubes, colours, listed_runs: runs.finished(), next_runs: runs.next() }
@@ -189,7 +193,7 @@ impl<'a> View<'a> {
             Answer::Failed(..) => "failed",
         };
         let modules = self.modules.iter().map(|(name, module)| {
-            let status = json!({"status": self.status(name), "evidence": self.evidence(name)});
+            let status = json!({"status": self.status(name), "evidence": self.evidence(name), "via": module.via.as_ref().map(|via| &via.outputs)});
             let culprit =
                 self.answer.culprits().get(name).map(|it| json!({"behaviour": it.behaviour, "bundle": it.bundle}));
             let causes = self.answer.culprits().get(name).and_then(|it| it.causes.as_ref()).map(|found| {

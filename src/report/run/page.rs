@@ -145,6 +145,7 @@ impl RunReport {
             from: names.insert_full(from).0,
             to: names.insert_full(to).0,
             tip: format!("{from} → {to}: {}", some_of(signals, 12)),
+            ink: None,
             only_in: None,
         };
         let wires = edges.iter().map(wire).collect();

@@ -126,6 +126,42 @@ impl Evaluator {
 
     /// The value over the rows so far, which is always finite.
     pub fn finish(&self) -> Result<f64, EvaluationError> {
+        let (known, errors) = self.parts()?;
+        match self.expression.result.run(&mut Vec::new(), &known) {
+            value if value.is_finite() => Ok(value),
+            _ => Err(errors
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| EvaluationError::NotFinite(self.expression.text.clone()))),
+        }
+    }
+
+    pub(super) fn expression(&self) -> &Expression {
+        &self.expression
+    }
+
+    /// Each part's value over the rows so far, and how many rows have counted for it.
+    pub(super) fn parts_so_far(&self) -> Vec<(f64, f64)> {
+        let values = self.parts().map_or(vec![f64::NAN; self.folds.len()], |(known, _)| known.parts);
+        let all = self.kept.as_ref().map_or(0, |kept| kept.len() / (1 + self.columns.len())) as f64;
+        values
+            .into_iter()
+            .zip(&self.folds)
+            .map(|(value, fold)| (value, fold.as_ref().map_or(all, Fold::rows)))
+            .collect()
+    }
+
+    /// Its value if each reduction had this one, by its place among the parts.
+    pub(super) fn with_reductions(&self, value: impl Fn(usize) -> f64) -> f64 {
+        let mut known = self.values[1].clone();
+        for (index, part) in self.expression.parts.iter().enumerate() {
+            known.parts[index] =
+                if let Part::Kpi(program, _) = part { program.run(&mut Vec::new(), &known) } else { value(index) };
+        }
+        self.expression.result.run(&mut Vec::new(), &known)
+    }
+
+    fn parts(&self) -> Result<(Values, Vec<EvaluationError>), EvaluationError> {
         let span = self.span.ok_or(EvaluationError::NoRows)?;
         // A part without a value is NaN, and an error only if the result needs it.
         let (mut known, mut rates, mut errors) = (self.values[1].clone(), Vec::new(), Vec::new());
@@ -150,13 +186,7 @@ impl Evaluator {
             };
             known.parts[index] = value.unwrap_or_else(|error| (errors.push(error), f64::NAN).1);
         }
-        match self.expression.result.run(&mut Vec::new(), &known) {
-            value if value.is_finite() => Ok(value),
-            _ => Err(errors
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| EvaluationError::NotFinite(self.expression.text.clone()))),
-        }
+        Ok((known, errors))
     }
 
     /// After how many rows all that `program` reads has a new value at once.

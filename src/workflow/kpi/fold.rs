@@ -92,6 +92,10 @@ impl Fold {
         };
     }
 
+    pub fn rows(&self) -> f64 {
+        self.rows
+    }
+
     /// A result, with what goes with it in `total`.
     fn taken(&mut self, result: f64, with: f64) -> Option<f64> {
         self.total = with;

@@ -7,6 +7,7 @@ mod formula;
 mod parse;
 mod program;
 mod quantity;
+mod running;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -17,6 +18,7 @@ pub use formula::Formula;
 pub use parse::Written;
 use program::Program;
 pub use quantity::{Misfit, Quantity};
+pub use running::Running;
 pub use units::{Inference, UnitError};
 
 use super::Measure;

@@ -35,6 +35,22 @@ impl Loader<'_> {
                 );
             }
             let Some(stop) = stop else { continue };
+            for (phase, [from, to]) in &entry.phases {
+                let at = at!["scenarios", name.as_str(), "phases", phase.as_str()];
+                if from.value() >= to.value() {
+                    self.error(
+                        at,
+                        format!(
+                            "the phase {phase} goes from {from} to {to} s; write `[from, to]`, the earlier time first"
+                        ),
+                    );
+                } else if from.value() >= stop.value() || to.value() <= workflow.start.value() {
+                    self.warn(format!(
+                        "the phase {phase} lies outside the scenario {name}, which runs from {} to {stop} s",
+                        workflow.start
+                    ));
+                }
+            }
             let (name, start, repeats) = (name.clone(), workflow.start, entry.repeat);
             plain.push(Scenario { name, start, stop, until, inputs, repeats, parameters, ..Scenario::default() });
         }
