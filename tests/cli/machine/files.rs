@@ -30,7 +30,8 @@ fn a_baseline_keeps_the_files_and_blames_their_module() {
     project.write("data/map.txt", "2.5").adioss("store --prune").exits(0);
     let report = project.adioss("regress w.yaml --json").exits(1).json();
     assert_eq!([&report["verdict"], &report["culprits"]], [&json!("explained"), &json!(["b"])]);
-    std::fs::remove_dir_all(project.path(".adioss/files")).unwrap();
+    // The bundle has a copy too.
+    [".adioss/files", "adioss-out"].iter().for_each(|folder| std::fs::remove_dir_all(project.path(folder)).unwrap());
     project.adioss("regress w.yaml").exits(2).says(&["approved data file of b (data/map.txt"]);
 }
 
