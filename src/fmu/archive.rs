@@ -142,13 +142,13 @@ impl<R: Read + Seek> Archive<R> {
         Ok(())
     }
 
-    /// Writes its folders and the wanted files into another archive, under their plain names and without dates.
+    /// Writes the wanted folders and files into another archive, under their plain names and without dates.
     pub fn repack<W: Write + Seek>(
         &mut self,
         to: &mut ZipWriter<W>,
         wanted: impl Fn(&str) -> bool,
     ) -> Result<(), ArchiveError> {
-        for name in BTreeSet::from_iter(&self.folders).into_iter().filter(|name| !name.is_empty()) {
+        for name in BTreeSet::from_iter(&self.folders).into_iter().filter(|name| !name.is_empty() && wanted(name)) {
             let failed =
                 |error: zip::result::ZipError| ArchiveError::Entry { name: name.clone(), reason: error.to_string() };
             to.add_directory(name, SimpleFileOptions::DEFAULT).map_err(failed)?;

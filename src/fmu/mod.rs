@@ -15,6 +15,7 @@ mod model;
 mod model_exchange;
 mod native;
 mod own_mode;
+mod resources;
 mod solver;
 mod source;
 mod value;
