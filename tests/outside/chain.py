@@ -12,7 +12,7 @@ import pytest
 PROBE = Path(__file__).parents[2] / "fmus" / "probe" / "probe.c"
 
 DESCRIPTION = """<fmiModelDescription fmiVersion="2.0" modelName="probe" guid="{probe}">
-<CoSimulation modelIdentifier="probe" canGetAndSetFMUstate="true"/>
+<CoSimulation modelIdentifier="probe" canGetAndSetFMUstate="true" canSerializeFMUstate="true"/>
 <ModelVariables>
 <ScalarVariable name="u" valueReference="0" causality="input"><Real start="0"/></ScalarVariable>
 <ScalarVariable name="y" valueReference="3" causality="output"><Real/></ScalarVariable>
@@ -44,12 +44,17 @@ class Chain:
         subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "probe.so", PROBE], check=True)
         (folder / "w.yaml").write_text(WORKFLOW)
         (folder / "one.csv").write_text("time,one\n0,1\n8,1\n")
-        for name, settings in {"old": {}, "a": {"gain": 2}, "b": {"gain": 1}, "c": {"gain": 3} | settings_of_c}.items():
-            with zipfile.ZipFile(folder / f"{name}.fmu", "w") as fmu:
-                fmu.writestr("modelDescription.xml", DESCRIPTION)
-                lines = (f"\n{key} {value}" for key, value in ({"kind": "gain"} | settings).items())
-                fmu.writestr("resources/settings.txt", "".join(lines))
-                fmu.write(folder / "probe.so", "binaries/linux64/probe.so")
+        self.write_fmu("old")
+        self.write_fmu("a", gain=2)
+        self.write_fmu("b", gain=1)
+        self.write_fmu("c", gain=3, **settings_of_c)
+
+    def write_fmu(self, name: str, **settings: object) -> None:
+        with zipfile.ZipFile(self.folder / f"{name}.fmu", "w") as fmu:
+            fmu.writestr("modelDescription.xml", DESCRIPTION)
+            lines = (f"\n{key} {value}" for key, value in ({"kind": "gain"} | settings).items())
+            fmu.writestr("resources/settings.txt", "".join(lines))
+            fmu.write(self.folder / "probe.so", "binaries/linux64/probe.so")
 
     def start(self, *arguments: str) -> subprocess.Popen[str]:
         command, pipe = [os.environ["ADIOSS"], *arguments], subprocess.PIPE

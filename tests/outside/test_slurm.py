@@ -4,6 +4,8 @@ import json
 import os
 import signal
 from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -133,6 +135,43 @@ def test_a_time_limit_is_named_and_no_model_is_blamed(cluster: Cluster, chain: C
     adioss = chain.start(*DIAGNOSE, *SLURM)
     cluster.call("scontrol", "update", f"JobId={held_job(cluster, chain, gate)}", "EndTime=now+2")
     assert "raise --slurm-time" in "".join(finish(adioss, 4))
+
+
+def test_a_run_goes_on_after_two_time_limits(cluster: Cluster, tmp_path: Path) -> None:
+    chain, tally = Chain(tmp_path, cluster.environment), tmp_path / "steps"
+    # A step of `c` takes as many seconds as this file says when its job starts.
+    pause = tmp_path / "pause"
+    chain.write_fmu("c", kind="integrator", serialises="rightly", tally=tally, first_script=f"echo sleep $(cat {pause})")
+    workflow = tmp_path / "w.yaml"
+    workflow.write_text(workflow.read_text().replace("step: 0.125", "step: 0.0078125"))
+    run = ("run", "w.yaml", "--update=c", "--checkpoint=1.5")
+    pause.write_text("0")
+    finish(chain.start(*run, "-o", "whole.csv", "--store=here"))
+    tally.write_text("")
+    pause.write_text("0.15")
+
+    def steps() -> list[tuple[str, int]]:
+        lines = tally.read_text().split("\n")[:-1]
+        return [(process, round(128 * float(time))) for process, time in map(str.split, lines)]
+
+    def has_run_for_a_while(start: int) -> bool:
+        processes = [process for process, _ in steps()]
+        return len(set(processes)) == start and processes.count(processes[-1]) > 20
+
+    adioss = chain.start(*run, "-o", "resumed.csv", "--slurm-retries=0", *SLURM)
+    try:
+        for start in (1, 2):
+            wait_until(partial(has_run_for_a_while, start))
+            pause.write_text("0.15" if start == 1 else "0")
+            cluster.call("scontrol", "update", f"JobId={cluster.jobs('RUNNING')[0]}", "EndTime=now+2")
+        assert finish(adioss)[1].count("time limit. Its runs are submitted again, and go on") == 2
+    finally:
+        adioss.kill()
+        cluster.drain()
+    assert (tmp_path / "resumed.csv").read_text() == (tmp_path / "whole.csv").read_text()
+    repeated = [before - step + 1 for (_, before), (_, step) in pairwise(steps()) if step <= before]
+    assert len(repeated) == 2 and max(repeated) <= 10
+    assert not list((tmp_path / ".adioss" / "checkpoints").iterdir())
 
 
 def test_a_models_hang_is_its_own_failure(chain: Chain) -> None:
