@@ -43,6 +43,7 @@ class Execution(Options, total=False):
     jobs: int
     executor: Literal["local", "slurm"]
     timeout: float
+    checkpoint: float
     fresh: bool
     fmu_log: StrPath
     progress: bool | Callable[[Progress], object]

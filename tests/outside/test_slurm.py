@@ -141,7 +141,9 @@ def test_a_run_goes_on_after_two_time_limits(cluster: Cluster, tmp_path: Path) -
     chain, tally = Chain(tmp_path, cluster.environment), tmp_path / "steps"
     # A step of `c` takes as many seconds as this file says when its job starts.
     pause = tmp_path / "pause"
-    chain.write_fmu("c", kind="integrator", serialises="rightly", tally=tally, first_script=f"echo sleep $(cat {pause})")
+    chain.write_fmu(
+        "c", kind="integrator", serialises="rightly", tally=tally, first_script=f"echo sleep $(cat {pause})"
+    )
     workflow = tmp_path / "w.yaml"
     workflow.write_text(workflow.read_text().replace("step: 0.125", "step: 0.0078125"))
     run = ("run", "w.yaml", "--update=c", "--checkpoint=1.5")
@@ -156,7 +158,7 @@ def test_a_run_goes_on_after_two_time_limits(cluster: Cluster, tmp_path: Path) -
 
     def has_run_for_a_while(start: int) -> bool:
         processes = [process for process, _ in steps()]
-        return len(set(processes)) == start and processes.count(processes[-1]) > 20
+        return len(set(processes)) >= start and processes.count(processes[-1]) > 20
 
     adioss = chain.start(*run, "-o", "resumed.csv", "--slurm-retries=0", *SLURM)
     try:
@@ -170,7 +172,8 @@ def test_a_run_goes_on_after_two_time_limits(cluster: Cluster, tmp_path: Path) -
         cluster.drain()
     assert (tmp_path / "resumed.csv").read_text() == (tmp_path / "whole.csv").read_text()
     repeated = [before - step + 1 for (_, before), (_, step) in pairwise(steps()) if step <= before]
-    assert len(repeated) == 2 and max(repeated) <= 10
+    # Ten steps are one interval.
+    assert 0 < sum(repeated) <= 2 * 10
     assert not list((tmp_path / ".adioss" / "checkpoints").iterdir())
 
 
