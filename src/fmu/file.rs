@@ -13,6 +13,8 @@ use super::native::Unpacked;
 use super::{Causality, Description, Interface, Model, ModelError, Place, Setup, Source, Standard};
 use super::{examples, in_this_process, lint, xml};
 use crate::digest::Digest;
+use crate::escape::shell_word;
+use crate::os::paths::has_extension;
 use crate::os::{files, platform};
 use crate::table::units::Unit;
 use crate::words;
@@ -23,6 +25,11 @@ pub(super) const UNUSED: [&str; 2] = ["sources/", "documentation/"];
 
 pub(super) fn is_unused(entry: &str) -> bool {
     UNUSED.iter().any(|folder| entry.starts_with(folder))
+}
+
+/// Whether a file is a source in C or C++, and no header.
+pub(super) fn is_compiled(file: &str) -> bool {
+    has_extension(Path::new(file), &["c", "cc", "cpp", "cxx"])
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -56,13 +63,13 @@ pub enum Problem {
     TimeUnit(String),
     #[error("it offers {offered}, and not {wanted}; {hint}")]
     Interface { offered: String, wanted: String, hint: String },
-    #[error("it has no binary for this machine, {has}; ask the supplier for an export with binaries/{wanted}")]
-    Platform { has: String, wanted: String },
+    #[error("it has no binary for this machine, {has}; {build}ask the supplier for an export with binaries/{wanted}")]
+    Platform { has: String, build: String, wanted: String },
     #[error(
-        "it has no binary for this machine, only for {has}; to run it under Wine, {steps}. Or give its module a `host` \
+        "it has no binary for this machine, only for {has}; {build}to run it under Wine, {steps}. Or give its module a `host` \
          on Windows, or ask the supplier for an export with binaries/{wanted}"
     )]
-    Wine { has: String, steps: String, wanted: String },
+    Wine { has: String, build: String, steps: String, wanted: String },
     #[error("it only describes an FMU that its supplier keeps; give its module the `host` that serves that")]
     Served,
 }
@@ -133,17 +140,20 @@ impl Fmu {
 
     fn without_library(&self, interface: Interface, wanted: String) -> Result<Interface, FmuError> {
         let platforms = words::list(self.platforms());
+        let from = shell_word(&self.path.to_string_lossy());
+        let build = self.has_sources().then(|| format!("build one with `adioss compile {from} -o built.fmu`, or "));
+        let build = build.unwrap_or_default();
         let has = match self.is_description() {
             false if self.needs_wine(interface) => {
-                let refusal = |steps| self.error(Problem::Wine { has: platforms, steps, wanted });
+                let refusal = |steps| self.error(Problem::Wine { has: platforms, build, steps, wanted });
                 return wine::command().map(|_| interface).map_err(refusal);
             }
             false => format!("only for {platforms}"),
             true if self.hash_on_host().is_some() => return Err(self.error(Problem::Served)),
-            true if self.entries.iter().any(|entry| entry.name.starts_with("sources/")) => "only source code".into(),
+            true if self.sources().next().is_some() => "only source code".into(),
             true => "nor for any other".into(),
         };
-        Err(self.error(Problem::Platform { has, wanted }))
+        Err(self.error(Problem::Platform { has, build, wanted }))
     }
 
     fn missing_interface(&self, wanted: Option<Interface>, offered: &[Interface]) -> Problem {
@@ -159,6 +169,16 @@ impl Fmu {
 
     pub fn interfaces(&self) -> Vec<Interface> {
         Interface::ALL.into_iter().filter(|interface| self.description.capabilities(*interface).is_some()).collect()
+    }
+
+    /// The names of its files under `sources`.
+    pub(super) fn sources(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.name.as_str()).filter(|name| name.starts_with("sources/"))
+    }
+
+    /// Whether `adioss compile` has anything to build.
+    fn has_sources(&self) -> bool {
+        self.description.standard != Standard::Fmi1 && self.sources().any(is_compiled)
     }
 
     /// The folders under `binaries` that hold a library.

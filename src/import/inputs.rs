@@ -7,7 +7,7 @@ use super::draft::{Draft, ScenarioDraft, unique_name};
 use super::wiring::without_direction;
 use super::{DraftError, folder};
 use crate::os::paths::{file_name, stem};
-use crate::table::{INPUTS, TableFile};
+use crate::table::{INPUTS, Need, TableFile};
 use crate::words;
 use crate::workflow::document::Link;
 use crate::workflow::time::Seconds;
@@ -19,7 +19,8 @@ pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
         return Ok(());
     }
     // Files that do not open as tables are ignored.
-    let paths = folder::nearest_files(folder, &["csv", "tsv", "xlsx", "parquet"]).unwrap_or_default();
+    let paths =
+        folder::nearest_files(folder, &["csv", "tsv", "xlsx", "parquet", "mf4", "mdf", "mat"]).unwrap_or_default();
     let tables: Vec<_> = paths.iter().filter_map(|path| Some((path, TableFile::open(path).ok()?))).collect();
     let feeds = |table: &TableFile| -> Vec<(String, String)> {
         let column =
@@ -33,7 +34,9 @@ pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
     };
     let mut taken = HashSet::new();
     for (path, table) in tables.iter().filter(|(_, table)| wires.iter().all(|(column, _)| table.find(column).is_ok())) {
-        let end = match table.read(&[])?.time() {
+        // In a measurement, the channels in use decide which times there are.
+        let used: Vec<_> = wires.iter().map(|(column, _)| (column.as_str(), Need::AsWritten)).collect();
+        let end = match table.read(&used).or_else(|_| table.read(&[]))?.time() {
             [_, .., last] => Seconds::meant_by(*last),
             _ => None,
         };

@@ -19,7 +19,9 @@ pub use error::TableError;
 pub use fingerprint::Fingerprints;
 pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
 pub use peaks::{Thinner, Trace, peaks};
-pub use read::{CellRow, Cells, Channel, Need, Signal, Survey, TableFile, is_catching_panics, likely_time_unit, read};
+pub use read::{
+    CellRow, Cells, Channel, Matrix, Need, Signal, Survey, TableFile, is_catching_panics, likely_time_unit, read,
+};
 pub use text::decode_text;
 pub use write::{Writer, csv_text, write};
 

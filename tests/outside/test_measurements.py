@@ -202,7 +202,6 @@ def test_mat_gives_its_values(version: str, tmp_path: Path) -> None:
 @pytest.mark.parametrize("version", SAVERS)
 def test_what_mat_holds_beyond_vectors_is_refused_by_name(version: str, tmp_path: Path) -> None:
     others = {
-        "a struct": {"gain": 2.0},
         "a cell array": np.array([1.0, "two"], dtype=object),
         "text": "run 7",
         "complex": SPEED * 1j,
@@ -221,8 +220,16 @@ def test_what_mat_holds_beyond_vectors_is_refused_by_name(version: str, tmp_path
     write_csv(tmp_path / "log.csv", {"time": TIME, "speed": SPEED})
     assert_same(tmp_path, "log.csv", "log.mat", 1)
 
-    SAVERS[version](tmp_path / "nested.mat", {"out": {"time": TIME, "speed": SPEED}})
-    assert "`out` is a struct" in refusal(tmp_path, "nested.mat", "log.csv")
+
+@pytest.mark.parametrize("version", SAVERS)
+def test_structs_and_simulinks_structure_with_time_are_tables(version: str, tmp_path: Path) -> None:
+    signals = np.array([(SPEED, 1.0, "speed"), (RAW, 1.0, "")], [("values", "O"), ("dimensions", "O"), ("label", "O")])
+    scope = {"time": TIME, "signals": signals, "blockName": "car/Scope"}
+    SAVERS[version](tmp_path / "log.mat", {"scope": scope, "car": {"body": {"mass": 1500.0}}})
+    columns = {"time": TIME, "speed": SPEED, "scope.signals[2].values": RAW, "car.body.mass": 1500.0}
+    write_csv(tmp_path / "log.csv", columns)
+    assert_same(tmp_path, "log.csv", "log.mat", 3)
+    assert_same(tmp_path, "log.mat", "log.csv", 3)
 
 
 @pytest.mark.parametrize("kind", ["mdf", *SAVERS])

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -114,3 +116,16 @@ def test_the_changed_equation_is_diagnosed(fmus: Path, tmp_path: Path, interface
     # In Co-Simulation these FMUs take Euler steps, so our solver differs from FMPy's table a little.
     tolerance = 1e-3 if interface == "co-simulation" else 0.05
     assert report["kpis"][0]["shares"]["radiator"] == pytest.approx(new.mean() - old.mean(), rel=tolerance)
+
+
+def test_an_export_without_its_binaries_compiles_and_gives_the_same_table(fmus: Path, tmp_path: Path) -> None:
+    built = shutil.copytree(fmus, tmp_path / "built", ignore=shutil.ignore_patterns("build-*"))
+    with ZipFile(fmus / "room.fmu") as whole, ZipFile(tmp_path / "sources.fmu", "w") as stripped:
+        for name in whole.namelist():
+            if not name.startswith("binaries/"):
+                stripped.writestr(name, whole.read(name))
+    subprocess.run([os.environ["ADIOSS"], "compile", "sources.fmu", "-o", "built/room.fmu"], cwd=tmp_path, check=True)
+    for interface in ["co-simulation", "model-exchange"]:
+        adioss(tmp_path, fmus, "run -o exported.csv", interface)
+        adioss(tmp_path, built, "run -o built.csv", interface)
+        assert (tmp_path / "built.csv").read_text() == (tmp_path / "exported.csv").read_text()

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 pub use compiler::Compiler;
-pub use recipe::has_sources;
 
 use super::archive::{ArchiveError, packing};
 use super::{Fmu, Problem, Standard};

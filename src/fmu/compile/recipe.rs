@@ -10,7 +10,7 @@ use roxmltree::Node;
 
 use super::CompileError;
 use crate::fmu::archive::resolve;
-use crate::fmu::file::DESCRIPTION;
+use crate::fmu::file::{DESCRIPTION, is_compiled};
 use crate::fmu::xml::{self, children, listed, truth};
 use crate::fmu::{Fmu, Standard};
 use crate::os::paths::has_extension;
@@ -36,21 +36,8 @@ pub struct Recipe {
     pub libraries: Vec<String>,
 }
 
-/// Whether there is anything to compile.
-pub fn has_sources(fmu: &Fmu) -> bool {
-    fmu.description.standard != Standard::Fmi1 && sources(fmu).any(is_compiled)
-}
-
 pub fn is_c(file: &str) -> bool {
     has_extension(Path::new(file), &["c"])
-}
-
-fn is_compiled(file: &str) -> bool {
-    has_extension(Path::new(file), &["c", "cc", "cpp", "cxx"])
-}
-
-fn sources(fmu: &Fmu) -> impl Iterator<Item = &str> {
-    fmu.entries.iter().map(|entry| entry.name.as_str()).filter(|name| name.starts_with("sources/"))
 }
 
 fn is_identifier(text: &str) -> bool {
@@ -66,7 +53,7 @@ impl Recipe {
         }
         let (standard, identifier) = (fmu.description.standard, identifier.to_owned());
         let mut recipe = Self { standard, identifier, files: Vec::new(), libraries: Vec::new() };
-        if sources(fmu).contains(&BUILD_DESCRIPTION) {
+        if fmu.sources().contains(&BUILD_DESCRIPTION) {
             Reader { file: BUILD_DESCRIPTION, ..reader }
                 .parse(|reader, root| reader.configuration(root, &mut recipe))?;
         } else {
@@ -90,17 +77,18 @@ impl Recipe {
 
 /// Without a list: `all.c`, or else every C file that no other includes.
 fn unlisted(fmu: &Fmu) -> Result<Vec<String>, CompileError> {
-    if sources(fmu).contains(&ALL) {
+    if fmu.sources().contains(&ALL) {
         return Ok(vec![ALL.into()]);
     }
     let (mut archive, mut included) = (fmu.archive()?, HashSet::new());
     let base_name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-    for file in sources(fmu).filter(|file| is_compiled(file)) {
+    for file in fmu.sources().filter(|file| is_compiled(file)) {
         let text = decode_text(archive.read(file, xml::MAX_BYTES)?);
         let includes = text.lines().filter_map(|line| line.trim().strip_prefix('#')?.trim().strip_prefix("include"));
         included.extend(includes.filter_map(|rest| rest.split(['"', '<', '>']).nth(1)).map(base_name));
     }
-    Ok(sources(fmu)
+    Ok(fmu
+        .sources()
         .filter(|file| is_compiled(file) && !included.contains(&base_name(file)))
         .map(String::from)
         .collect())
@@ -188,14 +176,14 @@ impl Reader<'_> {
             self.fmu.description.exporter.as_ref().is_some_and(|tool| tool.starts_with("OpenModelica"));
         let names = NO_PREFIX.iter().chain(OPEN_MODELICA.iter().filter(|_| is_open_modelica));
         let mut options = names.map(|name| format!("-D{name}")).chain([format!("-I./{SOURCES}")]).collect_vec();
-        if sources(self.fmu).contains(&DEFINITIONS) {
+        if self.fmu.sources().contains(&DEFINITIONS) {
             for word in decode_text(self.fmu.file(DEFINITIONS, xml::MAX_BYTES)?).split_whitespace() {
                 let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
                 options.push(Self { file: DEFINITIONS, ..self }.definition(None, name, value)?);
             }
         }
         let folders =
-            sources(self.fmu).filter(|file| file.ends_with(".h")).filter_map(|file| Some(file.rsplit_once('/')?.0));
+            self.fmu.sources().filter(|file| file.ends_with(".h")).filter_map(|file| Some(file.rsplit_once('/')?.0));
         // After the system's folders, so that a header for another system hides none of them.
         let folders = folders.unique().sorted_by_key(|folder| folder.matches('/').count());
         options.extend(folders.flat_map(|folder| ["-idirafter".into(), format!("./{folder}")]));

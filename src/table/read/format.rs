@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::limits::MAX_BYTES;
+use super::matlab::modelica;
 use super::panics::catch_panic;
 use super::{Opened, delimited, mat, matlab, mdf, parquet, sheet};
 use crate::os::files::LFS_POINTER;
@@ -45,11 +46,15 @@ pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError
         } else if mdf::starts(&bytes) {
             catch_panic(|| mdf::open(bytes, time))
         } else if matlab::starts(&bytes) {
-            catch_panic(|| matlab::open(bytes, time))
+            catch_panic(|| matlab::table(matlab::variables(bytes)?, time))
         } else if bytes.starts_with(b"MATLAB 5.0 MAT-file") || bytes.starts_with(b"MATLAB 7.3 MAT-file") {
             Err(ContentError::new("this MAT file is damaged or cut short; save or copy it again"))
         } else if mat::starts(&bytes) {
             mat::open(bytes, time)
+        } else if modelica::starts(&bytes) {
+            let fields =
+                |all: Vec<modelica::Matrix>| all.into_iter().map(|matrix| (matrix.name, matrix.content)).collect();
+            modelica::matrices(bytes).and_then(|matrices| matlab::table(fields(matrices), time))
         } else {
             delimited::TextTable::file(bytes, time).map(delimited::TextTable::opened)
         }

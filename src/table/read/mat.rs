@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::labels::Label;
 use super::limits::check_size;
-use super::matlab::{self, Array, COMPLEX, Class, TEXT, Variable};
+use super::matlab::{self, Array, COMPLEX, Class, Content, Fields, TEXT};
 use super::{ColumnReader, ColumnRequest, Opened};
 use crate::table::error::ContentError;
 use crate::table::{Kind, Texts, decode_text};
@@ -54,20 +54,30 @@ fn damaged(cause: &str) -> ContentError {
     ContentError::new(format!("this MAT file {cause}; let the simulation finish and write it again, or export CSV"))
 }
 
-pub(super) fn open(bytes: Vec<u8>, time: Option<&str>) -> Result<Opened, ContentError> {
+fn matrices(bytes: &[u8]) -> Result<Vec<Matrix>, ContentError> {
     let mut matrices: Vec<Matrix> = Vec::new();
     let mut offset = 0;
     while offset < bytes.len() {
-        let matrix = Matrix::at(&bytes, offset).ok_or_else(|| damaged("is damaged or unfinished"))?;
+        let matrix = Matrix::at(bytes, offset).ok_or_else(|| damaged("is damaged or unfinished"))?;
         offset = matrix.bytes.end;
         matrices.push(matrix);
     }
     if offset > bytes.len() {
         return Err(damaged("is cut short"));
     }
+    Ok(matrices)
+}
+
+/// Those of a saved workspace.
+pub(super) fn variables(bytes: Vec<u8>) -> Result<Fields, ContentError> {
+    let bytes = Rc::new(bytes);
+    Ok(matrices(&bytes)?.into_iter().map(|matrix| matrix.variable(&bytes)).collect())
+}
+
+pub(super) fn open(bytes: Vec<u8>, time: Option<&str>) -> Result<Opened, ContentError> {
+    let matrices = matrices(&bytes)?;
     if matrices.iter().all(|matrix| matrix.name != "Aclass") {
-        let bytes = Rc::new(bytes);
-        return matlab::table(matrices.into_iter().map(|matrix| matrix.variable(&bytes)).collect(), time);
+        return matlab::table(variables(bytes)?, time);
     }
     let mut results = Results { bytes, matrices, variables: Vec::new(), rows: 0 };
     Ok(Opened { labels: results.trajectory()?, body: Box::new(results) })
@@ -92,7 +102,7 @@ impl Matrix {
     }
 
     /// As a variable of a saved workspace.
-    fn variable(self, file: &Rc<Vec<u8>>) -> Variable {
+    fn variable(self, file: &Rc<Vec<u8>>) -> (String, Content) {
         let (name, sizes, file) = (self.name.clone(), vec![self.rows, self.columns], Rc::clone(file));
         let class = match self.element {
             _ if self.is_text => Err(TEXT),
@@ -103,7 +113,7 @@ impl Matrix {
         let element = move |index| self.get(&file, index, 0);
         let count = sizes.iter().product();
         let read = Box::new(move || Ok((0..count).map(&element).collect()));
-        Variable { name, array: class.map(|class| Array { sizes, class, read }) }
+        (name, class.map_or_else(Content::other, |class| Content::Array(Array { sizes, class, read })))
     }
 
     fn transpose(&mut self) {

@@ -1,4 +1,4 @@
-//! Reads tables from CSV, TSV, xlsx, Parquet, MAT and MDF files.
+//! Reads tables from CSV, TSV, xlsx, Parquet, MAT and MDF files, and from Modelica's text form.
 //!
 //! Opening a file reads its names. Only the columns that are asked for are parsed, so a flaw in another does no harm.
 
@@ -9,6 +9,7 @@ mod labels;
 mod limits;
 mod mat;
 mod matlab;
+mod matrix;
 mod mdf;
 mod panics;
 mod parquet;
@@ -29,6 +30,7 @@ use indexmap::IndexMap;
 
 pub use self::delimited::{CellRow, Cells};
 use self::labels::Label;
+pub use self::matrix::Matrix;
 pub use self::panics::is_catching_panics;
 use self::rates::Samples;
 pub use self::signals::Signal;
@@ -139,7 +141,7 @@ impl TableFile {
         self.labels.iter().filter(|label| label.is_remark).map(|label| label.name.as_str())
     }
 
-    /// False for what the format holds beside columns of numbers, such as a struct.
+    /// False for what the format holds beside columns of numbers, such as a cell array.
     pub fn is_readable(&self, name: &str) -> bool {
         self.position(name).is_ok_and(|position| self.labels[position].refusal.is_none())
     }

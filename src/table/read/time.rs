@@ -52,6 +52,13 @@ pub struct TimeCandidate<'a> {
     pub unit: Option<&'a str>,
 }
 
+impl TimeCandidate<'_> {
+    /// Whether its name speaks for it, and not only its place.
+    pub fn is_named(&self) -> bool {
+        self.rank < BY_PLACE
+    }
+}
+
 pub fn seconds_in(unit: &str) -> Option<f64> {
     // In a time column, `MS` means milliseconds and not megasiemens.
     Unit::parse(&unit.to_lowercase())?.seconds()
@@ -74,7 +81,7 @@ pub fn candidate<'a>(labels: &'a [Label], named: Option<&str>) -> Option<TimeCan
 pub fn rivals(labels: &[Label], chosen: usize, is_named: bool) -> Vec<TimeAxis> {
     let (title, name) = (&labels[chosen].title, folded(&labels[chosen].name));
     let rival = |(position, label): (usize, &Label)| {
-        let found = as_candidate(position, label).filter(|found| !is_named && found.rank < BY_PLACE);
+        let found = as_candidate(position, label).filter(|found| !is_named && found.is_named());
         let unit = match found.filter(|found| name != TIME || found.rank == 0) {
             _ if position == chosen || label.holds_dates || label.refusal.is_some() => return None,
             _ if label.title == *title => labels[chosen].unit.as_deref(),

@@ -1,4 +1,4 @@
-//! Reads a map: in long form, with one row for each point, or as the grid of two inputs that spreadsheets hold.
+//! Reads a map: in long form, with one row for each point, as the grid that spreadsheets hold, or as a matrix.
 
 use std::path::Path;
 
@@ -7,8 +7,9 @@ use itertools::Itertools;
 
 use super::grid::{Meaning, Texts};
 use super::map::{Axis, MOST_INPUTS, Map};
+use super::map_matrix;
 use crate::table::units::Unit;
-use crate::table::{CellRow, Cells, TableError, folded};
+use crate::table::{CellRow, Cells, Matrix, TableError, folded};
 use crate::words;
 use crate::workflow::Measure;
 
@@ -21,12 +22,19 @@ pub fn read(
     output: Option<&str>,
     units: &IndexMap<String, String>,
 ) -> Result<Map, TableError> {
-    let file = Cells::read(path)?;
+    let invalid = |message| TableError::Invalid { path: path.to_owned(), located: false, message };
     if !(1..=MOST_INPUTS).contains(&inputs.len()) || !inputs.iter().map(|name| folded(name)).all_unique() {
         let message =
             format!("name its one to {MOST_INPUTS} inputs in the workflow, each once, as `inputs: [speed, torque]`");
-        return Err(file.error(None, message));
+        return Err(invalid(message));
     }
+    if let Some(matrix) = Matrix::read(path, output.map(map_matrix::matrix_name))? {
+        let map = map_matrix::map(&matrix, inputs, output).map_err(invalid)?;
+        let mut columns = [map.inputs, map.outputs].concat();
+        complete(&mut columns, units).map_err(invalid)?;
+        return Ok(Map { outputs: columns.split_off(inputs.len()), inputs: columns });
+    }
+    let file = Cells::read(path)?;
     let is_header = |row: &CellRow| inputs.iter().all(|name| column_of(row, name).is_some());
     // The numbers need not start in the first column.
     let numbers = |row: &CellRow| (0..row.cells.len()).filter(|&at| row.has_number(at)).take(2).collect_tuple();
@@ -51,20 +59,7 @@ pub fn read(
             return Err(file.error(None, format!("no row of titles has the input `{lacking}`; {hint}{grid}")));
         }
     };
-    for (name, unit) in units {
-        let Some(at) = find(&columns, name) else {
-            let hint = words::suggest(name, columns.iter().map(|column| column.name.as_str()));
-            return Err(file.error(None, format!("there is no `{name}` to give a unit to; {hint}")));
-        };
-        let own = columns[at].unit.replace(unit.clone());
-        if let Some(own) = own.filter(|own| Unit::parse(own).is_some())
-            && Measure::of_text(Some(own.clone())).differs_from(&Measure::of_text(Some(unit.clone())))
-        {
-            return Err(
-                file.error(None, format!("it has `{name}` in {own}, but `units` says {unit}; correct one of them"))
-            );
-        }
-    }
+    complete(&mut columns, units).map_err(invalid)?;
     let is_of = |column: &Axis, unit: &String| {
         column.unit.is_some()
             && !Measure::of_text(column.unit.clone()).differs_from(&Measure::of_text(Some(unit.clone())))
@@ -79,11 +74,28 @@ pub fn read(
         );
         return Err(file.error(None, message));
     }
-    if let Some(name) = columns.iter().map(|column| &column.name).duplicates().next() {
-        return Err(file.error(None, format!("two of its columns are called `{name}`; rename one")));
-    }
     let outputs = columns.split_off(inputs.len());
     arrange(&file, Map { inputs: columns, outputs }, points)
+}
+
+/// Gives the columns the workflow's `units`, and checks that their names differ.
+fn complete(columns: &mut [Axis], units: &IndexMap<String, String>) -> Result<(), String> {
+    for (name, unit) in units {
+        let Some(at) = find(columns, name) else {
+            let hint = words::suggest(name, columns.iter().map(|column| column.name.as_str()));
+            return Err(format!("there is no `{name}` to give a unit to; {hint}"));
+        };
+        let own = columns[at].unit.replace(unit.clone());
+        if let Some(own) = own.filter(|own| Unit::parse(own).is_some())
+            && Measure::of_text(Some(own.clone())).differs_from(&Measure::of_text(Some(unit.clone())))
+        {
+            return Err(format!("it has `{name}` in {own}, but `units` says {unit}; correct one of them"));
+        }
+    }
+    match columns.iter().map(|column| &column.name).duplicates().next() {
+        Some(name) => Err(format!("two of its columns are called `{name}`; rename one")),
+        None => Ok(()),
+    }
 }
 
 /// The column of this name, or else the only one that is spelled alike.

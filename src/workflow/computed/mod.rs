@@ -4,6 +4,7 @@ mod formulas;
 mod grid;
 mod map;
 mod map_file;
+mod map_matrix;
 mod model;
 #[cfg(test)]
 mod tests;

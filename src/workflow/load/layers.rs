@@ -43,7 +43,15 @@ impl Loader<'_> {
         let (path, mut entries) = (locate(self.path, file), Vec::new());
         let read =
             parameter_file::read(&path).map_err(|error| self.error(at, format!("{error}{}", missing_file_hint(&path))));
+        let mut scalars = Vec::new();
         for entry in read.unwrap_or_default() {
+            let line = entry.line;
+            match as_scalars(entry, &|name| find(name).is_some()) {
+                Ok(own) => scalars.extend(own),
+                Err(cause) => self.error(at, format!("{}, line {line}: {cause}", path.display())),
+            }
+        }
+        for entry in scalars {
             let line = format!("{}, line {}", path.display(), entry.line);
             // An unknown name is reported when it is set.
             let (name, variable) =
@@ -82,4 +90,36 @@ impl Loader<'_> {
         };
         entry.value.as_ref().map(|value| scale.apply_to(value)).transpose()
     }
+}
+
+/// FMI 2 has no arrays, but scalars such as `k[1]` or `k[1,2]`. A list for `k` sets those, and must cover them all.
+fn as_scalars(entry: Entry, exists: &dyn Fn(&str) -> bool) -> Result<Vec<Entry>, String> {
+    let Some(Value::List(rows)) = entry.value.as_ref().filter(|_| !exists(&entry.name)) else { return Ok(vec![entry]) };
+    let name = &entry.name;
+    let mut elements = Vec::new();
+    let mut beyond = vec![format!("{name}[{}]", rows.len() + 1), format!("{name}[{},1]", rows.len() + 1)];
+    for (value, row) in rows.iter().zip(1..) {
+        if let Value::List(values) = value {
+            elements.extend(values.iter().zip(1..).map(|(value, column)| (format!("{name}[{row},{column}]"), value)));
+            beyond.push(format!("{name}[{row},{}]", values.len() + 1));
+        } else {
+            elements.push((format!("{name}[{row}]"), value));
+        }
+    }
+    if !elements.first().is_some_and(|(first, _)| exists(first)) {
+        return Ok(vec![entry]);
+    }
+    // An FMU that counts from 0 would get each value one place too late.
+    let misfit = beyond.into_iter().chain([format!("{name}[0]"), format!("{name}[0,0]")]).find(|other| exists(other));
+    if let Some(other) = misfit {
+        return Err(format!("`{name}` has no value for `{other}`; give every element, or each by its name"));
+    }
+    let scalar = |(name, value): (String, &Value)| Entry {
+        name,
+        value: Some(value.clone()),
+        text: None,
+        measure: entry.measure.clone(),
+        line: entry.line,
+    };
+    Ok(elements.into_iter().map(scalar).collect())
 }

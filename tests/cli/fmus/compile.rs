@@ -149,3 +149,10 @@ fn a_description_names_only_files_of_its_archive_and_harmless_options() {
     let project = project(Some(r#"<SourceFiles><File name="..\..\x.c"/></SourceFiles>"#), &[]);
     compile(&project, &[]).exits(2).says(&["modelDescription.xml, line 1", "points outside"]);
 }
+
+#[test]
+fn the_refusal_of_sources_alone_leads_here() {
+    let project = project(Some(""), &[]);
+    project.edit("w.yaml", "b.fmu", "a.fmu");
+    project.adioss("run w.yaml").exits(2).says(&["only source code", "`adioss compile a.fmu -o built.fmu`"]);
+}

@@ -107,3 +107,52 @@ fn mistakes_in_a_modules_keys_are_found_without_a_run() {
         project().edit("w.yaml", from, to).adioss("check w.yaml").exits(2).says(&parts);
     }
 }
+
+const MATRICES: &str = "#1\n# rows: speed, columns: torque\ndouble eta(3,4)\n9 10 20 40\n100 1 2 3\n200 5 6 7\n\
+                        double limits(2,3)\n100 -10 10\n200 -30 50\n";
+
+/// A module with these further keys, at a speed of 150.
+fn from_matrix(file: impl AsRef<[u8]>, keys: &str) -> Project {
+    let project = Project::new();
+    let torque = if keys.contains("torque") { ", torque: 30" } else { "" };
+    let module = format!("{{map: motor, parameters: {{speed: 150{torque}}}, {keys}}}");
+    project.write("motor", file).write("w.yaml", format!("time: {{stop: 1, step: 1}}\nmodules: {{m: {module}}}"));
+    project
+}
+
+#[test]
+fn modelicas_matrices_are_curves_and_grids_as_text_and_as_mat() {
+    let by_columns: [f64; 12] = [0.0, 100.0, 200.0, 10.0, 1.0, 5.0, 20.0, 2.0, 6.0, 40.0, 3.0, 7.0];
+    let header = [0_u32, 3, 4, 0, 4].map(u32::to_le_bytes).concat();
+    let mat = [header, b"eta\0".into(), by_columns.map(f64::to_le_bytes).concat()].concat();
+    for (file, keys, expected) in [
+        (MATRICES.as_bytes(), "inputs: [speed, torque], output: eta", &[("eta", 4.5)][..]),
+        (&mat, "inputs: [speed, torque]", &[("eta", 4.5)]),
+        (&mat, "inputs: [speed, torque], output: gain, units: {speed: rpm}", &[("gain", 4.5)]),
+        (MATRICES.as_bytes(), "inputs: [speed], output: limits", &[("limits[2]", -20.0), ("limits[3]", 30.0)]),
+        (MATRICES.as_bytes(), "inputs: [speed], output: 'limits[3]'", &[("limits[3]", 30.0)]),
+    ] {
+        let project = from_matrix(file, keys);
+        project.adioss("run w.yaml -o run.csv").exits(0);
+        let table = project.csv("run.csv");
+        assert_eq!(table.names.len(), 1 + expected.len());
+        expected.iter().for_each(|(name, value)| assert_eq!(table[&format!("m.{name}")][1], *value));
+    }
+}
+
+#[test]
+fn a_matrix_that_may_be_another_map_is_refused() {
+    for (file, keys, words) in [
+        (MATRICES.into(), "inputs: [speed, torque]", "it holds `eta` and `limits`; name one of them as the `output`"),
+        (MATRICES.into(), "inputs: [torque, speed], output: eta", "write `inputs: [speed, torque]`"),
+        (MATRICES.replace("20 40", "40 20"), "inputs: [speed, torque], output: eta", "has 20 after 40"),
+        (MATRICES.replace(" 7", ""), "inputs: [speed, torque], output: eta", "line 3 declares 3 rows of 4 numbers"),
+        (
+            format!("{MATRICES}double n(1,3)\n1 2 3\ndouble m(1,4)\n1 2 3 4"),
+            "inputs: [speed, torque], output: eta",
+            "may lack its inputs",
+        ),
+    ] {
+        from_matrix(file, keys).adioss("check w.yaml").exits(2).says(&["motor", words]);
+    }
+}

@@ -121,3 +121,35 @@ doe: {block: 1}
         .exits(2)
         .says(&["w.yaml:3:", "whole multiple"]);
 }
+
+/// `gain * 1 + offset`, where those two are called `k[1]` and `k[2]`, with the parameters of one file.
+fn calibrated(name: &str, text: &str) -> Project {
+    let project = Project::new();
+    project.write(
+        "m.fmu",
+        Probe::gain().unit("gain", "m").unit("offset", "m").rename("gain", "k[1]").rename("offset", "k[2]").bytes(),
+    );
+    let workflow =
+        format!("time: {{stop: 1, step: 1}}\nmodules: {{m: {{fmu: m.fmu, parameters: [{{u: 1}}, {name}]}}}}");
+    project.write("w.yaml", workflow).write(name, text);
+    project
+}
+
+#[test]
+fn dcm_and_matlab_files_set_the_elements_of_an_fmi_2_array() {
+    for (name, text) in [
+        ("set.dcm", "KONSERVIERUNG_FORMAT 2.0\nFESTWERTEBLOCK k 2\n EINHEIT_W \"cm\"\n WERT 200 50\nEND\n"),
+        ("set.m", "k = [2, 0.5]; % m\n"),
+    ] {
+        let project = calibrated(name, text);
+        project.adioss("run w.yaml -o run.csv").exits(0);
+        assert_eq!(project.csv("run.csv")["m.y"][1], 2.5, "{name}");
+    }
+    for (name, text, words) in [
+        ("set.dcm", "FESTWERTEBLOCK k 1\n WERT 2\nEND\n", "set.dcm, line 1: `k` has no value for `k[2]`"),
+        ("set.m", "tau = 1;\nk = [1 2 3];", "k[3]"),
+        ("set.m", "tau = 1;\nx0 = 2 * tau;", "set.m, line 2: `x0 = 2 * tau` is no assignment of numbers"),
+    ] {
+        calibrated(name, text).adioss("check w.yaml").exits(2).says(&[words]);
+    }
+}

@@ -1,18 +1,21 @@
-//! MATLAB's workspaces, with a vector or a matrix for each signal.
+//! MATLAB's workspaces and Modelica's tables, with a vector or a matrix for each signal.
 
+pub mod modelica;
+mod structs;
+mod times;
 mod v7;
 mod v7_3;
 
+pub use self::structs::{Content, Fields, flatten};
 use super::labels::Label;
 use super::limits::{check_exact, check_size};
 use super::panics::catch_panic;
-use super::{ColumnReader, ColumnRequest, Opened, time};
-use crate::table::error::{ContentError, excerpt};
-use crate::table::{Kind, Texts};
-use crate::words::some_of;
+use super::{ColumnReader, ColumnRequest, Opened};
+use crate::table::error::ContentError;
+use crate::table::{Kind, TIME, Texts};
 
 const HEADER_BYTES: usize = 128;
-const STRUCT: &str = "a struct; save its fields as variables, with `save(FILE, '-struct', NAME)`";
+const STRUCT: &str = "a struct with too many fields or levels; save the wanted fields as variables";
 const CELLS: &str = "a cell array; save its contents as vectors";
 const OBJECT: &str = "an object, such as a table or a timeseries; save its time and data as vectors";
 pub const TEXT: &str = "text; save numbers in its place";
@@ -20,11 +23,14 @@ const SPARSE: &str = "a sparse matrix; convert it with `full`";
 pub const COMPLEX: &str = "complex; save its two parts as vectors";
 const NOTHING: &str = "empty; save its values";
 
-/// One variable of the workspace.
+/// One variable of the workspace, or a field of one.
 pub struct Variable {
     pub name: String,
+    unit: Option<String>,
     /// Or else what it is, with the remedy.
-    pub array: Result<Array, &'static str>,
+    pub array: Result<Array, String>,
+    /// The place of the time of the struct that it belongs to, which may be its own place.
+    time: Option<usize>,
 }
 
 pub struct Array {
@@ -38,6 +44,8 @@ pub struct Array {
 pub enum Class {
     Single,
     LongInteger,
+    /// Doubles of a format in which the time always runs down the rows.
+    Rows,
     Other,
 }
 
@@ -64,24 +72,44 @@ fn damaged(cause: impl std::fmt::Display) -> ContentError {
     ContentError::new(format!("this MAT file cannot be read ({cause}); save it again, as with `save -v7`"))
 }
 
-pub(super) fn open(bytes: Vec<u8>, named: Option<&str>) -> Result<Opened, ContentError> {
+pub(super) fn variables(bytes: Vec<u8>) -> Result<Fields, ContentError> {
     let is_hdf5 = bytes[HEADER_BYTES - 4..HEADER_BYTES - 2].contains(&2);
-    table(if is_hdf5 { v7_3::variables(bytes) } else { v7::variables(bytes) }?, named)
+    if is_hdf5 { v7_3::variables(bytes) } else { v7::variables(bytes) }
+}
+
+/// MATLAB's characters are those of UTF-16.
+fn text_of(codes: &[f64]) -> String {
+    String::from_utf16_lossy(&codes.iter().map(|&code| code as u16).collect::<Vec<_>>())
 }
 
 /// Each array that is as long as the time gives columns, and each scalar a constant one.
-pub(super) fn table(variables: Vec<Variable>, named: Option<&str>) -> Result<Opened, ContentError> {
-    let rows = rows(&variables, named)?;
+pub(super) fn table(variables: Fields, named: Option<&str>) -> Result<Opened, ContentError> {
+    let variables = flatten(variables);
+    let time = times::find(&variables, named)?;
+    let (rows, other_times) = (time.rows, times::others(&variables, &time));
     let (mut labels, mut workspace) = (Vec::new(), Workspace { arrays: Vec::new(), locations: Vec::new(), rows });
-    for Variable { name, array } in variables {
-        match array.map_err(String::from).and_then(|array| Ok((layout(&array.sizes, rows)?, array))) {
+    for (place, (variable, other_time)) in variables.into_iter().zip(other_times).enumerate() {
+        let Variable { name, unit, array, time: own_time } = variable;
+        if own_time == Some(place) && place != time.place {
+            continue;
+        }
+        if let (Some(other), Ok(array)) = (other_time, &array)
+            && array.rows() > 1
+        {
+            let columns = layout(&array.sizes, array.rows()).map_or(1, |(columns, ..)| columns);
+            check_size(array.rows(), columns)?;
+            let what = format!("sampled at other times; read it as a table of its own, with `time: \"{other}\"`");
+            labels.extend(titles(&name, columns).map(|title| Label::refused(title, what.clone())));
+            workspace.locations.resize(labels.len(), None);
+            continue;
+        }
+        match array.and_then(|array| Ok((layout(&array.sizes, rows)?, array))) {
             Ok(((columns, step, stride), array)) => {
                 check_size(rows, columns)?;
-                for column in 0..columns {
-                    labels.push(Label::plain(
-                        if columns == 1 { name.clone() } else { format!("{name}[{}]", column + 1) },
-                        None,
-                    ));
+                for (column, title) in titles(&name, columns).enumerate() {
+                    let is_time = time.is_implied && place == time.place && column == 0;
+                    let name = if is_time { TIME.into() } else { title.clone() };
+                    labels.push(Label { title, ..Label::plain(name, unit.clone()) });
                     workspace.locations.push(Some(Location {
                         array: workspace.arrays.len(),
                         first: column * step,
@@ -90,6 +118,7 @@ pub(super) fn table(variables: Vec<Variable>, named: Option<&str>) -> Result<Ope
                 }
                 workspace.arrays.push(array);
             }
+            Err(what) if place == time.place => return Err(ContentError::new(format!("`{name}` is {what}"))),
             Err(what) => {
                 labels.push(Label { is_remark: what == TEXT, ..Label::refused(name, what) });
                 workspace.locations.push(None);
@@ -99,35 +128,8 @@ pub(super) fn table(variables: Vec<Variable>, named: Option<&str>) -> Result<Ope
     Ok(Opened { labels, body: Box::new(workspace) })
 }
 
-/// The length of the time's vector.
-fn rows(variables: &[Variable], named: Option<&str>) -> Result<usize, ContentError> {
-    let labels: Vec<Label> = variables.iter().map(|variable| Label::plain(variable.name.clone(), None)).collect();
-    let refusal = |variable: &Variable| {
-        variable.array.as_ref().err().map(|what| format!("`{}` is {what}", excerpt(&variable.name)))
-    };
-    // The time may be a column of a matrix, such as `data[1]`.
-    let whole = named.map(|name| name.split_once('[').map_or(name, |(matrix, _)| matrix));
-    let Some(found) = time::candidate(&labels, whole) else {
-        return Err(
-            match variables
-                .iter()
-                .filter(|it| it.array.as_ref().is_err_and(|what| [STRUCT, CELLS, OBJECT].contains(what)))
-                .find_map(refusal)
-            {
-                Some(refusal) => {
-                    let names = some_of(labels.iter().map(|label| format!("`{}`", excerpt(&label.name))), 8);
-                    ContentError::new(format!(
-                        "there is no vector `{}` among {names}, and {refusal}",
-                        named.unwrap_or("time")
-                    ))
-                }
-                None => time::missing(&labels, named),
-            },
-        );
-    };
-    let variable = &variables[found.position];
-    let array = variable.array.as_ref().map_err(|_| ContentError::new(refusal(variable).unwrap_or_default()))?;
-    Ok(array.sizes.iter().copied().max().unwrap_or(1))
+fn titles(name: &str, columns: usize) -> impl Iterator<Item = String> {
+    (1..=columns).map(move |column| if columns == 1 { name.into() } else { format!("{name}[{column}]") })
 }
 
 /// The number of signals in an array, the elements between two of them, and those between two rows.

@@ -1,5 +1,6 @@
 mod binary;
 mod delimited;
+mod matrices;
 mod mdf;
 mod properties;
 mod rates;

@@ -1,4 +1,7 @@
-//! Reads a file of parameters: YAML, SSV, or a table of names, values and units.
+//! Reads a file of parameters: YAML, SSV, DCM, a MATLAB script, or a table of names, values and units.
+
+mod dcm;
+mod matlab;
 
 use std::path::Path;
 
@@ -43,6 +46,10 @@ pub fn read(path: &Path) -> Result<Vec<Entry>, String> {
         from_yaml(&root, "").map_err(at_line)?
     } else if has_extension(path, &["ssv", "xml"]) {
         from_ssv(&text()?).map_err(at_line)?
+    } else if has_extension(path, &["dcm"]) {
+        dcm::read(&text()?).map_err(at_line)?
+    } else if has_extension(path, &["m"]) {
+        matlab::read(&text()?).map_err(at_line)?
     } else {
         Cells::read(path).and_then(|cells| from_table(&cells)).map_err(|error| error.to_string())?
     };
@@ -56,6 +63,17 @@ pub fn read(path: &Path) -> Result<Vec<Entry>, String> {
 }
 
 type Read = Result<Vec<Entry>, (usize, String)>;
+
+/// Each with its number, whatever ends them.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')))
+}
+
+/// As programs write it, with a decimal point.
+fn number(word: &str) -> Option<Value> {
+    let real = || word.parse().ok().filter(|real: &f64| !real.is_nan()).map(Value::Real);
+    word.parse().ok().map(Value::Integer).or_else(real)
+}
 
 /// Nested mappings are names with dots.
 fn from_yaml(node: &Node, prefix: &str) -> Read {
