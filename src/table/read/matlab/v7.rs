@@ -77,19 +77,22 @@ impl Order {
     }
 
     fn content(self, head: Head, load: impl FnOnce() -> Load, budget: &mut Budget, depth: usize) -> Option<Content> {
+        let count = head.sizes.iter().copied().fold(1, usize::saturating_mul);
         let class = match head.flags as u8 {
             STRUCTURE => return self.structs(head, budget, depth),
             CHAR => return Some(Content::Text(self.text(head.rest).unwrap_or_default())),
             CELL => Err(CELLS),
             SPARSE_MATRIX => Err(SPARSE),
             DOUBLE..=UINT64 if head.flags & IS_COMPLEX != 0 => Err(COMPLEX),
+            // Its sizes decide how many columns are listed, before any number is read.
+            DOUBLE..=UINT64 if count > self.tag(head.rest).map_or(0, |(_, place)| place.len()) => return None,
             SINGLE => Ok(Class::Single),
             INT64 | UINT64 => Ok(Class::LongInteger),
             DOUBLE..=UINT64 => Ok(Class::Other),
             _ => Err(OBJECT),
         };
         Some(class.map_or_else(Content::other, |class| {
-            let (load, count) = (load(), head.sizes.iter().copied().fold(1, usize::saturating_mul));
+            let load = load();
             let read = Box::new(move || {
                 check_size(count, 1).map_err(|_| "it is too large")?;
                 let numbers = self.head(&load()?).and_then(|head| self.numbers(head.rest, Some(count)));
@@ -137,16 +140,22 @@ impl Order {
         Some(if self.big_endian { u32::from_be_bytes(word) } else { u32::from_le_bytes(word) })
     }
 
+    /// The code of the first element in `bytes`, and where its contents are said to be.
+    fn tag(self, bytes: &[u8]) -> Option<(u32, Range<usize>)> {
+        let tag = self.word(bytes, 0)?;
+        let place = match tag >> 16 {
+            0 => 8..8 + self.word(bytes, 4)? as usize,
+            short => 4..4 + short as usize,
+        };
+        Some((tag & 0xffff, place))
+    }
+
     /// The code and the contents of the first element in `bytes`, which go on with the next.
     fn next_part<'a>(self, bytes: &mut &'a [u8]) -> Option<(u32, &'a [u8])> {
-        let tag = self.word(bytes, 0)?;
-        let (start, length) = match tag >> 16 {
-            0 => (8, self.word(bytes, 4)? as usize),
-            short => (4, short as usize),
-        };
-        let part = bytes.get(start..start + length)?;
-        *bytes = bytes.get((start + length).next_multiple_of(8)..).unwrap_or_default();
-        Some((tag & 0xffff, part))
+        let (kind, place) = self.tag(bytes)?;
+        let part = bytes.get(place.clone())?;
+        *bytes = bytes.get(place.end.next_multiple_of(8)..).unwrap_or_default();
+        Some((kind, part))
     }
 
     /// The first `most` bytes of a variable's element, without its tag.
