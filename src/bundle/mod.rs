@@ -1,6 +1,7 @@
 //! A folder for one module's supplier: its two versions, the inputs that it received, and what each version made of
 //! them. Nothing in it names or holds another module.
 
+mod ahead;
 mod disclosure;
 mod files;
 mod outputs;
@@ -20,6 +21,7 @@ use crate::os::{self, paths::is_within};
 use crate::table;
 use crate::workflow::computed::Definition;
 use crate::workflow::{Document, Mix, Module, Version, Workflow, named_files};
+pub use ahead::run_ahead;
 use files::{BundleError, DATA, FMUS, FOLDER, INPUTS, MAPS, OUTPUTS, README, UPDATED_WORKFLOW, WORKFLOW};
 
 /// Writes a bundle for each proven culprit, and notes it in the answer. A mere suspect gets none.

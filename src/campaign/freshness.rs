@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use indexmap::IndexMap;
-use itertools::Itertools;
 
 use super::job::{Ending, Job, Note, env_hashes};
 use super::{Campaign, CampaignError, Outcome, State, keyed};
@@ -18,15 +17,25 @@ use crate::words;
 /// By scenario and key, the notes of the runs that this command has checked. One that failed has none.
 pub(super) type Checked = BTreeMap<(String, Digest), Option<Note>>;
 
+/// What a command will ask for unless its first runs settle the question.
+#[derive(Default)]
+pub struct Guesses {
+    /// Through [`Campaign::run_checked`].
+    pub checked: Vec<Run>,
+    /// These hold for as long as all the checked runs do.
+    pub plain: Vec<Run>,
+}
+
 impl Campaign {
     /// Like [`Campaign::run`], but simulates the unsealed modules of a stored run again, and drops what is stale.
     pub fn run_checked(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
-        self.run_checked_beside(runs, &[])
+        self.run_checked_beside(runs, &Guesses::default())
     }
 
-    /// If none of `runs` is stored, `others` go out in the same round. They hold for as long as those do.
-    pub fn run_checked_beside(&self, runs: &[Run], others: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
+    /// If one of `runs` is new, `others` start beside them as far as there is room, and are not waited for.
+    pub fn run_checked_beside(&self, runs: &[Run], others: &Guesses) -> Result<Vec<Outcome>, CampaignError> {
         let (mut state, round) = (self.state(), Digest::of_bytes(&RandomState::new().hash_one(()).to_le_bytes()));
+        keyed(runs).for_each(|(key, _)| self.await_guess(&mut state, key));
         let unknown = keyed(runs).filter(|(key, _)| !state.known.contains_key(key));
         let (mut jobs, mut doubted) = (Vec::new(), Vec::new());
         for (key, run) in unknown.collect::<IndexMap<_, _>>() {
@@ -35,19 +44,17 @@ impl Campaign {
             match stored.map(|(path, ending)| Outcome::new(self.store.clone(), run, key, path, ending)) {
                 None => jobs.push(self.job(key, run, true)?),
                 Some(stored) if self.doubted_modules(&stored).is_empty() => {}
+                Some(stored) if stored.checksum() == state.ahead.checksums.get(&key).copied() => {}
                 Some(stored) => {
                     state.controls.note(&stored);
                     doubted.push(stored);
                 }
             }
         }
-        if !others.is_empty() && !runs.iter().any(|run| self.has_table(run)) {
+        if !jobs.is_empty() && !(others.checked.is_empty() && others.plain.is_empty()) {
             jobs.iter_mut().for_each(|job| job.stamp = Some(round));
-            let own: HashSet<Digest> = keyed(runs).map(|(key, _)| key).collect();
-            let others = keyed(others).filter(|(key, _)| !own.contains(key));
-            for (key, run) in self.unknown(&mut state, others) {
-                jobs.push(Job { stamp: self.with_marks(&round, run), ..self.job(key, run, true)? });
-            }
+            let guesses = self.guesses(&state, round, runs, others);
+            self.start_ahead(&mut state, guesses, &[&jobs[..], &self.checks(&doubted)?].concat());
         }
         self.check(&mut state, jobs, &doubted)
             .inspect_err(|_| doubted.iter().for_each(|run| _ = state.known.remove(&run.key)))?;
@@ -58,6 +65,31 @@ impl Campaign {
         Ok(outcomes)
     }
 
+    /// The jobs for `others`, which are to go beside `runs` in the round with this stamp.
+    fn guesses(&self, state: &State, round: Digest, runs: &[Run], others: &Guesses) -> Vec<Job> {
+        let (mut jobs, mut earlier) = (Vec::new(), Vec::new());
+        let mut seen: HashSet<Digest> = keyed(runs).map(|(key, _)| key).collect();
+        for (key, run) in keyed(runs).chain(keyed(&others.checked)) {
+            let stored = self.store.take_run(key, key);
+            earlier.extend(stored.iter().map(|(_, note)| (&run.scenario, (key, note.checksum))));
+            let stored =
+                stored.map(|(path, note)| Outcome::new(self.store.clone(), run, key, path, Ending::Done(note)));
+            let is_due = stored.as_ref().is_none_or(|stored| !self.doubted_modules(stored).is_empty());
+            if seen.insert(key) && is_due && !state.known.contains_key(&key) {
+                jobs.extend(self.job(key, run, stored.is_none()).map(|job| Job { stamp: Some(round), ..job }));
+            }
+        }
+        for (key, run) in keyed(&others.plain) {
+            // Whether a stored one holds is known only after the round.
+            if seen.insert(key) && !state.known.contains_key(&key) && (self.is_fresh() || !self.has_table(run)) {
+                let tables = earlier.iter().filter(|(scenario, _)| **scenario == run.scenario).map(|(_, table)| *table);
+                let stamp = self.with_marks(&(round, tables.collect::<BTreeMap<_, _>>()), run);
+                jobs.extend(self.job(key, run, true).map(|job| Job { stamp, ..job }));
+            }
+        }
+        jobs
+    }
+
     /// For a run that is simulated now. `None` if nothing could show later that it still holds.
     pub(super) fn stamp(&self, state: &State, run: &Run) -> Option<Digest> {
         let tables: BTreeMap<Digest, u64> = checked(state, run)?.iter().map(|note| (note.key, note.checksum)).collect();
@@ -66,10 +98,14 @@ impl Campaign {
 
     /// Whether the stored table with this note can stand for `run`.
     pub(super) fn holds(&self, state: &State, run: &Run, note: &Note) -> bool {
-        let round = || checked(state, run)?.iter().map(|note| note.stamp).all_equal_value().ok()?;
-        let is_stamped = || {
-            note.stamp == self.stamp(state, run) || note.stamp == round().and_then(|round| self.with_marks(&round, run))
+        let notes = || checked(state, run).into_iter().flatten();
+        // It was made beside some of the checked runs, when the others were stored as they are now.
+        let is_beside = |round: Digest| {
+            let earlier = notes().filter(|note| note.stamp != Some(round)).map(|note| (note.key, note.checksum));
+            note.stamp == self.with_marks(&(round, earlier.collect::<BTreeMap<_, _>>()), run)
         };
+        let is_stamped =
+            || note.stamp == self.stamp(state, run) || notes().filter_map(|note| note.stamp).any(is_beside);
         with_other_env(run, note).is_empty() && (self.is_sealed(run) || note.stamp.is_some() && is_stamped())
     }
 
@@ -105,9 +141,9 @@ impl Campaign {
         stored.run.slots().into_iter().filter(is_doubted).map(|slot| slot.module).collect()
     }
 
-    /// Simulates `new`, and in the same round the unsealed modules of each of `doubted`.
-    fn check(&self, state: &mut State, new: Vec<Job>, doubted: &[Outcome]) -> Result<(), CampaignError> {
-        let (count, mut jobs) = (new.len(), new);
+    /// For each of `doubted`, the job that simulates its unsealed modules.
+    fn checks(&self, doubted: &[Outcome]) -> Result<Vec<Job>, CampaignError> {
+        let mut jobs = Vec::new();
         for stored in doubted {
             let modules = self.doubted_modules(stored);
             // A run with another `env` is stored anew, so that it is not doubted for that again.
@@ -116,6 +152,12 @@ impl Campaign {
             let run = replay.as_ref().unwrap_or(&stored.run);
             jobs.push(self.job(run.key(), run, is_edited)?);
         }
+        Ok(jobs)
+    }
+
+    /// Simulates `new`, and in the same round the checks of `doubted`.
+    fn check(&self, state: &mut State, new: Vec<Job>, doubted: &[Outcome]) -> Result<(), CampaignError> {
+        let (count, jobs) = (new.len(), [new, self.checks(doubted)?].concat());
         let endings = self.execute(state, &jobs)?;
         let mut done = jobs.into_iter().zip(endings);
         for (job, ending) in done.by_ref().take(count) {

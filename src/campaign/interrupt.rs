@@ -36,6 +36,10 @@ impl Interrupt {
         Ok(interrupt)
     }
 
+    pub(super) fn request(&self) {
+        self.0.requested.store(true, SeqCst);
+    }
+
     pub fn is_requested(&self) -> bool {
         self.0.requested.load(SeqCst)
     }

@@ -1,15 +1,18 @@
 //! A run with the places of its files: all that a worker or a cluster job needs.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::Settings;
 use super::checkpoint_files::CheckpointPlan;
+use super::progress::Tally;
+use super::sampling::Timing;
 use super::seats::Seats;
 use super::store::{Store, StoreError};
-use super::{Progress, Settings};
 use crate::digest::Digest;
 use crate::engine::{Fault, Run, Summary};
 use crate::fmu::host::HostCommand;
@@ -95,6 +98,9 @@ pub struct Note {
     pub rows: u64,
     pub checksum: u64,
     pub cpu_seconds: f64,
+    /// By slot. The supervisor adds them, so a stored table has none.
+    #[serde(default)]
+    pub timings: Vec<Timing>,
     pub summary: Box<Summary>,
 }
 
@@ -181,43 +187,31 @@ pub struct Round<'a> {
     /// The most that may be under way at once, whatever the executor could do.
     pub at_once: usize,
     pub seats: Seats,
-    progress: Cell<Progress>,
-    steps_done: RefCell<Vec<u64>>,
+    tally: RefCell<Tally>,
+    started: Instant,
 }
 
 impl<'a> Round<'a> {
     pub fn new(jobs: &'a [Job], settings: &'a Settings, round: usize, at_once: usize) -> Self {
-        let steps = jobs.iter().map(|job| job.run.fmu_steps()).sum();
-        let progress = Cell::new(Progress { round, runs: jobs.len(), steps, ..Progress::default() });
-        Self {
-            jobs,
-            settings,
-            at_once,
-            seats: Seats::of(jobs),
-            progress,
-            steps_done: RefCell::new(vec![0; jobs.len()]),
-        }
+        let tally = RefCell::new(Tally::new(jobs, round));
+        Self { jobs, settings, at_once, seats: Seats::of(jobs), tally, started: Instant::now() }
     }
 
     pub fn reached(&self, job: usize, rows: u64) {
-        let steps = self.jobs[job].run.fmu_steps_for(rows);
-        let before = std::mem::replace(&mut self.steps_done.borrow_mut()[job], steps);
-        self.update(|progress| progress.steps_done = progress.steps_done + steps - before);
+        self.update(|tally, now| tally.reached(self.jobs, job, rows, now));
     }
 
     pub fn ended(&self, job: usize) {
-        self.reached(job, self.jobs[job].run.steps + 1);
-        self.update(|progress| progress.runs_done += 1);
+        self.update(|tally, now| tally.ended(self.jobs, job, now));
     }
 
     pub fn close(&self) {
-        self.update(|progress| progress.runs_done = progress.runs);
+        self.update(|tally, _| tally.close());
     }
 
-    fn update(&self, change: impl FnOnce(&mut Progress)) {
-        let mut progress = self.progress.get();
-        change(&mut progress);
-        self.progress.set(progress);
-        self.settings.progress.iter().for_each(|show| show(progress));
+    fn update(&self, change: impl FnOnce(&mut Tally, f64)) {
+        let (mut tally, now) = (self.tally.borrow_mut(), self.started.elapsed().as_secs_f64());
+        change(&mut tally, now);
+        self.settings.progress.iter().for_each(|show| show(tally.progress(self.jobs, now)));
     }
 }

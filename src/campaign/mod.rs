@@ -1,5 +1,6 @@
 //! Gets runs done: from the store if they are there, and otherwise by workers, with time-outs and an account of the cost.
 
+mod ahead;
 mod checkpoint_files;
 mod controls;
 mod crash_buffer;
@@ -14,13 +15,16 @@ mod missing_files;
 mod outcome;
 mod placement;
 mod pool;
+mod progress;
 mod protocol;
 mod run_folder;
+mod sampling;
 mod seats;
 pub mod slurm;
 pub mod store;
 mod supervisor;
 mod tail;
+mod timings;
 mod unpacked_fmus;
 pub mod worker;
 
@@ -36,10 +40,13 @@ use crate::digest::Digest;
 use crate::engine::Run;
 use crate::os::{Launcher, locked};
 use checkpoint_files::CheckpointPlan;
+pub use freshness::Guesses;
 pub use interrupt::Interrupt;
 use job::{Ending, Job, Round, Tracing};
 pub use outcome::{Failure, Outcome};
 use pool::Pool;
+pub use progress::Progress;
+pub use sampling::Spent;
 use seats::Seats;
 use store::{Store, StoreError};
 
@@ -105,16 +112,6 @@ impl Settings {
     }
 }
 
-/// How far the current round is. Steps are FMU steps.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
-    pub round: usize,
-    pub runs: usize,
-    pub runs_done: usize,
-    pub steps: u64,
-    pub steps_done: u64,
-}
-
 /// What was really executed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
@@ -167,14 +164,16 @@ pub enum CampaignError {
 
 pub struct Campaign {
     settings: Settings,
-    store: Arc<Store>,
     state: Mutex<State>,
+    store: Arc<Store>,
     opened: Instant,
 }
 
 #[derive(Default)]
 struct State {
     pool: Option<Pool>,
+    ahead: ahead::Ahead,
+    timings: timings::Timings,
     /// Failures too: they are never stored, since their cause may pass, but are not paid for twice in one campaign.
     known: HashMap<Digest, (PathBuf, Ending)>,
     cost: Cost,
@@ -195,10 +194,12 @@ impl Campaign {
         if let Some(path) = &settings.fmu_log {
             std::fs::write(path, "").map_err(|source| CampaignError::Log { path: path.clone(), source })?;
         }
+        let store = Arc::new(Store::open(&settings.store)?);
+        let timings = timings::Timings::new(store.timings());
         Ok(Self {
-            store: Arc::new(Store::open(&settings.store)?),
+            store,
             settings,
-            state: Mutex::new(State { at_once: usize::MAX, ..State::default() }),
+            state: Mutex::new(State { at_once: usize::MAX, timings, ..State::default() }),
             opened: Instant::now(),
         })
     }
@@ -308,6 +309,7 @@ impl Campaign {
     ) -> IndexMap<Digest, &'r Run> {
         let mut unknown = IndexMap::new();
         for (key, run) in runs {
+            self.await_guess(state, key);
             if state.known.contains_key(&key) {
                 continue;
             }
@@ -343,22 +345,22 @@ impl Campaign {
         let limited = left.map(|left| state.lengths.within(jobs, left).ok_or(CampaignError::OverLimit)).transpose()?;
         let jobs = limited.as_deref().unwrap_or(jobs);
         state.cost.rounds += 1;
-        let round = Round::new(jobs, &self.settings, state.cost.rounds, at_once);
+        self.await_room(state, jobs, at_once);
+        let settings =
+            Settings { jobs: self.settings.jobs.saturating_sub(state.ahead.load()).max(1), ..self.settings.clone() };
+        let round = Round::new(jobs, &settings, state.cost.rounds, at_once);
         let busy = self.settings.interrupt.busy();
-        let endings = match &self.settings.executor {
-            Executor::InProcess => in_process::execute(&round),
-            Executor::Workers(launcher) => match &mut state.pool {
-                Some(pool) => pool.execute(&round),
-                idle => idle.insert(Pool::new(launcher.clone())?).execute(&round),
-            },
-            Executor::Slurm(launcher, settings) => slurm::execute(settings, launcher, &self.store, &round),
-        };
+        let endings = dispatch(&round, &self.store, &mut state.pool);
         drop(busy);
-        round.close();
         if let Some(path) = &self.settings.fmu_log {
             fmu_log::collect(path, jobs).map_err(|source| CampaignError::Log { path: path.clone(), source })?;
         }
         let done: Vec<_> = jobs.iter().zip(endings?).filter_map(|(job, ending)| Some((job, ending?))).collect();
+        for (job, ending) in &done {
+            if let Ending::Done(note) = ending {
+                state.timings.note(&job.run, &note.timings);
+            }
+        }
         if self.settings.interrupt.is_requested() || done.len() < jobs.len() {
             let cut = done.into_iter().find(|(_, ending)| matches!(ending, Ending::Failed { .. }));
             let partial = cut.map(|(job, ending)| self.outcome(state, &job.run, job.key, job.partial.clone(), ending));
@@ -381,6 +383,20 @@ impl Campaign {
         }
         outcome
     }
+}
+
+/// Has the executor carry out a round. `pool` keeps its workers for the next one.
+fn dispatch(round: &Round, store: &Store, pool: &mut Option<Pool>) -> Result<Vec<Option<Ending>>, CampaignError> {
+    let endings = match &round.settings.executor {
+        Executor::InProcess => in_process::execute(round),
+        Executor::Workers(launcher) => match pool {
+            Some(pool) => pool.execute(round),
+            idle => idle.insert(Pool::new(launcher.clone())?).execute(round),
+        },
+        Executor::Slurm(launcher, settings) => slurm::execute(settings, launcher, store, round),
+    };
+    round.close();
+    endings
 }
 
 /// The runs that have to be executed for these, each after its key.

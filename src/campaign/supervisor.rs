@@ -19,6 +19,7 @@ use super::crash_buffer::{CrashBuffer, Parts};
 use super::job::{Job, Note, Round};
 use super::protocol::{CRASH_BUFFER, Message, Order, Resuming, Unfinished, broken};
 use super::run_folder::{NO_ROOM, RunFolder};
+use super::sampling::sampled;
 use super::tail::{Tail, plain_line};
 use super::unpacked_fmus::{Attempt, conclude};
 use crate::digest::Digest;
@@ -146,7 +147,8 @@ impl Worker {
             resuming: Resuming::default(),
             simulated: None,
         };
-        let event = self.watch(round, index, parts.counters, &order.folder, &mut heard).await;
+        let watching = self.watch(round, index, parts.counters, &order.folder, &mut heard);
+        let (event, timings) = sampled(parts.counters, job.run.slots().len(), watching).await;
         let calls: Vec<Call> = parts.counters.calls().map(|(call, _)| call).collect();
         // The folder goes with the worker.
         let lacks_room = matches!(event, Event::Died(_)) && heard.simulated.is_none() && order.folder.is_full();
@@ -212,7 +214,7 @@ impl Worker {
         let printed = || self.console_lines(job).into_iter().map(|line| format!("(printed) {line}"));
         let log =
             |slot: usize| heard.logs.get_mut(slot).map(Tail::take).into_iter().flatten().chain(printed()).collect();
-        let ending = conclude(job, parts, result, log)?;
+        let ending = conclude(job, parts, result.map(|note| Note { timings, ..note }), log)?;
         self.crash_buffer = Some(crash_buffer);
         Ok(ending)
     }

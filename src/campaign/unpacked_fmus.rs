@@ -152,7 +152,8 @@ fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<Inst
     let writer = recorder.into_writer().map_err(broken)?;
     let (rows, cpu_seconds) = (context.parts.counters.rows(), process::cpu_seconds() - cpu_before);
     let (key, stamp, env_hashes) = (job.key, job.stamp, job.env_hashes.clone());
-    let mut note = Note { key, stamp, env_hashes, rows, checksum: writer.checksum(), cpu_seconds, summary };
+    let mut note =
+        Note { key, stamp, env_hashes, rows, checksum: writer.checksum(), cpu_seconds, timings: Vec::new(), summary };
     (context.simulated)(&note);
     note.summary.cleanup = master.finish(context.unloads);
     // Only now does it include the instances that had a process of their own.

@@ -14,7 +14,7 @@ use crate::diagnose::{self, Options};
 use crate::engine::{self, Run};
 use crate::error::StudyError;
 use crate::gate::check_expectations;
-use crate::report::changes;
+use crate::report::{changes, sentences};
 use crate::words;
 use crate::workflow::{Handover, Problem, Scenario, Unchecked, Workflow, WorkflowError};
 
@@ -77,19 +77,20 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         let expected = diagnose::expected_cost(workflow, &scenarios)?;
         lines.push(format!("{expected}."));
         cost["expected_runs"] = json!(expected);
-        let settings = Settings::new(args.store.path(&workflow.path), Executor::InProcess);
-        let seats = workflow.modules.iter().filter_map(|module| module.seats());
-        let jobs = seats.fold(args.jobs.map_or(settings.jobs, usize::from), usize::min);
-        // A check makes no store, and does without one that it cannot open.
-        let campaign = settings.store.is_dir().then(|| Campaign::open(settings).ok()).flatten();
-        match campaign.and_then(|campaign| diagnose::stored_seconds(workflow, &scenarios, &campaign)) {
-            Some(seconds) => {
-                let time = expected.time(seconds, scenarios.len(), jobs);
-                lines.push(format!("{time}."));
-                cost["expected_time"] = json!(time);
-            }
-            None => lines.push("Its time can be told once `adioss run` has put W0 into the store.".into()),
+    }
+    let settings = Settings::new(args.store.path(&workflow.path), Executor::InProcess);
+    let seats = workflow.modules.iter().filter_map(|module| module.seats());
+    let jobs = seats.fold(args.jobs.map_or(settings.jobs, usize::from), usize::min);
+    // A check makes no store, and does without one that it cannot open.
+    let campaign = settings.store.is_dir().then(|| Campaign::open(settings).ok()).flatten();
+    match campaign.map(|campaign| diagnose::expected_time(workflow, &scenarios, &campaign, jobs)).transpose()?.flatten()
+    {
+        Some(time) => {
+            lines.extend(sentences::expected_time(&time, !workflow.updates().is_empty()));
+            cost["expected_time"] = json!(time);
         }
+        None if workflow.updates().is_empty() => {}
+        None => lines.push("Its time can be told once `adioss run` has put W0 into the store.".into()),
     }
     let unchecked = workflow.unchecked_connections();
     lines.extend((!unchecked.is_empty()).then(|| "The units of these connections could not be checked:".into()));

@@ -1,15 +1,12 @@
 //! The terminal. Answers go to standard output, and everything else to standard error.
 
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex};
+use std::io::{self, Write};
+use std::sync::Mutex;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use serde_json::json;
 
 use super::exit::Stop;
-use crate::campaign::Progress;
 use crate::escape::{printable, printable_lines};
 use crate::os::locked;
 
@@ -45,28 +42,4 @@ pub fn warnings<S: AsRef<str>>(warnings: impl IntoIterator<Item = S>) {
 
 pub fn note(text: &str) {
     _ = writeln!(io::stderr(), "{}", printable_lines(text));
-}
-
-/// Draws a bar for each round, if there is a terminal to draw on. The Python package asks for lines of JSON instead.
-pub fn progress_bar() -> Option<Arc<dyn Fn(Progress) + Send + Sync>> {
-    if std::env::var_os("ADIOSS_PROGRESS").is_some_and(|form| form == "json") {
-        return Some(Arc::new(|Progress { round, runs, runs_done, steps, steps_done }| {
-            let fields =
-                json!({"round": round, "runs": runs, "runs_done": runs_done, "steps": steps, "steps_done": steps_done});
-            _ = io::stderr().write_all(format!("progress: {fields}\n").as_bytes());
-        }));
-    }
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3} %, about {eta} left").ok()?;
-    let current: Mutex<Option<ProgressBar>> = Mutex::default();
-    let show = move |progress: Progress| {
-        let mut current = locked(&current);
-        if progress.runs_done == progress.runs {
-            current.take().inspect(ProgressBar::finish_and_clear);
-        } else {
-            let bar = current.get_or_insert_with(|| ProgressBar::new(progress.steps).with_style(style.clone()));
-            bar.set_message(format!("Round {}: {} of {} runs done", progress.round, progress.runs_done, progress.runs));
-            bar.set_position(progress.steps_done);
-        }
-    };
-    io::stderr().is_terminal().then(|| Arc::new(show) as _)
 }

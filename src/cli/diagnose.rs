@@ -95,7 +95,10 @@ fn answer(
     outputs::create(&reporting.out)?;
     reporting.voice.warn(&workflow.warnings);
     let campaign = execution.campaign(&workflow.path, &reporting.voice)?;
-    let tell = |news: News| early.hear(news);
+    let tell = |news: News| {
+        bundle::run_ahead(news, &campaign);
+        early.hear(news);
+    };
     let context = Context { tell: &tell, ..Context::new(workflow, &scenarios, options, &campaign)? };
     let mut diagnosis = diagnose::diagnose(&context)?;
     bundle::for_culprits(workflow, &mut diagnosis, &campaign, &reporting.out)?;

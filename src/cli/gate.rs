@@ -21,7 +21,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn terms<'a>(&self, tell: Listener<'a>) -> Terms<'a> {
-        Terms { budget: self.budget, tell }
+        Terms { budget: self.budget, tell, guesses: true }
     }
 }
 

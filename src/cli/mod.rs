@@ -22,6 +22,7 @@ mod inspect;
 mod job;
 mod outputs;
 mod plot;
+mod progress;
 mod regress;
 mod run;
 mod scatter;

@@ -7,6 +7,7 @@ use super::gate::{Budget, unattended};
 use super::outputs::Writes;
 use super::plot::PlotFlag;
 use super::tables::Tables;
+use crate::bundle;
 use crate::diagnose::News;
 use crate::error::StudyError;
 use crate::findings::Diagnosis;
@@ -57,7 +58,10 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
             let store = &execution.store.path(&subject.workflow);
             let ship = ship.file.as_deref().map(|path| ShipFile { path, store });
-            let tell = |news: News| early.hear(news);
+            let tell = |news: News| {
+                bundle::run_ahead(news, &campaign);
+                early.hear(news);
+            };
             let regression = regress(
                 &subject.workflow,
                 &subject.scenarios,

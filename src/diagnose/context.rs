@@ -7,6 +7,7 @@ use crate::campaign::Campaign;
 use crate::engine::{self, Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Answer, Findings};
+use crate::search::{self, Strategy};
 use crate::workflow::{Module, Scenario, Workflow};
 
 /// A budget of this many runs for each update and control covers the runs that are made on a guess.
@@ -63,6 +64,13 @@ impl<'a> Context<'a> {
         let is_tight = self.options.budget.is_some_and(|runs| runs < (AMPLE_RUNS * (self.groups.len() + 4)) as f64);
         let seats = self.workflow.modules.iter().filter_map(Module::seats);
         if is_tight { 1 } else { seats.fold(self.campaign.width(), usize::min) }
+    }
+
+    /// Whether every update runs alone before the search has asked for it.
+    pub fn runs_all_alone(&self) -> bool {
+        self.options.confirm
+            && self.options.strategies(false) == [Strategy::Auto]
+            && search::runs_all_alone(self.groups.len(), self.scenarios.len(), self.width())
     }
 
     pub fn steps_left(&self) -> Option<u64> {

@@ -1,10 +1,12 @@
 //! What a diagnosis will cost, as far as that can be told without a run.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::graph;
 use super::screening::SWITCHED_RUNS;
-use crate::campaign::Campaign;
+use crate::campaign::{Campaign, Spent};
 use crate::engine::{Mix, PlanError, Run};
 use crate::search::runs_all_alone;
 use crate::workflow::{Scenario, Workflow};
@@ -23,9 +25,12 @@ pub struct ExpectedCost {
 }
 
 /// How many runs' time a diagnosis takes when every update runs alone beside W0 and W1.
-const WIDE_ROUNDS: usize = 3;
+const WIDE_ROUNDS: usize = 2;
+/// About how many runs the second of those rounds has, if no core is lacking.
+const GUESSED_RUNS: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// Wall time.
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ExpectedTime {
     /// Of the whole diagnosis, with one or two culprits.
     pub seconds: f64,
@@ -33,25 +38,79 @@ pub struct ExpectedTime {
     pub seconds_per_run: f64,
     /// How many runs go at once.
     pub jobs: usize,
+    pub modules: BTreeMap<String, ModuleTime>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct ModuleTime {
+    /// In its calls, in that run of W0.
+    pub seconds_per_run: f64,
+    /// That its instances live in the whole diagnosis, summed. An instance holds its licence while the others step.
+    pub hours: f64,
+    /// The most at once.
+    pub instances: usize,
+}
+
+/// How a diagnosis uses the cores. Its amounts are in runs of W0 through the scenarios.
+#[derive(Debug, PartialEq)]
+struct Schedule {
+    length: f64,
+    runs: f64,
+    at_once: usize,
 }
 
 impl ExpectedCost {
-    pub fn time(&self, seconds_per_run: f64, scenarios: usize, jobs: usize) -> ExpectedTime {
-        let runs = if runs_all_alone(self.updates, scenarios, jobs) {
-            (WIDE_ROUNDS * ((self.updates + 2) * scenarios).div_ceil(jobs)) as f64 / scenarios as f64
-        } else {
-            // Most of the search's rounds need one or two runs, and about half of those made in advance are needed.
-            let useful = (jobs as f64 / 2.0).max(1.5).min(jobs as f64);
-            (self.typical as f64 / useful).max(WIDE_ROUNDS.min(self.typical) as f64)
+    /// `longest` is the part of the longest scenario in a run of W0.
+    fn schedule(&self, scenarios: usize, longest: f64, jobs: usize) -> Schedule {
+        let (typical, cores) = (self.typical as f64, jobs as f64);
+        // No round is shorter than its longest run.
+        let round = |runs: usize| {
+            let waves = (runs * scenarios).div_ceil(jobs) as f64;
+            (waves / scenarios as f64).max(longest)
         };
-        ExpectedTime { seconds: runs * seconds_per_run, seconds_per_run, jobs }
+        if self.updates == 0 {
+            return Schedule { length: round(1), runs: 1.0, at_once: scenarios.min(jobs) };
+        }
+        if runs_all_alone(self.updates, scenarios, jobs) {
+            let (first, second) = (self.updates + 2, self.typical - self.fewest);
+            let guessed = (GUESSED_RUNS.min(jobs / scenarios)).max(second);
+            let at_once = (first.max(guessed) * scenarios).min(jobs);
+            return Schedule { length: round(first) + round(second), runs: (first + guessed) as f64, at_once };
+        }
+        // Most of the search's rounds need one or two runs, and about half of those made in advance are needed.
+        let useful = (cores / 2.0).max(1.5).min(cores);
+        let length = (typical / useful).max((WIDE_ROUNDS + 1) as f64 * longest);
+        Schedule { length, runs: typical.max(length * cores * f64::from(jobs > 3)), at_once: jobs }
     }
 }
 
-/// The processor time of W0 through `scenarios`, if the store has those runs.
-pub fn stored_seconds(workflow: &Workflow, scenarios: &[&Scenario], campaign: &Campaign) -> Option<f64> {
-    let stored = |scenario: &&Scenario| campaign.stored(&Run::of(workflow, scenario, &Mix::new()).ok()?);
-    scenarios.iter().map(|scenario| Some(stored(scenario)?.cpu_seconds)).sum()
+/// From the times of any earlier runs of these modules. `None` if one has never run.
+pub fn expected_time(
+    workflow: &Workflow,
+    scenarios: &[&Scenario],
+    campaign: &Campaign,
+    jobs: usize,
+) -> Result<Option<ExpectedTime>, PlanError> {
+    let plain: Vec<&Scenario> = scenarios.iter().copied().filter(|scenario| !scenario.is_combined()).collect();
+    let scenarios = if plain.is_empty() { scenarios } else { &plain };
+    let runs = |mix: Mix| scenarios.iter().map(|it| Run::of(workflow, it, &mix)).collect::<Result<Vec<_>, _>>();
+    let references = runs(Mix::new())?;
+    let Some(old) = campaign.expected_times(&references) else { return Ok(None) };
+    let new = runs(workflow.all_changes()).ok().and_then(|runs| campaign.expected_times(&runs));
+    let wall = |times: &BTreeMap<String, Spent>| times.values().map(|spent| spent.wall).sum::<f64>();
+    let calls = |times: &BTreeMap<String, Spent>| times.values().map(|spent| spent.calls).sum::<f64>();
+    let mean = |of: &dyn Fn(&BTreeMap<String, Spent>) -> f64| of(&old).midpoint(of(new.as_ref().unwrap_or(&old)));
+    let each = references.chunks(1).filter_map(|run| Some(wall(&campaign.expected_times(run)?)));
+    let longest = each.fold(0.0, f64::max) / wall(&old).max(f64::MIN_POSITIVE);
+    let schedule = expected_cost(workflow, scenarios)?.schedule(scenarios.len(), longest, jobs);
+    // Modules step side by side only on cores that no other run has.
+    let run = mean(&wall).max(mean(&calls) / (jobs / schedule.at_once.max(1)) as f64);
+    let module = |(name, spent): (&String, &Spent)| {
+        let (hours, instances) = (schedule.runs * run / 3600.0, schedule.at_once);
+        (name.clone(), ModuleTime { seconds_per_run: spent.calls, hours, instances })
+    };
+    let modules = new.iter().flatten().chain(&old).map(module).collect();
+    Ok(Some(ExpectedTime { seconds: schedule.length * run, seconds_per_run: wall(&old), jobs, modules }))
 }
 
 /// For `--method auto`, with an empty store.
@@ -73,8 +132,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn more_jobs_shorten_the_expected_time_down_to_three_runs() {
+    fn more_jobs_shorten_the_expected_time_down_to_two_runs() {
         let cost = ExpectedCost { updates: 14, fewest: 2, typical: 9, hard: 35 };
-        assert_eq!([1, 2, 4, 18, 1000].map(|jobs| cost.time(10.0, 1, jobs).seconds), [90.0, 60.0, 45.0, 30.0, 30.0]);
+        assert_eq!([1, 2, 4, 18, 1000].map(|jobs| cost.schedule(1, 1.0, jobs).length), [9.0, 6.0, 4.5, 2.0, 2.0]);
     }
 }

@@ -16,16 +16,16 @@ mod simulator;
 pub mod switched;
 
 pub use context::{Context, check, check_criteria};
-pub use forecast::{ExpectedCost, ExpectedTime, expected_cost, stored_seconds};
+pub use forecast::{ExpectedCost, ExpectedTime, expected_cost, expected_time};
 pub use news::{Listener, News};
 pub use options::Options;
 
-use crate::campaign::CampaignError;
+use crate::campaign::{CampaignError, Guesses};
 use crate::compare::{Comparison, NoValue, Pair, PairFailure};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Answer, Culprit, Diagnosis, Failure, NextRun, NoDetection, Reason, Warning};
-use crate::search::{self, Conclusion};
+use crate::search::{self, Conclusion, Request, Simulator};
 use crate::workflow::Side;
 use graph::Graph;
 use recording::Recording;
@@ -41,7 +41,7 @@ pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
             campaign.run_checked(&context.references)?;
             campaign.limit(context.budget());
         }
-        campaign.run_checked_beside(plans.as_flattened(), &runs_alone(context))
+        campaign.run_checked_beside(plans.as_flattened(), &Guesses { plain: runs_alone(context), ..Guesses::default() })
     };
     let reason = match context.affords(plans.as_flattened()).then(first_round) {
         None => {
@@ -82,14 +82,12 @@ pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
 }
 
 /// Every update alone, if there are idle cores for that beside W0 and W1.
-fn runs_alone(context: &Context) -> Vec<Run> {
-    let Context { workflow, scenarios, options, groups, .. } = context;
-    let is_due = options.confirm
-        && options.strategies(false) == [search::Strategy::Auto]
-        && search::runs_all_alone(groups.len(), scenarios.len(), context.width());
+pub fn runs_alone(context: &Context) -> Vec<Run> {
+    let Context { workflow, scenarios, groups, .. } = context;
     let alone = |scenario| groups.iter().filter_map(move |group| Run::of(workflow, scenario, group).ok());
     let recording = Recording::of(context, &Graph::of(workflow));
-    scenarios.iter().copied().filter(|_| is_due).flat_map(alone).map(|run| recording.reduced(run, false)).collect()
+    let scenarios = scenarios.iter().copied().filter(|_| context.runs_all_alone() && groups.len() > 1);
+    scenarios.flat_map(alone).map(|run| recording.reduced(run, false)).collect()
 }
 
 /// The answer for `failure`, the first among `pairs`. If it is W1's, names the updates that make W1 fail.
@@ -112,9 +110,8 @@ pub fn explain_failure(context: &Context, pairs: &[Pair], failure: PairFailure) 
 /// Explains what is out of tolerance in `pairs`. There is one for each scenario of `context`, and none has failed.
 pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyError> {
     if pairs.iter().any(|pair| pair.is(Comparison::has_discrepancy)) {
-        let run_seconds = pairs.iter().map(|pair| pair.reference.cpu_seconds).sum();
-        let cost = expected_cost(context.workflow, context.scenarios)?;
-        (context.tell)(News::Expected(cost.time(run_seconds, pairs.len(), context.width())));
+        let time = expected_time(context.workflow, context.scenarios, context.campaign, context.width())?;
+        time.iter().for_each(|time| (context.tell)(News::Expected(time)));
     }
     let (options, mut diagnosis) = (context.options, Diagnosis::from(context.outline(Answer::NoDiscrepancy)));
     let detected = options.screens(context.workflow).then(|| screening::screen(context, pairs, &mut diagnosis));
@@ -138,6 +135,13 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
     };
 
     let mut simulator = CampaignSimulator::new(context, pairs, &hints)?;
+    if context.runs_all_alone() && strategies == [search::Strategy::Auto] {
+        let alone = |at| context.groups.iter().map(move |group| Request::near(Side::Reference, at, group));
+        let mut round: Vec<Request> = (0..pairs.len()).filter(|_| context.groups.len() > 1).flat_map(alone).collect();
+        round.truncate(simulator.affordable(&round)?);
+        simulator.run(&round)?;
+        (context.tell)(News::Alone { workflow: context.workflow, pairs, effects: &simulator.effects_alone()? });
+    }
     let problem = simulator.problem.clone();
     let Conclusion { answer, groups, mut persistence, unrepeatable, runs, scatter, warnings } =
         search::search(&mut simulator, &problem, &strategies, options.confirm)?;

@@ -12,7 +12,7 @@ pub enum News<'a> {
     /// W0 and W1 have ended. `fails` tells that they already keep a gate from passing.
     Compared { pairs: &'a [Pair], fails: bool },
     /// A search begins.
-    Expected(ExpectedTime),
+    Expected(&'a ExpectedTime),
     /// What each update that has run alone does to the W0 of `pairs`.
     Alone { workflow: &'a Workflow, pairs: &'a [Pair], effects: &'a [Effect] },
     /// The search has ended.

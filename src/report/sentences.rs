@@ -3,6 +3,7 @@
 use std::fmt;
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::Block;
 use crate::diagnose::{ExpectedCost, ExpectedTime};
@@ -352,4 +353,21 @@ pub fn causes(causes: &Causes) -> String {
         Causes::CannotRun => "cannot tell, because it does not run with the former values, or not apart from other updates".into(),
         Causes::OverBudget => "cannot tell, because the budget ran out".into(),
     }
+}
+
+/// With a line for each of the slowest modules.
+pub fn expected_time(time: &ExpectedTime, has_updates: bool) -> Vec<String> {
+    let whole = match has_updates {
+        true => format!("{time}."),
+        false => format!("A run of W0 takes {}.", duration(time.seconds_per_run)),
+    };
+    let slowest_first = time.modules.iter().sorted_by(|a, b| b.1.seconds_per_run.total_cmp(&a.1.seconds_per_run));
+    let modules = slowest_first.take(20).map(|(name, module)| {
+        let [own, alive] = [module.seconds_per_run, module.hours * 3600.0].map(duration);
+        format!(
+            "  {name}: {own} of a run; up to {} at once, alive for {alive} in all",
+            count(module.instances, "instance")
+        )
+    });
+    [whole].into_iter().chain(modules).collect()
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::batch::{self, Batch, Identity};
 use super::queue::{Queue, State};
-use crate::campaign::job::{Ending, Job, Round, messages_beside};
+use crate::campaign::job::{Ending, Job, Note, Round, messages_beside};
 use crate::campaign::store::checked_note;
 use crate::table::native::Reader;
 
@@ -157,7 +157,7 @@ fn take_table(folder: &batch::Folder, entry: usize, job: &Job, ending: Ending) -
     // Only a run that was asked for its messages has any.
     _ = fs::rename(messages_beside(&table), messages_beside(&job.partial));
     let ending = match ending {
-        Ending::Done(_) => Ending::Done(checked_note(&table, job.key)?),
+        Ending::Done(Note { timings, .. }) => Ending::Done(Note { timings, ..checked_note(&table, job.key)? }),
         failed => Reader::open(&table).and_then(Reader::into_note).map(|_| failed).ok()?,
     };
     fs::rename(table, &job.partial).ok().map(|()| ending)

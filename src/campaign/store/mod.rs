@@ -102,6 +102,11 @@ impl Store {
         self.layout.folder(Area::Batches)
     }
 
+    /// The file that tells how long the modules have taken.
+    pub(super) fn timings(&self) -> PathBuf {
+        self.layout.root.join("timings.json")
+    }
+
     pub(super) fn unwritable(&self, source: io::Error) -> StoreError {
         self.layout.unwritable(source)
     }

@@ -95,7 +95,7 @@ impl Execution {
         settings.jobs = self.jobs.map_or(settings.jobs, usize::from);
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
         settings.checkpoint = self.checkpoint.unwrap_or(settings.checkpoint);
-        settings.progress = console::progress_bar().filter(|_| !voice.quiet);
+        settings.progress = (!voice.quiet).then(super::progress::display);
         settings.fresh = self.fresh;
         settings.fmu_log.clone_from(&self.fmu_log);
         // Jobs on a cluster outlive a lost terminal, and the same command reattaches to them.

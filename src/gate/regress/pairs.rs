@@ -52,7 +52,8 @@ impl<'a> Gate<'a> {
             tables.push(table);
         }
         self.terms.limit(campaign, &references)?;
-        let (mut outcomes, mut pairs) = (campaign.run_checked(&runs)?.into_iter(), Vec::new());
+        let guesses = self.terms.guesses(workflow, &scenarios, campaign);
+        let (mut outcomes, mut pairs) = (campaign.run_checked_beside(&runs, &guesses)?.into_iter(), Vec::new());
         let (mut standing, mut is_vouched_for) = (Standing::default(), None);
         for (scenario, table) in scenarios.iter().zip(tables) {
             let (is_kept, name) = (table.is_some(), &scenario.name);

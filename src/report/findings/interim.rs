@@ -52,7 +52,7 @@ impl Interim {
                 self.failures = pairs.iter().filter_map(|pair| pair.result.as_ref().err()).map(cause).collect();
                 self.fails = fails;
             }
-            News::Expected(time) => self.expected = Some(time),
+            News::Expected(time) => self.expected = Some(time.clone()),
             News::Alone { effects, .. } => self.effects = effects.to_vec(),
             News::Answered(answer) => self.culprits = answer.culprits().keys().cloned().collect(),
             News::Tried { delivery, passes } => self.tried.push((delivery.display().to_string(), passes)),

@@ -11,6 +11,7 @@ mod isolation;
 mod outputs;
 mod overlap;
 mod suppliers;
+mod time;
 
 use serde_json::{Value, json};
 

@@ -12,7 +12,7 @@ const VARYING: [(&str, &str); 10] = [
     (r"(?m)^so far: .*\n", ""),
     (r"(Cost: .* (?:in|and)) [\d.e-]+ (?:s|min)\.", "$1 [time]."),
     (r#""seconds": [\d.e-]+"#, "\"seconds\": [time]"),
-    (r"A run of W0 takes .*", "[expected time]"),
+    (r"A run of W0 takes .*(\n  .* in all)*", "[expected time]"),
     (r"\b[0-9a-f]{64}\b", "[hash]"),
     (r"\d{4}-\d\d-\d\dT[\d:]{8}Z", "[date]"),
     (r"binaries/[\w-]+/probe\.\w+", "[library]"),
