@@ -4,7 +4,6 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::simulator::{Problem, Replay, Reply, Request, Simulator, Trial};
-use super::tuning::CROSSING;
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Reason};
@@ -55,16 +54,16 @@ struct Record {
 type Filler<T, E> = fn(&mut T, &mut Vec<Request>) -> Result<(), E>;
 
 pub struct RunCache<'a, S: Simulator> {
-    pub(super) simulator: &'a mut S,
-    pub(super) problem: &'a Problem,
+    pub simulator: &'a mut S,
+    pub problem: &'a Problem,
     trials: BTreeMap<Trial, Record>,
     /// `None` where the replay failed.
     replays: BTreeMap<Replay, Option<Mismatch>>,
     distances: BTreeMap<(Trial, Trial), Distance>,
     /// Every run that has been made, by [`Request::key`]. The search sees one only once it has asked for it, so no
     /// decision depends on which were made in advance.
-    pub(super) made: BTreeMap<Request, (Request, Reply)>,
-    pub(super) filler: Option<Filler<Self, S::Error>>,
+    pub made: BTreeMap<Request, (Request, Reply)>,
+    pub filler: Option<Filler<Self, S::Error>>,
 }
 
 impl<'a, S: Simulator> RunCache<'a, S> {
@@ -115,14 +114,14 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         unless_broken(self.round(requests)).map(drop)
     }
 
-    pub(super) fn make(&mut self, round: Vec<Request>) -> Result<(), S::Error> {
+    pub fn make(&mut self, round: Vec<Request>) -> Result<(), S::Error> {
         let replies = self.simulator.run(&round)?;
         self.made.extend(round.into_iter().zip(replies).map(|(request, reply)| (request.key(), (request, reply))));
         Ok(())
     }
 
     /// `request`, played back from the finished run that leaves the least to simulate.
-    pub(super) fn with_nearest(&self, request: &Request) -> Request {
+    pub fn with_nearest(&self, request: &Request) -> Request {
         let mut request = request.clone();
         if let Request::Trial { trial, playback: Some(side), nearer } = &mut request
             && *trial == trial.beside(trial.mix.clone())
@@ -178,10 +177,6 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         self.kpis(scenario, mix).is_some()
     }
 
-    pub fn has_failed(&self, scenario: usize, mix: &Mix) -> bool {
-        self.trials.get(&Trial::new(scenario, mix.clone())).is_some_and(|record| record.kpis.is_err())
-    }
-
     /// `None` unless the replay has run.
     pub fn mismatch(&self, replay: &Replay) -> Option<Mismatch> {
         *self.replays.get(replay)?
@@ -209,7 +204,7 @@ impl<'a, S: Simulator> RunCache<'a, S> {
     }
 
     /// The distance between two runs that have been made, seen or not, without regard to a `min` or `max`.
-    pub(super) fn measure(&mut self, from: &Trial, to: &Trial) -> Result<Distance, S::Error> {
+    pub fn measure(&mut self, from: &Trial, to: &Trial) -> Result<Distance, S::Error> {
         Ok(match self.distances.entry((from.clone(), to.clone())) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => new.insert(self.simulator.distance(from, to)?).clone(),
@@ -223,7 +218,7 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         let mut distance = self.measure(&from, &to)?;
         distance.crosses = !self.crossed(&from, &to).is_empty();
         if distance.crosses {
-            distance.excess = distance.excess.max(CROSSING);
+            distance.excess = distance.excess.max(1.0_f64.next_up());
         }
         Ok(distance)
     }

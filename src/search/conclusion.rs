@@ -26,7 +26,7 @@ pub struct Conclusion {
 
 impl<S: Simulator> Search<'_, S> {
     /// The answer for a set that has passed the proof and the controls.
-    pub(super) fn explained(&mut self) -> Step<Answer, S> {
+    pub fn explained(&mut self) -> Step<Answer, S> {
         let mut culprits = BTreeMap::new();
         for group in self.groups_in(&self.set) {
             let effect = self.largest_effect(&group)?;
@@ -42,7 +42,7 @@ impl<S: Simulator> Search<'_, S> {
         Ok(Answer::Explained { culprits, shares: shares.collect() })
     }
 
-    pub(super) fn conclude(mut self, outcome: Step<Answer, S>) -> Result<Conclusion, S::Error> {
+    pub fn conclude(mut self, outcome: Step<Answer, S>) -> Result<Conclusion, S::Error> {
         let answer = outcome.or_else(|stop| self.inconclusive(stop))?;
         self.cache.see_all();
         let (mut groups, mut persistence) = (Vec::new(), BTreeMap::new());
@@ -69,7 +69,7 @@ impl<S: Simulator> Search<'_, S> {
         })
     }
 
-    pub(super) fn runs(&self) -> Vec<MixRun> {
+    pub fn runs(&self) -> Vec<MixRun> {
         let runs = self.cache.results().map(|(Trial { scenario, mix, .. }, kpis)| MixRun {
             scenario: self.problem.scenarios[*scenario].name.clone(),
             mix: mix.clone(),

@@ -5,21 +5,18 @@ use super::judge::Miss;
 use super::paired::Addition;
 use super::screen::likelier_half;
 use super::simulator::Simulator;
-use super::state::{Search, union};
+use super::state::Search;
 use super::tuning::*;
 use crate::engine::Mix;
 use crate::workflow::Side;
 
 impl<S: Simulator> Search<'_, S> {
     /// Adds updates that break a tolerance alone, for as long as the set plainly falls short of the gap.
-    pub(super) fn gather(&mut self) -> Step<(), S> {
+    pub fn gather(&mut self) -> Step<(), S> {
         let mut probed = Mix::new();
         let mut fruitless = 0;
         self.add_lone_culprits()?;
         while fruitless < FRUITLESS_PROBES {
-            if self.groups_in(&self.set).len() >= CULPRITS_BEFORE_CONTROL {
-                self.control_in_full()?;
-            }
             self.join_overshooting()?;
             let excess = self.predict(self.focus, &self.set.clone())?.map_or(0.0, |prediction| prediction.sure_miss);
             if excess <= 1.0 {
@@ -38,15 +35,14 @@ impl<S: Simulator> Search<'_, S> {
             probed.extend(self.probe(&open, 1 << fruitless)?);
             fruitless = if self.add_lone_culprits()? { 0 } else { fruitless + 1 };
         }
-        if self.groups_in(&self.set).len() > 1 && (self.has_scatter() || self.roughness(self.focus)? > BEARABLE_SCATTER)
-        {
+        if self.groups_in(&self.set).len() > 1 && (self.has_scatter() || self.roughness(self.focus)? > BEARABLE_NOISE) {
             self.judge_members(1.0)?;
         }
         Ok(())
     }
 
     /// `mix` without the updates that cannot move W0 on their own.
-    pub(super) fn active(&mut self, scenario: usize, mix: &Mix) -> Step<Mix, S> {
+    pub fn active(&mut self, scenario: usize, mix: &Mix) -> Step<Mix, S> {
         let mut active = Mix::new();
         for group in self.groups_in(mix) {
             if !group.is_subset(&self.problem.unconnected) && !self.is_same_on(Side::Reference, scenario, &group)? {
@@ -70,16 +66,7 @@ impl<S: Simulator> Search<'_, S> {
     /// Tries the likeliest updates of `open` on W0, `least` of them or more. Gives those that need no further probe.
     fn probe(&mut self, open: &Mix, least: usize) -> Step<Mix, S> {
         let scenario = self.focus;
-        let ranked = self.ranked(scenario, open, &Mix::new());
-        let top = ranked.first().map_or(0.0, |(group, _)| self.score(scenario, group));
-        let is_peer =
-            |group: &&Mix| self.is_suspect(scenario, group) && self.score(scenario, group) * PEER_FACTOR >= top;
-        let peers: Vec<Mix> = ranked.iter().map(|(group, _)| group).filter(is_peer).cloned().collect();
-        if (least..=MOST_PEERS).contains(&peers.len()) {
-            self.cache.run(&[scenario], &peers)?;
-            return Ok(union(&peers));
-        }
-        let half = likelier_half(&ranked, least);
+        let half = likelier_half(&self.ranked(scenario, open, &Mix::new()), least);
         self.cache.run(&[scenario], std::slice::from_ref(&half))?;
         if self.cache.distance(scenario, &Mix::new(), &half)?.excess <= 1.0 {
             return Ok(half);
@@ -89,7 +76,7 @@ impl<S: Simulator> Search<'_, S> {
 
     /// Bisects between two mixes that have run, for the group that makes most of their difference. Gives it with the
     /// step that it makes, in tolerances, and runs it alone.
-    pub(super) fn locate(&mut self, scenario: usize, mut low: Mix, mut high: Mix) -> Step<(Mix, f64), S> {
+    pub fn locate(&mut self, scenario: usize, mut low: Mix, mut high: Mix) -> Step<(Mix, f64), S> {
         let cleared = self.cleared(scenario)?;
         // The fewest groups that a step takes doubles with each wrong guess, so misleading odds cost a logarithmic
         // number of runs.
@@ -110,12 +97,8 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Adds at least one update to a set that has failed the proof. Tells whether it found one.
-    pub(super) fn pursue(&mut self, miss: Miss) -> Step<bool, S> {
+    pub fn pursue(&mut self, miss: Miss) -> Step<bool, S> {
         let (scenario, rest) = (miss.scenario, self.rest());
-        self.misses += 1;
-        if self.misses >= MISSES_BEFORE_CONTROL {
-            self.control_in_full()?;
-        }
         self.focus = scenario;
         if self.has_scatter() {
             return self.pursue_under_scatter(miss);
@@ -174,8 +157,9 @@ impl<S: Simulator> Search<'_, S> {
                 best = Some((prediction.miss, group));
             }
         }
-        let helps =
-            |after: f64| (now.miss > 1.0 || all_known) && after < now.miss - LEAST_GAIN && (all_known || after <= 1.0);
+        let helps = |after: f64| {
+            (now.miss > 1.0 || all_known) && after < now.miss - NEGLIGIBLE_EFFECT && (all_known || after <= 1.0)
+        };
         Ok(best.filter(|(after, _)| helps(*after)).map(|(_, group)| group))
     }
 }

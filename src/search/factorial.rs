@@ -26,7 +26,7 @@ pub enum Sides {
 }
 
 impl<S: Simulator> Search<'_, S> {
-    pub(super) fn explain_by_designs(&mut self, sides: Sides) -> Step<bool, S> {
+    pub fn explain_by_designs(&mut self, sides: Sides) -> Step<bool, S> {
         for design in 0..MOST_DESIGNS {
             self.set = self.fit_design(sides, design)?;
             if self.confirm()? {
@@ -38,7 +38,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Runs design number `design`, and gives the set that a model of all runs so far points to.
-    pub(super) fn fit_design(&mut self, sides: Sides, design: u64) -> Step<Mix, S> {
+    pub fn fit_design(&mut self, sides: Sides, design: u64) -> Step<Mix, S> {
         let factors: Vec<Mix> =
             self.groups.iter().filter(|group| !group.is_subset(&self.problem.unconnected)).cloned().collect();
         let mut mixes = Vec::new();

@@ -3,6 +3,7 @@
 //! They are proven like culprits: W0 with them fails, and W1 without them runs to its end.
 
 use super::cache::{Step, Stop};
+use super::screen::shortest_prefix;
 use super::simulator::{Problem, Request, Simulator, reachable};
 use super::state::{Search, union};
 use crate::engine::Mix;
@@ -64,17 +65,13 @@ impl<S: Simulator> Search<'_, S> {
         if self.problem.runs_all_alone() {
             self.cache.attempt(order.iter().map(|group| Request::near(Side::Reference, scenario, group)).collect())?;
         }
-        order.sort_by_key(|group| (!self.cache.has_failed(scenario, group), group.is_disjoint(&upstream)));
+        let has_failed = |group: &Mix| self.cache.results().any(|(it, kpis)| it.mix == *group && kpis.is_err());
+        order.sort_by_key(|group| (!has_failed(group), group.is_disjoint(&upstream)));
         let mut needed: Vec<Mix> = Vec::new();
         // `needed` with all of `order` is known to fail. The last of the shortest such prefix is needed too.
         while !order.is_empty() && !self.fails_like(scenario, &union(&needed), like)? {
-            let (mut before, mut after) = (0, order.len());
-            while after - before > 1 {
-                let length = (2 * before).clamp(1, before.midpoint(after));
-                let fails = self.fails_like(scenario, &union(needed.iter().chain(&order[..length])), like)?;
-                if fails { after = length } else { before = length }
-            }
-            order.truncate(after);
+            let fails = |length| self.fails_like(scenario, &union(needed.iter().chain(&order[..length])), like);
+            order.truncate(shortest_prefix(order.len(), fails)?);
             needed.extend(order.pop());
         }
         let mut failing = union(&needed);

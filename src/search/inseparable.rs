@@ -1,6 +1,7 @@
 //! Updates that go together though nobody said so: one cannot run without another, or undoes it exactly.
 
-use super::cache::{Step, Stop, optional};
+use super::cache::{Step, Stop, optional, unless_broken};
+use super::screen::shortest_prefix;
 use super::simulator::{Request, Simulator, Trial};
 use super::state::{Search, union};
 use super::tuning::{CANCELLED_PART, OFFSET_PART, OVERSHOOT};
@@ -11,7 +12,7 @@ use crate::workflow::Side;
 
 impl<S: Simulator> Search<'_, S> {
     /// Repeats `work` until it meets no mix that fails to run, joining the updates that need each other on the way.
-    pub(super) fn joining_inseparable<T>(&mut self, mut work: impl FnMut(&mut Self) -> Step<T, S>) -> Step<T, S> {
+    pub fn joining_inseparable<T>(&mut self, mut work: impl FnMut(&mut Self) -> Step<T, S>) -> Step<T, S> {
         loop {
             match work(self) {
                 Err(Stop::Broken(trial, breakdown)) => self.join_inseparable(trial, breakdown)?,
@@ -44,20 +45,13 @@ impl<S: Simulator> Search<'_, S> {
         let wired = |group: &Mix| self.problem.feeds(group, near) || self.problem.feeds(near, group);
         order.sort_by_key(|group| (group.is_disjoint(near), !wired(group)));
         let prefix = |length: usize| &from | &union(&order[..length]);
-        let (mut before, mut after) = (0, order.len());
-        while after - before > 1 {
-            let length = (2 * before).clamp(1, before.midpoint(after));
-            let ran = match self.cache.run(&[scenario], &[prefix(length)]) {
-                Ok(()) => true,
-                Err(Stop::Broken(..)) => false,
-                Err(stop) => return Err(stop),
-            };
-            if ran == runs { after = length } else { before = length }
-        }
-        Ok((prefix(after), union(&order[before..after])))
+        let length = shortest_prefix::<Stop<S::Error>>(order.len(), |length| {
+            Ok(unless_broken(self.cache.run(&[scenario], &[prefix(length)]))?.is_some() == runs)
+        })?;
+        Ok((prefix(length), union(&order[length.saturating_sub(1)..length])))
     }
 
-    pub(super) fn join(&mut self, joined: Mix, why: Evidence) {
+    pub fn join(&mut self, joined: Mix, why: Evidence) {
         self.groups.retain(|group| group.is_disjoint(&joined));
         self.set.retain(|name| !joined.contains(name));
         self.acquitted.retain(|group, _| group.is_disjoint(&joined));
@@ -66,7 +60,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Joins a member that moves W0 far beyond W1 with those that undo it, before its size misleads the prediction.
-    pub(super) fn join_overshooting(&mut self) -> Step<(), S> {
+    pub fn join_overshooting(&mut self) -> Step<(), S> {
         let gap = self.cache.distance(self.focus, &Mix::new(), &self.all())?.excess.max(1.0);
         let mut overshooting = Vec::new();
         for group in self.groups_in(&self.set) {
@@ -79,7 +73,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Joins members of the set that together leave W0 as it is. Tells whether it found any.
-    pub(super) fn join_cancelling(&mut self) -> Step<bool, S> {
+    pub fn join_cancelling(&mut self) -> Step<bool, S> {
         let members = self.groups_in(&self.set);
         let (mut candidates, adds_up) = (Vec::new(), self.adds_up());
         for candidate in self.wired_candidates(&members) {
@@ -168,6 +162,6 @@ impl<S: Simulator> Search<'_, S> {
             strongest = strongest.max(self.cache.effect(scenario, &group)?.map_or(0.0, |alone| alone.swing));
         }
         let gap = self.cache.distance(scenario, &Mix::new(), &self.all())?.swing;
-        Ok(together.swing < CANCELLED_PART[usize::from(strongest > OVERSHOOT * gap)] * strongest)
+        Ok(together.swing < CANCELLED_PART[usize::from(strongest > gap)] * strongest)
     }
 }

@@ -1,9 +1,10 @@
 //! The noise control. A difference between two mixes means nothing unless a mix repeats itself.
 
 use super::cache::{Step, Stop};
+use super::screen::swap;
 use super::simulator::{Replay, Request, Simulator, Trial, reachable};
 use super::state::Search;
-use super::tuning::{AGREEMENT_SWING, BEARABLE_SCATTER, SCATTER_REPEATS};
+use super::tuning::{AGREEMENT_SWING, BEARABLE_NOISE, NOISE_REPEATS};
 use crate::compare::distance::Agreement;
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Reason, Warning};
@@ -11,22 +12,22 @@ use crate::workflow::Side;
 
 impl<S: Simulator> Search<'_, S> {
     /// Repeats the start of W0 and W1. With `screen`, the first replays share the round.
-    pub(super) fn control_start(&mut self, screen: bool) -> Step<(), S> {
+    pub fn control_start(&mut self, screen: bool) -> Step<(), S> {
         let repeats = self.repeats(&[Side::Reference, Side::Updated], 1, true);
         let replays = if screen { self.short_replays() } else { Vec::new() };
         self.run_repeats(&repeats, replays)?;
-        self.measure_noise(BEARABLE_SCATTER)
+        self.measure_noise(BEARABLE_NOISE)
     }
 
     /// Checks that every version of every module repeats itself to the end of every scenario.
-    pub(super) fn control_in_full(&mut self) -> Step<(), S> {
+    pub fn control_in_full(&mut self) -> Step<(), S> {
         self.repeat_in_full()?;
-        self.measure_noise(BEARABLE_SCATTER)
+        self.measure_noise(BEARABLE_NOISE)
     }
 
     /// Runs the full control unless the proof makes it needless. The proving runs simulate both versions of every
     /// module anew, so if they follow W0's and W1's curves closely, there is no noise that matters.
-    pub(super) fn control_proof(&mut self) -> Step<(), S> {
+    pub fn control_proof(&mut self) -> Step<(), S> {
         let mut clear = !self.has_scatter();
         for scenario in self.scenarios() {
             clear &= !self.cache.plays_back(Side::Updated, scenario, &self.set);
@@ -40,11 +41,11 @@ impl<S: Simulator> Search<'_, S> {
         if self.scenarios().into_iter().any(|scenario| self.cache.plays_back(Side::Reference, scenario, &self.rest())) {
             self.repeat_references(&self.set.clone(), &[])?;
         }
-        self.measure_noise(BEARABLE_SCATTER)
+        self.measure_noise(BEARABLE_NOISE)
     }
 
     /// W0 and W1 agree within tolerance. Checks that this is not by chance.
-    pub(super) fn control_agreement(&mut self) -> Step<(), S> {
+    pub fn control_agreement(&mut self) -> Step<(), S> {
         let mut swing = 0.0_f64;
         for scenario in self.scenarios() {
             swing = swing.max(self.cache.distance(scenario, &Mix::new(), &self.all())?.swing);
@@ -71,8 +72,8 @@ impl<S: Simulator> Search<'_, S> {
             let doubtful = &(mix - &self.problem.unconnected) - &self.steady_references(scenario)?;
             for group in self.problem.groups.iter().filter(|group| !group.is_disjoint(&doubtful)) {
                 if !self.is_same_on(Side::Reference, scenario, group)? {
-                    let (version, on) = (Side::Reference, Side::Reference);
-                    replays.push(Request::Replay(Replay { scenario, group: group.clone(), version, on, short: false }));
+                    let own = Replay { version: Side::Reference, ..swap(scenario, group, Side::Reference, false) };
+                    replays.push(Request::Replay(own));
                 }
             }
         }
@@ -90,7 +91,7 @@ impl<S: Simulator> Search<'_, S> {
         let mut steady = Mix::new();
         for mix in self.cache.mixes(scenario) {
             if self.cache.plays_back(Side::Reference, scenario, &mix)
-                && self.cache.distance(scenario, &Mix::new(), &mix)?.swing <= BEARABLE_SCATTER
+                && self.cache.distance(scenario, &Mix::new(), &mix)?.swing <= BEARABLE_NOISE
             {
                 steady.extend(&reachable(mix.clone(), self.problem.feeds.iter().map(|(from, to)| (from, to))) - &mix);
             }
@@ -104,7 +105,7 @@ impl<S: Simulator> Search<'_, S> {
             return Ok(());
         }
         let (mut scatter, mut swing) = (0.0_f64, 0.0_f64);
-        for repeat in 1..=SCATTER_REPEATS {
+        for repeat in 1..=NOISE_REPEATS {
             let repeats = self.repeats(&[Side::Reference, Side::Updated], repeat, false);
             self.run_repeats(&repeats, Vec::new())?;
             for trial in repeats {
@@ -153,7 +154,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// The end of a search in which one and the same run both failed and succeeded.
-    pub(super) fn erratic(&mut self, breakdown: Breakdown) -> Stop<S::Error> {
+    pub fn erratic(&mut self, breakdown: Breakdown) -> Stop<S::Error> {
         self.unrepeatable.extend(breakdown.module);
         Stop::Inconclusive(Reason::Erratic(breakdown.cause))
     }

@@ -19,7 +19,7 @@ pub struct Prediction {
 
 impl<S: Simulator> Search<'_, S> {
     /// Adds up the largest part of `set` that has run and the other members alone. `None` unless all those have run.
-    pub(super) fn predict(&mut self, scenario: usize, set: &Mix) -> Step<Option<Prediction>, S> {
+    pub fn predict(&mut self, scenario: usize, set: &Mix) -> Step<Option<Prediction>, S> {
         let known = self.cache.mixes(scenario).into_iter().filter(|mix| mix.is_subset(set));
         let base = known.max_by_key(Mix::len).unwrap_or_default();
         let mut parts = self.groups_in(&(set - &base));
@@ -47,7 +47,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// The most that `group` alone has moved a KPI or a signal, in tolerances.
-    pub(super) fn largest_effect(&mut self, group: &Mix) -> Result<f64, S::Error> {
+    pub fn largest_effect(&mut self, group: &Mix) -> Result<f64, S::Error> {
         let mut largest = 0.0_f64;
         for scenario in self.scenarios() {
             largest = largest.max(self.cache.effect(scenario, group)?.map_or(0.0, |effect| effect.size()));
@@ -56,7 +56,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Like [`Search::largest_effect`], and above 1 also if it breaks a `min` or `max`.
-    pub(super) fn largest_excess(&mut self, group: &Mix) -> Result<f64, S::Error> {
+    pub fn largest_excess(&mut self, group: &Mix) -> Result<f64, S::Error> {
         let mut largest = 0.0_f64;
         for scenario in self.scenarios() {
             largest = largest.max(self.cache.effect(scenario, group)?.map_or(0.0, |effect| effect.excess));
@@ -65,7 +65,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Adds to the set every update that has broken a tolerance alone. Tells whether there was a new one.
-    pub(super) fn add_lone_culprits(&mut self) -> Result<bool, S::Error> {
+    pub fn add_lone_culprits(&mut self) -> Result<bool, S::Error> {
         let before = self.set.len();
         for group in self.groups_in(&self.open()) {
             if self.largest_excess(&group)? > 1.0 {
@@ -77,7 +77,7 @@ impl<S: Simulator> Search<'_, S> {
 
     /// How far an effect changes in the first world, in tolerances, where its curves do not repeat. It takes the first
     /// member of the set that breaks a tolerance alone, whose test needs that pair anyway, or else the gap.
-    pub(super) fn roughness(&mut self, scenario: usize) -> Step<f64, S> {
+    pub fn roughness(&mut self, scenario: usize) -> Step<f64, S> {
         let mut probe = Addition::of(scenario, &Mix::new(), &self.all());
         for (group, _) in self.ranked(scenario, &self.set, &Mix::new()).into_iter().rev() {
             if self.cache.effect(scenario, &group)?.is_some_and(|effect| effect.excess > 1.0) {
@@ -94,7 +94,7 @@ impl<S: Simulator> Search<'_, S> {
         Ok(rough.map(|(repetition, change)| (repetition.change - change).abs()).fold(0.0, f64::max))
     }
 
-    pub(super) fn may_be_scatter(&mut self, miss: Miss) -> Step<bool, S> {
+    pub fn may_be_scatter(&mut self, miss: Miss) -> Step<bool, S> {
         Ok(self.has_scatter() || self.roughness(miss.scenario)? > NEGLIGIBLE_EFFECT * miss.excess)
     }
 }

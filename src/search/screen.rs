@@ -5,19 +5,19 @@
 use super::cache::Step;
 use super::simulator::{Replay, Request, Simulator};
 use super::state::{Search, union};
-use super::tuning::{CLEARED_ODDS, EVEN_ODDS, ODDS_EXPONENT, SUSPECT_SCORES};
+use super::tuning::{MISLEADING, SUSPECT_SCORE};
 use crate::compare::distance::{Agreement, Mismatch};
 use crate::engine::Mix;
 use crate::workflow::Side;
 
 impl<S: Simulator> Search<'_, S> {
     /// The replays so far of one version of `group`'s members against the other.
-    pub(super) fn replays_of<'s>(&'s self, group: &'s Mix) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
+    pub fn replays_of<'s>(&'s self, group: &'s Mix) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
         self.cache.replays().filter(|(replay, _)| replay.version != replay.on && replay.group.is_subset(group))
     }
 
     /// The largest mismatch that a replay of `group` has shown. One that could not run scores 1, the most.
-    pub(super) fn score(&self, scenario: usize, group: &Mix) -> f64 {
+    pub fn score(&self, scenario: usize, group: &Mix) -> f64 {
         let replays = self.replays_of(group).filter(|(replay, _)| replay.scenario == scenario);
         let measured = replays.map(|(_, mismatch)| mismatch.map_or(1.0, |mismatch| mismatch.score));
         let hinted = if group.is_disjoint(&self.problem.hints) { 0.0 } else { self.threshold(scenario) / 2.0 };
@@ -27,27 +27,27 @@ impl<S: Simulator> Search<'_, S> {
     fn threshold(&self, scenario: usize) -> f64 {
         let kpis = &self.problem.scenarios[scenario];
         let relative = kpis.limits.iter().zip(&kpis.reference).map(|(limit, value)| limit / value.abs());
-        relative.fold(SUSPECT_SCORES[1], f64::min).max(SUSPECT_SCORES[0])
+        relative.fold(SUSPECT_SCORE, f64::min).max(f64::EPSILON.sqrt())
     }
 
-    pub(super) fn is_suspect(&self, scenario: usize, group: &Mix) -> bool {
+    pub fn is_suspect(&self, scenario: usize, group: &Mix) -> bool {
         !group.is_subset(&self.problem.unconnected) && self.score(scenario, group) > self.threshold(scenario)
     }
 
-    pub(super) fn differs_in_replay(&self, group: &Mix) -> bool {
+    pub fn differs_in_replay(&self, group: &Mix) -> bool {
         self.replays_of(group)
             .any(|(_, mismatch)| mismatch.is_some_and(|mismatch| mismatch.agreement == Agreement::Different))
     }
 
     /// Whether, on the same inputs, the versions of `group` differ as two draws of one noise do.
-    pub(super) fn draws_other_noise(&mut self, scenario: usize, group: &Mix) -> Step<bool, S> {
+    pub fn draws_other_noise(&mut self, scenario: usize, group: &Mix) -> Step<bool, S> {
         let replay = swap(scenario, group, Side::Reference, false);
         self.cache.round(vec![Request::Replay(replay.clone())])?;
         Ok(self.cache.mismatch(&replay).is_some_and(|mismatch| mismatch.is_redrawn))
     }
 
     /// Whether both versions of `group` give the same outputs on all that it received in `side` of `scenario`.
-    pub(super) fn is_same_on(&mut self, side: Side, scenario: usize, group: &Mix) -> Result<bool, S::Error> {
+    pub fn is_same_on(&mut self, side: Side, scenario: usize, group: &Mix) -> Result<bool, S::Error> {
         let replayed = self.replays_of(group).any(|(replay, mismatch)| {
             (replay.scenario, replay.on, replay.short, &replay.group) == (scenario, side, false, group)
                 && mismatch.is_some_and(|mismatch| mismatch.agreement != Agreement::Different)
@@ -70,14 +70,14 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// The first look at every update: the start of each scenario, on W0's inputs.
-    pub(super) fn short_replays(&self) -> Vec<Request> {
+    pub fn short_replays(&self) -> Vec<Request> {
         let of_scenario = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, true));
         self.scenarios().into_iter().flat_map(of_scenario).map(Request::Replay).collect()
     }
 
     /// Replays to the end of `scenario`, on `side`'s inputs, the updates among `mix` that do not stand out yet: a fault
     /// may set in late, or only beside another update.
-    pub(super) fn replay_in_full(&mut self, side: Side, scenario: usize, mix: &Mix) -> Step<(), S> {
+    pub fn replay_in_full(&mut self, side: Side, scenario: usize, mix: &Mix) -> Step<(), S> {
         let doubtful = |group: &&Mix| {
             group.is_subset(mix) && !group.is_subset(&self.problem.unconnected) && !self.is_suspect(scenario, group)
         };
@@ -86,7 +86,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Replays each update outside the set until it has shown a difference, or has none to show.
-    pub(super) fn tell_same_from_different(&mut self) -> Step<(), S> {
+    pub fn tell_same_from_different(&mut self) -> Step<(), S> {
         let short = self.short_replays();
         self.cache.round(short)?;
         for side in [Side::Reference, Side::Updated] {
@@ -105,7 +105,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// The updates whose replays stand out.
-    pub(super) fn replay_suspects(&mut self) -> Step<Mix, S> {
+    pub fn replay_suspects(&mut self) -> Step<Mix, S> {
         let whole = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, false));
         self.cache.round(self.scenarios().into_iter().flat_map(whole).map(Request::Replay).collect())?;
         let scenarios = self.scenarios();
@@ -113,13 +113,12 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// The groups of `mix` with their odds of being a culprit, likeliest first. Those in `cleared` are less likely.
-    pub(super) fn ranked(&self, scenario: usize, mix: &Mix, cleared: &Mix) -> Vec<(Mix, f64)> {
+    pub fn ranked(&self, scenario: usize, mix: &Mix, cleared: &Mix) -> Vec<(Mix, f64)> {
         let groups = self.groups_in(mix);
-        let discount = |group: &Mix| if group.is_subset(cleared) { CLEARED_ODDS } else { 1.0 };
-        let odds: Vec<f64> =
-            groups.iter().map(|group| discount(group) * self.score(scenario, group).powf(ODDS_EXPONENT)).collect();
+        let discount = |group: &Mix| if group.is_subset(cleared) { MISLEADING } else { 1.0 };
+        let odds: Vec<f64> = groups.iter().map(|group| discount(group) * self.score(scenario, group)).collect();
         let total = odds.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let even = EVEN_ODDS / groups.len() as f64;
+        let even = MISLEADING / groups.len() as f64;
         let weigh = |(group, odds): (Mix, f64)| {
             let weight =
                 if group.is_subset(&self.problem.unconnected) { 0.0 } else { even * discount(&group) + odds / total };
@@ -147,4 +146,14 @@ pub fn likelier_half(ranked: &[(Mix, f64)], least: usize) -> Mix {
     });
     let count = within.count().max(least.min(ranked.len() / 2)).min(ranked.len().saturating_sub(1)).max(1);
     union(ranked.iter().take(count).map(|(group, _)| group))
+}
+
+/// The length of the shortest prefix that `suffices`, given that the whole does and none does not. Short ones go first.
+pub fn shortest_prefix<E>(whole: usize, mut suffices: impl FnMut(usize) -> Result<bool, E>) -> Result<usize, E> {
+    let (mut before, mut after) = (0, whole);
+    while after - before > 1 {
+        let length = (2 * before).clamp(1, before.midpoint(after));
+        if suffices(length)? { after = length } else { before = length }
+    }
+    Ok(after)
 }

@@ -125,12 +125,12 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// Whether the effects of the set's members alone add up to the effect of the set.
-    pub(super) fn adds_up(&self) -> bool {
+    pub fn adds_up(&self) -> bool {
         self.failing(|game, limit| game.fits(game.alone(), limit)).is_empty()
     }
 
     /// Runs the mixes of culprits that their shares need. Adding each first and last makes every mix of three.
-    pub(super) fn measure_shares(&mut self) -> Step<(), S> {
+    pub fn measure_shares(&mut self) -> Step<(), S> {
         let culprits = self.groups_in(&self.set);
         let with_kpis = self.failing(|_, _| false);
         let all_but_one: Vec<Mix> = culprits.iter().map(|group| &self.set - group).collect();
@@ -152,7 +152,7 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     /// The members of a group cannot be told apart, so they take equal parts of its share.
-    pub(super) fn shares(&self, scenario: usize, kpi: usize) -> Shares {
+    pub fn shares(&self, scenario: usize, kpi: usize) -> Shares {
         self.play(scenario, kpi, |game| {
             let exact = game.exact();
             let are_exact = exact.is_some() && game.players.iter().all(|group| group.len() == 1);

@@ -20,8 +20,6 @@ pub struct Search<'a, S: Simulator> {
     pub set: Mix,
     /// The scenario in which runs are spent on searching. The others only check.
     pub focus: usize,
-    /// How many sets have failed the proof.
-    pub misses: usize,
     /// Whether W0 and W1 have been seen to repeat themselves from start to end.
     pub controlled: bool,
     pub unrepeatable: Mix,
@@ -44,7 +42,6 @@ impl<'a, S: Simulator> Search<'a, S> {
             ties: BTreeMap::new(),
             set: Mix::new(),
             focus: 0,
-            misses: 0,
             controlled: false,
             unrepeatable: Mix::new(),
             tests: BTreeMap::new(),
