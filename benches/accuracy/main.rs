@@ -1,8 +1,8 @@
 //! How often `adioss diagnose` is right, and what it costs, on generated systems that brute force can judge.
 //!
-//! `cargo bench --bench accuracy [-- [fmus] [memory] [methods] [cores] ORDINARY PER_HARD_KIND PER_ROUGH_FAMILY FIRST_SEED]`
+//! `cargo bench --bench accuracy [-- [fmus] [memory] [methods] [same] [cores] ORDINARY PER_HARD_KIND PER_ROUGH_FAMILY FIRST_SEED]`
 //!
-//! The words choose among the three parts. Without one, all run. `cores` repeats the first two with many cores.
+//! The words choose among the four parts. Without one, all run. `cores` repeats the first two with many cores.
 
 #![allow(clippy::print_stdout, reason = "the results are the output")]
 
@@ -13,12 +13,12 @@ use adioss::internals::search::{Sides, Strategy};
 use cases::{Case, HARD, ORDINARY};
 use engine::{Fallible, NodeFmu};
 use memory::Savings;
-use networks::{cases, engine, memory, rough, score};
+use networks::{cases, engine, further, memory, rough, score};
 use score::{HEADER, Outcome, Tally};
 
 /// The search was tuned on seeds below the first one here.
-const DEFAULTS: [u64; 4] = [500, 30, 100, 20_000_000];
-const PARTS: [&str; 3] = ["fmus", "memory", "methods"];
+const DEFAULTS: [u64; 4] = [1000, 30, 200, 30_000_000];
+const PARTS: [&str; 4] = ["fmus", "memory", "methods", "same"];
 
 const VARIANTS: [(&str, Strategy, Savings); 5] = [
     ("`factorial`", Strategy::Factorial(Sides::Both), Savings::ShortReplays),
@@ -36,14 +36,26 @@ fn main() -> Fallible<()> {
     let mut given = arguments.iter().filter_map(|argument| argument.parse().ok());
     let [ordinary, hard, rough, first] = DEFAULTS.map(|default| given.next().unwrap_or(default));
     let named = PARTS.map(|part| arguments.iter().any(|argument| argument == part));
-    let [on_fmus, in_memory, by_method] = if named.contains(&true) { named } else { [true; 3] };
+    let [on_fmus, in_memory, by_method, for_sameness] = if named.contains(&true) { named } else { [true; 4] };
     let smooth = |count, (name, recipe)| -> Kind { (name, count, Box::new(move |seed| cases::generate(recipe, seed))) };
     let switching = |(name, family)| -> Kind { (name, rough, Box::new(move |seed| rough::generate(family, seed))) };
+    let rebuilt = |name, kinds: &'static [_]| -> Kind {
+        (name, 2 * rough, Box::new(move |seed| rough::only_rebuilt(kinds, seed)))
+    };
     let sets = [
         ("rough", Vec::from(rough::FAMILIES.map(switching))),
         ("ordinary", vec![smooth(ordinary, ORDINARY)]),
         ("hard", Vec::from(HARD.map(|kind| smooth(hard, kind)))),
-        ("only rebuilt", vec![("only rebuilt", 5 * rough, Box::new(rough::only_rebuilt))]),
+        (
+            "further",
+            Vec::from(further::KINDS.map(|(name, family)| -> Kind {
+                (name, rough / 2, Box::new(move |seed| rough::generate(family, seed)))
+            })),
+        ),
+        (
+            "only rebuilt",
+            vec![rebuilt("The rough kinds", &rough::FAMILIES), rebuilt("The further kinds", &further::KINDS[..13])],
+        ),
     ];
     let table =
         |title: &str, sets: &[(&str, Vec<Kind>)], by_kind: bool, diagnose: &dyn Fn(&Case) -> Fallible<Outcome>| {
@@ -86,6 +98,21 @@ fn main() -> Fallible<()> {
         by_cores("In memory", &|case, cores| {
             Ok(memory::diagnose(&case.network, Strategy::Auto, Savings::Playback, cores))
         })?;
+    }
+    if for_sameness {
+        let mut counts = [0; 3];
+        for (start, (_, family)) in (first..).step_by(10_000).zip(rough::FAMILIES) {
+            for agreements in
+                (start..start + rough).map(|seed| memory::agreements(&rough::generate(family, seed).network))
+            {
+                counts.iter_mut().zip(agreements).for_each(|(count, agrees)| *count += u64::from(agrees));
+            }
+        }
+        let [units, names, cores] = counts;
+        println!(
+            "The same verdict and culprits, of {} rough cases: {units} in other units, {names} with other names, {cores} on many cores",
+            rough * rough::FAMILIES.len() as u64
+        );
     }
     for (name, strategy, savings) in VARIANTS.into_iter().filter(|_| by_method) {
         let sets = if strategy == Strategy::Auto { &sets[1..2] } else { &sets[1..3] };

@@ -63,12 +63,20 @@ impl Builder {
         let mut spare: Vec<usize> = (0..count).collect();
         spare.shuffle(&mut random);
         let kpis = vec![Formula::MeanOfProduct(count - 1, random.random_range(count / 2..count - 1))];
-        let network = Network { modules: Vec::new(), drives: Vec::new(), kpis, tubes: Vec::new(), tolerance: 1e-3 };
+        let network = Network {
+            modules: Vec::new(),
+            drives: Vec::new(),
+            kpis,
+            tubes: Vec::new(),
+            tolerance: 1e-3,
+            until: None,
+            is_sequential: false,
+        };
         let mut builder = Self { case: Case { network, group: 0, noisy: None, real: None }, random, spare };
         builder.add_drive(1.0);
         for inputs in builder.wiring(count) {
             let node = builder.node(inputs.len());
-            builder.case.network.modules.push(Module { inputs, flags: Vec::new(), versions: [node; 2] });
+            builder.case.network.modules.push(Module { inputs, flags: Vec::new(), versions: [node; 2], rows: 1 });
         }
         for module in 0..count {
             let size = builder.signed_size(1e-5, 1e-2);

@@ -121,12 +121,15 @@ fn parameters(node: &Node, base: &Node) -> String {
 fn write_workflow(network: &Network, folder: &Path) -> Fallible<()> {
     let mut yaml = format!("format: 1\ntime: {{stop: {}, step: {STEP}}}\nmodules:\n", network.steps() as f64 * STEP);
     let mut connections = String::new();
+    let until =
+        network.until.map(|(module, level)| format!(", until: {}.y > {level}", name(module))).unwrap_or_default();
     for (index, module) in network.modules.iter().enumerate() {
         let ([reference, updated], to) = (&module.versions, name(index));
+        let step = STEP * module.rows as f64;
         let (start, update) = (parameters(reference, &Node::default()), parameters(updated, reference));
         writeln!(
             yaml,
-            "  {to}: {{fmu: node0.fmu, parameters: {start}, update: {{fmu: node{}.fmu, parameters: {update}}}}}",
+            "  {to}: {{fmu: node0.fmu, step: {step}, parameters: {start}, update: {{fmu: node{}.fmu, parameters: {update}}}}}",
             updated.build
         )?;
         for (port, source) in module.inputs.iter().enumerate() {
@@ -139,11 +142,11 @@ fn write_workflow(network: &Network, folder: &Path) -> Fallible<()> {
     }
     write!(yaml, "connections:\n{connections}scenarios:\n")?;
     for (index, drive) in network.drives.iter().enumerate() {
-        writeln!(yaml, "  s{index}: {{inputs: s{index}.csv}}")?;
+        writeln!(yaml, "  s{index}: {{inputs: s{index}.csv{until}}}")?;
         let rows = drive.iter().enumerate().map(|(row, value)| format!("{:.1},{value}\n", row as f64 * STEP));
         std::fs::write(folder.join(format!("s{index}.csv")), format!("time,drive\n{}", rows.collect::<String>()))?;
     }
-    yaml += "kpis:\n";
+    yaml += if network.is_sequential { "coupling: gauss-seidel\nkpis:\n" } else { "kpis:\n" };
     for (index, kpi) in network.kpis.iter().enumerate() {
         let value = match *kpi {
             Formula::MeanOfProduct(a, b) => format!("mean({}.y * {}.y)", name(a), name(b)),

@@ -13,6 +13,7 @@ use adioss::internals::search::{
 };
 use adioss::internals::workflow::Side;
 
+use super::further;
 use super::network::{Bits, Network, Outputs, Recording, Refusal, Variation, name};
 use super::score::{Outcome, bits};
 use super::truth::Claim;
@@ -50,7 +51,7 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: 
         .kpis
         .iter()
         .flat_map(|kpi| kpi.modules())
-        .chain(network.tubes.iter().map(|tube| tube.0))
+        .chain(network.tubes.iter().chain(&network.until).map(|tube| tube.0))
         .fold(0, |bits, module| bits | 1 << module);
     let relevant = spread(network, measured, |from, to| (to, from));
     let (recordings, replayed) = (BTreeMap::new(), Vec::new());
@@ -107,6 +108,20 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: 
         runs: simulator.steps as f64 / (count * network.steps() * network.drives.len()) as f64,
         rounds: simulator.rounds,
     }
+}
+
+/// In which of these ways a system that switches gets the same verdict and culprits: with an offset on its signals, with
+/// its modules renamed and reordered, and on many cores.
+pub fn agreements(network: &Network) -> [bool; 3] {
+    let verdict = |network: &Network, width| match diagnose(network, Strategy::Auto, Savings::Playback, width).claim {
+        Claim::Explained(culprits, _) => (None, culprits),
+        other => (Some(std::mem::discriminant(&other)), 0),
+    };
+    let (own, mut in_kelvin, count) = (verdict(network, 1), network.clone(), network.modules.len());
+    further::with_offsets(&mut in_kelvin, 273.15);
+    let (kind, culprits) = verdict(&further::reversed(network), 1);
+    let renamed = (kind, culprits.reverse_bits() >> (Bits::BITS as usize - count));
+    [verdict(&in_kelvin, 1), renamed, verdict(network, 4 * count)].map(|other| other == own)
 }
 
 /// `seeds` and all that can be reached from them along the connections, each turned by `direction`.

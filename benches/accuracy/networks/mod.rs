@@ -2,6 +2,7 @@
 
 pub mod cases;
 pub mod engine;
+pub mod further;
 pub mod memory;
 pub mod network;
 pub mod parts;

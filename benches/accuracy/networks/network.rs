@@ -52,6 +52,8 @@ node! {
     error, hiss, seed,
     /// What a rebuild changes: the share by which a constant moves, or the index of the binary in `parts::BUILDS`.
     drift, build,
+    /// The offsets of a part's output and inputs, and whether it gives its output in single precision.
+    zero, zero0, zero1, zero2, single,
 }
 
 /// A node's two outputs.
@@ -73,6 +75,8 @@ pub struct Module {
     pub flags: Vec<usize>,
     /// The reference, then the update.
     pub versions: [Node; 2],
+    /// How many rows a step of it lasts. Only a lag takes more than one.
+    pub rows: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -95,10 +99,14 @@ pub struct Network {
     pub tubes: Vec<(usize, f64)>,
     /// Of every KPI, as a share of its value in W0.
     pub tolerance: f64,
+    /// The run ends at the first row in which this module's output is above this level.
+    pub until: Option<(usize, f64)>,
+    /// Gauss-Seidel in place of Jacobi coupling.
+    pub is_sequential: bool,
 }
 
 /// Bit j is set when module j is updated.
-pub type Bits = u32;
+pub type Bits = u128;
 
 /// Every module's outputs, by row.
 pub type Recording = Vec<Vec<Outputs>>;
@@ -148,12 +156,15 @@ impl Formula {
 
 impl Node {
     fn start(&self) -> Outputs {
-        Outputs { y: self.scale * self.offset, flag: self.flag }
+        Outputs { y: self.scale * self.offset + self.zero, flag: self.flag }
     }
 
     fn step(&self, states: &mut [f64; 3], row: usize, u: [f64; 3], flags: [f64; 3], random: f64) -> Option<Outputs> {
         if self.part > 0.0 {
-            return Some(Outputs { y: self.step_part(states, row, u), flag: 0.0 });
+            let y = self.step_part(states, row, [u[0] - self.zero0, u[1] - self.zero1, u[2] - self.zero2]) + self.zero;
+            return y
+                .is_finite()
+                .then_some(Outputs { y: if self.single > 0.0 { f64::from(y as f32) } else { y }, flag: 0.0 });
         }
         let state = &mut states[0];
         if self.expects > 0.0 && flags[0] != self.expects {
@@ -190,7 +201,6 @@ impl Network {
         self.drives[0].len() - 1
     }
 
-    /// Under Jacobi coupling.
     pub fn simulate(
         &self,
         scenario: usize,
@@ -205,13 +215,23 @@ impl Network {
         let mut random = noise.map(ChaCha8Rng::seed_from_u64);
         let first_state = |node: Node| [if node.part > 0.0 { node.offset } else { 0.0 }, 0.0, 0.0];
         let mut states: Vec<_> = self.modules.iter().map(|module| module.versions.map(first_state)).collect();
+        let mut waiting = vec![Outputs::default(); count];
         for row in 0..=steps {
             for &at in &live {
                 let module = &self.modules[at];
+                // A long step begins with the inputs of its first row, and shows in its last.
+                let shown =
+                    |table: &Recording, outputs| if row % module.rows == 0 { outputs } else { table[at][row - 1] };
+                if row > 0 && (row - 1) % module.rows != 0 {
+                    table[at][row] = shown(&table, waiting[at]);
+                    continue;
+                }
                 let (mut u, mut flags, before) = ([0.0; 3], [0.0; 3], row.saturating_sub(1));
                 for (u, source) in u.iter_mut().zip(&module.inputs) {
                     let (signal, value) = match *source {
-                        Source::Node(node) => (node, table[node][before].y),
+                        Source::Node(node) => {
+                            (node, table[node][if self.is_sequential && node < at { row } else { before }].y)
+                        }
                         Source::Drive => (count, self.drives[scenario][before]),
                     };
                     *u = bends.get(signal).and_then(Option::as_ref).map_or(value, |bend| bend.apply(value));
@@ -219,6 +239,8 @@ impl Network {
                 flags.iter_mut().zip(&module.flags).for_each(|(flag, &node)| *flag = table[node][before].flag);
                 let mut step = |version: usize| {
                     let node = &module.versions[version];
+                    let slow = (module.rows > 1).then(|| Node { rate: node.rate * module.rows as f64, ..*node });
+                    let node = slow.as_ref().unwrap_or(node);
                     let draw =
                         random.as_mut().filter(|_| node.noise > 0.0).map_or(0.0, |it| it.random_range(-1.0..1.0));
                     if row == 0 {
@@ -228,13 +250,14 @@ impl Network {
                     }
                 };
                 let old = step((mix >> at & 1) as usize).ok_or(Refusal(at))?;
-                table[at][row] = match turns.filter(|(twins, _)| twins >> at & 1 == 1) {
+                waiting[at] = match turns.filter(|(twins, _)| twins >> at & 1 == 1) {
                     None => old,
                     Some((_, seed)) => {
                         let new = step(1).ok_or(Refusal(at))?;
                         if is_turn_of_new(seed, before as f64 / steps as f64) { new } else { old }
                     }
                 };
+                table[at][row] = shown(&table, waiting[at]);
             }
         }
         table.iter_mut().for_each(|column| column.truncate(steps + 1));
@@ -247,7 +270,11 @@ impl Network {
     }
 
     pub fn kpis_of(&self, table: &Recording) -> Vec<f64> {
-        self.kpis.iter().map(|kpi| kpi.evaluate(self.steps(), |module, row| table[module][row].y)).collect()
+        let end = self.until.and_then(|(module, level)| table[module].iter().position(|outputs| outputs.y > level));
+        self.kpis
+            .iter()
+            .map(|kpi| kpi.evaluate(end.unwrap_or(self.steps()), |module, row| table[module][row].y))
+            .collect()
     }
 
     /// The KPIs' tolerances, given W0.

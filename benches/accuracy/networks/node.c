@@ -13,8 +13,8 @@
 
 enum { U0, U1, U2, F0, F1, F2, Y, FLAG_OUT, W0, W1, W2, BIAS, RATE, GAIN, CROSS, OFFSET, SCALE, KNEE, SLOPE, ONSET, LATE,
        DELAY, RIPPLE, RAMP, UNRAMP, NOISE, NOISE_FROM, FLAG, ALL, ANY, EXPECTS, PART, LOW, HIGH, QUANTUM, PERIOD,
-       SOLVER_ERROR, HISS, SEED, DRIFT, BUILD, COUNT };
-enum { LAG = 1, RELAY, CONTROLLER, VALVE, GEARBOX, COUNTER, OSCILLATOR };
+       SOLVER_ERROR, HISS, SEED, DRIFT, BUILD, ZERO, ZERO0, ZERO1, ZERO2, SINGLE, COUNT };
+enum { LAG = 1, RELAY, CONTROLLER, VALVE, GEARBOX, COUNTER, OSCILLATOR, SELECTOR, PUMP, LIMITER, ROOT, CHILLER, SUM };
 enum { OK = 0, ERROR = 3 };
 
 typedef struct {
@@ -35,7 +35,8 @@ static double limited(const double *v, double value) { return v[HIGH] > v[LOW] ?
 /* SKEW is the share by which this binary gets a constant wrong. */
 static double step_part(Node *node, double step) {
     double *v = node->v, skew = 1 + v[DRIFT] + SKEW;
-    double x = v[GAIN] * (skew * v[W0] * v[U0] + v[W1] * v[U1] + v[W2] * v[U2] + v[BIAS]);
+    double u0 = v[U0] - v[ZERO0], u1 = v[U1] - v[ZERO1], u2 = v[U2] - v[ZERO2];
+    double x = v[GAIN] * (skew * v[W0] * u0 + v[W1] * u1 + v[W2] * u2 + v[BIAS]);
     uint64_t row = node->row++, bits;
     if (row == 0) node->state = v[OFFSET];
     switch ((int)v[PART]) {
@@ -58,12 +59,31 @@ static double step_part(Node *node, double step) {
         if (fabs(x - node->state) > v[QUANTUM]) node->state = x;
         break;
     case GEARBOX:
-        node->second += (skew * v[U1] > v[HIGH] * (node->second + 1)) - (skew * v[U1] < v[HIGH] * node->second - v[LOW]);
+        node->second += (skew * u1 > v[HIGH] * (node->second + 1)) - (skew * u1 < v[HIGH] * node->second - v[LOW]);
         node->state = x / (1 + 0.3 * node->second);
         break;
     case COUNTER:
         node->state += (x > v[HIGH]) * (1 - node->second);
         node->second = x > v[HIGH];
+        break;
+    case SELECTOR:
+        node->state = x > v[HIGH] ? 0.75 : x < v[LOW] ? 0.25 : node->state;
+        break;
+    case PUMP:
+        node->state = u1 == 0.75 ? x : 0.2 * x;
+        break;
+    case LIMITER:
+        node->state = limited(v, x);
+        break;
+    case ROOT:
+        node->state = limited(v, u0) == u0 ? sqrt(x) : NAN;
+        break;
+    case CHILLER:
+        node->second += step * (skew * x - 2 * node->state - v[RATE] * node->second);
+        node->state = node->second > v[HIGH] ? 1 : node->second < v[LOW] ? 0 : node->state;
+        break;
+    case SUM:
+        node->state += step * x;
         break;
     case OSCILLATOR:
         for (int i = 0; i < 4; i++) {
@@ -92,7 +112,7 @@ EXPORT int fmi2SetReal(Node *node, const unsigned *references, size_t count, con
 
 EXPORT int fmi2GetReal(Node *node, const unsigned *references, size_t count, double *values) {
     double *v = node->v;
-    if (node->row == 0) v[Y] = v[SCALE] * v[OFFSET];
+    if (node->row == 0) v[Y] = v[SCALE] * v[OFFSET] + v[ZERO];
     v[FLAG_OUT] = v[FLAG];
     for (size_t i = 0; i < count; i++) values[i] = v[references[i]];
     return OK;
@@ -100,7 +120,11 @@ EXPORT int fmi2GetReal(Node *node, const unsigned *references, size_t count, dou
 
 EXPORT int fmi2DoStep(Node *node, double from, double step, int final) {
     double *v = node->v, time = from + step / 2, before = node->state;
-    if (v[PART] > 0) return v[Y] = step_part(node, step), OK;
+    if (v[PART] > 0) {
+        v[Y] = step_part(node, step) + v[ZERO];
+        if (v[SINGLE] > 0) v[Y] = (float)v[Y];
+        return OK;
+    }
     if (v[EXPECTS] > 0 && v[F0] != v[EXPECTS]) return ERROR;
     double sum = v[W0] * v[U0] + v[W1] * v[U1] + v[W2] * v[U2] + v[BIAS] - v[UNRAMP] * (double)node->row;
     double soft = sum / (1 + 0.5 * fabs(sum));

@@ -16,6 +16,18 @@ pub const GEARBOX: f64 = 5.0;
 pub const COUNTER: f64 = 6.0;
 /// Lorenz's oscillator, driven by its input.
 pub const OSCILLATOR: f64 = 7.0;
+/// A relay whose outputs are 0.25 and 0.75.
+pub const SELECTOR: f64 = 8.0;
+/// Passes its first input on while its second is exactly 0.75, and else a fifth of it.
+pub const PUMP: f64 = 9.0;
+/// Keeps its input between `low` and `high`.
+pub const LIMITER: f64 = 10.0;
+/// Takes a root, and fails unless its input is between `low` and `high`.
+pub const ROOT: f64 = 11.0;
+/// A room with a thermostat and a compressor. It gives only whether that runs.
+pub const CHILLER: f64 = 12.0;
+/// Integrates its input.
+pub const SUM: f64 = 13.0;
 
 /// The share by which each binary of the node gets its constants wrong.
 pub const BUILDS: [f64; 5] = [0.0, 1e-9, -1e-7, 1e-5, -1e-4];
@@ -65,6 +77,22 @@ impl Node {
                     *third = c + 0.01 * (a * b - 2.5 * c);
                 }
             }
+            SELECTOR if x > self.high => *level = 0.75,
+            SELECTOR if x < self.low => *level = 0.25,
+            PUMP => *level = if u[1] == 0.75 { x } else { 0.2 * x },
+            LIMITER => *level = limited(x),
+            ROOT => *level = if limited(u[0]) == u[0] { x.sqrt() } else { f64::NAN },
+            CHILLER => {
+                *second += STEP * (skew * x - 2.0 * *level - self.rate * *second);
+                *level = if *second > self.high {
+                    1.0
+                } else if *second < self.low {
+                    0.0
+                } else {
+                    *level
+                };
+            }
+            SUM => *level += STEP * x,
             _ => {}
         }
         *level

@@ -10,6 +10,7 @@ use super::rough::drift;
 use super::truth::{Claim, Grade};
 
 const PLACEBOS: u64 = 12;
+const MOST_FOR_EXACT: u32 = 4;
 /// The most by which a placebo of the test of innocence moves a constant. It has to be well above any rebuild, which
 /// would otherwise cross the same edge under all of them.
 const WIDEST: f64 = 1e-3;
@@ -42,21 +43,47 @@ pub fn grade(network: &Network, real: Bits, claim: &Claim) -> Grade {
 }
 
 pub fn breaks_tolerance(network: &Network, mix: Bits) -> bool {
-    let [reference, run] = [0, mix].map(|mix| network.run(0, mix).unwrap_or_default());
-    network.changes(&reference, &run, &network.limits(&reference)).iter().any(|change| change.abs() > 1.0)
+    let reference = runs(network, 0);
+    changes(network, &reference, &runs(network, mix), &limits(network, &reference))
+        .iter()
+        .any(|change| change.abs() > 1.0)
+}
+
+/// By scenario.
+fn runs(network: &Network, mix: Bits) -> Vec<Recording> {
+    (0..network.drives.len()).map(|scenario| network.run(scenario, mix).unwrap_or_default()).collect()
+}
+
+fn limits(network: &Network, reference: &[Recording]) -> Vec<Vec<f64>> {
+    reference.iter().map(|table| network.limits(table)).collect()
+}
+
+/// In tolerances: the KPIs and tubes of each scenario.
+fn changes(network: &Network, from: &[Recording], to: &[Recording], limits: &[Vec<f64>]) -> Vec<f64> {
+    from.iter().zip(to).zip(limits).flat_map(|((from, to), limits)| network.changes(from, to, limits)).collect()
+}
+
+/// The mixes of `updates`, each with its weight in the Shapley value of one more. Of many, only none and all.
+fn mixes(updates: Bits) -> Vec<(Bits, f64)> {
+    let (count, factorial) = (updates.count_ones(), |n: u32| (1..=n).map(f64::from).product::<f64>());
+    if count > MOST_FOR_EXACT {
+        return vec![(0, 0.5), (updates, 0.5)];
+    }
+    let weight = |size| factorial(size) * factorial(count - size) / factorial(count + 1);
+    let all = std::iter::successors(Some(updates), |mix| mix.checked_sub(1).map(|next| next & updates));
+    all.map(|mix| (mix, weight(mix.count_ones()))).collect()
 }
 
 struct Truth {
-    limits: Vec<f64>,
+    limits: Vec<Vec<f64>>,
     /// Each with its own W0.
-    placebos: Vec<(Network, Recording)>,
+    placebos: Vec<(Network, Vec<Recording>)>,
     /// For each KPI and tube: how far the placebos move the mixes of the real updates, as a root mean square in tolerances.
     scatter: Vec<f64>,
 }
 
 impl Truth {
     fn of(network: &Network, real: Bits, drift: fn(&mut ChaCha8Rng) -> f64) -> Self {
-        let reference = network.run(0, 0).unwrap_or_default();
         let placebo = |seed| {
             let (mut placebo, mut random) = (network.clone(), ChaCha8Rng::seed_from_u64(seed));
             for module in &mut placebo.modules {
@@ -66,34 +93,27 @@ impl Truth {
                     (node.drift, node.seed) = (node.drift + drift, node.seed + if is_reseeded { seeds } else { 0.0 });
                 }
             }
-            let reference = placebo.run(0, 0).unwrap_or_default();
+            let reference = runs(&placebo, 0);
             (placebo, reference)
         };
-        let placebos = (0..PLACEBOS).map(placebo).collect();
-        let mut truth = Self { limits: network.limits(&reference), placebos, scatter: Vec::new() };
+        let (placebos, limits): (Vec<_>, _) =
+            ((0..PLACEBOS).map(placebo).collect(), limits(network, &runs(network, 0)));
         let mut moves = Vec::new();
-        for mix in (0..=real).filter(|mix| mix & !real == 0) {
-            let plain = network.run(0, mix).unwrap_or_default();
-            moves.extend(truth.placebos.iter().map(|(placebo, _)| truth.changes(placebo, &plain, mix)));
+        for (mix, _) in mixes(real) {
+            let plain = runs(network, mix);
+            moves.extend(placebos.iter().map(|(placebo, _)| changes(placebo, &plain, &runs(placebo, mix), &limits)));
         }
-        truth.scatter = (0..moves[0].len()).map(|at| mean(moves.iter().map(|each| each[at].powi(2))).sqrt()).collect();
-        truth
-    }
-
-    /// How far `mix` lies from the run `from`, in tolerances.
-    fn changes(&self, network: &Network, from: &Recording, mix: Bits) -> Vec<f64> {
-        network.changes(from, &network.run(0, mix).unwrap_or_default(), &self.limits)
+        let scatter = (0..moves[0].len()).map(|at| mean(moves.iter().map(|each| each[at].powi(2))).sqrt()).collect();
+        Self { limits, placebos, scatter }
     }
 
     /// Under each placebo, the Shapley values of `update` among `others`.
     fn shapley(&self, update: Bits, others: Bits) -> Vec<Vec<f64>> {
-        let factorial = |n: u32| (1..=n).map(f64::from).product::<f64>();
-        let under = |(placebo, reference): &(Network, Recording)| {
+        let under = |(placebo, reference): &(Network, Vec<Recording>)| {
             let mut values = vec![0.0; self.scatter.len()];
-            for mix in (0..=others).filter(|mix| mix & !others == 0) {
-                let (size, count) = (mix.count_ones(), others.count_ones());
-                let weight = factorial(size) * factorial(count - size) / factorial(count + 1);
-                let [without, with] = [mix, mix | update].map(|mix| self.changes(placebo, reference, mix));
+            for (mix, weight) in mixes(others) {
+                let [without, with] =
+                    [mix, mix | update].map(|mix| changes(placebo, reference, &runs(placebo, mix), &self.limits));
                 values.iter_mut().enumerate().for_each(|(at, value)| *value += weight * (with[at] - without[at]));
             }
             values
@@ -114,7 +134,7 @@ impl Truth {
     /// Whether a rebuild moves a KPI by about the same amount under every placebo.
     fn is_consistent(&self, rebuild: Bits, real: Bits) -> bool {
         let values = self.shapley(rebuild, real);
-        (0..self.limits.len()).any(|at| {
+        (0..self.scatter.len()).any(|at| {
             let share = mean(values.iter().map(|each| each[at]));
             share.abs() > (3.0 * mean(values.iter().map(|each| (each[at] - share).powi(2))).sqrt()).max(0.1)
         })

@@ -1,11 +1,13 @@
 //! Seeded systems that switch. One to three modules really change, and every other one is rebuilt.
 
+use std::ops::RangeInclusive;
+
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::cases::Case;
-use super::network::{Formula, Module, Network, Node, STEP, Source};
+use super::network::{Bits, Formula, Module, Network, Node, STEP, Source};
 use super::parts::*;
 
 const STEPS: usize = 1500;
@@ -27,30 +29,41 @@ pub const FAMILIES: [(&str, Family); 10] = [
 ];
 
 pub struct Plant {
-    random: ChaCha8Rng,
+    pub random: ChaCha8Rng,
     modules: Vec<Module>,
     /// The modules whose outputs suit a KPI or a tube.
-    results: Vec<usize>,
+    pub results: Vec<usize>,
     sensors: Vec<usize>,
     /// A module that switches on and off, or swings about a level, with that level.
-    switch: Option<(usize, f64)>,
+    pub switch: Option<(usize, f64)>,
     /// The module whose tiny change matters, because the KPI is the difference of two large flows.
     lever: Option<usize>,
     is_reseeded: bool,
     has_tube: bool,
     has_small_updates: bool,
     is_only_rebuilt: bool,
+    pub changes_only_switches: bool,
+    /// How many modules there are, and how many of them really change.
+    pub size: RangeInclusive<usize>,
+    pub changes: RangeInclusive<usize>,
+    pub scenarios: usize,
+    /// Without any, one or two are drawn.
+    pub kpis: Vec<Formula>,
+    pub tolerances: [f64; 2],
+    pub until: Option<(usize, f64)>,
+    /// A last change to the whole network.
+    pub finish: fn(&mut Network),
 }
 
 pub fn generate(family: Family, seed: u64) -> Case {
     build(family, ChaCha8Rng::seed_from_u64(seed), false)
 }
 
-/// A system of any family in which nothing has really changed, and the rebuilds break a tolerance.
-pub fn only_rebuilt(seed: u64) -> Case {
+/// A system of one of `families` in which nothing has really changed, and the rebuilds break a tolerance.
+pub fn only_rebuilt(families: &[(&str, Family)], seed: u64) -> Case {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     loop {
-        let case = build(FAMILIES[random.random_range(0..FAMILIES.len())].1, ChaCha8Rng::from_rng(&mut random), true);
+        let case = build(families[random.random_range(0..families.len())].1, ChaCha8Rng::from_rng(&mut random), true);
         if super::placebos::breaks_tolerance(&case.network, case.network.all()) {
             return case;
         }
@@ -58,18 +71,25 @@ pub fn only_rebuilt(seed: u64) -> Case {
 }
 
 fn build(family: Family, random: ChaCha8Rng, is_only_rebuilt: bool) -> Case {
-    let (modules, results, sensors, switch, lever, is_reseeded, has_tube, has_small_updates) = Default::default();
     let mut plant = Plant {
         random,
-        modules,
-        results,
-        sensors,
-        switch,
-        lever,
-        is_reseeded,
-        has_tube,
-        has_small_updates,
+        modules: Vec::new(),
+        results: Vec::new(),
+        sensors: Vec::new(),
+        switch: None,
+        lever: None,
+        is_reseeded: false,
+        has_tube: false,
+        has_small_updates: false,
         is_only_rebuilt,
+        changes_only_switches: false,
+        size: 8..=14,
+        changes: 1..=3,
+        scenarios: 1,
+        kpis: Vec::new(),
+        tolerances: [1e-3, 1e-2],
+        until: None,
+        finish: |_| {},
     };
     family(&mut plant);
     plant.into_case()
@@ -80,10 +100,10 @@ pub fn drift(random: &mut ChaCha8Rng) -> f64 {
     10_f64.powf(random.random_range(-9.0..-4.0)) * if random.random() { 1.0 } else { -1.0 }
 }
 
-const DRIVE: usize = usize::MAX;
+pub const DRIVE: usize = usize::MAX;
 
 impl Plant {
-    fn about(&mut self, value: f64) -> f64 {
+    pub fn about(&mut self, value: f64) -> f64 {
         value * self.random.random_range(0.8..1.25)
     }
 
@@ -92,7 +112,7 @@ impl Plant {
     }
 
     /// `inputs` are modules, later ones too, with their weights.
-    fn add(&mut self, part: f64, inputs: &[(usize, f64)], node: Node) -> usize {
+    pub fn add(&mut self, part: f64, inputs: &[(usize, f64)], node: Node) -> usize {
         let [w0, w1, w2] = [0, 1, 2].map(|at| inputs.get(at).map_or(0.0, |input| input.1));
         let source = |&(from, _): &(usize, f64)| if from == DRIVE { Source::Drive } else { Source::Node(from) };
         let node = Node { part, w0, w1, w2, gain: 1.0, scale: 1.0, ..node };
@@ -100,11 +120,12 @@ impl Plant {
             inputs: inputs.iter().map(source).collect(),
             flags: Vec::new(),
             versions: [node; 2],
+            rows: 1,
         });
         self.modules.len() - 1
     }
 
-    fn lag(&mut self, inputs: &[(usize, f64)], rate: f64, offset: f64) -> usize {
+    pub fn lag(&mut self, inputs: &[(usize, f64)], rate: f64, offset: f64) -> usize {
         let rate = self.about(rate);
         self.add(LAG, inputs, Node { rate, offset, ..Node::default() })
     }
@@ -176,7 +197,7 @@ impl Plant {
         flows.iter().for_each(|(flow, _)| self.modules[*flow].versions.iter_mut().for_each(|node| node.error = 0.0));
     }
 
-    fn any(&mut self) -> &mut Self {
+    pub fn any(&mut self) -> &mut Self {
         [Self::heating, Self::vehicle, Self::valve][self.random.random_range(0..3)](self);
         self
     }
@@ -200,19 +221,28 @@ impl Plant {
     }
 
     fn into_case(mut self) -> Case {
-        let count = self.random.random_range(8..=14);
+        let count = self.random.random_range(self.size.clone());
         while self.modules.len() < count - 1 {
             let from = self.results[self.random.random_range(0..self.results.len())];
             let meter = self.lag(&[(from, 1.0)], 2.0, self.modules[from].versions[0].offset);
             self.results.push(meter);
         }
-        let kpis = (0..self.random.random_range(1..=2)).map(|_| self.kpi()).collect();
-        let waves = [0.05, 0.13, 0.4].map(|pace| (self.about(pace), self.random.random_range(0.0..6.0)));
-        let at = |time: f64| 1.5 + 0.2 * waves.iter().map(|(pace, phase)| (pace * time + phase).sin()).sum::<f64>();
-        let drives = vec![(0..=STEPS).map(|row| at(row as f64 * STEP)).collect()];
+        let kpis = match std::mem::take(&mut self.kpis) {
+            given if given.is_empty() => (0..self.random.random_range(1..=2)).map(|_| self.kpi()).collect(),
+            given => given,
+        };
+        let drives = (0..self.scenarios).map(|_| self.drive()).collect();
         let real = self.update();
-        let tolerance = self.size(1e-3, 1e-2).abs();
-        let mut network = Network { modules: self.modules, drives, kpis, tubes: Vec::new(), tolerance };
+        let tolerance = self.size(self.tolerances[0], self.tolerances[1]).abs();
+        let mut network = Network {
+            modules: self.modules,
+            drives,
+            kpis,
+            tubes: Vec::new(),
+            tolerance,
+            until: self.until,
+            is_sequential: false,
+        };
         if self.has_tube {
             let module = self.results[self.random.random_range(0..self.results.len())];
             let values = network.run(0, 0).map(|table| table[module].iter().map(|row| row.y).collect::<Vec<_>>());
@@ -220,7 +250,14 @@ impl Plant {
                 [f64::min, f64::max].map(|pick| values.iter().flatten().copied().reduce(pick).unwrap_or(0.0));
             network.tubes.push((module, (0.05 * (high - low)).max(1e-3)));
         }
+        (self.finish)(&mut network);
         Case { network, group: 0, noisy: None, real: Some(real) }
+    }
+
+    fn drive(&mut self) -> Vec<f64> {
+        let waves = [0.05, 0.13, 0.4].map(|pace| (self.about(pace), self.random.random_range(0.0..6.0)));
+        let at = |time: f64| 1.5 + 0.2 * waves.iter().map(|(pace, phase)| (pace * time + phase).sin()).sum::<f64>();
+        (0..=STEPS).map(|row| at(row as f64 * STEP)).collect()
     }
 
     fn kpi(&mut self) -> Formula {
@@ -236,10 +273,12 @@ impl Plant {
     }
 
     /// Gives the modules that have really changed.
-    fn update(&mut self) -> u32 {
+    fn update(&mut self) -> Bits {
         let mut order: Vec<usize> = (0..self.modules.len()).collect();
         order.shuffle(&mut self.random);
-        let (changed, mut real) = (self.random.random_range(1..=3), 0);
+        let is_switch = |at: &usize| [RELAY, CONTROLLER, VALVE, GEARBOX].contains(&self.modules[*at].versions[0].part);
+        order.sort_by_key(|at| self.changes_only_switches && !is_switch(at));
+        let (changed, mut real) = (self.random.random_range(self.changes.clone()), 0);
         for (rank, at) in order.into_iter().enumerate() {
             let mut node = self.modules[at].versions[1];
             let is_delicate = self.sensors.contains(&at) || node.part == RELAY;
@@ -254,7 +293,15 @@ impl Plant {
                 real |= 1 << at;
                 let is_slower =
                     node.part == LAG && self.lever != Some(at) && !is_delicate && self.random.random_bool(0.3);
-                *(if is_slower { &mut node.rate } else { &mut node.w0 }) *= 1.0 + size;
+                match node.part {
+                    RELAY | GEARBOX if self.changes_only_switches => {
+                        node.high += 10.0 * size.abs().min(0.05) * (node.high - node.low)
+                    }
+                    CONTROLLER if self.changes_only_switches => node.period += 1.0,
+                    VALVE if self.changes_only_switches => node.quantum *= 1.0 + size,
+                    _ if is_slower => node.rate *= 1.0 + size,
+                    _ => node.w0 *= 1.0 + size,
+                }
             } else if self.is_reseeded && node.hiss > 0.0 {
                 node.seed += 1000.0;
             } else if self.random.random() {
