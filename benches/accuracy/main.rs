@@ -61,7 +61,7 @@ fn main() -> Fallible<()> {
         |title: &str, sets: &[(&str, Vec<Kind>)], by_kind: bool, diagnose: &dyn Fn(&Case) -> Fallible<Outcome>| {
             println!("\n{title}\n\n{HEADER}");
             let (mut tallies, mut remarks) = (Vec::new(), Vec::new());
-            for (set, kinds) in sets {
+            for (set, kinds) in sets.iter().filter(|(_, kinds)| kinds[0].1 > 0) {
                 let mut all = Tally::default();
                 for (start, (name, count, generate)) in (first..).step_by(10_000).zip(kinds) {
                     let row = Tally::of(generate, start..start + count, diagnose)?;
@@ -84,7 +84,7 @@ fn main() -> Fallible<()> {
         }
         let title = format!("{place}, four times as many cores as updates");
         let many = table(&title, &sets, false, &|case| diagnose(case, 4 * case.network.modules.len()))?;
-        for ((set, _), (one, many)) in sets.iter().zip(one.iter().zip(&many)) {
+        for ((set, _), (one, many)) in sets.iter().filter(|(_, kinds)| kinds[0].1 > 0).zip(one.iter().zip(&many)) {
             println!("The same verdict and culprits with one core and with many, {set}: {}", one.agreeing(many));
         }
         Fallible::Ok(())
@@ -100,19 +100,18 @@ fn main() -> Fallible<()> {
         })?;
     }
     if for_sameness {
-        let mut counts = [0; 3];
-        for (start, (_, family)) in (first..).step_by(10_000).zip(rough::FAMILIES) {
-            for agreements in
-                (start..start + rough).map(|seed| memory::agreements(&rough::generate(family, seed).network))
-            {
-                counts.iter_mut().zip(agreements).for_each(|(count, agrees)| *count += u64::from(agrees));
-            }
+        let kinds = (first..).step_by(10_000).zip(rough::FAMILIES);
+        let cases = kinds
+            .flat_map(|(start, (_, kind))| (start..start + rough / 4).map(move |seed| rough::generate(kind, seed)));
+        let all: Vec<_> = cases.map(|case| memory::agreements(&case.network)).collect();
+        for (at, way) in ["in other units", "with other names", "on many cores"].into_iter().enumerate() {
+            let asked = all.iter().filter_map(|agreements| agreements[at]);
+            println!(
+                "The same verdict and culprits {way}: {} of {}",
+                asked.clone().filter(|it| *it).count(),
+                asked.count()
+            );
         }
-        let [units, names, cores] = counts;
-        println!(
-            "The same verdict and culprits, of {} rough cases: {units} in other units, {names} with other names, {cores} on many cores",
-            rough * rough::FAMILIES.len() as u64
-        );
     }
     for (name, strategy, savings) in VARIANTS.into_iter().filter(|_| by_method) {
         let sets = if strategy == Strategy::Auto { &sets[1..2] } else { &sets[1..3] };

@@ -1,26 +1,30 @@
 //! Narrows a culprit's update down to the changed parameters and data files that explain its effect.
 //!
-//! A variant is the new FMU with some of its changes kept and the others put back. Replays of the module alone find the
-//! likely causes, and two whole runs prove them: the causes alone give the update's result, and the rest the reference's.
+//! Each of them is a change for the same search that finds the culprits, and a mix of them is the new FMU with the others
+//! put back. Replays of the module alone give the search its hints.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Context;
+use super::simulator::CampaignSimulator;
+use super::{Context, Options};
 use crate::campaign::{CampaignError, Outcome};
 use crate::compare::{Comparison, Pair, difference};
-use crate::engine::{Mix, Run};
+use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
-use crate::findings::{Answer, Causes};
+use crate::findings::{Answer, Causes, Reason};
+use crate::search::{self, Strategy};
 use crate::table::Kind;
-use crate::workflow::{Module, Scenario, Version, Workflow};
+use crate::workflow::{Module, Scenario, Version};
 
 /// More causes than this are no answer that anybody can act on.
 const MOST_CAUSES: usize = 8;
+/// A search that needs more runs than this is finding too many.
+const MOST_RUNS: f64 = 80.0;
 /// The causes must explain the effect to within one tolerance, and to within this part of it.
 const PART_OF_EFFECT: f64 = 0.25;
-/// A change that replays point at must bring the whole run this much nearer, or whole runs take over the search.
-const PROGRESS: f64 = 0.9;
+/// Stands in a mix for the new FMU with nothing else changed. Like the changes' names, it can be no module's.
+const CODE: &str = "the code";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Change {
@@ -31,16 +35,22 @@ enum Change {
 
 type Changes = BTreeSet<Change>;
 
-/// One culprit in one scenario.
+/// One culprit.
 struct Narrowing<'a> {
     context: &'a Context<'a>,
     module: &'a Module,
+    /// By their names in a mix.
+    changes: BTreeMap<String, Change>,
+    cases: Vec<Case<'a>>,
+}
+
+/// Where a culprit's effect shows.
+struct Case<'a> {
     scenario: &'a Scenario,
-    all: &'a Changes,
     /// The other updates, beside which it shows.
     others: Mix,
     /// Without its update, and with it.
-    ends: [Outcome; 2],
+    pair: Pair,
     /// In tolerances.
     allowed: f64,
 }
@@ -52,7 +62,7 @@ pub fn narrow(context: &Context, pairs: &[Pair], answer: &mut Answer) -> Result<
     let moved = context.scenarios.iter().zip(pairs).filter(|(_, pair)| pair.is(Comparison::has_discrepancy));
     let scenarios: Vec<&Scenario> = moved.map(|(scenario, _)| *scenario).collect();
     for (name, culprit) in culprits {
-        let Ok(module) = context.workflow.module(name) else { continue };
+        let Some(module) = context.workflow.updated_modules().find(|module| module.name == *name) else { continue };
         culprit.causes = Some(match causes(context, module, &names, &scenarios) {
             Err(StudyError::Campaign(CampaignError::OverLimit)) => Causes::OverBudget,
             Err(StudyError::Plan(_) | StudyError::Failed(_)) => Causes::CannotRun,
@@ -68,143 +78,122 @@ fn causes(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&Scen
     let parameters = difference::changed_parameters(old, new).into_iter().filter(is_settable).map(Change::Parameter);
     let [before, after] = [old, new].map(|version| version.needs.digests());
     let files = before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name));
-    let all: Changes = parameters.chain(files.cloned().map(Change::File)).collect();
-    let (among, mut causes) = (all.len(), Changes::new());
-    if all.is_empty() {
+    let all = parameters.chain(files.cloned().map(Change::File));
+    let changes: BTreeMap<String, Change> = all.map(|change| (format!("the {change:?}"), change)).collect();
+    let among = changes.len();
+    if among == 0 {
         return Ok(Causes::Code { among });
     }
-    let mut cases = Vec::new();
-    for scenario in scenarios {
-        cases.extend(Narrowing::of(context, module, scenario, &all, culprits)?);
-    }
+    let cases = scenarios.iter().filter_map(|scenario| Case::of(context, module, scenario, culprits).transpose());
+    let mut cases: Vec<Case> = cases.collect::<Result<_, _>>()?;
     // A `min` or `max` can be broken by far less than a tolerance.
     let most = cases.iter().map(|case| case.allowed).fold(0.0, f64::max);
     cases.retain(|case| case.allowed >= most.min(PART_OF_EFFECT * PART_OF_EFFECT));
     if cases.is_empty() {
         return Ok(Causes::CannotRun);
     }
-    for case in &cases {
-        if case.is_in_code_by_replay()? {
-            return Ok(Causes::Code { among });
+    let narrowing = Narrowing { context, module, changes, cases };
+    let answer = match narrowing.search(&Mix::from([CODE.to_owned()]), &Mix::new(), &[Strategy::OneAtATime])? {
+        Answer::Explained { .. } => return Ok(Causes::Code { among }),
+        Answer::NoDiscrepancy | Answer::Inconclusive { reason: Reason::WithinScatter, .. } => {
+            narrowing.search(&narrowing.all(), &narrowing.hints()?, &[Strategy::Detected, Strategy::Auto])?
         }
-        case.extend(&mut causes)?;
-    }
-    for cause in causes.clone() {
-        let fewer = &causes - &Changes::from([cause]);
-        if !fewer.is_empty() && all_of(&cases, |case| case.gives(&fewer, 1))? {
-            causes = fewer;
-        }
-    }
-    let is_proven =
-        !causes.is_empty() && all_of(&cases, |case| Ok(case.gives(&causes, 1)? && case.gives(&(&all - &causes), 0)?))?;
+        other => other,
+    };
+    let causes: Vec<&Change> = answer.culprits().keys().filter_map(|name| narrowing.changes.get(name)).collect();
     let is_set =
         |name: &String| new.own_name(name).is_some_and(|own| new.parameters.iter().any(|(set, _)| *set == own));
     let are_in_workflow = causes.iter().all(|cause| !matches!(cause, Change::Parameter(name) if !is_set(name)));
-    let name = |(Change::Parameter(name) | Change::File(name))| name;
-    Ok(match is_proven {
-        true => Causes::Proven { causes: causes.into_iter().map(name).collect(), are_in_workflow, among },
-        false if all_of(&cases, |case| case.has_the_former_result())? => Causes::Spread { among },
-        false => Causes::Code { among },
+    let name = |(Change::Parameter(name) | Change::File(name)): &Change| name.clone();
+    Ok(match answer {
+        Answer::Inconclusive { reason: Reason::BudgetSpent, .. } if context.budget().is_some() => Causes::OverBudget,
+        Answer::Inconclusive { reason: Reason::NearScatter { .. } | Reason::MixFails(_), .. } => Causes::CannotRun,
+        _ if (1..=MOST_CAUSES).contains(&causes.len()) => {
+            Causes::Proven { causes: causes.into_iter().map(name).collect(), are_in_workflow, among }
+        }
+        _ => Causes::Spread { among },
     })
 }
 
-fn all_of(cases: &[Narrowing], holds: impl Fn(&Narrowing) -> Result<bool, StudyError>) -> Result<bool, StudyError> {
-    cases.iter().try_fold(true, |all, case| Ok(all && holds(case)?))
-}
-
-impl<'a> Narrowing<'a> {
+impl<'a> Case<'a> {
     /// With the update alone if that breaks a tolerance, and else beside the other culprits. `None` where it has no effect.
     fn of(
-        context: &'a Context<'a>,
-        module: &'a Module,
+        context: &Context,
+        module: &Module,
         scenario: &'a Scenario,
-        all: &'a Changes,
         culprits: &Mix,
     ) -> Result<Option<Self>, StudyError> {
-        let own = Mix::from([module.name.clone()]);
-        let ends = |others: &Mix| {
-            let runs =
-                [Run::of(context.workflow, scenario, others)?, Run::of(context.workflow, scenario, &(others | &own))?];
-            let outcomes = context.campaign.run(&runs)?;
-            let ends = [outcomes[0].clone().succeeded()?, outcomes[1].clone().succeeded()?];
-            Ok::<_, StudyError>((others.clone(), distance(context.workflow, &ends[0], &ends[1])?, ends))
+        let (workflow, own) = (context.workflow, Mix::from([module.name.clone()]));
+        let beside = |others: Mix| {
+            let runs = [Run::of(workflow, scenario, &others)?, Run::of(workflow, scenario, &(&others | &own))?];
+            let ends = context.campaign.run(&runs)?;
+            let pair = Pair::judge(workflow, &ends[0].clone().succeeded()?, &ends[1].clone().succeeded()?)?;
+            Ok::<_, StudyError>((pair.result.as_ref().map_or(0.0, Comparison::excess), others, pair))
         };
-        let (others, effect, ends) = match ends(&Mix::new()) {
-            Ok(alone) if alone.1 > 1.0 => alone,
-            Ok(_) | Err(StudyError::Plan(_) | StudyError::Failed(_)) => ends(&(culprits - &own))?,
+        let (effect, others, pair) = match beside(Mix::new()) {
+            Ok(alone) if alone.0 > 1.0 => alone,
+            Ok(_) | Err(StudyError::Plan(_) | StudyError::Failed(_)) => beside(culprits - &own)?,
             Err(error) => return Err(error),
         };
-        let allowed = (PART_OF_EFFECT * effect).min(1.0);
-        Ok((effect > 0.0).then_some(Self { context, module, scenario, all, others, ends, allowed }))
+        Ok((effect > 0.0).then_some(Self { scenario, others, pair, allowed: (PART_OF_EFFECT * effect).min(1.0) }))
+    }
+}
+
+impl Narrowing<'_> {
+    fn all(&self) -> Mix {
+        self.changes.keys().cloned().collect()
     }
 
-    /// Adds to `causes` until they give the update's result, or there are too many.
-    fn extend(&self, causes: &mut Changes) -> Result<(), StudyError> {
-        let mut left = if causes.is_empty() {
-            distance(self.context.workflow, &self.ends[0], &self.ends[1])?
-        } else {
-            self.whole(causes, 1)?
-        };
-        let mut trusts_replays = true;
-        while left > self.allowed && causes.len() < MOST_CAUSES.min(self.all.len()) {
-            let measure = |kept: &Changes| {
-                if trusts_replays { self.replayed(kept, &self.replay(self.all)?) } else { self.whole(kept, 1) }
-            };
-            let more = &*causes | &Changes::from([self.weightiest(causes, measure)?]);
-            let now = self.whole(&more, 1)?;
-            if trusts_replays && now > PROGRESS * left {
-                trusts_replays = false;
-            } else {
-                (*causes, left) = (more, now);
+    /// Explains what lies between the reference version and the new one with the changes `among`.
+    fn search(&self, among: &Mix, hints: &Mix, strategies: &[Strategy]) -> Result<Answer, StudyError> {
+        let Context { workflow, campaign, options, .. } = *self.context;
+        let plan = |case: usize, kept: &Mix| self.plan(&self.cases[case], kept);
+        let runs = (0..self.cases.len()).map(|case| plan(case, among)).collect::<Result<Vec<_>, _>>()?;
+        let mut pairs = Vec::new();
+        for (case, outcome) in self.cases.iter().zip(campaign.run(&runs)?) {
+            pairs.push(Pair::judge(workflow, &case.pair.reference, &outcome.succeeded()?)?);
+        }
+        if pairs.iter().any(|pair| pair.result.is_err()) {
+            return Ok(Answer::inconclusive(Reason::MixFails(String::new())));
+        }
+        let spent = campaign.cost().steps as f64 / self.context.run_steps() as f64;
+        let options = &Options { budget: options.budget.or(Some(spent + MOST_RUNS)), ..options.clone() };
+        let scenarios: Vec<&Scenario> = self.cases.iter().map(|case| case.scenario).collect();
+        let (groups, references) =
+            (among.iter().map(|name| Mix::from([name.clone()])).collect(), self.context.references.clone());
+        let context = Context { scenarios: &scenarios, options, groups, references, ..*self.context };
+        let mut simulator = CampaignSimulator::new(&context, &pairs, hints)?;
+        simulator.planner = Some(&plan);
+        simulator.problem.unconnected.clear();
+        for (kpis, case) in simulator.problem.scenarios.iter_mut().zip(&self.cases) {
+            kpis.limits.iter_mut().for_each(|limit| *limit *= case.allowed);
+        }
+        let problem = simulator.problem.clone();
+        Ok(search::search(&mut simulator, &problem, strategies, true)?.answer)
+    }
+
+    /// The changes that bring the module's own outputs most of the way to the update's.
+    fn hints(&self) -> Result<Mix, StudyError> {
+        let mut kept = Mix::from([CODE.to_owned()]);
+        for case in &self.cases {
+            let target = self.replay(case, &self.all())?;
+            let distance = |kept: &Mix| self.distance(&self.replay(case, kept)?, &target);
+            let enough = PART_OF_EFFECT * PART_OF_EFFECT * distance(&Mix::from([CODE.to_owned()]))?;
+            while kept.len() <= MOST_CAUSES.min(self.changes.len()) && distance(&kept)? > enough {
+                kept.insert(weightiest(&kept, &(&self.all() - &kept), distance)?);
             }
         }
-        Ok(())
+        Ok(kept)
     }
 
-    /// Of the changes beyond `kept`, by halving: the one at which `distance` to the update falls most.
-    fn weightiest(
-        &self,
-        kept: &Changes,
-        distance: impl Fn(&Changes) -> Result<f64, StudyError>,
-    ) -> Result<Change, StudyError> {
-        let rest: Vec<&Change> = self.all.difference(kept).collect();
-        let (mut low, mut high) = ((0, if rest.len() > 1 { distance(kept)? } else { 0.0 }), (rest.len(), 0.0));
-        while high.0 - low.0 > 1 {
-            let count = (low.0 + high.0) / 2;
-            let middle = (count, distance(&kept.iter().chain(rest[..count].iter().copied()).cloned().collect())?);
-            if low.1 - middle.1 >= middle.1 - high.1 { high = middle } else { low = middle }
-        }
-        Ok(rest[low.0].clone())
+    fn replay(&self, case: &Case, kept: &Mix) -> Result<Outcome, StudyError> {
+        let run = self.plan(case, kept)?.only(&[&self.module.name], &case.pair.reference.recorded())?;
+        Ok(self.context.campaign.run_one(run)?)
     }
 
-    /// Spends a whole run on the question only if the replay without any change is far from the reference.
-    fn is_in_code_by_replay(&self) -> Result<bool, StudyError> {
-        let [none, all] = [&Changes::new(), self.all].map(|kept| self.replayed(kept, &self.ends[0]));
-        Ok(none? > (1.0 - PROGRESS) * all? && !self.has_the_former_result()?)
-    }
-
-    fn has_the_former_result(&self) -> Result<bool, StudyError> {
-        self.context.campaign.run_one(self.plan(&Changes::new())?)?.succeeded()?;
-        self.gives(&Changes::new(), 0)
-    }
-
-    /// Whether the variant gives the result of one of the `ends`.
-    fn gives(&self, kept: &Changes, end: usize) -> Result<bool, StudyError> {
-        Ok(self.whole(kept, end)? <= self.allowed)
-    }
-
-    /// A variant's distance from one of the `ends`, in tolerances.
-    fn whole(&self, kept: &Changes, end: usize) -> Result<f64, StudyError> {
-        distance(self.context.workflow, &self.ends[end], &self.context.campaign.run_one(self.plan(kept)?)?)
-    }
-
-    fn replay(&self, kept: &Changes) -> Result<Outcome, StudyError> {
-        Ok(self.context.campaign.run_one(self.plan(kept)?.only(&[&self.module.name], &self.ends[0].recorded())?)?)
-    }
-
-    /// How far a variant's replay is from `target`, in the outputs that something reads, each relative to its size.
-    fn replayed(&self, kept: &Changes, target: &Outcome) -> Result<f64, StudyError> {
-        let (workflow, replay) = (self.context.workflow, self.replay(kept)?);
+    /// How far two replays lie apart, in the outputs that something reads, each relative to its size.
+    fn distance(&self, replay: &Outcome, target: &Outcome) -> Result<f64, StudyError> {
+        let workflow = self.context.workflow;
         if replay.failure.is_some() || target.failure.is_some() {
             return Ok(f64::MAX);
         }
@@ -230,17 +219,35 @@ impl<'a> Narrowing<'a> {
         Ok(sum)
     }
 
-    fn plan(&self, kept: &Changes) -> Result<Run, StudyError> {
+    /// The empty mix has the reference version.
+    fn plan(&self, case: &Case, kept: &Mix) -> Result<Run, PlanError> {
+        if kept.is_empty() {
+            return Run::of(self.context.workflow, case.scenario, &case.others);
+        }
+        let undone = self.changes.iter().filter(|(name, _)| !kept.contains(*name)).map(|(_, change)| change.clone());
+        let variant = variant(self.module, &undone.collect())
+            .map_err(|cause| PlanError::Module { module: self.module.name.clone(), cause })?;
         let mut workflow = self.context.workflow.clone();
-        let variant = variant(self.module, &(self.all - kept))
-            .map_err(|cause| crate::engine::PlanError::Module { module: self.module.name.clone(), cause })?;
-        workflow
-            .modules
-            .iter_mut()
-            .filter(|module| module.name == self.module.name)
-            .for_each(|module| module.updated = Some(variant.clone()));
-        Ok(Run::of(&workflow, self.scenario, &(&self.others | &Mix::from([self.module.name.clone()])))?)
+        let own = workflow.modules.iter_mut().filter(|module| module.name == self.module.name);
+        own.for_each(|module| module.updated = Some(variant.clone()));
+        Run::of(&workflow, case.scenario, &(&case.others | &Mix::from([self.module.name.clone()])))
     }
+}
+
+/// Of the changes in `rest`, by halving: the one at which `distance` to the update falls most.
+fn weightiest(
+    kept: &Mix,
+    rest: &Mix,
+    distance: impl Fn(&Mix) -> Result<f64, StudyError>,
+) -> Result<String, StudyError> {
+    let rest: Vec<&String> = rest.iter().collect();
+    let (mut low, mut high) = ((0, distance(kept)?), (rest.len(), 0.0));
+    while high.0 - low.0 > 1 {
+        let count = (low.0 + high.0) / 2;
+        let middle = (count, distance(&kept.iter().chain(rest[..count].iter().copied()).cloned().collect())?);
+        if low.1 - middle.1 >= middle.1 - high.1 { high = middle } else { low = middle }
+    }
+    Ok(rest[low.0].clone())
 }
 
 /// The updated version with these changes undone.
@@ -260,9 +267,4 @@ fn variant(module: &Module, undone: &Changes) -> Result<Version, String> {
         }
     }
     Ok(Version { parameters, needs: Arc::new(needs), ..new.clone() })
-}
-
-/// In tolerances. A run that fails is as far as can be.
-fn distance(workflow: &Workflow, from: &Outcome, to: &Outcome) -> Result<f64, StudyError> {
-    Ok(Pair::judge(workflow, from, to)?.result.map_or(f64::MAX, |result| result.excess().min(f64::MAX)))
 }

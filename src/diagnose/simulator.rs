@@ -20,6 +20,8 @@ pub struct CampaignSimulator<'a> {
     pub context: &'a Context<'a>,
     pub pairs: &'a [Pair],
     pub problem: Problem,
+    /// Where the names in a mix are not the workflow's, what they stand for.
+    pub planner: Option<Planner<'a>>,
     graph: Graph,
     /// Of W0's columns, by scenario.
     sizes: Vec<Sizes>,
@@ -27,6 +29,9 @@ pub struct CampaignSimulator<'a> {
     recording: Recording,
     finished: BTreeMap<Trial, Finished>,
 }
+
+/// Gives the run of a mix in the scenario with this number.
+pub type Planner<'a> = &'a dyn Fn(usize, &Mix) -> Result<Run, PlanError>;
 
 struct Finished {
     outcome: Outcome,
@@ -95,7 +100,7 @@ impl<'a> CampaignSimulator<'a> {
             ScenarioWorlds::of(&pair.reference, &pair.updated.run, pair.result.is_ok().then_some(&pair.updated))
         };
         let (worlds, recording) = (pairs.iter().map(worlds).collect::<Result<_, _>>()?, Recording::of(context, &graph));
-        Ok(Self { context, pairs, problem, recording, graph, sizes, worlds, finished })
+        Ok(Self { context, pairs, problem, planner: None, recording, graph, sizes, worlds, finished })
     }
 
     fn plan(&self, request: &Request) -> Result<Run, String> {
@@ -115,7 +120,10 @@ impl<'a> CampaignSimulator<'a> {
     }
 
     fn plan_mix(&self, scenario: usize, mix: &Mix, short: bool) -> Result<Run, PlanError> {
-        let run = Run::of(self.context.workflow, self.context.scenarios[scenario], mix)?;
+        let run = match self.planner {
+            Some(plan) => plan(scenario, mix)?,
+            None => Run::of(self.context.workflow, self.context.scenarios[scenario], mix)?,
+        };
         let reference = self.pairs[scenario].reference.parts();
         run.map_parts(|at, part| {
             let steps = in_steps_of(&part, &reference[at]) as f64 * SHORT_PART;

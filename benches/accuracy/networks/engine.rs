@@ -154,6 +154,7 @@ fn write_workflow(network: &Network, folder: &Path) -> Fallible<()> {
             Formula::Rms(a) => format!("rms({}.y)", name(a)),
             Formula::Max(a) => format!("max({}.y)", name(a)),
             Formula::Final(a) => format!("final({}.y)", name(a)),
+            Formula::Percentile(a) => format!("'percentile({}.y, 80)'", name(a)),
             Formula::Ratio(a, b) => format!("integral({}.y) / integral({}.y)", name(a), name(b)),
         };
         writeln!(yaml, "  k{index}: {{value: {value}, tolerance: {}%}}", 100.0 * network.tolerance)?;

@@ -7,7 +7,7 @@ use super::parts::*;
 use super::rough::{DRIVE, Family, Plant};
 
 pub const KINDS: [(&str, Family); 14] = [
-    ("Signals with a large offset", |plant| plant.any().finish = |network| with_offsets(network, 101_325.0)),
+    ("Signals with a large offset", |plant| plant.any().finish = |network| with_offsets(network, 273.15)),
     ("Outputs in single precision", |plant| plant.any().finish = in_single_precision),
     ("Levels that are compared exactly", Plant::stages),
     ("An input at the edge of its valid range", Plant::edge),
@@ -15,7 +15,7 @@ pub const KINDS: [(&str, Family); 14] = [
     ("A plant and its thermostat in one FMU", |plant| plant.packaged(false)),
     ("A change of only a band, a threshold or a delay", |plant| plant.any().changes_only_switches = true),
     ("An event that comes once and late", Plant::cut_off),
-    ("KPIs that are times and counts", Plant::timed),
+    ("KPIs that are times, counts and percentiles", Plant::timed),
     ("`until`", Plant::until),
     ("Three scenarios", |plant| plant.any().scenarios = 3),
     ("Gauss-Seidel, with three rates", |plant| plant.any().finish = in_sequence),
@@ -23,10 +23,13 @@ pub const KINDS: [(&str, Family); 14] = [
     ("A hundred modules", |plant| plant.any().size = 99..=99),
 ];
 
-/// The same physics, with `offset` added to every signal between modules that no KPI or tube reads.
+/// The same physics, with `offset` added to every continuous signal between modules that no KPI or tube reads.
 pub fn with_offsets(network: &mut Network, offset: f64) {
-    let read: Vec<usize> =
+    let mut read: Vec<usize> =
         network.kpis.iter().flat_map(|kpi| kpi.modules()).chain(network.tubes.iter().map(|it| it.0)).collect();
+    read.extend(
+        (0..network.modules.len()).filter(|&at| [RELAY, COUNTER].contains(&network.modules[at].versions[0].part)),
+    );
     for (at, module) in network.modules.iter_mut().enumerate() {
         let of = |at: usize| if read.contains(&at) { 0.0 } else { offset };
         let zeros =
@@ -102,7 +105,14 @@ impl Plant {
         let time = self.add(SUM, &[(cut_off, -1.0)], Node { bias: 1.0, ..Node::default() });
         let chiller = self.add(CHILLER, &[(0, 0.6)], Node { rate: 0.1, high: 0.3, low: -0.3, ..Node::default() });
         let starts = self.add(COUNTER, &[(chiller, 1.0)], Node { high: 0.5, ..Node::default() });
-        (self.kpis, self.tolerances) = (vec![Formula::Final(time), Formula::Final(starts)], [3e-4, 1e-2]);
+        (self.kpis, self.tolerances) = (
+            vec![
+                Formula::Final(time),
+                Formula::Final(starts),
+                Formula::Percentile(self.lag(&[(chiller, 1.0)], 0.5, 0.5)),
+            ],
+            [3e-4, 1e-2],
+        );
     }
 
     /// The run ends once a counter has summed enough of the input.
@@ -129,7 +139,9 @@ pub fn reversed(network: &Network) -> Network {
     for kpi in &mut other.kpis {
         match kpi {
             Formula::MeanOfProduct(a, b) | Formula::Ratio(a, b) => (*a, *b) = (last - *a, last - *b),
-            Formula::Integral(a) | Formula::Rms(a) | Formula::Max(a) | Formula::Final(a) => *a = last - *a,
+            Formula::Integral(a) | Formula::Rms(a) | Formula::Max(a) | Formula::Final(a) | Formula::Percentile(a) => {
+                *a = last - *a
+            }
         }
     }
     other

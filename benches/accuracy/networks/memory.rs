@@ -111,8 +111,8 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: 
 }
 
 /// In which of these ways a system that switches gets the same verdict and culprits: with an offset on its signals, with
-/// its modules renamed and reordered, and on many cores.
-pub fn agreements(network: &Network) -> [bool; 3] {
+/// its modules renamed and reordered, and on many cores. The first is left open if the offset's rounding changes W0 or W1.
+pub fn agreements(network: &Network) -> [Option<bool>; 3] {
     let verdict = |network: &Network, width| match diagnose(network, Strategy::Auto, Savings::Playback, width).claim {
         Claim::Explained(culprits, _) => (None, culprits),
         other => (Some(std::mem::discriminant(&other)), 0),
@@ -121,7 +121,12 @@ pub fn agreements(network: &Network) -> [bool; 3] {
     further::with_offsets(&mut in_kelvin, 273.15);
     let (kind, culprits) = verdict(&further::reversed(network), 1);
     let renamed = (kind, culprits.reverse_bits() >> (Bits::BITS as usize - count));
-    [verdict(&in_kelvin, 1), renamed, verdict(network, 4 * count)].map(|other| other == own)
+    let agrees = |mix| {
+        let values = network.values(mix).into_iter().flatten().zip(in_kelvin.values(mix).into_iter().flatten());
+        values.fold(true, |all, (own, other)| all && (own - other).abs() <= 1e-9 * own.abs())
+    };
+    let converted = (agrees(0) && agrees(network.all())).then(|| verdict(&in_kelvin, 1));
+    [converted, Some(renamed), Some(verdict(network, 4 * count))].map(|other| Some(other? == own))
 }
 
 /// `seeds` and all that can be reached from them along the connections, each turned by `direction`.

@@ -86,6 +86,8 @@ pub enum Formula {
     Rms(usize),
     Max(usize),
     Final(usize),
+    /// The value that 80 % of the rows stay below.
+    Percentile(usize),
     Ratio(usize, usize),
 }
 
@@ -136,7 +138,7 @@ impl Formula {
     pub fn modules(self) -> Vec<usize> {
         match self {
             Self::MeanOfProduct(a, b) | Self::Ratio(a, b) => vec![a, b],
-            Self::Integral(a) | Self::Rms(a) | Self::Max(a) | Self::Final(a) => vec![a],
+            Self::Integral(a) | Self::Rms(a) | Self::Max(a) | Self::Final(a) | Self::Percentile(a) => vec![a],
         }
     }
 
@@ -149,6 +151,11 @@ impl Formula {
             Self::Rms(a) => mean(&|row| y(a, row).powi(2)).sqrt(),
             Self::Max(a) => (0..=steps).map(|row| y(a, row)).fold(f64::MIN, f64::max),
             Self::Final(a) => y(a, steps),
+            Self::Percentile(a) => {
+                let mut values: Vec<f64> = (0..=steps).map(|row| y(a, row)).collect();
+                values.sort_by(f64::total_cmp);
+                values[steps * 4 / 5]
+            }
             Self::Ratio(a, b) => integral(&|row| y(a, row)) / integral(&|row| y(b, row)),
         }
     }

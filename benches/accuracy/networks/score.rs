@@ -7,8 +7,8 @@ use super::cases::Case;
 use super::network::Bits;
 use super::truth::{Claim, Grade, grade};
 
-pub const HEADER: &str = "| Cases | Count | Right | Only scatter | Fragile | Noise named | Inconclusive | Wrong | Worst share | Runs | Rounds | In 4 rounds |\n\
-                          |---|---|---|---|---|---|---|---|---|---|---|---|";
+pub const HEADER: &str = "| Cases | Count | Right | Only scatter | Fragile | Noise named | Inconclusive | Wrong | Rebuild accused | Worst share | Runs | Rounds | In 4 rounds |\n\
+                          |---|---|---|---|---|---|---|---|---|---|---|---|---|";
 
 /// A diagnosis and its cost.
 pub struct Outcome {
@@ -26,6 +26,8 @@ pub struct Tally {
     cases: Vec<(Grade, Outcome)>,
     /// The seed of each verdict that is wrong or inconclusive, and what is amiss.
     pub remarks: Vec<(u64, String)>,
+    /// The verdicts that name a rebuild, rightly or not.
+    accused_rebuilds: usize,
 }
 
 impl Tally {
@@ -44,6 +46,9 @@ impl Tally {
                 Grade::Inconclusive => tally.remarks.push((seed, "inconclusive".into())),
                 _ => {}
             }
+            tally.accused_rebuilds += usize::from(
+                matches!((&outcome.claim, case.real), (Claim::Explained(named, _), Some(real)) if named & !real != 0),
+            );
             tally.cases.push((grade, outcome));
         }
         Ok(tally)
@@ -52,6 +57,7 @@ impl Tally {
     pub fn add(&mut self, other: Self) {
         self.cases.extend(other.cases);
         self.remarks.extend(other.remarks);
+        self.accused_rebuilds += other.accused_rebuilds;
     }
 
     pub fn count(&self, wanted: fn(&Grade) -> bool) -> usize {
@@ -94,7 +100,7 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{} | {} | {} | {} | {} | {} | {} | {:.1} % | {:.1} | {:.1} | {:.0} % |",
+            "{} | {} | {} | {} | {} | {} | {} | {} | {:.1} % | {:.1} | {:.1} | {:.0} % |",
             self.cases.len(),
             self.count(|grade| matches!(grade, Grade::Right(_))),
             self.count(|grade| *grade == Grade::OnlyScatter),
@@ -102,6 +108,7 @@ impl fmt::Display for Tally {
             self.count(|grade| *grade == Grade::NoiseNamed),
             self.count(|grade| *grade == Grade::Inconclusive),
             self.count(|grade| matches!(grade, Grade::Wrong(_))),
+            self.accused_rebuilds,
             100.0 * self.share_error(),
             self.runs(),
             mean(self.cases.iter().map(|(_, outcome)| outcome.rounds as f64)),

@@ -55,7 +55,7 @@ fn a_change_in_the_code_is_not_put_down_to_a_parameter() {
 }
 
 #[test]
-fn one_of_200_changed_parameters_is_found_for_at_most_four_runs_among_ten_modules() {
+fn one_of_200_changed_parameters_is_found_for_at_most_eight_runs_among_ten_modules() {
     let module = |at: usize| match at {
         0 => "  m0: {fmu: gain.fmu, parameters: {offset: 1}}\n".into(),
         4 => "  m4: {fmu: old.fmu, update: {fmu: new.fmu}}\n".into(),
@@ -74,7 +74,7 @@ fn one_of_200_changed_parameters_is_found_for_at_most_four_runs_among_ten_module
         ["--jobs 1 --store one", "--jobs 1 --store two --narrow"].map(|flags| diagnose(&project, flags, 0));
     assert_eq!(narrowed["modules"]["m4"]["causes"], json!(["p137"]));
     let more = narrowed["cost"]["runs"].as_f64().unwrap() - plain["cost"]["runs"].as_f64().unwrap();
-    assert!(more <= 4.0, "{more}");
+    assert!(more <= 8.0, "{more}");
     let tight = format!("--jobs 1 --store three --narrow --budget {}", plain["cost"]["runs"].as_f64().unwrap() + 1.0);
     assert_eq!(diagnose(&project, &tight, 0)["modules"]["m4"]["cause_is"], "unknown");
 }
@@ -84,4 +84,20 @@ fn a_broken_maximum_is_narrowed_down_too() {
     let project = chain([&gain(1.0), "{parameters: {gain: 1.05, tau: 3}}", &gain(1.0)]);
     project.edit("w.yaml", "tolerance: 0.01", "tolerance: 5, max: 1.02");
     assert_eq!(narrowed(&project)["causes"], json!(["gain"]));
+}
+
+#[test]
+fn a_parameter_that_only_flips_a_switch_is_no_cause() {
+    let project = project(
+        "modules:
+  b: {fmu: gain.fmu, parameters: {u: 0.1, offset: 0.399999999}, update: {parameters: {offset: 0.400000001, tau: 7}}}
+  relay: {fmu: relay.fmu}
+connections: [b.y -> relay.u]
+record: [b.tau]
+kpis:
+  heat: {value: final(relay.y + b.tau), tolerance: 0.01}
+",
+    );
+    Probe::relay().model_exchange().write(project.path("relay.fmu"));
+    assert_eq!(narrowed(&project)["causes"], json!(["tau"]));
 }

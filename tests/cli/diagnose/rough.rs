@@ -1,5 +1,7 @@
 //! Rebuilds in a system that switches, the scatter, and requirements.
 
+use serde_json::{Value, json};
+
 use super::{assert_statuses, chain, diagnose, gain, names, number, project};
 use crate::probe::{Fault, Probe};
 use crate::support::{Project, assert_close};
@@ -37,7 +39,10 @@ fn without_a_real_change_the_tolerance_is_called_too_tight() {
     let report = diagnose(&project, "", 4);
     assert_statuses(&report, &[("sensor", "within-scatter")]);
     assert_eq!(number(&report["kpis"][0]["proposed_tolerance"]), 2.0);
-    project.adioss("diagnose w.yaml").exits(4).says(&["below the system's scatter", "A tolerance of 2 would do"]);
+    project.adioss("diagnose w.yaml").exits(4).says(&[
+        "below the system's scatter",
+        "A tolerance of 2 would do. It is 200 times as wide. Real changes below 2",
+    ]);
     project.edit("w.yaml", "tolerance: 0.01", "tolerance: 2");
     assert_eq!(diagnose(&project, "", 0)["verdict"], "no-discrepancy");
 }
@@ -129,4 +134,60 @@ fn a_change_that_no_scenario_reaches_is_called_unexercised() {
     let project = chain([&gain(1.5), "{fmu: above.fmu}", &gain(1.0)]);
     Probe::gain().inputs(3).hidden_gain(2.0).only_above(100.0).write(project.path("above.fmu"));
     project.adioss("diagnose w.yaml").exits(0).says(&["no scenario exercised the change: b."]);
+}
+
+#[test]
+fn the_reports_commands_repeat_each_perturbed_pair() {
+    let project = knife_edge(15.0);
+    let report = diagnose(&project, "", 0);
+    let value = |command: &Value| {
+        let arguments = command.as_str().unwrap().strip_prefix("adioss ").unwrap();
+        number(&project.adioss(&format!("{arguments} --json --store other")).exits(0).json()["kpis"][0]["value"])
+    };
+    // The heater's own numbers are whole, but the sensor's offset is scaled, which never parts its two versions.
+    assert_eq!(report["modules"]["sensor"]["persists"], json!({"held": 0, "of": 2}));
+    for pair in report["modules"]["sensor"]["perturbed_pairs"].as_array().unwrap() {
+        assert_eq!(value(&pair["commands"][0]), value(&pair["commands"][1]), "{pair}");
+    }
+    let sides = [1, -1].map(|world| value(&json!(format!("adioss run w.yaml --world {world}"))));
+    assert_eq!(sides[0] + sides[1], 10.0 + 11.0);
+}
+
+#[test]
+fn an_effect_that_no_perturbation_reaches_is_called_untested() {
+    let project = chain([&gain(2.0), &gain(1.0), &gain(1.0)]);
+    assert_eq!(diagnose(&project, "", 0)["modules"]["a"].get("persists"), Some(&Value::Null));
+    project.adioss("diagnose w.yaml").exits(0).says(&["could not be tested"]);
+    project.adioss("scatter w.yaml").exits(0).says(&["no perturbation reaches"]);
+}
+
+#[test]
+fn a_model_that_bears_no_perturbation_gets_no_verdict() {
+    let project = project(
+        "modules:
+  a: {fmu: gain.fmu, parameters: {offset: 0.5}, update: {parameters: {offset: 0.75}}}
+kpis:
+  out: {value: final(a.y) + sqrt(0 - abs((final(a.y) - 0.5) * (final(a.y) - 0.75))), tolerance: 0.01}
+",
+    );
+    let report = diagnose(&project, "", 4);
+    assert!(report["reason"].as_str().unwrap().contains("could not be tested"), "{report:#}");
+    assert_eq!(names(&report["suspects"]), ["a"]);
+}
+
+#[test]
+fn a_level_that_a_parameter_sets_is_kept() {
+    let project = project(
+        "modules:
+  stage: {fmu: gain.fmu, parameters: {offset: 0.5}}
+  pump: {fmu: gain.fmu, parameters: {offset: 0.1}, update: {parameters: {offset: 0.3}}}
+connections: [stage.y -> pump.u]
+kpis:
+  stage: {value: final(stage.y), tolerance: 0.01}
+  flow: {value: final(pump.y), tolerance: 0.01}
+",
+    );
+    let kpis = &project.adioss("run w.yaml --world 1 --json").exits(0).json()["kpis"];
+    let [stage, flow] = [0, 1].map(|at| number(&kpis[at]["value"]));
+    assert!(stage == 0.5 && (1e-9..1e-4).contains(&(flow - 0.6).abs()), "{kpis}");
 }
