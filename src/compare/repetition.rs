@@ -32,7 +32,7 @@ impl Metric<'_> {
         for (kpi, &change) in criteria.kpis.iter().zip(changes) {
             let (columns, mut curves) = (kpi.expression.variables(), None::<f64>);
             for part in 0..runs[0].parts().len() {
-                let tables = tables(runs.map(|run| &run.parts()[part]), &columns)?;
+                let tables = tables(runs.map(|run| &run.parts()[part]), columns)?;
                 curves = columns.iter().filter_map(|column| apart(&tables, column)).chain(curves).reduce(f64::max);
             }
             repetitions.push(Repetition { change, curves: curves.unwrap_or(f64::INFINITY) });

@@ -156,7 +156,7 @@ fn the_summary_says_what_holds_only_of_updates_together() {
     let ran = chain([&small, &small, &small]).adioss("diagnose w.yaml").exits(0);
     let ran = ran.says(&["On its own, ", "stays within every tolerance", "All else", "the workflow's new settings"]);
     assert!(!ran.stdout.contains("supplier"), "no FMU has changed: {}", ran.stdout);
-    let ran = chain([&gain(1.5), &gain(1.001), &gain(0.999)]).adioss("diagnose w.yaml").exits(0);
+    let ran = chain([&gain(1.5), &gain(1.001), &gain(0.999)]).adioss("diagnose w.yaml --jobs 8").exits(0);
     ran.says(&["Different, but harmless: b and c"]);
     let ran = chain([&gain(1.5), &gain(1.0001), &gain(0.9999)]).adioss("diagnose w.yaml --jobs 1").exits(0);
     ran.says(&["not tried alone: b and c"]);
