@@ -86,7 +86,7 @@ fn an_unproven_answer_calls_nobody_a_culprit_and_never_passes() {
 
 #[test]
 fn hostile_names_stay_text_in_every_format() {
-    let plain = report(&explained(0.008, str::to_owned));
+    let plain = report(&explained(0.008, |name| format!("{name:x<50}")));
     let hostile = report(&explained(0.008, |name| format!("{name}\"'><script>|]]>\u{1b}[2J\0\n# \u{ffff}&lt;")));
     let outputs = |report: &Report| {
         let xml = junit::render(&report.page.title, &report.checks).unwrap();
@@ -98,9 +98,10 @@ fn hostile_names_stay_text_in_every_format() {
     let [text, markdown, page, xml] = all;
     assert_eq!(text.lines().count(), plain_text.lines().count());
     assert_eq!(markdown.lines().count(), plain_markdown.lines().count());
-    let cells =
-        markdown.lines().filter(|line| line.starts_with('|')).map(|row| row.replace("\\|", "").matches('|').count());
-    assert_eq!(cells.collect::<Vec<_>>(), [9, 9, 9]);
+    let cells = |markdown: &str| -> Vec<usize> {
+        markdown.lines().map(|row| row.replace("\\|", "").matches('|').count()).collect()
+    };
+    assert_eq!(cells(&markdown), cells(&plain_markdown));
     assert!(!markdown.replace("\\<", "").contains('<'));
     assert_eq!(page.matches("<script").count(), plain_page.matches("<script").count());
     assert!(page.contains("&quot;&#x27;&gt;&lt;script&gt;") && !page.contains("\"'>"));
