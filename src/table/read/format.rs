@@ -52,9 +52,7 @@ pub(super) fn open(path: &Path, time: Option<&str>) -> Result<Opened, TableError
         } else if mat::starts(&bytes) {
             mat::open(bytes, time)
         } else if modelica::starts(&bytes) {
-            let fields =
-                |all: Vec<modelica::Matrix>| all.into_iter().map(|matrix| (matrix.name, matrix.content)).collect();
-            modelica::matrices(bytes).and_then(|matrices| matlab::table(fields(matrices), time))
+            matlab::table(modelica::matrices(bytes).into_iter().map(|it| (it.name, it.content)).collect(), time)
         } else {
             delimited::TextTable::file(bytes, time).map(delimited::TextTable::opened)
         }

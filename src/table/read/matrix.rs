@@ -34,7 +34,7 @@ impl Matrix {
         } else if mat::starts(&bytes) {
             mat::variables(bytes)?
         } else if modelica::starts(&bytes) {
-            let matrices = modelica::matrices(bytes)?;
+            let matrices = modelica::matrices(bytes);
             comments.extend(matrices.iter().map(|matrix| matrix.comments.clone()));
             matrices.into_iter().map(|matrix| (matrix.name, matrix.content)).collect()
         } else {

@@ -1,11 +1,11 @@
 //! The text form of Modelica's tables: `#1`, and then matrices, each under a line such as `double cycle(171,3)`.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::structs::Content;
 use super::{Array, Class};
 use crate::table::decode_text;
-use crate::table::error::{ContentError, excerpt};
+use crate::table::error::excerpt;
 
 pub struct Matrix {
     pub name: String,
@@ -57,16 +57,12 @@ fn declaration(line: &str) -> Option<(&str, [usize; 2])> {
 }
 
 /// A fault in one matrix does no harm to the others.
-pub fn matrices(bytes: Vec<u8>) -> Result<Vec<Matrix>, ContentError> {
-    let (mut all, mut comments, mut names) = (Vec::<Open>::new(), String::new(), HashSet::new());
+pub fn matrices(bytes: Vec<u8>) -> Vec<Matrix> {
+    let (mut all, mut comments, mut names) = (Vec::<Open>::new(), String::new(), HashMap::new());
     let text = decode_text(bytes);
     for ((data, comment), line) in lines(&text).map(without_comment).zip(1..) {
         comments.extend([comment, "\n"]);
         if let Some((name, sizes)) = declaration(data) {
-            if !names.insert(name) {
-                let message = format!("`{}` is declared twice; rename one", excerpt(name));
-                return Err(ContentError::at(format!("line {line}"), message));
-            }
             let (comments, numbers, widths, fault) = Default::default();
             all.push(Open { name: name.into(), comments, line, sizes, numbers, widths, fault });
         } else if let Some(open) = all.last_mut().filter(|_| !data.is_empty()) {
@@ -77,7 +73,17 @@ pub fn matrices(bytes: Vec<u8>) -> Result<Vec<Matrix>, ContentError> {
             open.add(data, line);
         }
     }
-    Ok(all.into_iter().map(Open::close).collect())
+    for place in 0..all.len() {
+        let first = *names.entry(all[place].name.clone()).or_insert(place);
+        if first != place {
+            all[first].fault = Some(format!("line {} declares it again; rename one of the two", all[place].line));
+        }
+    }
+    all.into_iter()
+        .enumerate()
+        .filter(|(place, open)| names[&open.name] == *place)
+        .map(|(_, open)| open.close())
+        .collect()
 }
 
 impl Open {

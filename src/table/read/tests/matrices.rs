@@ -22,7 +22,7 @@ fn numbers_that_contradict_their_declaration_are_refused_with_the_line() {
         ("(2,3)", "(3,2)", "but its lines have other lengths"),
         (" 1\n\n10,", "\n1 10,", "but its lines have other lengths"),
         ("20.", "2O", "in line 6, `2O` is no number"),
-        ("10,", "double cycle(1,3)\n10,", "line 6: `cycle` is declared twice"),
+        ("10,", "double cycle(1,3)\n10,", "line 6 declares it again"),
         ("; 2\n", "; 2\ndouble other(2,2)\n0 1\n1 1", "as in `time: \"cycle[1]\"`"),
     ] {
         let refusal = read_bytes(CYCLE.replace(from, to), &[]).unwrap_err();
