@@ -52,7 +52,7 @@ fn is_separator(letter: char) -> bool {
 fn declaration(line: &str) -> Option<(&str, [usize; 2])> {
     let rest = line.strip_prefix("double").or(line.strip_prefix("float"))?.strip_prefix(char::is_whitespace)?;
     let (name, sizes) = rest.strip_suffix(')')?.split_once('(')?;
-    let (rows, columns) = sizes.split_once(',')?;
+    let (rows, columns) = sizes.trim().split_once(',').or(sizes.trim().split_once(char::is_whitespace))?;
     Some((name.trim(), [rows.trim().parse().ok()?, columns.trim().parse().ok()?]))
 }
 

@@ -6,9 +6,13 @@ const CYCLE: &str = "#1\n# time, speed, gear\ndouble cycle(2,3) # a remark\n0 1.
 
 #[test]
 fn modelicas_only_matrix_has_the_time_in_its_first_column() {
-    for text in
-        [CYCLE.into(), CYCLE.replace('\n', "\r\n"), CYCLE.replace('\n', "\r"), CYCLE.replace("001 1\n", "001\n1\n")]
-    {
+    for text in [
+        CYCLE.into(),
+        CYCLE.replace("(2,3)", " (2 3)"),
+        CYCLE.replace('\n', "\r\n"),
+        CYCLE.replace('\n', "\r"),
+        CYCLE.replace("001 1\n", "001\n1\n"),
+    ] {
         let table = read_bytes(&text, &[]).unwrap();
         assert_eq!(table.names().collect::<Vec<_>>(), ["time", "cycle[2]", "cycle[3]"]);
         assert_eq!(cells(&table), [[0.0, 10.0], [15.0, 20.0], [1.0, 2.0]], "{text}");
