@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use super::recipe::{Recipe, is_c};
 use super::{CompileError, unwritable};
 use crate::escape::printable_lines;
-use crate::fmu::Standard;
 use crate::os::{platform, symbols};
 
 /// An FMU need not ship the standard's headers. One file of ours stands for the three of each version.
@@ -104,9 +103,8 @@ impl Compiler {
         let linker = if recipe.files.iter().all(|(file, _)| is_c(file)) { &self.c } else { &self.cpp };
         linker.run(unpacked, &arguments, "its sources do not link")?;
         let library = unpacked.join(library);
-        let needed = if recipe.standard == Standard::Fmi3 { "fmi3FreeInstance" } else { "fmi2FreeInstance" };
-        if !symbols::exports_ending_in(&library, needed) {
-            return Err(CompileError::Incomplete(needed));
+        if !symbols::exports_ending_in(&library, recipe.needed) {
+            return Err(CompileError::Incomplete(recipe.needed));
         }
         std::fs::read(&library).map_err(unwritable(&library))
     }

@@ -29,7 +29,8 @@ const NO_PREFIX: [&str; 3] = ["FMI2_OVERRIDE_FUNCTION_PREFIX", "FMI3_OVERRIDE_FU
 const OPEN_MODELICA: [&str; 4] = ["OMC_MINIMAL_RUNTIME", "OMC_FMI_RUNTIME", "CMINPACK_NO_DLL", "OM_HAVE_PTHREADS"];
 
 pub struct Recipe {
-    pub standard: Standard,
+    /// A function without which the library is of no use.
+    pub needed: &'static str,
     pub identifier: String,
     /// Each by its name in the archive, with its options.
     pub files: Vec<(String, Vec<String>)>,
@@ -51,8 +52,14 @@ impl Recipe {
         if identifier.is_empty() || identifier.contains(['/', '\\']) || !platform::is_plain_name(identifier) {
             return Err(reader.invalid(None, format!("the model identifier {identifier:?} cannot name a library")));
         }
-        let (standard, identifier) = (fmu.description.standard, identifier.to_owned());
-        let mut recipe = Self { standard, identifier, files: Vec::new(), libraries: Vec::new() };
+        let steps = fmu.description.co_simulation.as_ref().is_some_and(|it| it.identifier == identifier);
+        let needed = match (fmu.description.standard, steps) {
+            (Standard::Fmi3, true) => "fmi3DoStep",
+            (Standard::Fmi3, false) => "fmi3SetTime",
+            (_, true) => "fmi2DoStep",
+            (_, false) => "fmi2SetTime",
+        };
+        let mut recipe = Self { needed, identifier: identifier.into(), files: Vec::new(), libraries: Vec::new() };
         if fmu.sources().contains(&BUILD_DESCRIPTION) {
             Reader { file: BUILD_DESCRIPTION, ..reader }
                 .parse(|reader, root| reader.configuration(root, &mut recipe))?;
@@ -63,7 +70,9 @@ impl Recipe {
             recipe.files = unlisted(fmu)?.into_iter().map(|file| (file, Vec::new())).collect();
         }
         recipe.files = recipe.files.into_iter().unique().collect();
-        let common = reader.common_options()?;
+        let mut common = reader.common_options()?;
+        // Sources that follow the FMU SDK have their Co-Simulation functions only with this.
+        common.extend(steps.then(|| "-DFMI_COSIMULATION".into()));
         for (file, options) in &mut recipe.files {
             // GCC hands a file's bare name on to its own programs, which read `@name` as a file of options.
             if file.contains("/@") || file.contains("/-") {

@@ -109,7 +109,7 @@ fn sources_that_do_not_build_are_named_with_the_compilers_words() {
     for (file, text, words) in [
         ("model.c", BROKEN, ["`sources/model.c` does not compile", "not for this build"]),
         ("model.c", "int other;", ["do not link", "ramp"]),
-        ("fmi.c", "int other;", ["define no fmi2FreeInstance", "supplier"]),
+        ("fmi.c", "int other;", ["define no fmi2DoStep", "supplier"]),
     ] {
         let project = project(Some(""), &[(file, text)]);
         compile(&project, &[]).exits(2).says(&words).says(&["a.fmu"]);
