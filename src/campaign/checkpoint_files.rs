@@ -25,9 +25,9 @@ use crate::table::native::{self, Reader, Writer};
 
 /// A checkpoint of another format or version counts as damaged.
 const FORMAT: (u32, &str) = (1, env!("CARGO_PKG_VERSION"));
-/// The part of the interval from one state to the next. A run goes on from the last but one, so that it repeats less than
-/// an interval.
-const PERIOD: f64 = 0.4;
+/// The part of the interval from one state to the next. A run loses up to one such part, and may take the one before
+/// twice: to try the states, and to go on.
+const PERIOD: f64 = 0.3;
 /// Writing more bytes of outputs in a second would slow a run down. Only one that needs checkpoints does so.
 const CHEAP_RATE: f64 = 5e6;
 

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import random
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -58,7 +60,7 @@ def fmus(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return folder
 
 
-def adioss(folder: Path, fmus: Path, arguments: str, interface: str, **keys: object) -> Any:
+def prepare(folder: Path, fmus: Path, arguments: str, interface: str, **keys: object) -> list[str]:
     modules = {name: {"fmu": str(fmus / f"{name}.fmu"), "interface": interface} for name in list(EXPORTS)[:3]}
     updates = {name: {"update": {"fmu": str(fmus / f"{name}-new.fmu")}} for name in ("radiator", "room")}
     workflow = {
@@ -70,7 +72,11 @@ def adioss(folder: Path, fmus: Path, arguments: str, interface: str, **keys: obj
     }
     (folder / "w.yaml").write_text(json.dumps(workflow | keys))
     (folder / "setpoint.csv").write_text("time,setpoint\n0,293\n200,293\n200,290\n300,290\n")
-    command = [os.environ["ADIOSS"], *arguments.split(), "w.yaml", "--json"]
+    return [os.environ["ADIOSS"], *arguments.split(), "w.yaml", "--json"]
+
+
+def adioss(folder: Path, fmus: Path, arguments: str, interface: str, **keys: object) -> Any:
+    command = prepare(folder, fmus, arguments, interface, **keys)
     return json.loads(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
 
 
@@ -129,3 +135,21 @@ def test_an_export_without_its_binaries_compiles_and_gives_the_same_table(fmus: 
         adioss(tmp_path, fmus, "run -o exported.csv", interface)
         adioss(tmp_path, built, "run -o built.csv", interface)
         assert (tmp_path / "built.csv").read_text() == (tmp_path / "exported.csv").read_text()
+
+
+@pytest.mark.parametrize("interface", ["co-simulation", "model-exchange"])
+def test_a_killed_run_ends_with_the_undisturbed_table(fmus: Path, tmp_path: Path, interface: str) -> None:
+    adioss(tmp_path, fmus, "run -o whole.csv --store other", interface)
+    # A checkpoint after every row makes these quick FMUs slow enough to be killed in the middle.
+    command = prepare(tmp_path, fmus, "run -o resumed.csv --checkpoint 1e-9", interface)
+    checkpoints = tmp_path / ".adioss" / "checkpoints"
+    for row in sorted(random.Random(24).sample(range(5, 400), 20)):
+        victim = subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL)
+        while all(int(file.name.split("-")[0]) < row for file in checkpoints.glob("*/*.states")):
+            assert victim.poll() is None
+            time.sleep(0.005)
+        victim.kill()
+        assert victim.wait() != 0
+    adioss(tmp_path, fmus, "run -o resumed.csv", interface)
+    assert (tmp_path / "resumed.csv").read_text() == (tmp_path / "whole.csv").read_text()
+    assert not list(checkpoints.iterdir())

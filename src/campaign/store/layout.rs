@@ -143,13 +143,6 @@ impl Layout {
     }
 }
 
-impl super::Store {
-    /// The folder for the checkpoints of the run `key`.
-    pub(in crate::campaign) fn checkpoints(&self, key: Digest) -> PathBuf {
-        self.layout.file(Area::Checkpoints, key)
-    }
-}
-
 /// None are left in a batch that is done.
 pub fn orders(batch: &Path) -> Vec<PathBuf> {
     list(batch).into_iter().flatten().filter(|file| file.extension().is_some_and(|end| end == super::ORDER)).collect()

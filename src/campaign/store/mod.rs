@@ -107,6 +107,11 @@ impl Store {
         self.layout.root.join("timings.json")
     }
 
+    /// The folder for the checkpoints of the run `key`.
+    pub(super) fn checkpoints(&self, key: Digest) -> PathBuf {
+        self.layout.file(Area::Checkpoints, key)
+    }
+
     pub(super) fn unwritable(&self, source: io::Error) -> StoreError {
         self.layout.unwritable(source)
     }
