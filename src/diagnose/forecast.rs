@@ -27,7 +27,7 @@ pub struct ExpectedCost {
 /// How many runs' time a diagnosis takes when every update runs alone beside W0 and W1.
 const WIDE_ROUNDS: usize = 2;
 /// About how many runs the second of those rounds has, if no core is lacking.
-const GUESSED_RUNS: usize = 16;
+const GUESSED_RUNS: usize = 30;
 
 /// Wall time.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -103,8 +103,8 @@ pub fn expected_time(
     let each = references.chunks(1).filter_map(|run| Some(wall(&campaign.expected_times(run)?)));
     let longest = each.fold(0.0, f64::max) / wall(&old).max(f64::MIN_POSITIVE);
     let schedule = expected_cost(workflow, scenarios)?.schedule(scenarios.len(), longest, jobs);
-    // Modules step side by side only on cores that no other run has.
-    let run = mean(&wall).max(mean(&calls) / (jobs / schedule.at_once.max(1)) as f64);
+    // Modules step side by side only on idle cores, and a search leaves none.
+    let run = if workflow.changes.is_empty() { wall(&old) } else { mean(&wall).max(mean(&calls)) };
     let module = |(name, spent): (&String, &Spent)| {
         let (hours, instances) = (schedule.runs * run / 3600.0, schedule.at_once);
         (name.clone(), ModuleTime { seconds_per_run: spent.calls, hours, instances })

@@ -25,7 +25,7 @@ use crate::compare::{Comparison, NoValue, Pair, PairFailure};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
 use crate::findings::{Answer, Culprit, Diagnosis, Failure, NextRun, NoDetection, Reason, Warning};
-use crate::search::{self, Conclusion, Request, Simulator};
+use crate::search::{self, Conclusion};
 use crate::workflow::Side;
 use graph::Graph;
 use recording::Recording;
@@ -135,13 +135,6 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
     };
 
     let mut simulator = CampaignSimulator::new(context, pairs, &hints)?;
-    if context.runs_all_alone() && strategies == [search::Strategy::Auto] {
-        let alone = |at| context.groups.iter().map(move |group| Request::near(Side::Reference, at, group));
-        let mut round: Vec<Request> = (0..pairs.len()).filter(|_| context.groups.len() > 1).flat_map(alone).collect();
-        round.truncate(simulator.affordable(&round)?);
-        simulator.run(&round)?;
-        (context.tell)(News::Alone { workflow: context.workflow, pairs, effects: &simulator.effects_alone()? });
-    }
     let problem = simulator.problem.clone();
     let Conclusion { answer, groups, mut persistence, unrepeatable, runs, scatter, warnings } =
         search::search(&mut simulator, &problem, &strategies, options.confirm)?;

@@ -13,7 +13,7 @@ pub enum News<'a> {
     Compared { pairs: &'a [Pair], fails: bool },
     /// A search begins.
     Expected(&'a ExpectedTime),
-    /// What each update that has run alone does to the W0 of `pairs`.
+    /// What each update that has just run alone does to the W0 of `pairs`.
     Alone { workflow: &'a Workflow, pairs: &'a [Pair], effects: &'a [Effect] },
     /// The search has ended.
     Answered(&'a Answer),

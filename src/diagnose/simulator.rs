@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::graph::Graph;
+use super::news::News;
 use super::recording::{Fingerprints, Recording};
 use crate::campaign::{Failure, Outcome};
 use crate::compare::distance::{self, Distance, Metric, Mismatch, Sizes, in_tolerances};
@@ -266,9 +267,13 @@ impl<'a> CampaignSimulator<'a> {
 
     /// Of each update that has run alone.
     pub fn effects_alone(&self) -> Result<Vec<Effect>, StudyError> {
+        self.effects(self.finished.keys())
+    }
+
+    fn effects<'t>(&self, trials: impl Iterator<Item = &'t Trial>) -> Result<Vec<Effect>, StudyError> {
         let mut effects = Vec::new();
         for (trial, Finished { outcome, kpis: values, .. }) in
-            self.finished.iter().filter(|(trial, _)| trial.is_plain())
+            trials.filter(|trial| trial.is_plain()).filter_map(|trial| self.finished.get_key_value(trial))
         {
             let Some(update) = trial.mix.first().filter(|_| trial.mix.len() == 1) else { continue };
             let ScenarioKpis { name, reference, .. } = &self.problem.scenarios[trial.scenario];
@@ -322,7 +327,16 @@ impl Simulator for CampaignSimulator<'_> {
             Ok(Some(outcome)) => self.reply(request, outcome),
             unplanned => Ok(Reply::Failed(Breakdown { module: None, cause: unplanned.err().unwrap_or_default() })),
         };
-        requests.iter().zip(plans).map(reply).collect()
+        let replies = requests.iter().zip(plans).map(reply).collect::<Result<_, _>>()?;
+        if self.planner.is_none() && self.pairs.iter().all(|pair| pair.result.is_ok()) {
+            let trials =
+                requests.iter().filter_map(|it| if let Request::Trial { trial, .. } = it { Some(trial) } else { None });
+            let effects = &self.effects(trials)?;
+            if !effects.is_empty() {
+                (self.context.tell)(News::Alone { workflow: self.context.workflow, pairs: self.pairs, effects });
+            }
+        }
+        Ok(replies)
     }
 
     fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, StudyError> {

@@ -10,7 +10,7 @@ use super::screen::swap;
 use super::shares::subsets;
 use super::simulator::{Control, Problem, Replay, Reply, Request, Simulator, Trial};
 use super::state::union;
-use super::tuning::{FEWEST_PAIRS, MOST_FOR_EXACT, SCATTER_WORLDS, SHORT_PART, WIDE_FROM};
+use super::tuning::{FEWEST_PAIRS, MOST_FOR_EXACT, NEGLIGIBLE_EFFECT, SCATTER_WORLDS, SHORT_PART, WIDE_FROM};
 use crate::engine::Mix;
 use crate::workflow::Side;
 
@@ -98,9 +98,11 @@ impl<S: Simulator> RunCache<'_, S> {
         };
         let first = FEWEST_PAIRS as i32;
         let mut wanted = if problem.runs_all_alone() { all_replays(problem) } else { Vec::new() };
+        let mut later = Vec::new();
         for (world, trial) in asked.filter(|(world, _)| *world > 0) {
             let pair = [Trial::new(trial.scenario, Mix::new()), trial];
             wanted.extend(in_worlds(&pair, world..=world + first));
+            later.extend(in_worlds(&trials, world..=world + first));
         }
         wanted.extend(everywhere(Side::Reference, set.clone()).chain(everywhere(Side::Updated, &all - &set)));
         wanted.extend(members.iter().flat_map(|group| everywhere(Side::Reference, &set - group)));
@@ -111,10 +113,34 @@ impl<S: Simulator> RunCache<'_, S> {
         wanted.extend(
             in_worlds(&trials, 1..=first).into_iter().chain(in_worlds(&trials[..trials.len().min(1)], -1..=-1)),
         );
+        wanted.extend(later);
+        for larger in self.larger_sets(&set, round)? {
+            wanted.extend(everywhere(Side::Reference, larger.clone()).chain(everywhere(Side::Updated, &all - &larger)));
+            let members = problem.groups.iter().filter(|group| group.is_subset(&larger));
+            wanted.extend(members.flat_map(|group| everywhere(Side::Reference, &larger - group)));
+        }
         wanted.extend(in_worlds(&trials, first..=SCATTER_WORLDS));
         let shared = if members.len() <= MOST_FOR_EXACT { subsets(&members) } else { Vec::new() };
         wanted.extend(shared.into_iter().flat_map(|mix| everywhere(Side::Reference, mix)));
         Ok(wanted)
+    }
+
+    /// What the set may grow to if the proof misses: a mix of `round` that has it, or itself with the strongest other update.
+    fn larger_sets(&mut self, set: &Mix, round: &[Request]) -> Result<Vec<Mix>, S::Error> {
+        let (problem, mut others) = (self.problem, Vec::new());
+        for (at, group) in (0..problem.scenarios.len()).cartesian_product(&problem.groups) {
+            let excess = self.excess_of_made(at, group)?.filter(|excess| *excess > NEGLIGIBLE_EFFECT);
+            others.extend(excess.filter(|_| group.is_disjoint(set)).map(|excess| (excess, set | group)));
+        }
+        let asked = round.iter().filter_map(|request| match request {
+            Request::Trial { trial, playback: Some(Side::Reference), .. } if trial.is_plain() => {
+                Some(trial.mix.clone())
+            }
+            _ => None,
+        });
+        let strongest = others.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, mix)| mix);
+        let larger = asked.filter(|mix| !set.is_empty() && mix.len() > set.len() && mix.is_superset(set));
+        Ok(larger.take(1).chain(strongest).collect())
     }
 }
 

@@ -7,8 +7,8 @@ use super::cases::Case;
 use super::network::Bits;
 use super::truth::{Claim, Grade, grade};
 
-pub const HEADER: &str = "| Cases | Count | Right | Only scatter | Fragile | Noise named | Inconclusive | Wrong | Rebuild accused | Worst share | Runs | Rounds | In 4 rounds |\n\
-                          |---|---|---|---|---|---|---|---|---|---|---|---|---|";
+pub const HEADER: &str = "| Cases | Count | Right | Only scatter | Fragile | Noise named | Inconclusive | Wrong | Rebuild accused | Worst share | Runs | Rounds | In 2 rounds | In 3 rounds |\n\
+                          |---|---|---|---|---|---|---|---|---|---|---|---|---|---|";
 
 /// A diagnosis and its cost.
 pub struct Outcome {
@@ -100,7 +100,7 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{} | {} | {} | {} | {} | {} | {} | {} | {:.1} % | {:.1} | {:.1} | {:.0} % |",
+            "{} | {} | {} | {} | {} | {} | {} | {} | {:.1} % | {:.1} | {:.1} | {:.0} % | {:.0} % |",
             self.cases.len(),
             self.count(|grade| matches!(grade, Grade::Right(_))),
             self.count(|grade| *grade == Grade::OnlyScatter),
@@ -112,7 +112,8 @@ impl fmt::Display for Tally {
             100.0 * self.share_error(),
             self.runs(),
             mean(self.cases.iter().map(|(_, outcome)| outcome.rounds as f64)),
-            100.0 * self.within_rounds(4),
+            100.0 * self.within_rounds(2),
+            100.0 * self.within_rounds(3),
         )
     }
 }

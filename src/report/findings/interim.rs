@@ -53,7 +53,7 @@ impl Interim {
                 self.fails = fails;
             }
             News::Expected(time) => self.expected = Some(time.clone()),
-            News::Alone { effects, .. } => self.effects = effects.to_vec(),
+            News::Alone { effects, .. } => self.effects.extend_from_slice(effects),
             News::Answered(answer) => self.culprits = answer.culprits().keys().cloned().collect(),
             News::Tried { delivery, passes } => self.tried.push((delivery.display().to_string(), passes)),
         }
