@@ -31,6 +31,7 @@ mod bundle;
 mod campaign;
 mod cli;
 mod compare;
+mod converge;
 mod detect;
 mod diagnose;
 mod digest;

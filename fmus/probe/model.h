@@ -60,7 +60,7 @@ enum Reference {
 typedef struct { unsigned char bytes[64]; size_t size; } Slot;
 
 typedef struct {
-    double real[TYPED], vector_in[8], vector_out[8], matrix[6], spare[SPARES], memory, next_tick;
+    double real[TYPED], vector_in[8], vector_out[8], matrix[6], spare[SPARES], memory, next_tick, slope;
     Slot slots[3 * TYPES];
     uint64_t size;
     const void *owner;
@@ -262,6 +262,7 @@ static int do_step(Probe *p, double from, double length, double *reached, bool *
     if (to < from + length) length = to - from;
     compute_rates(p);
     r[STATE] += r[RATE] * (is(p, "lag") ? -expm1(-length / r[TAU]) * r[TAU] : length);
+    if (p->now.slope != 0) r[STATE] += r[GAIN] * p->now.slope * length * length / 2, p->now.slope = 0;
     if (is(p, "ticker")) while (0.04 * (r[COUNT] + 1) <= to + 1e-11) r[STATE] = ++r[COUNT];
     misbehave(p);
     compute_outputs(p);

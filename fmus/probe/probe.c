@@ -62,6 +62,11 @@ int fmi2SetDebugLogging(Probe *p, int on, size_t n, const char *const *names) { 
 int fmi2EnterInitializationMode(Probe *p) { return enter_initialization(p, p->now.real[TIME]); }
 int fmi2GetReal(Probe *p, const unsigned *r, size_t n, double *v) { return access_reals(p, r, n, v, n, false); }
 int fmi2SetReal(Probe *p, const unsigned *r, size_t n, double *v) { return access_reals(p, r, n, v, n, true); }
+/* For an integrator with one input. */
+int fmi2SetRealInputDerivatives(Probe *p, const unsigned *r, size_t n, const int *orders, const double *v) {
+    if (n != 1 || r[0] != 0 || orders[0] != 1 || !p->was_set) return refuse(p, "slope that fits no input at time");
+    return p->now.slope = v[0], OK;
+}
 int fmi2GetBooleanStatus(Probe *p, int kind, int *value) { return *value = ends(p), OK; }
 int fmi2GetRealStatus(Probe *p, int kind, double *value) { return *value = p->now.real[TIME], OK; }
 

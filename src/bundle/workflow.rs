@@ -10,7 +10,7 @@ use crate::fmu::{Port, Solver, Value};
 use crate::table::{Column, Header, Kind, TIME, Table, folded, split_name};
 use crate::workflow::computed::{Definition, Map as Lookup};
 use crate::workflow::document::FORMAT;
-use crate::workflow::{Mix, Module, Side, Until, Version, Workflow};
+use crate::workflow::{Extrapolation, Mix, Module, Side, Until, Version, Workflow};
 
 type Parameters = Vec<(String, Value)>;
 
@@ -55,11 +55,25 @@ impl<'a> Draft<'a> {
             shown[0].clear();
             rename.retain(|_, name| name.is_some());
         }
-        let (inputs, columns) = table(&feeds, replay)?;
+        // One value for each row does not say what such a version gets in between, so it extrapolates by itself.
+        let is_faster =
+            |version: &Version| version.step.is_some_and(|own| own.value() < workflow.platform.step.value());
+        let follows_ramps = [old, new].into_iter().any(|version| version.interpolates_inputs() || is_faster(version));
+        let ramps = [Side::Reference, Side::Updated]
+            .map(|side| if follows_ramps { replay.pair.outcome(side).run.ramps(&module.name) } else { Vec::new() });
+        let (inputs, columns) = table(&feeds, replay, &ramps)?;
 
         let (mut connections, mut brought, mut own) = (Vec::new(), Vec::new(), Vec::new());
-        for (feed, column) in feeds.iter().zip(columns) {
-            let connection = |port: &Port| format!("{}{column} -> {}.{}", crate::table::INPUTS, module.name, port.name);
+        for (feed, (column, is_ramp)) in feeds.iter().zip(columns) {
+            let connection = |port: &Port| {
+                let (from, to) =
+                    (format!("{}{column}", crate::table::INPUTS), format!("{}.{}", module.name, port.name));
+                if is_ramp {
+                    json!({"from": from, "to": to, "extrapolate": Extrapolation::Linear})
+                } else {
+                    json!(format!("{from} -> {to}"))
+                }
+            };
             connections.extend(feed.old.map(connection));
             own.extend(feed.new.map(connection));
             brought.extend(feed.new.filter(|_| feed.old.is_none()).map(connection));
@@ -185,9 +199,15 @@ fn feeds<'a>(old: &'a Version, new: &'a Version, updates: &Mix) -> Vec<Feed<'a>>
 }
 
 /// The inputs of the replay's recording. An input that only the other version has comes from the other run.
-/// Also gives the name by which a workflow reads each column.
-fn table<'a>(feeds: &[Feed<'a>], replay: &DifferingReplay) -> Result<(Table, Vec<String>), BundleError> {
-    let received = |side: Side| replay.pair.outcome(side).received_inputs(&replay.module).map_err(StudyError::from);
+/// Also gives the name by which a workflow reads each column, and whether that is among the `ramps` of its side, and held.
+fn table<'a>(
+    feeds: &[Feed<'a>],
+    replay: &DifferingReplay,
+    ramps: &[Vec<&str>; 2],
+) -> Result<(Table, Vec<(String, bool)>), BundleError> {
+    let received = |side: Side| {
+        replay.pair.outcome(side).received_but_held(&replay.module, &ramps[side as usize]).map_err(StudyError::from)
+    };
     let is_on_reference = replay.on == Side::Reference;
     let sides = |feed: &Feed<'a>| if is_on_reference { (feed.old, feed.new) } else { (feed.new, feed.old) };
     let recorded = received(replay.on)?;
@@ -211,7 +231,8 @@ fn table<'a>(feeds: &[Feed<'a>], replay: &DifferingReplay) -> Result<(Table, Vec
         table
             .columns
             .push(Column { header: Header { name: title, ..column.header.clone() }, cells: column.cells.clone() });
-        names.push(name);
+        let side = if own.is_some() { replay.on } else { replay.on.other() };
+        names.push((name, ramps[side as usize].contains(&port.name.as_str())));
     }
     Ok((table, names))
 }

@@ -8,6 +8,7 @@ mod failures;
 mod fmu_log;
 mod freshness;
 mod in_process;
+mod instability;
 mod interrupt;
 mod job;
 mod lengths;
@@ -41,6 +42,7 @@ use crate::engine::Run;
 use crate::os::{Launcher, locked};
 use checkpoint_files::CheckpointPlan;
 pub use freshness::Guesses;
+pub use instability::Instability;
 pub use interrupt::Interrupt;
 use job::{Ending, Job, Round, Tracing};
 pub use outcome::{Failure, Outcome};
@@ -187,6 +189,8 @@ struct State {
     at_once: usize,
     /// By topic, since every run words the same thing with its own count.
     warnings: IndexMap<String, String>,
+    /// By scenario, what its first plain run with a whole loop in its table has shown. That is W0, where a command has it.
+    instabilities: IndexMap<String, Option<Instability>>,
 }
 
 impl Campaign {
@@ -223,6 +227,15 @@ impl Campaign {
 
     /// What the runs so far have warned of, each thing once.
     pub fn warnings(&self) -> Vec<String> {
+        self.instabilities().iter().map(Instability::to_string).chain(self.warnings_of_runs()).collect()
+    }
+
+    pub fn instabilities(&self) -> Vec<Instability> {
+        self.state().instabilities.values().flatten().cloned().collect()
+    }
+
+    /// Those about the modules.
+    pub fn warnings_of_runs(&self) -> Vec<String> {
         self.state().warnings.values().cloned().collect()
     }
 
@@ -376,6 +389,10 @@ impl Campaign {
     fn outcome(&self, state: &mut State, run: &Run, key: Digest, path: PathBuf, ending: Ending) -> Outcome {
         let outcome = Outcome::new(self.store.clone(), run, key, path, ending);
         state.lengths.note(&outcome);
+        if run.is_plain() && !state.instabilities.contains_key(&run.scenario) && Instability::may_show_in(run) {
+            // A table that cannot be read is reported by whatever needs it.
+            state.instabilities.insert(run.scenario.clone(), Instability::find(&outcome).unwrap_or_default());
+        }
         state.controls.note(&outcome);
         state.unsealed.extend(run.slots().iter().filter(|slot| !slot.needs.sealed).map(|slot| slot.digest));
         for (topic, warning) in &outcome.warnings {

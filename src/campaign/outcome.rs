@@ -250,8 +250,13 @@ impl Outcome {
 
     /// What `module` was given in this run: see [`engine::received_inputs`].
     pub fn received_inputs(&self, module: &str) -> Result<Table, CampaignError> {
+        self.received_but_held(module, &[])
+    }
+
+    /// The same, with the inputs `held` as they were before their extrapolation.
+    pub fn received_but_held(&self, module: &str, held: &[&str]) -> Result<Table, CampaignError> {
         let inputs = self.run.inputs().map(|inputs| self.store.add_inputs(inputs)).transpose()?;
-        engine::received_inputs(&self.run, module, &self.path, inputs.as_deref())
+        engine::received_inputs(&self.run, module, &self.path, inputs.as_deref(), held)
             .map_err(|error| CampaignError::Broken(error.to_string()))
     }
 }

@@ -7,6 +7,7 @@ mod check;
 mod compare;
 mod compile;
 mod console;
+mod converge;
 mod demo;
 mod describe;
 mod detect;
@@ -68,6 +69,7 @@ enum Command {
     Compile(compile::Args),
     Check(check::Args),
     Run(run::Args),
+    Converge(converge::Args),
     Diagnose(diagnose::Args),
     Scatter(scatter::Args),
     Baseline(baseline::Args),
@@ -120,6 +122,7 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Compile(args) => compile::run(args),
         Command::Check(args) => check::run(args),
         Command::Run(args) => run::run(args),
+        Command::Converge(args) => converge::run(args),
         Command::Diagnose(args) => diagnose::run(args),
         Command::Scatter(args) => scatter::run(args),
         Command::Baseline(args) => baseline::run(args),

@@ -181,7 +181,8 @@ fn simulate(
         }
         let needs_all = args.output.is_some() || campaign.has_table(&run);
         let plotted = run.parts().iter().flat_map(|part| scan::columns(&part.headers(), &args.plot.concat()));
-        let columns: Vec<String> = workflow.watched_columns().into_iter().chain(plotted).unique().collect();
+        let columns: Vec<String> =
+            workflow.watched_columns().into_iter().chain(plotted).chain(run.feedback_columns()).unique().collect();
         Ok(if needs_all { run } else { run.recording(&columns) })
     };
     let runs = scenarios.iter().map(plan).collect::<Result<Vec<_>, StudyError>>()?;

@@ -196,12 +196,17 @@ impl<'a> Checkpoints<'a> {
             runner.publish(step, row);
         }
         let advance = |runner: &mut ModuleRunner, check: &mut Check, states: &SavedStates, texts: &mut Texts| {
-            if check.has_departed || runner.instances.is_empty() || check.restored_at > Some(step.number) {
+            let is_skipped = check.restored_at > Some(step.number);
+            if check.has_departed || runner.instances.is_empty() || is_skipped && !runner.extrapolates() {
                 return Ok(());
             }
             let earlier = first_output..if sees_new_outputs { runner.cells.start } else { first_output };
             check.inputs.clone_from(before);
             check.inputs[earlier.clone()].copy_from_slice(&row[earlier]);
+            if is_skipped {
+                runner.skip(step.number, &check.inputs);
+                return Ok(());
+            }
             let state = states.older.as_ref().filter(|_| check.restored_at == Some(step.number));
             let stepped = state.map_or(Ok(()), |state| state.restore(runner, step.span.from));
             let stepped = stepped.and_then(|()| runner.advance(step, &check.inputs, texts));

@@ -1,6 +1,7 @@
 //! One running FMU, joined to the row and watched.
 
 use super::call_counters::CallCounter;
+use super::extrapolate::{Aim, History};
 use super::layout::{Layout, Link};
 use super::run::Version;
 use super::{EngineError, Fault, FaultKind};
@@ -15,6 +16,9 @@ pub(super) struct Instance<'a> {
     pub feeds: Vec<Link>,
     pub taps: Vec<Link>,
     inputs: Vec<f64>,
+    /// One for each input that is extrapolated.
+    histories: Vec<History>,
+    slopes: Vec<(usize, f64)>,
     pub outputs: Vec<f64>,
     /// Whether the model takes its inputs out of the row by itself, so that a step needs no `inputs`.
     pub reads_row: bool,
@@ -50,6 +54,8 @@ impl<'a> Instance<'a> {
             feeds,
             taps,
             inputs,
+            histories: vec![History::default(); version.trends.len()],
+            slopes: Vec::new(),
             outputs,
             reads_row,
             stop,
@@ -80,7 +86,9 @@ impl<'a> Instance<'a> {
     /// Lets the model take its inputs out of the row, if it can.
     pub fn try_reading_row(&mut self) {
         let feeds: Option<Vec<Feed>> = self.feeds.iter().map(Link::as_feed).collect();
-        self.reads_row = self.version.bends.is_empty() && feeds.is_some_and(|feeds| self.model.read_from_row(&feeds));
+        self.reads_row = self.version.bends.is_empty()
+            && !self.extrapolates()
+            && feeds.is_some_and(|feeds| self.model.read_from_row(&feeds));
     }
 
     fn gather(&mut self, row: &[f64]) {
@@ -132,6 +140,34 @@ impl<'a> Instance<'a> {
         if matches!(progress, Ok(Progress::Continues)) && self.outputs.iter().all(|output| output.is_finite()) {
             return Ok(());
         }
+        self.judge(span, &progress)
+    }
+
+    pub fn extrapolates(&self) -> bool {
+        !self.histories.is_empty()
+    }
+
+    /// Takes the inputs for its module's step from the row `before`, which has this number.
+    pub fn take_inputs(&mut self, number: u64, before: &[f64]) {
+        self.gather(before);
+        let histories = self.histories.iter_mut().zip(&self.version.trends);
+        histories.for_each(|(history, trend)| history.take(number, self.inputs[trend.input]));
+    }
+
+    /// Steps over these `parts` of the step for which it has taken its inputs.
+    pub fn step_extrapolated(&mut self, span: Span, parts: [f64; 2], texts: &mut Texts) -> Result<(), EngineError> {
+        self.slopes.clear();
+        for (history, trend) in self.histories.iter().zip(&self.version.trends) {
+            let (value, rise) = trend.give(history, parts);
+            self.inputs[trend.input] = value;
+            self.slopes.extend((trend.aim == Aim::Slope).then(|| (trend.input, rise / span.length)));
+        }
+        let progress = self.counter.during(|| {
+            if !self.slopes.is_empty() {
+                self.model.set_slopes(&self.slopes)?;
+            }
+            self.model.step(span, &self.inputs, &mut self.outputs, texts)
+        });
         self.judge(span, &progress)
     }
 

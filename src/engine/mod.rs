@@ -2,6 +2,8 @@
 
 mod call_counters;
 mod checkpoints;
+mod extrapolate;
+mod feedback;
 mod initialise;
 mod instance;
 mod layout;
@@ -28,6 +30,7 @@ use serde::{Deserialize, Serialize};
 use crate::table::native::NativeError;
 pub use call_counters::{Call, CallCounters};
 pub use checkpoints::{Checkpoint, Checkpoints, Keeper, Next, SavedStates};
+pub use feedback::Feedback;
 pub use layout::REPLAY;
 pub use master::{Master, Materials, Placed, Sink};
 pub use perturb::{Values, WORLD_SERIES, WORLD_SIZE, Worlds};

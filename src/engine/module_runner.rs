@@ -120,6 +120,17 @@ impl<'a> ModuleRunner<'a> {
         self.switch.as_ref().is_none_or(|switch| switch.plan.handover == Handover::Twin)
     }
 
+    pub fn extrapolates(&self) -> bool {
+        self.instances.iter().any(Instance::extrapolates)
+    }
+
+    /// In place of a step that a restored state stands for: only notes the inputs, from which later ones are extrapolated.
+    pub fn skip(&mut self, step: u64, before: &[f64]) {
+        if self.begins_at(step) {
+            self.instances.iter_mut().for_each(|instance| instance.take_inputs(step, before));
+        }
+    }
+
     /// What its instances gave in [`ModuleRunner::advance`].
     pub fn outputs(&self) -> impl Iterator<Item = &f64> {
         self.instances.iter().flat_map(|instance| &instance.outputs)
@@ -182,7 +193,13 @@ impl<'a> ModuleRunner<'a> {
         if !self.begins_at(step) {
             return Ok(());
         }
-        for instance in self.instances.iter_mut().filter(|instance| !instance.resting) {
+        for instance in &mut self.instances {
+            if instance.extrapolates() {
+                step_extrapolated(instance, self.rate, self.grid, step, before, texts)?;
+                continue;
+            } else if instance.resting {
+                continue;
+            }
             match self.rate {
                 Rate::Same => instance.step(span, before, texts)?,
                 Rate::Slower(rows) => {
@@ -288,4 +305,28 @@ impl<'a> ModuleRunner<'a> {
         let real = jumps.filter(|(column, jump)| column.kind != crate::table::Kind::Text && jump.is_normal());
         real.map(|(column, jump)| (column.name.clone(), *jump))
     }
+}
+
+/// Takes the module's step from the row `before`, number `row`. A resting instance only keeps up with its inputs.
+#[inline(never)]
+fn step_extrapolated(
+    instance: &mut Instance,
+    rate: Rate,
+    grid: Grid,
+    row: u64,
+    before: &[f64],
+    texts: &mut Texts,
+) -> Result<(), EngineError> {
+    instance.take_inputs(row, before);
+    let (parts, rows) = (if let Rate::Faster(parts) = rate { parts } else { 1 }, rate.rows());
+    let (fine, first) = (grid.divided(parts), row * parts);
+    for part in 0..parts {
+        if instance.resting || parts > 1 && instance.has_ended_by(grid.time(row + 1)) {
+            break;
+        }
+        let span =
+            Span { from: fine.time(first + part), to: fine.time(first + part + rows), length: fine.length(rows) };
+        instance.step_extrapolated(span, [part, part + 1].map(|part| part as f64 / parts as f64), texts)?;
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
+use super::extrapolate::TrendPlanner;
 use super::run::{self, Imposed, Run, Wire};
 use crate::fmu::{Setup, Span};
 use crate::table::{INPUTS, Kind, split_name};
@@ -90,6 +91,7 @@ pub(super) struct Planner<'a> {
     scenario: &'a Scenario,
     overrides: &'a [Override],
     measures: HashMap<&'a str, &'a Measure>,
+    trends: TrendPlanner<'a>,
 }
 
 impl<'a> Planner<'a> {
@@ -105,7 +107,7 @@ impl<'a> Planner<'a> {
         let mut measures: HashMap<_, _> = outputs.map(|output| (output.column.as_str(), &output.measure)).collect();
         let tables = course.wider.iter().chain(&course.inputs);
         measures.extend(tables.flat_map(|inputs| inputs.table.names().zip(&inputs.measures)));
-        Ok(Self { mix, platform, grid, steps, scenario, overrides, measures })
+        Ok(Self { mix, platform, grid, steps, scenario, overrides, measures, trends: TrendPlanner::new(workflow, mix) })
     }
 
     fn module(&self, module: &workflow::Module) -> Result<run::Module, PlanError> {
@@ -162,13 +164,14 @@ impl<'a> Planner<'a> {
             rollback: false,
             solver: version.solver,
         };
-        let feeds = inputs.iter().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
+        let feeds: Vec<Wire> = inputs.iter().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
+        let trends = self.trends.trends(module, version, &inputs, &feeds);
         let plain = run::Version::new(version.source.clone(), setup, feeds, version.outputs.iter().map(tap).collect());
         let (files, needs) = (version.needs.digests(), version.needs.clone());
         // A host may load another binary, so a local run is not to stand for it.
         let isolate = version.isolate || needs.host.is_some();
         let has_earlier_env = side == Side::Reference && needs.env.0 != module.version(Side::Updated).needs.env.0;
-        Ok(run::Version { isolate, has_earlier_env, side, files, needs, ..plain })
+        Ok(run::Version { isolate, has_earlier_env, side, files, needs, trends, ..plain })
     }
 
     fn feed(&self, module: &workflow::Module, input: &Input) -> Result<Wire, PlanError> {

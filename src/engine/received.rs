@@ -2,18 +2,27 @@
 
 use std::path::Path;
 
+use super::extrapolate::{Aim, History, Trend};
 use super::layout::Layout;
 use super::sampler::Sampler;
 use super::{EngineError, Run};
 use crate::table::native::Reader;
 use crate::table::{Column, Header, Table};
-use crate::workflow::{Coupling, Measure};
+use crate::workflow::{Coupling, Measure, Scale};
 
 /// Row k holds what `module` was given for the step that *starts* at row k, under its ports' own names and in their
 /// units. That is how a scenario's table is read, so the result can drive the module alone. The last row is repeated.
 ///
 /// `table` is the whole table of `run` or of a run that it plays back, and `inputs` the scenario's.
-pub fn received_inputs(run: &Run, module: &str, table: &Path, inputs: Option<&Path>) -> Result<Table, EngineError> {
+///
+/// An extrapolated input has its mean over the step. Those of `held`, among [`Run::ramps`], have their held values.
+pub fn received_inputs(
+    run: &Run,
+    module: &str,
+    table: &Path,
+    inputs: Option<&Path>,
+    held: &[&str],
+) -> Result<Table, EngineError> {
     let layout = Layout::of(run);
     let missing = |what: &str| EngineError::Missing(format!("`{what}`"));
     let position = run.modules.iter().position(|each| each.name == module).ok_or_else(|| missing(module))?;
@@ -40,6 +49,9 @@ pub fn received_inputs(run: &Run, module: &str, table: &Path, inputs: Option<&Pa
         result.columns.push(Column { header, cells: Vec::new() });
     }
     let (mut row, mut given) = (vec![0.0; layout.width()], vec![0.0; feeds.len()]);
+    let trends = version.trends.iter().filter(|trend| !held.contains(&version.setup.inputs[trend.input].as_str()));
+    let mean = |trend: &Trend| Trend { aim: if trend.aim == Aim::Slope { Aim::Middle } else { trend.aim }, ..*trend };
+    let mut trends: Vec<(Trend, History)> = trends.map(|trend| (mean(trend), History::default())).collect();
     let mut has_row = reader.advance()?;
     for step in 0..=run.steps {
         if !has_row {
@@ -54,6 +66,10 @@ pub fn received_inputs(run: &Run, module: &str, table: &Path, inputs: Option<&Pa
         }
         if (has_row && step.is_multiple_of(run.modules[position].rate.rows())) || step == 0 {
             given.iter_mut().zip(&feeds).for_each(|(value, feed)| *value = feed.convert(row[feed.cell]));
+            for (trend, history) in &mut trends {
+                history.take(step, given[trend.input]);
+                given[trend.input] = trend.give(history, [0.0, 1.0]).0;
+            }
         }
         result
             .columns
@@ -63,4 +79,24 @@ pub fn received_inputs(run: &Run, module: &str, table: &Path, inputs: Option<&Pa
     }
     result.texts.merge(reader.texts());
     Ok(result)
+}
+
+impl Run {
+    /// The extrapolated inputs of a module that it would extrapolate alike from a table of their held values.
+    pub fn ramps(&self, module: &str) -> Vec<&str> {
+        let Some(version) = self.version_of(module) else { return Vec::new() };
+        let ramps = version.trends.iter().filter(|trend| trend.is_ramp);
+        ramps.map(|trend| version.setup.inputs[trend.input].as_str()).collect()
+    }
+
+    /// The first input of a module that this column feeds, and the scale on the way.
+    pub fn input_from(&self, module: &str, column: &str) -> Option<(&str, Scale)> {
+        let version = self.version_of(module)?;
+        let mut inputs = version.setup.inputs.iter().zip(&version.feeds);
+        inputs.find(|(_, feed)| feed.column == column).map(|(name, feed)| (name.as_str(), feed.scale))
+    }
+
+    fn version_of(&self, module: &str) -> Option<&super::run::Version> {
+        self.modules.iter().find(|each| each.name == module)?.versions.first()
+    }
 }

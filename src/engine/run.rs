@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::extrapolate::Trend;
 use super::perturb::Bend;
 use super::{Call, PlanError, REVISION, Turns};
 use crate::digest::Digest;
@@ -91,6 +92,8 @@ pub(super) struct Version {
     pub feeds: Vec<Wire>,
     /// In a perturbed run: the feeds that are bent, by their positions.
     pub bends: Vec<(usize, Bend)>,
+    /// The feeds that are extrapolated.
+    pub trends: Vec<Trend>,
     /// One for each of the setup's outputs.
     pub taps: Vec<Wire>,
     #[serde(skip)]
@@ -165,6 +168,7 @@ impl Version {
             has_earlier_env: false,
             feeds,
             bends: Vec::new(),
+            trends: Vec::new(),
             taps,
             side: Side::Reference,
             source: Some(source),

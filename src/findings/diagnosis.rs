@@ -9,7 +9,7 @@ use super::modules::{Edge, Evidence, FmuFile, ModuleFindings, Status};
 use super::runs::{Cost, Effect, MixRun, Scatter};
 use super::warning::Warning;
 use super::why::Timeline;
-use crate::campaign::{Campaign, Outcome};
+use crate::campaign::{Campaign, Instability, Outcome};
 use crate::compare::{Comparison, DifferingReplay, Pair, PlottedSignal, difference, plotted_signals};
 use crate::detect;
 use crate::engine::{Mix, ReplayKind};
@@ -60,6 +60,8 @@ pub struct Findings {
     pub ship: Option<Shipment>,
     pub cost: Option<Cost>,
     pub warnings: Vec<Warning>,
+    /// What W0 shows of a step that is too long.
+    pub instabilities: Vec<Instability>,
 }
 
 /// A workflow file that passes with the changes in `take`.
@@ -168,6 +170,7 @@ impl Findings {
         scenarios: &[&Scenario],
     ) -> Result<(), StudyError> {
         self.warnings.extend(Warning::relayed(&campaign.warnings()));
+        self.instabilities = campaign.instabilities();
         self.cost = Some(Cost::so_far(campaign, workflow, scenarios)?);
         Ok(())
     }

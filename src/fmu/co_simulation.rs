@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::events::Events;
 use super::native::{Clocks, Direct, Instance, Stepped, Unpacked, Variables};
-use super::{Feed, Log, Model, ModelError, Part, Progress, Setup, Span, Value};
+use super::{Causality, Feed, Log, Model, ModelError, Part, Progress, Setup, Span, Value};
 use crate::table::Texts;
 
 /// An FMU that stops this often without moving on never will.
@@ -21,6 +21,9 @@ pub struct CoSimulation {
     event_mode: bool,
     events: Events,
     saved: (f64, Events),
+    /// The value reference of each input that can have a slope.
+    sloped: Vec<Option<u32>>,
+    slopes: Vec<(u32, f64)>,
 }
 
 impl CoSimulation {
@@ -29,8 +32,14 @@ impl CoSimulation {
         let tolerance = setup.solver.tolerance.or(fmu.description.experiment.tolerance);
         let variables = Variables::initialise(&mut instance, fmu.description, setup, tolerance)?;
         let event_mode = instance.capabilities.event_mode;
+        let sloped = |name: &String| {
+            let variable = fmu.description.variable(name).filter(|_| instance.capabilities.interpolates_inputs)?;
+            (variable.causality == Causality::Input && variable.is_continuous()).then_some(variable.reference)
+        };
         Ok(Self {
             direct: variables.direct(&instance).filter(|_| !event_mode),
+            sloped: setup.inputs.iter().map(sloped).collect(),
+            slopes: Vec::new(),
             instance,
             variables,
             time: setup.start,
@@ -103,6 +112,9 @@ impl CoSimulation {
         let has_changed = self.variables.take_inputs(inputs, texts);
         if !self.event_mode {
             self.variables.send_inputs(&mut self.instance)?;
+            if !self.slopes.is_empty() {
+                self.instance.set_slopes(&self.slopes)?;
+            }
             let stepped = self.instance.do_step(span.from, span.length)?;
             return self.finish_step(span, stepped, outputs, texts);
         }
@@ -190,6 +202,15 @@ impl Model for CoSimulation {
 
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {
         self.variables.get(&mut self.instance, variable)
+    }
+
+    fn set_slopes(&mut self, slopes: &[(usize, f64)]) -> Result<(), ModelError> {
+        let refusal = || ModelError::Unsupported("interpolate that input".into());
+        let slope = |&(input, slope): &(usize, f64)| Some((self.sloped.get(input).copied()??, slope));
+        self.slopes = slopes.iter().map(slope).collect::<Option<_>>().ok_or_else(refusal)?;
+        // They are sent after the values, which may clear them, and a direct step leaves no room for that.
+        self.direct = None;
+        Ok(())
     }
 
     fn tune(&mut self, parameters: &[(String, Value)]) -> Result<(), ModelError> {

@@ -206,6 +206,11 @@ pub trait Model: Send {
         texts: &mut Texts,
     ) -> Result<Progress, ModelError>;
 
+    /// The slopes that inputs have in the steps from now on, each after its input's position. Not with a whole row.
+    fn set_slopes(&mut self, _slopes: &[(usize, f64)]) -> Result<(), ModelError> {
+        Err(ModelError::Unsupported("interpolate its inputs".into()))
+    }
+
     /// Asks that [`Model::step`] take a whole row in place of its inputs, with a feed for each. Says whether it will.
     fn read_from_row(&mut self, _feeds: &[Feed]) -> bool {
         false

@@ -122,6 +122,10 @@ impl<M: Model> Model for OwnMode<M> {
         self.within(|model| model.get(variable))
     }
 
+    fn set_slopes(&mut self, slopes: &[(usize, f64)]) -> Result<(), ModelError> {
+        self.model.set_slopes(slopes)
+    }
+
     fn tune(&mut self, parameters: &[(String, Value)]) -> Result<(), ModelError> {
         self.within(|model| model.tune(parameters))
     }

@@ -19,6 +19,8 @@ pub struct Draft {
     pub notes: Vec<String>,
     pub modules: Vec<ModuleDraft>,
     pub connections: Vec<Link>,
+    /// The signals of each power bond.
+    pub bonds: IndexMap<String, Vec<String>>,
     /// Inputs that nothing feeds, each with the sources that it might have.
     pub unconnected: IndexMap<String, Vec<String>>,
     pub scenarios: Vec<ScenarioDraft>,

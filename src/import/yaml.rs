@@ -49,6 +49,10 @@ pub fn render(draft: &Draft, paths: &Paths<'_>) -> String {
         lines.comment(2, "To examine a new version, add: update: {fmu: NEW.fmu}");
     }
     write_connections(&mut lines, draft);
+    let bond = |(name, signals): (&String, &Vec<String>)| {
+        format!("{}: [{}]", scalar(name), signals.iter().map(|signal| scalar(signal)).collect::<Vec<_>>().join(", "))
+    };
+    lines.block(0, "bonds", draft.bonds.iter().map(bond));
     write_scenarios(&mut lines, draft, paths);
     lines.add(0, "");
     let kpi = |output: &String| {

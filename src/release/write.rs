@@ -16,7 +16,9 @@ use crate::table::split_name;
 use crate::words;
 use crate::workflow::document::{self, Connection, Files, Link, Settings};
 use crate::workflow::tolerance::Tolerance;
-use crate::workflow::{Change, ChangeKind, Document, Mix, Module, Override, Side, Until, Workflow, locate};
+use crate::workflow::{
+    Change, ChangeKind, Document, Extrapolation, Mix, Module, Override, Side, Until, Workflow, locate,
+};
 
 /// A workflow file that is to be written, and the folder beside it for the files that have no lasting place.
 pub struct ShipFile<'a> {
@@ -48,6 +50,9 @@ impl Releases {
         let of = |change: &str| &self.documents[Side::of(change, mix) as usize];
         let mut document = Document { update: None, doe: None, sensitivity: None, ..self.documents[1].clone() };
         (document.time.step, document.coupling) = (mixed.platform.step, mixed.platform.coupling);
+        document.extrapolate = mixed.platform.extrapolate;
+        document.bonds.retain(|_, signals| mixed.bond_fault(signals).is_none());
+        document.bonds.values_mut().flatten().for_each(|signal| *signal = own_names(&mixed, signal));
         let entry = |module: &Module| {
             let written =
                 if self.workflow.change(&module.name).is_ok() { of(&module.name) } else { &self.documents[1] };
@@ -144,7 +149,7 @@ fn entry(module: &Module, written: &document::Module) -> document::Module {
 fn connections<'a>(workflow: &'a Workflow, module: &'a Module) -> impl Iterator<Item = Connection> + 'a {
     module.reference.inputs.iter().map(|input| {
         let (from, to) = (own_names(workflow, &input.source), format!("{}.{}", module.name, input.port.name));
-        let link = Link::scaled(from, to, input.scale, input.convert_units);
+        let link = Link { extrapolate: input.extrapolate, ..Link::scaled(from, to, input.scale, input.convert_units) };
         if link == Link::plain(&link.from, &link.to) {
             Connection::Arrow(format!("{} -> {}", link.from, link.to))
         } else {
@@ -233,7 +238,12 @@ fn without_defaults(mut json: Json) -> Json {
             None => prune(section, &Json::Null),
         }
     }
-    let is_void = |value: &Json| value.is_null() || *value == serde_json::json!({}) || *value == serde_json::json!([]);
+    let is_void = |value: &Json| {
+        value.is_null()
+            || *value == serde_json::json!(Extrapolation::default())
+            || *value == serde_json::json!({})
+            || *value == serde_json::json!([])
+    };
     json.as_object_mut().into_iter().for_each(|sections| sections.retain(|_, section| !is_void(section)));
     json
 }

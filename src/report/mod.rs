@@ -6,6 +6,7 @@
 pub mod changes;
 pub mod chart;
 pub mod comparison;
+mod convergence;
 pub mod detectors;
 pub mod findings;
 pub mod gates;

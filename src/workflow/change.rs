@@ -73,7 +73,12 @@ impl Change {
         let step = (old.step != new.step).then(|| format!("step: {} -> {}", old.step, new.step));
         let coupling =
             (old.coupling != new.coupling).then(|| format!("coupling: {} -> {}", old.coupling, new.coupling));
-        Self { details: step.into_iter().chain(coupling).collect(), ..Self::new(ChangeKind::Platform, "") }
+        let extrapolate = (old.extrapolate != new.extrapolate)
+            .then(|| format!("extrapolate: {} -> {}", old.extrapolate, new.extrapolate));
+        Self {
+            details: [step, coupling, extrapolate].into_iter().flatten().collect(),
+            ..Self::new(ChangeKind::Platform, "")
+        }
     }
 }
 

@@ -40,12 +40,17 @@ pub struct Document {
     pub time: Time,
     #[serde(default)]
     pub coupling: Coupling,
+    #[serde(default)]
+    pub extrapolate: Extrapolation,
     /// Other solver settings for W1. They are one more suspect, named `platform`.
     pub update: Option<PlatformUpdate>,
     /// The modules by name, in the order in which Gauss-Seidel steps them.
     pub modules: IndexMap<String, Module>,
     #[serde(default)]
     pub connections: Vec<Connection>,
+    /// For `adioss converge`: two outputs that two modules send to each other, and whose product is a power.
+    #[serde(default)]
+    pub bonds: IndexMap<String, [String; 2]>,
     /// Without this key there is one scenario, named `default`.
     #[serde(default)]
     pub scenarios: IndexMap<String, Scenario>,
@@ -103,6 +108,24 @@ impl fmt::Display for Coupling {
 pub struct PlatformUpdate {
     pub step: Option<Seconds>,
     pub coupling: Option<Coupling>,
+    pub extrapolate: Option<Extrapolation>,
+}
+
+/// What a real input does during a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Extrapolation {
+    /// It keeps the value that it had at the start.
+    #[default]
+    Hold,
+    /// It goes on as it did in the last step, unless that was a jump.
+    Linear,
+}
+
+impl fmt::Display for Extrapolation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Hold { "hold" } else { "linear" })
+    }
 }
 
 /// Made from one of `fmu`, `map` and `formulas`.
@@ -290,6 +313,9 @@ pub struct Link {
     pub offset: Option<f64>,
     /// `false` passes the number as it is, whatever units the two ends declare.
     pub convert_units: Option<bool>,
+    /// In place of the workflow's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extrapolate: Option<Extrapolation>,
 }
 
 impl Link {
@@ -301,7 +327,14 @@ impl Link {
     pub fn scaled(from: impl Into<String>, to: impl Into<String>, scale: Scale, convert_units: bool) -> Self {
         let (factor, offset) =
             ((scale.factor != 1.0).then_some(scale.factor), (scale.offset != 0.0).then_some(scale.offset));
-        Self { from: from.into(), to: to.into(), factor, offset, convert_units: (!convert_units).then_some(false) }
+        Self {
+            from: from.into(),
+            to: to.into(),
+            factor,
+            offset,
+            convert_units: (!convert_units).then_some(false),
+            extrapolate: None,
+        }
     }
 }
 

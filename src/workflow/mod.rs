@@ -28,7 +28,7 @@ use crate::schedule;
 use crate::words;
 pub use change::{Change, ChangeKind, Mix, When};
 pub use criteria::{Criteria, Kpi, Signal};
-pub use document::{Coupling, Document, Expectation, Handover, Sensitivity};
+pub use document::{Coupling, Document, Expectation, Extrapolation, Handover, Sensitivity};
 pub use files::locate;
 pub use load::{named_files, read_as_json, read_document};
 pub use measure::{Measure, Scale};
@@ -39,7 +39,7 @@ pub use scenario::{Inputs, Scenario, Until};
 use time::Seconds;
 pub use unchecked::Unchecked;
 
-/// The suspect that stands for a change of step or coupling.
+/// The suspect that stands for a change of step, coupling or extrapolation.
 pub const PLATFORM: &str = "platform";
 /// What no module may be called.
 pub const RESERVED: [&str; 4] = ["inputs", "doe", "time", PLATFORM];
@@ -75,6 +75,7 @@ pub struct Workflow {
 pub struct Platform {
     pub step: Seconds,
     pub coupling: Coupling,
+    pub extrapolate: Extrapolation,
 }
 
 /// A name on the command line that the workflow does not have.

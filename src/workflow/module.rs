@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::time::Seconds;
-use super::{Handover, Measure, Mix, Needs, Scale, Scenario, When};
+use super::{Extrapolation, Handover, Measure, Mix, Needs, Scale, Scenario, When};
 use crate::digest::Digest;
 use crate::fmu::{Capabilities, Interface, Port, Solver, Source, Type, Value};
 use crate::table::Header;
@@ -134,6 +134,8 @@ pub struct Input {
     /// Applies after the conversion of units.
     pub scale: Scale,
     pub convert_units: bool,
+    /// Where the connection does not follow the workflow.
+    pub extrapolate: Option<Extrapolation>,
     /// The unit of the reference's input, where this one has another. `scale` is written for that.
     pub former: Option<Measure>,
     pub when: Option<When>,
@@ -182,6 +184,10 @@ impl Version {
         let Self { source, needs, parameters, interface, solver, step, isolate, .. } = self;
         let parts = (source.digest(), needs.digests(), parameters, interface, solver, step, isolate);
         Digest::of_bytes(&postcard::to_stdvec(&parts).unwrap_or_default())
+    }
+
+    pub fn interpolates_inputs(&self) -> bool {
+        self.interface == Interface::CoSimulation && self.capabilities().is_some_and(|it| it.interpolates_inputs)
     }
 
     /// The connections that it has in `mix`, sorted by port. A later one replaces an earlier one.

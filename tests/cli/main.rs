@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod compare;
+mod coupling;
 mod detect;
 mod diagnose;
 mod fmus;

@@ -51,7 +51,7 @@ pub(super) fn in_order(runners: &[ModuleRunner]) -> Vec<Vec<usize>> {
 }
 
 /// For each runner, whether it is `runner` or feeds it, directly or not.
-fn upstream_of(runner: usize, sources: &[Vec<usize>]) -> Vec<bool> {
+pub(super) fn upstream_of(runner: usize, sources: &[Vec<usize>]) -> Vec<bool> {
     let (mut seen, mut pending) = (vec![false; sources.len()], vec![runner]);
     while let Some(index) = pending.pop() {
         if !std::mem::replace(&mut seen[index], true) {

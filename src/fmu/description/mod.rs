@@ -57,6 +57,8 @@ pub struct Capabilities {
     pub once_per_process: bool,
     pub needs_tool: bool,
     pub variable_step: bool,
+    /// Whether it takes the slopes of its inputs, which FMI 3 has no call for.
+    pub interpolates_inputs: bool,
     pub event_mode: bool,
     pub early_return: bool,
     pub needs_completed_step: bool,

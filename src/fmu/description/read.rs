@@ -122,6 +122,7 @@ impl Reader {
             once_per_process: any(&["canBeInstantiatedOnlyOncePerProcess"]),
             needs_tool: any(&["needsExecutionTool"]),
             variable_step: any(&["canHandleVariableCommunicationStepSize"]),
+            interpolates_inputs: any(&["canInterpolateInputs"]) && !fmi3,
             event_mode: any(&["hasEventMode"]) && fmi3,
             early_return: any(&["mightReturnEarlyFromDoStep"]),
             evaluates_discrete_states: any(&["providesEvaluateDiscreteStates"]) && fmi3,

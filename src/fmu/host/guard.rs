@@ -112,6 +112,10 @@ impl Model for Guarded {
         }
     }
 
+    fn set_slopes(&mut self, slopes: &[(usize, f64)]) -> Result<(), ModelError> {
+        self.model.set_slopes(slopes).map_err(discreet)
+    }
+
     fn tune(&mut self, parameters: &[(String, Value)]) -> Result<(), ModelError> {
         check(&self.description, &self.parameters, parameters.iter().map(|(name, _)| name), why_not_settable)?;
         self.model.tune(parameters).map_err(discreet)

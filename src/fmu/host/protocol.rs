@@ -76,6 +76,7 @@ pub enum Request {
     States,
     SetStates(f64, States),
     Finish { unload: bool },
+    Slopes(Vec<(usize, f64)>),
     Serialise(Duration),
     Deserialise(Vec<u8>),
 }

@@ -101,6 +101,10 @@ impl Model for Remote {
         }
     }
 
+    fn set_slopes(&mut self, slopes: &[(usize, f64)]) -> Result<(), ModelError> {
+        self.order(&Request::Slopes(slopes.into()))
+    }
+
     fn tune(&mut self, parameters: &[(String, Value)]) -> Result<(), ModelError> {
         self.order(&Request::Tune(parameters.into()))
     }

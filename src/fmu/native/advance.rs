@@ -51,6 +51,13 @@ impl Instance {
         Ok(Stepped { stopped_at, has_event: event != 0, terminates: terminate != 0 })
     }
 
+    /// Gives real inputs their first derivatives for the next step.
+    pub fn set_slopes(&mut self, slopes: &[(u32, f64)]) -> Result<(), ModelError> {
+        let (references, values): (Vec<u32>, Vec<f64>) = slopes.iter().copied().unzip();
+        let orders = vec![1; slopes.len()];
+        call!(self.set_slopes2(references.as_ptr(), slopes.len(), orders.as_ptr(), values.as_ptr()))
+    }
+
     /// What the status of an FMI 2 step means.
     #[cold]
     fn stepped2(&mut self, from: f64, status: Status) -> Result<Stepped, ModelError> {

@@ -67,6 +67,7 @@ pub(super) fn name_of(fmi2: &str) -> &'static str {
         "fmi2SetBoolean" => "fmiSetBoolean",
         "fmi2GetString" => "fmiGetString",
         "fmi2SetString" => "fmiSetString",
+        "fmi2SetRealInputDerivatives" => "fmiSetRealInputDerivatives",
         "fmi2Terminate" => "fmiTerminateSlave",
         "fmi2FreeInstance" => "fmiFreeSlaveInstance",
         _ => "",

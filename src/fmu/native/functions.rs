@@ -142,6 +142,7 @@ functions! {
     deserialise: ["fmi2DeSerializeFMUstate", "fmi3DeserializeFMUState"]
         fn(Handle, *const u8, usize, *mut *mut c_void) -> Status;
 
+    set_slopes2: ["fmi2SetRealInputDerivatives", ""] fn(Handle, *const u32, usize, *const c_int, *const f64) -> Status;
     do_step2: ["fmi2DoStep", ""] fn(Handle, f64, f64, Bool2) -> Status;
     boolean_status2: ["fmi2GetBooleanStatus", ""] fn(Handle, c_int, *mut Bool2) -> Status;
     real_status2: ["fmi2GetRealStatus", ""] fn(Handle, c_int, *mut f64) -> Status;

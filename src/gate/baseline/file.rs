@@ -19,7 +19,7 @@ use crate::release::Names;
 use crate::table;
 use crate::workflow::document::{Connection, InputTable, Origin, Settings};
 use crate::workflow::time::Seconds;
-use crate::workflow::{Coupling, Kpi, Measure, Mix, Module, Scenario, When, Workflow};
+use crate::workflow::{Coupling, Extrapolation, Kpi, Measure, Mix, Module, Scenario, When, Workflow};
 
 const FORMAT: u32 = 1;
 
@@ -61,6 +61,8 @@ pub struct Baseline {
     pub reason: Option<String>,
     pub step: Seconds,
     pub coupling: Coupling,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extrapolate: Extrapolation,
     /// A list, because Gauss-Seidel depends on the order and tools that format JSON may sort keys.
     pub modules: Vec<ApprovedModule>,
     pub connections: Vec<Connection>,
@@ -198,6 +200,7 @@ impl Baseline {
             reason,
             step,
             coupling,
+            extrapolate: workflow.platform.extrapolate,
             modules,
             connections,
             variants: variants.map(|(name, variant)| (name.clone(), Settings::clone(&variant.parameters))).collect(),

@@ -13,7 +13,7 @@ use file::{ApprovedKpi, ApprovedTable, Conditions, portable};
 pub use file::{ApprovedModule, ApprovedScenario, Baseline, BaselineError};
 
 use super::history::{Event, Keeper};
-use crate::campaign::{Campaign, CampaignError, Outcome};
+use crate::campaign::{Campaign, CampaignError, Instability, Outcome};
 use crate::compare::{KpiResult, kpi_values};
 use crate::digest::Digest;
 use crate::engine::{Mix, Run};
@@ -28,6 +28,7 @@ pub struct Approval {
     pub file: String,
     pub baseline: Baseline,
     pub cost: Cost,
+    pub instabilities: Vec<Instability>,
     pub warnings: Vec<Warning>,
 }
 
@@ -121,7 +122,13 @@ pub fn approve(
     let added = keeper.add(Event::Approved, results.iter(), &Mix::new(), Mix::new());
     warnings.extend(added.err().map(|error| Warning::HistoryNotUpdated(error.to_string())));
     let file = Baseline::path(&workflow.path).display().to_string();
-    Ok(Approval { file, baseline, cost: Cost::so_far(campaign, workflow, &scenarios)?, warnings })
+    Ok(Approval {
+        file,
+        baseline,
+        instabilities: campaign.instabilities(),
+        cost: Cost::so_far(campaign, workflow, &scenarios)?,
+        warnings,
+    })
 }
 
 impl Baseline {

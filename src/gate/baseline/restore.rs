@@ -16,7 +16,8 @@ use crate::workflow::{DataFile, Document, Workflow, locate};
 impl Baseline {
     /// The approved workflow. Where a scenario's table is not to be found, it has today's.
     pub fn former(&self, today: &Workflow, store: &Store) -> Result<Former, BaselineError> {
-        let mut document = Document { coupling: self.coupling, ..today.document.clone() };
+        let mut document =
+            Document { coupling: self.coupling, extrapolate: self.extrapolate, ..today.document.clone() };
         (document.time.step, document.connections) = (self.step, self.connections.clone());
         (document.modules, document.scenarios, document.variants) = Default::default();
         let mut sources = Vec::new();

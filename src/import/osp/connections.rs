@@ -1,10 +1,12 @@
 //! Connections of variables and of groups, and the functions between them. Their direction comes from the FMUs.
 
+use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::{Importer, elements, number, required};
 use crate::fmu::Causality;
 use crate::fmu::xml::{child, children};
+use crate::table::owner;
 use crate::words;
 use crate::workflow::document::Link;
 use crate::workflow::{Measure, Scale};
@@ -15,8 +17,9 @@ type End<'a> = (usize, &'a str);
 impl Importer {
     pub fn read_connections(&mut self, root: Node<'_, '_>) {
         let functions: Vec<Node> = child(root, "Functions").into_iter().flat_map(elements).collect();
-        let mut signals = Vec::new();
+        let (mut signals, mut bonds) = (Vec::new(), IndexMap::<&str, Vec<Link>>::new());
         for node in child(root, "Connections").into_iter().flat_map(elements) {
+            let earlier = self.draft.connections.len();
             let outcome = match node.tag_name().name() {
                 "VariableConnection" => self.connect_variables(node),
                 "VariableGroupConnection" => self.connect_groups(node),
@@ -33,10 +36,27 @@ impl Importer {
                 }
             };
             self.check(node, outcome);
+            if let Some(bond) = node.attribute("powerBond") {
+                bonds.entry(bond).or_default().extend_from_slice(&self.draft.connections[earlier..]);
+            }
         }
+        bonds.into_iter().for_each(|(name, links)| self.add_bond(name, &links));
         for function in functions {
             let outcome = self.connect_function(function, &signals);
             self.check(function, outcome);
+        }
+    }
+
+    fn add_bond(&mut self, name: &str, links: &[Link]) {
+        let answers =
+            |one: &Link, other: &Link| owner(&one.to) == owner(&other.from) && owner(&one.to) != owner(&one.from);
+        match links {
+            [one, other] if answers(one, other) && answers(other, one) => {
+                self.draft.bonds.insert(name.to_owned(), vec![one.from.clone(), other.from.clone()]);
+            }
+            _ => self.draft.notes.push(format!(
+                "the power bond `{name}` is left out: it is not one connection each way between two simulators"
+            )),
         }
     }
 

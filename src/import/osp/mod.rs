@@ -112,7 +112,7 @@ impl Importer {
             name if name.is_empty() || name.eq_ignore_ascii_case("fixedStep") => {}
             name if name.eq_ignore_ascii_case("ecco") => self.draft.notes.push(format!(
                 "the algorithm `ecco` varies the step, which a workflow cannot; the step is fixed at the base step of \
-                 {step} s, so halve it once to see that the results hold"
+                 {step} s, so check it with `adioss converge`"
             )),
             name => self.refuse(node, format!("the algorithm `{name}` is unknown; use `fixedStep`")),
         }

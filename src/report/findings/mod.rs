@@ -73,7 +73,11 @@ impl Report {
             subject: view.workflow.clone().unwrap_or_default(),
             verdict,
             tone,
-            headline: verdict::headline(view),
+            headline: super::convergence::instability(&findings.instabilities)
+                .into_iter()
+                .chain([verdict::headline(view)])
+                .collect::<Vec<_>>()
+                .join(" "),
             summary,
             warnings,
             sections,

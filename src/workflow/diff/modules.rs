@@ -6,7 +6,9 @@ use super::Found;
 use crate::fmu::{Causality, Value};
 use crate::table::owner;
 use crate::words;
-use crate::workflow::{ChangeKind, Input, Module, Output, Override, Scale, Side, Version, When, Workflow};
+use crate::workflow::{
+    ChangeKind, Extrapolation, Input, Module, Output, Override, Scale, Side, Version, When, Workflow,
+};
 
 const SIDES: [Side; 2] = [Side::Reference, Side::Updated];
 
@@ -119,8 +121,8 @@ fn input_port(version: &Version, name: &str) -> Option<crate::fmu::Port> {
         .filter(|_| variable.causality == Causality::Input || variable.is_tunable())
 }
 
-fn source(input: &Input) -> (&str, Scale, bool) {
-    (&input.source, input.scale, input.convert_units)
+fn source(input: &Input) -> (&str, Scale, bool, Option<Extrapolation>) {
+    (&input.source, input.scale, input.convert_units, input.extrapolate)
 }
 
 /// The change that gives an input another source: that of a module which came or went, or else one of its own.
@@ -134,10 +136,13 @@ fn change_of(module: &str, port: &str, feeds: [Option<&Input>; 2], found: &mut F
         return (*first).to_owned();
     }
     let [old, new] = feeds.map(|input| {
-        let Some(Input { source, scale, convert_units, .. }) = input else { return "no connection".to_owned() };
+        let Some(Input { source, scale, convert_units, extrapolate, .. }) = input else {
+            return "no connection".to_owned();
+        };
         let factor = if scale.factor == 1.0 { String::new() } else { format!("{} * ", scale.factor) };
         let offset = if scale.offset == 0.0 { String::new() } else { format!(" {:+}", scale.offset) };
-        format!("{factor}{source}{offset}{}", if *convert_units { "" } else { ", unconverted" })
+        let extrapolate = extrapolate.map(|how| format!(", extrapolate: {how}")).unwrap_or_default();
+        format!("{factor}{source}{offset}{}{extrapolate}", if *convert_units { "" } else { ", unconverted" })
     });
     found.add(ChangeKind::Wiring, &format!("{module}.{port}"), [format!("source: {old} -> {new}")])
 }

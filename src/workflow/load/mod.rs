@@ -1,5 +1,6 @@
 //! Checks a document against its FMUs and tables, and collects every mistake.
 
+mod bonds;
 mod columns;
 mod combined;
 mod criteria;
@@ -156,10 +157,12 @@ impl<'a> Loader<'a> {
     }
 
     fn finish(mut self, mut document: Document, dropped: &[String]) -> Result<Workflow, Vec<Problem>> {
-        let platform = Platform { step: document.time.step, coupling: document.coupling };
+        let platform =
+            Platform { step: document.time.step, coupling: document.coupling, extrapolate: document.extrapolate };
         let updated_platform = document.update.as_ref().map(|update| Platform {
             step: update.step.unwrap_or(platform.step),
             coupling: update.coupling.unwrap_or(platform.coupling),
+            extrapolate: update.extrapolate.unwrap_or(platform.extrapolate),
         });
         let mut workflow = Workflow {
             path: self.path.to_owned(),
@@ -204,6 +207,7 @@ impl<'a> Loader<'a> {
         if self.problems.is_empty() {
             self.check_unconnected_inputs(&workflow);
             self.combine_scenarios(&mut workflow);
+            self.bonds(&workflow);
         }
         if self.problems.is_empty() {
             self.check_scenario_names(&workflow);

@@ -89,7 +89,8 @@ impl Loader<'_> {
             for (side, port, brought_by) in self.receivers(wire, &modules[target], port) {
                 let former = change.clone().filter(|_| side == Side::Updated).map(|[former, _]| former);
                 let when = brought_by.map(|change| When { change, side: Side::Updated });
-                let input = Input { port, source: source.clone(), scale, convert_units, former, when };
+                let extrapolate = wire.link.extrapolate;
+                let input = Input { port, source: source.clone(), scale, convert_units, extrapolate, former, when };
                 self.add_input(wire, modules, target, side, input);
             }
         }

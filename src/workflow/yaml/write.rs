@@ -4,11 +4,12 @@ use crate::fmu::Value;
 use crate::workflow::document::Link;
 
 /// A connection in its long form.
-pub fn link(Link { from, to, factor, offset, convert_units }: &Link) -> String {
+pub fn link(Link { from, to, factor, offset, convert_units, extrapolate }: &Link) -> String {
     let options = [
         factor.map(|factor| format!(", factor: {}", number(factor))),
         offset.map(|offset| format!(", offset: {}", number(offset))),
         convert_units.map(|convert| format!(", convert_units: {convert}")),
+        extrapolate.map(|how| format!(", extrapolate: {how}")),
     ];
     format!("{{from: {}, to: {}{}}}", scalar(from), scalar(to), options.into_iter().flatten().collect::<String>())
 }

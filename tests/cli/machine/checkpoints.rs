@@ -297,3 +297,13 @@ fn every_run_of_a_diagnosis_is_the_same_after_kills() {
     };
     assert!(tables(".adioss") == tables("other"));
 }
+
+#[test]
+fn a_restored_module_goes_on_extrapolating() {
+    let project = stopping(Probe::lag().serialises("rightly"), slow(), Probe::lag());
+    project.edit("w.yaml", "modules:", "extrapolate: linear\nmodules:");
+    let expected = undisturbed(&project);
+    kill_at_20(&project);
+    assert_finishes_as(&project, RUN, &expected);
+    assert!(steps(&project, "slow")[0].1 > 70.0);
+}
