@@ -111,7 +111,7 @@ fn answer(
     findings.sides = sides.words();
     findings.add_cost(&campaign, workflow, &scenarios)?;
     tables.write(&reporting.out, findings.has_scenarios, &pairs, &switched)?;
-    reporting.publish(Report::of(&findings, Command::Diagnose))?;
+    reporting.publish(Report::of(&findings, Command::Diagnose).and_then(|report| report.with_slowest(&campaign)))?;
     Ok(match findings.answer {
         Answer::Explained { .. } | Answer::NoDiscrepancy | Answer::Unconfirmed { .. } => Exit::Answered,
         Answer::Inconclusive { .. } => Exit::Inconclusive,

@@ -73,7 +73,9 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             )?;
             let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
             tables.write(&reporting.out, findings.has_scenarios, pairs, switched)?;
-            let report = Report::of(findings, Command::Regress(&regression)).map_err(Stop::usage)?;
+            let report = Report::of(findings, Command::Regress(&regression))
+                .and_then(|report| report.with_slowest(&campaign))
+                .map_err(Stop::usage)?;
             reporting.publish(Ok(plot.add_to(report, pairs)?))?;
             Ok(match regression.ruling {
                 Ruling::Passed => Exit::Answered,

@@ -2,6 +2,7 @@
 
 pub mod curves;
 mod page;
+mod slowest;
 
 use std::collections::BTreeMap;
 

@@ -18,7 +18,7 @@ fn check_tells_the_wall_time_of_a_module_that_waits_from_a_run_of_another_length
     };
     assert!(expected("").is_null());
     out(&project, "--jobs 1");
-    // SLOWEST
+    assert_eq!(diagnosis(&project, "")["slowest"]["module"], "b");
     project.edit("w.yaml", "stop: 1,", "stop: 100,");
     let (one, many) = (expected("--jobs 1"), expected("--jobs 64"));
     let seconds = |time: &Value| time["seconds_per_run"].as_f64().unwrap();

@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::support::Project;
 
 /// What depends on the machine, the compiler or the moment.
-const VARYING: [(&str, &str); 10] = [
+const VARYING: [(&str, &str); 11] = [
+    (r"\nThe slowest module is .*\n", ""),
     (r"(?m)^so far: .*\n", ""),
     (r"(Cost: .* (?:in|and)) [\d.e-]+ (?:s|min)\.", "$1 [time]."),
     (r#""seconds": [\d.e-]+"#, "\"seconds\": [time]"),
@@ -40,6 +41,7 @@ fn snapshot_without(patterns: &[(&str, &str)], name: &str, project: &Project, co
     let mut text = format!("$ adioss {command}\n{}{}[exit {}]\n", ran.stderr, ran.stdout, ran.code);
     if let Ok(json) = std::fs::read(project.path("adioss-out/report.json")) {
         let mut report: Value = serde_json::from_slice(&json).unwrap();
+        report.as_object_mut().unwrap().remove("slowest");
         report.sort_all_objects();
         round(&mut report);
         text += &format!("\n{report:#}\n");
