@@ -14,6 +14,8 @@ pub mod scatter;
 mod screening;
 mod simulator;
 pub mod switched;
+mod timeline;
+mod via;
 
 pub use context::{Context, check, check_criteria};
 pub use forecast::{ExpectedCost, ExpectedTime, expected_cost, expected_time};
@@ -69,7 +71,7 @@ pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
                 let mut diagnosis = explain(context, &pairs)?;
                 (context.tell)(News::Answered(&diagnosis.findings.answer));
                 if context.options.narrow {
-                    narrow::narrow(context, &pairs, &mut diagnosis.findings.answer)?;
+                    narrow::narrow(context, &pairs, &mut diagnosis.findings)?;
                 }
                 diagnosis.findings.add_pairs(workflow, &pairs)?;
                 diagnosis.findings.add_visits(workflow, &pairs)?;
@@ -155,7 +157,11 @@ pub fn explain(context: &Context, pairs: &[Pair]) -> Result<Diagnosis, StudyErro
     (findings.answer, findings.unrepeatable, findings.runs) = (answer, unrepeatable, runs);
     findings.scatter = scatter;
     findings.warnings.extend(warnings);
-    let groups = groups.into_iter().map(|(group, _)| group).collect();
+    let groups: Vec<Mix> = groups.into_iter().map(|(group, _)| group).collect();
+    if let Answer::Explained { culprits, .. } = &findings.answer {
+        let guilty = groups.iter().filter(|group| group.iter().any(|name| culprits.contains_key(name)));
+        findings.timelines = timeline::timelines(&simulator, &guilty.cloned().collect::<Vec<_>>())?;
+    }
     diagnosis.replays = culprits::describe(&mut findings.answer, groups, &simulator)?;
     Ok(diagnosis)
 }

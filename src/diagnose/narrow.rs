@@ -1,18 +1,23 @@
-//! Narrows a culprit's update down to the changed parameters and data files that explain its effect.
+//! Narrows a culprit's update down to the changed parameters, data files and resources that explain its effect.
 //!
 //! Each of them is a change for the same search that finds the culprits, and a mix of them is the new FMU with the others
 //! put back. Replays of the module alone give the search its hints.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
+use tempfile::TempDir;
+
 use super::simulator::CampaignSimulator;
-use super::{Context, Options};
+use super::{Context, Options, via};
 use crate::campaign::{CampaignError, Outcome};
 use crate::compare::{Comparison, Pair, difference};
+use crate::digest::Digest;
 use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
-use crate::findings::{Answer, Causes, Reason};
+use crate::findings::{Answer, Causes, Findings, Reason};
+use crate::fmu::Fmu;
 use crate::search::{self, Strategy};
 use crate::table::Kind;
 use crate::workflow::{Module, Scenario, Version};
@@ -31,6 +36,8 @@ enum Change {
     /// By the reference's name.
     Parameter(String),
     File(String),
+    /// A file in the FMU.
+    Resource(String),
 }
 
 type Changes = BTreeSet<Change>;
@@ -41,58 +48,84 @@ struct Narrowing<'a> {
     module: &'a Module,
     /// By their names in a mix.
     changes: BTreeMap<String, Change>,
-    cases: Vec<Case<'a>>,
+    cases: &'a [Case<'a>],
+    /// For the FMUs with some resources put back.
+    folder: TempDir,
 }
 
 /// Where a culprit's effect shows.
-struct Case<'a> {
-    scenario: &'a Scenario,
+pub struct Case<'a> {
+    pub scenario: &'a Scenario,
     /// The other updates, beside which it shows.
-    others: Mix,
+    pub others: Mix,
     /// Without its update, and with it.
-    pair: Pair,
+    pub pair: Pair,
     /// In tolerances.
-    allowed: f64,
+    pub allowed: f64,
 }
 
-/// Adds the causes to each culprit of an explained answer.
-pub fn narrow(context: &Context, pairs: &[Pair], answer: &mut Answer) -> Result<(), StudyError> {
-    let Answer::Explained { culprits, .. } = answer else { return Ok(()) };
+/// Adds the causes to each culprit of an explained answer, and the outputs that carry its effect.
+pub fn narrow(context: &Context, pairs: &[Pair], findings: &mut Findings) -> Result<(), StudyError> {
+    let Answer::Explained { culprits, .. } = &mut findings.answer else { return Ok(()) };
     let names: Mix = culprits.keys().cloned().collect();
     let moved = context.scenarios.iter().zip(pairs).filter(|(_, pair)| pair.is(Comparison::has_discrepancy));
     let scenarios: Vec<&Scenario> = moved.map(|(scenario, _)| *scenario).collect();
+    let mut explained = Vec::new();
     for (name, culprit) in culprits {
         let Some(module) = context.workflow.updated_modules().find(|module| module.name == *name) else { continue };
-        culprit.causes = Some(match causes(context, module, &names, &scenarios) {
-            Err(StudyError::Campaign(CampaignError::OverLimit)) => Causes::OverBudget,
-            Err(StudyError::Plan(_) | StudyError::Failed(_)) => Causes::CannotRun,
-            other => other?,
+        let [old, new] = module.pair().map(|version| version.source.as_fmu());
+        let resources = old.zip(new).map(|(old, new)| old.differing_resources(new)).unwrap_or_default();
+        let among = |resources| answered(causes(context, module, &names, &scenarios, resources));
+        culprit.causes = Some(match among(resources.clone())? {
+            Ok(Causes::CannotRun) | Err(Causes::CannotRun) if !resources.is_empty() => {
+                // Resources that the new code cannot do without are part of that code.
+                among(BTreeSet::new())?.unwrap_or_else(|why| why)
+            }
+            Ok(causes) | Err(causes) => causes,
         });
+        explained.push(module);
+    }
+    // A budget goes to the causes first.
+    for module in explained {
+        let via = Case::all(context, module, &names, &scenarios).and_then(|cases| via::find(context, module, &cases));
+        findings.modules.entry(module.name.clone()).or_default().via = answered(via)?.unwrap_or_default();
     }
     Ok(())
 }
 
-fn causes(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&Scenario]) -> Result<Causes, StudyError> {
+/// Runs that cannot be made end only the narrowing.
+fn answered<T>(result: Result<T, StudyError>) -> Result<Result<T, Causes>, StudyError> {
+    match result {
+        Err(StudyError::Campaign(CampaignError::OverLimit)) => Ok(Err(Causes::OverBudget)),
+        Err(StudyError::Plan(_) | StudyError::Failed(_)) => Ok(Err(Causes::CannotRun)),
+        other => other.map(Ok),
+    }
+}
+
+fn causes(
+    context: &Context,
+    module: &Module,
+    culprits: &Mix,
+    scenarios: &[&Scenario],
+    resources: BTreeSet<String>,
+) -> Result<Causes, StudyError> {
     let [old, new] = module.pair();
     let is_settable = |name: &String| new.own_name(name).is_some_and(|own| new.has(&own));
     let parameters = difference::changed_parameters(old, new).into_iter().filter(is_settable).map(Change::Parameter);
     let [before, after] = [old, new].map(|version| version.needs.digests());
     let files = before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name));
-    let all = parameters.chain(files.cloned().map(Change::File));
+    let all = parameters.chain(files.cloned().map(Change::File)).chain(resources.into_iter().map(Change::Resource));
     let changes: BTreeMap<String, Change> = all.map(|change| (format!("the {change:?}"), change)).collect();
     let among = changes.len();
     if among == 0 {
         return Ok(Causes::Code { among });
     }
-    let cases = scenarios.iter().filter_map(|scenario| Case::of(context, module, scenario, culprits).transpose());
-    let mut cases: Vec<Case> = cases.collect::<Result<_, _>>()?;
-    // A `min` or `max` can be broken by far less than a tolerance.
-    let most = cases.iter().map(|case| case.allowed).fold(0.0, f64::max);
-    cases.retain(|case| case.allowed >= most.min(PART_OF_EFFECT * PART_OF_EFFECT));
+    let cases = &Case::all(context, module, culprits, scenarios)?;
     if cases.is_empty() {
         return Ok(Causes::CannotRun);
     }
-    let narrowing = Narrowing { context, module, changes, cases };
+    let folder = TempDir::new().map_err(|error| CampaignError::Broken(format!("cannot make a folder in TMPDIR: {error}")))?;
+    let narrowing = Narrowing { context, module, changes, cases, folder };
     let answer = match narrowing.search(&Mix::from([CODE.to_owned()]), &Mix::new(), &[Strategy::OneAtATime])? {
         Answer::Explained { .. } => return Ok(Causes::Code { among }),
         Answer::NoDiscrepancy | Answer::Inconclusive { reason: Reason::WithinScatter, .. } => {
@@ -103,8 +136,11 @@ fn causes(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&Scen
     let causes: Vec<&Change> = answer.culprits().keys().filter_map(|name| narrowing.changes.get(name)).collect();
     let is_set =
         |name: &String| new.own_name(name).is_some_and(|own| new.parameters.iter().any(|(set, _)| *set == own));
-    let are_in_workflow = causes.iter().all(|cause| !matches!(cause, Change::Parameter(name) if !is_set(name)));
-    let name = |(Change::Parameter(name) | Change::File(name)): &Change| name.clone();
+    let are_in_workflow = causes.iter().all(|cause| match cause {
+        Change::Parameter(name) => is_set(name),
+        other => matches!(other, Change::File(_)),
+    });
+    let name = |(Change::Parameter(name) | Change::File(name) | Change::Resource(name)): &Change| name.clone();
     Ok(match answer {
         Answer::Inconclusive { reason: Reason::BudgetSpent, .. } if context.budget().is_some() => Causes::OverBudget,
         Answer::Inconclusive { reason: Reason::NearScatter { .. } | Reason::MixFails(_), .. } => Causes::CannotRun,
@@ -116,6 +152,15 @@ fn causes(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&Scen
 }
 
 impl<'a> Case<'a> {
+    fn all(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&'a Scenario]) -> Result<Vec<Self>, StudyError> {
+        let cases = scenarios.iter().filter_map(|scenario| Self::of(context, module, scenario, culprits).transpose());
+        let mut cases: Vec<Self> = cases.collect::<Result<_, _>>()?;
+        // A `min` or `max` can be broken by far less than a tolerance.
+        let most = cases.iter().map(|case| case.allowed).fold(0.0, f64::max);
+        cases.retain(|case| case.allowed >= most.min(PART_OF_EFFECT * PART_OF_EFFECT));
+        Ok(cases)
+    }
+
     /// With the update alone if that breaks a tolerance, and else beside the other culprits. `None` where it has no effect.
     fn of(
         context: &Context,
@@ -165,7 +210,7 @@ impl Narrowing<'_> {
         let mut simulator = CampaignSimulator::new(&context, &pairs, hints)?;
         simulator.planner = Some(&plan);
         simulator.problem.unconnected.clear();
-        for (kpis, case) in simulator.problem.scenarios.iter_mut().zip(&self.cases) {
+        for (kpis, case) in simulator.problem.scenarios.iter_mut().zip(self.cases) {
             kpis.limits.iter_mut().for_each(|limit| *limit *= case.allowed);
         }
         let problem = simulator.problem.clone();
@@ -175,7 +220,7 @@ impl Narrowing<'_> {
     /// The changes that bring the module's own outputs most of the way to the update's.
     fn hints(&self) -> Result<Mix, StudyError> {
         let mut kept = Mix::from([CODE.to_owned()]);
-        for case in &self.cases {
+        for case in self.cases {
             let target = self.replay(case, &self.all())?;
             let distance = |kept: &Mix| self.distance(&self.replay(case, kept)?, &target);
             let enough = PART_OF_EFFECT * PART_OF_EFFECT * distance(&Mix::from([CODE.to_owned()]))?;
@@ -225,7 +270,7 @@ impl Narrowing<'_> {
             return Run::of(self.context.workflow, case.scenario, &case.others);
         }
         let undone = self.changes.iter().filter(|(name, _)| !kept.contains(*name)).map(|(_, change)| change.clone());
-        let variant = variant(self.module, &undone.collect())
+        let variant = variant(self.module, &undone.collect(), self.folder.path())
             .map_err(|cause| PlanError::Module { module: self.module.name.clone(), cause })?;
         let mut workflow = self.context.workflow.clone();
         let own = workflow.modules.iter_mut().filter(|module| module.name == self.module.name);
@@ -251,11 +296,13 @@ fn weightiest(
 }
 
 /// The updated version with these changes undone.
-fn variant(module: &Module, undone: &Changes) -> Result<Version, String> {
+fn variant(module: &Module, undone: &Changes, folder: &Path) -> Result<Version, String> {
     let [old, new] = module.pair();
     let (mut parameters, mut needs) = (new.parameters.clone(), new.needs.as_ref().clone());
+    let mut resources = BTreeSet::new();
     for change in undone {
         match change {
+            Change::Resource(name) => _ = resources.insert(name.as_str()),
             Change::Parameter(name) => {
                 let value = old.value(name).map(|value| new.inherit(name, value)).transpose()?;
                 new.set(&mut parameters, &new.own_name(name).unwrap_or_default(), value.as_ref())?;
@@ -266,5 +313,11 @@ fn variant(module: &Module, undone: &Changes) -> Result<Version, String> {
             }
         }
     }
-    Ok(Version { parameters, needs: Arc::new(needs), ..new.clone() })
+    let mut version = Version { parameters, needs: Arc::new(needs), ..new.clone() };
+    if let Some((old, new)) = old.source.as_fmu().zip(new.source.as_fmu()).filter(|_| !resources.is_empty()) {
+        let path = folder.join(format!("{}.fmu", Digest::of_bytes(format!("{resources:?}").as_bytes()).short()));
+        let fmu = if path.exists() { Fmu::open(&path) } else { new.with_files_of(old, &resources, &path) };
+        version.source = Arc::new(fmu.map_err(|error| error.to_string())?);
+    }
+    Ok(version)
 }

@@ -265,6 +265,12 @@ impl<'a> CampaignSimulator<'a> {
             .ok_or_else(|| StudyError::Control(format!("the search lost its run of {:?}", trial.mix)))
     }
 
+    /// The whole runs of a scenario that nothing has perturbed.
+    pub fn plain_runs(&self, scenario: usize) -> impl Iterator<Item = (&Mix, &Outcome)> {
+        let plain = self.finished.iter().filter(move |(trial, _)| trial.is_plain() && trial.scenario == scenario);
+        plain.map(|(trial, it)| (&trial.mix, &it.outcome)).filter(|(_, outcome)| outcome.failure.is_none())
+    }
+
     /// Of each update that has run alone.
     pub fn effects_alone(&self) -> Result<Vec<Effect>, StudyError> {
         self.effects(self.finished.keys())

@@ -1,6 +1,5 @@
 //! An FMU as a file: its identity, its description and its contents.
 
-use std::collections::HashMap;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -224,15 +223,6 @@ impl Fmu {
     /// Each of its files, with a checksum of the contents.
     pub fn checksums(&self) -> impl Iterator<Item = (&str, u32)> {
         self.entries.iter().map(|entry| (entry.name.as_str(), entry.checksum))
-    }
-
-    /// The resources that both have, with other contents.
-    pub fn changed_resources<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
-        let theirs: HashMap<&str, u32> =
-            other.entries.iter().map(|entry| (entry.name.as_str(), entry.checksum)).collect();
-        let own = self.entries.iter().filter(|entry| entry.name.starts_with("resources/"));
-        own.filter(move |entry| theirs.get(entry.name.as_str()).is_some_and(|sum| *sum != entry.checksum))
-            .map(|entry| entry.name.as_str())
     }
 
     /// Those of `texts` that occur in its description or in its library for this machine.

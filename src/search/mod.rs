@@ -32,6 +32,7 @@ pub use conclusion::Conclusion;
 pub use factorial::Sides;
 pub use failure::search_failure;
 pub use scatter::measure_scatter;
+pub use shares::shares_of;
 pub use simulator::{
     Control, Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Trial, reachable, runs_all_alone, tied_to,
 };

@@ -151,9 +151,15 @@ impl<S: Simulator> Search<'_, S> {
         Ok(())
     }
 
-    /// The members of a group cannot be told apart, so they take equal parts of its share.
     pub fn shares(&self, scenario: usize, kpi: usize) -> Shares {
-        self.play(scenario, kpi, |game| {
+        self.play(scenario, kpi, |game| shares_of(game.players, game.change))
+    }
+}
+
+/// Of a `change` from W0, from the mixes for which it is known. The members of a group cannot be told apart, so they
+/// take equal parts of its share.
+pub fn shares_of(groups: &[Mix], change: &dyn Fn(&Mix) -> Option<f64>) -> Shares {
+    let game = Game { players: groups, change };
             let exact = game.exact();
             let are_exact = exact.is_some() && game.players.iter().all(|group| group.len() == 1);
             let estimate = || game.completed(game.estimate().or_else(|| game.alone()).unwrap_or_default());
@@ -168,6 +174,4 @@ impl<S: Simulator> Search<'_, S> {
                 }
             }
             shares
-        })
-    }
 }

@@ -22,8 +22,9 @@ const MOST_ALIGNED: usize = 5000;
 
 /// Dates, times of day and GUIDs, which differ in every export.
 const GENERATED: &str = concat!(
-    r"\b\d{4}[-/]\d\d[-/]\d\d(T\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?|\b\d\d?[./]\d\d?[./]\d{4}\b|\b\d\d:\d\d:\d\d\b",
-    r"|\b((Mon|Tue|Wed|Thu|Fri|Sat|Sun) +)?(\d\d?[ -])?(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b[ \d:,-]*\d{4}\b",
+    r"\b\d{4}[-/]\d\d[-/]\d\d(T\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?|\b\d\d?[./]\d\d?[./]\d{4}\b",
+    r"|\b\d\d?:\d\d:\d\d( ?[AP]M)?\b",
+    r"|\b((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? +)?(\d\d?[ -])?(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b[ \d:,-]*\d{4}\b",
     r"|\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
 );
 
@@ -42,6 +43,7 @@ impl Blanker<'_> {
 }
 
 /// One line for each file, those with the fewest changes first: a change of the exporter's own code is seldom small.
+/// Changed comments come last.
 pub fn changed_files(old: &Fmu, new: &Fmu) -> Vec<String> {
     let Ok(generated) = &Regex::new(GENERATED) else { return Vec::new() };
     let identifiers = [old, new].map(|fmu| {
@@ -64,6 +66,7 @@ pub fn changed_files(old: &Fmu, new: &Fmu) -> Vec<String> {
         let [first, second] =
             bytes.each_ref().map(|it| std::str::from_utf8(it).ok().filter(|text| !text.contains('\0')));
         let (count, lines) = changed_lines([first?, second?], [&before, &after])?;
+        let count = if count == 0 { usize::MAX } else { count };
         let is_table = name.starts_with("resources/") && !generated.is_match(second?);
         Some((
             count,
@@ -73,7 +76,7 @@ pub fn changed_files(old: &Fmu, new: &Fmu) -> Vec<String> {
     described.sorted().map(|(_, line)| line).take(FILES).collect()
 }
 
-/// How many lines differ, and the first of them. `None` if none does.
+/// How many lines other than comments differ, and the first of all. `None` if none does.
 fn changed_lines(texts: [&str; 2], blankers: [&Blanker; 2]) -> Option<(usize, String)> {
     let written = texts.map(|text| text.lines().map(str::trim).collect_vec());
     let [old, new] = [0, 1].map(|side| written[side].iter().map(|line| blankers[side].blank(line)).collect_vec());
@@ -105,9 +108,16 @@ fn changed_lines(texts: [&str; 2], blankers: [&Blanker; 2]) -> Option<(usize, St
         }
         _ => None,
     };
-    let lines = pairs.iter().filter_map(line).collect_vec();
+    let is_comment = |&(old, new): &(Option<usize>, Option<usize>)| {
+        let mut texts = old.map(|at| written[0][at]).into_iter().chain(new.map(|at| written[1][at]));
+        texts.all(|text| ["/*", "* ", "*/", "//", "--", "# ", "% "].iter().any(|mark| text.starts_with(mark)))
+    };
+    let (comments, others): (Vec<_>, Vec<_>) = pairs.into_iter().partition(is_comment);
+    let mut lines = others.iter().filter_map(line).collect_vec();
+    let count = lines.len();
+    lines.extend(comments.iter().filter_map(line));
     let rest = (lines.len() > LINES).then(|| words::count(lines.len() - LINES, "more line"));
-    (!lines.is_empty()).then(|| (lines.len(), lines.iter().take(LINES).cloned().chain(rest).join(", ")))
+    (!lines.is_empty()).then(|| (count, lines.iter().take(LINES).cloned().chain(rest).join(", ")))
 }
 
 #[cfg(test)]
@@ -129,12 +139,19 @@ mod tests {
             ["2026-03-01T10:22:31Z", "2027-01-02T08:00:00Z"],
             ["Mon Mar  2 10:22:31 2026", "Sat Jan 16 08:00:00 2027"],
             ["01.03.2026 10:22:31", "2.1.2027 08:00:00"],
+            ["Monday, June 2, 2016 7:26:15 AM", "Thursday, September 1, 2016 11:01:41 PM"],
             ["01-Mar-2026 10:22:31", "16-Jan-2027 08:00:00"],
         ] {
             let old = source(then, "0a1b2c3d-0000-4000-8000-00000000aaaa", "pump_v1");
             let new = source(now, "ffffffff-1111-4111-8111-11111111bbbb", "pump_v2");
             assert_eq!(lines(&old, &new.replace('\n', "\r\n"), ["pump_v1", "pump_v2"]), None, "{now}");
         }
+    }
+
+    #[test]
+    fn changed_code_is_shown_before_changed_comments() {
+        let found = lines("// v1\nk = 1;\n", "// v2\nk = 2;\n", ["m", "m"]);
+        assert_eq!(found.unwrap(), "line 2: `k = 1;` -> `k = 2;`, line 1: `// v1` -> `// v2`");
     }
 
     #[test]

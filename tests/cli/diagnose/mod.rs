@@ -11,6 +11,7 @@ mod range;
 mod recording;
 mod rough;
 mod vehicle;
+mod why;
 
 use std::collections::BTreeMap;
 
