@@ -124,7 +124,8 @@ fn causes(
     if cases.is_empty() {
         return Ok(Causes::CannotRun);
     }
-    let folder = TempDir::new().map_err(|error| CampaignError::Broken(format!("cannot make a folder in TMPDIR: {error}")))?;
+    let folder =
+        TempDir::new().map_err(|error| CampaignError::Broken(format!("cannot make a folder in TMPDIR: {error}")))?;
     let narrowing = Narrowing { context, module, changes, cases, folder };
     let answer = match narrowing.search(&Mix::from([CODE.to_owned()]), &Mix::new(), &[Strategy::OneAtATime])? {
         Answer::Explained { .. } => return Ok(Causes::Code { among }),
@@ -152,7 +153,12 @@ fn causes(
 }
 
 impl<'a> Case<'a> {
-    fn all(context: &Context, module: &Module, culprits: &Mix, scenarios: &[&'a Scenario]) -> Result<Vec<Self>, StudyError> {
+    fn all(
+        context: &Context,
+        module: &Module,
+        culprits: &Mix,
+        scenarios: &[&'a Scenario],
+    ) -> Result<Vec<Self>, StudyError> {
         let cases = scenarios.iter().filter_map(|scenario| Self::of(context, module, scenario, culprits).transpose());
         let mut cases: Vec<Self> = cases.collect::<Result<_, _>>()?;
         // A `min` or `max` can be broken by far less than a tolerance.

@@ -20,8 +20,10 @@ const MOST_SCENARIOS: usize = 6;
 /// `culprits` are their groups.
 pub fn timelines(simulator: &CampaignSimulator, culprits: &[Mix]) -> Result<Vec<Timeline>, StudyError> {
     let scenarios = simulator.context.scenarios.iter().zip(simulator.pairs).enumerate();
-    let scenarios = scenarios.filter(|(_, (scenario, pair))| !scenario.is_combined() && pair.is(|it| !it.kpis.is_empty()));
-    let (phased, others): (Vec<_>, Vec<_>) = scenarios.partition(|(_, (scenario, _))| !simulator.context.workflow.phases(&scenario.name).is_empty());
+    let scenarios =
+        scenarios.filter(|(_, (scenario, pair))| !scenario.is_combined() && pair.is(|it| !it.kpis.is_empty()));
+    let (phased, others): (Vec<_>, Vec<_>) =
+        scenarios.partition(|(_, (scenario, _))| !simulator.context.workflow.phases(&scenario.name).is_empty());
     let excess = |pair: &Pair| pair.result.as_ref().map_or(0.0, Comparison::excess);
     let worst = others.into_iter().filter(|(_, (_, pair))| pair.is(Comparison::has_discrepancy));
     let worst = worst.sorted_by(|a, b| excess(b.1.1).total_cmp(&excess(a.1.1))).take(MOST_SCENARIOS);
@@ -41,7 +43,8 @@ fn of_scenario(simulator: &CampaignSimulator, place: usize, culprits: &[Mix]) ->
 
     let kpis = simulator.context.workflow.criteria(&scenario.name).kpis;
     let buildup = Buildup::of(reference, &kpis, &times)?;
-    let gaps: BTreeMap<&Mix, _> = runs.iter().map(|(mix, run)| Ok::<_, StudyError>((*mix, buildup.gaps(run)?))).try_collect()?;
+    let gaps: BTreeMap<&Mix, _> =
+        runs.iter().map(|(mix, run)| Ok::<_, StudyError>((*mix, buildup.gaps(run)?))).try_collect()?;
     let timeline = |(kpi, name): (usize, String)| {
         let at = |moment: usize| search::shares_of(culprits, &|mix| gaps.get(mix)?.get(kpi)?.get(moment).copied()).of;
         let moments: Vec<BTreeMap<String, f64>> = (0..times.len()).map(at).collect();
@@ -50,8 +53,10 @@ fn of_scenario(simulator: &CampaignSimulator, place: usize, culprits: &[Mix]) ->
             let moment = moments.get(times.partition_point(|other| *other < time)).or(moments.last());
             moment.filter(|_| time > start).and_then(|shares| shares.get(name)).copied().unwrap_or(0.0)
         };
-        let in_phase = |[from, to]: [f64; 2]| all.iter().map(|it| (it.clone(), so_far(it, to) - so_far(it, from))).collect();
-        let curve = |name: &String| moments.iter().map(|shares| shares.get(name).copied().unwrap_or(f64::NAN)).collect();
+        let in_phase =
+            |[from, to]: [f64; 2]| all.iter().map(|it| (it.clone(), so_far(it, to) - so_far(it, from))).collect();
+        let curve =
+            |name: &String| moments.iter().map(|shares| shares.get(name).copied().unwrap_or(f64::NAN)).collect();
         Timeline {
             scenario: scenario.name.clone(),
             kpi: name,

@@ -34,7 +34,8 @@ pub fn find(context: &Context, module: &Module, cases: &[Case]) -> Result<Option
     let mut outputs = Outputs::new();
     for case in cases {
         // The only output that anything reads needs no proof.
-        let found = if read.len() == 1 && old == new { Some(read.clone()) } else { carriers(context, module, case, &read)? };
+        let found =
+            if read.len() == 1 && old == new { Some(read.clone()) } else { carriers(context, module, case, &read)? };
         let Some(found) = found else { return Ok(None) };
         outputs.extend(found);
     }
@@ -59,7 +60,8 @@ fn carriers(context: &Context, module: &Module, case: &Case, read: &Outputs) -> 
     };
     let run = |sets: &[Outputs]| -> Result<Vec<Outcome>, StudyError> {
         let plan = |set| Run::of(&side_by_side(workflow, module, others, set), scenario, &Mix::new());
-        let runs: Vec<Run> = sets.iter().map(plan).map_ok(|run| run.recording(&workflow.watched_columns())).try_collect()?;
+        let runs: Vec<Run> =
+            sets.iter().map(plan).map_ok(|run| run.recording(&workflow.watched_columns())).try_collect()?;
         Ok(context.campaign.run(&runs)?)
     };
     let singles: Vec<Outputs> = read.iter().map(|output| Outputs::from([output.clone()])).collect();
@@ -89,7 +91,8 @@ fn side_by_side(workflow: &Workflow, module: &Module, others: &Mix, outputs: &Ou
     let name = Mix::from([module.name.clone()]);
     let mut both = workflow.settled(others, &name);
     let place = both.modules.iter().position(|other| other.name == module.name).unwrap_or_default();
-    let mut new = Module { reference: both.modules[place].version(Side::Updated).clone(), ..both.modules[place].clone() };
+    let mut new =
+        Module { reference: both.modules[place].version(Side::Updated).clone(), ..both.modules[place].clone() };
     new.reference.outputs.retain(|output| outputs.contains(&output.column));
     both.modules[place].reference.outputs.retain(|output| !outputs.contains(&output.column));
     both.modules.insert(place + 1, Module { updated: None, ..new });
@@ -101,10 +104,13 @@ fn path(workflow: &Workflow, outputs: &Outputs, targets: &Outputs) -> Vec<(Strin
     let mut before: IndexMap<&str, &str> = IndexMap::new();
     let mut front: BTreeSet<&str> = BTreeSet::new();
     for hop in 0.. {
-        let is_carried = |source: &String| if hop == 0 { outputs.contains(source) } else { front.contains(owner(source)) };
+        let is_carried =
+            |source: &String| if hop == 0 { outputs.contains(source) } else { front.contains(owner(source)) };
         let reached = workflow.modules.iter().filter(|module| !before.contains_key(module.name.as_str()));
         let reached: Vec<(&str, &str)> = reached
-            .filter_map(|it| Some((it.name.as_str(), owner(&it.inputs().find(|input| is_carried(&input.source))?.source))))
+            .filter_map(|it| {
+                Some((it.name.as_str(), owner(&it.inputs().find(|input| is_carried(&input.source))?.source)))
+            })
             .collect();
         if reached.is_empty() {
             break;

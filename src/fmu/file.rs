@@ -68,7 +68,7 @@ pub enum Problem {
         "it has no binary for this machine, only for {has}; {build}to run it under Wine, {steps}. Or give its module a `host` \
          on Windows, or ask the supplier for an export with binaries/{wanted}"
     )]
-    Wine { has: String, build: String, steps: String, wanted: String },
+    Wine { has: Box<str>, build: Box<str>, steps: String, wanted: String },
     #[error("it only describes an FMU that its supplier keeps; give its module the `host` that serves that")]
     Served,
 }
@@ -144,7 +144,8 @@ impl Fmu {
         let build = build.unwrap_or_default();
         let has = match self.is_description() {
             false if self.needs_wine(interface) => {
-                let refusal = |steps| self.error(Problem::Wine { has: platforms, build, steps, wanted });
+                let refusal =
+                    |steps| self.error(Problem::Wine { has: platforms.into(), build: build.into(), steps, wanted });
                 return wine::command().map(|_| interface).map_err(refusal);
             }
             false => format!("only for {platforms}"),

@@ -160,18 +160,18 @@ impl<S: Simulator> Search<'_, S> {
 /// take equal parts of its share.
 pub fn shares_of(groups: &[Mix], change: &dyn Fn(&Mix) -> Option<f64>) -> Shares {
     let game = Game { players: groups, change };
-            let exact = game.exact();
-            let are_exact = exact.is_some() && game.players.iter().all(|group| group.len() == 1);
-            let estimate = || game.completed(game.estimate().or_else(|| game.alone()).unwrap_or_default());
-            let bounds = game.bounds().filter(|_| exact.is_none()).unwrap_or_default();
-            let mut shares = Shares { are_exact, total: game.total(), ..Shares::default() };
-            for (at, (group, share)) in game.players.iter().zip(exact.unwrap_or_else(estimate)).enumerate() {
-                let members = group.len() as f64;
-                for name in group {
-                    shares.of.insert(name.clone(), share / members);
-                    let ends = bounds.get(at).map(|[low, high]| [low.min(share) / members, high.max(share) / members]);
-                    shares.bounds.extend(ends.map(|ends| (name.clone(), ends)));
-                }
-            }
-            shares
+    let exact = game.exact();
+    let are_exact = exact.is_some() && game.players.iter().all(|group| group.len() == 1);
+    let estimate = || game.completed(game.estimate().or_else(|| game.alone()).unwrap_or_default());
+    let bounds = game.bounds().filter(|_| exact.is_none()).unwrap_or_default();
+    let mut shares = Shares { are_exact, total: game.total(), ..Shares::default() };
+    for (at, (group, share)) in game.players.iter().zip(exact.unwrap_or_else(estimate)).enumerate() {
+        let members = group.len() as f64;
+        for name in group {
+            shares.of.insert(name.clone(), share / members);
+            let ends = bounds.get(at).map(|[low, high]| [low.min(share) / members, high.max(share) / members]);
+            shares.bounds.extend(ends.map(|ends| (name.clone(), ends)));
+        }
+    }
+    shares
 }

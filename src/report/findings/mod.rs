@@ -18,6 +18,7 @@ mod scenarios;
 pub mod summary;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod verdict;
 mod view;
 
@@ -48,6 +49,7 @@ impl Report {
         let mut sections = vec![
             results,
             modules::culprits(view),
+            timeline::section(view, ranking),
             modules::overview(view),
             curves,
             history::section(ranking, view.gate().map(|gate| &gate.changed_tonight)),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ranking::{self, Ranking};
 use super::view::View;
-use super::{kpis, modules, next_step, overview};
+use super::{kpis, modules, next_step, overview, timeline};
 use crate::findings::{Cost, Evidence, Shipment, Status};
 use crate::report::{Block, scatter, sentences};
 use crate::words::{count, duration, some_of};
@@ -29,6 +29,7 @@ pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
         blocks.push(Block::List(remarks));
     }
 
+    blocks.extend(timeline::summary(view, ranking));
     blocks.extend(about_culprits(view, "Tested for scatter:", |name| {
         view.modules.get(name)?.persists.as_ref().map(super::persistence::sentence)
     }));

@@ -6,9 +6,11 @@ use super::{Part, Reducer};
 /// A KPI's reductions over the rows up to each of some times, of which the last is the end of the run.
 #[derive(Clone, Debug, Default)]
 pub struct Running {
-    /// For each time and part: its value so far, and the rows that have counted.
-    moments: Vec<Vec<(f64, f64)>>,
+    moments: Vec<Moment>,
 }
+
+/// For each part: its value so far, and the rows that have counted.
+type Moment = Vec<(f64, f64)>;
 
 impl Running {
     pub fn note(&mut self, evaluator: &Evaluator) {
@@ -20,7 +22,7 @@ impl Running {
     pub fn gaps(&self, reference: &Self, evaluator: &Evaluator) -> Vec<f64> {
         let (Some(own_end), Some(end)) = (self.moments.last(), reference.moments.last()) else { return Vec::new() };
         let whole = evaluator.with_reductions(|at| end[at].0);
-        let gap = |(own, other): (&Vec<(f64, f64)>, &Vec<(f64, f64)>)| {
+        let gap = |(own, other): (&Moment, &Moment)| {
             let part = |at: usize| match &evaluator.expression().parts[at] {
                 Part::Reduction(reduction) => spliced(reduction.reducer, [own[at], own_end[at]], [other[at], end[at]]),
                 _ => f64::NAN,

@@ -58,7 +58,9 @@ fn a_phase_that_ends_before_it_starts_is_refused() {
 
 #[test]
 fn only_the_outputs_that_carry_the_effect_are_named() {
-    for (kpi, expected) in [("x + y + z / 1000", json!(["motor.heat"])), ("x * w + z / 1000", json!(["motor.gate", "motor.power"]))] {
+    for (kpi, expected) in
+        [("x + y + z / 1000", json!(["motor.heat"])), ("x * w + z / 1000", json!(["motor.gate", "motor.power"]))]
+    {
         let project = project(&format!(
             "modules:
   motor:
@@ -83,13 +85,23 @@ kpis:
 fn a_file_under_resources_can_be_the_cause_and_its_changed_line_is_shown() {
     let project = chain([&gain(1.0), "{fmu: new.fmu}", &gain(1.0)]);
     let probe = |gain: f64, note: &str| {
-        let files = [("resources/notes.txt", note), ("sources/model.c", &format!("/* 2026-01-0{} */\nk = {gain};\n", note.len()))];
-        files.into_iter().fold(Probe::gain().inputs(3).hidden_gain(1.1).only_from(3.0 / gain - 1.0), |probe, (name, text)| probe.file(name, text, 0o644))
+        let files = [
+            ("resources/notes.txt", note),
+            ("sources/model.c", &format!("/* 2026-01-0{} */\nk = {gain};\n", note.len())),
+        ];
+        files
+            .into_iter()
+            .fold(Probe::gain().inputs(3).hidden_gain(1.1).only_from(3.0 / gain - 1.0), |probe, (name, text)| {
+                probe.file(name, text, 0o644)
+            })
     };
     probe(1.0, "old").write(project.path("old.fmu"));
     probe(1.5, "newer").file("resources/more.txt", "", 0o644).write(project.path("new.fmu"));
     project.edit("w.yaml", "b: {fmu: gain.fmu", "b: {fmu: old.fmu");
     let module = &diagnose(&project, "--narrow", 0)["modules"]["b"];
     assert_eq!(module["causes"], json!(["resources/settings.txt"]), "{module}");
-    assert!(module["changes"].as_array().unwrap().contains(&json!("sources/model.c: line 2: `k = 1;` -> `k = 1.5;`")), "{module}");
+    assert!(
+        module["changes"].as_array().unwrap().contains(&json!("sources/model.c: line 2: `k = 1;` -> `k = 1.5;`")),
+        "{module}"
+    );
 }
