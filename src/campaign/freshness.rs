@@ -51,7 +51,7 @@ impl Campaign {
                 }
             }
         }
-        if !jobs.is_empty() && !(others.checked.is_empty() && others.plain.is_empty()) {
+        if !jobs.is_empty() && others.checked.len() + others.plain.len() > 0 {
             jobs.iter_mut().for_each(|job| job.stamp = Some(round));
             let guesses = self.guesses(&state, round, runs, others);
             self.start_ahead(&mut state, guesses, &[&jobs[..], &self.checks(&doubted)?].concat());

@@ -47,7 +47,7 @@ pub use interrupt::Interrupt;
 use job::{Ending, Job, Round, Tracing};
 pub use outcome::{Failure, Outcome};
 use pool::Pool;
-pub use progress::Progress;
+pub use progress::{Progress, ProgressDisplay};
 pub use sampling::Spent;
 use seats::Seats;
 use store::{Store, StoreError};
@@ -84,7 +84,7 @@ pub struct Settings {
     pub fmu_log: Option<PathBuf>,
     /// No run is taken from the store, not even of sealed modules.
     pub fresh: bool,
-    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub progress: Option<ProgressDisplay>,
     pub interrupt: Interrupt,
 }
 

@@ -1,6 +1,7 @@
 //! How far a round is, and how long it will still take.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::job::Job;
 use crate::engine::Run;
@@ -18,6 +19,8 @@ pub struct Progress<'a> {
     /// Wall time, at the pace so far.
     pub seconds_left: Option<f64>,
 }
+
+pub type ProgressDisplay = Arc<dyn Fn(Progress) + Send + Sync>;
 
 /// A count, and the time at which it was first seen above 0. Neither a queue nor a checkpoint is part of the pace.
 #[derive(Clone, Copy, Default)]

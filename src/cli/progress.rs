@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::console;
-use crate::campaign::Progress;
+use crate::campaign::{Progress, ProgressDisplay};
 use crate::engine::Run;
 use crate::escape::printable;
 use crate::os::locked;
@@ -17,7 +17,7 @@ use crate::workflow::Side;
 
 const LINE_EVERY: Duration = Duration::from_secs(60);
 
-pub fn display() -> Arc<dyn Fn(Progress) + Send + Sync> {
+pub fn display() -> ProgressDisplay {
     if std::env::var_os("ADIOSS_PROGRESS").is_some_and(|form| form == "json") {
         return Arc::new(|Progress { round, runs, runs_done, steps, steps_done, .. }| {
             let fields =
