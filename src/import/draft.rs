@@ -59,6 +59,8 @@ pub struct UpdateDraft {
 pub struct ScenarioDraft {
     pub name: String,
     pub table: PathBuf,
+    /// For a table that begins after the start.
+    pub shift: Option<f64>,
     /// A table of one row has none.
     pub end: Option<Seconds>,
 }

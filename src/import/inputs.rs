@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::draft::{Draft, ScenarioDraft, unique_name};
 use super::wiring::without_direction;
-use super::{DraftError, folder};
+use super::{DraftError, folder, times};
 use crate::os::paths::{file_name, stem};
 use crate::table::{INPUTS, Need, TableFile};
 use crate::words;
@@ -36,13 +36,19 @@ pub fn from_tables(draft: &mut Draft, folder: &Path) -> Result<(), DraftError> {
     for (path, table) in tables.iter().filter(|(_, table)| wires.iter().all(|(column, _)| table.find(column).is_ok())) {
         // In a measurement, the channels in use decide which times there are.
         let used: Vec<_> = wires.iter().map(|(column, _)| (column.as_str(), Need::AsWritten)).collect();
-        let end = match table.read(&used).or_else(|_| table.read(&[]))?.time() {
-            [_, .., last] => Seconds::meant_by(*last),
-            _ => None,
+        let start = times::start(draft).value();
+        let (shift, end) = match *table.read(&used).or_else(|_| table.read(&[]))?.time() {
+            [first, .., last] if first > start => (Some(start - first), Seconds::meant_by(last - first + start)),
+            [_, .., last] => (None, Seconds::meant_by(last)),
+            _ => (None, None),
         };
+        draft
+            .notes
+            .extend(shift.map(|_| format!("{} begins late, so its `shift` moves it to the start", file_name(path))));
         draft.scenarios.push(ScenarioDraft {
             name: unique_name(&stem(path), &mut taken),
             table: path.to_path_buf(),
+            shift,
             end,
         });
     }

@@ -13,8 +13,7 @@ const MAX_SUBDIVISION: u64 = 100;
 /// Takes the source's times where it has them, and else the FMUs'. Every stop is a whole number of steps.
 pub fn choose(draft: &mut Draft) {
     let given = draft.experiment;
-    let latest_start = given.start.or(defaults(draft, |own| own.start).reduce(f64::max));
-    let start = latest_start.and_then(Seconds::meant_by).unwrap_or_default();
+    let start = start(draft);
     let is_usable = |stop: &f64| stop - start.value() >= SHORTEST_SPAN && Seconds::meant_by(*stop).is_some();
     let longest_table = draft.scenarios.iter().filter_map(|scenario| scenario.end).map(Seconds::value).reduce(f64::max);
     let asked = given.stop.or(longest_table).filter(is_usable);
@@ -49,6 +48,12 @@ pub fn choose(draft: &mut Draft) {
     } else {
         format!("the step of {step} s is a guess; halve it once to see that the results hold")
     });
+}
+
+/// The source's start time, or else the latest of the FMUs'.
+pub fn start(draft: &Draft) -> Seconds {
+    let latest = draft.experiment.start.or(defaults(draft, |own| own.start).reduce(f64::max));
+    latest.and_then(Seconds::meant_by).unwrap_or_default()
 }
 
 /// One part of each FMU's default experiment.

@@ -130,6 +130,7 @@ fn write_scenarios(lines: &mut Lines, draft: &Draft, paths: &Paths<'_>) {
         let stop = scenario.end.filter(|end| *end != draft.stop);
         let stop = stop.map(|end| format!(", stop: {}", seconds(end))).unwrap_or_default();
         let table = scalar(&paths[scenario.table.as_path()]);
+        let table = scenario.shift.map_or(table.clone(), |shift| format!("{{file: {table}, shift: {shift}}}"));
         lines.add(1, format!("{}: {{inputs: {table}{stop}}}", scalar(&scenario.name)));
     }
 }

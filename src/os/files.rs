@@ -134,6 +134,18 @@ pub fn restrict(_copy: &Path, _original: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// The first of those files that the fewest may read.
+pub fn least_readable(files: Vec<PathBuf>) -> Option<PathBuf> {
+    #[cfg(unix)]
+    let readers = |file: &PathBuf| {
+        let mode = file.metadata().map_or(0, |found| std::os::unix::fs::MetadataExt::mode(&found));
+        (mode & 0o004, mode & 0o040)
+    };
+    #[cfg(not(unix))]
+    let readers = |_: &PathBuf| 0;
+    files.into_iter().min_by_key(readers)
+}
+
 /// A temporary folder that only this user can enter.
 pub fn private_folder(name: &mut tempfile::Builder) -> io::Result<TempDir> {
     #[cfg(unix)]

@@ -27,9 +27,9 @@ pub struct Former {
     pub document: Document,
     /// What each of its modules is made from.
     pub sources: Vec<Arc<dyn Source>>,
-    /// The file of each module and of each scenario as that release named it, by which a renamed one is known.
+    /// The files of each module and scenario as that release named them, by which a renamed one is known.
     pub module_files: Vec<Option<String>>,
-    pub table_files: Vec<Option<String>>,
+    pub table_files: Vec<Vec<String>>,
     /// Whether it says what its modules need of the machine. A baseline does not.
     pub has_machine_keys: bool,
 }
@@ -115,7 +115,7 @@ impl Releases {
             document,
             sources: old.modules.into_iter().map(|module| module.reference.source).collect(),
             module_files: written.modules.values().map(|it| it.fmu.clone().or(it.map.clone())).collect(),
-            table_files: written.scenarios.values().map(|it| Some(it.inputs.as_ref()?.table().file)).collect(),
+            table_files: written.scenarios.values().map(|it| it.table_files()).collect(),
             has_machine_keys: true,
         };
         let releases = Self::between(former, new, &|_, _| Ok(None))?;

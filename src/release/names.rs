@@ -94,10 +94,10 @@ fn modules(former: &Former, new: &Workflow) -> Vec<(String, String)> {
 /// By the same table, and among several of those by the same parameters and times.
 fn scenarios(former: &Former, new: &Workflow) -> Vec<(String, String)> {
     let (old, today) = (former.document.scenario_entries(), new.document.scenario_entries());
-    let files = former.table_files.iter().cloned().chain([None]);
+    let files = former.table_files.iter().cloned().chain([Vec::new()]);
     let gone: Vec<_> = old.iter().zip(files).filter(|((name, _), _)| !today.contains_key(*name)).collect();
     let come = today.iter().filter(|(name, _)| !old.contains_key(*name));
-    let come: Vec<_> = come.map(|named| (named, named.1.inputs.as_ref().map(|inputs| inputs.table().file))).collect();
+    let come: Vec<_> = come.map(|named| (named, named.1.table_files())).collect();
     let same = pairs(&gone, &come, |((_, old), old_file), ((_, new), new_file)| {
         old_file == new_file && (old.stop, &old.until, &*old.parameters) == (new.stop, &new.until, &*new.parameters)
     });

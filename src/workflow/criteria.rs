@@ -3,9 +3,9 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::document::{Better, KpiLimits, TubeLimits};
-use super::kpi::{Expression, Inference};
+use super::kpi::Expression;
 use super::tolerance::Tolerance;
-use super::{Expectation, Measure, Until, Workflow};
+use super::{Expectation, Until, Workflow};
 
 #[derive(Clone, Debug)]
 pub struct Kpi {
@@ -22,14 +22,6 @@ pub struct Kpi {
     pub by_scenario: IndexMap<String, KpiLimits>,
     /// For each term of the expression, the part of a run from which it is worked out.
     pub parts: Vec<usize>,
-}
-
-impl Kpi {
-    /// The unit that its value and its limits are in: its `unit`, or else the one that its expression gives. It has no
-    /// name if neither is known.
-    pub fn measure(&self) -> Measure {
-        self.expression.infer(&mut Inference::default()).map(|quantity| quantity.measure()).unwrap_or_default()
-    }
 }
 
 /// A tube around one of W0's curves.

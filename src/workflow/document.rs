@@ -1,6 +1,7 @@
 //! The workflow file as it is written. The comments here are the descriptions in its JSON Schema.
 
 mod edit;
+mod inputs;
 mod origin;
 mod parameters;
 
@@ -18,6 +19,7 @@ use super::{Scale, acceptance};
 use crate::fmu::{Interface, Solver};
 use crate::schedule;
 use crate::workflow::distribution::Distribution;
+pub use inputs::{InputTable, Inputs};
 pub use origin::Origin;
 pub use parameters::{Layer, Parameters};
 
@@ -380,52 +382,15 @@ impl<'de, T, Long: Deserialize<'de>> de::Visitor<'de> for TextOrMap<T, Long> {
     }
 }
 
-/// A table's file, or the long form.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Inputs {
-    File(String),
-    Long(InputTable),
-}
-
-/// A table, and what its file does not say about its columns.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct InputTable {
-    pub file: String,
-    /// The name of the time column.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<String>,
-    /// Units by column name.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub units: IndexMap<String, String>,
-}
-
-impl Inputs {
-    pub fn table(&self) -> InputTable {
-        match self {
-            Self::File(file) => InputTable { file: file.clone(), ..InputTable::default() },
-            Self::Long(table) => table.clone(),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Inputs {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let expecting = "a file, or `{file: log.csv, time: elapsed, units: {elapsed: ms}}`";
-        deserializer.deserialize_any(TextOrMap { expecting, text: Self::File, map: Self::Long })
-    }
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Scenario {
-    /// The table whose columns are `inputs.*`.
+    /// The tables whose columns are `inputs.*`.
     pub inputs: Option<Inputs>,
     pub stop: Option<Seconds>,
     /// A condition that ends the run, or `end` for the end that an FMU asks for. A run that reaches `stop` first fails.
     pub until: Option<String>,
-    /// Plays the table again from its start whenever it ends.
+    /// Plays each table again from its start whenever it ends.
     #[serde(default)]
     pub repeat: bool,
     /// By `module.variable`, for both versions.

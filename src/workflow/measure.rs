@@ -163,11 +163,6 @@ impl Measure {
         Ok(Some(Scale { factor, offset }))
     }
 
-    /// Whether `other` has the same name and another definition.
-    pub fn is_redefined_by(&self, other: &Self) -> bool {
-        self.text == other.text && self != other && self.differs_from(other)
-    }
-
     /// Whether both are declared, and one number means something else in each, as far as is known.
     pub fn differs_from(&self, other: &Self) -> bool {
         self.text.is_some() && other.text.is_some() && self.conversion(other) != Ok(Some(Scale::IDENTITY))

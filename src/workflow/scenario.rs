@@ -46,6 +46,7 @@ pub enum Until {
 /// A scenario's table. Its columns are named `inputs.*`, and each is in the unit of the inputs that it feeds, if they have one.
 #[derive(Clone, Debug)]
 pub struct Inputs {
+    /// The file whose permissions a stored copy gets: of several, the one that the fewest may read.
     pub path: PathBuf,
     pub table: Table,
     pub digest: Digest,

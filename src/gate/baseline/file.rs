@@ -112,8 +112,8 @@ pub struct ApprovedModule {
 #[serde(deny_unknown_fields)]
 pub struct ApprovedScenario {
     pub(super) conditions: Conditions,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) table: Option<ApprovedTable>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) tables: Vec<ApprovedTable>,
     pub kpis: BTreeMap<String, ApprovedKpi>,
     /// By the column of each tube.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -22,7 +22,7 @@ use crate::findings::{Cost, Warning};
 use crate::release::{Releases, has_updates};
 use crate::words;
 use crate::workflow::document::InputTable;
-use crate::workflow::{DataFile, Measure, Output, Scale, Workflow};
+use crate::workflow::{DataFile, Measure, Output, Scale, Workflow, locate};
 
 pub struct Approval {
     pub file: String,
@@ -90,13 +90,14 @@ pub fn approve(
         let refused = |error: crate::compare::NoValue| StudyError::Usage(error.to_string());
         crate::compare::check_has_steps(outcome).map_err(refused)?;
         let values = kpi_values(workflow, outcome)?.map_err(refused)?;
-        let table = scenario.inputs.as_ref().and_then(|inputs| {
-            let written = entries.get(workflow.variant_and_scenario(&scenario.name).1)?.inputs.as_ref()?.table();
-            let hash = Digest::of_file(&inputs.path).ok()?;
+        let approve = |written: InputTable| {
+            let hash = Digest::of_file(&locate(&workflow.path, &written.file)).ok()?;
             Some(ApprovedTable { inputs: InputTable { file: portable(&written.file), ..written }, hash })
-        });
+        };
+        let written = entries.get(workflow.variant_and_scenario(&scenario.name).1).map(|entry| entry.tables());
+        let tables = written.and_then(|written| written.into_iter().map(approve).collect()).unwrap_or_default();
         let (conditions, (kpis, curves)) = (Conditions::of(scenario), Default::default());
-        let mut approved = ApprovedScenario { conditions, table, kpis, curves };
+        let mut approved = ApprovedScenario { conditions, tables, kpis, curves };
         approved.add_curves(workflow, outcome)?;
         for (kpi, value) in workflow.criteria(&scenario.name).kpis.iter().zip(values) {
             let result = KpiResult::of(kpi, &scenario.name, (value, value));
@@ -151,8 +152,8 @@ impl Baseline {
                 module.paths = before.paths.clone().into_iter().chain(std::mem::take(&mut module.paths)).collect();
             }
         }
-        for table in self.scenarios.values_mut().flat_map(|scenario| &mut scenario.table) {
-            let before = previous.scenarios.values().flat_map(|it| &it.table).find(|it| it.hash == table.hash);
+        for table in self.scenarios.values_mut().flat_map(|scenario| &mut scenario.tables) {
+            let before = previous.scenarios.values().flat_map(|it| &it.tables).find(|it| it.hash == table.hash);
             let before = before.filter(|_| is_stored(&table.inputs.file, table.hash));
             before.into_iter().for_each(|before| table.inputs.file.clone_from(&before.inputs.file));
         }
@@ -167,9 +168,11 @@ pub fn keep(baseline: &Baseline, workflow: &Workflow, campaign: &Campaign) -> Re
         store.add_fmu(&*version.source).map_err(CampaignError::from)?;
         digests.push(version.source.digest());
     }
-    let approved: BTreeSet<Digest> = baseline.scenarios.values().flat_map(|it| &it.table).map(|it| it.hash).collect();
-    let tables = workflow.plain_scenarios().flat_map(|scenario| &scenario.inputs).map(|inputs| &inputs.path).unique();
-    let tables = tables.filter_map(|path| DataFile::open(path.clone()).ok()).filter(|it| approved.contains(&it.digest));
+    let approved: BTreeSet<Digest> = baseline.scenarios.values().flat_map(|it| &it.tables).map(|it| it.hash).collect();
+    let tables = workflow.document.scenarios.values().flat_map(|entry| entry.table_files()).unique();
+    let tables = tables
+        .filter_map(|file| DataFile::open(locate(&workflow.path, &file)).ok())
+        .filter(|it| approved.contains(&it.digest));
     for file in versions.iter().flat_map(|version| version.needs.files.values().cloned()).chain(tables) {
         store.add_file(&file).map_err(CampaignError::from)?;
         digests.push(file.digest);

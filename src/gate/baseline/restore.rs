@@ -45,13 +45,17 @@ impl Baseline {
             if document.scenarios.contains_key(name) {
                 continue;
             }
-            let table = approved.find_table(name, today, &entries, store);
-            if table.is_some() || conditions.inputs.is_none() {
-                let written = approved.table.as_ref().map(|it| &it.inputs).or(table.as_ref());
-                table_files.push(written.map(|inputs| inputs.file.clone()));
+            let tables = approved.find_tables(name, today, &entries, store).unwrap_or_default();
+            if !tables.is_empty() || conditions.inputs.is_none() {
+                let written = approved
+                    .tables
+                    .iter()
+                    .map(|it| &it.inputs)
+                    .chain(tables.iter().filter(|_| approved.tables.is_empty()));
+                table_files.push(written.map(|inputs| inputs.file.clone()).collect());
                 let (stop, until, repeat) = (Some(conditions.stop), conditions.until.clone(), conditions.repeat);
                 let entry = document::Scenario {
-                    inputs: table.map(Inputs::Long),
+                    inputs: Inputs::of(tables),
                     stop,
                     until,
                     repeat,
@@ -164,23 +168,23 @@ impl ApprovedModule {
 }
 
 impl ApprovedScenario {
-    /// The approved file, or else one of today's with the approved values.
-    fn find_table(
+    /// The approved files, or else those of a scenario of today with the approved values.
+    fn find_tables(
         &self,
         name: &str,
         today: &Workflow,
         entries: &IndexMap<String, document::Scenario>,
         store: &Store,
-    ) -> Option<InputTable> {
-        let approved = self.table.as_ref().and_then(|ApprovedTable { inputs, hash }| {
+    ) -> Option<Vec<InputTable>> {
+        let approved = self.tables.iter().map(|ApprovedTable { inputs, hash }| {
             Some(InputTable { file: find_file(&inputs.file, *hash, &today.path, store)?, ..inputs.clone() })
         });
-        approved.or_else(|| {
+        approved.collect::<Option<Vec<_>>>().filter(|tables| !tables.is_empty()).or_else(|| {
             let has_values = |scenario: &&crate::workflow::Scenario| {
                 scenario.inputs.as_ref().is_some_and(|inputs| Some(inputs.digest) == self.conditions.inputs)
             };
             let alike = today.plain_scenarios().filter(has_values).map(|it| today.variant_and_scenario(&it.name).1);
-            Some(entries[alike.min_by_key(|other| *other != name)?].inputs.as_ref()?.table())
+            Some(entries[alike.min_by_key(|other| *other != name)?].tables())
         })
     }
 }

@@ -38,10 +38,7 @@ impl Document {
             }
         }
         for scenario in self.scenarios.values_mut() {
-            all.extend(scenario.inputs.iter_mut().map(|inputs| match inputs {
-                Inputs::File(file) => file,
-                Inputs::Long(table) => &mut table.file,
-            }));
+            all.extend(scenario.inputs.iter_mut().flat_map(Inputs::files_mut));
             all.extend(layers(&mut scenario.parameters));
         }
         all.extend(self.variants.values_mut().flat_map(|variant| layers(&mut variant.parameters)));

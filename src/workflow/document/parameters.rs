@@ -36,12 +36,6 @@ enum WrittenParameters {
     List(Vec<Layer>),
 }
 
-impl Parameters {
-    pub fn files(&self) -> impl Iterator<Item = &String> {
-        self.layers.iter().filter_map(|layer| if let Layer::File(file) = layer { Some(file) } else { None })
-    }
-}
-
 impl From<Settings> for Parameters {
     fn from(values: Settings) -> Self {
         Self { values, layers: Vec::new() }

@@ -8,6 +8,7 @@ mod expressions;
 mod fit;
 mod formulas;
 mod hosts;
+mod join;
 mod layers;
 mod modules;
 mod needs;

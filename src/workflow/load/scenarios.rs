@@ -28,7 +28,7 @@ impl Loader<'_> {
             let mut uses: Vec<ColumnUse> = uses.iter().filter(is_needed).cloned().collect();
             let until = entry.until.as_ref().and_then(|text| self.until(workflow, name, text, &mut uses));
             let inputs = self.inputs(workflow, name, entry, stop, &uses).map(Arc::new);
-            if entry.repeat && entry.inputs.is_none() {
+            if entry.repeat && entry.tables().is_empty() {
                 self.error(
                     at!["scenarios", name.as_str(), "repeat"],
                     "there is no table to repeat; add `inputs`".into(),

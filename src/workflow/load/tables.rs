@@ -1,10 +1,14 @@
-//! Reads a scenario's table, and fits it to the inputs that it feeds.
+//! Reads a scenario's tables, and fits them to the inputs that they feed.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
-use super::{ColumnUse, Loader, at};
+use super::{ColumnUse, Loader, at, join};
 use crate::fmu::{Value, ValueError};
+use crate::os::files;
 use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile, likely_time_unit};
+use crate::words;
+use crate::workflow::document::InputTable;
 use crate::workflow::files::{locate, missing_file_hint};
 use crate::workflow::time::Seconds;
 use crate::workflow::yaml::Step;
@@ -23,8 +27,8 @@ impl Loader<'_> {
         stop: Option<Seconds>,
         uses: &[ColumnUse],
     ) -> Option<Inputs> {
-        let Some(document::InputTable { file, time, units }) = &entry.inputs.as_ref().map(document::Inputs::table)
-        else {
+        let written = entry.tables();
+        if written.is_empty() {
             let first = uses.first()?;
             let hint = format!("give one with `scenarios: {{{}: {{inputs: FILE.csv}}}}`", scalar(name));
             self.error(
@@ -32,12 +36,82 @@ impl Loader<'_> {
                 format!("`{}` needs a table, and the scenario {name} has none; {hint}", first.column),
             );
             return None;
+        }
+        let place = at!["scenarios", name, "inputs"];
+        let paths = written.iter().map(|table| locate(self.path, &table.file)).collect_vec();
+        let open = |(InputTable { time, units, .. }, path): (&InputTable, &std::path::PathBuf)| {
+            let source = TableFile::open_with(path, time.as_deref(), units);
+            source.map_err(|error| self.error(place, format!("{error}{}", missing_file_hint(path)))).ok()
         };
+        let sources: Vec<TableFile> =
+            written.iter().zip(&paths).map(open).collect_vec().into_iter().collect::<Option<_>>()?;
+        let shares = self.share_out(uses, &sources, &written);
+        let read = itertools::izip!(sources, &written, &shares)
+            .map(|(source, written, uses)| self.table(workflow, (name, entry), stop, (source, written), uses));
+        let mut parts: Vec<(Table, Vec<Measure>)> = read.collect_vec().into_iter().collect::<Option<_>>()?;
+        let path = files::least_readable(paths)?;
+        if parts.len() == 1 {
+            return parts.pop().map(|(table, measures)| Inputs::new(path, table, measures));
+        }
+        // A column that several tables have, and that nothing reads, is not recorded.
+        let counts = parts.iter().flat_map(|(table, _)| table.names().skip(1).map(String::from)).counts();
+        let (mut tables, mut measures) = (Vec::new(), vec![Measure::default()]);
+        for ((mut table, own), uses) in parts.into_iter().zip(&shares) {
+            let is_kept =
+                |column: &Column| counts[column.name()] == 1 || uses.iter().any(|used| used.column == column.name());
+            let (columns, own): (Vec<_>, Vec<_>) =
+                table.columns.drain(1..).zip(own.into_iter().skip(1)).filter(|(column, _)| is_kept(column)).unzip();
+            table.columns.extend(columns);
+            measures.extend(own);
+            tables.push(table);
+        }
+        let table = joined(workflow, tables, stop.filter(|_| entry.repeat));
+        Some(Inputs::new(path, table.map_err(|cause| self.error(place, cause)).ok()?, measures))
+    }
+
+    /// For each table, the uses of its columns. A name as it is spelled wins over one that is only alike.
+    fn share_out(&mut self, uses: &[ColumnUse], sources: &[TableFile], written: &[InputTable]) -> Vec<Vec<ColumnUse>> {
+        let mut shares = vec![Vec::new(); sources.len()];
+        for used in uses {
+            let (column, name) = (&used.column, &used.column[INPUTS.len()..]);
+            let found = (0..sources.len()).filter_map(|at| Some((at, sources[at].find(name).ok()?)));
+            let owners = found.min_set_by_key(|(_, spelling)| *spelling != name);
+            match owners[..] {
+                _ if sources.len() == 1 => shares[0].push(used.clone()),
+                [(owner, _)] => shares[owner].push(used.clone()),
+                [] => {
+                    let files = words::list(written.iter().map(|table| &table.file));
+                    let hint = words::suggest(name, sources.iter().flat_map(TableFile::names));
+                    self.error(&used.at, format!("`{column}`: there is no column `{name}` in {files}; {hint}"));
+                }
+                _ => {
+                    let files = words::list(owners.iter().map(|(owner, _)| &written[*owner].file));
+                    self.error(&used.at, format!("`{column}` is in {files}; rename it in all but one"));
+                }
+            }
+        }
+        shares
+    }
+
+    /// One table of a scenario, with the unit of each column.
+    fn table(
+        &mut self,
+        workflow: &Workflow,
+        (name, entry): (&str, &document::Scenario),
+        stop: Option<Seconds>,
+        (source, InputTable { file, units, shift, .. }): (TableFile, &InputTable),
+        uses: &[ColumnUse],
+    ) -> Option<(Table, Vec<Measure>)> {
         let (place, path) = (at!["scenarios", name, "inputs"], locate(self.path, file));
-        let read = TableFile::open_with(&path, time.as_deref(), units)
-            .and_then(|source| Ok((self.read_columns(&source, workflow, uses)?, source)));
-        let (mut table, source) =
-            read.map_err(|error| self.error(place, format!("{error}{}", missing_file_hint(&path)))).ok()?;
+        let mut table =
+            self.read_columns(&source, workflow, uses).map_err(|error| self.error(place, error.to_string())).ok()?;
+        match *shift {
+            Some(shift) if !shift.is_finite() => {
+                self.error(place, format!("the `shift` of {file} is {shift}; give seconds"))
+            }
+            Some(shift) if shift != 0.0 => join::shift(&mut table.columns[0].cells, shift),
+            _ => {}
+        }
         if let Some(Err(cause)) = stop.map(|stop| covers(&table, workflow, stop, entry.repeat)) {
             self.error(place, format!("{} {cause}", path.display()));
         }
@@ -47,7 +121,8 @@ impl Loader<'_> {
         {
             let (last, column) = (table.time()[table.rows() - 1], scalar(column));
             let given = units.iter().map(|(name, unit)| format!(", {}: {}", scalar(name), scalar(unit)));
-            let (file, given) = (scalar(file), given.collect::<String>());
+            let shift = shift.map(|shift| format!(", shift: {shift}")).unwrap_or_default();
+            let (file, given) = (scalar(file) + &shift, given.collect::<String>());
             let message = format!(
                 "the time in {} has no unit and goes to {last}, but the run stops at {stop} s; if it is in {unit}, write \
                  `inputs: {{file: {file}, time: {column}, units: {{{column}: {unit}{given}}}}}`, and if it is in \
@@ -64,7 +139,7 @@ impl Loader<'_> {
                 measures.push(self.fit_column(at, workflow, column, &time.cells, [name, file]));
             }
         }
-        Some(Inputs::new(path, table, measures))
+        Some((table, measures))
     }
 
     /// The columns in use, under the workflow's spelling, and whichever others are complete columns of numbers.
@@ -154,14 +229,37 @@ impl Loader<'_> {
     }
 }
 
+/// With `repeated_until`, each table starts again whenever it ends.
+fn joined(workflow: &Workflow, mut tables: Vec<Table>, repeated_until: Option<Seconds>) -> Result<Table, String> {
+    repeated_until.map_or(Ok(()), |stop| join::repeat(&mut tables, stop.value()))?;
+    let feeds = |column: &Column, continuous: bool| {
+        let mut inputs = workflow.modules.iter().flat_map(Module::inputs);
+        inputs.any(|input| input.source == column.name() && input.port.continuous == continuous)
+    };
+    let table =
+        join::join(&tables, |column| feeds(column, false) || column.header.kind != Kind::Real && !feeds(column, true));
+    let refined = tables.iter().filter(|own| {
+        own.rows() > 1 && table.time().iter().any(|at| own.time().binary_search_by(|it| it.total_cmp(at)).is_err())
+    });
+    match refined.flat_map(|own| &own.columns).find(|column| feeds(column, true) && feeds(column, false)) {
+        Some(column) => Err(format!(
+            "`{}` feeds both a continuous and a discrete input, which it cannot beside a table with other times; give \
+             each a column of its own",
+            column.name()
+        )),
+        None => Ok(table),
+    }
+}
+
 fn covers(table: &Table, workflow: &Workflow, stop: Seconds, repeats: bool) -> Result<(), String> {
     let slack = crate::workflow::time::TABLE_SLACK * workflow.platform.step.value();
     match (table.time().first(), table.time().last()) {
         // A single row holds at all times.
         _ if table.rows() == 1 => Ok(()),
-        (Some(first), _) if *first > workflow.start.value() + slack => {
-            Err(format!("begins at {first} s, after the start time {} s; add a row, or start later", workflow.start))
-        }
+        (Some(first), _) if *first > workflow.start.value() + slack => Err(format!(
+            "begins at {first} s, after the start time {} s; add a row, or start later, or move it with `shift`",
+            workflow.start
+        )),
         (Some(first), Some(last)) if repeats && last - first < workflow.platform.step.value() - slack => {
             Err("is shorter than one step, and so cannot be repeated; extend it".into())
         }

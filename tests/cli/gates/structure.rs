@@ -118,3 +118,20 @@ fn a_kpi_without_a_reference_never_passes() {
     assert_eq!(level(&report, "low")["within_tolerance"], true);
     regress(project.write("pump.fmu", Probe::gain().hidden_gain(1.1).bytes()), "", 1);
 }
+
+#[test]
+fn an_edit_of_a_second_table_or_of_its_shift_is_the_scenario_s_change() {
+    let (project, rising) = (super::plant(), "time,demand\n10,0\n20,10\n");
+    project.write("weather.csv", "time,wind\n0,1\n4,2\n").write("low.csv", rising);
+    project.edit("w.yaml", "inputs: low.csv", "inputs: [weather.csv, {file: low.csv, shift: -10}]");
+    project.adioss("baseline w.yaml").exits(0);
+    let approved = level(&regress(&project, "", 0), "low")["reference"].clone();
+    let report = regress(project.write("low.csv", rising.replace("20,10", "20,12")), "", 1);
+    assert_eq!([&report["culprits"], &level(&report, "low")["reference"]], [&json!(["scenario:low"]), &approved]);
+    project.write("low.csv", rising).write("old.yaml", project.read("w.yaml")).edit("w.yaml", "-10", "-11");
+    assert_eq!(regress(&project, "", 1)["culprits"], json!(["scenario:low"]));
+
+    project.adioss("diagnose old.yaml w.yaml --ship next/w.yaml").exits(0);
+    let shipped = project.adioss("run next/w.yaml --scenario low --json").exits(0).json();
+    assert_eq!(shipped["kpis"][0]["value"], approved);
+}

@@ -6,6 +6,7 @@ mod hints;
 mod maps;
 mod parameters;
 mod restated;
+mod tables;
 mod units;
 mod until;
 
