@@ -275,8 +275,14 @@ impl Narrowing<'_> {
         if kept.is_empty() {
             return Run::of(self.context.workflow, case.scenario, &case.others);
         }
-        let undone = self.changes.iter().filter(|(name, _)| !kept.contains(*name)).map(|(_, change)| change.clone());
-        let variant = variant(self.module, &undone.collect(), self.folder.path())
+        let [stay, undone] = [true, false].map(|stays| {
+            self.changes
+                .iter()
+                .filter(|(name, _)| kept.contains(*name) == stays)
+                .map(|(_, change)| change.clone())
+                .collect()
+        });
+        let variant = variant(self.module, &stay, &undone, self.folder.path())
             .map_err(|cause| PlanError::Module { module: self.module.name.clone(), cause })?;
         let mut workflow = self.context.workflow.clone();
         let own = workflow.modules.iter_mut().filter(|module| module.name == self.module.name);
@@ -301,8 +307,8 @@ fn weightiest(
     Ok(rest[low.0].clone())
 }
 
-/// The updated version with these changes undone.
-fn variant(module: &Module, undone: &Changes, folder: &Path) -> Result<Version, String> {
+/// The updated version with some changes undone.
+fn variant(module: &Module, kept: &Changes, undone: &Changes, folder: &Path) -> Result<Version, String> {
     let [old, new] = module.pair();
     let (mut parameters, mut needs) = (new.parameters.clone(), new.needs.as_ref().clone());
     let mut resources = BTreeSet::new();
@@ -317,6 +323,13 @@ fn variant(module: &Module, undone: &Changes, folder: &Path) -> Result<Version, 
                 needs.files.remove(name);
                 needs.files.extend(old.needs.files.get(name).map(|file| (name.clone(), file.clone())));
             }
+        }
+    }
+    // A resource may hold the start values too, and must not put back those that are to stay.
+    for change in kept.iter().filter(|_| !resources.is_empty()) {
+        if let Change::Parameter(name) = change {
+            let own = new.own_name(name).unwrap_or_default();
+            new.set(&mut parameters, &own, new.value(&own))?;
         }
     }
     let mut version = Version { parameters, needs: Arc::new(needs), ..new.clone() };
