@@ -119,7 +119,7 @@ impl Outcome {
             key,
             rows,
             failure,
-            cpu_seconds: note.as_ref().map_or(0.0, |note| note.cpu_seconds),
+            cpu_seconds: note.as_ref().map_or(0.0, |note| note.cpu_seconds / (1.0 - note.summary.skipped)),
             jumps: note.iter().flat_map(|note| note.summary.jumps.clone()).collect(),
             cleanup: cleanup.map(|fault| failure_of(fault, Vec::new())),
             warnings: warnings.iter().map(warning).collect(),

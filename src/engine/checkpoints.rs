@@ -3,10 +3,10 @@
 //! A checkpoint is every instance's outputs in every row so far, and the states of the modules that give theirs. A run
 //! that goes on from one takes the master loop through those rows again, so the loop itself has nothing to save. A module
 //! with a state skips the rows before that state, and any other is replayed from the start. Both must give the recorded
-//! outputs bit for bit.
+//! outputs bit for bit. A replay may take hours, so a start of its own first tries the states.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::layout::Layout;
 use super::module_runner::{ModuleRunner, Step};
 use super::run::ReplayKind;
-use super::threads::SLOW;
+use super::threads::{SLOW, Threads};
 use super::{EngineError, Restart, Run};
 use crate::table::native::Reader;
 use crate::table::{Header, Kind, Texts};
@@ -76,6 +76,9 @@ pub struct Checkpoints<'a> {
     states: Vec<SavedStates>,
     cells: Vec<f64>,
     catch_up: Option<CatchUp>,
+    started: Instant,
+    /// What the skipped steps would have taken, by those that were checked.
+    skipped: Duration,
 }
 
 struct CatchUp {
@@ -87,17 +90,21 @@ struct CatchUp {
     modules: Vec<Check>,
     time_per_row: Duration,
     pool: Option<ThreadPool>,
+    /// Whether only the restored modules step, in a start that ends at the checkpoint.
+    is_trial: bool,
 }
 
 /// How one module catches up.
 struct Check {
     /// Its outputs among the recorded ones.
     columns: Range<usize>,
+    is_live: bool,
     /// The row of its state. Without one, it is replayed.
     restored_at: Option<u64>,
     /// Whether it has given other outputs than those of row 0, which a restore that does nothing might give as well.
     has_moved: bool,
     has_departed: bool,
+    stepping: Duration,
     inputs: Vec<f64>,
 }
 
@@ -130,13 +137,25 @@ impl<'a> Checkpoints<'a> {
                 end += module.instances(run.replay).iter().map(|&it| module.versions[it].taps.len()).sum::<usize>();
                 let state = states.older.as_ref().filter(|_| !restart.replayed.contains(&module.name));
                 let (restored_at, inputs) = (state.map(|state| state.row), Vec::new());
-                Check { columns: start..end, restored_at, has_moved: false, has_departed: false, inputs }
+                let (is_live, (has_moved, has_departed, stepping)) = (!module.versions.is_empty(), Default::default());
+                Check { columns: start..end, is_live, restored_at, has_moved, has_departed, stepping, inputs }
             });
             let text_columns = (0..outputs.headers().len()).filter(|&it| outputs.headers()[it].kind == Kind::Text);
-            let (modules, text_columns) = (modules.collect(), text_columns.collect());
-            CatchUp { rows, outputs, text_columns, first: Vec::new(), modules, time_per_row, pool: None }
+            let (modules, text_columns) = (modules.collect::<Vec<_>>(), text_columns.collect());
+            let has_both = modules.iter().any(Check::is_replayed) && modules.iter().any(|it| it.restored_at.is_some());
+            let is_trial = has_both && !restart.has_tried_states;
+            CatchUp { rows, outputs, text_columns, first: Vec::new(), modules, time_per_row, pool: None, is_trial }
         });
-        Self { run, restart, keeper, states, cells: Vec::new(), catch_up }
+        Self {
+            run,
+            restart,
+            keeper,
+            states,
+            cells: Vec::new(),
+            catch_up,
+            started: Instant::now(),
+            skipped: Duration::ZERO,
+        }
     }
 
     /// The modules that are to get a state.
@@ -150,18 +169,18 @@ impl<'a> Checkpoints<'a> {
     }
 
     /// Lets slow modules catch up side by side, for which each needs a process of its own.
-    pub(super) fn share_replays(&mut self, in_process: u32) -> Result<(), EngineError> {
+    pub(super) fn choose_threads(&mut self, threads: &mut Threads) -> Result<(), EngineError> {
         let Some(catch_up) = &mut self.catch_up else { return Ok(()) };
-        let live = || catch_up.modules.iter().zip(&self.run.modules).filter(|(_, module)| !module.versions.is_empty());
         let has_texts = Layout::of(self.run).headers.iter().any(|header| header.kind == Kind::Text);
-        let (threads, replays) = (live().count(), live().filter(|(check, _)| check.restored_at.is_none()).count());
-        if replays < 2 || has_texts || self.run.shares_files || catch_up.time_per_row < SLOW * in_process.max(1) {
-            return Ok(());
-        }
-        if in_process == 0 {
-            catch_up.pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok();
-        } else if !self.restart.isolates_all {
+        let can_share = !has_texts && catch_up.text_columns.is_empty() && !self.run.shares_files;
+        let is_slow = catch_up.time_per_row > SLOW * threads.in_process.max(1);
+        let shares = can_share && is_slow && catch_up.modules.iter().filter(|it| it.is_replayed()).count() > 1;
+        if (threads.settle(catch_up.time_per_row) || shares) && threads.in_process > 0 && !self.restart.isolates_all {
             return Err(EngineError::Restart(Restart { isolates_all: true, ..self.restart.clone() }));
+        }
+        if shares && threads.in_process == 0 {
+            let live = catch_up.modules.iter().filter(|check| check.is_live).count();
+            catch_up.pool = rayon::ThreadPoolBuilder::new().num_threads(live).build().ok();
         }
         Ok(())
     }
@@ -180,7 +199,7 @@ impl<'a> Checkpoints<'a> {
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
         let (restart, sees_new_outputs) = (self.restart, self.run.coupling == Coupling::GaussSeidel);
-        let Some(CatchUp { outputs, text_columns, first, modules, pool, .. }) = &mut self.catch_up else {
+        let Some(CatchUp { outputs, text_columns, first, modules, pool, is_trial, .. }) = &mut self.catch_up else {
             return Ok(());
         };
         if !outputs.advance().unwrap_or(false) {
@@ -197,7 +216,11 @@ impl<'a> Checkpoints<'a> {
         }
         let advance = |runner: &mut ModuleRunner, check: &mut Check, states: &SavedStates, texts: &mut Texts| {
             let is_skipped = check.restored_at > Some(step.number);
-            if check.has_departed || runner.instances.is_empty() || is_skipped && !runner.extrapolates() {
+            if check.has_departed
+                || !check.is_live
+                || *is_trial && check.is_replayed()
+                || is_skipped && !runner.extrapolates()
+            {
                 return Ok(());
             }
             let earlier = first_output..if sees_new_outputs { runner.cells.start } else { first_output };
@@ -209,7 +232,9 @@ impl<'a> Checkpoints<'a> {
             }
             let state = states.older.as_ref().filter(|_| check.restored_at == Some(step.number));
             let stepped = state.map_or(Ok(()), |state| state.restore(runner, step.span.from));
+            let began = Instant::now();
             let stepped = stepped.and_then(|()| runner.advance(step, &check.inputs, texts));
+            check.stepping += began.elapsed();
             let gives = |cells: &[f64]| are_same(runner.outputs(), &cells[check.columns.clone()]);
             check.has_departed = stepped.is_err() || !gives(recorded);
             check.has_moved |= runner.begins_at(step.number) && !gives(first);
@@ -248,12 +273,22 @@ impl<'a> Checkpoints<'a> {
                 return Err(start_over(self.restart));
             }
         }
-        if self.catch_up.as_ref().is_some_and(|catch_up| catch_up.rows == index + 1) {
-            let doubted = self.modules_where(|it| it.restored_at.is_some() && (it.has_departed || !it.has_moved));
-            if !doubted.is_empty() {
-                return Err(EngineError::Restart(self.restart.replaying(doubted)));
+        match &self.catch_up {
+            Some(catch_up) if catch_up.rows == index + 1 => {
+                let doubted = self.modules_where(|it| it.restored_at.is_some() && (it.has_departed || !it.has_moved));
+                if catch_up.is_trial || !doubted.is_empty() {
+                    return Err(EngineError::Restart(Restart {
+                        has_tried_states: true,
+                        ..self.restart.replaying(doubted)
+                    }));
+                }
+                let skipped =
+                    |it: &Check| it.restored_at.map(|row| it.stepping.mul_f64(row as f64 / (index - row) as f64));
+                self.skipped = catch_up.modules.iter().filter_map(skipped).sum();
+                self.catch_up = None;
             }
-            self.catch_up = None;
+            Some(catch_up) if catch_up.is_trial => return Ok(true),
+            _ => {}
         }
         let next = self.keeper.row(&self.cells, texts);
         if next == Next::Checkpoint && index < self.run.steps && !self.is_catching_up() {
@@ -262,12 +297,22 @@ impl<'a> Checkpoints<'a> {
             }
             self.keeper.keep(&self.states, texts);
         }
-        Ok(next != Next::Nothing || self.is_catching_up())
+        Ok(next != Next::Nothing || self.is_catching_up() || !self.skipped.is_zero())
     }
 
-    /// After the last row. A run that has ended before its checkpoint is not the run that made it.
-    pub(super) fn close(self) -> Result<(), EngineError> {
-        if self.is_catching_up() { Err(start_over(self.restart)) } else { Ok(()) }
+    /// After the last row, gives the part of the run's time that was skipped.
+    pub(super) fn close(self) -> Result<f64, EngineError> {
+        // A run that has ended before its checkpoint is not the run that made it.
+        if self.is_catching_up() {
+            return Err(start_over(self.restart));
+        }
+        Ok(self.skipped.div_duration_f64(self.skipped + self.started.elapsed() + Duration::from_nanos(1)))
+    }
+}
+
+impl Check {
+    fn is_replayed(&self) -> bool {
+        self.is_live && self.restored_at.is_none()
     }
 }
 

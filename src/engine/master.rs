@@ -93,7 +93,7 @@ impl<'a> Master<'a> {
     pub fn run(&mut self, sink: &mut impl Sink) -> Result<Summary, EngineError> {
         let (run, counters) = (self.run, self.materials.counters);
         let mut checkpoints = self.checkpoints.take();
-        checkpoints.iter_mut().try_for_each(|it| it.share_replays(self.threads.in_process))?;
+        checkpoints.iter_mut().try_for_each(|it| it.choose_threads(&mut self.threads))?;
         let mut sampler = Sampler::open(run, &self.layout, self.materials.inputs)?;
         let mut recording = self.materials.recording.map(Reader::open).transpose()?;
         let kept = self.layout.recorded(run);
@@ -155,7 +155,7 @@ impl<'a> Master<'a> {
                 checkpoints = None;
             }
         }
-        checkpoints.map_or(Ok(()), Checkpoints::close)?;
+        summary.skipped = checkpoints.map_or(Ok(0.0), Checkpoints::close)?;
 
         summary.jumps = self.runners.iter().flat_map(ModuleRunner::jumps).collect();
         summary.fingerprints = fingerprints.map(Fingerprints::finish).unwrap_or_default();

@@ -60,6 +60,9 @@ pub struct Summary {
     /// Of a run that was asked for them, those of [`Run::outputs`].
     #[serde(default)]
     pub fingerprints: Vec<u64>,
+    /// About the part of the run's time that restored modules have skipped, from 0 to 1.
+    #[serde(default)]
+    pub skipped: f64,
 }
 
 /// What an earlier start of a run has found out. The run goes on from none of that start's instances.
@@ -74,6 +77,8 @@ pub struct Restart {
     pub isolates_all: bool,
     /// The modules whose states in the checkpoint are not to be trusted.
     replayed: BTreeSet<String>,
+    /// The other states have been put to the test.
+    has_tried_states: bool,
     /// The checkpoint is of no use.
     pub starts_over: bool,
 }

@@ -33,6 +33,15 @@ impl Threads {
         Self { cores, in_process, started: Instant::now(), pool: None, streak: 0 }
     }
 
+    /// For a run whose steps are known to take this long: whether it should start again now, since it will not later.
+    pub fn settle(&mut self, step: Duration) -> bool {
+        let is_worth_it = self.cores > 1 && step > SLOW.max(FAST * self.in_process);
+        if self.in_process > 0 {
+            self.cores = 1;
+        }
+        is_worth_it
+    }
+
     #[inline]
     pub fn pool(&self) -> Option<&ThreadPool> {
         self.pool.as_ref()

@@ -16,8 +16,8 @@ use crate::support::Project;
 
 const STEP: f64 = 0.25;
 /// `slow` takes at least a millisecond for a step, so an interval has at most this many.
-const STEPS_IN_INTERVAL: f64 = 30.0;
-const RUN: &str = "run w.yaml --json -o t.csv --checkpoint 0.03";
+const STEPS_IN_INTERVAL: usize = 40;
+const RUN: &str = "run w.yaml --json -o t.csv --checkpoint 0.04";
 /// A checkpoint after every row.
 const RUN_DENSELY: &str = "run w.yaml --json -o t.csv --checkpoint 1e-9";
 
@@ -131,22 +131,28 @@ fn after_a_hundred_seeded_kills_every_table_is_the_undisturbed_one() {
         let coupling = ["jacobi", "gauss-seidel"][random.random_range(0..2)];
         project.edit("w.yaml", "modules:", &format!("coupling: {coupling}\nmodules:"));
         let (command, expected) = (format!("{RUN} --jobs {}", random.random_range(1..3)), undisturbed(&project));
-        for moment in (0..5).map(|_| random.random_range(0.0..110.0)).sorted_by(f64::total_cmp).collect::<Vec<_>>() {
+        let mut furthest = -1.0;
+        let mut count_repeated_steps = || {
+            let taken = steps(&project, "slow");
+            let repeated = taken.iter().filter(|(_, step)| *step <= furthest).count();
+            assert!(repeated <= STEPS_IN_INTERVAL, "case {case} took {repeated} steps again");
+            furthest = taken.iter().fold(furthest, |most, (_, step)| step.max(most));
+            forget_steps(&project);
+        };
+        for moment in (0..8).map(|_| random.random_range(0.0..115.0)).sorted_by(f64::total_cmp).collect::<Vec<_>>() {
             let delay = Duration::from_micros(random.random_range(0..4000));
-            if !kill(&project, &command, delay, |steps| steps.last().is_some_and(|(_, step)| *step >= moment)) {
+            let is_due = |steps: &[(u32, f64)]| steps.last().is_some_and(|(_, step)| *step >= moment);
+            kills += usize::from(kill(&project, &command, delay, is_due));
+            count_repeated_steps();
+            if !entries(&project.path(".adioss/runs")).is_empty() {
                 break;
             }
-            kills += 1;
         }
         // A stored run is checked from its start.
-        if !entries(&project.path(".adioss/runs")).is_empty() {
-            forget_steps(&project);
-        }
+        let is_stored = !entries(&project.path(".adioss/runs")).is_empty();
         assert_finishes_as(&project, &command, &expected);
-        let mut furthest = 0.0;
-        for (_, step) in steps(&project, "slow") {
-            assert!(furthest - step < STEPS_IN_INTERVAL, "case {case} went back from step {furthest} to {step}");
-            furthest = step.max(furthest);
+        if !is_stored {
+            count_repeated_steps();
         }
         if kills >= 100 {
             break;
@@ -173,7 +179,7 @@ fn only_a_module_whose_state_is_right_skips_its_steps() {
         let project = stopping(Probe::lag(), slow(), b.clone());
         let expected = undisturbed(&project);
         kill_at_20(&project);
-        assert_finishes_as(&project, &RUN.replace("0.03", "600"), &expected);
+        assert_finishes_as(&project, &RUN.replace("0.04", "600"), &expected);
         let first = steps(&project, "b").iter().map(|(_, step)| *step).fold(f64::INFINITY, f64::min);
         assert_eq!(first > 70.0, is_restored, "{first} of {b:?}");
     }
@@ -191,6 +197,15 @@ fn slow_modules_are_replayed_side_by_side_whatever_the_coupling() {
     let taken = steps(&project, "slow");
     let (slow, _) = taken[taken.len() - 2];
     assert!(taken.chunks(2).any(|pair| pair[0].0 != slow), "{taken:?}");
+}
+
+#[test]
+fn a_wrong_state_costs_no_other_module_a_second_replay() {
+    let project = stopping(Probe::lag().serialises("wrongly"), slow(), Probe::lag());
+    let expected = undisturbed(&project);
+    kill_at_20(&project);
+    assert_finishes_as(&project, RUN, &expected);
+    assert_eq!(steps(&project, "b").len(), 128);
 }
 
 #[test]
@@ -257,7 +272,7 @@ fn checkpoints_count_in_the_stores_size_and_are_pruned_with_it() {
 #[test]
 fn a_failure_reads_as_without_checkpoints_and_leaves_none() {
     let project = looped(Probe::lag(), slow().fault(Fault::Error, 5.0), Probe::lag());
-    let reports = ["600", "1e-9"].map(|interval| project.adioss(&RUN.replace("0.03", interval)).exits(3).json());
+    let reports = ["600", "1e-9"].map(|interval| project.adioss(&RUN.replace("0.04", interval)).exits(3).json());
     assert_eq!(reports[0], reports[1]);
     assert_eq!(entries(&project.path(".adioss/checkpoints")), [] as [PathBuf; 0]);
 }
