@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
@@ -95,26 +95,45 @@ def run(
 
 def diagnose(
     workflow: Workflow | StrPath,
+    new: Workflow | StrPath | None = None,
     *,
     scenario: Names = (),
     method: Names = (),
     budget: float | None = None,
     narrow: bool = False,
+    ship: StrPath | None = None,
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Diagnosis:
-    """Names the updates that moved a KPI or a signal, proves it, and gives each its share."""
-    keys = {"scenario": scenario, "method": method, "budget": budget, "narrow": narrow, "out": out}
+    """Names the changes that moved a KPI or a signal, proves it, and gives each its share.
+
+    They are the workflow's updates, or what differs between it and the release `new`.
+    """
+    keys = {"scenario": scenario, "method": method, "budget": budget, "narrow": narrow, "ship": ship, "out": out}
+    with ExitStack() as stack:
+        files = [stack.enter_context(as_file(side)) for side in (workflow, new) if side is not None]
+        return _call(Diagnosis, "diagnose", files, {**keys, **options})
+
+
+def converge(
+    workflow: Workflow | StrPath, *, scenario: Names = (), out: StrPath = OUT, **options: Unpack[Execution]
+) -> Result:
+    """Estimates each KPI's coupling error at the workflow's step, from runs at finer steps."""
     with as_file(workflow) as file:
-        return _call(Diagnosis, "diagnose", [file], {**keys, **options})
+        return _call(Result, "converge", [file], {"scenario": scenario, "out": out, **options})
 
 
 def baseline(
-    workflow: Workflow | StrPath, *, scenario: Names = (), reason: str | None = None, **options: Unpack[Execution]
+    workflow: Workflow | StrPath,
+    *,
+    scenario: Names = (),
+    only: Names = (),
+    reason: str | None = None,
+    **options: Unpack[Execution],
 ) -> Result:
     """Approves the workflow as it is on disk, as the reference for `regress`."""
     with as_file(workflow, must_be_saved=True) as file:
-        return _call(Result, "baseline", [file], {"scenario": scenario, "reason": reason, **options})
+        return _call(Result, "baseline", [file], {"scenario": scenario, "only": only, "reason": reason, **options})
 
 
 def regress(
@@ -123,14 +142,14 @@ def regress(
     scenario: Names = (),
     plot: Names = (),
     budget: float | None = None,
+    ship: StrPath | None = None,
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Regression:
     """Holds the workflow on disk to its baseline, and diagnoses what fails."""
+    keys = {"scenario": scenario, "plot": plot, "budget": budget, "ship": ship, "out": out}
     with as_file(workflow, must_be_saved=True) as file:
-        return _call(
-            Regression, "regress", [file], {"scenario": scenario, "plot": plot, "budget": budget, "out": out, **options}
-        )
+        return _call(Regression, "regress", [file], {**keys, **options})
 
 
 def history(

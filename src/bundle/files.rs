@@ -26,9 +26,15 @@ pub enum BundleError {
     #[error(transparent)]
     Fmu(#[from] FmuError),
     #[error(transparent)]
-    Study(#[from] StudyError),
+    Study(Box<StudyError>),
     #[error("no run has recorded its input `{0}` at all the times that are needed")]
     Unrecorded(String),
     #[error("on its own and on recorded inputs, it does not show the difference")]
     NotReproduced,
+}
+
+impl From<StudyError> for BundleError {
+    fn from(error: StudyError) -> Self {
+        Self::Study(error.into())
+    }
 }

@@ -95,10 +95,16 @@ pub fn replace<'a>(
             Ok(()) => _ = bundles.insert(replay.module.clone(), folder.display().to_string()),
             Err(error) => {
                 remove(&folder);
-                if let BundleError::Study(interrupted @ StudyError::Campaign(CampaignError::Interrupted(_))) = error {
-                    return Err(interrupted);
+                match error {
+                    BundleError::Study(error)
+                        if matches!(*error, StudyError::Campaign(CampaignError::Interrupted(_))) =>
+                    {
+                        return Err(*error);
+                    }
+                    error => {
+                        warnings.push(Warning::NoBundle { module: replay.module.clone(), error: error.to_string() })
+                    }
                 }
-                warnings.push(Warning::NoBundle { module: replay.module.clone(), error: error.to_string() });
             }
         }
     }

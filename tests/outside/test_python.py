@@ -185,6 +185,15 @@ def test_a_passing_gate_shows_curves_and_enters_the_history(chain: Chain) -> Non
     assert [event["event"] for event in adioss.history("w.yaml").events] == ["approved", "passed"]
 
 
+def test_two_releases_are_diagnosed_and_what_passes_is_shipped() -> None:
+    adioss.demo()
+    result = adioss.diagnose("adioss-demo/release-1.yaml", "adioss-demo/release-2.yaml", ship="adioss-demo/next.yaml")
+    assert "scenario:commute" in result.culprits
+    assert adioss.diagnose("adioss-demo/release-1.yaml", "adioss-demo/next.yaml").verdict == "no-discrepancy"
+    errors = [kpi["error"] for kpi in adioss.converge("adioss-demo/release-1.yaml", check=False).kpis]
+    assert len(errors) == 2 and all(errors)
+
+
 def test_each_exit_code_has_its_exception(tmp_path: Path) -> None:
     Chain(tmp_path, {}, fault="crash", fault_time=1)
     with pytest.raises(adioss.InputError, match=r"^missing\.yaml.*cannot read"):

@@ -246,7 +246,7 @@ impl Network {
                 flags.iter_mut().zip(&module.flags).for_each(|(flag, &node)| *flag = table[node][before].flag);
                 let mut step = |version: usize| {
                     let node = &module.versions[version];
-                    let slow = (module.rows > 1).then(|| Node { rate: node.rate * module.rows as f64, ..*node });
+                    let slow = (module.rows > 1).then_some(Node { rate: node.rate * module.rows as f64, ..*node });
                     let node = slow.as_ref().unwrap_or(node);
                     let draw =
                         random.as_mut().filter(|_| node.noise > 0.0).map_or(0.0, |it| it.random_range(-1.0..1.0));

@@ -41,7 +41,9 @@ fn spliced(reducer: Reducer, own: [(f64, f64); 2], reference: [(f64, f64); 2]) -
         if rows > 0.0 { value.powi(power) * rows / all } else { 0.0 }
     };
     let value = match reducer {
-        Reducer::Final | Reducer::Integral | Reducer::Duration | Reducer::Count => end + (own[0].0 - reference[0].0),
+        Reducer::Final | Reducer::Max | Reducer::Min | Reducer::Integral | Reducer::Duration | Reducer::Count => {
+            end + (own[0].0 - reference[0].0)
+        }
         Reducer::Mean | Reducer::Percentile => end + (weighed(own, 1) - weighed(reference, 1)),
         Reducer::Rms | Reducer::Std => (end * end + (weighed(own, 2) - weighed(reference, 2))).max(0.0).sqrt(),
         // One instant decides these, and the difference is there once both runs are past theirs.
