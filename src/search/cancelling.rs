@@ -9,7 +9,7 @@ use super::cache::Step;
 use super::screen::likelier_half;
 use super::simulator::{Request, Simulator};
 use super::state::{Search, union};
-use super::tuning::{AGREEMENT_SWING, CALM_SWING};
+use super::tuning::{BOUNDING_SWING, CALM_SWING, LARGE_REMAINDER};
 use crate::engine::Mix;
 use crate::findings::Evidence;
 use crate::workflow::Side;
@@ -44,8 +44,13 @@ impl<S: Simulator> Search<'_, S> {
             }
             return Ok(self.add_lone_culprits()?);
         }
-        let plans: [Plan<Self, S>; 4] =
-            [Self::unbounded, Self::uncleared_without_suspects, Self::separate_uncleared, Self::separate_suspects];
+        let plans: [Plan<Self, S>; 5] = [
+            Self::unbounded,
+            Self::uncleared_without_suspects,
+            Self::separate_uncleared,
+            Self::separate_suspects,
+            Self::largest_remainder,
+        ];
         loop {
             let before = self.cache.results().count();
             for plan in plans {
@@ -147,6 +152,34 @@ impl<S: Simulator> Search<'_, S> {
         Ok(self.separating(scenario, &uncleared, &quiet))
     }
 
+    /// Where parts of the rest move a KPI one way, the other updates must move it back. They run on their own if that
+    /// takes more than a tolerance.
+    fn largest_remainder(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
+        let (rest, mut parts) = (self.rest(), Vec::new());
+        let Some(whole) = self.cache.effect(scenario, &rest)?.filter(|_| !rest.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        for mix in self.cache.mixes(scenario).into_iter().filter(|mix| !mix.is_empty() && mix.is_subset(&rest)) {
+            parts.push((self.cache.distance(scenario, &Mix::new(), &mix)?.changes, mix));
+        }
+        let (mut largest, mut remainder) = (LARGE_REMAINDER, None);
+        for (kpi, sign) in (0..self.problem.scenarios[scenario].limits.len()).flat_map(|kpi| [(kpi, 1.0), (kpi, -1.0)])
+        {
+            let density = |(changes, mix): &(Vec<f64>, Mix)| sign * changes[kpi] / (mix.len() as f64).sqrt();
+            parts.sort_by(|a, b| density(b).total_cmp(&density(a)));
+            let (mut others, mut back) = (rest.clone(), -sign * whole.changes[kpi]);
+            for (changes, mix) in parts.iter().filter(|part| density(part) > 0.0) {
+                if mix.is_subset(&others) {
+                    (others, back) = (&others - mix, back + sign * changes[kpi]);
+                }
+            }
+            if back > largest {
+                (largest, remainder) = (back, Some(others));
+            }
+        }
+        remainder.iter().map(|others| self.active(scenario, others)).collect()
+    }
+
     /// The likeliest update that no run shows to be harmless alone. A small swing shows that of all updates in a mix,
     /// unless a part of them has had a larger one.
     fn unbounded(&mut self, scenario: usize) -> Step<Vec<Mix>, S> {
@@ -157,7 +190,7 @@ impl<S: Simulator> Search<'_, S> {
         }
         let is_bounded = |part: &&Mix| {
             self.groups.contains(part) && self.cache.knows(scenario, part)
-                || parts.iter().all(|(swing, inner)| *swing <= AGREEMENT_SWING || !inner.is_subset(part))
+                || parts.iter().all(|(swing, inner)| *swing <= BOUNDING_SWING || !inner.is_subset(part))
         };
         let bounded = union(parts.iter().map(|(_, part)| part).filter(is_bounded));
         let open = self.active(scenario, &(&rest - &bounded))?;

@@ -47,7 +47,11 @@ pub const OFFSET_PART: f64 = 0.5;
 pub const OVERSHOOT: f64 = 3.0;
 /// Updates that together swing less than this can hide an effect only if their whole curves cancel, which is rare.
 pub const CALM_SWING: f64 = 0.22;
-/// Two runs that agree despite a larger swing may do so by chance, which further runs then rule out.
+/// Up to this swing, an update of a mix could break a tolerance alone only by much undoing another's curve.
+pub const BOUNDING_SWING: f64 = 1.2;
+/// Updates that must be moving a KPI this far between them run on their own. The margin over 1 allows for interactions.
+pub const LARGE_REMAINDER: f64 = 1.5;
+/// Two runs that agree despite a larger swing may do so by chance, and noise is then ruled out.
 pub const AGREEMENT_SWING: f64 = 2.0;
 /// In how many worlds, and their opposites, `adioss scatter` runs W0.
 pub const SCATTER_WORLDS: i32 = 4;

@@ -1,4 +1,4 @@
-"""OpenModelica FMUs that switch and integrate with CVODE, exported again with another tolerance and one real change."""
+"""OpenModelica FMUs that switch and use CVODE, exported again: rebuilt, with another tolerance, or changed."""
 
 import json
 import os
@@ -11,12 +11,14 @@ import pytest
 
 SOURCE = (Path(__file__).parent / "modelica" / "Thermostat.mo").read_text()
 STRONGER = SOURCE.replace("= power * demand - heat;", "= 1.3 * power * demand - heat;")
+REBUILT = SOURCE.replace("8000 * der(temperature)", "8000.08 * der(temperature)")
 EXPORTS = {
     "switch": ("Switch", SOURCE, 1e-6),
     "radiator": ("Radiator", SOURCE, 1e-6),
     "room": ("Room", SOURCE, 1e-6),
     "radiator-new": ("Radiator", STRONGER, 1e-5),
-    "room-new": ("Room", SOURCE, 1e-5),
+    "room-new": ("Room", REBUILT, 1e-6),
+    "room-coarse": ("Room", SOURCE, 1e-5),
 }
 
 
@@ -44,10 +46,10 @@ def fmus(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return folder
 
 
-def diagnose(fmus: Path, folder: Path, updated: list[str], jobs: int) -> Any:
+def diagnose(fmus: Path, folder: Path, updated: list[str], jobs: int, export: str = "new") -> Any:
     modules: dict[str, Any] = {name: {"fmu": str(fmus / f"{name}.fmu")} for name in ("switch", "radiator", "room")}
     for name in updated:
-        modules[name]["update"] = {"fmu": str(fmus / f"{name}-new.fmu")}
+        modules[name]["update"] = {"fmu": str(fmus / f"{name}-{export}.fmu")}
     workflow = {
         "time": {"stop": 1500, "step": 0.5},
         "modules": modules,
@@ -78,3 +80,9 @@ def test_only_the_real_change_is_named(fmus: Path, tmp_path: Path, jobs: int) ->
     assert (report["verdict"], report["culprits"]) == ("explained", ["radiator"])
     assert report["modules"]["room"]["status"] == "within-scatter"
     assert report["kpis"][1]["scatter"] > report["kpis"][1]["limit"]
+
+
+def test_a_coarser_solver_whose_effect_persists_is_named_as_such(fmus: Path, tmp_path: Path) -> None:
+    room = diagnose(fmus, tmp_path, ["room"], 1, "coarse")["modules"]["room"]
+    assert (room["status"], room["persists"]["held"]) == ("culprit", room["persists"]["of"])
+    assert any(change.startswith("solver tolerance") for change in room["changes"])
