@@ -144,7 +144,7 @@ fn causes(
     let name = |(Change::Parameter(name) | Change::File(name) | Change::Resource(name)): &Change| name.clone();
     Ok(match answer {
         Answer::Inconclusive { reason: Reason::BudgetSpent, .. } if context.budget().is_some() => Causes::OverBudget,
-        Answer::Inconclusive { reason: Reason::NearScatter { .. } | Reason::MixFails(_), .. } => Causes::CannotRun,
+        Answer::Inconclusive { reason: Reason::Untestable { .. } | Reason::MixFails(_), .. } => Causes::CannotRun,
         _ if (1..=MOST_CAUSES).contains(&causes.len()) => {
             Causes::Proven { causes: causes.into_iter().map(name).collect(), are_in_workflow, among }
         }

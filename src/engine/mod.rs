@@ -33,7 +33,7 @@ pub use checkpoints::{Checkpoint, Checkpoints, Keeper, Next, SavedStates};
 pub use feedback::Feedback;
 pub use layout::REPLAY;
 pub use master::{Master, Materials, Placed, Sink};
-pub use perturb::{Values, WORLD_SERIES, WORLD_SIZE, Worlds};
+pub use perturb::{Values, WORLD_SERIES, Worlds};
 pub use plan::{Mix, PlanError, reference_runs};
 pub use received::received_inputs;
 pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching};
@@ -42,7 +42,7 @@ pub use switched::{Turns, tuning};
 pub use {perturb::Bend, perturb::parameter_factor, turns::is_turn_of_new};
 
 /// Part of every run's key. Raise it when a change makes the same run give another table.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 
 /// What a run gives beside its table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use crate::fmu::{Causality, Value, Variable};
 use crate::table::{Kind, TIME};
 
 /// The most by which a world moves a signal, as a part of its range, and a parameter, as a part of its value.
-pub const WORLD_SIZE: f64 = 1e-3;
+const WORLD_SIZE: f64 = 1e-3;
 /// The first world of each series. A model that does not bear one series gets the next.
 pub const WORLD_SERIES: [i32; 4] = [1, 101, 201, 301];
 /// For each series: its bends and its factors on parameters, as parts of [`WORLD_SIZE`].

@@ -75,7 +75,7 @@ pub enum Reason {
     // The gap is no larger than what meaningless changes do.
     WithinScatter,
     // The model does not bear the runs that would test the effect of `updates`. With the error, if they fail.
-    NearScatter { updates: Mix, failure: Option<String> },
+    Untestable { updates: Mix, failure: Option<String> },
     // One and the same run both failed and succeeded.
     Erratic(String),
     MixFails(String),
@@ -159,6 +159,6 @@ impl Reason {
 
     /// Whether it is that a change may be only the system's scatter.
     pub fn is_scatter(&self) -> bool {
-        matches!(self, Self::WithinScatter | Self::NearScatter { .. })
+        matches!(self, Self::WithinScatter | Self::Untestable { .. })
     }
 }

@@ -153,7 +153,7 @@ pub fn reason(reason: &Reason) -> String {
              perturbed runs"
                 .into()
         }
-        NearScatter { updates, failure } => format!(
+        Untestable { updates, failure } => format!(
             "the effect of {} could not be tested for scatter: {}",
             list(updates),
             failure

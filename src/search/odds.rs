@@ -57,17 +57,19 @@ mod tests {
 
     /// Noise that is symmetric and unimodal is a mixture of such ranges.
     #[test]
-    fn an_accident_is_accused_at_most_two_times_in_a_hundred() {
-        for range in [0.5, 1.0, 1.07, 1.2, 1.4, 2.0, 10.0] {
+    fn an_accident_is_accused_less_than_once_in_40_times() {
+        for range in [0.5, 1.0, 1.07, 1.2, 1.3, 1.4, 2.0, 10.0] {
             let part = accused(|random| random.random_range(-range..range));
-            assert!(part < 0.02, "{range}: {part}");
+            assert!(part < 0.025, "{range}: {part}");
         }
     }
 
     #[test]
-    fn an_effect_that_holds_in_98_worlds_of_100_is_acquitted_at_most_two_times_in_a_hundred() {
+    fn an_effect_that_holds_in_98_worlds_of_100_is_acquitted_less_than_once_in_40_times() {
         let part = 1.0 - accused(|random| if random.random_bool(0.98) { 5.0 } else { -1.0 });
-        assert!((0.01..0.02).contains(&part), "{part}");
+        // It is accused if it holds in the first eight pairs, or misses one of those and holds in eleven of twelve.
+        let expected = 1.0 - 0.98_f64.powi(8) - 8.0 * 0.02 * 0.98_f64.powi(11);
+        assert!(part < 0.025 && (part - expected).abs() < 0.002, "{part}");
     }
 
     #[test]

@@ -78,7 +78,7 @@ impl<S: Simulator> Search<'_, S> {
                 world += 1;
             }
         }
-        Err(Stop::Inconclusive(Reason::NearScatter { updates, failure }))
+        Err(Stop::Inconclusive(Reason::Untestable { updates, failure }))
     }
 
     /// The first world of each series that is worth trying: from the first that W0 bears, or else the last.

@@ -41,7 +41,7 @@ pub fn blocks(view: &View) -> Vec<Block> {
              scatter, which `adioss scatter` measures for each KPI"
                 .into()
         }
-        Answer::Inconclusive { reason: Reason::NearScatter { .. }, .. } => {
+        Answer::Inconclusive { reason: Reason::Untestable { .. }, .. } => {
             "judge the suspects by their plain runs, or see with `adioss run --world 1` why the model does not bear a \
              slight perturbation"
                 .into()

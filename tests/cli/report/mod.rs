@@ -62,7 +62,7 @@ fn changes_give_the_values_that_really_apply() {
     };
     assert_eq!(changes("update: {parameters: {tau: 2}}"), ["tau: 0.5 -> 2"]);
     let masked = changes("parameters: {gain: 2}, update: {fmu: new.fmu}");
-    assert_eq!(masked[..2], ["tau: 0.5 -> 0.25", "file: old.fmu -> new.fmu"]);
+    assert_eq!([&masked[0], &masked[2]], ["tau: 0.5 -> 0.25", "file: old.fmu -> new.fmu"]);
     assert!(!masked.iter().any(|line| line.starts_with("gain")), "{masked:?}");
 }
 

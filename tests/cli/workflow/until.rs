@@ -41,7 +41,7 @@ fn a_run_ends_at_the_first_row_where_its_condition_holds() {
     assert_eq!(report["cost"]["runs"], 1.0);
     project.edit("w.yaml", ">= 10", ">= 0").adioss("run w.yaml -o run.csv").exits(0);
     assert_eq!(project.csv("run.csv")["time"], [0.0]);
-    project.adioss("diagnose w.yaml").exits(0);
+    project.adioss("diagnose w.yaml").exits(2).says(&["holds at the start"]);
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_tube_holds_for_as_long_as_both_runs_last() {
     let report = project.edit("w.yaml", "tolerance: 6", "tolerance: 4").adioss("regress w.yaml --json").exits(1).json();
     assert_eq!(report["culprits"], json!(["tank"]));
     project.edit("w.yaml", "fast.fmu", "tank.fmu").edit("w.yaml", ">= 10", ">= 9");
-    project.adioss("regress w.yaml").exits(0).says(&["scenario fill"]);
+    project.adioss("regress w.yaml").exits(0).says(&["fill now ends at 9 s", "scenario:fill has changed"]);
 }
 
 #[test]
