@@ -135,7 +135,7 @@ def test_the_vehicle_page_has_every_part(page: Page, vehicle: Path) -> None:
 def test_dragging_zooms_and_the_readout_gives_the_simulated_value(page: Page, tmp_path: Path) -> None:
     kpis = {"height": {"value": "mean(ball.h)", "tolerance": "1%"}}
     show(page, diagnose(tmp_path, {"time": {"stop": 3, "step": 0.01}, "modules": {"ball": ball(0.7)}, "kpis": kpis}))
-    figure = page.locator("figure.zoom").first
+    figure = page.locator("figure.zoom", has_text="ball.h").first
     whole = (times(figure), figure.locator("path").first.get_attribute("d"))
     assert (whole[0][0], whole[0][-1]) == (0, 3)
 
