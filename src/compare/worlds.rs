@@ -64,8 +64,9 @@ fn values(outcome: &Outcome) -> Result<HashMap<String, Values>, StudyError> {
     let headers = reader.headers().to_vec();
     let mut all = vec![Values::default(); headers.len()];
     while reader.advance()? {
-        all.iter_mut().zip(reader.row()).for_each(|(values, &cell)| values.add(cell));
+        for ((values, header), &cell) in all.iter_mut().zip(&headers).zip(reader.row()) {
+            if header.kind == Kind::Real { values.add(cell) } else { values.add_discrete(cell) }
+        }
     }
-    let real = headers.into_iter().zip(all).filter(|(header, _)| header.kind == Kind::Real);
-    Ok(real.map(|(header, values)| (header.name, values)).collect())
+    Ok(headers.into_iter().map(|header| header.name).zip(all).collect())
 }

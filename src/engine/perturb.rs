@@ -1,7 +1,8 @@
 //! Perturbed runs. A world is a number that perturbs a scenario slightly, and in the same way for every mix.
 //!
 //! It bends each real signal within its range on the way to the inputs. That is the same in any unit, and keeps limits
-//! and levels. A module that gets no such signal has its real parameters scaled instead. World -n is the opposite of
+//! and levels. A module that gets no such signal has its real parameters scaled instead, unless one that does switches
+//! it in a loop. World -n is the opposite of
 //! world n. No draw depends on a name, or on the order of the modules.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -12,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::run::{Module, Version, Wire};
 use super::{Mix, Run};
 use crate::fmu::{Causality, Value, Variable};
-use crate::table::{Kind, TIME};
+use crate::table::{Kind, TIME, owner};
 
 /// The most by which a world moves a signal, as a part of its range, and a parameter, as a part of its value.
 const WORLD_SIZE: f64 = 1e-3;
@@ -52,6 +53,9 @@ pub struct Values {
     /// Of the differences from the first value: plain, weighted by the row, and squared.
     sums: [f64; 3],
     levels: Vec<f64>,
+    /// The bits of the latest cell, and how often it has changed.
+    last: u64,
+    changes: usize,
 }
 
 impl Values {
@@ -59,13 +63,19 @@ impl Values {
         if self.rows == 0.0 {
             (self.first, self.low, self.high) = (value, value, value);
         }
-        self.rows += 1.0;
+        self.add_discrete(value);
         (self.low, self.high) = (self.low.min(value), self.high.max(value));
         let (moved, [plain, weighted, squared]) = (value - self.first, self.sums);
         self.sums = [plain + moved, weighted + moved * self.rows, squared + moved * moved];
         if self.levels.len() <= MOST_LEVELS && !self.levels.contains(&value) {
             self.levels.push(value);
         }
+    }
+
+    /// Of a signal that is no real number, only the changes count.
+    pub fn add_discrete(&mut self, cell: f64) {
+        self.changes += usize::from(self.rows > 0.0 && cell.to_bits() != self.last);
+        (self.rows, self.last) = (self.rows + 1.0, cell.to_bits());
     }
 
     /// The range, without a steady trend that makes up nearly all of it. A clock, an odometer or a shaft's angle is
@@ -79,6 +89,11 @@ impl Values {
 
     pub fn is_bent(&self) -> bool {
         self.levels.len() > MOST_LEVELS && self.variation() > STRAIGHT * (self.high - self.low)
+    }
+
+    /// Whether it changes more than once, as it may on leaving its start value.
+    pub fn is_switching(&self) -> bool {
+        self.changes > 1
     }
 
     /// From the curve's shape, which is the same in any unit.
@@ -136,12 +151,12 @@ pub struct Worlds {
     signals: HashMap<String, Values>,
     /// By module: its seed, and the parameters to scale with their positions in its description.
     scaled: HashMap<String, (u64, BTreeMap<String, usize>)>,
-    /// The modules that get a bent signal.
+    /// The modules that get a bent signal, or are switched in a loop by one that does.
     fed: Mix,
 }
 
 impl Worlds {
-    /// `runs` are W0 and W1. `signals` are the real columns of W0, and of W1 those that W0 lacks.
+    /// `runs` are W0 and W1. `signals` are the columns of W0, and of W1 those that W0 lacks.
     pub fn new(runs: [&Run; 2], mut signals: HashMap<String, Values>) -> Self {
         signals.remove(TIME);
         let mut worlds = Self { signals, ..Self::default() };
@@ -151,9 +166,19 @@ impl Worlds {
         }
         let feeds = runs.iter().flat_map(|run| &run.modules).flat_map(|it| &it.versions).flat_map(|it| &it.feeds);
         let read: HashSet<&String> = feeds.map(|feed| &feed.column).collect();
-        for (name, modules) in by_name {
+        let is_bent = |version: &Version| version.feeds.iter().any(|feed| worlds.bend(feed, 1).is_some());
+        let bent = by_name.iter().filter(|(_, modules)| modules.iter().flat_map(|it| &it.versions).all(is_bent));
+        let bent: HashSet<&str> = bent.map(|(name, _)| *name).collect();
+        for (&name, modules) in &by_name {
             let versions: Vec<&Version> = modules.iter().flat_map(|module| &module.versions).collect();
-            if versions.iter().all(|version| version.feeds.iter().any(|feed| worlds.bend(feed, 1).is_some())) {
+            // The world moves that controller's switching instants. A part of a parameter's value, which may be an
+            // absolute temperature, could be far more than a slight change for the loop.
+            let closes_a_loop = |feed: &Wire| {
+                bent.contains(owner(&feed.column))
+                    && worlds.signals.get(&feed.column).is_some_and(Values::is_switching)
+                    && depends_on(&by_name, owner(&feed.column), name)
+            };
+            if bent.contains(name) || versions.iter().all(|version| version.feeds.iter().any(closes_a_loop)) {
                 worlds.fed.insert(name.to_owned());
                 continue;
             }
@@ -181,6 +206,16 @@ impl Worlds {
         let scaled = self.scaled.iter().filter(|(_, (_, all))| !all.is_empty() && sizes(world)[1] > 0.0);
         self.fed.iter().chain(scaled.map(|(module, _)| module)).cloned().collect()
     }
+}
+
+/// Whether connections lead from `source` to `module`.
+fn depends_on<'a>(modules: &HashMap<&str, Vec<&'a Module>>, module: &'a str, source: &str) -> bool {
+    let (mut seen, mut open) = (HashSet::new(), vec![module]);
+    while let Some(name) = open.pop().filter(|_| !seen.contains(source)) {
+        let feeds = modules.get(name).into_iter().flatten().flat_map(|it| &it.versions).flat_map(|it| &it.feeds);
+        open.extend(feeds.map(|feed| owner(&feed.column)).filter(|name| seen.insert(*name)));
+    }
+    seen.contains(source)
 }
 
 /// The real parameters of a version and all other reals that the workflow sets, with their positions and values.

@@ -130,7 +130,7 @@ pub fn agreements(network: &Network) -> [Option<bool>; 3] {
 }
 
 /// `seeds` and all that can be reached from them along the connections, each turned by `direction`.
-fn spread(network: &Network, mut seeds: Bits, direction: fn(usize, usize) -> (usize, usize)) -> Bits {
+pub fn spread(network: &Network, mut seeds: Bits, direction: fn(usize, usize) -> (usize, usize)) -> Bits {
     for _ in 0..network.modules.len() {
         for to in 0..network.modules.len() {
             for (near, far) in network.sources(to).map(|from| direction(from, to)) {

@@ -2,6 +2,7 @@
 
 use adioss::internals::engine::{Bend, Values, parameter_factor};
 
+use super::memory::spread;
 use super::network::{Bits, Network, Recording, Source};
 
 /// In the node's description, the parameters follow its ports.
@@ -35,10 +36,18 @@ impl Worlds {
         network.modules[module].inputs.iter().any(|source| self.0[signal(source)].is_bent())
     }
 
+    /// Whether it gets a bent signal, or is switched in a loop by a module that does.
+    fn is_reached(&self, network: &Network, module: usize) -> bool {
+        let onward = spread(network, 1 << module, |from, to| (from, to));
+        let answers =
+            |from: usize| onward >> from & 1 == 1 && self.is_fed(network, from) && self.0[from].is_switching();
+        self.is_fed(network, module) || network.sources(module).any(answers)
+    }
+
     /// `network` with the parameters scaled of the modules that get no bent signal.
     pub fn scaled(&self, network: &Network, world: i32) -> Network {
         let mut scaled = network.clone();
-        for (at, module) in scaled.modules.iter_mut().enumerate().filter(|(at, _)| !self.is_fed(network, *at)) {
+        for (at, module) in scaled.modules.iter_mut().enumerate().filter(|(at, _)| !self.is_reached(network, *at)) {
             let [old, new] = module.versions.each_mut().map(|node| node.coefficients());
             for (position, (old, new)) in old.into_iter().zip(new).enumerate() {
                 if old.fract() != 0.0 || new.fract() != 0.0 {
@@ -54,7 +63,7 @@ impl Worlds {
     pub fn perturbed(&self, network: &Network, world: i32) -> Bits {
         let scaled = self.scaled(network, world);
         let is_perturbed =
-            |&at: &usize| self.is_fed(network, at) || scaled.modules[at].versions != network.modules[at].versions;
+            |&at: &usize| self.is_reached(network, at) || scaled.modules[at].versions != network.modules[at].versions;
         (0..network.modules.len()).filter(is_perturbed).fold(0, |bits, at| bits | 1 << at)
     }
 }

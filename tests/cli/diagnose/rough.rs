@@ -191,3 +191,24 @@ kpis:
     let [stage, flow] = [0, 1].map(|at| number(&kpis[at]["value"]));
     assert!(stage == 0.5 && (1e-9..1e-4).contains(&(flow - 0.6).abs()), "{kpis}");
 }
+
+#[test]
+fn a_world_moves_a_thermostats_loop_alike_in_celsius_and_in_kelvin() {
+    let mean = |zero: f64, world: &str| {
+        let [outside, start, wanted] = [5.5, 17.5, 20.37].map(|celsius| celsius + zero);
+        let project = project(&format!(
+            "modules:
+  room: {{fmu: lag.fmu, parameters: {{gain: 30, offset: {outside}, x0: {start}, tau: 7}}}}
+  thermostat: {{formulas: {{on: 'if(temp < {wanted}, 1, 0)'}}}}
+connections: [room.y -> thermostat.temp, thermostat.on -> room.u]
+kpis:
+  warm: {{value: mean(room.y)}}
+"
+        ));
+        project.edit("w.yaml", "{stop: 2, step: 0.1}", "{stop: 20, step: 0.01}");
+        project.adioss(&format!("run w.yaml --json {world}")).exits(0).json()["kpis"][0]["value"].as_f64().unwrap()
+            - zero
+    };
+    let [plain, celsius, kelvin] = [mean(0.0, ""), mean(0.0, "--world 1"), mean(273.15, "--world 1")];
+    assert!((celsius - kelvin).abs() < 1e-9 && (celsius - plain).abs() > 1e-6, "{plain} {celsius} {kelvin}");
+}
