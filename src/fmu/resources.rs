@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use zip::ZipWriter;
@@ -20,10 +21,10 @@ impl Fmu {
     pub fn with_files_of(&self, other: &Self, names: &BTreeSet<&str>, path: &Path) -> Result<Self, FmuError> {
         let unwritten = |error| Problem::Copy { to: path.into(), error };
         let write = || {
-            let mut zip = ZipWriter::new(File::create(path).map_err(unwritten)?);
+            let mut zip = ZipWriter::new(BufWriter::new(File::create(path).map_err(unwritten)?));
             self.archive()?.repack(&mut zip, |name| !names.contains(name))?;
             other.archive()?.repack(&mut zip, |name| names.contains(name))?;
-            zip.finish().map_err(|error| unwritten(error.into()))
+            zip.finish().map_err(io::Error::from).and_then(|mut file| file.flush()).map_err(unwritten)
         };
         write().map_err(|problem| FmuError { path: self.path.clone(), problem })?;
         Self::open(path)

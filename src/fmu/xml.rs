@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::name::QName;
 use roxmltree::{Document, Node};
 
 use crate::table::decode_text;
@@ -31,19 +33,19 @@ pub enum XmlError {
 /// here, so each such prefix is declared on the root element. No line moves.
 pub fn decode(bytes: &[u8]) -> String {
     let mut text = decode_text(bytes.to_vec());
-    let Some((root, _)) = tags(&text).next().filter(|(root, _)| !root.ends_with('/')) else { return text };
-    let is_name = |prefix: &&str| {
-        prefix.starts_with(char::is_alphabetic) && prefix.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
-    };
-    let names = tags(&text).filter(|(tag, _)| tag.contains(':')).flat_map(|(tag, _)| tag.split('"').step_by(2));
-    let used = names.flat_map(str::split_whitespace).filter_map(|name| Some(name.split_once(':')?.0)).filter(is_name);
-    let mut missing = BTreeSet::from_iter(used.filter(|prefix| !prefix.starts_with("xml")));
-    for declared in root.split("xmlns:").skip(1).filter_map(|rest| rest.split('=').next()) {
-        missing.remove(declared.trim());
+    let Some((Event::Start(root), end)) = tags(&text).next() else { return text };
+    let mut missing = BTreeSet::new();
+    for (tag, _) in tags(&text) {
+        if let Event::Start(tag) | Event::Empty(tag) = &tag
+            && tag.contains(':')
+        {
+            let prefixes = keys(tag).chain([tag.name()]).filter_map(|name| Some(name.0.split_once(':')?.0));
+            missing.extend(prefixes.filter(|prefix| !prefix.starts_with("xml")).map(String::from));
+        }
     }
+    keys(&root).filter_map(|key| key.0.strip_prefix("xmlns:")).for_each(|declared| _ = missing.remove(declared));
     let declarations: String = missing.iter().take(MAX_PREFIXES).map(|prefix| format!(" xmlns:{prefix}='-'")).collect();
-    let root_end = root.as_ptr().addr() + root.len() - text.as_ptr().addr();
-    text.insert_str(root_end, &declarations);
+    text.insert_str(end - 1, &declarations);
     text
 }
 
@@ -59,45 +61,32 @@ fn check_limits(text: &str) -> Result<(), XmlError> {
         return Err(XmlError::TooLong);
     }
     let mut depth = 0_usize;
-    for (inside, attributes) in tags(text) {
-        if inside.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !inside.ends_with('/') {
-            depth += 1;
-        }
-        if depth > MAX_DEPTH {
-            return Err(XmlError::TooDeep);
-        }
-        if attributes > MAX_ATTRIBUTES {
-            return Err(XmlError::TooWide);
+    for (tag, _) in tags(text) {
+        match &tag {
+            Event::Start(tag) | Event::Empty(tag) if keys(tag).count() > MAX_ATTRIBUTES => {
+                return Err(XmlError::TooWide);
+            }
+            Event::Start(_) if depth == MAX_DEPTH => return Err(XmlError::TooDeep),
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth = depth.saturating_sub(1),
+            _ => {}
         }
     }
     Ok(())
 }
 
-/// The start and end tags: what stands between the angle brackets, and the number of attributes in it.
-fn tags(mut rest: &str) -> impl Iterator<Item = (&str, usize)> {
-    std::iter::from_fn(move || {
-        let (_, tag) = rest.split_once('<')?;
-        let ignored = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
-        if let Some((open, close)) = ignored.into_iter().find(|(open, _)| tag.starts_with(open)) {
-            rest = tag[open.len()..].split_once(close).map_or("", |(_, after)| after);
-            return Some(None);
-        }
-        let (mut quote, mut attributes) = (None, 0);
-        let end = tag.bytes().position(|byte| {
-            match (quote, byte) {
-                (None, b'"' | b'\'') => (quote, attributes) = (Some(byte), attributes + 1),
-                (Some(open), _) if open == byte => quote = None,
-                _ => {}
-            }
-            quote.is_none() && byte == b'>'
-        });
-        let inside;
-        (inside, rest) = tag.split_at(end.unwrap_or(tag.len()));
-        Some(Some((inside, attributes)))
-    })
-    .flatten()
+/// Each start and end tag before the first mistake, with the byte after it.
+fn tags(text: &str) -> impl Iterator<Item = (Event<'_>, usize)> {
+    let mut reader = quick_xml::Reader::from_str(text);
+    let events = std::iter::from_fn(move || Some((reader.read_event().ok()?, reader.buffer_position() as usize)));
+    let events = events.take_while(|(event, _)| *event != Event::Eof);
+    events.filter(|(event, _)| matches!(event, Event::Start(_) | Event::Empty(_) | Event::End(_)))
+}
+
+fn keys<'a>(tag: &'a BytesStart) -> impl Iterator<Item = QName<'a>> {
+    let mut attributes = tag.attributes();
+    attributes.with_checks(false);
+    attributes.map_while(|attribute| Some(attribute.ok()?.key))
 }
 
 /// The child elements with this name, in any name space.

@@ -60,7 +60,7 @@ impl FromStr for Tolerance {
     fn from_str(text: &str) -> Result<Self, ToleranceError> {
         let refusal = || ToleranceError(text.to_owned());
         if text.trim_start().starts_with('{') {
-            return serde_saphyr::from_str(text).map_err(|_| refusal());
+            return super::yaml::value(text).ok_or_else(refusal);
         }
         match Amount::parse(text) {
             Some(Amount::Plain(abs)) => return Ok(Self { abs, rel: 0.0 }),

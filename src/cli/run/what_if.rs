@@ -27,7 +27,7 @@ fn setting(text: &str) -> Result<(String, serde_json::Value), String> {
     let (name, value) = parts
         .filter(|(name, value)| split_name(name).is_some() && !value.is_empty())
         .ok_or("write it as MODULE.VARIABLE=VALUE, such as glider.mass=1800")?;
-    let value = serde_saphyr::from_str(value).map_err(|_| "give a number, true or false, a quoted text or [1, 2]")?;
+    let value = crate::workflow::yaml::value(value).ok_or("give a number, true or false, a quoted text or [1, 2]")?;
     Ok((name.into(), value))
 }
 

@@ -75,7 +75,7 @@ pub struct Acceptance {
 
 impl Acceptance {
     fn new(candidate: &Path, digest: Option<Digest>) -> Self {
-        let (date, module) = (format!("{:.0}", jiff::Timestamp::now()), stem(candidate));
+        let (date, module) = (super::history::date(chrono::Utc::now()), stem(candidate));
         Self { date, module, candidate: digest.map(|digest| FmuFile::new(candidate, digest)), ..Self::default() }
     }
 

@@ -6,7 +6,7 @@ mod timeline;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use self::record::{Event, Night};
+pub use self::record::{Event, Night, date};
 use self::record::{FORMAT, Record};
 pub use self::timeline::{Change, Course, Moment, Point, Timeline};
 use crate::campaign::store::{HistoryLog, Store, StoreError};
@@ -84,7 +84,7 @@ pub fn add_unrun(
     event: Event,
     culprits: Mix,
 ) -> Result<(), StoreError> {
-    let (log, time) = (store.history(workflow, &approved.label(workflow)), Some(jiff::Timestamp::now().to_string()));
+    let (log, time) = (store.history(workflow, &approved.label(workflow)), Some(record::exact(chrono::Utc::now())));
     let (event, baseline, reason) = (Some(event), Some(approved.digest), approved.reason);
     log.add(&Record { format: FORMAT, time, event, baseline, reason, culprits, ..Record::default() })
 }

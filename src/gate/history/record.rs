@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::compare::KpiResult;
 use crate::digest::Digest;
 use crate::engine::Mix;
-use crate::workflow::{PLATFORM, Workflow};
+use crate::workflow::{PLATFORM, Platform, Workflow};
 
 pub const FORMAT: u32 = 1;
 
@@ -79,12 +79,12 @@ impl Record {
         kpis: impl Iterator<Item = &'a KpiResult>,
         changed: &Mix,
     ) -> Self {
-        let now = Timestamp::now();
+        let now = Utc::now();
         let entry = |kpi: &KpiResult| {
             // An intended change has no limit in its result.
             let written = || workflow.criteria(&kpi.scenario).kpis.into_iter().find(|it| it.name == kpi.name);
             let limit = Some(kpi.limit).filter(|limit| limit.is_finite());
-            let (date, changed) = (format!("{now:.0}"), changed.clone());
+            let (date, changed) = (date(now), changed.clone());
             Entry {
                 scenario: kpi.scenario.clone(),
                 name: kpi.name.clone(),
@@ -101,7 +101,7 @@ impl Record {
         });
         Self {
             format: FORMAT,
-            time: Some(now.to_string()),
+            time: Some(exact(now)),
             event: Some(event),
             kpis: kpis.map(entry).collect(),
             modules: modules(workflow),
@@ -111,7 +111,7 @@ impl Record {
         }
     }
 
-    pub fn time(&self) -> Option<Timestamp> {
+    pub fn time(&self) -> Option<DateTime<Utc>> {
         self.time.as_ref().or(self.kpis.first().map(|kpi| &kpi.night.date))?.parse().ok()
     }
 
@@ -120,12 +120,25 @@ impl Record {
     }
 }
 
+/// In RFC 3339, to the second.
+pub fn date(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
+pub fn exact(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Nanos, true)
+}
+
 pub fn modules(workflow: &Workflow) -> BTreeMap<String, Digest> {
     workflow.modules.iter().map(|module| (module.name.clone(), module.reference.identity())).collect()
 }
 
 fn setup(workflow: &Workflow) -> BTreeMap<String, Digest> {
-    let mut parts = vec![(PLATFORM.to_owned(), json!([workflow.platform.step, workflow.platform.coupling]))];
+    let Platform { step, coupling, extrapolate } = workflow.platform;
+    // Stored records have the default in this form.
+    let is_held = extrapolate == Default::default();
+    let platform = if is_held { json!([step, coupling]) } else { json!([step, coupling, extrapolate]) };
+    let mut parts = vec![(PLATFORM.to_owned(), platform)];
     for module in &workflow.modules {
         parts.extend(module.reference.inputs.iter().map(|input| {
             let wire = json!([input.source, input.scale.factor, input.scale.offset, input.convert_units]);

@@ -68,7 +68,7 @@ impl Timeline {
         let (mut last, mut approved): (Option<&Record>, Option<&Record>) = (None, None);
         let mut baseline = None;
         for record in records {
-            let Some(date) = record.time().map(|time| format!("{time:.0}")) else { continue };
+            let Some(date) = record.time().map(super::record::date) else { continue };
             let moment = |event, first_seen, before: Option<&Record>| Moment {
                 date: date.clone(),
                 event,

@@ -22,6 +22,11 @@ pub struct Deserialized<T> {
     pub dropped: Vec<String>,
 }
 
+/// One value, as it would be written in a workflow.
+pub fn value<T: DeserializeOwned>(text: &str) -> Option<T> {
+    T::deserialize(&parse(text).ok()?).ok()
+}
+
 /// After each mistake, corrects or drops the entry and starts again.
 pub fn read<T: DeserializeOwned>(root: &mut Node) -> Deserialized<T> {
     let mut reading = Deserialized { value: None, problems: Vec::new(), dropped: Vec::new() };

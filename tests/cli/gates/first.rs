@@ -25,7 +25,7 @@ fn a_sound_first_delivery_passes_the_checks_that_apply() {
     let all = "archive standard simulation cleanup repeatability instances state_saving step_size";
     assert_eq!(named(&report, "passed", true), all.split(' ').collect::<Vec<_>>());
     assert_eq!(report["candidate"]["hash"], blake3::hash(&Probe::lag().bytes()).to_hex().as_str());
-    assert!(report["date"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
+    assert!(report["date"].as_str().unwrap().parse::<chrono::DateTime<chrono::Utc>>().is_ok());
     let report = accept(Probe::lag().without_state_saving(), 0);
     assert_eq!([named(&report, "passed", false), named(&report, "applies", false)], [["state_saving"]; 2]);
 }
