@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::draft::{Draft, unique_name};
 use super::{DraftError, yaml};
 use crate::digest::Digest;
 use crate::fmu::{Fmu, Source};
-use crate::os::paths::{folder_of, stem};
+use crate::os::paths::{self, folder_of, stem};
 
 /// Writes the workflow to `path`, and the FMUs of a package into a folder beside it.
 pub fn write(draft: &Draft, path: &Path, overwrite: bool) -> Result<(), DraftError> {
@@ -59,13 +59,6 @@ fn relative(file: &Path, folder: &Path) -> Result<String, DraftError> {
     let parent = folder_of(file);
     let target = fs::canonicalize(parent).map_err(DraftError::io(parent))?.join(file.file_name().unwrap_or_default());
     let folder = fs::canonicalize(folder).map_err(DraftError::io(folder))?;
-    let shared = target.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-    let spelt = if folder.components().take(shared).any(|part| matches!(part, Component::Normal(_))) {
-        let up = folder.components().skip(shared).map(|_| Some(".."));
-        let parts: Option<Vec<&str>> = up.chain(target.iter().skip(shared).map(|part| part.to_str())).collect();
-        parts.map(|parts| parts.join("/"))
-    } else {
-        std::path::absolute(file).map_err(DraftError::io(file))?.to_str().map(str::to_owned)
-    };
+    let spelt = paths::relative(&target, &folder).or_else(|| Some(std::path::absolute(file).ok()?.to_str()?.into()));
     spelt.ok_or_else(|| DraftError::refused(format!("the name of {} is not valid Unicode; rename it", file.display())))
 }

@@ -6,7 +6,8 @@ use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use super::float_mode::FloatMode;
-use super::python;
+use super::paths::file_name;
+use super::{python, symbols};
 
 /// A shared library, with the neighbours that had to be loaded for it. Dropping it unloads none of them.
 pub struct Library(ManuallyDrop<Vec<libloading::Library>>);
@@ -18,35 +19,15 @@ pub struct LoadError {
     pub is_machine_fault: bool,
 }
 
-/// Why the system's loader gave up.
-struct Refusal {
-    text: String,
-    /// The name of the library that it could not find.
-    missing: Option<String>,
-    cannot_execute: bool,
-}
-
 impl Library {
     /// Loads the library, which runs its initialisers.
     ///
     /// A floating-point mode that they set is undone: it would reach only whichever instance first loads a shared file.
     pub fn load(path: &Path) -> Result<Self, LoadError> {
-        let mode = FloatMode::current();
-        let loaded = Self::load_with_neighbours(path);
+        let (mode, mut neighbours) = (FloatMode::current(), Vec::new());
+        let main = open_with_needs(path, &mut neighbours, 0);
         mode.restore();
-        loaded
-    }
-
-    fn load_with_neighbours(path: &Path) -> Result<Self, LoadError> {
-        let mut neighbours = Vec::new();
-        let main = match open_with_neighbours(path, &mut neighbours, 0) {
-            Err(refusal) if refusal.wants_python() => {
-                neighbours.extend(python::load().map_err(LoadError::without_python)?);
-                open_with_neighbours(path, &mut neighbours, 0)
-            }
-            other => other,
-        }?;
-        Ok(Self(ManuallyDrop::new([main].into_iter().chain(neighbours).collect())))
+        Ok(Self(ManuallyDrop::new([main?].into_iter().chain(neighbours).collect())))
     }
 
     pub fn address(&self, symbol: &str) -> Option<*mut c_void> {
@@ -61,34 +42,24 @@ impl Library {
     }
 }
 
-impl Refusal {
-    fn new(path: &Path, error: &libloading::Error) -> Self {
-        let text = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-        Self { missing: missing_library(path, &text), cannot_execute: cannot_execute(path), text }
-    }
-
-    fn wants_python(&self) -> bool {
-        let symbol = self.text.split_once("undefined symbol: ").map(|(_, symbol)| symbol);
-        self.missing.as_deref().or(symbol).is_some_and(python::provides)
-    }
-}
-
 impl LoadError {
     fn without_python(cause: String) -> Self {
         let text = format!("it needs Python, but {cause}; install that, or name another Python in ADIOSS_PYTHON");
         Self { text, is_machine_fault: true }
     }
-}
 
-impl From<Refusal> for LoadError {
-    fn from(Refusal { text, missing, cannot_execute: is_machine_fault }: Refusal) -> Self {
-        let text = match missing {
+    /// `absent` are the libraries that it imports, and that are neither installed nor beside it.
+    fn new(path: &Path, error: &libloading::Error, absent: &[String]) -> Self {
+        let text = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        let is_machine_fault = cannot_execute(path);
+        // The loader may have found some on a path that the library gives. That of Windows names none.
+        let text = match absent.iter().find(|name| cfg!(windows) || text.contains(*name)) {
             Some(name) => format!("it needs the library {name}; install that, or ask the supplier to bundle it"),
-            None if text.contains("executable stack") => {
-                format!("{text}; set GLIBC_TUNABLES=glibc.rtld.execstack=2, or ask the supplier for a newer export")
-            }
             None if is_machine_fault => {
                 format!("{text}; if TMPDIR is mounted `noexec`, set it to a folder where programs may run")
+            }
+            None if text.contains("executable stack") => {
+                format!("{text}; set GLIBC_TUNABLES=glibc.rtld.execstack=2, or ask the supplier for a newer export")
             }
             None => text,
         };
@@ -103,52 +74,45 @@ fn cannot_execute(path: &Path) -> bool {
     cfg!(target_os = "linux") && std::fs::File::open(path).is_ok_and(refuses)
 }
 
-/// Many FMUs bundle a library but do not tell the loader to look beside them. Loading it first has the same effect.
-fn open_with_neighbours(
+/// Many FMUs bundle a library but do not tell the loader to look beside them, and some expect Python in the process.
+/// Loading those first has the same effect. They go into `loaded`.
+fn open_with_needs(
     path: &Path,
     loaded: &mut Vec<libloading::Library>,
     depth: usize,
-) -> Result<libloading::Library, Refusal> {
+) -> Result<libloading::Library, LoadError> {
     const MAX_DEPTH: usize = 16;
-    let mut tried = Vec::new();
-    loop {
-        let refusal = match open(path) {
-            Ok(library) => return Ok(library),
-            Err(error) => Refusal::new(path, &error),
-        };
-        match refusal.missing.as_ref().map(|name| path.with_file_name(name)) {
-            Some(neighbour) if neighbour.is_file() && !tried.contains(&neighbour) && depth < MAX_DEPTH => {
-                let library = open_with_neighbours(&neighbour, loaded, depth + 1)?;
+    if let Ok(library) = open(path) {
+        return Ok(library);
+    }
+    let mut absent = Vec::new();
+    for import in symbols::imported_libraries(path) {
+        let name = file_name(Path::new(&import));
+        let neighbour = Some(path.with_file_name(&name)).filter(|file| file.is_file() && depth < MAX_DEPTH);
+        // Windows looks beside the library first.
+        let is_tried = !cfg!(windows) || neighbour.is_none();
+        // SAFETY: the FMU has asked for this library.
+        let installed = is_tried.then(|| unsafe { libloading::Library::new(&import) }.ok()).flatten();
+        match (installed, neighbour) {
+            (Some(library), _) => loaded.insert(0, library),
+            (None, Some(neighbour)) => {
+                let library = open_with_needs(&neighbour, loaded, depth + 1)?;
                 loaded.insert(0, library);
-                tried.push(neighbour);
             }
-            _ => return Err(refusal),
+            (None, None) => absent.push(name),
         }
     }
-}
-
-#[cfg(unix)]
-fn missing_library(_: &Path, text: &str) -> Option<String> {
-    let on_macos = || text.split_once("Library not loaded: ")?.1.lines().next();
-    let path = text.split_once(": cannot open shared object file").map(|(path, _)| path).or_else(on_macos)?;
-    path.rsplit('/').next().map(String::from)
-}
-
-/// Windows does not tell, so this is the first import that cannot be loaded, from beside the library or by its name.
-#[cfg(windows)]
-fn missing_library(path: &Path, _: &str) -> Option<String> {
-    let is_missing = |name: &String| {
-        let neighbour = path.with_file_name(name);
-        // SAFETY: the FMU has asked for this library. It stays loaded, as it would with the FMU.
-        let by_name = || unsafe { libloading::Library::new(name) };
-        if neighbour.is_file() { open(&neighbour) } else { by_name() }.map(std::mem::forget).is_err()
-    };
-    super::symbols::imported_libraries(path).into_iter().find(is_missing)
+    let mut opened = open(path);
+    if opened.is_err() && symbols::imports_any(path, python::provides) {
+        loaded.extend(python::load(open_for_all).map_err(LoadError::without_python)?);
+        opened = open(path);
+    }
+    opened.map_err(|error| LoadError::new(path, &error, &absent))
 }
 
 /// Loads a library whose symbols then serve all that are loaded later.
 #[cfg(unix)]
-pub(super) fn open_for_all(path: &Path) -> Result<libloading::Library, libloading::Error> {
+fn open_for_all(path: &Path) -> Result<libloading::Library, libloading::Error> {
     use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 
     // SAFETY: callers name only libraries that are installed on the machine for this use.
@@ -157,7 +121,7 @@ pub(super) fn open_for_all(path: &Path) -> Result<libloading::Library, libloadin
 
 /// Windows knows every loaded library by its name.
 #[cfg(windows)]
-pub(super) fn open_for_all(path: &Path) -> Result<libloading::Library, libloading::Error> {
+fn open_for_all(path: &Path) -> Result<libloading::Library, libloading::Error> {
     open(path)
 }
 

@@ -1,10 +1,8 @@
 //! Brings Python into the process, for the FMUs that expect it there, as those of PythonFMU do.
 
 use std::ffi::c_void;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
-use super::library::open_for_all;
 
 const PROGRAM: &str = if cfg!(windows) { "python.exe" } else { "python3" };
 
@@ -18,13 +16,13 @@ if sys.platform == "win32":
 print(json.dumps([sys.executable, [os.path.join(folder, name) for name in names]]))
 "#;
 
-/// Whether this symbol or library, which the loader has not found, is Python's.
-pub fn provides(missing: &str) -> bool {
-    missing.trim_start_matches('_').starts_with("Py") || missing.eq_ignore_ascii_case("python3.dll")
+/// Whether a symbol is Python's.
+pub fn provides(symbol: &[u8]) -> bool {
+    [&b"Py"[..], b"_Py", b"__Py"].iter().any(|start| symbol.starts_with(start))
 }
 
 /// Loads the libraries of the user's Python, which will then find the packages of that Python's environment.
-pub fn load() -> Result<Vec<libloading::Library>, String> {
+pub fn load<E>(open_for_all: fn(&Path) -> Result<libloading::Library, E>) -> Result<Vec<libloading::Library>, String> {
     let program = interpreter();
     let answer = Command::new(&program).args(["-c", QUESTION]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
     let answer = answer.map_err(|error| format!("{} cannot be started ({error})", program.display()))?;

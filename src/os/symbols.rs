@@ -61,7 +61,6 @@ pub fn has_no_globals(path: &Path) -> bool {
 }
 
 /// The names of the libraries without which this one does not load.
-#[cfg(windows)]
 pub fn imported_libraries(path: &Path) -> Vec<String> {
     let names = |library: &object::File| {
         let is_needed = |import: &object::ImportLibrary| {
@@ -71,6 +70,13 @@ pub fn imported_libraries(path: &Path) -> Vec<String> {
         Some(needed.map(|import| String::from_utf8_lossy(import.name()).into_owned()).collect())
     };
     with_library(path, names).unwrap_or_default()
+}
+
+pub fn imports_any(path: &Path, is_it: fn(&[u8]) -> bool) -> bool {
+    let find = |library: &object::File| {
+        Some(library.imports().ok()?.flatten().any(|import| import.name().into_name().is_some_and(is_it)))
+    };
+    with_library(path, find).unwrap_or_default()
 }
 
 fn with_library<T>(path: &Path, read: impl FnOnce(&object::File) -> Option<T>) -> Option<T> {

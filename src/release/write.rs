@@ -1,7 +1,7 @@
 //! Any mix of two releases as a workflow of its own.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde_json::Value as Json;
@@ -11,7 +11,7 @@ use super::{Releases, whole_path};
 use crate::error::StudyError;
 use crate::escape::{file_safe, printable};
 use crate::fmu::{Value, examples};
-use crate::os::paths::{file_name, folder_of, is_within, stem};
+use crate::os::paths::{self, file_name, folder_of, is_within, stem};
 use crate::table::split_name;
 use crate::words;
 use crate::workflow::document::{self, Connection, Files, Link, Settings};
@@ -181,12 +181,7 @@ fn own_names(workflow: &Workflow, text: &str) -> String {
 /// The way from `folder` to `path`, or the whole path where they share no more than the root.
 fn relative(path: &Path, folder: &Path) -> String {
     let [path, folder] = [path, folder].map(|it| it.canonicalize().unwrap_or(it.to_owned()));
-    let shared = path.components().zip(folder.components()).take_while(|(one, other)| one == other).count();
-    if !path.components().take(shared).any(|part| matches!(part, Component::Normal(_))) {
-        return whole_path(&path);
-    }
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).join("/")
+    paths::relative(&path, &folder).unwrap_or_else(|| whole_path(&path))
 }
 
 fn copy_all(from: &Path, to: &Path) -> std::io::Result<()> {
