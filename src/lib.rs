@@ -41,6 +41,7 @@ mod escape;
 mod findings;
 mod fmu;
 mod gate;
+mod graph;
 mod import;
 mod os;
 mod release;

@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
+use super::distance::{TubeTables, fit, in_tolerances, tube_columns};
 use super::scan;
-use super::tube::{Curve, Fit, Tube};
+use super::tube::Fit;
 use crate::campaign::Outcome;
 use crate::error::StudyError;
-use crate::table::Table;
 use crate::workflow::document::Better;
 use crate::workflow::kpi::EvaluationError;
 use crate::workflow::{Criteria, Kpi, Side, Signal, Workflow};
@@ -141,7 +141,7 @@ impl Comparison {
 
     /// The largest change of a KPI or tube, in tolerances.
     pub fn excess(&self) -> f64 {
-        let kpis = self.kpis.iter().map(|kpi| super::distance::in_tolerances(kpi.gap().abs(), kpi.limit_to_explain()));
+        let kpis = self.kpis.iter().map(|kpi| in_tolerances(kpi.gap().abs(), kpi.limit_to_explain()));
         kpis.chain(self.tubes.iter().map(|tube| tube.excess)).fold(0.0, f64::max)
     }
 
@@ -289,31 +289,4 @@ pub fn kpi_values(workflow: &Workflow, outcome: &Outcome) -> Result<Result<Vec<f
         value.map_err(|error| NoValue::Kpi { name: kpi.name.clone(), scenario: outcome.run.scenario.clone(), error })
     });
     Ok(values.collect())
-}
-
-/// The time and the columns that have a tube, of two runs.
-pub(super) struct TubeTables {
-    tables: [Table; 2],
-    /// Whether the second run has an earlier `stop`, or `until` has ended it or the one that it plays back.
-    may_be_shorter: bool,
-}
-
-pub(super) fn tube_columns(signals: &[Signal], runs: [&Outcome; 2]) -> Result<TubeTables, StudyError> {
-    let names: Vec<&String> = signals.iter().map(|signal| &signal.column).collect();
-    let tables =
-        if names.is_empty() { Default::default() } else { [runs[0].columns(&names)?, runs[1].columns(&names)?] };
-    let [first, second] = runs.map(|outcome| outcome.run.grid.time(outcome.run.steps));
-    let may_be_shorter = second < first || runs[1].ended_by().is_some() || runs[1].run.recorded().is_some();
-    Ok(TubeTables { tables, may_be_shorter })
-}
-
-/// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.
-pub(super) fn fit(signal: &Signal, time: f64, TubeTables { tables, may_be_shorter }: &TubeTables) -> Fit {
-    let [Some(reference), Some(actual)] = tables.each_ref().map(|table| table.numbers(&signal.column)) else {
-        return Fit::Empty;
-    };
-    let tube = Tube { tolerance: signal.tolerance, time };
-    let curves =
-        [Curve { time: tables[0].time(), values: &reference }, Curve { time: tables[1].time(), values: &actual }];
-    if *may_be_shorter { tube.check_as_far_as_it_goes(curves[0], curves[1]) } else { tube.check(curves[0], curves[1]) }
 }

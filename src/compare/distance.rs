@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::criteria::{fit, tube_columns};
 use super::profile::Profile;
 use super::rounding::Rounding;
 use super::rows::{Shared, SideBySide};
 use super::scan::Evaluators;
+use super::tube::{Curve, Fit, Tube};
 use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::table::native::NativeError;
-use crate::table::owner;
-use crate::workflow::{Coupling, Kpi, Until, Workflow};
+use crate::table::{Table, owner};
+use crate::workflow::{Coupling, Kpi, Signal, Until, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.
 const FAR: f64 = 1e150;
@@ -321,4 +321,31 @@ fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift
         origins.extend(runs.iter().min_by_key(|run| run.rows).and_then(|run| run.ended_by()).map(String::from));
     }
     origins
+}
+
+/// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.
+pub(super) fn fit(signal: &Signal, time: f64, TubeTables { tables, may_be_shorter }: &TubeTables) -> Fit {
+    let [Some(reference), Some(actual)] = tables.each_ref().map(|table| table.numbers(&signal.column)) else {
+        return Fit::Empty;
+    };
+    let tube = Tube { tolerance: signal.tolerance, time };
+    let curves =
+        [Curve { time: tables[0].time(), values: &reference }, Curve { time: tables[1].time(), values: &actual }];
+    if *may_be_shorter { tube.check_as_far_as_it_goes(curves[0], curves[1]) } else { tube.check(curves[0], curves[1]) }
+}
+
+pub(super) fn tube_columns(signals: &[Signal], runs: [&Outcome; 2]) -> Result<TubeTables, StudyError> {
+    let names: Vec<&String> = signals.iter().map(|signal| &signal.column).collect();
+    let tables =
+        if names.is_empty() { Default::default() } else { [runs[0].columns(&names)?, runs[1].columns(&names)?] };
+    let [first, second] = runs.map(|outcome| outcome.run.grid.time(outcome.run.steps));
+    let may_be_shorter = second < first || runs[1].ended_by().is_some() || runs[1].run.recorded().is_some();
+    Ok(TubeTables { tables, may_be_shorter })
+}
+
+/// The time and the columns that have a tube, of two runs.
+pub(super) struct TubeTables {
+    pub tables: [Table; 2],
+    /// Whether the second run has an earlier `stop`, or `until` has ended it or the one that it plays back.
+    may_be_shorter: bool,
 }

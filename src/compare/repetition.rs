@@ -78,10 +78,10 @@ fn excess_at_worst(signal: &Signal, tables: &[Table; 4]) -> Option<f64> {
         return (!matches!(again, Fit::Measured(_))).then(|| in_tolerances(1.0, 0.0));
     };
     let distance = |[low, high]: [Curve; 2]| {
-        let actual = value_at(high, worst.time);
+        let actual = high.at(worst.time);
         let [from, to] = [worst.time - signal.time, worst.time + signal.time];
         let within = low.time.iter().zip(low.values).filter(|(time, _)| (from..=to).contains(time));
-        let near = within.map(|(_, value)| *value).chain([value_at(low, from), value_at(low, to)]);
+        let near = within.map(|(_, value)| *value).chain([low.at(from), low.at(to)]);
         let [least, most] = near.fold([f64::MAX, f64::MIN], |[least, most], it| [least.min(it), most.max(it)]);
         actual - actual.max(least).min(most)
     };
@@ -90,13 +90,4 @@ fn excess_at_worst(signal: &Signal, tables: &[Table; 4]) -> Option<f64> {
     let (first, second) = (both_ways(0), both_ways(2));
     let way = usize::from(first[1].abs() > first[0].abs());
     Some(worst.excess.min(in_tolerances(1.0, 0.0)) * second[way] / first[way]).filter(|excess| excess.is_finite())
-}
-
-/// Linear between the rows, and held beyond them.
-fn value_at(Curve { time, values }: Curve, at: f64) -> f64 {
-    match time.partition_point(|time| *time <= at) {
-        0 => values[0],
-        row if row == time.len() => values[row - 1],
-        row => values[row - 1] + (values[row] - values[row - 1]) * (at - time[row - 1]) / (time[row] - time[row - 1]),
-    }
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::graph;
-use super::screening::SWITCHED_RUNS;
 use crate::campaign::{Campaign, Spent};
 use crate::engine::{Mix, PlanError, Run};
 use crate::search::runs_all_alone;
@@ -24,6 +23,8 @@ pub struct ExpectedCost {
     pub hard: usize,
 }
 
+/// What a switched run with its replay costs at least, in runs.
+pub const SWITCHED_RUNS: usize = 2;
 /// How many runs' time a diagnosis takes when every update runs alone beside W0 and W1.
 const WIDE_ROUNDS: usize = 2;
 /// About how many runs the second of those rounds has, if no core is lacking.

@@ -1,6 +1,7 @@
 //! From a workflow to an answer: runs W0 and W1, screens, lets the search find and prove the culprits, and
 //! describes them.
 
+mod case;
 mod context;
 mod culprits;
 mod forecast;

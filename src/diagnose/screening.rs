@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::context::Context;
+use super::forecast::SWITCHED_RUNS;
 use super::{from_tables, switched};
 use crate::campaign::CampaignError;
 use crate::compare::Pair;
@@ -13,8 +14,6 @@ use crate::findings::{Diagnosis, Findings, NoDetection, Warning};
 use crate::table::Table;
 use switched::{Switched, Variant};
 
-/// What a switched run with its replay costs at least, in runs.
-pub const SWITCHED_RUNS: usize = 2;
 /// The runs of a budget that are kept for the search, beside one for each update.
 const PROOF_RUNS: usize = 3;
 

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::Context;
+use super::case::Case;
 use super::graph::Graph;
-use super::narrow::Case;
 use crate::campaign::Outcome;
 use crate::compare::Pair;
 use crate::engine::{Mix, Run};

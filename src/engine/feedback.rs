@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Run;
-use super::loops::upstream_of;
+use crate::graph::reachable;
 use crate::workflow::Coupling;
 
 /// To write more cells than this only for a look at them would slow a run of small models.
@@ -34,9 +34,9 @@ impl Run {
         let all = 0..self.modules.len();
         let sources: Vec<Vec<usize>> =
             all.clone().map(|at| read(at).filter_map(|column| owners.get(column).copied()).collect()).collect();
-        let upstream: Vec<Vec<bool>> = all.clone().map(|at| upstream_of(at, &sources)).collect();
+        let upstream: Vec<_> = all.clone().map(|at| reachable([at], |&at| sources[at].iter().copied())).collect();
         let with_first = |first: usize| {
-            let is_member = |other: &usize| upstream[first][*other] && upstream[*other][first];
+            let is_member = |other: &usize| upstream[first].contains(other) && upstream[*other].contains(&first);
             all.clone().find(is_member).filter(|own| *own == first)?;
             let members = all.clone().filter(is_member);
             let is_inner = |column: &String| owners.get(column).is_some_and(is_member);

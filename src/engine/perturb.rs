@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::run::{Module, Version, Wire};
 use super::{Mix, Run};
 use crate::fmu::{Causality, Value, Variable};
+use crate::graph::reachable;
 use crate::table::{Kind, TIME, owner};
 
 /// The most by which a world moves a signal, as a part of its range, and a parameter, as a part of its value.
@@ -169,6 +170,10 @@ impl Worlds {
         let is_bent = |version: &Version| version.feeds.iter().any(|feed| worlds.bend(feed, 1).is_some());
         let bent = by_name.iter().filter(|(_, modules)| modules.iter().flat_map(|it| &it.versions).all(is_bent));
         let bent: HashSet<&str> = bent.map(|(name, _)| *name).collect();
+        let sources = |name: &&str| {
+            let versions = by_name.get(*name).into_iter().flatten().flat_map(|module| &module.versions);
+            versions.flat_map(|version| &version.feeds).map(|feed| owner(&feed.column))
+        };
         for (&name, modules) in &by_name {
             let versions: Vec<&Version> = modules.iter().flat_map(|module| &module.versions).collect();
             // The world moves that controller's switching instants. A part of a parameter's value, which may be an
@@ -176,7 +181,7 @@ impl Worlds {
             let closes_a_loop = |feed: &Wire| {
                 bent.contains(owner(&feed.column))
                     && worlds.signals.get(&feed.column).is_some_and(Values::is_switching)
-                    && depends_on(&by_name, owner(&feed.column), name)
+                    && reachable(sources(&owner(&feed.column)), sources).contains(name)
             };
             if bent.contains(name) || versions.iter().all(|version| version.feeds.iter().any(closes_a_loop)) {
                 worlds.fed.insert(name.to_owned());
@@ -206,16 +211,6 @@ impl Worlds {
         let scaled = self.scaled.iter().filter(|(_, (_, all))| !all.is_empty() && sizes(world)[1] > 0.0);
         self.fed.iter().chain(scaled.map(|(module, _)| module)).cloned().collect()
     }
-}
-
-/// Whether connections lead from `source` to `module`.
-fn depends_on<'a>(modules: &HashMap<&str, Vec<&'a Module>>, module: &'a str, source: &str) -> bool {
-    let (mut seen, mut open) = (HashSet::new(), vec![module]);
-    while let Some(name) = open.pop().filter(|_| !seen.contains(source)) {
-        let feeds = modules.get(name).into_iter().flatten().flat_map(|it| &it.versions).flat_map(|it| &it.feeds);
-        open.extend(feeds.map(|feed| owner(&feed.column)).filter(|name| seen.insert(*name)));
-    }
-    seen.contains(source)
 }
 
 /// The real parameters of a version and all other reals that the workflow sets, with their positions and values.

@@ -3,9 +3,8 @@
 use serde_json::json;
 
 use super::chart::{Figure, Ink, Lines, Panel, Series};
-use super::findings::summary;
 use super::json::FORMAT;
-use super::wording::{capitalised, differ, in_scenario, labelled, resolving, signed};
+use super::wording::{capitalised, cost, differ, in_scenario, labelled, resolving, signed};
 use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, sentences};
 use crate::campaign::Instability;
 use crate::converge::{BondEnergy, Convergence, Gap, KpiError, Standing};
@@ -19,7 +18,7 @@ impl Report {
         notes.extend(found.kpis.iter().filter_map(|kpi| scatter(kpi, several)));
         notes.extend(found.kpis.iter().filter_map(|kpi| gap(kpi, several)));
         notes.extend(found.bonds.iter().map(|energy| bond(energy, several)));
-        let summary = vec![table(&found.kpis, several).into(), Block::List(notes), summary::cost(found.cost).into()];
+        let summary = vec![table(&found.kpis, several).into(), Block::List(notes), cost(found.cost).into()];
         let mut section = Section::new("Each KPI over the step");
         section.blocks.extend(found.kpis.iter().map(|kpi| figure(kpi, found.step.value(), several).into()));
         let warnings = sentences::warnings(&found.warnings);

@@ -4,9 +4,8 @@ use serde_json::json;
 
 use super::chart::{Bar, Bars, Figure, Ink};
 use super::findings::rows::{self, KpiRow, Row, TubeRow};
-use super::findings::summary;
 use super::json::{FORMAT, object};
-use super::wording::{differ, in_scenario, labelled, signed};
+use super::wording::{cost, differ, in_scenario, labelled, signed};
 use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, sentences};
 use crate::diagnose::scatter::ScatterStudy;
 use crate::findings::Answer;
@@ -104,7 +103,7 @@ impl Report {
         let mut summary = vec![table(&lines, several).into()];
         summary.extend((!advice.is_empty()).then_some(Block::List(advice)));
         summary.extend(study.scatter.values().map(|scatter| scatter.runs).min().map(|runs| reach(runs).into()));
-        summary.push(summary::cost(study.cost).into());
+        summary.push(cost(study.cost).into());
         let mut section = Section::new("Scatter");
         section.push(
             "A perturbed run moves each real signal by about 0.1 % of its range. In a module that gets no such signal, \

@@ -311,6 +311,7 @@ fn unit_handling(handling: &UnitHandling) -> String {
         Inconvertible => "; the numbers are compared as they are".into(),
         FeedsUnconverted(input) => format!("; `{input}` gets it unconverted, so the numbers are compared as they are"),
         ReferenceConverted => "; the reference is converted".into(),
+        ConvertedBack(readers) if readers.is_empty() => "; it is converted back".into(),
         ConvertedBack(readers) => format!(
             "; it is converted back for {}, which must be rewritten for the new unit before you approve",
             list(readers)

@@ -1,7 +1,8 @@
 //! Numbers, units and names as reports show them.
 
 use crate::escape::printable;
-use crate::words::{significant, with_unit};
+use crate::findings::Cost;
+use crate::words::{count, duration, significant, with_unit};
 
 /// `text` in at most `length` characters. The middle goes, because long names tend to differ at their ends.
 pub fn shortened(text: &str, length: usize) -> String {
@@ -56,6 +57,16 @@ pub fn labelled(name: &str, unit: Option<&str>) -> String {
 pub fn resolving(value: f64, step: f64) -> String {
     let digits = value.abs().log10().floor() - step.abs().log10().floor() + 3.0;
     significant(value, if digits.is_finite() { digits.clamp(4.0, 17.0) as usize } else { 5 })
+}
+
+pub fn cost(cost: Cost) -> String {
+    let whole = cost.runs.round();
+    let runs = match cost.runs {
+        0.0 => return "Cost: nothing was simulated anew.".into(),
+        ..1.0 => "less than 1 run".into(),
+        runs => format!("{}{}", if runs == whole { "" } else { "about " }, count(whole as usize, "run")),
+    };
+    format!("Cost: {runs} of the workflow, in {}.", duration(cost.seconds))
 }
 
 #[cfg(test)]

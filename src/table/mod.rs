@@ -18,7 +18,7 @@ pub use columns::{Column, Header, Table, largest_magnitude};
 pub use error::TableError;
 pub use fingerprint::Fingerprints;
 pub use names::{DOE, INPUTS, TIME, folded, owner, split_name};
-pub use peaks::{Thinner, Trace, peaks};
+pub use peaks::{Thinner, Trace};
 pub use read::{
     CellRow, Cells, Channel, Matrix, Need, Signal, Survey, TableFile, is_catching_panics, likely_time_unit, read,
 };

@@ -1,14 +1,10 @@
 //! What differs between W0 and W1: a list of changes, of which any set can be run.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::side::{Mix, When};
 use super::{Module, Override, PLATFORM, Platform, Scenario, Side, UnknownName, Version, Workflow};
-
-/// The names of the changes that are made. W0 has none, and W1 all.
-pub type Mix = BTreeSet<String>;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -31,30 +27,6 @@ pub enum ChangeKind {
     Scenario,
     Variant,
     Platform,
-}
-
-/// Of a connection or a value that only one side of a change has.
-#[derive(Clone, Debug, PartialEq)]
-pub struct When {
-    pub change: String,
-    pub side: Side,
-}
-
-impl When {
-    /// Whether `mix` has the connection or the value. One without a condition is always there.
-    pub fn holds(when: &Option<Self>, mix: &Mix) -> bool {
-        when.as_ref().is_none_or(|when| Side::of(&when.change, mix) == when.side)
-    }
-}
-
-impl Side {
-    pub fn of(change: &str, mix: &Mix) -> Self {
-        if mix.contains(change) { Self::Updated } else { Self::Reference }
-    }
-
-    pub fn other(self) -> Self {
-        if self == Self::Reference { Self::Updated } else { Self::Reference }
-    }
 }
 
 impl Change {

@@ -16,6 +16,7 @@ mod needs;
 mod parameter_file;
 mod problem;
 mod scenario;
+mod side;
 pub mod ssv;
 pub mod time;
 pub mod tolerance;
@@ -26,16 +27,17 @@ use std::path::PathBuf;
 
 use crate::schedule;
 use crate::words;
-pub use change::{Change, ChangeKind, Mix, When};
+pub use change::{Change, ChangeKind};
 pub use criteria::{Criteria, Kpi, Signal};
 pub use document::{Coupling, Document, Expectation, Extrapolation, Handover, Sensitivity};
 pub use files::locate;
 pub use load::{named_files, read_as_json, read_document};
 pub use measure::{Measure, Scale};
-pub use module::{Input, Module, Output, Override, Side, Version};
+pub use module::{Input, Module, Output, Version};
 pub use needs::{DataFile, Environment, Needs};
 pub use problem::{Problem, WorkflowError};
 pub use scenario::{Inputs, Scenario, Until};
+pub use side::{Mix, Override, Side, When};
 use time::Seconds;
 pub use unchecked::Unchecked;
 

@@ -1,12 +1,11 @@
 //! A module's versions: their FMUs, parameters and ports.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
+use super::side::{Override, Side};
 use super::time::Seconds;
 use super::{Extrapolation, Handover, Measure, Mix, Needs, Scale, Scenario, When};
 use crate::digest::Digest;
@@ -14,21 +13,6 @@ use crate::fmu::{Capabilities, Interface, Port, Solver, Source, Type, Value};
 use crate::table::Header;
 use crate::table::units::DimensionError;
 use crate::words;
-
-/// W0 or W1, and a module's version there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Side {
-    #[default]
-    Reference,
-    Updated,
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Reference { "reference" } else { "updated" })
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Module {
@@ -154,23 +138,6 @@ pub struct Output {
 impl Output {
     pub fn header(&self) -> Header {
         Header { name: self.column.clone(), unit: self.measure.text.clone(), kind: self.port.kind }
-    }
-}
-
-/// A parameter of a scenario or of a sensitivity sample, under the reference's name. No value unsets it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Override {
-    pub module: String,
-    pub variable: String,
-    pub value: Option<Value>,
-    /// Whether the scenario has it from its variant.
-    pub is_of_variant: bool,
-    pub when: Option<When>,
-}
-
-impl Override {
-    pub fn new(module: &str, variable: &str, value: Option<Value>) -> Self {
-        Self { module: module.to_owned(), variable: variable.to_owned(), value, is_of_variant: false, when: None }
     }
 }
 

@@ -6,6 +6,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::EngineError;
 use super::module_runner::ModuleRunner;
+use crate::graph::reachable;
 use crate::table::{Kind, Texts};
 use crate::words;
 use first_values::Pending;
@@ -31,15 +32,13 @@ pub(super) fn in_order(runners: &[ModuleRunner]) -> Vec<Vec<usize>> {
     let live = || (0..runners.len()).filter(|&index| !runners[index].instances.is_empty());
     let sources: Vec<Vec<usize>> =
         runners.iter().map(|runner| live().filter(|&source| runner.reads(&runners[source])).collect()).collect();
-    let upstream: Vec<Vec<bool>> = (0..runners.len()).map(|runner| upstream_of(runner, &sources)).collect();
+    let upstream: Vec<_> = (0..runners.len()).map(|at| reachable([at], |&at| sources[at].iter().copied())).collect();
     // What feeds a runner from outside its loop has fewer runners upstream of it.
     let mut waiting: Vec<usize> = live().collect();
-    waiting.sort_by_cached_key(|&runner| {
-        (upstream[runner].iter().filter(|feeds| **feeds).count(), &runners[runner].module.name)
-    });
+    waiting.sort_by_cached_key(|&runner| (upstream[runner].len(), &runners[runner].module.name));
     let mut groups = Vec::new();
     while let Some(&first) = waiting.first() {
-        let mut rest: Vec<usize> = waiting.extract_if(.., |other| upstream[first][*other]).collect();
+        let mut rest: Vec<usize> = waiting.extract_if(.., |other| upstream[first].contains(other)).collect();
         let mut group = Vec::new();
         while !rest.is_empty() {
             let is_ready = |&runner: &usize| sources[runner].iter().all(|source| !rest.contains(source));
@@ -48,17 +47,6 @@ pub(super) fn in_order(runners: &[ModuleRunner]) -> Vec<Vec<usize>> {
         groups.push(group);
     }
     groups
-}
-
-/// For each runner, whether it is `runner` or feeds it, directly or not.
-pub(super) fn upstream_of(runner: usize, sources: &[Vec<usize>]) -> Vec<bool> {
-    let (mut seen, mut pending) = (vec![false; sources.len()], vec![runner]);
-    while let Some(index) = pending.pop() {
-        if !std::mem::replace(&mut seen[index], true) {
-            pending.extend(&sources[index]);
-        }
-    }
-    seen
 }
 
 /// An output that feeds a member of its own loop.

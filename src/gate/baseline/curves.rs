@@ -4,7 +4,6 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use super::file::ApprovedScenario;
 use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::workflow::{Scale, Signal, Workflow};
@@ -25,7 +24,7 @@ pub struct Sketch {
 }
 
 impl Sketch {
-    fn of(values: &[f64]) -> Self {
+    pub fn of(values: &[f64]) -> Self {
         let (mut weights, mut sums) = (ChaCha8Rng::seed_from_u64(0), [0.0; SUMS]);
         for value in values {
             sums.iter_mut().for_each(|sum| *sum += value * (f64::from(weights.random::<i32>()) / f64::from(i32::MAX)));
@@ -33,7 +32,7 @@ impl Sketch {
         Self { rows: values.len(), sums }
     }
 
-    fn is_of(&self, values: &[f64], tube: &Signal) -> bool {
+    pub fn is_of(&self, values: &[f64], tube: &Signal) -> bool {
         let narrowest = values.iter().map(|value| tube.tolerance.limit(*value)).fold(f64::INFINITY, f64::min);
         let size = values.iter().map(|value| value * value).sum::<f64>().sqrt();
         let (other, allowed) = (Self::of(values), f64::max(PART_OF_TUBE * narrowest, ROUNDING * size));
@@ -42,7 +41,7 @@ impl Sketch {
 }
 
 /// The curve of each tube in a run of W0, in the unit that its module gives it in.
-fn curves(workflow: &Workflow, outcome: &Outcome) -> Result<Vec<(Signal, Vec<f64>)>, StudyError> {
+pub fn curves(workflow: &Workflow, outcome: &Outcome) -> Result<Vec<(Signal, Vec<f64>)>, StudyError> {
     let tubes = workflow.criteria(&outcome.run.scenario).signals;
     if tubes.is_empty() {
         return Ok(Vec::new());
@@ -56,27 +55,6 @@ fn curves(workflow: &Workflow, outcome: &Outcome) -> Result<Vec<(Signal, Vec<f64
         Some((tube, values))
     };
     Ok(tubes.into_iter().filter_map(curve).collect())
-}
-
-impl ApprovedScenario {
-    pub(super) fn add_curves(&mut self, workflow: &Workflow, outcome: &Outcome) -> Result<(), StudyError> {
-        let sketches = curves(workflow, outcome)?.into_iter().map(|(tube, values)| (tube.column, Sketch::of(&values)));
-        self.curves = sketches.collect();
-        Ok(())
-    }
-
-    /// For each tube: whether this run of W0 gives its approved curve, if the baseline can tell.
-    pub fn has_curves(
-        &self,
-        workflow: &Workflow,
-        outcome: &Outcome,
-    ) -> Result<Vec<(String, Option<bool>)>, StudyError> {
-        let check = |(tube, values): (Signal, Vec<f64>)| {
-            let is_approved = self.curves.get(&tube.column).map(|sketch| sketch.is_of(&values, &tube));
-            (tube.column, is_approved)
-        };
-        Ok(curves(workflow, outcome)?.into_iter().map(check).collect())
-    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::curves::Sketch;
+use super::curves::{Sketch, curves};
 use super::limits::Limits;
 use crate::campaign::{Campaign, Outcome};
 use crate::digest::Digest;
@@ -19,7 +19,7 @@ use crate::release::Names;
 use crate::table;
 use crate::workflow::document::{Connection, InputTable, Origin, Settings};
 use crate::workflow::time::Seconds;
-use crate::workflow::{Coupling, Extrapolation, Kpi, Measure, Mix, Module, Scenario, When, Workflow};
+use crate::workflow::{Coupling, Extrapolation, Kpi, Measure, Mix, Module, Scenario, Signal, When, Workflow};
 
 const FORMAT: u32 = 1;
 
@@ -328,6 +328,25 @@ impl ApprovedModule {
 }
 
 impl ApprovedScenario {
+    pub(super) fn add_curves(&mut self, workflow: &Workflow, outcome: &Outcome) -> Result<(), StudyError> {
+        let sketches = curves(workflow, outcome)?.into_iter().map(|(tube, values)| (tube.column, Sketch::of(&values)));
+        self.curves = sketches.collect();
+        Ok(())
+    }
+
+    /// For each tube: whether this run of W0 gives its approved curve, if the baseline can tell.
+    pub fn has_curves(
+        &self,
+        workflow: &Workflow,
+        outcome: &Outcome,
+    ) -> Result<Vec<(String, Option<bool>)>, StudyError> {
+        let check = |(tube, values): (Signal, Vec<f64>)| {
+            let is_approved = self.curves.get(&tube.column).map(|sketch| sketch.is_of(&values, &tube));
+            (tube.column, is_approved)
+        };
+        Ok(curves(workflow, outcome)?.into_iter().map(check).collect())
+    }
+
     /// Whether W0 runs `scenario` just as it was approved.
     pub fn is_w0_of(&self, scenario: &Scenario) -> bool {
         self.conditions == Conditions::of(scenario)

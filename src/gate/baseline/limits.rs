@@ -1,15 +1,11 @@
 //! The KPIs and tubes as they were approved. Today's decide, and the gate's answer tells of every edit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Baseline;
-use crate::error::StudyError;
 use crate::findings::Edit;
-use crate::words;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::{Expectation, Kpi, Output, Scale, Signal, Workflow, document};
 
@@ -65,42 +61,8 @@ pub struct Readers {
     pub rewritten: Vec<String>,
     /// With new limits that could be meant either way.
     pub unclear: Vec<String>,
-}
-
-impl Baseline {
-    /// For an output whose unit has changed by `scale`: what reads it and is still written for the approved unit, if
-    /// anything is. Where a limit could be meant in either unit, the user has to say which.
-    pub(super) fn readers_in_approved_unit(
-        &self,
-        today: &Workflow,
-        [old, new]: [&Output; 2],
-        scale: Scale,
-    ) -> Result<Option<Vec<String>>, StudyError> {
-        let mut readers = self.limits.readers(today, &old.column, scale);
-        let ends = today.scenarios.iter().filter_map(|scenario| scenario.until.as_ref());
-        for until in ends.filter(|until| until.columns().contains(&old.column)).map(ToString::to_string).unique() {
-            let group = if self.ends_on(&until) { &mut readers.as_approved } else { &mut readers.rewritten };
-            group.push(format!("`until: {until}`"));
-        }
-        let [stale, rewritten, unclear] = [&readers.as_approved, &readers.rewritten, &readers.unclear].map(words::list);
-        let doubt = if !unclear.is_empty() {
-            format!(
-                ", and the edited limits of {unclear} could be in either. Give a KPI a new `value` or `unit` too, and a \
-                 tube no more than its approved width in the new unit"
-            )
-        } else if !stale.is_empty() && !rewritten.is_empty() {
-            format!(
-                ". Only {rewritten} has been edited since, and {stale} has not, so there is no one unit to compare in; \
-                 rewrite all or none of them for the new unit"
-            )
-        } else {
-            return Ok(Some(readers.as_approved).filter(|readers| !readers.is_empty()));
-        };
-        Err(StudyError::Usage(format!(
-            "`{}` was approved in {} and is now in {}{doubt}",
-            old.column, old.measure, new.measure
-        )))
-    }
+    /// Approved, and right in any unit.
+    pub converting: Vec<String>,
 }
 
 impl Limits {
@@ -120,6 +82,9 @@ impl Limits {
     /// `scale` leads from the column's approved unit to today's.
     pub fn readers(&self, today: &Workflow, column: &str, scale: Scale) -> Readers {
         let mut readers = Readers::default();
+        let in_scenarios = today.scenarios.iter().flat_map(|scenario| today.criteria(&scenario.name).kpis);
+        let bound: BTreeSet<String> =
+            in_scenarios.filter(|kpi| !kpi.expression.suits_any_unit()).map(|kpi| kpi.name).collect();
         for kpi in today.kpis.iter().filter(|kpi| kpi.expression.variables().iter().any(|read| read == column)) {
             let now = KpiLimits::from(kpi);
             let keeps_label =
@@ -127,6 +92,7 @@ impl Limits {
             let alike = || self.kpis.values().filter(|then| then.formula() == now.formula() && keeps_label(then));
             let group = match alike().next() {
                 None => &mut readers.rewritten,
+                Some(_) if !bound.contains(&kpi.name) => &mut readers.converting,
                 Some(_) if alike().any(|then| then.amounts() == now.amounts()) => &mut readers.as_approved,
                 Some(_) => &mut readers.unclear,
             };

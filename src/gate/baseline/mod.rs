@@ -32,18 +32,6 @@ pub struct Approval {
     pub warnings: Vec<Warning>,
 }
 
-impl Baseline {
-    /// The approved workflow as W0, and `today` as W1.
-    pub fn against(&self, today: Workflow, campaign: &Campaign) -> Result<Releases, StudyError> {
-        let (former, written) = (self.former(&today, campaign.store())?, today.clone());
-        let renamed = self.in_names(&crate::release::Names::between(&former, &today)?);
-        let keeps_unit = |outputs: [&Output; 2], scale| renamed.readers_in_approved_unit(&written, outputs, scale);
-        let releases = Releases::between(former, today, &keeps_unit)?;
-        releases.check_criteria("the approved workflow", "approve today's workflow with `adioss baseline`")?;
-        Ok(releases)
-    }
-}
-
 /// Approves the baseline's workflow with only these of its changes.
 pub fn approve_only(
     today: Workflow,
@@ -201,14 +189,57 @@ fn succession_warnings(previous: &Baseline, next: &Baseline, workflow: &Workflow
     let misread = next.limits.units.iter().filter_map(|(column, now)| {
         let then = previous.limits.units.get(column)?;
         let [old, new] = [then, now].map(|unit| Measure::of_text(Some(unit.clone())));
-        let scale = old.conversion(&new).ok().flatten().unwrap_or(Scale::IDENTITY);
+        let scale = old.differs_from(&new).then(|| old.conversion(&new).ok().flatten().unwrap_or(Scale::IDENTITY))?;
         let (readers, units) =
             (previous.limits.readers(workflow, column, scale).as_approved, [then, now].map(String::clone));
-        (old.differs_from(&new) && !readers.is_empty()).then(|| Warning::LimitsInOldUnit {
-            column: column.clone(),
-            units,
-            readers,
-        })
+        (!readers.is_empty()).then(|| Warning::LimitsInOldUnit { column: column.clone(), units, readers })
     });
     lost.into_iter().chain(misread).collect()
+}
+
+impl Baseline {
+    /// The approved workflow as W0, and `today` as W1.
+    pub fn against(&self, today: Workflow, campaign: &Campaign) -> Result<Releases, StudyError> {
+        let (former, written) = (self.former(&today, campaign.store())?, today.clone());
+        let renamed = self.in_names(&crate::release::Names::between(&former, &today)?);
+        let keeps_unit = |outputs: [&Output; 2], scale| renamed.readers_in_approved_unit(&written, outputs, scale);
+        let releases = Releases::between(former, today, &keeps_unit)?;
+        releases.check_criteria("the approved workflow", "approve today's workflow with `adioss baseline`")?;
+        Ok(releases)
+    }
+
+    /// For an output whose unit has changed by `scale`: what reads it and is still written for the approved unit, if
+    /// anything is. Where a limit could be meant in either unit, the user has to say which.
+    fn readers_in_approved_unit(
+        &self,
+        today: &Workflow,
+        [old, new]: [&Output; 2],
+        scale: Scale,
+    ) -> Result<Option<Vec<String>>, StudyError> {
+        let mut readers = self.limits.readers(today, &old.column, scale);
+        let ends = today.scenarios.iter().filter_map(|scenario| scenario.until.as_ref());
+        for until in ends.filter(|until| until.columns().contains(&old.column)).map(ToString::to_string).unique() {
+            let group = if self.ends_on(&until) { &mut readers.as_approved } else { &mut readers.rewritten };
+            group.push(format!("`until: {until}`"));
+        }
+        let [stale, rewritten, unclear] = [&readers.as_approved, &readers.rewritten, &readers.unclear].map(words::list);
+        let doubt = if !unclear.is_empty() {
+            format!(
+                ", and the edited limits of {unclear} could be in either. Give a KPI a new `value` or `unit` too, and a \
+                 tube no more than its approved width in the new unit"
+            )
+        } else if !stale.is_empty() && !rewritten.is_empty() {
+            format!(
+                ". Only {rewritten} has been edited since, and {stale} has not, so there is no one unit to compare in; \
+                 rewrite all or none of them for the new unit"
+            )
+        } else {
+            let keeps_unit = !stale.is_empty() || rewritten.is_empty() && !readers.converting.is_empty();
+            return Ok(keeps_unit.then_some(readers.as_approved));
+        };
+        Err(StudyError::Usage(format!(
+            "`{}` was approved in {} and is now in {}{doubt}",
+            old.column, old.measure, new.measure
+        )))
+    }
 }

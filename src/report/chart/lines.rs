@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::axis::Axis;
 use super::figure::{Figure, Ink};
 use super::shape::{Anchor, Shape, widest};
-use crate::table::peaks;
+use crate::table::Thinner;
 
 /// The most points of one line that a page carries.
 const MOST_POINTS: usize = 6000;
@@ -54,8 +54,8 @@ enum Mark {
 impl Series {
     /// A line over ascending `x`, thinned so that its peaks survive.
     pub fn line(name: impl Into<String>, ink: Ink, x: &[f64], y: &[f64]) -> Self {
-        let kept = peaks(&y[..y.len().min(x.len())], MOST_POINTS);
-        Self { name: name.into(), ink, mark: Mark::Line, points: kept.into_iter().map(|k| [x[k], y[k]]).collect() }
+        let points = x.iter().zip(y).map(|(&x, &y)| [x, y]).collect();
+        Self { name: name.into(), ink, mark: Mark::Line, points }.thinned(MOST_POINTS)
     }
 
     /// A line that still shows when another is drawn right on top of it.
@@ -80,10 +80,12 @@ impl Series {
         band
     }
 
-    /// With at most `most` points, among them its peaks.
+    /// With about `most` points, among them its peaks.
     pub fn thinned(self, most: usize) -> Self {
-        let heights: Vec<f64> = self.points.iter().map(|point| point[1]).collect();
-        Self { points: peaks(&heights, most).into_iter().map(|kept| self.points[kept]).collect(), ..self }
+        let mut thinner = Thinner::new(self.points.len() as u64, most);
+        self.points.iter().for_each(|&[x, y]| thinner.push(x, y));
+        let kept = thinner.finish();
+        Self { points: kept.time.into_iter().zip(kept.value).map(Into::into).collect(), ..self }
     }
 
     /// The page's script reads the values back from the path, hence its three decimals.

@@ -2,13 +2,15 @@
 
 use itertools::Itertools;
 
-use super::summary::MOST;
 use super::view::{Command, View};
 use crate::escape::shell_word;
 use crate::findings::{Answer, Causes, Reason};
 use crate::report::Block;
 use crate::words::some_of;
 use crate::workflow::{ChangeKind, Side};
+
+/// The most rows or items of one kind. The rest is further down the page.
+pub(super) const MOST: usize = 10;
 
 pub fn blocks(view: &View) -> Vec<Block> {
     let advice = match &view.answer {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::view::View;
-use crate::findings::{PairedTest, Pairing, Persistence};
+use super::run_list::RunList;
+use crate::findings::{Findings, PairedTest, Pairing, Persistence};
 use crate::report::json::object;
 use crate::report::{Block, Cell, Table};
 use crate::words::some_of;
@@ -26,11 +26,11 @@ pub fn sentence(persistence: &Persistence) -> String {
 }
 
 /// The keys of a module in `report.json`.
-pub fn json(view: &View, persistence: &Persistence) -> Value {
+pub fn json(runs: &RunList, persistence: &Persistence) -> Value {
     let Persistence::Tested(test) = persistence else { return json!({"persists": null}) };
     let pair = |&(world, held): &(i32, bool)| {
         let entries = json!({
-            "scenario": test.scenario, "world": world, "held": held, "commands": commands(view, test, world),
+            "scenario": test.scenario, "world": world, "held": held, "commands": commands(runs, test, world),
         });
         object([entries, json!({"without": test.mixes[0], "with": test.mixes[1]})], &["without"])
     };
@@ -38,14 +38,14 @@ pub fn json(view: &View, persistence: &Persistence) -> Value {
     json!({"persists": {"held": test.held(), "of": test.pairs.len()}, "perturbed_pairs": pairs})
 }
 
-fn commands(view: &View, test: &PairedTest, world: i32) -> Vec<String> {
-    test.mixes.iter().filter_map(|mix| view.run_list().perturbed_command(&test.scenario, mix, world)).collect()
+fn commands(runs: &RunList, test: &PairedTest, world: i32) -> Vec<String> {
+    test.mixes.iter().filter_map(|mix| runs.perturbed_command(&test.scenario, mix, world)).collect()
 }
 
 /// Every pair, under the updates that it tests.
-pub fn blocks(view: &View) -> Vec<Block> {
+pub fn blocks(findings: &Findings, runs: &RunList) -> Vec<Block> {
     let mut tests: Vec<(&PairedTest, Vec<&String>)> = Vec::new();
-    for (name, module) in &view.modules {
+    for (name, module) in &findings.modules {
         let Some(Persistence::Tested(test)) = &module.persists else { continue };
         match tests.iter_mut().find(|(other, _)| *other == test) {
             Some((_, names)) => names.push(name),
@@ -55,7 +55,7 @@ pub fn blocks(view: &View) -> Vec<Block> {
     let mut table = Table::new(["Effect of", "World", "Held", "Commands that repeat the pair"]);
     for (test, names) in tests.iter().filter(|(test, _)| test.pairing != Pairing::Turns) {
         for &(world, held) in &test.pairs {
-            let (held, commands) = (if held { "yes" } else { "no" }, commands(view, test, world).join("\n"));
+            let (held, commands) = (if held { "yes" } else { "no" }, commands(runs, test, world).join("\n"));
             let commands = if commands.is_empty() { "".into() } else { Cell::code(&commands) };
             table.row([some_of(names, 6).into(), world.to_string().into(), held.into(), commands]);
         }

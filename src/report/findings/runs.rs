@@ -28,7 +28,7 @@ pub fn section(view: &View, ranking: &Ranking) -> Section {
         );
     }
     section.blocks.extend(listing(ranking, &main));
-    section.blocks.extend(super::persistence::blocks(view));
+    section.blocks.extend(super::persistence::blocks(view, &view.run_list()));
     if !other.is_empty() {
         section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(ranking, &other)));
     }

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::next_step::MOST;
 use super::ranking::{self, Ranking};
 use super::view::View;
 use super::{kpis, modules, next_step, overview, timeline};
-use crate::findings::{Cost, Evidence, Shipment, Status};
+use crate::findings::{Evidence, Shipment, Status};
+use crate::report::wording::cost;
 use crate::report::{Block, scatter, sentences};
-use crate::words::{count, duration, some_of};
-
-/// The most rows or items of one kind. The rest is further down the page.
-pub(super) const MOST: usize = 10;
+use crate::words::{count, some_of};
 
 /// `notes` qualify a gate's answer.
 pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
@@ -75,16 +74,6 @@ fn compared(view: &View) -> Option<String> {
     let kpis = count(view.kpis.iter().map(|kpi| &kpi.name).collect::<BTreeSet<_>>().len(), "KPI");
     let signals = count(view.tubes.iter().map(|tube| &tube.name).collect::<BTreeSet<_>>().len(), "signal");
     Some(format!("Compared {kpis} and {signals} in {}.", count(view.comparisons.len(), "scenario")))
-}
-
-pub fn cost(cost: Cost) -> String {
-    let whole = cost.runs.round();
-    let runs = match cost.runs {
-        0.0 => return "Cost: nothing was simulated anew.".into(),
-        ..1.0 => "less than 1 run".into(),
-        runs => format!("{}{}", if runs == whole { "" } else { "about " }, count(whole as usize, "run")),
-    };
-    format!("Cost: {runs} of the workflow, in {}.", duration(cost.seconds))
 }
 
 fn failure(view: &View) -> Vec<Block> {

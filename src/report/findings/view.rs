@@ -204,7 +204,7 @@ impl<'a> View<'a> {
                 };
                 json!({"causes": names, "cause_is": kind, "narrowed": sentences::causes(found)})
             });
-            let persists = module.persists.as_ref().map(|it| persistence::json(self, it));
+            let persists = module.persists.as_ref().map(|it| persistence::json(&self.run_list(), it));
             let parts = [status, json!(module), culprit.into(), causes.into(), persists.into()];
             (name, object(parts, &["causes", "persists"]))
         });

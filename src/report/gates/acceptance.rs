@@ -9,9 +9,9 @@ use crate::gate::regress::History;
 use crate::report::findings::colours::Colours;
 use crate::report::findings::ranking::Ranking;
 use crate::report::findings::rows::{self, KpiRow, TubeRow};
-use crate::report::findings::{checks, details, kpis, modules, overview, summary};
+use crate::report::findings::{checks, details, kpis, modules, overview};
 use crate::report::json::{FORMAT, object, objects, word};
-use crate::report::wording::capitalised;
+use crate::report::wording::{capitalised, cost};
 use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, scatter, sentences};
 use crate::words::{count, list};
 
@@ -160,7 +160,7 @@ fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
         .map(|file| format!("Checked at {}: {}, with the BLAKE3 hash {}.", acceptance.date, file.path, file.hash));
     blocks.extend(file.map(Block::from));
     blocks.extend(acceptance.bundle.as_ref().map(|folder| format!("For the supplier: {folder}").into()));
-    blocks.extend((!acceptance.pairs.is_empty()).then(|| summary::cost(acceptance.cost).into()));
+    blocks.extend((!acceptance.pairs.is_empty()).then(|| cost(acceptance.cost).into()));
     blocks
 }
 

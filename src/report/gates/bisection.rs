@@ -8,8 +8,9 @@ use crate::gate::bisect::{Bisection, Tried};
 use crate::gate::regress::History;
 use crate::report::findings::colours::Colours;
 use crate::report::findings::ranking::{self, Ranking};
-use crate::report::findings::{kpis, rows, summary};
+use crate::report::findings::{kpis, rows};
 use crate::report::json::{FORMAT, object, objects};
+use crate::report::wording::cost;
 use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Table, Tone, sentences};
 use crate::words::{count, significant, some_of};
 
@@ -86,9 +87,7 @@ impl Report {
             ]);
         }
         let tried = deliveries.iter().filter(|(_, tried)| !matches!(tried, Tried::No)).count();
-        summary.push(
-            format!("Tried {tried} of {}. {}", count(deliveries.len(), "file"), summary::cost(bisection.cost)).into(),
-        );
+        summary.push(format!("Tried {tried} of {}. {}", count(deliveries.len(), "file"), cost(bisection.cost)).into());
 
         let warnings = sentences::warnings(&bisection.warnings);
         let delivery = |(path, tried): &(std::path::PathBuf, Tried)| {

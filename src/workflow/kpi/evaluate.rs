@@ -2,39 +2,11 @@
 
 use num_integer::gcd;
 
+use super::error::EvaluationError;
 use super::fold::{Fold, Step};
 use super::program::{Program, Values};
-use super::{Expression, Inference, Part, Quantity, Reduction, UnitError};
+use super::{Expression, Inference, Part, Quantity, Reduction};
 use crate::table::{Header, Kind};
-
-/// Why a KPI has no value.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum EvaluationError {
-    #[error("the table has no column `{0}`")]
-    MissingColumn(String),
-    #[error("`{0}` holds text, and a KPI needs numbers")]
-    Text(String),
-    #[error("the table has no rows")]
-    NoRows,
-    #[error("`{part}` meets no finite number at t = {time} s; look for a division by zero or a negative root")]
-    NotFiniteInRow { part: String, time: f64 },
-    #[error("`{0}` is not a finite number; look for a division by zero or a negative root")]
-    NotFinite(String),
-    #[error("`{part}` lies outside the run, which goes from {start} s to {stop} s")]
-    OutsideRun { part: String, start: f64, stop: f64 },
-    #[error("the condition of `{0}` never holds")]
-    Never(String),
-    #[error("its `where` leaves no row for `{0}`")]
-    FilteredOut(String),
-    #[error(transparent)]
-    Units(Box<UnitError>),
-}
-
-impl From<UnitError> for EvaluationError {
-    fn from(error: UnitError) -> Self {
-        Self::Units(Box::new(error))
-    }
-}
 
 /// Takes the rows of one run in order.
 #[derive(Clone, Debug)]

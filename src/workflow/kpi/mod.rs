@@ -1,6 +1,7 @@
 //! KPI expressions: arithmetic over reductions such as `integral(a.u * a.i)`, each of which folds all rows of a run.
 
 mod across;
+mod error;
 mod evaluate;
 mod fold;
 mod formula;
@@ -13,7 +14,7 @@ mod tests;
 mod tokens;
 mod units;
 
-pub use evaluate::{EvaluationError, Evaluator};
+pub use evaluate::Evaluator;
 pub use formula::Formula;
 pub use parse::Written;
 use program::Program;
@@ -22,21 +23,7 @@ pub use running::Running;
 pub use units::{Inference, UnitError};
 
 use super::Measure;
-
-/// A mistake in an expression's text.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
-pub struct ExpressionError {
-    /// Where the mistake starts, in bytes.
-    pub offset: usize,
-    pub message: String,
-}
-
-impl ExpressionError {
-    fn at(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into() }
-    }
-}
+pub use error::{EvaluationError, ExpressionError};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Reducer {

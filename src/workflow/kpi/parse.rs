@@ -4,9 +4,10 @@ use std::mem;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::error::ExpressionError;
 use super::program::{Binary, Instruction, Program, Unary};
 use super::tokens::{self, Located, Token};
-use super::{Expression, ExpressionError, Formula, Part, Reducer, Reduction};
+use super::{Expression, Formula, Part, Reducer, Reduction};
 use crate::words;
 use crate::workflow::Measure;
 

@@ -1,6 +1,6 @@
 //! Splits an expression into numbers, names and signs.
 
-use super::ExpressionError;
+use super::error::ExpressionError;
 use super::program::Binary;
 
 const COMPARISONS: [(&str, Binary); 8] = [

@@ -53,6 +53,14 @@ impl Expression {
         &self.measures
     }
 
+    /// Whether it gives the same value whatever units its columns are in: it converts to its own, and has no number
+    /// that is meant in theirs.
+    pub fn suits_any_unit(&self) -> bool {
+        let mut inference = Inference::default();
+        let converts = self.unit.text.is_some() && self.infer(&mut inference).is_ok();
+        converts && inference.assumed.is_empty() && inference.doubts.is_empty()
+    }
+
     /// The unit of its value, for columns in those units.
     pub fn infer(&self, inference: &mut Inference) -> Result<Quantity, UnitError> {
         let terms: Vec<Quantity> = self.elsewhere().map(|(_, term)| term.infer(inference)).collect::<Result<_, _>>()?;

@@ -31,6 +31,21 @@ fn an_unedited_kpi_keeps_the_unit_that_it_was_approved_in() {
 }
 
 #[test]
+fn a_kpi_that_converts_to_its_unit_needs_no_rewriting() {
+    for (value, converts) in [("final(tank.y)", true), ("final(tank.y) + 1", false)] {
+        let project = approved_in_metres();
+        project.edit("w.yaml", "final(tank.y)", value).edit("w.yaml", "0.05", "0.05, unit: m");
+        project.adioss("baseline w.yaml").exits(0);
+        regress(project.write("tank.fmu", tank("km", 1e-3, 1.1)), "", 1);
+        let report = regress(project.write("tank.fmu", tank("km", 1e-3, 1.0)), "", 0);
+        assert_eq!(report["warnings"].to_string().contains("must be rewritten"), !converts);
+        assert_eq!(project.adioss("baseline w.yaml").exits(0).stderr.contains("rewrite that"), !converts);
+        let approved = regress(&project, "", 0);
+        assert_number(&level(&approved, "low")["updated"], if converts { 4.0 } else { 1004.0 });
+    }
+}
+
+#[test]
 fn an_edited_kpi_is_read_in_the_new_unit() {
     let project = approved_in_metres();
     project.edit("w.yaml", "0.05", "5, unit: cm");
