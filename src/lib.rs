@@ -12,7 +12,10 @@
 //! # Ok::<(), adioss::Error>(())
 //! ```
 //!
-//! Or run a [`Detector`] on tables from another tool or a test bench:
+//! A [`Draft`] builds a workflow in code, [`Workflow::between`] takes two releases, and [`Workflow::run`] simulates. The
+//! [`Gates`] check the nights and the deliveries. `examples/diagnose.rs` shows most of these.
+//!
+//! A [`Detector`] runs on tables from another tool or a test bench:
 //!
 //! ```no_run
 //! use adioss::{Detector, Experiment, Table};
@@ -30,6 +33,7 @@ mod api;
 mod bundle;
 mod campaign;
 mod cli;
+mod commands;
 mod compare;
 mod converge;
 mod detect;
@@ -49,11 +53,12 @@ mod report;
 mod schedule;
 mod search;
 mod sensitivity;
+mod sweep;
 mod table;
 mod words;
 mod workflow;
 
-pub use api::{Detection, Detector, Diagnosis, Error, Experiment, Kpi, Options, Runner, Table, Verdict, Workflow};
+pub use api::*;
 pub use cli::command_line;
 pub use error::ErrorKind;
 

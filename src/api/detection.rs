@@ -4,57 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::error::Error;
-use crate::detect::{self, Named};
+use super::table::Table;
+use crate::detect;
 use crate::diagnose::from_tables;
 use crate::report::sentences;
-use crate::table::{self, Column, TIME};
 use crate::workflow;
-
-/// Signals over time. Columns are named `inputs.NAME`, `MODULE.OUTPUT` and `doe.MODULE`, as `adioss run` writes them.
-#[derive(Clone, Debug)]
-pub struct Table {
-    name: String,
-    table: table::Table,
-}
-
-impl Table {
-    /// Reads a CSV, TSV, xlsx, Parquet or MAT v4 file.
-    ///
-    /// # Errors
-    /// Names the line or row that cannot be read.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        Ok(Self { name: path.display().to_string(), table: table::read(path).map_err(Error::input)? })
-    }
-
-    /// A table from memory, which messages call `name`. The time is in seconds.
-    ///
-    /// # Errors
-    /// When the time goes back or is not finite, a column has another length, or two have one name.
-    pub fn new<S: Into<String>>(
-        name: impl Into<String>,
-        time: Vec<f64>,
-        columns: impl IntoIterator<Item = (S, Vec<f64>)>,
-    ) -> Result<Self, Error> {
-        let name = name.into();
-        if !time.is_sorted() || time.iter().any(|time| !time.is_finite()) {
-            return Err(Error::input(format!("{name}: the time must be finite and never go back; sort the rows")));
-        }
-        let mut table = table::Table { columns: vec![Column::real(TIME, time)], ..Default::default() };
-        for (column, values) in columns.into_iter().map(|(column, values)| (column.into(), values)) {
-            if values.len() != table.rows() || table.column(&column).is_some() {
-                let rows = table.rows();
-                return Err(Error::input(format!("{name}: `{column}` must have a name of its own and {rows} values")));
-            }
-            table.columns.push(Column::real(column, values));
-        }
-        Ok(Self { name, table })
-    }
-
-    fn named(&self) -> Named<'_> {
-        Named { name: &self.name, table: &self.table }
-    }
-}
 
 /// A way to tell from a switched run which modules behave differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,8 +106,7 @@ impl<'a> Experiment<'a> {
             Detector::MixedDmd => detect::Method::MixedDmd,
             Detector::Wiring => detect::Method::Wiring,
         }];
-        let (mut found, warnings) =
-            from_tables::judge(&self.tables, self.workflow.as_ref(), options).map_err(Error::of_study)?;
+        let (mut found, warnings) = from_tables::judge(&self.tables, self.workflow.as_ref(), options)?;
         let warnings = sentences::warnings(&warnings);
         let finding = found.findings.pop().ok_or_else(|| Error::input(warnings.join("; ")))?;
         let json = serde_json::to_string_pretty(&finding).map_err(Error::input)?;

@@ -1,158 +1,24 @@
-//! Loading a workflow, and diagnosing it.
+//! The answer of a diagnosis.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::error::Error;
-use crate::campaign::{self, Campaign, Executor};
-use crate::diagnose;
-use crate::findings::Answer;
-use crate::os::Launcher;
-use crate::report::Report;
-use crate::report::findings::rows::KpiRow;
+use super::report::Report;
+use super::statuses::{Status, Verdict};
+use crate::findings::{Causes, Findings};
+use crate::report;
+use crate::report::findings::rows::{KpiRow, TubeRow};
 use crate::report::findings::{Command, View};
-use crate::workflow;
-
-/// A checked workflow: W0, and the updates that make W1.
-#[derive(Clone, Debug)]
-pub struct Workflow(workflow::Workflow);
-
-/// Where the FMUs' native code runs.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Runner {
-    /// In worker processes of the `adioss` program at this path, which must be of the same version as this library.
-    /// A crash or a hang is then a finding.
-    Workers(PathBuf),
-    /// In the calling process, one run after another. An FMU that crashes or hangs takes the caller with it, and one
-    /// that needs a process of its own is refused.
-    InProcess,
-}
-
-/// How to diagnose. Whatever is not set is as on the command line.
-#[derive(Clone, Debug)]
-pub struct Options {
-    runner: Runner,
-    store: Option<PathBuf>,
-    jobs: Option<usize>,
-    timeout: Option<Duration>,
-    budget: Option<f64>,
-    scenarios: Vec<String>,
-}
-
-impl Options {
-    /// The defaults, with runs done by `runner`.
-    pub fn new(runner: Runner) -> Self {
-        Self { runner, store: None, jobs: None, timeout: None, budget: None, scenarios: Vec::new() }
-    }
-
-    /// Keeps runs in this folder, and not in `.adioss` beside the workflow.
-    #[must_use]
-    pub fn store(self, folder: impl Into<PathBuf>) -> Self {
-        Self { store: Some(folder.into()), ..self }
-    }
-
-    /// Uses this many cores, and not all.
-    #[must_use]
-    pub fn jobs(self, jobs: usize) -> Self {
-        Self { jobs: Some(jobs), ..self }
-    }
-
-    /// Limits one call into an FMU, when workers run it.
-    #[must_use]
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
-    }
-
-    /// Spends at most this many runs of W0.
-    #[must_use]
-    pub fn budget(self, runs: f64) -> Self {
-        Self { budget: Some(runs), ..self }
-    }
-
-    /// Takes only the scenarios that are named in this way, and not all.
-    #[must_use]
-    pub fn scenario(mut self, name: impl Into<String>) -> Self {
-        self.scenarios.push(name.into());
-        self
-    }
-}
-
-impl Workflow {
-    /// Reads a workflow file, the descriptions of its FMUs and its tables. No FMU code runs.
-    ///
-    /// # Errors
-    /// Lists every mistake in the file, each with its line.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        workflow::Workflow::load(path.as_ref()).map(Self).map_err(Error::of_study)
-    }
-
-    /// The modules' names, in the file's order.
-    pub fn modules(&self) -> impl Iterator<Item = &str> {
-        self.0.modules.iter().map(|module| module.name.as_str())
-    }
-
-    /// The scenarios' names, in the file's order.
-    pub fn scenarios(&self) -> impl Iterator<Item = &str> {
-        self.0.scenarios.iter().map(|scenario| scenario.name.as_str())
-    }
-
-    /// What is allowed but may not be meant, such as an unconnected input.
-    pub fn warnings(&self) -> &[String] {
-        &self.0.warnings
-    }
-
-    /// Names the updates that moved a KPI or a tube. It blocks, so call it outside any async runtime's threads.
-    ///
-    /// # Errors
-    /// Only when the question cannot be asked. A simulation that fails is the verdict [`Verdict::Failed`].
-    pub fn diagnose(&self, options: &Options) -> Result<Diagnosis, Error> {
-        if options.budget.is_some_and(|runs| runs.is_nan() || runs < 0.0) {
-            return Err(Error::input("the budget must be a number of runs, 0 or more"));
-        }
-        let scenarios = self.0.select(&options.scenarios).map_err(Error::of_study)?;
-        let executor = match &options.runner {
-            Runner::Workers(program) => Executor::Workers(Launcher { program: program.clone() }),
-            Runner::InProcess => Executor::InProcess,
-        };
-        let store = options.store.clone().unwrap_or_else(|| campaign::default_store(&self.0.path));
-        let mut settings = campaign::Settings::new(store, executor);
-        settings.jobs = options.jobs.unwrap_or(settings.jobs);
-        settings.timeout = options.timeout.unwrap_or(settings.timeout);
-        let campaign = Campaign::open(settings).map_err(Error::of_study)?;
-        let asked = diagnose::Options { budget: options.budget, ..Default::default() };
-        let context = diagnose::Context::new(&self.0, &scenarios, &asked, &campaign).map_err(Error::of_study)?;
-        let findings = diagnose::diagnose(&context).map_err(Error::of_study)?.findings;
-        let view = View::new(&findings, Command::Diagnose);
-        let (reason, kpis, report) = (view.reason(), view.kpis, Report::of(&findings, Command::Diagnose));
-        Ok(Diagnosis { answer: findings.answer, reason, kpis, report: report.map_err(Error::input)? })
-    }
-}
 
 /// The answer, and what it rests on. It displays as the lines that the command prints, without the warnings.
 pub struct Diagnosis {
-    answer: Answer,
+    findings: Findings,
     reason: Option<String>,
     kpis: Vec<KpiRow>,
+    tubes: Vec<TubeRow>,
     report: Report,
-}
-
-/// The kind of answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// Two plain runs show that the culprits account for the whole gap.
-    Explained,
-    /// Every KPI and tube holds.
-    NoDiscrepancy,
-    /// There are suspects, and no run has confirmed them.
-    Unconfirmed,
-    /// It cannot be told, for the [`Diagnosis::reason`].
-    Inconclusive,
-    /// W0 or W1 did not run to its end, or a KPI has no value in W1.
-    Failed,
 }
 
 /// One KPI in one scenario.
@@ -177,16 +43,31 @@ pub struct Kpi {
     pub scatter: Option<f64>,
 }
 
+/// One signal's tube in one scenario.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tube {
+    /// The scenario's name.
+    pub scenario: String,
+    /// The signal's name.
+    pub name: String,
+    /// Whether W1 stays in the tube around W0.
+    pub within_tolerance: bool,
+    /// W1's largest distance from W0, as a multiple of the tube's half width.
+    pub excess: f64,
+    /// When that is, in seconds.
+    pub time: f64,
+}
+
 impl Diagnosis {
+    pub(super) fn new(findings: &Findings, command: Command) -> Result<Self, Error> {
+        let (view, report) = (View::new(findings, command), Report::new(report::Report::of(findings, command))?);
+        Ok(Self { findings: findings.clone(), reason: view.reason(), kpis: view.kpis, tubes: view.tubes, report })
+    }
+
     /// The kind of answer.
     pub fn verdict(&self) -> Verdict {
-        match self.answer {
-            Answer::Explained { .. } => Verdict::Explained,
-            Answer::NoDiscrepancy => Verdict::NoDiscrepancy,
-            Answer::Unconfirmed { .. } => Verdict::Unconfirmed,
-            Answer::Inconclusive { .. } => Verdict::Inconclusive,
-            Answer::Failed(..) => Verdict::Failed,
-        }
+        Verdict::of(&self.findings.answer)
     }
 
     /// Why the verdict is inconclusive or failed.
@@ -196,7 +77,7 @@ impl Diagnosis {
 
     /// The culprits' names, sorted. Under [`Verdict::Failed`] they are the updates that make W1 fail.
     pub fn culprits(&self) -> impl Iterator<Item = &str> {
-        self.answer.named().into_iter().map(String::as_str)
+        self.findings.answer.named().into_iter().map(String::as_str)
     }
 
     /// Each KPI in each scenario.
@@ -211,6 +92,36 @@ impl Diagnosis {
             unexplained: kpi.unexplained,
             scatter: kpi.scatter,
         })
+    }
+
+    /// Each tube in each scenario.
+    pub fn tubes(&self) -> impl Iterator<Item = Tube> {
+        self.tubes.iter().map(|tube| Tube {
+            scenario: tube.scenario.clone(),
+            name: tube.name.clone(),
+            within_tolerance: tube.within_tolerance,
+            excess: tube.excess,
+            time: tube.time,
+        })
+    }
+
+    /// Each module and other change by its name, with what has been shown of it.
+    pub fn statuses(&self) -> impl Iterator<Item = (&str, Status)> {
+        self.findings.modules.keys().map(|name| (name.as_str(), Status::of(self.findings.status(name))))
+    }
+
+    /// The parameters and files that are proven to cause a culprit's effect, under
+    /// [`Options::narrow`](crate::Options::narrow).
+    pub fn causes(&self, culprit: &str) -> Option<&BTreeSet<String>> {
+        match self.findings.answer.culprits().get(culprit)?.causes.as_ref()? {
+            Causes::Proven { causes, .. } => Some(causes),
+            _ => None,
+        }
+    }
+
+    /// The folder for a culprit's supplier, under [`Options::bundles`](crate::Options::bundles).
+    pub fn bundle(&self, culprit: &str) -> Option<&Path> {
+        self.findings.answer.culprits().get(culprit)?.bundle.as_ref().map(Path::new)
     }
 
     /// What limits the answer, or may not be meant. Show them with it.
@@ -228,13 +139,13 @@ impl Diagnosis {
     /// # Errors
     /// When the folder cannot be made or written to.
     pub fn write_reports(&self, folder: impl AsRef<Path>) -> Result<PathBuf, Error> {
-        self.report.write(folder.as_ref()).map_err(Error::input)
+        self.report.write(folder)
     }
 }
 
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.report.text().trim_end())
+        fmt::Display::fmt(&self.report, f)
     }
 }
 
@@ -242,7 +153,7 @@ impl fmt::Debug for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Diagnosis")
             .field("verdict", &self.verdict())
-            .field("culprits", &self.answer.named())
+            .field("culprits", &self.findings.answer.named())
             .finish_non_exhaustive()
     }
 }

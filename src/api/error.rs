@@ -20,8 +20,11 @@ impl Error {
     pub(super) fn input(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self { kind: ErrorKind::Input, cause: cause.into() }
     }
+}
 
-    pub(super) fn of_study(error: impl Into<StudyError>) -> Self {
+#[doc(hidden)]
+impl<E: Into<StudyError>> From<E> for Error {
+    fn from(error: E) -> Self {
         let error = error.into();
         Self { kind: error.kind(), cause: error.into() }
     }

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use super::exit::{Exit, Stop};
-use super::flags::releases::keep_approved_files;
 use super::flags::{Execution, Reporting, inputs_of};
 use super::gate::{Budget, unattended};
 use super::outputs::{self, Writes};
 use super::plot::PlotFlag;
 use super::tables::Tables;
+use crate::commands;
 use crate::diagnose::News;
-use crate::gate::accept::{self, Delivery};
-use crate::os::files;
+use crate::gate::accept::{self, Decision, Delivery};
 use crate::report::Report;
 
 /// Accepts or rejects a new FMU for one module, or without a workflow a first delivery
@@ -50,7 +49,9 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         .as_deref()
         .map_or(Some(Vec::new()), inputs_of)
         .map(|inputs| [inputs, vec![candidate.clone()]].concat());
-    let kept = workflow.iter().try_for_each(|workflow| keep_approved_files(workflow, execution, &reporting.out));
+    let kept = workflow.iter().try_for_each(|workflow| {
+        commands::keep_approved_files(workflow, &execution.store.path(workflow), &reporting.out)
+    });
     unattended(
         "Supplier acceptance",
         workflow.as_ref().unwrap_or(candidate),
@@ -60,27 +61,26 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         |early| {
             kept?;
             execution.fmu_log.iter().try_for_each(|log| outputs::check(log, std::slice::from_ref(candidate)))?;
-            let acceptance = if let Some((workflow, module)) = workflow.as_ref().zip(module.as_ref()) {
+            let (acceptance, written) = if let Some((workflow, module)) = workflow.as_ref().zip(module.as_ref()) {
                 let delivery = Delivery::new(workflow, module, candidate, scenarios)?;
                 let (campaign, tell) = (execution.campaign(workflow, &reporting.voice)?, |news: News| early.hear(news));
-                let acceptance = accept::accept(&delivery, &campaign, budget.terms(&tell), &reporting.out)?;
-                tables.write(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
-                acceptance
+                let acceptance = accept::accept(&delivery, &campaign, budget.terms(&tell), Some(&reporting.out))?;
+                let written =
+                    tables.write(&reporting.out, delivery.workflow.scenarios.len() > 1, &acceptance.pairs, &[])?;
+                (acceptance, written)
             } else {
-                accept::check_readable(candidate)?;
-                // Nothing is left beside the delivery.
-                let folder = files::private_folder(&mut tempfile::Builder::new()).map_err(Stop::usage)?;
-                accept::accept_first(
-                    candidate,
-                    &execution.campaign(&folder.path().join("workflow"), &reporting.voice)?,
-                )?
+                (
+                    commands::accept_first(candidate, |workflow| execution.campaign(workflow, &reporting.voice))?,
+                    Vec::new(),
+                )
             };
-            let report = Report::of_acceptance(&acceptance).map_err(Stop::usage)?;
+            let report =
+                Report::of_acceptance(&acceptance).and_then(|it| it.with_tables(written)).map_err(Stop::usage)?;
             reporting.publish(Ok(plot.add_to(report, &acceptance.pairs)?))?;
-            Ok(match acceptance.doubt {
-                Some(_) => Exit::Inconclusive,
-                None if acceptance.is_accepted() => Exit::Answered,
-                None => Exit::GateFailed,
+            Ok(match acceptance.decision() {
+                Decision::Accepted => Exit::Answered,
+                Decision::Rejected => Exit::GateFailed,
+                Decision::Inconclusive => Exit::Inconclusive,
             })
         },
     )

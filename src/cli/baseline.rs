@@ -2,8 +2,7 @@
 
 use super::exit::{Exit, Stop};
 use super::flags::{Columns, Execution, Subject, Voice, columns};
-use crate::gate::{baseline, check_expectations};
-use crate::release;
+use crate::commands;
 use crate::report::{gates, sentences};
 
 /// Approves the workflow as it is on disk, as the reference for `adioss regress`
@@ -28,15 +27,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let workflow = release::load_without_updates(&args.subject.workflow)?;
-    let (scenarios, only) = (&args.subject.scenarios, args.only.concat());
-    workflow.select(scenarios)?;
-    check_expectations(&workflow)?;
-    let campaign = args.execution.campaign(&workflow.path, &args.voice)?;
-    let approval = match only.is_empty() {
-        true => baseline::approve(&workflow, scenarios, args.reason, &campaign)?,
-        false => baseline::approve_only(workflow, &only, scenarios, args.reason, &campaign)?,
-    };
+    let Subject { workflow, scenarios } = &args.subject;
+    let open = || args.execution.campaign(workflow, &args.voice);
+    let approval = commands::approve(workflow, scenarios, &args.only.concat(), args.reason, open)?;
     args.voice.warn(sentences::warnings(&approval.warnings));
     args.voice.answer(&gates::baseline::json(&approval), || gates::baseline::text(&approval))?;
     Ok(Exit::Answered)

@@ -45,6 +45,5 @@ pub fn run(Args { subject, module, deliveries, budget, reporting, execution }: A
     let bisection = series.bisect(&campaign, budget.terms(&|news: News| early.hear(news)));
     let bisection = bisection.map_err(Stop::from).inspect_err(|stop| early.stopped(stop, false))?;
     reporting.publish(Report::of_bisection(&bisection).and_then(|report| report.with_slowest(&campaign)))?;
-    let has_answer = bisection.doubt.is_none() && bisection.first_failing.or(bisection.last_passing).is_some();
-    Ok(if has_answer { Exit::Answered } else { Exit::Inconclusive })
+    Ok(if bisection.is_conclusive() { Exit::Answered } else { Exit::Inconclusive })
 }

@@ -6,10 +6,9 @@ use super::flags::releases::{self, Ship};
 use super::flags::{Execution, Reporting, number_of};
 use super::outputs;
 use super::tables::Tables;
-use crate::bundle;
-use crate::diagnose::{self, Context, News, Options};
+use crate::commands::{Question, keep_approved_files};
+use crate::diagnose::{News, Options};
 use crate::findings::{Answer, Diagnosis, Method};
-use crate::gate::ship;
 use crate::release::ShipFile;
 use crate::report::Report;
 use crate::report::findings::Command;
@@ -79,39 +78,22 @@ fn answer(
     execution: &Execution,
     early: &Early,
 ) -> Result<Exit, Stop> {
-    let inputs = sides.inputs();
-    releases::keep_approved_files(sides.path(), execution, &reporting.out)?;
+    let (inputs, store) = (sides.inputs(), &execution.store.path(sides.path()));
+    keep_approved_files(sides.path(), store, &reporting.out)?;
     outputs::clear(&reporting.out, tables.with_bundles(), inputs.as_deref())?;
     ship.clear(inputs.as_deref())?;
     let releases = sides.load()?;
-    let (workflow, names) = (&releases.workflow, &sides.subject.scenarios);
-    let scenarios = workflow.select(names)?;
-    if sides.are_releases() && workflow.changes.is_empty() {
-        return Err(Stop::usage(
-            "the two workflows have the same modules, connections and scenarios, so there is nothing to explain",
-        ));
-    }
-    diagnose::check(workflow, &scenarios, options)?;
+    let (workflow, question) =
+        (&releases.workflow, Question::new(&releases, sides.words(), &sides.subject.scenarios, options)?);
     outputs::create(&reporting.out)?;
     reporting.voice.warn(&workflow.warnings);
     let campaign = execution.campaign(&workflow.path, &reporting.voice)?;
-    let tell = |news: News| {
-        bundle::run_ahead(news, &campaign);
-        early.hear(news);
-    };
-    let context = Context { tell: &tell, ..Context::new(workflow, &scenarios, options, &campaign)? };
-    let mut diagnosis = diagnose::diagnose(&context)?;
-    bundle::for_culprits(workflow, &mut diagnosis, &campaign, &reporting.out)?;
-    let Diagnosis { mut findings, pairs, switched, .. } = diagnosis;
-    releases.complete(&mut findings);
-    if let Some(path) = &ship.file {
-        let file = ShipFile { path, store: &execution.store.path(&workflow.path) };
-        ship::ship_diagnosed(&releases, names, &campaign, &file, &mut findings)?;
-    }
-    findings.sides = sides.words();
-    findings.add_cost(&campaign, workflow, &scenarios)?;
-    tables.write(&reporting.out, findings.has_scenarios, &pairs, &switched)?;
-    reporting.publish(Report::of(&findings, Command::Diagnose).and_then(|report| report.with_slowest(&campaign)))?;
+    let ship = ship.file.as_deref().map(|path| ShipFile { path, store });
+    let Diagnosis { findings, pairs, switched, .. } =
+        question.answer(&campaign, &|news: News| early.hear(news), Some(&reporting.out), ship.as_ref())?;
+    let report = Report::of(&findings, Command::Diagnose).and_then(|report| report.with_slowest(&campaign));
+    let written = tables.write(&reporting.out, findings.has_scenarios, &pairs, &switched)?;
+    reporting.publish(report.and_then(|report| report.with_tables(written)))?;
     Ok(match findings.answer {
         Answer::Explained { .. } | Answer::NoDiscrepancy | Answer::Unconfirmed { .. } => Exit::Answered,
         Answer::Inconclusive { .. } => Exit::Inconclusive,

@@ -31,6 +31,7 @@ mod schedule;
 mod sensitivity;
 mod slurm;
 mod store;
+mod sweep;
 mod tables;
 mod values;
 mod worker;
@@ -69,6 +70,7 @@ enum Command {
     Compile(compile::Args),
     Check(check::Args),
     Run(run::Args),
+    Sweep(sweep::Args),
     Converge(converge::Args),
     Diagnose(diagnose::Args),
     Scatter(scatter::Args),
@@ -122,6 +124,7 @@ fn dispatch(command: Command) -> Result<Exit, Stop> {
         Command::Compile(args) => compile::run(args),
         Command::Check(args) => check::run(args),
         Command::Run(args) => run::run(args),
+        Command::Sweep(args) => sweep::run(args),
         Command::Converge(args) => converge::run(args),
         Command::Diagnose(args) => diagnose::run(args),
         Command::Scatter(args) => scatter::run(args),

@@ -1,13 +1,14 @@
 //! `adioss regress`: the nightly gate.
 
 use super::exit::{Exit, Stop};
-use super::flags::releases::{Ship, keep_approved_files};
+use super::flags::releases::Ship;
 use super::flags::{Execution, Reporting, Subject, inputs_of};
 use super::gate::{Budget, unattended};
 use super::outputs::Writes;
 use super::plot::PlotFlag;
 use super::tables::Tables;
 use crate::bundle;
+use crate::commands::keep_approved_files;
 use crate::diagnose::News;
 use crate::error::StudyError;
 use crate::findings::Diagnosis;
@@ -43,7 +44,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let Args { subject, ship, budget, reporting, tables, plot, execution } = &args;
-    let kept = keep_approved_files(&subject.workflow, execution, &reporting.out);
+    let store = &execution.store.path(&subject.workflow);
+    let kept = keep_approved_files(&subject.workflow, store, &reporting.out);
     unattended(
         "Regression gate",
         &subject.workflow,
@@ -56,7 +58,6 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             ship.clear(inputs_of(&subject.workflow).as_deref())?;
             let baseline = Baseline::read(&subject.workflow).map_err(StudyError::from)?;
             let campaign = execution.campaign(&subject.workflow, &reporting.voice)?;
-            let store = &execution.store.path(&subject.workflow);
             let ship = ship.file.as_deref().map(|path| ShipFile { path, store });
             let tell = |news: News| {
                 bundle::run_ahead(news, &campaign);
@@ -68,13 +69,13 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
                 &baseline,
                 &campaign,
                 budget.terms(&tell),
-                &reporting.out,
+                Some(&reporting.out),
                 ship.as_ref(),
             )?;
             let Diagnosis { findings, pairs, switched, .. } = &regression.diagnosis;
-            tables.write(&reporting.out, findings.has_scenarios, pairs, switched)?;
+            let written = tables.write(&reporting.out, findings.has_scenarios, pairs, switched)?;
             let report = Report::of(findings, Command::Regress(&regression))
-                .and_then(|report| report.with_slowest(&campaign))
+                .and_then(|report| report.with_slowest(&campaign)?.with_tables(written))
                 .map_err(Stop::usage)?;
             reporting.publish(Ok(plot.add_to(report, pairs)?))?;
             Ok(match regression.ruling {

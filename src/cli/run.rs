@@ -1,7 +1,7 @@
 //! `adioss run`: one mix of versions, or a switched run, into a table or a page.
 
 mod page;
-mod what_if;
+pub mod what_if;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,7 @@ use super::flags::releases::Sides;
 use super::flags::{Columns, Execution, Voice, columns};
 use super::outputs::{self, Writes};
 use crate::campaign::{Campaign, CampaignError, Outcome};
+use crate::commands;
 use crate::compare::scan::{self, KpiValue, Part};
 use crate::compare::worlds::ScenarioWorlds;
 use crate::diagnose::switched::{self, Variant};
@@ -76,10 +77,10 @@ pub fn run(mut args: Args) -> Result<Exit, Stop> {
     let releases = args.sides.are_releases().then(|| args.sides.load()).transpose()?;
     let workflow = match &releases {
         Some(releases) => releases.workflow.clone(),
-        None => args.what_if.load(args.sides.path(), &plotted)?,
+        None => args.what_if.load(args.sides.path(), &plotted, ["--set", "--plot"])?,
     };
     let scenarios = workflow.select(&args.sides.subject.scenarios)?;
-    let mix = mix(&workflow, &args.update)?;
+    let mix = commands::mix(&workflow, args.update.iter().map(String::as_str))?;
     page::check_patterns(&workflow, &scenarios, &mix, &plotted)?;
     check_destinations(&args, &inputs.unwrap_or_default(), &scenarios)?;
     args.out.iter().try_for_each(|out| outputs::create(out))?;
@@ -119,25 +120,6 @@ pub fn run(mut args: Args) -> Result<Exit, Stop> {
     }
     args.voice.answer(&json, || text)?;
     report.failure.map_or(Ok(Exit::Answered), |failure| Err(StudyError::Failed(Box::new(failure)).into()))
-}
-
-fn mix(workflow: &Workflow, names: &[String]) -> Result<Mix, Stop> {
-    let updates = workflow.updates();
-    let mut mix = Mix::new();
-    for name in names.iter().map(|name| name.trim()) {
-        match name {
-            _ if updates.is_empty() => {
-                return Err(Stop::usage(format!(
-                    "{} has no update, so W1 is W0; give a module an `update`",
-                    workflow.path.display()
-                )));
-            }
-            _ if updates.contains(&name) => _ = mix.insert(name.to_owned()),
-            "all" => mix.extend(updates.iter().map(|&update| update.to_owned())),
-            _ => return Err(workflow.unknown("update of", name, updates.iter().copied().chain(["all"])).into()),
-        }
-    }
-    Ok(mix)
 }
 
 /// Refuses, before any run is spent, what could not be written or would overwrite an input.

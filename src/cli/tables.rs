@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::{Value, json};
+
 use super::exit::Stop;
 use super::outputs::{Writes, written};
 use crate::campaign::Outcome;
@@ -23,8 +25,15 @@ impl Tables {
     }
 
     /// If they are wanted, writes `reference.csv`, `updated.csv`, `switched.csv` and `replay.csv`, each after its
-    /// scenario's name if the workflow `has_scenarios`.
-    pub fn write(self, folder: &Path, has_scenarios: bool, pairs: &[Pair], switched: &[Outcome]) -> Result<(), Stop> {
+    /// scenario's name if the workflow `has_scenarios`. Gives their entries for the report.
+    pub fn write(
+        self,
+        folder: &Path,
+        has_scenarios: bool,
+        pairs: &[Pair],
+        switched: &[Outcome],
+    ) -> Result<Vec<Value>, Stop> {
+        let mut entries = Vec::new();
         let plain = pairs
             .iter()
             .flat_map(|pair| [("reference", &pair.reference, Part::Run), ("updated", &pair.updated, Part::Run)]);
@@ -34,7 +43,8 @@ impl Tables {
             let file = folder.join(format!("{prefix}{name}.csv"));
             scan(outcome, &[(part, &file)], &[])?;
             written::remember(&file)?;
+            entries.push(json!({"scenario": outcome.run.scenario, "name": name, "file": file.to_string_lossy()}));
         }
-        Ok(())
+        Ok(entries)
     }
 }

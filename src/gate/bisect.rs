@@ -58,6 +58,12 @@ pub struct Bisection {
     pub warnings: Vec<Warning>,
 }
 
+impl Bisection {
+    pub fn is_conclusive(&self) -> bool {
+        self.doubt.is_none() && self.first_failing.or(self.last_passing).is_some()
+    }
+}
+
 impl Tried {
     fn pairs(&self) -> &[Pair] {
         if let Self::Ran(_, pairs) = self { pairs } else { &[] }

@@ -75,6 +75,16 @@ impl Report {
         self.page.warnings.push(warning);
     }
 
+    /// Lists in the JSON the tables that were written beside the report, if there are any.
+    pub fn with_tables(self, tables: Vec<serde_json::Value>) -> Result<Self, ReportError> {
+        if tables.is_empty() {
+            return Ok(self);
+        }
+        let mut result: serde_json::Value = serde_json::from_str(&self.json)?;
+        result["tables"] = tables.into();
+        Self::new(&result, self.page, self.checks)
+    }
+
     pub fn add_section(&mut self, section: Section) {
         self.page.sections.insert(0, section);
     }

@@ -31,7 +31,7 @@ pub use change::{Change, ChangeKind};
 pub use criteria::{Criteria, Kpi, Signal};
 pub use document::{Coupling, Document, Expectation, Extrapolation, Handover, Sensitivity};
 pub use files::locate;
-pub use load::{named_files, read_as_json, read_document};
+pub use load::{named_files, read_as_json, read_document, read_yaml};
 pub use measure::{Measure, Scale};
 pub use module::{Input, Module, Output, Version};
 pub use needs::{DataFile, Environment, Needs};

@@ -2,15 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Execution, Subject, inputs_of};
-use crate::bundle;
-use crate::campaign::CampaignError;
-use crate::campaign::store::Store;
+use super::{Subject, inputs_of};
 use crate::cli::exit::Stop;
 use crate::cli::outputs;
 use crate::error::StudyError;
-use crate::gate::baseline::Baseline;
-use crate::os::paths::folder_of;
 use crate::release::Releases;
 use crate::workflow::Workflow;
 
@@ -86,17 +81,4 @@ impl Ship {
         outputs::check(file, inputs)?;
         crate::release::remove_shipped(file).map_err(Stop::from)
     }
-}
-
-/// Before earlier bundles are removed from `out`: keeps in the store what they hold of the approved files.
-pub fn keep_approved_files(workflow: &Path, execution: &Execution, out: &Path) -> Result<(), Stop> {
-    let files = bundle::earlier_files(out);
-    let beside = std::fs::read_dir(folder_of(workflow)).into_iter().flatten().flatten().filter(|_| !files.is_empty());
-    let of_workflow =
-        |name: &str| Some(workflow.with_file_name(format!("{}.yaml", name.strip_suffix(".baseline.json")?)));
-    for baseline in beside.filter_map(|entry| Baseline::read(&of_workflow(entry.file_name().to_str()?)?).ok()) {
-        let kept = Store::open(&execution.store.path(workflow)).and_then(|store| baseline.rescue(&files, &store));
-        kept.map_err(CampaignError::from)?;
-    }
-    Ok(())
 }

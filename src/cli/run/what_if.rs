@@ -51,7 +51,18 @@ fn source_of<'a>(workflow: &'a Workflow, name: &str) -> Option<&'a str> {
     new.and(old).map(|input| input.source.as_str())
 }
 
+/// Whether a new value of the variable `name` changes its module's ports.
+pub fn is_structural(workflow: &Workflow, name: &str) -> bool {
+    let (module, variable) = split_name(name).unwrap_or_default();
+    let found = workflow.module(module).ok().and_then(|it| it.reference.source.description().variable(variable));
+    found.is_some_and(|found| found.causality == Causality::StructuralParameter)
+}
+
 impl WhatIf {
+    pub fn setting(set: Vec<(String, serde_json::Value)>) -> Self {
+        Self { set, step: None }
+    }
+
     /// Each change, as a page names it.
     pub fn changes(&self) -> Vec<String> {
         let set = self.set.iter().map(|(name, value)| format!("{name} = {value}"));
@@ -59,10 +70,11 @@ impl WhatIf {
     }
 
     /// The workflow with these changes. It also records the variables among `plotted` that it would not otherwise.
-    pub fn load(&self, path: &Path, plotted: &[String]) -> Result<Workflow, Stop> {
+    /// Messages call the values `setter`, and the patterns `plotter`.
+    pub fn load(&self, path: &Path, plotted: &[String], [setter, plotter]: [&str; 2]) -> Result<Workflow, Stop> {
         let written = Workflow::load(path)?;
         if let Some((name, source)) = self.set.iter().find_map(|(name, _)| Some((name, source_of(&written, name)?))) {
-            return Err(Stop::usage(format!("with --set: cannot set `{name}`, since it is connected to {source}")));
+            return Err(Stop::usage(format!("with {setter}: cannot set `{name}`, since it is connected to {source}")));
         }
         let is_recorded = |pattern: &&String| {
             let mut outputs = written.modules.iter().flat_map(|it| it.versions()).flat_map(|(_, it)| &it.outputs);
@@ -70,8 +82,7 @@ impl WhatIf {
         };
         let is_of_module = |pattern: &&String| split_name(pattern).is_some_and(|(it, _)| written.module(it).is_ok());
         let recorded: Vec<&String> = plotted.iter().filter(is_of_module).filter(|it| !is_recorded(it)).collect();
-        let flags =
-            [("--set", !self.set.is_empty()), ("--step", self.step.is_some()), ("--plot", !recorded.is_empty())];
+        let flags = [(setter, !self.set.is_empty()), ("--step", self.step.is_some()), (plotter, !recorded.is_empty())];
         let flags = words::list(flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag));
         if flags.is_empty() {
             return Ok(written);
@@ -90,10 +101,8 @@ impl WhatIf {
         }
         for (name, value) in &self.set {
             let (module, variable) = split_name(name).unwrap_or_default();
-            let found = written.module(module).ok().and_then(|it| it.reference.source.description().variable(variable));
-            let is_structural = found.is_some_and(|found| found.causality == Causality::StructuralParameter);
             // It changes the ports, so no scenario can set it. Anything else is set there, where it prevails.
-            if let Some(entry) = document.modules.get_mut(module).filter(|_| is_structural) {
+            if let Some(entry) = document.modules.get_mut(module).filter(|_| is_structural(written, name)) {
                 set_last(&mut entry.parameters, variable, value);
                 entry.update.iter_mut().for_each(|update| set_last(&mut update.parameters, variable, value));
                 continue;

@@ -109,6 +109,15 @@ pub struct Check {
     pub finding: Finding,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckResult {
+    Passed,
+    NotApplicable,
+    NotMade,
+    Failed,
+    Warning,
+}
+
 impl Finding {
     /// Never true of a check that was not made.
     pub fn passed(&self) -> bool {
@@ -132,6 +141,16 @@ impl Finding {
 }
 
 impl Check {
+    pub fn result(&self) -> CheckResult {
+        match self {
+            _ if self.passed() => CheckResult::Passed,
+            _ if !self.applies() => CheckResult::NotApplicable,
+            _ if !self.was_made() => CheckResult::NotMade,
+            _ if self.rejects() => CheckResult::Failed,
+            _ => CheckResult::Warning,
+        }
+    }
+
     pub fn passed(&self) -> bool {
         self.finding.passed()
     }

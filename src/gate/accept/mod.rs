@@ -15,7 +15,7 @@ use std::time::SystemTime;
 
 use itertools::Itertools;
 
-pub use checks::{Check, CheckName, Departure, ExperimentFault, Finding, Obstacle, StepEffect};
+pub use checks::{Check, CheckName, CheckResult, Departure, ExperimentFault, Finding, Obstacle, StepEffect};
 pub(super) use delivery::with_candidate;
 pub use first::accept_first;
 
@@ -73,6 +73,13 @@ pub struct Acceptance {
     pub warnings: Vec<Warning>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Accepted,
+    Rejected,
+    Inconclusive,
+}
+
 impl Acceptance {
     fn new(candidate: &Path, digest: Option<Digest>) -> Self {
         let (date, module) = (super::history::date(chrono::Utc::now()), stem(candidate));
@@ -96,6 +103,14 @@ impl Acceptance {
         !self.is_accepted()
             && rejecting.all(|check| matches!(check.name, CheckName::Kpis | CheckName::Signals))
             && self.pairs.iter().all(|pair| pair.is(|result| result.kpis.iter().all(is_moved)))
+    }
+
+    pub fn decision(&self) -> Decision {
+        match self.doubt {
+            Some(_) => Decision::Inconclusive,
+            None if self.is_accepted() => Decision::Accepted,
+            None => Decision::Rejected,
+        }
     }
 
     pub fn is_accepted(&self) -> bool {
@@ -147,7 +162,12 @@ pub fn check_readable(candidate: &Path) -> Result<(), StudyError> {
 }
 
 /// Makes the checks, and unless all of them pass, writes a bundle for the supplier into `out`.
-pub fn accept(delivery: &Delivery, campaign: &Campaign, terms: Terms, out: &Path) -> Result<Acceptance, StudyError> {
+pub fn accept(
+    delivery: &Delivery,
+    campaign: &Campaign,
+    terms: Terms,
+    out: Option<&Path>,
+) -> Result<Acceptance, StudyError> {
     let reference = delivery.workflow.module(delivery.module)?;
     let mut checklist = Checklist::of(&delivery.workflow);
     let updated = delivery::examine(&delivery.workflow, reference, delivery.candidate, &mut checklist)?;
@@ -180,8 +200,10 @@ pub fn accept(delivery: &Delivery, campaign: &Campaign, terms: Terms, out: &Path
     }
 
     let replay = replay.filter(|_| acceptance.doubt.is_none() && acceptance.checks.iter().any(Check::objects));
-    acceptance.bundle =
-        bundle::replace(workflow, &replay, campaign, out, &mut acceptance.warnings)?.into_values().next();
+    if let Some(out) = out {
+        acceptance.bundle =
+            bundle::replace(workflow, &replay, campaign, out, &mut acceptance.warnings)?.into_values().next();
+    }
     acceptance.warnings.splice(..0, Warning::relayed(&[workflow.warnings.clone(), campaign.warnings()].concat()));
     acceptance.cost = Cost::so_far(campaign, workflow, &workflow.select(delivery.scenarios)?)?;
     Ok(acceptance)

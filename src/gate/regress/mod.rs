@@ -49,7 +49,7 @@ pub fn regress(
     baseline: &Baseline,
     campaign: &Campaign,
     terms: Terms,
-    out: &Path,
+    out: Option<&Path>,
     ship_file: Option<&ShipFile>,
 ) -> Result<Regression, StudyError> {
     judge(path, scenarios, baseline, campaign, terms, out, ship_file).inspect_err(|error| {
@@ -66,7 +66,7 @@ fn judge(
     baseline: &Baseline,
     campaign: &Campaign,
     terms: Terms,
-    out: &Path,
+    out: Option<&Path>,
     ship_file: Option<&ShipFile>,
 ) -> Result<Regression, StudyError> {
     let mut today = match release::load_without_updates(path) {
@@ -98,7 +98,7 @@ fn judge(
     baseline::keep(baseline, workflow, campaign)?;
     let (ruling, mut diagnosis) =
         gate.decide(&judged, &standing).or_else(|error| gate.withdrawn(error).map(|it| (Ruling::Failed, it)))?;
-    bundle::for_culprits(workflow, &mut diagnosis, campaign, out)?;
+    out.iter().try_for_each(|out| bundle::for_culprits(workflow, &mut diagnosis, campaign, out))?;
     let findings = &mut diagnosis.findings;
     findings.add_pairs(workflow, &judged.pairs)?;
     if let Some(file) = ship_file {

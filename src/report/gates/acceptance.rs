@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::details::{brief, detail, fault};
 use crate::findings::Answer;
-use crate::gate::accept::{Acceptance, Check};
+use crate::gate::accept::{Acceptance, Check, CheckResult, Decision};
 use crate::gate::regress::History;
 use crate::report::findings::colours::Colours;
 use crate::report::findings::ranking::Ranking;
@@ -64,10 +64,10 @@ fn intentions(rows: &[KpiRow], acceptance: &Acceptance) -> Vec<String> {
 }
 
 fn verdict(acceptance: &Acceptance) -> &'static str {
-    match acceptance.doubt {
-        Some(_) => "inconclusive",
-        None if acceptance.is_accepted() => "accepted",
-        None => "rejected",
+    match acceptance.decision() {
+        Decision::Accepted => "accepted",
+        Decision::Rejected => "rejected",
+        Decision::Inconclusive => "inconclusive",
     }
 }
 
@@ -124,12 +124,12 @@ fn headline(acceptance: &Acceptance) -> String {
 }
 
 fn result(check: &Check) -> Cell {
-    match check {
-        _ if check.passed() => Cell::badge("passed", Tone::Good),
-        _ if !check.applies() => Cell::badge("does not apply", Tone::Quiet),
-        _ if !check.was_made() => Cell::badge("not checked", Tone::Quiet),
-        _ if check.rejects() => Cell::badge("failed", Tone::Bad),
-        _ => Cell::badge("warning", Tone::Caution),
+    match check.result() {
+        CheckResult::Passed => Cell::badge("passed", Tone::Good),
+        CheckResult::NotApplicable => Cell::badge("does not apply", Tone::Quiet),
+        CheckResult::NotMade => Cell::badge("not checked", Tone::Quiet),
+        CheckResult::Failed => Cell::badge("failed", Tone::Bad),
+        CheckResult::Warning => Cell::badge("warning", Tone::Caution),
     }
 }
 

@@ -68,8 +68,18 @@ impl Workflow {
 
     /// Like [`Workflow::load`], with the document changed before it is checked. Mistakes keep their lines.
     pub fn load_edited(path: &Path, edit: impl FnOnce(&mut Document)) -> Result<Self, WorkflowError> {
-        let Parsed { text, root, mut document, problems, dropped } = parse(path)?;
-        edit(&mut document);
+        let mut parsed = parse(path)?;
+        edit(&mut parsed.document);
+        Self::from_parsed(parsed, path)
+    }
+
+    /// Like [`Workflow::load`], for the text that the file at `path` would have.
+    pub fn from_text(text: String, path: &Path) -> Result<Self, WorkflowError> {
+        Self::from_parsed(parse_text(text, path)?, path)
+    }
+
+    fn from_parsed(parsed: Parsed, path: &Path) -> Result<Self, WorkflowError> {
+        let Parsed { text, root, document, problems, dropped } = parsed;
         let broken = dropped.iter().filter_map(|path| path.strip_prefix("modules."));
         let broken = broken.map(|rest| rest.split('.').next().unwrap_or(rest).to_owned()).collect();
         let loader = Loader { root: Some(&root), problems, broken, ..Loader::new(path) };
@@ -106,13 +116,27 @@ fn refusal(path: &Path, text: String, mut problems: Vec<Problem>) -> WorkflowErr
     WorkflowError { path: path.to_owned(), text, problems }
 }
 
+/// Reads another YAML file than a workflow, with the same limits and messages.
+pub fn read_yaml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, WorkflowError> {
+    let text = text_of(path)?;
+    let yaml::Deserialized { value, problems, .. } = yaml::read(&mut tree_of(&text, path)?);
+    value.filter(|_| problems.is_empty()).ok_or_else(|| refusal(path, text, problems))
+}
+
+fn text_of(path: &Path) -> Result<String, WorkflowError> {
+    read_text(path).map_err(|message| refusal(path, String::new(), vec![Problem { place: None, message }]))
+}
+
+fn tree_of(text: &str, path: &Path) -> Result<Node, WorkflowError> {
+    yaml::parse(text).map_err(|problem| refusal(path, text.to_owned(), vec![problem]))
+}
+
 fn parse(path: &Path) -> Result<Parsed, WorkflowError> {
-    let text =
-        read_text(path).map_err(|message| refusal(path, String::new(), vec![Problem { place: None, message }]))?;
-    let mut root = match yaml::parse(&text) {
-        Ok(root) => root,
-        Err(problem) => return Err(refusal(path, text, vec![problem])),
-    };
+    parse_text(text_of(path)?, path)
+}
+
+fn parse_text(text: String, path: &Path) -> Result<Parsed, WorkflowError> {
+    let mut root = tree_of(&text, path)?;
     // First, because a later format's new keys would only be reported as unknown.
     if let Some(format) = root.scalar("format").and_then(|format| format.as_u64()).filter(|&n| n != u64::from(FORMAT)) {
         let message = format!("this is format {format}, and this adioss reads format {FORMAT}; update adioss");

@@ -1,6 +1,10 @@
 //! The public API, as another crate uses it.
 
-use adioss::{Detector, ErrorKind, Experiment, Options, Runner, Table, Verdict, Workflow};
+#[path = "../../../examples/diagnose.rs"]
+#[allow(dead_code, reason = "its `main`")]
+mod example;
+
+use adioss::*;
 
 use crate::probe::{Fault, Probe};
 use crate::support::{Project, assert_close};
@@ -54,6 +58,78 @@ fn a_crash_in_a_worker_is_a_verdict_and_a_mistake_is_an_error() {
     assert_eq!(workflow.diagnose(&workers().scenario("rmap")).unwrap_err().kind(), ErrorKind::Input);
     let error = Workflow::load(project.edit("w.yaml", "b.u", "b.v").path("w.yaml")).unwrap_err();
     assert!(error.to_string().contains("w.yaml:5:"), "{error}");
+}
+
+#[test]
+fn the_example_runs() {
+    let mut shown = Vec::new();
+    example::show(&mut shown).unwrap();
+    let shown = String::from_utf8(shown).unwrap();
+    let lines = ["W0 has 61 rows", "Explained: [(\"battery\", Culprit)]", "night: Passed", "Rejected", "night: Failed"];
+    assert!(lines.iter().all(|line| shown.contains(line)), "{shown}");
+}
+
+#[test]
+fn a_built_workflow_runs_and_keeps_the_parameters_that_it_had() {
+    let project = project();
+    let draft = Draft::new(project.path("built.yaml"), 200.0, 1.0).module("no", "old.fmu").scenario("ramp", "ramp.csv");
+    let draft = draft.connect("inputs.x", "no.u").kpi("last", "final(no.y)", Tolerance::Percent(1.0));
+    let runs = draft.clone().parameter("no", "gain", 3.0).build().unwrap().run(&[], &workers()).unwrap();
+    assert_close(runs[0].kpis["last"].clone().unwrap(), 3.0 * 19.9, 1e-12);
+    assert_close(runs[0].table.as_ref().unwrap().column("no.y").unwrap()[11], 3.0, 1e-12);
+    assert!(!project.path("built.yaml").exists());
+    assert!(draft.clone().parameter("no", "gain", f64::NAN).save().is_err() && !project.path("built.yaml").exists());
+    assert!(draft.set(&["kpis", "last", "unti"], "m").build().unwrap_err().to_string().contains("`unit`"));
+
+    let edited = Draft::load(project.path("w.yaml")).unwrap().parameter("b", "offset", 1.0).build().unwrap();
+    assert_close(
+        edited.run(&["a"], &workers()).unwrap()[0].kpis["last"].clone().unwrap(),
+        2.0 * (19.8 + 3.0) + 1.0,
+        1e-12,
+    );
+    project.write("old.fmu", Probe::gain().fault(Fault::Crash, 5.0).bytes());
+    let crashing = Workflow::load(project.path("w.yaml")).unwrap();
+    assert_eq!(crashing.run(&[], &workers()).unwrap_err().kind(), ErrorKind::Simulation);
+}
+
+#[test]
+fn two_releases_get_the_answer_of_the_command() {
+    let project = project();
+    project.write("next.yaml", project.read("w.yaml").replace("gain: 2", "gain: 3"));
+    let releases = Workflow::between(project.path("w.yaml"), project.path("next.yaml")).unwrap();
+    assert_eq!(releases.changes().collect::<Vec<_>>(), [("b", ChangeKind::Updated)]);
+    let diagnosis = releases.diagnose(&workers().narrow().bundles(project.path("out"))).unwrap();
+    assert_eq!(diagnosis.statuses().collect::<Vec<_>>(), [("a", Status::Identical), ("b", Status::Culprit)]);
+    assert!(diagnosis.causes("b").unwrap().contains("gain") && diagnosis.bundle("b").unwrap().is_dir());
+    let own: serde_json::Value = serde_json::from_str(diagnosis.json()).unwrap();
+    assert_eq!(own["kpis"], project.adioss("diagnose w.yaml next.yaml --json").json()["kpis"]);
+    let same = Workflow::between(project.path("w.yaml"), project.path("w.yaml")).unwrap();
+    assert_eq!(same.diagnose(&workers()).unwrap_err().kind(), ErrorKind::Input);
+}
+
+#[test]
+fn the_gates_have_typed_results() {
+    let project = project();
+    project.write("b-1.fmu", Probe::gain().bytes()).write("b-2.fmu", Probe::gain().hidden_gain(1.5).bytes());
+    let gates = Gates::new(project.path("w.yaml"), workers());
+    assert_eq!(gates.regress().unwrap_err().kind(), ErrorKind::Input);
+    assert_close(gates.approve(&[], None).unwrap().kpis["ramp"]["last"], 2.0 * 19.8, 1e-12);
+    assert_eq!(gates.regress().unwrap().ruling, Ruling::Passed);
+
+    assert_eq!(gates.accept("b", project.path("new.fmu")).unwrap().decision, Decision::Accepted);
+    assert_eq!(Gates::accept_first(project.path("b-2.fmu"), &workers()).unwrap().decision, Decision::Accepted);
+    let rejected = gates.accept("b", project.path("b-2.fmu")).unwrap();
+    let faults = rejected.checks.iter().filter(|check| check.rejects).map(|check| (check.name, check.result));
+    assert_eq!(faults.collect::<Vec<_>>(), [(CheckName::Kpis, CheckResult::Failed)]);
+    assert_eq!((rejected.decision, rejected.bundle), (Decision::Rejected, None));
+    let found = gates.bisect("b", &["b-1.fmu", "b-2.fmu"].map(|name| project.path(name))).unwrap();
+    assert_eq!((found.is_conclusive, found.first_failing), (true, Some(project.path("b-2.fmu"))));
+
+    project.edit("w.yaml", "gain: 2", "gain: 3");
+    let night = gates.regress().unwrap();
+    assert_eq!((night.ruling, night.diagnosis.culprits().collect()), (Ruling::Failed, vec!["b"]));
+    gates.approve(&["b"], Some("agreed")).unwrap();
+    project.adioss("regress w.yaml").exits(0);
 }
 
 #[test]

@@ -3,5 +3,6 @@
 mod failures;
 mod page;
 mod stepping;
+mod sweep;
 mod switching;
 mod vehicle;
