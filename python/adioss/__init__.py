@@ -7,12 +7,13 @@ Each function runs the `adioss` command of the same name, and its keywords are t
 
 from importlib import metadata
 
+from . import records
+from ._call import Execution, Options
 from ._commands import (
-    Execution,
-    Options,
     accept,
     baseline,
     bisect,
+    check,
     compare,
     converge,
     demo,
@@ -21,10 +22,33 @@ from ._commands import (
     history,
     regress,
     run,
+    scatter,
+    sensitivity,
 )
 from ._errors import AdiossWarning, Error, GateFailed, Inconclusive, InputError, Interrupted, SimulationFailed
 from ._process import Progress, executable
-from ._results import Acceptance, Comparison, Diagnosis, Gate, History, Regression, Result, Run
+from ._results import (
+    Acceptance,
+    Approval,
+    Bisection,
+    Comparison,
+    Convergence,
+    Diagnosis,
+    Draft,
+    Gate,
+    History,
+    Inspection,
+    Regression,
+    Result,
+    Review,
+    Run,
+    Scatter,
+    Schedule,
+    Sensitivity,
+    Store,
+)
+from ._sweep import sweep
+from ._tools import compile, describe, init, inspect, schedule, schema, store
 from ._workflow import Workflow
 
 try:
@@ -36,8 +60,12 @@ except metadata.PackageNotFoundError:
 __all__ = [
     "Acceptance",
     "AdiossWarning",
+    "Approval",
+    "Bisection",
     "Comparison",
+    "Convergence",
     "Diagnosis",
+    "Draft",
     "Error",
     "Execution",
     "Gate",
@@ -45,24 +73,42 @@ __all__ = [
     "History",
     "Inconclusive",
     "InputError",
+    "Inspection",
     "Interrupted",
     "Options",
     "Progress",
     "Regression",
     "Result",
+    "Review",
     "Run",
+    "Scatter",
+    "Schedule",
+    "Sensitivity",
     "SimulationFailed",
+    "Store",
     "Workflow",
     "accept",
     "baseline",
     "bisect",
+    "check",
     "compare",
+    "compile",
     "converge",
     "demo",
+    "describe",
     "detect",
     "diagnose",
     "executable",
     "history",
+    "init",
+    "inspect",
+    "records",
     "regress",
     "run",
+    "scatter",
+    "schedule",
+    "schema",
+    "sensitivity",
+    "store",
+    "sweep",
 ]

@@ -1,4 +1,4 @@
-"""One function for each command."""
+"""One function for each command that runs or judges a workflow, or compares tables."""
 
 from __future__ import annotations
 
@@ -6,13 +6,26 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ._process import Progress, execute
-from ._results import Acceptance, Comparison, Diagnosis, History, Regression, Result, Run
+from ._call import OUT, Execution, Names, Options, call, listed
+from ._results import (
+    Acceptance,
+    Approval,
+    Bisection,
+    Comparison,
+    Convergence,
+    Diagnosis,
+    History,
+    Regression,
+    Review,
+    Run,
+    Scatter,
+    Sensitivity,
+)
 from ._workflow import StrPath, Workflow, as_file, plain
 
 if TYPE_CHECKING:
@@ -22,41 +35,32 @@ if TYPE_CHECKING:
 
     Table: TypeAlias = StrPath | Run | pandas.DataFrame | pyarrow.Table
 
-Names = str | Sequence[str]
-Kind = TypeVar("Kind", bound=Result)
-OUT = "adioss-out"
 
-
-class Options(TypedDict, total=False):
-    """What every function takes."""
-
-    check: bool
-    """If false, a result that failed or is inconclusive is returned and not raised."""
-    flags: Sequence[str]
-    """Further flags of the command, such as `["--interactions=2"]`."""
-
-
-class Execution(Options, total=False):
-    """What every function takes that simulates."""
-
-    store: StrPath
-    jobs: int
-    executor: Literal["local", "slurm"]
-    timeout: float
-    checkpoint: float
-    fresh: bool
-    fmu_log: StrPath
-    progress: bool | Callable[[Progress], object]
-    """Whether to show it, or a function to hand it to. By default it is shown in a terminal and in a notebook."""
-
-
-def demo(folder: StrPath = "adioss-demo", *, out: StrPath = OUT, **options: Unpack[Execution]) -> Diagnosis:
+def demo(
+    folder: StrPath = "adioss-demo", *, tables: bool = False, out: StrPath = OUT, **options: Unpack[Execution]
+) -> Diagnosis:
     """Writes an electric vehicle's FMUs, cycles and `workflow.yaml` into a folder, and diagnoses it."""
-    return _call(Diagnosis, "demo", [folder], {"out": out, **options})
+    return call(Diagnosis, "demo", [folder], {"tables": tables, "out": out, **options})
+
+
+def check(
+    workflow: Workflow | StrPath,
+    new: Workflow | StrPath | None = None,
+    *,
+    from_revision: str | None = None,
+    to_revision: str | None = None,
+    scenario: Names = (),
+    flags: Sequence[str] = (),
+) -> Review:
+    """Lists a workflow's mistakes, and its changes or those of two releases. No FMU code runs."""
+    keys = {"from": from_revision, "to": to_revision, "scenario": scenario, "flags": flags}
+    with _sides(workflow, new) as files:
+        return call(Review, "check", files, keys)
 
 
 def run(
     workflow: Workflow | StrPath,
+    new: Workflow | StrPath | None = None,
     *,
     scenario: Names = (),
     update: Names = (),
@@ -86,8 +90,8 @@ def run(
         owners.append(result)
 
     try:
-        with as_file(workflow) as file:
-            return _call(Run, "run", [file], {**keys, "output": path, **options}, keep)
+        with _sides(workflow, new) as files:
+            return call(Run, "run", files, {**keys, "output": path, **options}, keep)
     finally:
         if not owners:
             shutil.rmtree(folder)
@@ -97,30 +101,54 @@ def diagnose(
     workflow: Workflow | StrPath,
     new: Workflow | StrPath | None = None,
     *,
+    from_revision: str | None = None,
+    to_revision: str | None = None,
     scenario: Names = (),
     method: Names = (),
     budget: float | None = None,
     narrow: bool = False,
     ship: StrPath | None = None,
+    tables: bool = False,
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Diagnosis:
     """Names the changes that moved a KPI or a signal, proves it, and gives each its share.
 
-    They are the workflow's updates, or what differs between it and the release `new`.
+    They are the workflow's updates, or what differs between it and the release `new`, or between its Git revisions.
+    With `tables`, the result has the signals of W0 and W1.
     """
     keys = {"scenario": scenario, "method": method, "budget": budget, "narrow": narrow, "ship": ship, "out": out}
-    with ExitStack() as stack:
-        files = [stack.enter_context(as_file(side)) for side in (workflow, new) if side is not None]
-        return _call(Diagnosis, "diagnose", files, {**keys, **options})
+    with _sides(workflow, new) as files:
+        return call(
+            Diagnosis,
+            "diagnose",
+            files,
+            {**keys, "from": from_revision, "to": to_revision, "tables": tables, **options},
+        )
 
 
 def converge(
     workflow: Workflow | StrPath, *, scenario: Names = (), out: StrPath = OUT, **options: Unpack[Execution]
-) -> Result:
+) -> Convergence:
     """Estimates each KPI's coupling error at the workflow's step, from runs at finer steps."""
     with as_file(workflow) as file:
-        return _call(Result, "converge", [file], {"scenario": scenario, "out": out, **options})
+        return call(Convergence, "converge", [file], {"scenario": scenario, "out": out, **options})
+
+
+def scatter(
+    workflow: Workflow | StrPath, *, scenario: Names = (), out: StrPath = OUT, **options: Unpack[Execution]
+) -> Scatter:
+    """Measures how far slight perturbations move each KPI and signal of W0, and proposes tolerances."""
+    with as_file(workflow) as file:
+        return call(Scatter, "scatter", [file], {"scenario": scenario, "out": out, **options})
+
+
+def sensitivity(
+    workflow: Workflow | StrPath, *, scenario: Names = (), out: StrPath = OUT, **options: Unpack[Execution]
+) -> Sensitivity:
+    """Says which parameters of the workflow's `sensitivity` section drive the KPIs and curves of W0."""
+    with as_file(workflow) as file:
+        return call(Sensitivity, "sensitivity", [file], {"scenario": scenario, "out": out, **options})
 
 
 def baseline(
@@ -130,10 +158,10 @@ def baseline(
     only: Names = (),
     reason: str | None = None,
     **options: Unpack[Execution],
-) -> Result:
+) -> Approval:
     """Approves the workflow as it is on disk, as the reference for `regress`."""
     with as_file(workflow, must_be_saved=True) as file:
-        return _call(Result, "baseline", [file], {"scenario": scenario, "only": only, "reason": reason, **options})
+        return call(Approval, "baseline", [file], {"scenario": scenario, "only": only, "reason": reason, **options})
 
 
 def regress(
@@ -143,13 +171,14 @@ def regress(
     plot: Names = (),
     budget: float | None = None,
     ship: StrPath | None = None,
+    tables: bool = False,
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Regression:
     """Holds the workflow on disk to its baseline, and diagnoses what fails."""
     keys = {"scenario": scenario, "plot": plot, "budget": budget, "ship": ship, "out": out}
     with as_file(workflow, must_be_saved=True) as file:
-        return _call(Regression, "regress", [file], {**keys, **options})
+        return call(Regression, "regress", [file], {**keys, "tables": tables, **options})
 
 
 def history(
@@ -157,7 +186,7 @@ def history(
 ) -> History:
     """The KPIs over the nights, the approvals and what changed. `history.csv` in `out` has them as a table."""
     with as_file(workflow, must_be_saved=True) as file:
-        return _call(History, "history", [file], {"store": store, "out": out, **options})
+        return call(History, "history", [file], {"store": store, "out": out, **options})
 
 
 def accept(
@@ -168,13 +197,14 @@ def accept(
     scenario: Names = (),
     plot: Names = (),
     budget: float | None = None,
+    tables: bool = False,
     out: StrPath = OUT,
     **options: Unpack[Execution],
 ) -> Acceptance:
     """Accepts or rejects a new FMU for one module, or without a workflow a first delivery."""
     keys = {"candidate": candidate, "module": module, "scenario": scenario, "plot": plot, "budget": budget, "out": out}
-    with nullcontext() if workflow is None else as_file(workflow) as file:
-        return _call(Acceptance, "accept", [] if file is None else [file], {**keys, **options})
+    with _sides(workflow) as files:
+        return call(Acceptance, "accept", files, {**keys, "tables": tables, **options})
 
 
 def bisect(
@@ -186,11 +216,11 @@ def bisect(
     budget: float | None = None,
     out: StrPath = OUT,
     **options: Unpack[Execution],
-) -> Result:
-    """Finds the first of a module's deliveries that fails. The result's `report` has it as `first_failing`."""
+) -> Bisection:
+    """Finds the first of a module's deliveries that fails."""
     keys = {"module": module, "scenario": scenario, "budget": budget, "out": out}
     with as_file(workflow) as file:
-        return _call(Result, "bisect", [file, *deliveries], {**keys, **options})
+        return call(Bisection, "bisect", [file, *deliveries], {**keys, **options})
 
 
 def detect(
@@ -207,11 +237,11 @@ def detect(
     """Names suspects from the tables of a run in which the modules' versions were switched."""
     with tempfile.TemporaryDirectory() as folder, nullcontext() if workflow is None else as_file(workflow) as file:
         tables = {
-            name: [_table_file(table, Path(folder, f"{name}-{index}")) for index, table in enumerate(_listed(given))]
+            name: [_table_file(table, Path(folder, f"{name}-{index}")) for index, table in enumerate(listed(given))]
             for name, given in {"switched": switched, "reference": reference, "replay": replay}.items()
         }
         keys = {"workflow": file, "method": method, "signals": signals, "out": out}
-        return _call(Diagnosis, "detect", [], {**tables, **keys, **options})
+        return call(Diagnosis, "detect", [], {**tables, **keys, **options})
 
 
 def compare(
@@ -244,7 +274,7 @@ def compare(
     }
     with tempfile.TemporaryDirectory() as folder:
         files = [_table_file(reference, Path(folder, "reference")), _table_file(actual, Path(folder, "actual"))]
-        return _call(Comparison, "compare", files, {**keys, **options})
+        return call(Comparison, "compare", files, {**keys, **options})
 
 
 def _table_file(table: Table, stem: Path) -> StrPath:
@@ -265,36 +295,7 @@ def _table_file(table: Table, stem: Path) -> StrPath:
     return path
 
 
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
-
-
-def _flags(keys: Mapping[str, Any]) -> list[str]:
-    flags = []
-    for key, values in keys.items():
-        flag = "--" + key.replace("_", "-")
-        for value in _listed(values):
-            if value is not False:
-                text = os.fspath(value) if isinstance(value, os.PathLike) else value
-                flags.append(flag if value is True else f"{flag}={text}")
-    return flags
-
-
-def _call(
-    kind: type[Kind],
-    command: str,
-    files: Sequence[StrPath],
-    keys: dict[str, Any],
-    finish: Callable[[Kind], None] = lambda _: None,
-) -> Kind:
-    check, progress, further = keys.pop("check", True), keys.pop("progress", None), _listed(keys.pop("flags", None))
-    ending = execute([command, "--json", *_flags(keys), *further, "--", *(os.fspath(file) for file in files)], progress)
-    if ending.report is None:
-        raise ending.error()
-    result = kind(ending.report, ending.code, Path(keys["out"]) if "out" in keys else None)
-    finish(result)
-    if ending.code == 0 or not (check or ending.code == 2):
-        return result
-    error = ending.error(result.summary)
-    error.result = result
-    raise error
+@contextmanager
+def _sides(*sides: Workflow | StrPath | None) -> Iterator[list[StrPath]]:
+    with ExitStack() as stack:
+        yield [stack.enter_context(as_file(side)) for side in sides if side is not None]

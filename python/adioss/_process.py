@@ -81,7 +81,9 @@ def executable() -> Path:
     return Path(found).resolve()
 
 
-def execute(arguments: Sequence[str], progress: bool | Callable[[Progress], object] | None = False) -> Ending:
+def execute(
+    arguments: Sequence[str], progress: bool | Callable[[Progress], object] | None = False, *, prints_json: bool = True
+) -> Ending:
     if progress is None:
         progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     line = ProgressLine()
@@ -122,5 +124,7 @@ def execute(arguments: Sequence[str], progress: bool | Callable[[Progress], obje
         if process.returncode == INTERRUPTED:
             raise Interrupted("finished runs are in the store")
         printed.seek(0)
-        report = json.loads(printed.read() or "null") if process.returncode in (0, *BY_EXIT_CODE) else None
+        report = (
+            json.loads(printed.read() or "null") if prints_json and process.returncode in (0, *BY_EXIT_CODE) else None
+        )
     return Ending(process.returncode, report, "".join(remarks).removeprefix("error: ").strip())

@@ -12,6 +12,8 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -81,10 +83,107 @@ def test_the_example_and_the_manual_run_and_are_typed() -> None:
     printed = subprocess.check_output([sys.executable, EXAMPLE], env=environment, text=True)
     assert "['battery', 'motor']" in printed and "battery.temp" in printed
     subprocess.run([sys.executable, "manual.py"], env=environment, check=True)
-    Path("wrong.py").write_text("import adioss\nadioss.diagnose('w.yaml', jobs='two').culprit\n")
+    Path("wrong.py").write_text("import adioss\nadioss.diagnose('w.yaml', jobs='two').kpi('k').share\n")
     mypy = [sys.executable, "-m", "mypy", "--ignore-missing-imports", "--python-executable", PYTHON]
     found = subprocess.run([*mypy, "manual.py", "wrong.py"], capture_output=True, text=True, check=False).stdout
     assert found.count("wrong.py:2: error") == 2 and "manual.py" not in found, found
+
+
+def test_every_command_has_its_function() -> None:
+    listed = subprocess.check_output([COMMAND, "--help"], text=True).split("Commands:")[1].split("Options:")[0]
+    commands = set(re.findall(r"^  (\w+)", listed, re.MULTILINE))
+    assert commands - set(adioss.__all__) == {"host", "completions", "help"}
+
+
+def assert_is(value: Any, hint: Any, place: str) -> None:
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin in (UnionType, Union):
+        if value is not None:
+            assert_is(value, parts[0], place)
+    elif origin is Literal:
+        assert value in parts, place
+    elif origin in (list, dict):
+        assert type(value) is origin, place
+        for item in value.values() if origin is dict else value:
+            assert_is(item, parts[-1], place)
+    elif hint is not Any:
+        assert isinstance(value, hint) and value == value, place  # noqa: PLR0124
+        for name, own in get_type_hints(type(value)).items() if hint.__module__.startswith("adioss") else ():
+            assert_is(getattr(value, name), own, f"{place}.{name}")
+
+
+def test_every_result_has_the_types_that_it_declares(monkeypatch: pytest.MonkeyPatch) -> None:
+    adioss.demo()
+    monkeypatch.chdir("adioss-demo")
+    vehicle = adioss.Workflow.load("workflow.yaml").kpi("energy", max=3)
+    vehicle.document["signals"] = {"battery.temp": {"tolerance": 0.1}}
+    vehicle.document["bonds"] = {"road": ["driveline.net_tractive_force", "glider.speed"]}
+    vehicle.save("workflow.yaml")
+    ball = adioss.Workflow.load("ball.yaml")
+    ball.document["sensitivity"]["samples"] = 64
+    motors, w0 = ["fmus/motor-1.0.fmu", "fmus/motor-1.1.fmu"], adioss.run(vehicle)
+    results = {
+        "run": w0,
+        "check": adioss.check(vehicle),
+        "diagnose": adioss.diagnose(vehicle, narrow=True, ship="next.yaml"),
+        "converge": adioss.converge(vehicle, check=False),
+        "scatter": adioss.scatter(vehicle),
+        "baseline": adioss.baseline(vehicle),
+        "regress": adioss.regress(vehicle),
+        "history": adioss.history(vehicle),
+        "accept": adioss.accept(vehicle, module="motor", candidate=motors[1], check=False),
+        "bisect": adioss.bisect(vehicle, motors, module="motor"),
+        "compare": adioss.compare(w0, adioss.run(vehicle, update="all"), tolerance=0.1, check=False),
+        "sensitivity": adioss.sensitivity(ball),
+        "init": adioss.init("fmus", output="draft.yaml"),
+        "one": adioss.inspect(motors[0]),
+        "two": adioss.inspect(*motors),
+        "table": adioss.inspect("cycles/us06.csv"),
+        "schedule": adioss.schedule(modules=["a", "b"], stop=100, step=0.5, output="schedule.csv"),
+        "store": adioss.store(vehicle, prune=True, dry_run=True),
+    }
+    for name, result in results.items():
+        assert_is(result, type(result), name)
+    assert results["baseline"].values["us06"]["energy"] == w0.kpi("energy").value
+    assert results["bisect"].first_failing == motors[1] and results["schedule"].rows == 201
+    assert results["check"].unchecked_connections[0].source == "inputs.speed"
+    assert len(results["sensitivity"].samples()) == 64 * 4 and "modules" in adioss.schema()["properties"]
+    with pytest.raises(adioss.InputError) as raised:
+        adioss.check(vehicle.connect("motor.no", "battery.demand"))
+    assert_is(raised.value.result, adioss.Review, "mistake")
+    assert "motor.no" in raised.value.result.errors[0].message
+    with pytest.raises(adioss.InputError, match="source"):
+        adioss.compile(motors[0], output="built.fmu")
+    served = adioss.describe([COMMAND, "host", "--fmu", motors[0]], output="served.fmu")
+    assert adioss.inspect(served).model == "motor"
+
+
+def test_a_diagnosis_keeps_its_tables_and_its_entries_are_still_dictionaries(chain: Chain) -> None:
+    result = adioss.diagnose("w.yaml", tables=True)
+    w1 = adioss.run("w.yaml", update="all", out="adioss-out").to_pandas()
+    pd.testing.assert_frame_equal(result.table("updated"), w1, check_exact=True)
+    assert result.shares().loc[("steady", "level")].to_dict() == result.kpi("level").shares
+    assert json.loads(json.dumps(result.kpis)) == result.report["kpis"] and "updated" in pd.DataFrame(result.kpis)
+    assert result.modules["a"]["status"] == result.modules["a"].status == "culprit"
+    with pytest.raises(KeyError, match="tables=True"):
+        adioss.diagnose("w.yaml").table("updated")
+
+
+def test_a_sweep_gives_the_frame_of_single_runs(tmp_path: Path) -> None:
+    ball = adioss.Workflow(time={"stop": 1, "step": 0.01}).module("ball", fmu="example:bouncing-ball")
+    ball.kpi("top", value="max(ball.h)").kpi("mean", value="mean(ball.h)")
+    frame = adioss.sweep(ball, {"ball.e": np.array([0.6, 0.8]), "ball.h0": range(1, 4)})
+    assert list(frame) == ["point", "scenario", "ball.e", "ball.h0", "top", "mean", "failure"]
+    assert frame["top"].tolist() == [1, 2, 3] * 2
+    single = adioss.run(ball, parameters={"ball.e": 0.8, "ball.h0": 2}, fresh=True)
+    assert frame["mean"][4] == single.kpi("mean").value
+    curves = adioss.sweep(ball, frame[["ball.e", "ball.h0"]], signals="ball.h")
+    assert curves[curves["point"] == 4]["ball.h"].tolist() == single.to_pandas()["ball.h"].tolist()
+    Chain(tmp_path, {}, fault="crash", fault_time=1)
+    with pytest.raises(adioss.SimulationFailed, match="point 0"):
+        adioss.sweep("w.yaml", [{"b.gain": 2}], update="c")
+    failed = adioss.sweep("w.yaml", [{"b.gain": 2}], update="c", check=False)
+    assert math.isnan(failed["level"][0]) and "crashed" in failed["failure"][0]
 
 
 def test_a_built_workflow_runs_and_gives_its_table(chain: Chain) -> None:
