@@ -2,6 +2,11 @@
 
 /// The candidate that `name` was most likely meant to be, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    nearest_of(name, &Vec::from_iter(candidates))
+}
+
+// The functions over slices are compiled once, and not for each of the many kinds of iterator.
+fn nearest_of<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
     let wanted = name.to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
@@ -9,42 +14,45 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
             wanted.len().min(candidate.len()) >= 3 && (candidate.contains(&wanted) || wanted.contains(&candidate));
         strsim::normalized_damerau_levenshtein(&wanted, &candidate) + if shortened { 0.3 } else { 0.0 }
     };
-    candidates
-        .into_iter()
-        .map(|candidate| (likeness(candidate), candidate))
-        .filter(|(likeness, _)| *likeness >= 0.5)
-        .reduce(|best, next| if next.0 > best.0 { next } else { best })
-        .map(|(_, candidate)| candidate)
+    let close = candidates.iter().map(|&it| (likeness(it), it)).filter(|(likeness, _)| *likeness >= 0.5);
+    close.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, candidate)| candidate)
 }
 
 /// The hint for an unknown name: the nearest valid one, or else the choices.
 pub fn suggest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    suggestion(name, &Vec::from_iter(candidates))
+}
+
+fn suggestion(name: &str, candidates: &[&str]) -> String {
     const SHOWN: usize = 12;
-    let candidates: Vec<&str> = candidates.into_iter().collect();
-    if let Some(nearest) = nearest(name, candidates.iter().copied()) {
-        return format!("did you mean `{nearest}`?");
+    match nearest_of(name, candidates) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None if candidates.is_empty() => "there is none to choose from".into(),
+        None => format!("choose from {}", some_of(candidates.iter().map(|name| format!("`{name}`")), SHOWN)),
     }
-    if candidates.is_empty() {
-        return "there is none to choose from".into();
-    }
-    format!("choose from {}", some_of(candidates.iter().map(|name| format!("`{name}`")), SHOWN))
 }
 
 /// `a`, `a and b`, `a, b and c`.
 pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
-    }
+    some_of(items, usize::MAX)
 }
 
 /// Like [`list`], with all but the first `shown` items only counted: `a, b and 7 more`.
 pub fn some_of<S: AsRef<str>>(items: impl IntoIterator<Item = S>, shown: usize) -> String {
-    let mut items = items.into_iter().map(|item| item.as_ref().to_owned());
-    let first: Vec<String> = items.by_ref().take(shown).collect();
-    let rest: Vec<String> = items.collect();
-    list(first.into_iter().chain(if rest.len() > 1 { vec![format!("{} more", rest.len())] } else { rest }))
+    let mut owned = Vec::new();
+    for item in items {
+        owned.push(item.as_ref().to_owned());
+    }
+    listed(&owned, shown)
+}
+
+fn listed(items: &[String], shown: usize) -> String {
+    match items {
+        [] | [_] => items.concat(),
+        [rest @ .., last] if rest.len() <= shown => format!("{} and {last}", rest.join(", ")),
+        _ if shown == 0 => format!("{} more", items.len()),
+        _ => format!("{} and {} more", items[..shown].join(", "), items.len() - shown),
+    }
 }
 
 /// `1 run`, `2 runs`.
@@ -100,6 +108,12 @@ mod tests {
         assert_eq!(suggest("Voltge", names), "did you mean `voltage`?");
         assert_eq!(suggest("volt", names), "did you mean `voltage`?");
         assert_eq!(suggest("xyz", names), "choose from `voltage`, `current` and `soc`");
+    }
+
+    #[test]
+    fn counts_the_rest_of_a_list_unless_that_is_one_item() {
+        let shown = [0, 1, 2, 3].map(|shown| some_of(["a", "b", "c"], shown));
+        assert_eq!(shown, ["3 more", "a and 2 more", "a, b and c", "a, b and c"]);
     }
 
     #[test]

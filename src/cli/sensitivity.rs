@@ -1,12 +1,11 @@
 //! `adioss sensitivity`: which uncertain parameter drives a KPI or a curve.
 
 use super::exit::{Exit, Stop};
-use super::flags::{Execution, Reporting, Subject, inputs_of};
+use super::flags::StudyFlags;
 use super::outputs::{self, SAMPLES, Writes};
 use crate::report::Report;
 use crate::sensitivity::Study;
 use crate::table;
-use crate::workflow::Workflow;
 
 /// Says which uncertain parameters drive the KPIs and whole curves of W0, by Sobol' indices
 #[derive(clap::Args)]
@@ -22,22 +21,16 @@ with this in the workflow:
     samples: 1024")]
 pub struct Args {
     #[command(flatten)]
-    subject: Subject,
-    #[command(flatten)]
-    reporting: Reporting,
-    #[command(flatten)]
-    execution: Execution,
+    flags: StudyFlags,
 }
 
-pub fn run(Args { subject, reporting, execution }: Args) -> Result<Exit, Stop> {
-    outputs::clear(&reporting.out, Writes::Samples, inputs_of(&subject.workflow).as_deref())?;
-    let workflow = Workflow::load(&subject.workflow)?;
-    let (scenarios, study) = (workflow.select(&subject.scenarios)?, Study::new(&workflow)?);
-    outputs::create(&reporting.out)?;
-    let found = study.run(&scenarios, &execution.campaign(&subject.workflow, &reporting.voice)?)?;
+pub fn run(Args { flags }: Args) -> Result<Exit, Stop> {
+    let workflow = flags.load(Writes::Samples)?;
+    let (scenarios, study) = (workflow.select(&flags.subject.scenarios)?, Study::new(&workflow)?);
+    let found = study.run(&scenarios, &flags.campaign()?)?;
 
-    table::write(&reporting.out.join(SAMPLES), &found.table)?;
-    outputs::written::remember(&reporting.out.join(SAMPLES))?;
-    reporting.publish(Report::of_sensitivity(&found))?;
+    table::write(&flags.reporting.out.join(SAMPLES), &found.table)?;
+    outputs::written::remember(&flags.reporting.out.join(SAMPLES))?;
+    flags.reporting.publish(Report::of_sensitivity(&found))?;
     Ok(if found.failures.is_empty() { Exit::Answered } else { Exit::SimulationFailed })
 }

@@ -10,10 +10,10 @@ const MOST_BIAS: f64 = 3.5;
 const FEWEST_SIGN_CHANGES: f64 = 20.0;
 /// Noise leaves more than this part of its variance unpredicted by its last two values. An oscillation leaves less.
 const UNPREDICTED: f64 = 0.05;
-/// Noise is restless: this part of its steps at least go the other way than the step before. And where it is rounded to a
-/// sensor's steps, this part of its blips have the sign of the blip before, while those of a moved switch alternate.
+/// In noise, at least this part of the steps reverse the step before. If a sensor rounds it, the difference is a series
+/// of pulses, of which at least this part have the sign of the pulse before. Those of a moved switch alternate.
 const RESTLESS: f64 = 0.25;
-/// It differs in at least this part of the rows.
+/// Two draws differ in at least this part of the rows.
 const FEWEST_ROWS: f64 = 0.05;
 
 /// Takes the recorded and the replayed value row by row.

@@ -71,7 +71,7 @@ impl Steps<'_> {
         Some(steps)
     }
 
-    /// Those that fit, the longest first.
+    /// The longer steps that fit the modules, the longest first.
     pub fn longer(&self) -> Vec<Seconds> {
         LONGER.iter().rev().filter_map(|choices| choices.iter().find_map(|&times| self.fitting(times, 1))).collect()
     }

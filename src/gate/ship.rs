@@ -113,7 +113,7 @@ impl Trials<'_> {
         }
     }
 
-    /// They run in one round.
+    /// Runs the mixes in one round, and gives the largest that passes.
     fn first_that_passes(&mut self, mut mixes: Vec<Mix>) -> Result<Option<Mix>, StudyError> {
         mixes.retain(|mix| !self.failed.contains(mix));
         mixes.sort_by_key(|mix| std::cmp::Reverse(mix.len()));

@@ -20,7 +20,7 @@ fn is_version(suffix: &str) -> bool {
     is_marked || is_dotted || is_date || OLD.contains(&suffix) || NEW.contains(&suffix)
 }
 
-/// Also without numbers at the end, which count either versions (`battery-2`) or parts (`wheel_2`).
+/// Like [`unversioned`], and without numbers at the end, which count either versions (`battery-2`) or parts (`wheel_2`).
 pub fn unnumbered(stem: &str) -> &str {
     let mut name = unversioned(stem);
     while let Some((before, last)) = name.rsplit_once(SEPARATORS)

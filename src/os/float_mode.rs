@@ -20,7 +20,7 @@ impl FloatMode {
 impl FloatMode {
     #[inline(always)]
     pub fn current() -> Self {
-        /// They only record what has happened.
+        /// The exception flags only record what has happened.
         const FLAGS: u32 = 0x3f;
         let (mut sse, mut x87) = (0_u32, 0_u16);
         // SAFETY: each instruction stores one register in a variable of its size.

@@ -106,7 +106,7 @@ fn scenarios(former: &Former, new: &Workflow) -> Vec<(String, String)> {
     all.unique_by(|(old, _)| old.clone()).unique_by(|(_, new)| new.clone()).collect()
 }
 
-/// Those that are alike, where neither is like another too.
+/// The pairs of an old and a new item that are alike, unless one of the two is like a further item too.
 fn pairs<'a, A, B>(gone: &'a [A], come: &'a [B], are_alike: impl Fn(&A, &B) -> bool) -> Vec<(&'a A, &'a B)> {
     let partner = |old: &'a A| {
         let new = come.iter().filter(|new| are_alike(old, new)).exactly_one().ok()?;

@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::chart::{Figure, Ink, Lines, Panel, Series};
+use super::chart::{Figure, Ink, Lines, Series};
 use super::json::FORMAT;
 use super::wording::{capitalised, cost, differ, in_scenario, labelled, resolving, signed};
 use super::{Block, Cell, JunitCase, Page, Report, ReportError, Section, Table, Tone, sentences};
 use crate::campaign::Instability;
 use crate::converge::{BondEnergy, Convergence, Gap, KpiError, Standing};
-use crate::words::{amount, list, significant, some_of, with_unit};
+use crate::words::{amount, list, some_of, with_unit};
 use crate::workflow::time::Seconds;
 
 impl Report {
@@ -138,8 +138,6 @@ fn bond(BondEnergy { scenario, name, created, exchanged, unit }: &BondEnergy, se
 fn table(kpis: &[KpiError], several: bool) -> Table {
     let mut table = Table::new(["KPI", "Scenario", "Value", "Converges to", "Error", "Allowed", "Order", "Result"]);
     for kpi in kpis {
-        let number =
-            |value: Option<f64>, digits| Cell::number(value.map(|it| significant(it, digits)).unwrap_or_default());
         let step = kpi.error.unwrap_or_default().max(kpi.limit);
         let value = |value: Option<f64>| Cell::number(value.map(|it| resolving(it, step)).unwrap_or_default());
         let (result, tone) = badge(kpi.standing);
@@ -148,9 +146,9 @@ fn table(kpis: &[KpiError], several: bool) -> Table {
             if several { &kpi.scenario } else { "" }.into(),
             value(kpi.value),
             value(kpi.converged),
-            number(kpi.error, 2),
-            number(Some(kpi.limit), 2),
-            number(kpi.order, 2),
+            Cell::rounded(kpi.error, 2),
+            Cell::rounded(Some(kpi.limit), 2),
+            Cell::rounded(kpi.order, 2),
             Cell::badge(result, tone),
         ]);
     }
@@ -167,8 +165,7 @@ fn figure(kpi: &KpiError, step: f64, several: bool) -> Figure {
         let edge = kpi.converged.map(|converged| [converged + side * kpi.limit; 2]);
         series.extend(edge.map(|edge| Series::dashed(name, Ink::Green, &[0.0, step], &edge)));
     }
-    let panels = vec![Panel::new(labelled(&kpi.name, kpi.unit.as_deref()), series)];
-    let lines = Lines { x_label: "step [s]".into(), panels, narrow: true, ..Lines::default() };
+    let lines = Lines::new("step [s]", labelled(&kpi.name, kpi.unit.as_deref()), series).narrow();
     lines.figure(in_scenario(&kpi.name, &kpi.scenario, several))
 }
 

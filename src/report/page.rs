@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::chart::{Figure, Ink};
+use crate::words::significant;
 
 /// Whether something is good news. It sets a colour, and is never the only sign.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -177,6 +178,11 @@ impl Cell {
     /// A formatted number, aligned to the right.
     pub fn number(text: impl Into<String>) -> Self {
         Self { style: Style::Number, ..Self::from(text.into()) }
+    }
+
+    /// To so many significant digits, or empty.
+    pub fn rounded(value: Option<f64>, digits: usize) -> Self {
+        Self::number(value.map(|value| significant(value, digits)).unwrap_or_default())
     }
 
     pub fn code(text: impl Into<String>) -> Self {

@@ -171,7 +171,7 @@ impl<'a> Line<'a> {
 fn table(lines: &[Line], several: bool) -> Table {
     let mut table =
         Table::new(["KPI or signal", "Scenario", "Allowed", "Scatter", "Would do", "Times as wide", "Result"]);
-    let number = |value: Option<f64>| Cell::number(value.map(|value| significant(value, 3)).unwrap_or_default());
+    let number = |value: Option<f64>| Cell::rounded(value, 3);
     for line in lines {
         table.row([
             labelled(line.name, line.unit).into(),

@@ -10,13 +10,13 @@ use serde::Serialize;
 
 use super::console;
 use super::exit::{Stop, on_signals};
-use super::outputs;
+use super::outputs::{self, Writes};
 use super::slurm::SlurmFlags;
 use crate::campaign::{self, Campaign, Executor};
 use crate::gate::baseline::Baseline;
 use crate::os::Launcher;
 use crate::report::{Report, ReportError};
-use crate::workflow::named_files;
+use crate::workflow::{Workflow, named_files};
 
 /// Where the store is.
 #[derive(clap::Args, Clone, Default)]
@@ -173,6 +173,32 @@ pub struct Subject {
     /// Only this scenario; can be repeated
     #[arg(long = "scenario", value_name = "NAME")]
     pub scenarios: Vec<String>,
+}
+
+/// What the commands share that study one workflow and write reports.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct StudyFlags {
+    #[command(flatten)]
+    pub subject: Subject,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+impl StudyFlags {
+    /// Removes the earlier reports, and loads the workflow.
+    pub fn load(&self, writes: Writes) -> Result<Workflow, Stop> {
+        outputs::clear(&self.reporting.out, writes, inputs_of(&self.subject.workflow).as_deref())?;
+        Ok(Workflow::load(&self.subject.workflow)?)
+    }
+
+    /// Also makes the folder of reports, so that no run is spent on a result that cannot be written.
+    pub fn campaign(&self) -> Result<Campaign, Stop> {
+        outputs::create(&self.reporting.out)?;
+        self.execution.campaign(&self.subject.workflow, &self.reporting.voice)
+    }
 }
 
 /// The value of one `--signals`.

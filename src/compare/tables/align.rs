@@ -29,7 +29,7 @@ pub enum Unaligned {
     Unlike,
     /// Separate shifts, which fit about equally well.
     Several(Vec<f64>),
-    /// So does every shift between these.
+    /// Every shift between these two fits about equally well.
     Range([f64; 2]),
 }
 

@@ -15,7 +15,7 @@ use crate::detect::experiment::Experiment;
 pub struct Dmdc {
     pub a: Transition,
     pub b: Transition,
-    /// That of `a`. Above 1, the model is unstable.
+    /// The largest magnitude of an eigenvalue of `a`. Above 1, the model is unstable.
     pub spectral_radius: Option<f64>,
     pub predictions: Vec<Prediction>,
 }

@@ -1,5 +1,7 @@
 //! Runs the reference experiments that a delivery ships, and compares its outputs with the shipped results.
 
+use std::path::Path;
+
 use super::checks::{CheckName, Checklist, ExperimentFault, Finding};
 use super::delivery::as_written;
 use crate::campaign::{Campaign, Outcome};
@@ -10,7 +12,7 @@ use crate::error::StudyError;
 use crate::fmu::{Experiment, Fmu, Interface};
 use crate::import::{self, Shipped};
 use crate::table::{self, Column, INPUTS, Kind, Table};
-use crate::workflow::document::{self, Connection, Link};
+use crate::workflow::document::{self, Connection, DEFAULT_SCENARIO, Document, Link};
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::{Module, Side, Workflow};
 
@@ -110,13 +112,18 @@ fn prepare(
         table::write(&file, &stimuli).map_err(|error| error.to_string())?;
         let link = |input: &str| Connection::Long(Link::plain(format!("{INPUTS}{input}"), format!("{name}.{input}")));
         document.connections = stimuli.names().skip(1).map(link).collect();
-        let inputs = Some(document::Inputs::File(file.to_string_lossy().into_owned()));
-        document.scenarios.insert("default".into(), document::Scenario { inputs, ..Default::default() });
+        give_table(&mut document, &file);
     }
     let alone = Workflow::from_document(document, &workflow.path).map_err(|error| error.causes())?;
     let mut run = Run::of(&alone, &alone.scenarios[0], &Mix::new()).map_err(|error| error.to_string())?;
     run.scenario = "of the experiment".into();
     Ok(Prepared { run, module: name, results })
+}
+
+/// Makes `file` the table of the only scenario.
+pub fn give_table(document: &mut Document, file: &Path) {
+    let inputs = Some(document::Inputs::File(file.to_string_lossy().into_owned()));
+    document.scenarios.insert(DEFAULT_SCENARIO.into(), document::Scenario { inputs, ..Default::default() });
 }
 
 /// Stimuli keep their last values to the end of the experiment.

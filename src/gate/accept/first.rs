@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use serde_json::json;
-
 use super::checks::{CheckName, Checklist, Finding};
 use super::runs::CandidateRuns;
 use super::{Acceptance, controls, delivery, experiments, results};
@@ -74,8 +72,7 @@ fn first_run(fmu: Fmu, campaign: &Campaign, warnings: &mut Vec<Warning>) -> Resu
     let moved = run_to_its_end(with_moving_inputs(&document, &fmu, campaign)?)?;
     let Some(failure) = moved.1.failure.clone() else { return Ok(moved) };
     for entry in document.modules.values_mut() {
-        entry.parameters =
-            serde_json::from_value(triggers(&fmu).map(|clock| (clock, false)).collect()).unwrap_or_default();
+        *entry.parameters = triggers(&fmu).map(|clock| (clock.to_owned(), false.into())).collect();
     }
     let steady = run_to_its_end(document)?;
     warnings.extend(steady.1.failure.is_none().then_some(Warning::FailsOnMovingInputs(failure)));
@@ -111,7 +108,7 @@ fn with_moving_inputs(document: &Document, fmu: &Fmu, campaign: &Campaign) -> Re
         let path = campaign.store().scratch_file().with_extension("csv");
         columns[0].header.name = format!("{TIME} [s]");
         table::write(&path, &Table { columns, ..Table::default() })?;
-        document.scenarios = serde_json::from_value(json!({"default": {"inputs": path}})).unwrap_or_default();
+        experiments::give_table(&mut document, &path);
     }
     Ok(document)
 }

@@ -30,7 +30,7 @@ pub struct KpiLimits {
     min: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max: Option<f64>,
-    /// It was in the workflow when that was approved, and so has served its turn.
+    /// The `expect` that the workflow had when it was approved. It passes no further change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expect: Option<Expectation>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

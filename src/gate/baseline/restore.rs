@@ -70,7 +70,8 @@ impl Baseline {
         Ok(Former { document, sources, module_files, table_files, has_machine_keys: false })
     }
 
-    /// A variant's approved values. A baseline that lacks them has them among a scenario's, under today's keys.
+    /// A variant's approved values. A baseline without `variants` has merged them into each scenario's, and today's
+    /// keys tell them apart.
     fn variant(
         &self,
         name: &str,

@@ -17,7 +17,7 @@ pub struct Gate<'a> {
     /// In today's names.
     pub baseline: &'a Baseline,
     pub releases: &'a Releases,
-    /// That of `releases`, with all of its changes or some.
+    /// The workflow of `releases`, with all of its changes or some.
     pub workflow: &'a Workflow,
     pub campaign: &'a Campaign,
     /// Empty for all.
@@ -25,7 +25,7 @@ pub struct Gate<'a> {
     pub terms: Terms<'a>,
 }
 
-/// How tonight's W0 stands to the approved one. The lists of names hold scenarios.
+/// How tonight's W0 differs from the approved one. The lists of names hold scenarios.
 #[derive(Default)]
 pub struct Standing {
     /// Where it no longer gives the approved values or curves.

@@ -27,7 +27,7 @@ pub struct Row<T> {
     pub alone: BTreeMap<String, f64>,
     /// In a KPI's unit, or as a multiple of a tube's limit.
     pub scatter: Option<f64>,
-    /// Likewise, if the tolerance is too tight for the scatter.
+    /// In the unit of `scatter`. Given only if the tolerance is too tight for it.
     pub proposed_tolerance: Option<f64>,
     pub history: Vec<Night>,
 }

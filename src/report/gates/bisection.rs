@@ -12,7 +12,7 @@ use crate::report::findings::{kpis, rows};
 use crate::report::json::{FORMAT, object, objects};
 use crate::report::wording::cost;
 use crate::report::{Block, Cell, JunitCase, Page, Report, ReportError, Table, Tone, sentences};
-use crate::words::{count, significant, some_of};
+use crate::words::{count, some_of};
 
 /// The most rows or items of one kind.
 const MOST: usize = 10;
@@ -148,7 +148,7 @@ fn result(tried: &Tried) -> Cell {
 fn table(bisection: &Bisection) -> Table {
     let mut table = Table::new(["Delivery", "Result", "Largest change [tolerances]", "Why"]);
     for (path, tried) in bisection.deliveries.iter().filter(|(_, tried)| !matches!(tried, Tried::No)) {
-        let excess = Cell::number(tried.excess().map(|excess| significant(excess, 3)).unwrap_or_default());
+        let excess = Cell::rounded(tried.excess(), 3);
         let error = blanked(&tried.error().unwrap_or_default(), 160);
         table.row([path.display().to_string().into(), result(tried), excess, error.into()]);
     }

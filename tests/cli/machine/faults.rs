@@ -8,10 +8,10 @@ pub fn counting(probe: Probe, project: &Project, script: &str) -> Probe {
     probe.first_runs(format!("echo >>{0}; N=$(wc -l <{0}); {script}", project.path("count").display()))
 }
 
-/// Holds the only licence for its whole life.
-fn with_one_seat(project: &Project) -> Probe {
+/// Holds the only licence for its whole life, in which it runs `script`.
+fn with_one_seat(project: &Project, script: &str) -> Probe {
     let (seat, refusals) = (project.path("seat"), project.path("refusals"));
-    let script = format!("mkdir {} 2>>{} && sleep 0.1", seat.display(), refusals.display());
+    let script = format!("mkdir {} 2>>{} && {script}", seat.display(), refusals.display());
     Probe::gain().first_runs(script).last_runs(format!("rmdir {}", seat.display()))
 }
 
@@ -31,17 +31,20 @@ fn an_outage_accuses_nobody() {
 fn refused_instances_lead_to_fewer_runs_at_once_and_seats_avoid_them() {
     for (keys, is_refused) in [("", true), (", seats: 1", false)] {
         let project = chain(&Probe::gain());
-        project.write("b.fmu", with_one_seat(&project).bytes());
+        let until_refused = format!("until [ -s {} ]; do sleep 0.01; done", project.path("refusals").display());
+        // That no two instances meet cannot be waited for.
+        let time_to_meet = "sleep 0.1";
+        project.write("b.fmu", with_one_seat(&project, if is_refused { &until_refused } else { time_to_meet }).bytes());
         give(&project, "b", &format!("update: {{parameters: {{gain: 2}}}}{keys}"));
         assert_eq!(diagnosis(&project, "--jobs 2")["culprits"], json!(["b"]));
-        assert!(is_refused || project.read("refusals").is_empty());
+        assert_eq!(project.read("refusals").is_empty(), !is_refused);
     }
 }
 
 #[test]
 fn one_seat_does_not_reject_a_delivery() {
     let project = chain(&Probe::gain());
-    let probe = with_one_seat(&project);
+    let probe = with_one_seat(&project, "true");
     project.write("b.fmu", probe.bytes()).write("new.fmu", rebuilt(probe, "new").bytes());
     project.write("a.fmu", Probe::integrator().bytes());
     let accept = "accept w.yaml --module b --candidate new.fmu --timeout 1";

@@ -5,14 +5,17 @@ use std::path::Path;
 use super::*;
 
 /// Keeps its gain in a file of a fixed name, as some exporters do.
-fn writer(gain: f64) -> Probe {
-    Probe::gain().first_runs(format!("echo {gain} >gain.txt; sleep 0.1")).outside_gain(Path::new("gain.txt"))
+fn writer(gain: f64, then: &str) -> Probe {
+    Probe::gain().first_runs(format!("echo {gain} >gain.txt; {then}")).outside_gain(Path::new("gain.txt"))
 }
 
 #[test]
 fn runs_that_go_at_once_do_not_share_a_folder() {
-    let project = chain(&writer(1.0));
-    give(&project, "b", "update: {fmu: new.fmu}").write("new.fmu", writer(1.05).bytes());
+    let project = chain(&Probe::gain());
+    // Neither reads its file before both have written theirs.
+    let meet = format!("echo >>{0}; until [ $(wc -l <{0}) -ge 2 ]; do sleep 0.01; done", project.path("met").display());
+    project.write("b.fmu", writer(1.0, &meet).bytes());
+    give(&project, "b", "update: {fmu: new.fmu}").write("new.fmu", writer(1.05, &meet).bytes());
     let report = diagnosis(&project, "--jobs 2");
     assert_eq!([&report["culprits"], &report["kpis"][0]["updated"]], [&json!(["b"]), &json!(1.05)]);
     assert!(!project.path("gain.txt").exists());
@@ -20,8 +23,8 @@ fn runs_that_go_at_once_do_not_share_a_folder() {
 
 #[test]
 fn nor_do_two_instances_that_write() {
-    let project = chain(&writer(2.0));
-    project.write("c.fmu", writer(3.0).bytes());
+    let project = chain(&writer(2.0, ""));
+    project.write("c.fmu", writer(3.0, "").bytes());
     assert_eq!(out(&project, ""), 6.0);
 }
 

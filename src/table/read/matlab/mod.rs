@@ -27,7 +27,7 @@ const NOTHING: &str = "empty; save its values";
 pub struct Variable {
     pub name: String,
     unit: Option<String>,
-    /// Or else what it is, with the remedy.
+    /// The error says what the variable is in place of an array, and the remedy.
     pub array: Result<Array, String>,
     /// The place of the time of the struct that it belongs to, which may be its own place.
     time: Option<usize>,

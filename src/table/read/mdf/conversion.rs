@@ -7,7 +7,7 @@ use super::blocks::File;
 use super::formula::Formula;
 
 pub enum Conversion {
-    /// Also for values that only have names, such as gears.
+    /// The raw value. Also for values that only have names, such as gears.
     None,
     Numeric(Box<ConversionBlock>),
     Formula(Formula),
