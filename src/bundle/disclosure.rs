@@ -1,5 +1,7 @@
 //! What a bundle may hold. The old version, its data files and its parameters may be another supplier's.
 
+use std::collections::HashSet;
+
 use crate::table::folded;
 use crate::workflow::{Module, Version};
 
@@ -26,9 +28,8 @@ impl Disclosure {
             return whole;
         }
         // The update inherits the module's files, which came with the old version.
-        let came_before =
-            |name: &String| old.needs.files.values().any(|file| file.digest == new.needs.files[name].digest);
-        whole.files[1].retain(|name| !came_before(name));
+        let inherited: HashSet<_> = old.needs.files.values().map(|file| file.digest).collect();
+        whole.files[1].retain(|name| !inherited.contains(&new.needs.files[name].digest));
         Self { has_reference: false, files: [Vec::new(), std::mem::take(&mut whole.files[1])] }
     }
 

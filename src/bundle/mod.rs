@@ -218,7 +218,8 @@ fn write_outputs(
     let mut outputs = outputs::Outputs::of(alone, replay, draft.is_faithful(alone), campaign)?;
     if !draft.disclosure.has_reference {
         let [expected, actual] = &mut outputs.tables;
-        expected.columns.retain(|column| actual.column(column.name()).is_some());
+        let actual = actual.by_name();
+        expected.columns.retain(|column| actual.contains_key(column.name()));
     }
     for (file, table) in OUTPUTS.iter().zip(&outputs.tables) {
         table::write(&folder.join(file), table).map_err(StudyError::from)?;

@@ -1,6 +1,6 @@
 //! What became of a run: its table, and its failure if it had one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -224,7 +224,8 @@ impl Outcome {
 
     /// The time and those of these columns that the run has.
     pub fn columns<S: AsRef<str>>(&self, columns: &[S]) -> Result<Table, NativeError> {
-        self.reader()?.into_table(|name| columns.iter().any(|column| column.as_ref() == name))
+        let wanted: HashSet<&str> = columns.iter().map(S::as_ref).collect();
+        self.reader()?.into_table(|name| wanted.contains(name))
     }
 
     /// T0*, with the columns of the run's own table.

@@ -19,7 +19,7 @@ impl RunFolder {
     pub fn create(path: PathBuf) -> io::Result<Self> {
         let folder = Self(path);
         fs::create_dir_all(folder.shared())?;
-        changes::watch(&folder.shared()).map(|()| folder)
+        changes::watch(&folder.0).map(|()| folder)
     }
 
     /// It must stay empty.
@@ -33,20 +33,28 @@ impl RunFolder {
         changes::has_changed(&self.shared()) && self.shared().exists()
     }
 
-    /// Makes the folder of one instance, with copies of these files under their names.
+    /// Makes the folder of one instance, with copies of these files under their names, unless an earlier run has left it.
     pub fn furnish<'a>(
         &self,
         slot: usize,
         files: impl IntoIterator<Item = (&'a String, &'a Path)>,
     ) -> io::Result<PathBuf> {
         let own = self.own(slot);
+        if own.exists() {
+            return Ok(own);
+        }
         fs::create_dir(&own)?;
         for (name, stored) in files {
             let copy = own.join(name);
             copy.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::copy(stored, copy)?;
         }
-        changes::watch(&own).map(|()| own)
+        changes::watch(&own).and_then(|()| changes::watch_entry(&self.0)).map(|()| own)
+    }
+
+    /// Whether nothing shows that a run has been in it.
+    pub fn is_untouched(&self) -> bool {
+        !changes::has_changed(&self.0)
     }
 
     pub fn has_written(&self, slot: usize) -> bool {

@@ -1,7 +1,7 @@
 //! The supervisor's side of one worker: gives it a job, and watches for a crash, a hang or an interrupt.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::process::Stdio;
@@ -16,7 +16,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 
 use super::CampaignError;
 use super::crash_buffer::{CrashBuffer, Parts};
-use super::job::{Job, Note, Round};
+use super::job::{Ending, Job, Note, Round};
 use super::protocol::{CRASH_BUFFER, Message, Order, Resuming, Unfinished, broken};
 use super::run_folder::{NO_ROOM, RunFolder};
 use super::sampling::sampled;
@@ -42,6 +42,8 @@ pub struct Worker {
     console: Arc<Mutex<Tail>>,
     console_reader: Option<tokio::task::JoinHandle<io::Result<()>>>,
     crash_buffer: Option<CrashBuffer>,
+    /// One that the last run has left untouched, with the data files of each slot. Making it takes longer than a short run.
+    folder: Option<(RunFolder, Vec<BTreeMap<String, Digest>>)>,
     // Dropped in this order: the processes go before their files.
     family: Family,
     scratch: TempDir,
@@ -86,6 +88,7 @@ impl Worker {
             console,
             console_reader,
             crash_buffer: None,
+            folder: None,
             family,
             scratch,
             runs: 0,
@@ -116,11 +119,18 @@ impl Worker {
     ) -> Result<Attempt, CampaignError> {
         let (job, scratch) = (&round.jobs[index], self.scratch.path().to_owned());
         self.runs += 1;
+        let files: Vec<_> = job.run.slots().iter().map(|slot| slot.files.clone()).collect();
+        self.folder.take_if(|(_, kept)| *kept != files).into_iter().for_each(|(folder, _)| folder.remove());
+        let new = || RunFolder::create(scratch.join(format!("run-{}", self.runs)));
         let folder =
-            RunFolder::create(scratch.join(format!("run-{}", self.runs))).map_err(|error| self.unwritable(error))?;
+            self.folder.take().map_or_else(new, |(kept, _)| Ok(kept)).map_err(|error| self.unwritable(error))?;
         let (env, known) = (job.env.clone(), writers.borrow().clone());
         let order = Order { job: job.clone(), restart, threads, scratch, folder, env, writers: known };
         let attempt = self.carry_out(round, index, &order).await;
+        if matches!(attempt, Ok(Attempt::Ended(Ending::Done(_)))) && order.folder.is_untouched() {
+            self.folder = Some((order.folder, files));
+            return attempt;
+        }
         let written = job.run.slots().into_iter().enumerate().filter(|(slot, _)| order.folder.has_written(*slot));
         writers.borrow_mut().extend(written.map(|(_, slot)| slot.digest));
         order.folder.remove();

@@ -1,6 +1,6 @@
 //! How long each module has taken in earlier runs. That holds roughly even where their tables do not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,8 @@ type Known = IndexMap<Digest, Timing>;
 pub(super) struct Timings {
     file: PathBuf,
     known: Option<Known>,
-    is_changed: bool,
+    /// The keys that have been noted since the file was saved.
+    noted: HashSet<Digest>,
     saved: Option<Instant>,
     /// By module, the seconds in its calls during this command.
     calls: BTreeMap<String, f64>,
@@ -31,7 +32,7 @@ pub(super) struct Timings {
 
 impl Timings {
     pub fn new(file: PathBuf) -> Self {
-        Self { file, known: None, is_changed: false, saved: None, calls: BTreeMap::new(), wall: 0.0 }
+        Self { file, known: None, noted: HashSet::new(), saved: None, calls: BTreeMap::new(), wall: 0.0 }
     }
 
     /// A file that is lost or damaged only means that no time can be told.
@@ -47,9 +48,9 @@ impl Timings {
             self.wall += spent.wall;
             // In a replay, few modules bear all the time between calls.
             for key in keys(run, slot).into_iter().filter(|_| run.recorded().is_none() && run.replay.is_none()) {
-                let earlier = self.known().shift_remove(&key).unwrap_or_default();
-                self.known().insert(key, updated(earlier, *timing));
-                self.is_changed = true;
+                let known = self.known().entry(key).or_default();
+                *known = updated(*known, *timing);
+                self.noted.insert(key);
             }
         }
         if self.saved.is_none_or(|saved| saved.elapsed() > SAVED_EVERY) {
@@ -58,8 +59,10 @@ impl Timings {
     }
 
     fn save(&mut self) {
-        if std::mem::take(&mut self.is_changed) {
+        let noted = std::mem::take(&mut self.noted);
+        if !noted.is_empty() {
             let known = self.known();
+            known.sort_by_cached_key(|key, _| noted.contains(key));
             known.drain(..known.len().saturating_sub(MOST_KEPT));
             _ = serde_json::to_vec(known).map(|bytes| files::replace(&self.file, bytes));
             self.saved = Some(Instant::now());

@@ -244,7 +244,7 @@ impl KpiResult {
 impl TubeResult {
     fn of(tube: &Signal, scenario: &str, tables: &TubeTables) -> Result<Self, (Side, NoValue)> {
         let (name, scenario, reference) =
-            (tube.column.clone(), scenario.to_owned(), tables.tables[0].column(&tube.column));
+            (tube.column.clone(), scenario.to_owned(), tables.columns[0].get(&tube.column));
         let Fit::Measured(deviation) = fit(tube, tube.time, tables) else {
             let side = if reference.is_none() { Side::Reference } else { Side::Updated };
             return Err((side, NoValue::Tube { name, scenario }));

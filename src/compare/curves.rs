@@ -1,5 +1,7 @@
 //! W0's and W1's curves for the plots, thinned while they are read.
 
+use indexmap::IndexSet;
+
 use super::pair::Pair;
 use super::replay::Replayed;
 use super::rows::SideBySide;
@@ -47,11 +49,10 @@ pub fn plotted_signals(
 
 /// Those of `columns` that both runs have as numbers. The difference is taken at the times that both have.
 fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Result<Vec<PlottedSignal>, NativeError> {
-    let headers = reference.run.headers();
-    let (mut rows_of_both, mut shared) =
-        SideBySide::open([reference, updated], |name| columns.iter().any(|column| column == name))?;
+    let (headers, columns) = (reference.run.headers(), columns.iter().map(String::as_str).collect::<IndexSet<_>>());
+    let (mut rows_of_both, mut shared) = SideBySide::open([reference, updated], |name| columns.contains(name))?;
     shared.retain(|column| headers[column.positions[0]].kind != Kind::Text);
-    shared.sort_by_key(|column| columns.iter().position(|name| *name == column.name));
+    shared.sort_by_cached_key(|column| columns.get_index_of(column.name.as_str()));
     let mut differences = vec![Thinner::new(reference.rows.min(updated.rows), POINTS); shared.len()];
     while let Some(rows) = rows_of_both.advance()? {
         for (column, thinner) in shared.iter().zip(&mut differences) {

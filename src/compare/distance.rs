@@ -11,7 +11,7 @@ use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::table::native::NativeError;
-use crate::table::{Table, owner};
+use crate::table::{Column, TIME, Table, owner};
 use crate::workflow::{Coupling, Kpi, Signal, Until, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.
@@ -37,7 +37,8 @@ pub struct Distance {
 impl Distance {
     /// The index of the largest change.
     pub fn worst(&self) -> usize {
-        self.changes.iter().position(|change| change.abs() == self.size()).unwrap_or_default()
+        let size = self.size();
+        self.changes.iter().position(|change| change.abs() == size).unwrap_or_default()
     }
 
     /// The largest of the changes.
@@ -324,13 +325,15 @@ fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift
 }
 
 /// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.
-pub(super) fn fit(signal: &Signal, time: f64, TubeTables { tables, may_be_shorter }: &TubeTables) -> Fit {
-    let [Some(reference), Some(actual)] = tables.each_ref().map(|table| table.numbers(&signal.column)) else {
+pub(super) fn fit(signal: &Signal, time: f64, TubeTables { columns, may_be_shorter }: &TubeTables) -> Fit {
+    let [Some(reference), Some(actual)] = columns.each_ref().map(|it| Some(it.get(&signal.column)?.numbers())) else {
         return Fit::Empty;
     };
     let tube = Tube { tolerance: signal.tolerance, time };
-    let curves =
-        [Curve { time: tables[0].time(), values: &reference }, Curve { time: tables[1].time(), values: &actual }];
+    let curves = [
+        Curve { time: &columns[0][TIME].cells, values: &reference },
+        Curve { time: &columns[1][TIME].cells, values: &actual },
+    ];
     if *may_be_shorter { tube.check_as_far_as_it_goes(curves[0], curves[1]) } else { tube.check(curves[0], curves[1]) }
 }
 
@@ -340,12 +343,13 @@ pub(super) fn tube_columns(signals: &[Signal], runs: [&Outcome; 2]) -> Result<Tu
         if names.is_empty() { Default::default() } else { [runs[0].columns(&names)?, runs[1].columns(&names)?] };
     let [first, second] = runs.map(|outcome| outcome.run.grid.time(outcome.run.steps));
     let may_be_shorter = second < first || runs[1].ended_by().is_some() || runs[1].run.recorded().is_some();
-    Ok(TubeTables { tables, may_be_shorter })
+    let by_name = |table: Table| table.columns.into_iter().map(|column| (column.name().to_owned(), column)).collect();
+    Ok(TubeTables { columns: tables.map(by_name), may_be_shorter })
 }
 
 /// The time and the columns that have a tube, of two runs.
 pub(super) struct TubeTables {
-    pub tables: [Table; 2],
+    pub columns: [HashMap<String, Column>; 2],
     /// Whether the second run has an earlier `stop`, or `until` has ended it or the one that it plays back.
     may_be_shorter: bool,
 }

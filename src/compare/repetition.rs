@@ -1,11 +1,19 @@
 //! Whether the difference between two runs shows again between two others.
 
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
 use super::distance::{Metric, in_tolerances};
 use super::tube::{Curve, Fit, Tube};
 use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::table::Table;
-use crate::workflow::Signal;
+use crate::workflow::{Criteria, Signal};
+
+/// Long tables are read a few columns at a time, but no more often than this.
+const MOST_READINGS: usize = 8;
+const CELLS_AT_ONCE: usize = 1 << 18;
 
 /// What a second pair of runs shows of a first pair's difference, in one KPI or tube.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,50 +35,51 @@ pub fn curves_apart(rows: impl Iterator<Item = [f64; 4]>) -> Option<f64> {
 impl Metric<'_> {
     /// For each KPI and then each tube. `runs` are the first pair and the second, and `changes` the second's in the KPIs.
     pub fn repetitions(&self, runs: [&Outcome; 4], changes: &[f64]) -> Result<Vec<Repetition>, StudyError> {
-        let criteria = self.workflow.criteria(&runs[0].run.scenario);
-        let mut repetitions = Vec::new();
-        for (kpi, &change) in criteria.kpis.iter().zip(changes) {
-            let (columns, mut curves) = (kpi.expression.variables(), None::<f64>);
-            for part in 0..runs[0].parts().len() {
-                let tables = tables(runs.map(|run| &run.parts()[part]), columns)?;
-                curves = columns.iter().filter_map(|column| apart(&tables, column)).chain(curves).reduce(f64::max);
+        let Criteria { kpis, signals } = self.workflow.criteria(&runs[0].run.scenario);
+        let tubes: HashMap<&String, &Signal> = signals.iter().map(|signal| (&signal.column, signal)).collect();
+        let read = kpis.iter().flat_map(|kpi| kpi.expression.variables());
+        let columns = read.chain(signals.iter().map(|signal| &signal.column)).unique().collect_vec();
+        let (mut aparts, mut excesses) = (HashMap::<&String, f64>::new(), HashMap::new());
+        let at_once = columns.len().div_ceil(MOST_READINGS).max(CELLS_AT_ONCE / (runs[0].rows as usize + 1)).max(1);
+        for (part, columns) in (0..runs[0].parts().len()).cartesian_product(columns.chunks(at_once)) {
+            let tables: Vec<Table> = runs.iter().map(|run| run.parts()[part].columns(columns)).try_collect()?;
+            let by_name = tables.iter().map(Table::by_name).collect_vec();
+            for &column in columns {
+                let values: Option<Vec<_>> = by_name.iter().map(|it| Some(it.get(&**column)?.numbers())).collect();
+                let curves =
+                    values.as_ref().map(|it| [0, 1, 2, 3].map(|at| Curve { time: tables[at].time(), values: &it[at] }));
+                if let Some(apart) = curves.map_or(Some(f64::INFINITY), apart) {
+                    aparts.entry(column).and_modify(|most| *most = most.max(apart)).or_insert(apart);
+                }
+                excesses
+                    .insert(column, tubes.get(column).zip(curves).and_then(|(it, curves)| excess_at_worst(it, curves)));
             }
-            repetitions.push(Repetition { change, curves: curves.unwrap_or(f64::INFINITY) });
         }
-        for signal in &criteria.signals {
-            let tables = tables(runs, std::slice::from_ref(&signal.column))?;
-            let (change, curves) = (excess_at_worst(signal, &tables), apart(&tables, &signal.column));
-            repetitions.push(Repetition { change: change.unwrap_or(0.0), curves: curves.unwrap_or(f64::INFINITY) });
-        }
-        Ok(repetitions)
+        let repetition = |columns: &[String], change| {
+            let curves = columns.iter().filter_map(|column| aparts.get(column).copied()).reduce(f64::max);
+            Repetition { change, curves: curves.unwrap_or(f64::INFINITY) }
+        };
+        let of_tube =
+            |Signal { column, .. }: &Signal| repetition(std::slice::from_ref(column), excesses[column].unwrap_or(0.0));
+        let of_kpis = kpis.iter().zip(changes).map(|(kpi, &change)| repetition(kpi.expression.variables(), change));
+        Ok(of_kpis.chain(signals.iter().map(of_tube)).collect())
     }
 }
 
-fn tables(runs: [&Outcome; 4], columns: &[String]) -> Result<[Table; 4], StudyError> {
-    let [first, second, third, fourth] = runs.map(|run| run.columns(columns));
-    Ok([first?, second?, third?, fourth?])
-}
-
 /// At the first run's times.
-fn apart(tables: &[Table; 4], column: &str) -> Option<f64> {
-    let [Some(a), Some(b), Some(c), Some(d)] = tables.each_ref().map(|table| table.numbers(column)) else {
-        return Some(f64::INFINITY);
-    };
-    let (values, mut rows) = ([a, b, c, d], [0; 4]);
-    curves_apart(tables[0].time().iter().map(|time| {
+fn apart(curves: [Curve; 4]) -> Option<f64> {
+    let mut rows = [0; 4];
+    curves_apart(curves[0].time.iter().map(|time| {
         [0, 1, 2, 3].map(|at| {
-            while tables[at].time().get(rows[at] + 1).is_some_and(|next| next <= time) {
+            while curves[at].time.get(rows[at] + 1).is_some_and(|next| next <= time) {
                 rows[at] += 1;
             }
-            values[at][rows[at]]
+            curves[at].values[rows[at]]
         })
     }))
 }
 
-fn excess_at_worst(signal: &Signal, tables: &[Table; 4]) -> Option<f64> {
-    let [a, b, c, d] = tables.each_ref().map(|table| table.numbers(&signal.column));
-    let values = [a?, b?, c?, d?];
-    let curves = [0, 1, 2, 3].map(|at| Curve { time: tables[at].time(), values: &values[at] });
+fn excess_at_worst(signal: &Signal, curves: [Curve; 4]) -> Option<f64> {
     let tube = Tube { tolerance: signal.tolerance, time: signal.time };
     let Fit::Measured(worst) = tube.check_as_far_as_it_goes(curves[0], curves[1]) else {
         // One run ends far too early, and the question is whether it does so again.

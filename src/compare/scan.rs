@@ -11,7 +11,7 @@ pub use self::runaway::Runaway;
 pub use self::running::Buildup;
 use crate::campaign::Outcome;
 use crate::error::StudyError;
-use crate::table::{Header, Writer};
+use crate::table::{Header, Writer, owner};
 use crate::workflow::Kpi;
 use crate::workflow::kpi::{EvaluationError, Evaluator};
 
@@ -35,13 +35,16 @@ pub(super) struct Evaluators<'a> {
 
 impl<'a> Evaluators<'a> {
     pub fn new(outcome: &Outcome, kpis: &'a [Kpi]) -> Self {
-        let headers: Vec<Vec<Header>> = outcome.parts().iter().map(|part| part.run.headers()).collect();
+        let by_name = |part: &Outcome| part.run.headers().into_iter().map(|it| (it.name.clone(), it)).collect();
+        let headers: Vec<_> = outcome.parts().iter().map(by_name).collect();
         let terms = |kpi: &Kpi| {
             kpi.expression
                 .terms()
                 .into_iter()
                 .zip(&kpi.parts)
-                .map(|(term, &part)| term.evaluator(&headers[part], |column| outcome.parts()[part].run.period(column)))
+                .map(|(term, &part)| {
+                    term.evaluator(&headers[part], |column| outcome.parts()[part].run.rows_per_step(owner(column)))
+                })
                 .collect()
         };
         Self { kpis, terms: kpis.iter().map(terms).collect() }

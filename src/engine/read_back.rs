@@ -1,5 +1,7 @@
 //! Compares the values that an instance has after initialisation with those that it should have.
 
+use std::collections::HashSet;
+
 use super::instance::Instance;
 use super::{EngineError, Warning};
 use crate::fmu::{Causality, Description, Initial, ModelError, Setup, Value, Variable};
@@ -14,9 +16,10 @@ pub(super) fn read_back(instance: &mut Instance) -> Result<Vec<Warning>, EngineE
     let (description, setup) = (instance.description, instance.setup());
     let (slot, mut warnings) = (instance.counter.call.slot, Vec::new());
     let mut warn = |topic: &str, text| warnings.push(Warning { slot, topic: topic.into(), text });
+    let connected: HashSet<&String> = setup.inputs.iter().collect();
     for (name, given) in &setup.parameters {
         let Some((variable, _)) = description.locate(name, &setup.parameters) else { continue };
-        if !keeps_its_value(variable) || setup.inputs.contains(name) {
+        if !keeps_its_value(variable) || connected.contains(name) {
             continue;
         }
         let Some(actual) = read(instance, name)? else {
@@ -33,15 +36,13 @@ pub(super) fn read_back(instance: &mut Instance) -> Result<Vec<Warning>, EngineE
             return Err(instance.fault(setup.start, cause));
         }
     }
-    let is_given = |variable: &Variable| {
-        let mut names = setup.parameters.iter().map(|(name, _)| name).chain(&setup.inputs);
-        names.any(|name| description.variable(name).is_some_and(|found| found.reference == variable.reference))
-    };
+    let given = setup.parameters.iter().map(|(name, _)| name).chain(&setup.inputs);
+    let given: HashSet<u32> = given.filter_map(|name| Some(description.variable(name)?.reference)).collect();
     let defaults = description
         .variables
         .iter()
         .filter(|v| v.causality == Causality::Parameter && v.shape.is_empty() && v.clocks.is_empty());
-    for variable in defaults.take(CHECKED_DEFAULTS).filter(|variable| !is_given(variable)) {
+    for variable in defaults.take(CHECKED_DEFAULTS).filter(|variable| !given.contains(&variable.reference)) {
         let (name, Some(described)) = (&variable.name, &variable.start) else { continue };
         if let Some(actual) = read(instance, name)?.filter(|actual| !is_within(actual, described, WRITTEN_DIGITS)) {
             warn(name, format!("uses {actual} for `{name}`, though its description says {described}"));
@@ -67,10 +68,12 @@ fn keeps_its_value(variable: &Variable) -> bool {
 }
 
 /// Of an array that `name` sets whole, the elements that have a value or a connection of their own.
-fn replaced_elements(description: &Description, setup: &Setup, name: &str, array: &Variable) -> Vec<usize> {
+fn replaced_elements(description: &Description, setup: &Setup, name: &str, array: &Variable) -> HashSet<usize> {
+    if array.shape.is_empty() || description.variable(name).is_none() {
+        return HashSet::new();
+    }
     let others = setup.parameters.iter().map(|(other, _)| other).chain(&setup.inputs);
-    let is_whole = !array.shape.is_empty() && description.variable(name).is_some();
-    let located = others.filter(|_| is_whole).filter_map(|other| description.locate(other, &setup.parameters));
+    let located = others.filter_map(|other| description.locate(other, &setup.parameters));
     located.filter(|(variable, _)| variable.name == array.name).filter_map(|(_, element)| element).collect()
 }
 

@@ -1,6 +1,7 @@
 //! Holds each `expect` to its changes: it passes what they do on their own, and nothing else.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::baseline::Baseline;
 use crate::campaign::Campaign;
@@ -20,6 +21,8 @@ pub struct Judged<'a> {
 
 /// By the place of a scenario among the pairs: a mix against W0. One that does not run is left out.
 type Effects = BTreeMap<usize, Comparison>;
+/// By places and mixes, the effects that have been worked out. Many KPIs may expect the same change.
+type Known = BTreeMap<(Vec<usize>, Vec<Mix>), Vec<Effects>>;
 
 /// Refuses an `expect` for a module that neither the workflow nor its baseline has, unless it has been approved.
 pub fn check_expectations(workflow: &Workflow) -> Result<(), WorkflowError> {
@@ -45,8 +48,9 @@ impl<'a> Judged<'a> {
     /// Decides whether each `expect` is met.
     pub fn new(workflow: &'a Workflow, campaign: &'a Campaign, pairs: Vec<Pair>) -> Result<Self, StudyError> {
         let mut judged = Self { workflow, campaign, pairs, owners: BTreeMap::new() };
+        let mut known = Known::new();
         for (name, expect) in workflow.kpis.iter().filter_map(|kpi| Some((&kpi.name, kpi.expect.as_ref()?))) {
-            judged.settle(name, &expect.modules.iter().cloned().collect())?;
+            judged.settle(name, &expect.modules.iter().cloned().collect(), &mut known)?;
         }
         Ok(judged)
     }
@@ -58,7 +62,7 @@ impl<'a> Judged<'a> {
     }
 
     /// The `expect` of the KPI `name`, for these changes or else for any one.
-    fn settle(&mut self, name: &str, meant: &Mix) -> Result<(), StudyError> {
+    fn settle(&mut self, name: &str, meant: &Mix, known: &mut Known) -> Result<(), StudyError> {
         let groups = self.workflow.groups();
         let named: Mix = groups.iter().filter(|group| !group.is_disjoint(meant)).flatten().cloned().collect();
         // Other changes may have cancelled the intended one.
@@ -67,7 +71,10 @@ impl<'a> Judged<'a> {
         let due: Vec<usize> = (0..self.pairs.len()).filter(|&place| is_due(&self.pairs[place])).collect();
         let candidates =
             if meant.is_empty() { groups } else { Vec::from_iter(Some(named).filter(|it| !it.is_empty())) };
-        let effects = self.effects(&due, &candidates)?;
+        let effects = match known.entry((due.clone(), candidates.clone())) {
+            Entry::Occupied(found) => &*found.into_mut(),
+            Entry::Vacant(new) => new.insert(self.effects(&due, &candidates)?),
+        };
         let own = |place: usize| self.pairs[place].result.as_ref().ok()?.kpi(name);
         let fits = |effects: &Effects| {
             effects.len() == due.len() && effects.values().filter_map(|it| it.kpi(name)).any(KpiResult::is_intended)
@@ -77,7 +84,7 @@ impl<'a> Judged<'a> {
                 own(place).zip(result.kpi(name)).is_some_and(|(own, alone)| rest(own, alone).is_none())
             })
         };
-        let fitting: Vec<(&Mix, &Effects)> = candidates.iter().zip(&effects).filter(|(_, it)| fits(it)).collect();
+        let fitting: Vec<(&Mix, &Effects)> = candidates.iter().zip(effects).filter(|(_, it)| fits(it)).collect();
         // Of two changes that could each be meant, neither is spared.
         let only = fitting.first().filter(|_| fitting.len() == 1);
         let owner = fitting.iter().find(|(_, effects)| leaves_no_rest(effects)).or(only).copied();

@@ -11,7 +11,12 @@ const LONG_AGO: FileTime = FileTime::from_unix_time(946_684_800, 0);
 
 /// From now on, [`has_changed`] tells of any change in the folder.
 pub fn watch(folder: &Path) -> io::Result<()> {
-    WalkDir::new(folder).into_iter().try_for_each(|entry| filetime::set_file_mtime(entry?.path(), LONG_AGO))
+    WalkDir::new(folder).into_iter().try_for_each(|entry| watch_entry(entry?.path()))
+}
+
+/// For a watched folder that the caller itself has added to.
+pub fn watch_entry(path: &Path) -> io::Result<()> {
+    filetime::set_file_mtime(path, LONG_AGO)
 }
 
 pub fn has_changed(folder: &Path) -> bool {

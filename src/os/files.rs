@@ -59,6 +59,9 @@ pub fn link(file: &Path, name: &Path) -> io::Result<()> {
 
 /// Like [`link`], in place of any file of that name. `draft` is a free name on the same file system.
 pub fn link_over(file: &Path, name: &Path, draft: &Path) -> io::Result<()> {
+    if fs::hard_link(file, name).is_ok() {
+        return Ok(());
+    }
     // One that a killed process has left may be a name of a file in use, which a copy would write into.
     _ = fs::remove_file(draft);
     link(file, draft).and_then(|()| rename(draft, name))

@@ -122,10 +122,10 @@ fn renamed(mut workflow: Workflow, names: &Names) -> Workflow {
 /// Takes from `new` the KPIs and tubes that read what `old` does not have, and gives their names.
 pub(super) fn drop_unreferenced(old: &Workflow, new: &mut Workflow) -> Vec<String> {
     let has = |scenario: &Scenario, column: &str| match old.module(owner(column)) {
-        Ok(module) => module.reference.outputs.iter().any(|output| output.column == column),
-        Err(_) => column == TIME || scenario.inputs.iter().any(|inputs| inputs.table.column(column).is_some()),
+        Ok(module) => module.reference.outputs.of_column(column).next().is_some(),
+        Err(_) => column == TIME || scenario.inputs.iter().any(|inputs| inputs.column(column).is_some()),
     };
-    let mut lacking = Vec::new();
+    let mut lacking = std::collections::HashSet::new();
     for (before, scenario) in old.plain_scenarios().zip(new.plain_scenarios()) {
         lacking.extend(read_in(new, scenario).into_iter().filter(|(_, column)| !has(before, column)));
     }

@@ -75,14 +75,14 @@ fn changed_outputs(old: &Workflow, new: &Workflow) -> Vec<[Output; 2]> {
 
 /// Records the column of `like` in that one's unit.
 fn convert(workflow: &mut Workflow, like: &Output, scale: Scale) {
-    let outputs = workflow.modules.iter_mut().flat_map(|module| &mut module.reference.outputs);
+    let outputs = workflow.modules.iter_mut().flat_map(|module| module.reference.outputs.iter_mut());
     outputs.filter(|it| it.column == like.column).for_each(|it| (it.scale, it.measure) = (scale, like.measure.clone()));
 }
 
 /// An input that would get another number if `output` were recorded in another unit.
 fn unconverting_input(workflow: &Workflow, output: &Output) -> Option<String> {
     workflow.modules.iter().find_map(|module| {
-        let mut fed = module.reference.inputs.iter().filter(|input| input.source == output.column);
+        let mut fed = module.reference.inputs.of_column(&output.column);
         fed.find(|input| !input.converts(&output.measure)).map(|input| format!("{}.{}", module.name, input.port.name))
     })
 }
@@ -105,7 +105,7 @@ fn settings_in_new_units(old: &Workflow, new: &Workflow) -> Vec<Warning> {
             }
         }
         for set in &after.parameters {
-            warn(&set.0, &|| before.parameters.contains(set), UnitHandling::ParameterUnconverted);
+            warn(&set.0, &|| before.parameter(&set.0) == Some(&set.1), UnitHandling::ParameterUnconverted);
         }
         after.inputs.iter().for_each(|it| warn(&it.port.name, &|| true, UnitHandling::Input(it.source.clone())));
     }

@@ -163,7 +163,8 @@ impl<'a> Study<'a> {
         let points: Vec<&Vec<f64>> = complete.iter().flat_map(|(_, points)| *points).collect();
         found.outputs.extend(outputs.into_iter().map(|output| output.finish(&scenario.name, &names)));
         found.kpis.extend(own.iter().zip(&kpis).map(|(kpi, values)| self.kpi(kpi, scenario, values, &points)));
-        let values = |kpi: &workflow::Kpi| Some(kpis[own.iter().position(|own| own.name == kpi.name)?].concat());
+        let by_name: std::collections::HashMap<_, _> = own.iter().map(|kpi| &kpi.name).zip(&kpis).collect();
+        let values = |kpi: &workflow::Kpi| Some(by_name.get(&kpi.name)?.concat());
         let columns: Vec<Option<Vec<f64>>> = self.workflow.kpis.iter().map(values).collect();
         for (run, point) in points.iter().enumerate() {
             let kpis = columns.iter().map(|values| values.as_ref().map_or(f64::NAN, |values| values[run]));

@@ -1,6 +1,7 @@
 //! The table in memory.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,11 @@ impl Table {
 
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name() == name)
+    }
+
+    /// For a caller that looks for many columns.
+    pub fn by_name(&self) -> HashMap<&str, &Column> {
+        self.columns.iter().rev().map(|column| (column.name(), column)).collect()
     }
 
     /// Like [`Table::column`], but forgives letter case, spaces and underscores where only one column fits.

@@ -159,7 +159,7 @@ impl Settling<'_> {
     fn version(&self, version: &mut Version, stand_ins: &[Override]) {
         version.inputs.retain_mut(|input| self.condition(&mut input.when));
         // A later connection replaces an earlier one to the same port.
-        let latest_first = std::mem::take(&mut version.inputs).into_iter().rev();
+        let latest_first = std::mem::take(&mut *version.inputs).into_iter().rev();
         version.inputs =
             latest_first.unique_by(|it| (it.port.name.clone(), it.when.as_ref().map(|when| when.side))).collect();
         version.inputs.reverse();

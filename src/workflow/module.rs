@@ -1,10 +1,14 @@
 //! A module's versions: their FMUs, parameters and ports.
 
+mod ports;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use self::ports::Joint;
+pub use self::ports::Ports;
 use super::side::{Override, Side};
 use super::time::Seconds;
 use super::{Extrapolation, Handover, Measure, Mix, Needs, Scale, Scenario, When};
@@ -105,8 +109,8 @@ pub struct Version {
     pub rename: IndexMap<String, Option<String>>,
     /// The other version's source, if the values for both are written in its units.
     pub predecessor: Option<Arc<dyn Source>>,
-    pub inputs: Vec<Input>,
-    pub outputs: Vec<Output>,
+    pub inputs: Ports<Input>,
+    pub outputs: Ports<Output>,
 }
 
 /// A connection, seen from the input that it feeds.
@@ -133,6 +137,18 @@ pub struct Output {
     pub measure: Measure,
     /// From the port's unit to the column's.
     pub scale: Scale,
+}
+
+impl Joint for Input {
+    fn names(&self) -> [&str; 2] {
+        [&self.port.name, &self.source]
+    }
+}
+
+impl Joint for Output {
+    fn names(&self) -> [&str; 2] {
+        [&self.port.name, &self.column]
+    }
 }
 
 impl Output {
@@ -181,10 +197,15 @@ impl Version {
         }
     }
 
+    /// The value that the workflow sets.
+    pub fn parameter(&self, own_name: &str) -> Option<&Value> {
+        let found = self.parameters.binary_search_by(|(other, _)| other.as_str().cmp(own_name));
+        found.ok().map(|position| &self.parameters[position].1)
+    }
+
     /// The value that applies: the workflow's, or else the FMU's own.
     pub fn value(&self, own_name: &str) -> Option<&Value> {
-        let set = self.parameters.iter().find(|(other, _)| other == own_name).map(|(_, value)| value);
-        set.or_else(|| self.source.description().variable(own_name)?.start.as_ref())
+        self.parameter(own_name).or_else(|| self.source.description().variable(own_name)?.start.as_ref())
     }
 
     pub fn has(&self, own_name: &str) -> bool {
@@ -202,8 +223,8 @@ impl Version {
 
     /// The input clocks that never tick, though the workflow does not say that they should not.
     pub fn undriven_clocks(&self) -> impl Iterator<Item = &str> {
-        let is_connected = |name: &str| self.inputs.iter().any(|input| input.port.name == name);
-        let is_off = |name: &str| self.parameters.iter().any(|(given, _)| given == name);
+        let is_connected = |name: &str| self.inputs.at_port(name).next().is_some();
+        let is_off = |name: &str| self.parameter(name).is_some();
         let clocks = self.source.description().input_clocks().filter(move |clock| {
             !is_off(&clock.name) && !(self.has_event_mode() && (clock.is_time_based() || is_connected(&clock.name)))
         });
@@ -234,13 +255,12 @@ impl Version {
                 None => Some(description.accept(name, value, parameters).map_err(|error| error.to_string())?),
             },
         };
-        let is_replaced = |other: &str| {
-            other.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('[') && rest.ends_with(']'))
-        };
-        parameters.retain(|(other, _)| !is_replaced(other));
-        if let Some(value) = value {
-            parameters.insert(parameters.partition_point(|(other, _)| other.as_str() < name), (name.to_owned(), value));
-        }
+        let position = |name: &str| parameters.partition_point(|(other, _)| other.as_str() < name);
+        // `\` is the character after `[`.
+        let (own, elements) = (position(name), position(&format!("{name}["))..position(&format!("{name}\\")));
+        parameters.extract_if(elements, |(other, _)| other.ends_with(']')).for_each(drop);
+        let replaced = usize::from(parameters.get(own).is_some_and(|(other, _)| other == name));
+        parameters.splice(own..own + replaced, value.map(|value| (name.to_owned(), value)));
         Ok(())
     }
 

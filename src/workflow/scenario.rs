@@ -1,6 +1,6 @@
 //! A workflow's scenarios, and how they are named.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -52,11 +52,17 @@ pub struct Inputs {
     pub digest: Digest,
     /// The unit of each column, in the table's order.
     pub measures: Vec<Measure>,
+    pub(super) positions: HashMap<String, usize>,
 }
 
 impl Inputs {
     pub fn new(path: PathBuf, table: Table, measures: Vec<Measure>) -> Self {
-        Self { path, digest: native::digest(&table), table, measures }
+        let positions = table.names().map(String::from).zip(0..).collect();
+        Self { path, digest: native::digest(&table), table, measures, positions }
+    }
+
+    pub fn column(&self, name: &str) -> Option<(&Column, &Measure)> {
+        self.positions.get(name).map(|&position| (&self.table.columns[position], &self.measures[position]))
     }
 
     /// Only the rows that a run up to `time` reads: those until then, and the next one.
@@ -126,12 +132,12 @@ impl Workflow {
 
     /// The unit of a column of W0's table in this scenario.
     pub fn measure(&self, scenario: &Scenario, column: &str) -> Measure {
-        let mut imposed = scenario.inputs.iter().flat_map(|inputs| inputs.table.names().zip(&inputs.measures));
+        let imposed = scenario.inputs.as_ref().and_then(|inputs| inputs.column(column));
         let output = [Side::Reference, Side::Updated].into_iter().find_map(|side| self.output(column, side));
         match output {
             _ if column == TIME => Measure::seconds(),
             Some(output) => output.measure.clone(),
-            None => imposed.find(|(name, _)| *name == column).map(|(_, measure)| measure.clone()).unwrap_or_default(),
+            None => imposed.map(|(_, measure)| measure.clone()).unwrap_or_default(),
         }
     }
 
@@ -148,9 +154,9 @@ impl Workflow {
             return Err(self.unknown_scenario(name));
         }
         let is_named = |it: &&Scenario| names.is_empty() || names.iter().any(|name| self.is_called(&it.name, name));
-        let parts: Vec<&String> =
+        let parts: HashSet<&String> =
             self.scenarios.iter().filter(is_named).flat_map(Scenario::parts).map(|part| &part.name).collect();
-        Ok(self.scenarios.iter().filter(|it| it.parts().iter().all(|part| parts.contains(&&part.name))).collect())
+        Ok(self.scenarios.iter().filter(|it| it.parts().iter().all(|part| parts.contains(&part.name))).collect())
     }
 
     /// Those that are simulated, and so not the combined ones.

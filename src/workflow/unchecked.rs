@@ -32,8 +32,7 @@ impl Workflow {
     /// One for an output, and one for each table that has the column.
     fn declared_units(&self, column: &str, side: Side) -> impl Iterator<Item = Measure> {
         let tables = self.scenarios.iter().flat_map(|it| &it.inputs).filter(|_| column.starts_with(INPUTS));
-        let columns = tables.flat_map(|inputs| inputs.table.columns.iter().zip(&inputs.measures));
-        let imposed = columns.filter(move |(own, _)| own.name() == column);
+        let imposed = tables.filter_map(move |inputs| inputs.column(column));
         let imposed =
             imposed.map(|(own, measure)| own.header.unit.as_ref().map(|_| measure.clone()).unwrap_or_default());
         imposed.chain(self.output(column, side).map(|output| output.measure.clone()))

@@ -17,7 +17,7 @@ use crate::engine::{Feedback, Run};
 use crate::table::Kind;
 use crate::table::native::NativeError;
 use crate::words::significant;
-use swings::{Seen, Swings};
+use swings::{Changes, Seen, Swings};
 
 /// The longest period that counts, in delays of the loop. A delay alone gives 2, an integrator 4, and limits add to it.
 const DELAYS: usize = 8;
@@ -52,10 +52,16 @@ impl Instability {
             let numeric = numeric.filter(|(cell, _)| headers[*cell].kind != Kind::Text);
             Watch::new(numeric.map(|(cell, drives)| (cell, headers[cell].kind, drives)), *delay, outcome.rows)
         };
-        let (mut watches, mut reader): (Vec<Watch>, _) = (loops.iter().map(watch).collect(), outcome.reader()?);
-        while reader.advance()? {
-            watches.iter_mut().for_each(|watch| watch.add(reader.row()));
-        }
+        let read = |add: fn(&mut Watch, &[f64], usize)| {
+            let (mut watches, mut reader): (Vec<Watch>, _) = (loops.iter().map(watch).collect(), outcome.reader()?);
+            while let Some(cells) = reader.next_rows()? {
+                watches.iter_mut().for_each(|watch| add(watch, cells, headers.len()));
+            }
+            Ok(watches)
+        };
+        // The other signals can only excuse a finding, so a table without one is spared the time for them.
+        let watches = read(Watch::add_own)?;
+        let watches = if watches.iter().any(|it| it.finding().is_some()) { read(Watch::add)? } else { watches };
         let found = watches.iter().filter_map(Watch::finding).min_by_key(|(cell, it)| (it.row, &headers[*cell].name));
         Ok(found.map(|(cell, Seen { grows, period, row })| Self {
             scenario: run.scenario.clone(),
@@ -102,31 +108,54 @@ struct Watched {
     kind: Kind,
     drives: bool,
     swings: Swings,
+    changes: Option<Changes>,
+}
+
+impl Watched {
+    fn is_own(&self) -> bool {
+        !self.drives && self.kind == Kind::Real
+    }
 }
 
 impl Watch {
     /// `signals` are each a cell, its kind, and whether it drives the loop from outside.
     fn new(signals: impl Iterator<Item = (usize, Kind, bool)>, delay: usize, rows: u64) -> Self {
         let period = (DELAYS * delay).min(LONGEST_PERIOD) as u64;
-        let watched = |(cell, kind, drives)| Watched { cell, kind, drives, swings: Swings::new(period, rows) };
+        let watched =
+            |(cell, kind, drives)| Watched { cell, kind, drives, swings: Swings::new(period, rows), changes: None };
         Self { signals: signals.map(watched).collect(), row: 0 }
     }
 
-    fn add(&mut self, cells: &[f64]) {
-        self.signals.iter_mut().for_each(|it| it.swings.add(self.row, it.kind.number(cells[it.cell])));
-        self.row += 1;
+    /// Takes rows of `width` cells.
+    fn add(&mut self, cells: &[f64], width: usize) {
+        for cells in cells.chunks(width) {
+            for Watched { cell, kind, swings, changes, .. } in &mut self.signals {
+                changes.get_or_insert_default().add(self.row, kind.number(cells[*cell]), swings);
+                swings.add(self.row, [kind.number(cells[*cell])]);
+            }
+            self.row += 1;
+        }
+    }
+
+    /// The same for only the swings of the signals that could be reported.
+    fn add_own(&mut self, cells: &[f64], width: usize) {
+        for Watched { cell, swings, .. } in self.signals.iter_mut().filter(|it| it.is_own()) {
+            swings.add(self.row, cells.chunks_exact(width).map(|cells| cells[*cell]));
+        }
+        self.row += (cells.len() / width) as u64;
     }
 
     fn finding(&self) -> Option<(usize, Seen)> {
         let is_driven_away = self.signals.iter().any(|it| it.drives && it.swings.runaway().is_some());
-        let meant = self.signals.iter().filter(|it| it.drives || it.kind != Kind::Real || it.swings.is_switched());
+        let is_switched = |it: &Watched| it.changes.is_some_and(|changes| it.swings.is_switched(changes));
+        let meant = self.signals.iter().filter(|it| !it.is_own() || is_switched(it));
         let meant = meant.map(|it| it.swings.fast_swings()).max().unwrap_or_default();
         let seen = |it: &Watched| {
             let swinging = it.swings.oscillation().filter(|_| 2 * meant < it.swings.fast_swings());
             let runaway = it.swings.runaway().filter(|_| !is_driven_away);
             Some((it.cell, swinging.filter(|it| it.grows).or(runaway).or(swinging)?))
         };
-        let own = self.signals.iter().filter(|it| !it.drives && it.kind == Kind::Real);
+        let own = self.signals.iter().filter(|it| it.is_own());
         own.filter_map(seen).min_by_key(|(_, seen)| seen.row)
     }
 }

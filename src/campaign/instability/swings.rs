@@ -18,6 +18,8 @@ const SPAN: u64 = 8;
 const BETWEEN: [f64; 2] = [0.02, 0.3];
 /// A range below this part of the values themselves is rounding.
 const ROUNDING: f64 = 1e-9;
+/// Keeps every difference of two values from overflowing.
+const SCALE: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Seen {
@@ -63,7 +65,8 @@ impl Streak {
 pub struct Swings {
     longest_period: u64,
     rows: u64,
-    last: f64,
+    /// 1 while it rises and -1 while it falls. 0 until it first changes.
+    direction: f64,
     low: f64,
     high: f64,
     /// The last turning point, and the farthest value since, each with its row.
@@ -78,20 +81,39 @@ pub struct Swings {
     lasting: Option<Streak>,
     /// How often a swing has widened the range, downwards and upwards.
     widenings: [u32; 2],
-    /// The changes that are neither a switch nor a drift.
-    gradual_changes: u32,
-    /// The row of the last change, and the fewest rows between two.
-    changed: (u64, u64),
     /// The range at the end of the run and at each of the three spans before, the earliest first.
     ranges: Vec<f64>,
     /// The next row at which that is noted.
     next_range: u64,
 }
 
+/// How a signal changes from one row to the next.
+#[derive(Clone, Copy, Default)]
+pub struct Changes {
+    last: f64,
+    /// Those that are neither a switch nor a drift.
+    gradual: u32,
+    /// The row of the last one.
+    row: Option<u64>,
+    /// Whether one has come within two rows of another.
+    are_close: bool,
+}
+
+impl Changes {
+    /// Before `swings` gets the value.
+    pub fn add(&mut self, row: u64, value: f64, swings: &Swings) {
+        let change = (value * SCALE - std::mem::replace(&mut self.last, value * SCALE)).abs();
+        if row > 0 && change != 0.0 {
+            self.gradual += u32::from(change > BETWEEN[0] * swings.range() && change < BETWEEN[1] * swings.range());
+            self.are_close |= self.row.replace(row).is_some_and(|before| row - before < 3);
+        }
+    }
+}
+
 impl Swings {
     /// For a table of so many `rows`.
     pub fn new(longest_period: u64, rows: u64) -> Self {
-        let mut swings = Self { longest_period, rows, changed: (0, u64::MAX), ..Self::default() };
+        let mut swings = Self { longest_period, rows, ..Self::default() };
         swings.next_range = if swings.span() < 2 { u64::MAX } else { rows - 1 - 3 * swings.span() };
         swings
     }
@@ -104,37 +126,51 @@ impl Swings {
         self.high - self.low
     }
 
-    #[inline]
-    pub fn add(&mut self, row: u64, value: f64) {
-        // So that no difference overflows.
-        let value = value / 4.0;
-        if row == 0 {
-            (self.last, self.low, self.high, self.turned.0, self.farthest.0) = (value, value, value, value, value);
-        } else if value != self.last {
-            self.change(row, value);
+    /// Takes the values of the rows from `row` on.
+    pub fn add(&mut self, mut row: u64, values: impl IntoIterator<Item = f64>) {
+        let mut values = values.into_iter().map(|value| value * SCALE);
+        loop {
+            // Most rows only go on in the same direction, or come back a little. This loop keeps all in registers.
+            let (direction, next_range) = (self.direction, self.next_range);
+            let mut farthest = (direction * self.farthest.0, self.farthest.1);
+            let (opposite, range) = ((direction * self.low).min(direction * self.high), self.range());
+            let other = values.find(|value| {
+                let along = direction * value;
+                if along > farthest.0 && row != next_range {
+                    farthest = (along, row);
+                } else if farthest.0 - along >= TURN * range.max(farthest.0 - opposite) || row == next_range {
+                    return true;
+                }
+                row += 1;
+                false
+            });
+            if direction != 0.0 {
+                self.farthest = (direction * farthest.0, farthest.1);
+                (self.low, self.high) = (self.low.min(self.farthest.0), self.high.max(self.farthest.0));
+            }
+            let Some(value) = other else { return };
+            self.add_one(row, value);
+            row += 1;
         }
+    }
+
+    fn add_one(&mut self, row: u64, value: f64) {
+        let beyond = (value - self.farthest.0) * self.direction;
+        if row == 0 {
+            (self.low, self.high, self.turned.0, self.farthest.0) = (value, value, value, value);
+        } else if self.direction == 0.0 && value != self.low {
+            (self.turned.1, self.farthest, self.direction) = (row - 1, (value, row), (value - self.low).signum());
+        } else if beyond > 0.0 {
+            self.farthest = (value, row);
+        } else if -beyond > TURN * self.range() {
+            self.turn();
+            (self.farthest, self.direction) = ((value, row), -self.direction);
+        }
+        (self.low, self.high) = (self.low.min(value), self.high.max(value));
         if row == self.next_range {
             self.ranges.push(self.range());
             self.next_range += self.span();
         }
-    }
-
-    #[inline]
-    fn change(&mut self, row: u64, value: f64) {
-        let (range, change) = (self.range(), (value - std::mem::replace(&mut self.last, value)).abs());
-        self.gradual_changes += u32::from(change > BETWEEN[0] * range && change < BETWEEN[1] * range);
-        // The first change may follow the start at any distance.
-        self.changed = (row, if range > 0.0 { self.changed.1.min(row - self.changed.0) } else { u64::MAX });
-        let beyond = (value - self.farthest.0) * (self.farthest.0 - self.turned.0).signum();
-        if range == 0.0 {
-            (self.turned.1, self.farthest) = (row - 1, (value, row));
-        } else if beyond > 0.0 {
-            self.farthest = (value, row);
-        } else if -beyond > TURN * range {
-            self.turn();
-            self.farthest = (value, row);
-        }
-        (self.low, self.high) = (self.low.min(value), self.high.max(value));
     }
 
     #[cold]
@@ -159,9 +195,9 @@ impl Swings {
     }
 
     /// Whether it switches between fixed levels, or changes only every few steps.
-    pub fn is_switched(&self) -> bool {
+    pub fn is_switched(&self, changes: Changes) -> bool {
         let has_fixed_levels = self.widenings.iter().any(|count| *count <= 1);
-        has_fixed_levels && self.gradual_changes <= 2 + self.fast_swings / 100 || self.changed.1 >= 3
+        has_fixed_levels && changes.gradual <= 2 + self.fast_swings / 100 || !changes.are_close
     }
 
     fn is_rounding(&self) -> bool {

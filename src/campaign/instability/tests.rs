@@ -9,9 +9,14 @@ type Curve<'a> = &'a dyn Fn(f64) -> f64;
 /// Of a loop of two modules under Jacobi, in which the first signals are its own.
 fn look(rows: u64, own: &[Curve], drivers: &[Curve]) -> Option<Seen> {
     let curves = [own, drivers].concat();
-    let mut watch = Watch::new((0..curves.len()).map(|cell| (cell, Kind::Real, cell >= own.len())), 2, rows);
-    (0..rows).for_each(|row| watch.add(&curves.iter().map(|curve| curve(row as f64)).collect::<Vec<_>>()));
-    watch.finding().map(|(_, seen)| seen)
+    let cells: Vec<f64> = (0..rows).flat_map(|row| curves.iter().map(move |curve| curve(row as f64))).collect();
+    let [quick, full] = [Watch::add_own, Watch::add].map(|add| {
+        let mut watch = Watch::new((0..curves.len()).map(|cell| (cell, Kind::Real, cell >= own.len())), 2, rows);
+        cells.chunks(7 * curves.len()).for_each(|cells| add(&mut watch, cells, curves.len()));
+        watch.finding().map(|(_, seen)| seen)
+    });
+    assert!(quick.is_some() || full.is_none(), "the first reading has missed {full:?}");
+    full
 }
 
 fn wave(row: f64, period: f64) -> f64 {

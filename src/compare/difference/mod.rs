@@ -54,8 +54,8 @@ impl fmt::Display for Divergence {
 /// Compares a module's outputs in the `reference` recording with those of its `replay`, column by column of the same
 /// name, over the rows that both have. Row k of `inputs` is what it received for the step that ended at row k.
 pub fn behaviour(reference: &Table, replay: &Table, inputs: &Table) -> Behaviour {
-    let gaps = gaps(reference, replay, 0);
-    let shared = reference.columns.iter().skip(1).filter(|column| replay.column(column.name()).is_some());
+    let (gaps, replayed) = (gaps(reference, replay, 0), replay.by_name());
+    let shared = reference.columns.iter().skip(1).filter(|column| replayed.contains_key(column.name()));
     // Inputs come first, so that they win a tie: a limit is better told by the demand than by the clipped output.
     let signals = inputs.columns.iter().skip(1).chain(shared);
     let signals: Vec<_> = signals.filter(|column| column.header.kind != Kind::Text).collect();
@@ -69,9 +69,9 @@ pub fn divergences(expected: &Table, actual: &Table, from_row: usize) -> Vec<Div
 }
 
 fn gaps<'a>(expected: &'a Table, actual: &Table, from_row: usize) -> Vec<Gap<'a>> {
-    let columns = expected.columns.iter().skip(1);
+    let (columns, actual) = (expected.columns.iter().skip(1), actual.by_name());
     let mut gaps: Vec<Gap> =
-        columns.filter_map(|column| Gap::between(column, actual.column(column.name())?, from_row)).collect();
+        columns.filter_map(|column| Gap::between(column, actual.get(column.name())?, from_row)).collect();
     gaps.sort_by_key(|gap| gap.first);
     gaps
 }

@@ -1,6 +1,6 @@
 //! What can be seen of an update without running it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::cells::{MAX_BYTES, changed_cells};
 use super::computed;
@@ -71,10 +71,9 @@ fn changes_with(reference: &Version, updated: &Version, computed: Vec<String>) -
 
 /// By the reference's names, the variables that get another value, from the workflow or from the FMU's description.
 pub fn changed_parameters(reference: &Version, updated: &Version) -> BTreeSet<String> {
-    let reference_name = |own: &'_ String| {
-        let renamed = updated.rename.iter().find(|(_, new)| new.as_ref() == Some(own));
-        renamed.map_or(own, |(old, _)| old).clone()
-    };
+    let former: HashMap<_, _> =
+        updated.rename.iter().rev().filter_map(|(old, new)| Some((new.as_ref()?, old))).collect();
+    let reference_name = |own: &String| former.get(own).copied().unwrap_or(own).clone();
     let set = reference
         .parameters
         .iter()
@@ -88,7 +87,7 @@ pub fn changed_parameters(reference: &Version, updated: &Version) -> BTreeSet<St
 }
 
 fn is_set(reference: &Version, updated: &Version, name: &str) -> bool {
-    reference.parameters.iter().chain(&updated.parameters).any(|(set, _)| set == name)
+    reference.parameter(name).or(updated.parameter(name)).is_some()
 }
 
 fn data_files(reference: &Version, updated: &Version) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! What halving the module's step does to its outputs, on the same inputs.
 
+use std::collections::HashMap;
+
 use super::checks::{Finding, Obstacle, StepEffect};
 use super::runs::{CandidateRuns, ScenarioRuns};
 use crate::campaign::Outcome;
@@ -71,9 +73,9 @@ impl<'b> Halving<'b> {
         let reference = reference.filter(|halved| halved.failure.is_none());
         let known =
             reference.map(|halved| self.effects(&self.case.pair.reference, &halved)).transpose()?.unwrap_or_default();
+        let known: HashMap<String, f64> = known.into_iter().map(|(old, _)| (old.name, old.largest.abs())).collect();
         let outputs = beyond.into_iter().filter_map(|(effect, _)| {
-            let before =
-                known.iter().find(|(old, _)| old.name == effect.name).map_or(0.0, |(old, _)| old.largest.abs());
+            let before = known.get(&effect.name).copied().unwrap_or(0.0);
             (effect.largest.abs() > LIKE_THE_REFERENCE * before).then_some((effect, before))
         });
         finding(StepEffect::Large { scenario: self.case.scenario.name.clone(), outputs: outputs.collect() })
@@ -90,7 +92,8 @@ impl<'b> Halving<'b> {
             Ok::<_, StudyError>(table)
         };
         let plain = read(plain)?;
-        let size = |name: &str| plain.numbers(name).map_or(0.0, |values| largest_magnitude(&values));
+        let columns = plain.by_name();
+        let size = |name: &str| columns.get(name).map_or(0.0, |column| largest_magnitude(&column.cells));
         let moved = divergences(&plain, &read(halved)?, 0);
         Ok(moved.iter().map(|effect| (effect.clone(), size(&effect.name))).collect())
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::campaign::Outcome;
 use crate::error::StudyError;
-use crate::workflow::{Scale, Signal, Workflow};
+use crate::workflow::{Scale, Side, Signal, Workflow};
 
 const SUMS: usize = 8;
 /// Two curves count as one if they differ by less than this part of the tube, or by rounding.
@@ -47,10 +47,11 @@ pub fn curves(workflow: &Workflow, outcome: &Outcome) -> Result<Vec<(Signal, Vec
         return Ok(Vec::new());
     }
     let table = outcome.columns(&tubes.iter().map(|tube| &tube.column).collect::<Vec<_>>())?;
+    let columns = table.by_name();
     let curve = |mut tube: Signal| {
-        let mut outputs = workflow.modules.iter().flat_map(|module| &module.reference.outputs);
-        let scale = outputs.find(|output| output.column == tube.column).map_or(Scale::IDENTITY, |output| output.scale);
-        let values = table.numbers(&tube.column)?.iter().map(|value| (value - scale.offset) / scale.factor).collect();
+        let scale = workflow.output(&tube.column, Side::Reference).map_or(Scale::IDENTITY, |output| output.scale);
+        let values =
+            columns.get(&*tube.column)?.numbers().iter().map(|it| (it - scale.offset) / scale.factor).collect();
         tube.tolerance.abs /= scale.factor.abs();
         Some((tube, values))
     };

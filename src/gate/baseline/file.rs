@@ -354,6 +354,10 @@ impl ApprovedScenario {
 
     /// The approved value of this KPI's formula, in its unit. Its name plays no part.
     pub fn value(&self, kpi: &Kpi) -> Option<f64> {
+        let named = self.kpis.get(&kpi.name).filter(|it| it.expression == kpi.expression.text() && it.unit == kpi.unit);
+        if let Some(approved) = named {
+            return Some(approved.value);
+        }
         let mut alike: Vec<_> = self.kpis.values().filter(|it| it.expression == kpi.expression.text()).collect();
         alike.sort_by_key(|approved| approved.unit != kpi.unit);
         let [then, now] = [&alike.first()?.unit, &kpi.unit].map(|unit| Measure::of_text(unit.clone()));

@@ -1,5 +1,7 @@
 //! The runs that a verdict rests on, with the command that repeats each.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
 use super::kpis;
@@ -74,10 +76,9 @@ fn tables(runs: &[&ListedRun], kpis: &[&KpiRow]) -> impl Iterator<Item = Block> 
             Role::Updated => "everything".into(),
             _ => some_of(&run.updated, 6),
         };
-        let values = kpis.iter().map(|kpi| {
-            let reading = run.kpis.iter().find(|reading| reading.name == kpi.name);
-            Cell::number(reading.map(|reading| kpis::value(kpi, reading.value)).unwrap_or_default())
-        });
+        let readings: HashMap<&String, _> = run.kpis.iter().map(|reading| (&reading.name, reading.value)).collect();
+        let value = |kpi: &&KpiRow| readings.get(&kpi.name).map(|value| kpis::value(kpi, *value)).unwrap_or_default();
+        let values = kpis.iter().map(value).map(Cell::number);
         table.row([number.clone(), mix.into(), run.shows.as_str().into()].into_iter().chain(values));
         if let Some(command) = &run.command {
             commands.row([number, Cell::code(command)]);

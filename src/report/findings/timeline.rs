@@ -1,5 +1,7 @@
 //! When the shares arise: over time, and in each phase.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::ranking::{self, Ranking};
@@ -17,9 +19,8 @@ const MOST_IN_SUMMARY: usize = 2;
 /// The KPIs that have moved, the worst first.
 fn moved<'a>(view: &'a View, ranking: &Ranking<'a>) -> impl Iterator<Item = (&'a KpiRow, &'a Timeline)> {
     let kpis = ranking::kpis(&ranking.all).into_iter().filter(|kpi| !kpi.within_tolerance || !kpi.passes());
-    kpis.filter_map(|kpi| {
-        Some((kpi, view.timelines.iter().find(|it| it.scenario == kpi.scenario && it.kpi == kpi.name)?))
-    })
+    let timelines: HashMap<_, _> = view.timelines.iter().map(|it| ((&it.scenario, &it.kpi), it)).collect();
+    kpis.filter_map(move |kpi| Some((kpi, *timelines.get(&(&kpi.scenario, &kpi.name))?)))
 }
 
 pub fn summary<'a>(view: &'a View, ranking: &Ranking<'a>) -> Vec<Block> {

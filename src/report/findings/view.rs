@@ -1,5 +1,6 @@
 //! Findings as one command reports them, and as `report.json`.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 
 use serde_json::{Value, json};
@@ -68,9 +69,9 @@ impl<'a> View<'a> {
         let history = if let Command::Regress(regression) = command { &regression.history } else { &History::new() };
         let (mut kpis, tubes) =
             rows::of(&findings.comparisons, &findings.answer, &findings.effects, &findings.scatter, history);
-        for timeline in &findings.timelines {
-            let row = kpis.iter_mut().find(|row| row.scenario == timeline.scenario && row.name == timeline.kpi);
-            row.into_iter().for_each(|row| row.phases.clone_from(&timeline.phases));
+        let phases: HashMap<_, _> = findings.timelines.iter().map(|it| ((&it.scenario, &it.kpi), &it.phases)).collect();
+        for row in &mut kpis {
+            row.phases = phases.get(&(&row.scenario, &row.name)).copied().cloned().unwrap_or_default();
         }
         let runs = Self::runs_of(findings, command);
         let colours = Colours::new(findings.modules.keys(), &findings.answer.named());

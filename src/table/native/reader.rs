@@ -66,6 +66,11 @@ impl Reader {
         Ok(true)
     }
 
+    /// In place of [`Reader::advance`]: the next few rows, one after the other.
+    pub fn next_rows(&mut self) -> Result<Option<&[f64]>, NativeError> {
+        Ok(self.load_rows()?.then_some(&self.cells))
+    }
+
     /// The row that [`Reader::advance`] last moved to.
     #[inline]
     pub fn row(&self) -> &[f64] {

@@ -33,6 +33,8 @@ const NAMES: [&str; 20] = [
 /// Words for a run. With `sec`, `secs` or `seconds` behind them, they name the time since its start.
 const RUNS: [&str; 8] = ["cyc", "cycle", "drive", "trip", "test", "run", "sim", "simulation"];
 
+const LONGEST_TITLE: usize = 1000;
+
 /// From this rank on, only its place makes a column the time.
 const BY_PLACE: usize = 2 * NAMES.len() + 1;
 
@@ -107,6 +109,10 @@ fn as_candidate(position: usize, label: &Label) -> Option<TimeCandidate<'_>> {
         let name = folded(name);
         NAMES.iter().position(|known| *known == name)
     };
+    // Under a wrong delimiter, each row of a wide table is one such title.
+    if label.title.len() > LONGEST_TITLE {
+        return None;
+    }
     let unit = label.unit.as_deref();
     let in_time_units = unit.and_then(seconds_in).is_some();
     let found = |rank, unit| Some(TimeCandidate { rank, position, unit });

@@ -6,6 +6,7 @@ use super::Found;
 use crate::fmu::{Causality, Value};
 use crate::table::owner;
 use crate::words;
+use crate::workflow::module::Ports;
 use crate::workflow::{
     ChangeKind, Extrapolation, Input, Module, Output, Override, Scale, Side, Version, When, Workflow,
 };
@@ -49,7 +50,7 @@ fn kept(before: &Module, after: &Module, found: &mut Found) -> Module {
 
     let feeds: [BTreeMap<String, Input>; 2] =
         versions.each_ref().map(|it| it.inputs.iter().map(|input| (today(&input.port.name), input.clone())).collect());
-    let mut rerouted = [Vec::new(), Vec::new()];
+    let mut rerouted = [Ports::default(), Ports::default()];
     for port in feeds.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
         let both = feeds.each_ref().map(|feeds| feeds.get(port));
         // A port that only one version has comes and goes with that version.
@@ -78,9 +79,9 @@ fn kept(before: &Module, after: &Module, found: &mut Found) -> Module {
     let change_at = |own: &str| found.rerouted.get(&(name.clone(), today(own)));
     let mut stand_ins = Vec::new();
     for ((version, side), rerouted) in versions.iter_mut().zip(SIDES).zip(rerouted) {
-        let is_rerouted = |input: &Input| rerouted.iter().any(|other| other.port.name == input.port.name);
+        let is_rerouted = |input: &Input| rerouted.at_port(&input.port.name).next().is_some();
         version.inputs.retain(|input| !is_rerouted(input));
-        version.inputs.extend(rerouted);
+        version.inputs.extend(rerouted.iter().cloned());
         version.parameters.retain(|(own, value)| {
             let variable = today(own);
             let Some(change) = change_at(own).filter(|_| values[0].get(&variable) != values[1].get(&variable)) else {
@@ -99,16 +100,15 @@ fn kept(before: &Module, after: &Module, found: &mut Found) -> Module {
     }
 
     let [old, mut new] = versions;
-    let is_alike = |output: &Output| new.outputs.iter().all(|other| other.column != output.column || other == output);
+    let is_alike = |output: &Output| new.outputs.of_column(&output.column).all(|other| other == output);
     let has_same_units = old.source.as_fmu().is_some() || old.outputs.iter().all(is_alike);
     if old.identity() != new.identity() || old.needs.env.0 != new.needs.env.0 || !has_same_units {
         found.add(ChangeKind::Updated, name, []);
         return Module { reference: old, updated: Some(new), stand_ins, ..after.clone() };
     }
     // The old release's `until` may read a variable that the new one does not record.
-    let recorded: BTreeSet<String> = new.outputs.iter().map(|output| output.column.clone()).collect();
-    let is_lacking = |output: &Output| !recorded.contains(&output.column) && !new.omits(&output.port.name);
-    let lacking: Vec<Output> = old.outputs.into_iter().filter(is_lacking).collect();
+    let is_lacking = |it: &&Output| new.outputs.of_column(&it.column).next().is_none() && !new.omits(&it.port.name);
+    let lacking: Vec<Output> = old.outputs.iter().filter(is_lacking).cloned().collect();
     new.outputs.extend(lacking);
     Module { reference: new, stand_ins, ..after.clone() }
 }

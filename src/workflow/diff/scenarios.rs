@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Found;
 use crate::fmu::Value;
-use crate::table::{Column, INPUTS};
+use crate::table::{Column, INPUTS, Table};
 use crate::words;
 use crate::workflow::{ChangeKind, Inputs, Measure, Module, Override, Scenario, Side, When, Workflow};
 
@@ -73,7 +73,7 @@ fn as_written(inputs: &Arc<Inputs>) -> Arc<Inputs> {
 fn widened(own: &Inputs, other: &Inputs) -> Option<Arc<Inputs>> {
     let columns = other.table.columns.iter().zip(&other.measures).skip(1);
     let (columns, measures): (Vec<&Column>, Vec<&Measure>) =
-        columns.filter(|(column, _)| own.table.column(column.name()).is_none()).unzip();
+        columns.filter(|(column, _)| own.column(column.name()).is_none()).unzip();
     if columns.is_empty() || own.table.time() != other.table.time() {
         return None;
     }
@@ -93,14 +93,15 @@ fn table_change(old: Option<&Inputs>, new: Option<&Inputs>) -> Option<String> {
     let bits = |column: &Column| column.cells.iter().map(|cell| cell.to_bits()).collect::<Vec<_>>();
     let bare = |column: &Column| column.name().trim_start_matches(INPUTS).to_owned();
     let [mut revised, mut added] = [Vec::new(), Vec::new()];
+    let [before, after] = [old, new].map(Table::by_name);
     for column in new.columns.iter().skip(1) {
-        match old.column(column.name()) {
+        match before.get(column.name()) {
             Some(other) if other.header == column.header && bits(other) == bits(column) => {}
             Some(_) => revised.push(bare(column)),
             None => added.push(bare(column)),
         }
     }
-    let gone = old.columns.iter().skip(1).filter(|column| new.column(column.name()).is_none()).map(bare).collect();
+    let gone = old.columns.iter().skip(1).filter(|column| !after.contains_key(column.name())).map(bare).collect();
     let lists = [("other values in", revised), ("a new column", added), ("no column", gone)];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let times = (old.time() != new.time()).then(|| "other times".to_owned());

@@ -1,5 +1,6 @@
 //! Folds rows into a KPI's value. Memory is constant, unless a part needs another, or a rate, or all values at once.
 
+use indexmap::IndexMap;
 use num_integer::gcd;
 
 use super::error::EvaluationError;
@@ -29,10 +30,14 @@ pub struct Evaluator {
 }
 
 impl Expression {
-    /// An evaluator for rows laid out as `headers`, of which the first is the time. `period` gives the rows for which a
-    /// column's values are held.
-    pub fn evaluator(&self, headers: &[Header], period: impl Fn(&str) -> u64) -> Result<Evaluator, EvaluationError> {
-        Evaluator::new(self, headers, self.variables.iter().map(|column| period(column)).collect())
+    /// An evaluator for rows that have these `columns`, and the time first. `period` gives the rows for which a column's
+    /// values are held.
+    pub fn evaluator(
+        &self,
+        columns: &IndexMap<String, Header>,
+        period: impl Fn(&str) -> u64,
+    ) -> Result<Evaluator, EvaluationError> {
+        Evaluator::new(self, columns, self.variables.iter().map(|column| period(column)).collect())
     }
 
     #[cfg(test)]
@@ -41,7 +46,7 @@ impl Expression {
         let is_read = |position: usize, name: &str| position == 0 || self.variables.iter().any(|read| read == name);
         let columns: Vec<_> =
             table.columns.iter().enumerate().filter(|(at, column)| is_read(*at, column.name())).map(|c| c.1).collect();
-        let headers: Vec<Header> = columns.iter().map(|column| column.header.clone()).collect();
+        let headers = columns.iter().map(|column| (column.name().into(), column.header.clone())).collect();
         let mut evaluator = self.evaluator(&headers, |_| 1)?;
         let mut row = vec![0.0; columns.len()];
         for k in 0..table.rows() {
@@ -53,8 +58,12 @@ impl Expression {
 }
 
 impl Evaluator {
-    fn new(expression: &Expression, headers: &[Header], periods: Vec<u64>) -> Result<Self, EvaluationError> {
-        let locate = |name: &String| match headers.iter().position(|header| header.name == *name) {
+    fn new(
+        expression: &Expression,
+        headers: &IndexMap<String, Header>,
+        periods: Vec<u64>,
+    ) -> Result<Self, EvaluationError> {
+        let locate = |name: &String| match headers.get_index_of(name) {
             None => Err(EvaluationError::MissingColumn(name.clone())),
             Some(position) if headers[position].kind == Kind::Text => Err(EvaluationError::Text(name.clone())),
             Some(position) => Ok((position, headers[position].kind)),

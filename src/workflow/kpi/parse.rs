@@ -342,7 +342,7 @@ impl<'a> Parser<'a> {
         if function_names().any(|function| function == name) {
             return Err(ExpressionError::at(start, format!("`{name}` needs brackets, as in `{name}(module.output)`")));
         }
-        if let Some(kpi) = words::nearest(&name, kpis.keys().copied()).filter(|_| !may_be_column) {
+        if !may_be_column && let Some(kpi) = words::nearest(&name, kpis.keys().copied()) {
             return Err(ExpressionError::at(start, format!("there is no KPI `{name}`; did you mean `{kpi}`?")));
         }
         self.varying.get_or_insert((name.clone(), start));

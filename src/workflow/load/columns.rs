@@ -124,7 +124,7 @@ impl Loader<'_> {
 /// The inputs that a column feeds, each with its whole name.
 fn fed<'w>(workflow: &'w Workflow, column: &str, side: Side) -> impl Iterator<Item = (String, &'w Input)> {
     let inputs = move |module: &'w Module| {
-        let own = module.version(side).inputs.iter().filter(move |input| input.source == column);
+        let own = module.version(side).inputs.of_column(column);
         own.map(|input| (format!("{}.{}", module.name, input.port.name), input))
     };
     workflow.modules.iter().flat_map(inputs)

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::{Loader, at};
 use crate::fmu::{Causality, Type};
 use crate::table::{INPUTS, Kind, split_name};
@@ -16,9 +18,9 @@ impl Loader<'_> {
     /// Every version of a source must fit every version of its target, and every source that W1 uses must exist in W1.
     pub(super) fn check_sources(&mut self, at: &[Step], modules: &[Module], target: &Module, sources: &[String]) {
         let in_w1 = &target.version(Side::Updated).inputs;
-        for input in
-            target.versions().flat_map(|(_, version)| &version.inputs).filter(|input| sources.contains(&input.source))
-        {
+        let inputs =
+            target.versions().flat_map(|(_, version)| sources.iter().flat_map(|it| version.inputs.of_column(it)));
+        for input in inputs {
             for source in
                 [Side::Reference, Side::Updated].into_iter().filter_map(|side| output(modules, &input.source, side))
             {
@@ -38,11 +40,10 @@ impl Loader<'_> {
                     ));
                 }
             }
-            let is_replaced =
-                in_w1.iter().any(|other| other.port.name == input.port.name && other.source != input.source);
+            let is_replaced = in_w1.at_port(&input.port.name).any(|other| other.source != input.source);
             if let Some((name, variable)) = split_name(&input.source)
                 && let Some(source) = modules.iter().find(|module| module.name == name)
-                && in_w1.contains(input)
+                && in_w1.at_port(&input.port.name).any(|other| other == input)
                 && !is_replaced
                 && output(modules, &input.source, Side::Updated).is_none()
             {
@@ -96,11 +97,13 @@ impl Loader<'_> {
             for (_, version) in module.versions() {
                 let mut given: HashSet<&str> = version.inputs.iter().map(|input| input.port.name.as_str()).collect();
                 given.extend(version.parameters.iter().map(|(name, _)| name.as_str()));
-                let set_by_all_scenarios = |name: &str| {
-                    let mut overrides = workflow.scenarios.iter().map(|scenario| &scenario.parameters);
-                    overrides.all(|set| set.iter().any(|each| each.module == module.name && each.variable == name))
+                let set = workflow.scenarios.iter().flat_map(|scenario| {
+                    scenario.parameters.iter().filter(|it| it.module == module.name).map(|it| &*it.variable).unique()
+                });
+                let set = set.counts();
+                let is_given = |name: &str| {
+                    given.contains(name) || set.get(name).copied().unwrap_or(0) == workflow.scenarios.len()
                 };
-                let is_given = |name: &str| given.contains(name) || set_by_all_scenarios(name);
                 let loose: Vec<String> =
                     (version.source.description().ports(Causality::Input, &version.parameters).iter())
                         .filter(|port| port.ty != Type::Clock)
@@ -132,13 +135,7 @@ impl Loader<'_> {
 
 pub fn output<'m>(modules: &'m [Module], column: &str, side: Side) -> Option<&'m Output> {
     let (name, _) = split_name(column)?;
-    modules
-        .iter()
-        .find(|module| module.name == name)?
-        .version(side)
-        .outputs
-        .iter()
-        .find(|output| output.column == column)
+    modules.iter().find(|module| module.name == name)?.version(side).outputs.of_column(column).next()
 }
 
 /// The message for a port that is in use, and that the updated FMU lacks or has with another causality.

@@ -103,10 +103,10 @@ impl Loader<'_> {
                 .map(Quantity::measure)
                 .filter(|own| port.unit.is_none() || own.may_have_offset() && own.text == port.unit)
         };
-        for output in &mut module.reference.outputs {
+        for output in module.reference.outputs.iter_mut() {
             output.measure = measure(old, &output.port).unwrap_or(output.measure.clone());
         }
-        for output in module.updated.iter_mut().flat_map(|version| &mut version.outputs) {
+        for output in module.updated.iter_mut().flat_map(|version| version.outputs.iter_mut()) {
             let own = measure(new, &output.port);
             match module.reference.outputs.iter().find(|other| other.column == output.column) {
                 Some(before) if own.is_some() || measure(old, &before.port).is_some() => {

@@ -8,6 +8,7 @@ use super::{Loader, at};
 use crate::fmu::{Interface, Source, Timing, Variable};
 use crate::words;
 use crate::workflow::document::{self, Origin};
+use crate::workflow::module::Ports;
 use crate::workflow::time::{Rate, Seconds};
 use crate::workflow::yaml::Step;
 use crate::workflow::{Module, PLATFORM, RESERVED, Version, Workflow};
@@ -216,8 +217,8 @@ impl Loader<'_> {
             parameters: Vec::new(),
             rename: IndexMap::new(),
             predecessor: None,
-            inputs: Vec::new(),
-            outputs: Vec::new(),
+            inputs: Ports::default(),
+            outputs: Ports::default(),
         })
     }
 }

@@ -55,7 +55,10 @@ impl Loader<'_> {
         for (name, path) in &written.0 {
             let added = plain_name(name).and_then(|name| {
                 let count = files.len();
-                files.retain(|other, _| !Path::new(other).starts_with(&name));
+                // `0` is the character after `/`.
+                let inner = files.extract_if(format!("{name}/")..format!("{name}0"), |_, _| true);
+                inner.for_each(drop);
+                files.remove(&name);
                 match path {
                     Some(path) if path.contains('*') => Err(format!("`{path}` is a pattern; name each file, or their folder")),
                     Some(path) if is_within(self.path, &locate(self.path, path)) => Err(format!("`{path}` holds the workflow itself; name only the files and folders that the FMU reads")),
@@ -88,7 +91,7 @@ fn add(files: &mut BTreeMap<String, DataFile>, name: &str, path: &Path) -> Resul
         format!("cannot read {}: {error}{}", path.display(), missing_file_hint(path))
     };
     path.metadata().map_err(|error| unreadable(path, error))?;
-    if let Some(file) = files.keys().find(|other| Path::new(name).starts_with(other)) {
+    if let Some(file) = name.match_indices('/').map(|(end, _)| &name[..end]).find(|outer| files.contains_key(*outer)) {
         return Err(format!("`{name}` would lie inside the file `{file}`; give one of them another name"));
     }
     let found = WalkDir::new(path).follow_links(true).into_iter().filter_ok(|entry| entry.file_type().is_file());

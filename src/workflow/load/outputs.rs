@@ -7,10 +7,11 @@ use indexmap::IndexMap;
 use super::{Loader, at};
 use crate::fmu::{Causality, Port};
 use crate::table::Kind;
+use crate::workflow::module::Ports;
 use crate::workflow::{Measure, Output, Scale, Version};
 
 impl Loader<'_> {
-    pub(super) fn outputs(&mut self, module: &str, version: &Version, reference: Option<&Version>) -> Vec<Output> {
+    pub(super) fn outputs(&mut self, module: &str, version: &Version, reference: Option<&Version>) -> Ports<Output> {
         let old_outputs = reference.iter().flat_map(|reference| &reference.outputs);
         let olds: HashMap<String, &Output> =
             old_outputs.filter_map(|old| Some((version.own_name(&old.port.name)?, old))).collect();

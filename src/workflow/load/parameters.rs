@@ -1,5 +1,7 @@
 //! Settles the parameters of a module's two versions.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value as Json;
 
 use super::{Loader, at};
@@ -106,17 +108,23 @@ impl Loader<'_> {
     }
 
     pub(super) fn set_all(&mut self, at: &[Step], module: &str, version: &mut Version, settings: &Settings) {
-        let mut ordered: Vec<_> = settings.iter().collect();
-        ordered.sort_by_key(|(variable, _)| !is_structural(version, variable));
-        let mut parameters = version.parameters.clone();
-        for (variable, written) in ordered {
+        // In the order in which they are kept, so that none has to move. The names of one variable keep theirs.
+        let own_name = |name: &str| {
+            let description = version.source.description();
+            Some(&description.variable(name).or_else(|| description.variable(name.rsplit_once('[')?.0))?.name)
+        };
+        let mut ordered: Vec<_> = settings.iter().enumerate().collect();
+        ordered.sort_by_cached_key(|&(_, (name, _))| (!is_structural(version, name), own_name(name)));
+        let (mut parameters, mut refused) = (version.parameters.clone(), BTreeMap::new());
+        for (place, (variable, written)) in ordered {
             // `null` for a name that nothing has is a slip of the pen, and gets the same answer as a value.
             let stand_in = (!version.has(variable)).then_some(Value::Real(0.0));
             let set = Value::from_json(written)
                 .and_then(|value| version.set(&mut parameters, variable, value.or(stand_in).as_ref()));
-            if let Err(cause) = set {
-                self.error(&[at, at![variable]].concat(), format!("cannot set `{module}.{variable}`: {cause}"));
-            }
+            refused.extend(set.err().map(|cause| (place, (variable, cause))));
+        }
+        for (variable, cause) in refused.into_values() {
+            self.error(&[at, at![variable]].concat(), format!("cannot set `{module}.{variable}`: {cause}"));
         }
         version.parameters = parameters;
     }

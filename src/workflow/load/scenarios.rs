@@ -210,5 +210,10 @@ fn fits(module: &Module, change: &Override) -> Result<(), String> {
     if is_structural(old, &change.variable) {
         return Err("it is a structural parameter, which changes the ports; set it under the module".into());
     }
-    module.versions().try_for_each(|(_, version)| version.apply(&mut version.parameters.clone(), change))
+    module.versions().try_for_each(|(_, version)| {
+        // The other parameters matter only where they may size an array.
+        let own = version.own_name(&change.variable).and_then(|own| version.source.description().variable(&own));
+        let is_scalar = own.is_some_and(|variable| variable.shape.is_empty());
+        version.apply(&mut if is_scalar { Vec::new() } else { version.parameters.clone() }, change)
+    })
 }

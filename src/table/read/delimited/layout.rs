@@ -35,8 +35,13 @@ impl TextLayout {
 pub fn find(text: &str, delimiters: &[u8], named: Option<&str>) -> Result<TextLayout, ContentError> {
     let mut best: Option<TextLayout> = None;
     for &delimiter in delimiters {
-        // Names may hold spaces, so those delimit only where nothing else does.
-        if delimiter != SPACES || best.as_ref().is_none_or(|best| best.likelihood.1 < 2) {
+        // Names may hold spaces, so those delimit only where nothing else does. One that is absent gives one column.
+        let is_due = match best.as_ref().map(|best| best.likelihood) {
+            Some((_, 2..)) if delimiter == SPACES => false,
+            Some((true, _)) => memchr::memchr(delimiter, text.as_bytes()).is_some() || delimiter == SPACES,
+            _ => true,
+        };
+        if is_due {
             best = more_likely(best, with_delimiter(text, delimiter, named));
         }
     }
