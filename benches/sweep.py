@@ -42,7 +42,7 @@ def in_fmpy(points: pd.DataFrame, keeps_instance: bool) -> pd.DataFrame:
             )
         means = []
         for e, h0 in points.itertuples(index=False):
-            means.append(simulate(start_values={"e": e, "h0": h0})["h"].mean())
+            means.append(float(simulate(start_values={"e": e, "h0": h0})["h"].mean()))
             if keeps_instance:
                 ball.reset()
         if keeps_instance:

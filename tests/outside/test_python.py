@@ -180,9 +180,10 @@ def test_a_sweep_gives_the_frame_of_single_runs(tmp_path: Path) -> None:
     curves = adioss.sweep(ball, frame[["ball.e", "ball.h0"]], signals="ball.h")
     assert curves[curves["point"] == 4]["ball.h"].tolist() == single.to_pandas()["ball.h"].tolist()
     Chain(tmp_path, {}, fault="crash", fault_time=1)
+    crashing = adioss.Workflow(time={"stop": 2, "step": 1}).module("c", fmu="c.fmu").kpi("level", value="final(c.y)")
     with pytest.raises(adioss.SimulationFailed, match="point 0"):
-        adioss.sweep("w.yaml", [{"b.gain": 2}], update="c")
-    failed = adioss.sweep("w.yaml", [{"b.gain": 2}], update="c", check=False)
+        adioss.sweep(crashing, [{"c.u": 2}])
+    failed = adioss.sweep(crashing, [{"c.u": 2}], check=False)
     assert math.isnan(failed["level"][0]) and "crashed" in failed["failure"][0]
 
 
