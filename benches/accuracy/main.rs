@@ -82,8 +82,8 @@ fn main() -> Fallible<()> {
         if !arguments.iter().any(|argument| argument == "cores") {
             return Ok(());
         }
-        let title = format!("{place}, four times as many cores as updates");
-        let many = table(&title, &sets, false, &|case| diagnose(case, 4 * case.network.modules.len()))?;
+        let title = format!("{place}, with cores to spare");
+        let many = table(&title, &sets, false, &|case| diagnose(case, 500))?;
         for ((set, _), (one, many)) in sets.iter().filter(|(_, kinds)| kinds[0].1 > 0).zip(one.iter().zip(&many)) {
             println!("The same verdict and culprits with one core and with many, {set}: {}", one.agreeing(many));
         }

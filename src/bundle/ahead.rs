@@ -33,5 +33,5 @@ pub fn run_ahead(news: News, campaign: &Campaign) {
         outputs::opening(&alone, &replay).ok()
     };
     let delivered = likely.into_iter().filter(|name| workflow.module(name).is_ok_and(concerns_supplier));
-    campaign.run_ahead(&delivered.filter_map(opening).flatten().collect::<Vec<_>>());
+    campaign.run_ahead(&delivered.filter_map(opening).flatten().collect::<Vec<_>>(), &[]);
 }

@@ -4,27 +4,24 @@ use std::sync::{Arc, Mutex};
 
 use super::CampaignError;
 use super::crash_buffer::CrashBuffer;
-use super::job::{Ending, Job, Round};
+use super::job::{Job, Round};
 use super::protocol::CRASH_BUFFER;
 use super::tail::Tail;
 use super::unpacked_fmus::{Attempt, RunContext, UnpackedFmus, conclude};
 use crate::engine::Restart;
 use crate::os::{files, locked};
 
-pub fn execute(round: &Round) -> Result<Vec<Option<Ending>>, CampaignError> {
-    let execute = |(index, job)| {
+pub fn execute(round: &Round) -> Result<(), CampaignError> {
+    for (index, job) in round.jobs.iter().enumerate() {
         let mut restart = Restart::default();
         loop {
             match attempt(job, &restart)? {
                 Attempt::Restart(more) => restart = more,
-                Attempt::Ended(ending) => {
-                    round.ended(index);
-                    return Ok(Some(ending));
-                }
+                Attempt::Ended(ending) => break round.ended(index, ending),
             }
         }
-    };
-    round.jobs.iter().enumerate().map(execute).collect()
+    }
+    Ok(())
 }
 
 /// Each attempt gets new folders, since a library that stays loaded keeps its globals.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -180,13 +181,15 @@ impl Ending {
     }
 }
 
-/// The jobs that go out together. An executor gives an [`Ending`] for each, or none for one that it never began.
+/// The jobs that go out together. An executor gives each an [`Ending`], unless it never began it.
 pub struct Round<'a> {
     pub jobs: &'a [Job],
     pub settings: &'a Settings,
     /// The most that may be under way at once, whatever the executor could do.
     pub at_once: usize,
     pub seats: Seats,
+    /// By job. Another thread may watch them.
+    pub endings: Arc<[OnceLock<Ending>]>,
     tally: RefCell<Tally>,
     started: Instant,
 }
@@ -194,14 +197,16 @@ pub struct Round<'a> {
 impl<'a> Round<'a> {
     pub fn new(jobs: &'a [Job], settings: &'a Settings, round: usize, at_once: usize) -> Self {
         let tally = RefCell::new(Tally::new(jobs, round));
-        Self { jobs, settings, at_once, seats: Seats::of(jobs), tally, started: Instant::now() }
+        let endings = jobs.iter().map(|_| OnceLock::new()).collect();
+        Self { jobs, settings, at_once, seats: Seats::of(jobs), endings, tally, started: Instant::now() }
     }
 
     pub fn reached(&self, job: usize, rows: u64) {
         self.update(|tally, now| tally.reached(self.jobs, job, rows, now));
     }
 
-    pub fn ended(&self, job: usize) {
+    pub fn ended(&self, job: usize, ending: Ending) {
+        _ = self.endings[job].set(ending);
         self.update(|tally, now| tally.ended(self.jobs, job, now));
     }
 

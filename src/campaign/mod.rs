@@ -40,6 +40,7 @@ use indexmap::IndexMap;
 use crate::digest::Digest;
 use crate::engine::Run;
 use crate::os::{Launcher, locked};
+pub use ahead::Stage;
 use checkpoint_files::CheckpointPlan;
 pub use freshness::Guesses;
 pub use instability::Instability;
@@ -267,14 +268,21 @@ impl Campaign {
     /// The store answers for unsealed modules only as far as [`Campaign::run_checked`] has shown that it may.
     pub fn run(&self, runs: &[Run]) -> Result<Vec<Outcome>, CampaignError> {
         let mut state = self.state();
-        let unknown = self.unknown(&mut state, keyed(runs));
-        let job =
-            |(key, run): (&Digest, &&Run)| Ok(Job { stamp: self.stamp(&state, run), ..self.job(*key, run, true)? });
-        let jobs = unknown.iter().map(job).collect::<Result<Vec<_>, CampaignError>>()?;
-        for (job, ending) in jobs.iter().zip(self.execute(&mut state, &jobs)?) {
-            state.known.insert(job.key, (job.partial.clone(), ending));
+        // Those that have gone out on a guess are waited for last, and made again if they have failed.
+        let (guessed, others): (Vec<_>, Vec<_>) = keyed(runs).partition(|(key, _)| state.ahead.has(*key));
+        for runs in [others, guessed] {
+            let jobs = self.due_jobs(&mut state, runs)?;
+            for (job, ending) in jobs.iter().zip(self.execute(&mut state, &jobs)?) {
+                state.known.insert(job.key, (job.partial.clone(), ending));
+            }
         }
         Ok(self.known_outcomes(&mut state, runs))
+    }
+
+    /// For those of `runs` that are neither known nor stored.
+    fn due_jobs(&self, state: &mut State, runs: Vec<(Digest, &Run)>) -> Result<Vec<Job>, CampaignError> {
+        let unknown = self.unknown(state, runs).into_iter();
+        unknown.map(|(key, run)| Ok(Job { stamp: self.stamp(state, run), ..self.job(key, run, true)? })).collect()
     }
 
     fn known_outcomes(&self, state: &mut State, runs: &[Run]) -> Vec<Outcome> {
@@ -363,12 +371,14 @@ impl Campaign {
             Settings { jobs: self.settings.jobs.saturating_sub(state.ahead.load()).max(1), ..self.settings.clone() };
         let round = Round::new(jobs, &settings, state.cost.rounds, at_once);
         let busy = self.settings.interrupt.busy();
-        let endings = dispatch(&round, &self.store, &mut state.pool);
+        let dispatched = dispatch(&round, &self.store, &mut state.pool);
         drop(busy);
         if let Some(path) = &self.settings.fmu_log {
             fmu_log::collect(path, jobs).map_err(|source| CampaignError::Log { path: path.clone(), source })?;
         }
-        let done: Vec<_> = jobs.iter().zip(endings?).filter_map(|(job, ending)| Some((job, ending?))).collect();
+        dispatched?;
+        let done: Vec<_> =
+            jobs.iter().zip(&*round.endings).filter_map(|(job, it)| Some((job, it.get()?.clone()))).collect();
         for (job, ending) in &done {
             if let Ending::Done(note) = ending {
                 state.timings.note(&job.run, &note.timings);
@@ -403,8 +413,8 @@ impl Campaign {
 }
 
 /// Has the executor carry out a round. `pool` keeps its workers for the next one.
-fn dispatch(round: &Round, store: &Store, pool: &mut Option<Pool>) -> Result<Vec<Option<Ending>>, CampaignError> {
-    let endings = match &round.settings.executor {
+fn dispatch(round: &Round, store: &Store, pool: &mut Option<Pool>) -> Result<(), CampaignError> {
+    let result = match &round.settings.executor {
         Executor::InProcess => in_process::execute(round),
         Executor::Workers(launcher) => match pool {
             Some(pool) => pool.execute(round),
@@ -413,7 +423,7 @@ fn dispatch(round: &Round, store: &Store, pool: &mut Option<Pool>) -> Result<Vec
         Executor::Slurm(launcher, settings) => slurm::execute(settings, launcher, store, round),
     };
     round.close();
-    endings
+    result
 }
 
 /// The runs that have to be executed for these, each after its key.

@@ -30,7 +30,6 @@ struct Queue<'a> {
     running: RefCell<Vec<usize>>,
     /// The jobs not yet begun, the longest last, so that it starts first.
     waiting: RefCell<Vec<usize>>,
-    endings: RefCell<Vec<Option<Ending>>>,
     error: Cell<Option<CampaignError>>,
 }
 
@@ -41,24 +40,22 @@ impl Pool {
         Ok(Self { workers: Vec::new(), launcher, writers: RefCell::default(), runtime })
     }
 
-    pub fn execute(&mut self, round: &Round) -> Result<Vec<Option<Ending>>, CampaignError> {
+    pub fn execute(&mut self, round: &Round) -> Result<(), CampaignError> {
         let busy = round.settings.jobs.min(round.at_once).clamp(1, round.jobs.len().max(1));
         self.workers.resize_with(self.workers.len().max(busy), || None);
         let mut waiting: Vec<usize> = (0..round.jobs.len()).rev().collect();
         waiting.sort_by_cached_key(|&index| round.jobs[index].run.fmu_steps());
-        let endings = RefCell::new(vec![None; round.jobs.len()]);
         let queue = Queue {
             round,
             launcher: &self.launcher,
             writers: &self.writers,
             running: RefCell::default(),
             waiting: RefCell::new(waiting),
-            endings,
             error: Cell::new(None),
         };
         let threads = (round.settings.jobs / busy).max(1);
         self.runtime.block_on(join_all(self.workers[..busy].iter_mut().map(|worker| queue.serve(worker, threads))));
-        queue.error.take().map_or_else(|| Ok(queue.endings.take()), Err)
+        queue.error.take().map_or(Ok(()), Err)
     }
 }
 
@@ -67,14 +64,13 @@ impl Queue<'_> {
     async fn serve(&self, worker: &mut Option<Worker>, threads: usize) {
         while let Some(index) = self.next() {
             match self.attend(worker, index, threads).await {
-                Ok(ending) => self.endings.borrow_mut()[index] = Some(ending),
+                Ok(ending) => self.round.ended(index, ending),
                 Err(error) => {
                     self.error.set(Some(error));
                     self.waiting.borrow_mut().clear();
                 }
             }
             self.running.borrow_mut().retain(|&job| job != index);
-            self.round.ended(index);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Keeps the instances of a module that are alive at once within its `seats`.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 use super::CampaignError;
@@ -10,10 +11,10 @@ use crate::engine::Run;
 pub struct Seats(BTreeMap<String, (usize, Vec<usize>)>);
 
 impl Seats {
-    pub fn of(jobs: &[Job]) -> Self {
+    pub fn of(jobs: &[impl Borrow<Job>]) -> Self {
         let mut modules = BTreeMap::new();
         for (index, job) in jobs.iter().enumerate() {
-            for slot in job.run.slots() {
+            for slot in job.borrow().run.slots() {
                 if let Some(seats) = slot.needs.seats {
                     modules.entry(slot.module.to_owned()).or_insert_with(|| (seats.get(), vec![0; jobs.len()])).1
                         [index] += 1;

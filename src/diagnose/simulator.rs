@@ -13,7 +13,7 @@ use crate::compare::{Pair, PairFailure, Repetition, check_lengths, kpi_values};
 use crate::engine::{Mix, PlanError, Run};
 use crate::error::StudyError;
 use crate::findings::{Breakdown, Effect};
-use crate::search::{Control, Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Trial};
+use crate::search::{Control, Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Stage, Trial};
 use crate::table::owner;
 use crate::workflow::{Module, PLATFORM, Until, Workflow};
 
@@ -29,6 +29,8 @@ pub struct CampaignSimulator<'a> {
     worlds: Vec<ScenarioWorlds>,
     recording: Recording,
     finished: BTreeMap<Trial, Finished>,
+    /// By [`Request::key`], the runs that have gone out on a guess.
+    guesses: BTreeMap<Request, Run>,
 }
 
 /// Gives the run of a mix in the scenario with this number.
@@ -101,15 +103,27 @@ impl<'a> CampaignSimulator<'a> {
             ScenarioWorlds::of(&pair.reference, &pair.updated.run, pair.result.is_ok().then_some(&pair.updated))
         };
         let (worlds, recording) = (pairs.iter().map(worlds).collect::<Result<_, _>>()?, Recording::of(context, &graph));
-        Ok(Self { context, pairs, problem, planner: None, recording, graph, sizes, worlds, finished })
+        Ok(Self {
+            context,
+            pairs,
+            problem,
+            planner: None,
+            recording,
+            graph,
+            sizes,
+            worlds,
+            finished,
+            guesses: BTreeMap::new(),
+        })
     }
 
     fn plan(&self, request: &Request) -> Result<Run, String> {
-        match request {
-            Request::Trial { trial, .. } => {
-                self.plan_trial(trial, self.base(request)).map_err(|error| error.to_string())
+        match (self.guesses.get(&request.key()), request) {
+            (Some(run), _) => Ok(run.clone()),
+            (_, Request::Trial { trial, .. }) => {
+                self.plan_trial(trial, self.base(request)).map_err(|it| it.to_string())
             }
-            Request::Replay(replay) => self.plan_replay(replay),
+            (_, Request::Replay(replay)) => self.plan_replay(replay),
         }
     }
 
@@ -328,7 +342,9 @@ impl Simulator for CampaignSimulator<'_> {
     fn run(&mut self, requests: &[Request]) -> Result<Vec<Reply>, StudyError> {
         let plans: Vec<Result<Run, String>> = requests.iter().map(|request| self.plan(request)).collect();
         let runs: Vec<Run> = plans.iter().flatten().cloned().collect();
-        let mut outcomes = self.context.campaign.run(&runs)?.into_iter();
+        let (campaign, is_early) =
+            (self.context.campaign, !self.guesses.is_empty() && requests.iter().all(Request::is_short));
+        let mut outcomes = if is_early { campaign.run_within_round(&runs) } else { campaign.run(&runs) }?.into_iter();
         let reply = |(request, plan): (&Request, Result<Run, String>)| match plan.map(|_| outcomes.next()) {
             Ok(Some(outcome)) => self.reply(request, outcome),
             unplanned => Ok(Reply::Failed(Breakdown { module: None, cause: unplanned.err().unwrap_or_default() })),
@@ -343,6 +359,20 @@ impl Simulator for CampaignSimulator<'_> {
             }
         }
         Ok(replies)
+    }
+
+    fn start(&mut self, guesses: &[Request], needed: &[Request]) {
+        let planned =
+            |requests: &[Request]| requests.iter().filter_map(|it| Some((it.key(), self.plan(it).ok()?))).unzip();
+        let [(keys, runs), (_, needed)]: [(Vec<Request>, Vec<Run>); 2] = [guesses, needed].map(planned);
+        self.context.campaign.run_ahead(&runs, &needed);
+        self.guesses
+            .extend(keys.into_iter().zip(runs).filter(|(_, run)| self.context.campaign.stage(run) != Stage::New));
+    }
+
+    /// A request that cannot be planned fails at once.
+    fn stage(&self, request: &Request) -> Stage {
+        self.plan(request).map_or(Stage::Ready, |run| self.context.campaign.stage(&run))
     }
 
     fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, StudyError> {

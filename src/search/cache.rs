@@ -4,6 +4,8 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::simulator::{Problem, Replay, Reply, Request, Simulator, Trial};
+use super::tuning::SMOOTH_CURVES;
+use crate::compare::Repetition;
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::Mix;
 use crate::findings::{Breakdown, Reason};
@@ -50,8 +52,8 @@ struct Record {
     playback: Option<Side>,
 }
 
-/// Adds to a round the runs that are to go out beside it.
-type Filler<T, E> = fn(&mut T, &mut Vec<Request>) -> Result<(), E>;
+/// Starts the runs that are to go out beside a round.
+type Guesser<T, E> = fn(&mut T, &[Request]) -> Result<(), E>;
 
 pub struct RunCache<'a, S: Simulator> {
     pub simulator: &'a mut S,
@@ -60,10 +62,16 @@ pub struct RunCache<'a, S: Simulator> {
     /// `None` where the replay failed.
     replays: BTreeMap<Replay, Option<Mismatch>>,
     distances: BTreeMap<(Trial, Trial), Distance>,
+    repetitions: BTreeMap<[Trial; 4], Vec<Repetition>>,
+    upsets: BTreeMap<Trial, bool>,
     /// Every run that has been made, by [`Request::key`]. The search sees one only once it has asked for it, so no
     /// decision depends on which were made in advance.
     pub made: BTreeMap<Request, (Request, Reply)>,
-    pub filler: Option<Filler<Self, S::Error>>,
+    pub guesser: Option<Guesser<Self, S::Error>>,
+    /// The runs that have been started on a guess.
+    pub guesses: Vec<Request>,
+    /// Whether the last round had a whole run.
+    pub has_waited: bool,
 }
 
 impl<'a, S: Simulator> RunCache<'a, S> {
@@ -76,7 +84,20 @@ impl<'a, S: Simulator> RunCache<'a, S> {
                 made.insert(request.key(), (request, breakdown.map_or(Reply::Kpis(values.clone()), Reply::Failed)));
             }
         }
-        let mut cache = Self { simulator, problem, trials, replays, distances, made, filler: None };
+        let (repetitions, upsets, guesser, guesses, has_waited) = Default::default();
+        let mut cache = Self {
+            simulator,
+            problem,
+            trials,
+            replays,
+            distances,
+            repetitions,
+            upsets,
+            made,
+            guesser,
+            guesses,
+            has_waited,
+        };
         cache.see_all();
         cache
     }
@@ -89,12 +110,10 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         let mut new: Vec<Request> = new.map(|request| self.with_nearest(request)).collect();
         let affordable = if new.is_empty() { 0 } else { self.simulator.affordable(&new)? };
         let unaffordable = new.split_off(affordable);
-        if !new.is_empty() {
-            if let Some(fill) = self.filler.filter(|_| unaffordable.is_empty()) {
-                fill(self, &mut new)?;
-            }
-            self.make(new)?;
+        if let Some(start_guesses) = self.guesser.filter(|_| !new.is_empty() && unaffordable.is_empty()) {
+            start_guesses(self, &new)?;
         }
+        self.make(new)?;
         requests.iter().for_each(|request| self.see(&request.key()));
         if !unaffordable.is_empty() {
             return Err(Stop::Budget(unaffordable));
@@ -115,7 +134,7 @@ impl<'a, S: Simulator> RunCache<'a, S> {
     }
 
     pub fn make(&mut self, round: Vec<Request>) -> Result<(), S::Error> {
-        let replies = self.simulator.run(&round)?;
+        let replies = if round.is_empty() { Vec::new() } else { self.simulator.run(&round)? };
         self.made.extend(round.into_iter().zip(replies).map(|(request, reply)| (request.key(), (request, reply))));
         Ok(())
     }
@@ -208,6 +227,25 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         Ok(match self.distances.entry((from.clone(), to.clone())) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => new.insert(self.simulator.distance(from, to)?).clone(),
+        })
+    }
+
+    pub fn repetitions(&mut self, trials: [&Trial; 4]) -> Result<Vec<Repetition>, S::Error> {
+        Ok(match self.repetitions.entry(trials.map(Trial::clone)) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(self.simulator.repetitions(trials)?).clone(),
+        })
+    }
+
+    /// `None` until a pair of runs has been repeated.
+    pub fn has_seen_rough_curves(&self) -> Option<bool> {
+        self.repetitions.values().flatten().filter(|it| it.curves.is_finite()).map(|it| it.curves > SMOOTH_CURVES).max()
+    }
+
+    pub fn is_upset(&mut self, trial: &Trial) -> Result<bool, S::Error> {
+        Ok(match self.upsets.entry(trial.clone()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(self.simulator.is_upset(trial)?),
         })
     }
 

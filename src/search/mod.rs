@@ -16,6 +16,7 @@ mod noise;
 mod odds;
 mod paired;
 mod predict;
+mod rehearsal;
 mod scatter;
 mod screen;
 mod shares;
@@ -34,7 +35,7 @@ pub use failure::search_failure;
 pub use scatter::measure_scatter;
 pub use shares::shares_of;
 pub use simulator::{
-    Control, Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Trial, reachable, runs_all_alone, tied_to,
+    Control, Problem, Replay, Reply, Request, ScenarioKpis, Simulator, Stage, Trial, reachable, runs_all_alone, tied_to,
 };
 use state::Search;
 pub use tuning::SHORT_PART;

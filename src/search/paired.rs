@@ -94,7 +94,7 @@ impl<S: Simulator> Search<'_, S> {
     pub fn is_slight(&mut self, scenario: usize, world: i32) -> Step<bool, S> {
         let reference = Trial::new(scenario, Mix::new()).under(Control::World(world));
         self.cache.round(vec![Request::after_reference(reference.clone())])?;
-        Ok(!self.cache.simulator.is_upset(&reference)?)
+        Ok(!self.cache.is_upset(&reference)?)
     }
 
     /// The KPIs and tubes that an addition breaks, or else the one that it moves most.
@@ -152,8 +152,7 @@ impl<S: Simulator> Search<'_, S> {
         let [own, opposite] = [world, -world].map(|world| plain.under(Control::World(world)));
         Ok(self.cache.compare(plain.clone(), own.clone())?.changes[criterion].abs() > SWAMPING * effect
             && (!self.is_slight(scenario, -world)?
-                || self.cache.simulator.repetitions([&plain, &own, &opposite, &plain])?[criterion].curves
-                    < HOLDING_PART))
+                || self.cache.repetitions([&plain, &own, &opposite, &plain])?[criterion].curves < HOLDING_PART))
     }
 
     /// Runs `pair`, and compares it with the plain pair of `addition`.
@@ -161,7 +160,7 @@ impl<S: Simulator> Search<'_, S> {
         // One after the other, so that the second can play the first back.
         pair.iter().try_for_each(|trial| self.cache.round(vec![Request::after_reference(trial.clone())]))?;
         let [low, high] = addition.plain();
-        Ok(self.cache.simulator.repetitions([&low, &high, &pair[0], &pair[1]])?)
+        Ok(self.cache.repetitions([&low, &high, &pair[0], &pair[1]])?)
     }
 
     /// An effect persists if it does in one KPI or tube, and is an accident only if it is in all.

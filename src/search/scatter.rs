@@ -48,7 +48,7 @@ impl<S: Simulator> Search<'_, S> {
             runs += trials.len();
             for [own, opposite] in [[&trials[0], &trials[1]], [&trials[1], &trials[0]]] {
                 let moves = self.cache.compare(plain.clone(), own.clone())?.changes;
-                let back = self.cache.simulator.repetitions([&plain, own, &plain, opposite])?;
+                let back = self.cache.repetitions([&plain, own, &plain, opposite])?;
                 sizes.resize(moves.len(), 0.0);
                 for ((size, moved), back) in sizes.iter_mut().zip(moves).zip(back) {
                     *size = size.max(moved.abs().min((moved + back.change).abs()));

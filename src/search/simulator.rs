@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use super::tuning::WIDE_FROM;
+pub use crate::campaign::Stage;
 use crate::compare::Repetition;
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::Mix;
@@ -172,11 +173,23 @@ impl Request {
     }
 
     /// The same for all requests that ask for one run, whatever they play back.
-    pub(super) fn key(&self) -> Self {
+    pub fn key(&self) -> Self {
         match self {
             Self::Trial { trial, .. } => Self::whole(trial.clone()),
             Self::Replay(_) => self.clone(),
         }
+    }
+
+    pub(super) fn without_nearer(&self) -> Self {
+        match self.clone() {
+            Self::Trial { trial, playback, .. } => Self::Trial { trial, playback, nearer: None },
+            replay => replay,
+        }
+    }
+
+    pub fn is_short(&self) -> bool {
+        let (Self::Trial { trial: Trial { short, .. }, .. } | Self::Replay(Replay { short, .. })) = self;
+        *short
     }
 }
 
@@ -197,6 +210,13 @@ pub trait Simulator {
 
     /// Runs one round.
     fn run(&mut self, requests: &[Request]) -> Result<Vec<Reply>, Self::Error>;
+
+    /// Starts as many of `guesses` as leave room for `needed`, and does not wait. [`Simulator::run`] gives their replies.
+    fn start(&mut self, _guesses: &[Request], _needed: &[Request]) {}
+
+    fn stage(&self, _request: &Request) -> Stage {
+        Stage::New
+    }
 
     /// Compares two trials that have run. Tubes lie around `from`.
     fn distance(&mut self, from: &Trial, to: &Trial) -> Result<Distance, Self::Error>;

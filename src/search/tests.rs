@@ -30,6 +30,7 @@ struct Polynomial {
     hints: Mix,
     width: usize,
     trials: Vec<Trial>,
+    guesses: Vec<Request>,
 }
 
 fn mix(letters: &str) -> Mix {
@@ -118,6 +119,14 @@ impl Simulator for Polynomial {
             }
         };
         Ok(requests.iter().map(answer).collect())
+    }
+
+    fn start(&mut self, guesses: &[Request], _: &[Request]) {
+        self.guesses.extend(guesses.iter().map(Request::key).filter(|_| self.budget.is_none()));
+    }
+
+    fn stage(&self, request: &Request) -> Stage {
+        if self.guesses.contains(&request.key()) { Stage::Ready } else { Stage::New }
     }
 
     fn repetitions(&mut self, trials: [&Trial; 4]) -> Result<Vec<Repetition>, Infallible> {

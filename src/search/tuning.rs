@@ -67,3 +67,11 @@ pub const MOST_FOR_EXACT: usize = 5;
 pub const FIT_PRECISION: f64 = 0.25;
 /// How many designs it runs before giving up. Each costs one or two runs for every update.
 pub const MOST_DESIGNS: u64 = 4;
+/// The most runs of one scenario that go out on a guess at once, however many cores there are.
+pub const MOST_GUESSES: usize = 150;
+/// There is one rehearsal for every two idle cores, up to this many.
+pub const MOST_REHEARSALS: usize = 48;
+/// The most that a rehearsal assumes of a scatter that it has not seen, as a part of the gap.
+pub const WIDEST_SCATTER: f64 = 0.6;
+/// And of an interaction, as a part of the effects that it adds up.
+pub const STRONGEST_INTERACTION: f64 = 0.3;

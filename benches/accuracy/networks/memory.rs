@@ -9,7 +9,7 @@ use adioss::internals::compare::repetition::{Repetition, curves_apart};
 use adioss::internals::engine::Mix;
 use adioss::internals::findings::{Answer, Breakdown, Reason};
 use adioss::internals::search::{
-    Control, Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Strategy, Trial, search,
+    Control, Problem, Replay, Reply, Request, SHORT_PART, ScenarioKpis, Simulator, Stage, Strategy, Trial, search,
 };
 use adioss::internals::workflow::Side;
 
@@ -40,6 +40,8 @@ struct Memory<'a> {
     /// By scenario.
     worlds: Vec<Worlds>,
     replayed: Vec<Replay>,
+    /// Each with the round in which it ends.
+    guesses: BTreeMap<Request, (usize, Reply)>,
     steps: usize,
     rounds: usize,
     simulations: u64,
@@ -62,6 +64,7 @@ pub fn diagnose(network: &Network, strategy: Strategy, savings: Savings, width: 
         recordings,
         worlds: Vec::new(),
         replayed,
+        guesses: BTreeMap::new(),
         steps: 0,
         rounds: 1,
         simulations: 0,
@@ -235,8 +238,23 @@ impl Simulator for Memory<'_> {
         Ok(requests.len())
     }
 
+    /// Short runs end early in the round of the guesses beside them.
     fn run(&mut self, requests: &[Request]) -> Result<Vec<Reply>, Infallible> {
-        self.rounds += 1;
+        let is_early = !self.guesses.is_empty() && requests.iter().all(Request::is_short);
+        let new: Vec<Request> = requests.iter().filter(|it| self.stage(it) == Stage::New).cloned().collect();
+        self.start(&new, &[]);
+        let ended = requests.iter().filter_map(|request| self.guesses.remove(&request.key()));
+        let (rounds, replies): (Vec<usize>, _) = ended.unzip();
+        self.rounds = rounds.into_iter().filter(|_| !is_early).fold(self.rounds, usize::max);
+        Ok(replies)
+    }
+
+    fn stage(&self, request: &Request) -> Stage {
+        let stage = |(round, _): &(usize, _)| if *round > self.rounds { Stage::UnderWay } else { Stage::Ready };
+        self.guesses.get(&request.key()).map_or(Stage::New, stage)
+    }
+
+    fn start(&mut self, requests: &[Request], _: &[Request]) {
         let refused =
             |Refusal(module)| Reply::Failed(Breakdown { module: Some(name(module)), cause: "refused".into() });
         let base = |request: &Request| {
@@ -245,11 +263,13 @@ impl Simulator for Memory<'_> {
             self.recordings.contains_key(&base).then_some(base)
         };
         let bases: Vec<Option<Trial>> = requests.iter().map(base).collect();
-        let answer = |(request, base): (&Request, Option<Trial>)| match request {
-            Request::Trial { trial, .. } => self.trial(trial, base.as_ref()).unwrap_or_else(refused),
-            Request::Replay(replay) => self.replay(replay).unwrap_or(Reply::Replayed(Mismatch::STOPPED)),
-        };
-        Ok(requests.iter().zip(bases).map(answer).collect())
+        for (request, base) in requests.iter().zip(bases) {
+            let reply = match request {
+                Request::Trial { trial, .. } => self.trial(trial, base.as_ref()).unwrap_or_else(refused),
+                Request::Replay(replay) => self.replay(replay).unwrap_or(Reply::Replayed(Mismatch::STOPPED)),
+            };
+            self.guesses.insert(request.key(), (self.rounds + 1, reply));
+        }
     }
 
     fn is_upset(&mut self, trial: &Trial) -> Result<bool, Infallible> {

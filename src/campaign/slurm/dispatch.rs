@@ -9,7 +9,7 @@ use super::queue::Queue;
 use super::submitted::{Loss, Outlook, SubmittedBatch};
 use super::{Settings, SlurmError};
 use crate::campaign::CampaignError;
-use crate::campaign::job::{Ending, Job, Round};
+use crate::campaign::job::{Job, Round};
 use crate::campaign::store::Store;
 use crate::os::Launcher;
 use crate::words;
@@ -31,7 +31,6 @@ pub struct Dispatcher<'a> {
     /// The jobs that are in no batch and have no ending.
     waiting: Vec<usize>,
     batches: Vec<SubmittedBatch>,
-    endings: Vec<Option<Ending>>,
     /// For each job, how often it was lost.
     losses: Vec<u32>,
     /// For each job, the rows of the furthest checkpoint that a lost try has left.
@@ -60,7 +59,6 @@ impl<'a> Dispatcher<'a> {
             client: Client::new().map_err(CampaignError::Spawn)?,
             waiting: Vec::new(),
             batches: Vec::new(),
-            endings: vec![None; round.jobs.len()],
             losses: vec![0; round.jobs.len()],
             checkpoints: vec![0; round.jobs.len()],
             error: None,
@@ -71,7 +69,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// An error from the controller's side leaves the jobs as they are, for the next invocation to take over.
-    pub fn run(mut self) -> Result<Vec<Option<Ending>>, CampaignError> {
+    pub fn run(mut self) -> Result<(), CampaignError> {
         self.reattach();
         let interrupt = &self.round.settings.interrupt;
         while !interrupt.is_requested() {
@@ -80,7 +78,7 @@ impl<'a> Dispatcher<'a> {
             }
             self.watch()?;
             if self.batches.is_empty() && (self.waiting.is_empty() || self.error.is_some()) {
-                return self.error.map_or(Ok(self.endings), Err);
+                return self.error.map_or(Ok(()), Err);
             }
             let next_look = Instant::now() + self.pause(LOOKS, 10);
             while Instant::now() < next_look && !interrupt.is_requested() {
@@ -180,11 +178,6 @@ impl<'a> Dispatcher<'a> {
         self.next_question = Instant::now() + self.pause(QUESTIONS, 4);
     }
 
-    fn finish(&mut self, job: usize, ending: Ending) {
-        self.endings[job] = Some(ending);
-        self.round.ended(job);
-    }
-
     /// The queue is read before the files, so that a task that it shows as over has left all that it ever will.
     fn watch(&mut self) -> Result<(), CampaignError> {
         let queue = self.ask()?;
@@ -193,7 +186,7 @@ impl<'a> Dispatcher<'a> {
             arrived.extend(submitted.collect(self.round, queue.as_ref()));
             losses.extend(queue.iter().flat_map(|queue| submitted.losses(queue, FILE_LAG.min(self.settings.patience))));
         }
-        arrived.into_iter().for_each(|(job, ending)| self.finish(job, ending));
+        arrived.into_iter().for_each(|(job, ending)| self.round.ended(job, ending));
         self.recover(losses);
         for submitted in
             self.batches.extract_if(.., |submitted| submitted.runs() == 0).filter(|submitted| !submitted.is_shared())
@@ -279,7 +272,7 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    fn cancel(self) -> Result<Vec<Option<Ending>>, CampaignError> {
+    fn cancel(self) -> Result<(), CampaignError> {
         let (mut commands, mut cause) = (Vec::new(), String::new());
         for SubmittedBatch { batch, .. } in self.batches {
             match self.client.cancel(&batch.name, false) {
@@ -291,7 +284,7 @@ impl<'a> Dispatcher<'a> {
             }
         }
         if commands.is_empty() {
-            Ok(self.endings)
+            Ok(())
         } else {
             Err(SlurmError::NotCancelled { cause, command: commands.join("; ") }.into())
         }

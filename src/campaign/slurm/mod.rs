@@ -15,7 +15,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use super::CampaignError;
-use super::job::{Ending, Round};
+use super::job::Round;
 use super::store::Store;
 use crate::os::Launcher;
 pub use client::check_option;
@@ -58,6 +58,6 @@ pub(super) fn execute(
     launcher: &Launcher,
     store: &Store,
     round: &Round,
-) -> Result<Vec<Option<Ending>>, CampaignError> {
+) -> Result<(), CampaignError> {
     dispatch::Dispatcher::new(settings, launcher, store, round)?.run()
 }

@@ -41,7 +41,9 @@ pub fn serve(folder: &Path, task: usize, launcher: &Launcher, interrupt: &Interr
             continue;
         }
         settings.progress = Some(reporter(folder.progress(entry)));
-        let ending = pool.execute(&Round::new(&[job], &settings, 1, 1))?.pop().flatten();
+        let round = Round::new(std::slice::from_ref(&job), &settings, 1, 1);
+        pool.execute(&round)?;
+        let ending = round.endings[0].get().cloned();
         // Slurm's signal reaches the run's process too, which then looks like a crash of its FMU.
         let ending = ending.filter(|ending| matches!(ending, Ending::Done(_)) || !interrupt.is_requested());
         let path = folder.ending(entry);

@@ -86,7 +86,13 @@ fn idle_cores_save_rounds() {
     };
     let cases = |seed| generate(ORDINARY.1, seed);
     let (one, many) = (Tally::of(cases, 0..20, in_memory).unwrap(), Tally::of(cases, 0..20, on_many_cores).unwrap());
-    assert!(many.remarks.is_empty() && many.within_rounds(4) >= 0.7 && one.within_rounds(4) < 0.5, "{one}\n{many}");
+    assert!(
+        many.remarks.is_empty()
+            && many.within_rounds(2) >= 0.6
+            && many.within_rounds(3) >= 0.9
+            && one.within_rounds(4) < 0.5,
+        "{one}\n{many}"
+    );
     assert_eq!(one.agreeing(&many), 20);
 }
 
