@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::campaign::{Campaign, Failure, Outcome};
+use crate::campaign::{Campaign, Failure, Guesses, Outcome};
 use crate::compare::scan::{self, scan};
 use crate::engine::{Mix, Run};
 use crate::error::StudyError;
@@ -44,7 +44,6 @@ pub struct Sweep<'a> {
     workflow: &'a Workflow,
     points: &'a [Point],
     scenarios: &'a [&'a Scenario],
-    mix: &'a Mix,
     /// The time and the signals. Without any, the table has the KPIs.
     signals: Vec<Header>,
     /// Scenario after scenario, each with all points.
@@ -70,7 +69,7 @@ impl<'a> Sweep<'a> {
         workflow: &'a Workflow,
         points: &'a [Point],
         scenarios: &'a [&'a Scenario],
-        mix: &'a Mix,
+        mix: &Mix,
         patterns: &[String],
     ) -> Result<Self, StudyError> {
         let signals = match scenarios {
@@ -100,7 +99,7 @@ impl<'a> Sweep<'a> {
             Ok(run.recording(&columns))
         };
         let runs = scenarios.iter().cartesian_product(points.iter().enumerate()).map(plan);
-        let sweep = Self { workflow, points, scenarios, mix, signals, runs: runs.collect::<Result<_, StudyError>>()? };
+        let sweep = Self { workflow, points, scenarios, signals, runs: runs.collect::<Result<_, StudyError>>()? };
         match sweep.headers().iter().map(|header| &header.name).duplicates().next() {
             Some(name) => Err(StudyError::Usage(format!("the table would have two columns `{name}`; rename that KPI"))),
             None => Ok(sweep),
@@ -123,9 +122,11 @@ impl<'a> Sweep<'a> {
 
     /// A run that fails has no KPIs, and its signals end at the failure.
     pub fn run(&self, campaign: &Campaign, table: &Path) -> Result<Swept, StudyError> {
-        // The points of an earlier sweep can be used only if the workflow still gives what it gave then.
-        let plain = self.scenarios.iter().flat_map(|scenario| Run::of(self.workflow, scenario, self.mix));
-        campaign.run_checked(&plain.filter(|run| !run.is_sealed()).collect_vec())?;
+        // Stored points can be used only if the first of each scenario still gives what it gave then.
+        let unsealed = || self.runs.chunks(self.points.len()).filter(|runs| !runs[0].is_sealed());
+        let beside = unsealed().flat_map(|runs| &runs[1..]).take(campaign.width()).cloned().collect();
+        let first = unsealed().map(|runs| runs[0].clone()).collect_vec();
+        campaign.run_checked_beside(&first, &Guesses { plain: beside, ..Guesses::default() })?;
         let (outcomes, headers) = (campaign.run(&self.runs)?, self.headers());
         let (mut writer, mut texts, mut swept) = (Writer::create(table, &headers)?, Texts::default(), Swept::default());
         for (scenario, outcomes) in self.scenarios.iter().zip(outcomes.chunks(self.points.len())) {
@@ -189,7 +190,9 @@ impl<'a> Sweep<'a> {
 
 /// The time, and the columns of numbers that `patterns` name.
 fn signals(headers: Vec<Header>, patterns: &[String]) -> Result<Vec<Header>, StudyError> {
-    if let Some(pattern) = patterns.iter().find(|it| scan::columns(&headers, std::slice::from_ref(it)).is_empty()) {
+    if let Some(pattern) =
+        patterns.iter().find(|it| *it != TIME && scan::columns(&headers, std::slice::from_ref(it)).is_empty())
+    {
         let hint = words::suggest(pattern, headers.iter().skip(1).map(|header| header.name.as_str()));
         return Err(StudyError::Usage(format!("--signals `{pattern}` matches no signal of numbers; {hint}")));
     }

@@ -88,7 +88,7 @@ def execute(
         progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     line = ProgressLine()
     show = line if progress is True else progress or (lambda _: None)
-    environment = {"ADIOSS_PYTHON": sys.executable, **os.environ, "ADIOSS_PROGRESS": "json"}
+    environment = {"ADIOSS_PYTHON": sys.executable, **os.environ, "ADIOSS_PROGRESS": "json" if progress else ""}
     remarks: list[str] = []
     # A file, so that a long report cannot block the command while its other stream is being read.
     with tempfile.TemporaryFile() as printed:

@@ -60,6 +60,12 @@ fn a_crash_in_a_worker_is_a_verdict_and_a_mistake_is_an_error() {
     assert!(error.to_string().contains("w.yaml:5:"), "{error}");
 }
 
+/// Callers keep these in threads and in tasks.
+const _: fn() = || {
+    fn is_shared<T: Send + Sync>() {}
+    is_shared::<(Workflow, Diagnosis, Options, Gates, Regression, Acceptance, Bisection, Run, Draft, Error)>();
+};
+
 #[test]
 fn the_example_runs() {
     let mut shown = Vec::new();

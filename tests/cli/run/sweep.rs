@@ -38,10 +38,24 @@ fn each_point_prevails_in_each_scenario() {
 fn signals_take_the_place_of_the_kpis() {
     let project = project();
     project.adioss("sweep w.yaml p.yaml -o t.csv --signals a.y").exits(2).says(&["--scenario"]);
-    project.adioss("sweep w.yaml p.yaml -o t.csv --signals a.y --scenario low --update a").exits(0);
+    project.adioss("sweep w.yaml p.yaml -o t.csv --signals time,a.y --scenario low --update a").exits(0);
     let table = project.read("t.csv").replace('"', "");
     assert!(table.starts_with("point,scenario,time,a.y,failure\n") && table.contains("\n1,low,3.0,98.0,"), "{table}");
     assert_eq!(table.lines().count(), 1 + 3 * 4);
+}
+
+#[test]
+fn no_point_is_taken_from_the_store_after_a_change_outside_the_fmu() {
+    let project = project();
+    project.write("a.fmu", Probe::gain().outside_gain(&project.path("service")).bytes());
+    for (service, offsets) in [(1.0, [1, 2, 3]), (2.0, [1, 2, 3]), (3.0, [3, 2, 1]), (4.0, [0, 2, 1])] {
+        let points = offsets.map(|offset| format!("- {{a.gain: 1, a.offset: {offset}}}\n")).concat();
+        project.write("service", service.to_string()).write("p.yaml", points);
+        project.adioss("sweep w.yaml p.yaml -o t.csv --scenario low --jobs 4").exits(0);
+        let table = project.read("t.csv");
+        let results = table.lines().skip(1).map(|row| row.split(',').nth(4).unwrap().parse::<f64>().unwrap());
+        assert_eq!(results.collect::<Vec<_>>(), offsets.map(|offset| 4.0 * service + f64::from(offset)));
+    }
 }
 
 #[test]
