@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::job::{Ending, Job, Round};
+use super::job::{Ending, Job};
+use super::round::Round;
 use super::seats::Seats;
 use super::{Campaign, CampaignError, Interrupt, Outcome, Progress, Settings, State, dispatch, keyed};
 use crate::digest::Digest;

@@ -7,19 +7,17 @@
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint_plan::CheckpointPlan;
 use super::fmu_log::{InstanceLog, Warnings};
 use super::job::{Job, Tracing};
 use super::placement::Surroundings;
 use super::store::checksummed;
-use crate::digest::Digest;
 use crate::engine::{Checkpoint, Checkpoints, Keeper, Next, Restart, SavedStates};
-use crate::os::paths::file_name;
 use crate::table::Texts;
 use crate::table::native::{self, Reader, Writer};
 
@@ -31,58 +29,12 @@ const PERIOD: f64 = 0.3;
 /// Writing more bytes of outputs in a second would slow a run down. Only one that needs checkpoints does so.
 const CHEAP_RATE: f64 = 5e6;
 
-/// Where a job's checkpoints go, and how often.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CheckpointPlan {
-    pub folder: PathBuf,
-    pub interval: Duration,
-    /// For one call into an FMU.
-    pub timeout: Duration,
-    /// Changes when one of the run's FMUs is found stale.
-    pub marks: Option<Digest>,
-}
-
 #[derive(Serialize, Deserialize)]
 struct Record<States> {
     states: States,
     /// For each slot. A restored instance does not log again what it has logged.
     warnings: Vec<Warnings>,
     time_per_row: Duration,
-}
-
-impl CheckpointPlan {
-    /// How far the latest checkpoint is.
-    pub fn rows(&self) -> u64 {
-        self.listed().first().map_or(0, |(rows, _)| *rows)
-    }
-
-    /// What cannot go now goes when the store is pruned.
-    pub fn remove(&self) {
-        _ = fs::remove_dir_all(&self.folder);
-    }
-
-    fn files(&self) -> Vec<PathBuf> {
-        fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-    }
-
-    /// The rows and the name of each checkpoint, latest first.
-    fn listed(&self) -> Vec<(u64, String)> {
-        let parsed = |file: String| {
-            let (rows, name) = file.strip_suffix(".states")?.split_once('-')?;
-            Some((rows.parse().ok()?, name.to_owned()))
-        };
-        let mut found: Vec<_> = self.files().iter().filter_map(|file| parsed(file_name(file))).collect();
-        found.sort_by(|one, other| other.cmp(one));
-        found
-    }
-
-    fn outputs(&self, name: &str) -> PathBuf {
-        self.folder.join(format!("{name}.outputs"))
-    }
-
-    fn states(&self, rows: u64, name: &str) -> PathBuf {
-        self.folder.join(format!("{rows}-{name}.states"))
-    }
 }
 
 /// The checkpoints of one start of a job, and the row from which it goes on.

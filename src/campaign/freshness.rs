@@ -8,7 +8,8 @@ use std::hash::{BuildHasher, RandomState};
 
 use indexmap::IndexMap;
 
-use super::job::{Ending, Job, Note, env_hashes};
+use super::job::{Ending, Job, env_hashes};
+use super::note::Note;
 use super::{Campaign, CampaignError, Outcome, State, keyed};
 use crate::digest::Digest;
 use crate::engine::{InstanceSlot, Run};

@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use super::CampaignError;
 use super::crash_buffer::CrashBuffer;
-use super::job::{Job, Round};
+use super::job::Job;
 use super::protocol::CRASH_BUFFER;
+use super::round::Round;
 use super::tail::Tail;
 use super::unpacked_fmus::{Attempt, RunContext, UnpackedFmus, conclude};
 use crate::engine::Restart;

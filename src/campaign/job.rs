@@ -1,21 +1,15 @@
 //! A run with the places of its files: all that a worker or a cluster job needs.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
-use super::checkpoint_files::CheckpointPlan;
-use super::progress::Tally;
-use super::sampling::Timing;
-use super::seats::Seats;
+use super::checkpoint_plan::CheckpointPlan;
+use super::note::{EnvHashes, Note};
 use super::store::{Store, StoreError};
 use crate::digest::Digest;
-use crate::engine::{Fault, Run, Summary};
+use crate::engine::{Fault, Run};
 use crate::fmu::host::HostCommand;
 use crate::os::files;
 use crate::workflow::{Environment, Needs};
@@ -43,9 +37,6 @@ pub struct Job {
     /// The budget covers no more steps than these, of a run whose `until` makes its length unknown.
     pub most_steps: u64,
 }
-
-/// By module, a hash of its `env` and `host`. Those are in no key, so that a new licence server costs no approved table.
-pub type EnvHashes = BTreeMap<String, Digest>;
 
 /// The run's `key` goes into each, so that equal values do not show as equal hashes.
 pub fn env_hashes(run: &Run, key: Digest) -> EnvHashes {
@@ -85,24 +76,6 @@ pub enum Tracing {
 /// Where the messages of a run go whose table grows at `table`.
 pub fn messages_beside(table: &Path) -> PathBuf {
     table.with_extension("messages")
-}
-
-/// The note at the end of a finished table.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Note {
-    pub key: Digest,
-    /// Stands for the state of the world outside the key, as far as the command that simulated the run had seen it.
-    #[serde(default)]
-    pub stamp: Option<Digest>,
-    #[serde(default)]
-    pub env_hashes: EnvHashes,
-    pub rows: u64,
-    pub checksum: u64,
-    pub cpu_seconds: f64,
-    /// By slot. The supervisor adds them, so a stored table has none.
-    #[serde(default)]
-    pub timings: Vec<Timing>,
-    pub summary: Box<Summary>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -178,45 +151,5 @@ impl Ending {
             Self::Done(note) => run.fmu_steps_for(note.rows),
             Self::Failed { rows, .. } => run.fmu_steps_for((rows + 1).min(most + 1)),
         }
-    }
-}
-
-/// The jobs that go out together. An executor gives each an [`Ending`], unless it never began it.
-pub struct Round<'a> {
-    pub jobs: &'a [Job],
-    pub settings: &'a Settings,
-    /// The most that may be under way at once, whatever the executor could do.
-    pub at_once: usize,
-    pub seats: Seats,
-    /// By job. Another thread may watch them.
-    pub endings: Arc<[OnceLock<Ending>]>,
-    tally: RefCell<Tally>,
-    started: Instant,
-}
-
-impl<'a> Round<'a> {
-    pub fn new(jobs: &'a [Job], settings: &'a Settings, round: usize, at_once: usize) -> Self {
-        let tally = RefCell::new(Tally::new(jobs, round));
-        let endings = jobs.iter().map(|_| OnceLock::new()).collect();
-        Self { jobs, settings, at_once, seats: Seats::of(jobs), endings, tally, started: Instant::now() }
-    }
-
-    pub fn reached(&self, job: usize, rows: u64) {
-        self.update(|tally, now| tally.reached(self.jobs, job, rows, now));
-    }
-
-    pub fn ended(&self, job: usize, ending: Ending) {
-        _ = self.endings[job].set(ending);
-        self.update(|tally, now| tally.ended(self.jobs, job, now));
-    }
-
-    pub fn close(&self) {
-        self.update(|tally, _| tally.close());
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Tally, f64)) {
-        let (mut tally, now) = (self.tally.borrow_mut(), self.started.elapsed().as_secs_f64());
-        change(&mut tally, now);
-        self.settings.progress.iter().for_each(|show| show(tally.progress(self.jobs, now)));
     }
 }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::CampaignError;
-use super::job::{Ending, Note};
+use super::job::Ending;
+use super::note::Note;
 use super::store::Store;
 use crate::digest::Digest;
 use crate::engine::{self, Call, Fault, FaultKind, REPLAY, Recorded, Run};

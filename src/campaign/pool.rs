@@ -7,7 +7,8 @@ use futures_util::future::join_all;
 use tokio::runtime::Runtime;
 
 use super::CampaignError;
-use super::job::{Ending, Round};
+use super::job::Ending;
+use super::round::Round;
 use super::supervisor::Worker;
 use super::unpacked_fmus::Attempt;
 use crate::digest::Digest;

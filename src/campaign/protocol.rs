@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Environments, Job, Note};
+use super::job::{Environments, Job};
+use super::note::Note;
 use super::run_folder::RunFolder;
 use crate::digest::Digest;
 use crate::engine::{Fault, Restart};

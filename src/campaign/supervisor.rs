@@ -16,8 +16,10 @@ use tokio::time::{Instant, MissedTickBehavior};
 
 use super::CampaignError;
 use super::crash_buffer::{CrashBuffer, Parts};
-use super::job::{Ending, Job, Note, Round};
+use super::job::{Ending, Job};
+use super::note::Note;
 use super::protocol::{CRASH_BUFFER, Message, Order, Resuming, Unfinished, broken};
+use super::round::Round;
 use super::run_folder::{NO_ROOM, RunFolder};
 use super::sampling::sampled;
 use super::tail::{Tail, plain_line};

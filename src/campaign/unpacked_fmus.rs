@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::crash_buffer::{Parts, Recorder};
 use super::fmu_log::{InstanceLog, Listener};
-use super::job::{Ending, Environments, Job, Note};
+use super::job::{Ending, Environments, Job};
+use super::note::Note;
 use super::placement::{self, Host, Surroundings};
 use super::protocol::{Resuming, Unfinished, broken};
 use super::run_folder::{NO_ROOM, RunFolder};

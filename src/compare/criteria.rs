@@ -35,7 +35,7 @@ pub struct KpiResult {
     pub updated: f64,
     /// How far `updated` may lie from `reference`.
     pub limit: f64,
-    /// Also if it has moved further, for the better.
+    /// True also for a larger move in the direction that is `better`.
     pub within_tolerance: bool,
     pub better: Option<Better>,
     /// Whether a search may leave its change unexplained.
@@ -205,7 +205,7 @@ impl KpiResult {
         !self.within_tolerance && self.expect.as_ref().is_some_and(|expect| expect.met)
     }
 
-    /// An intended change that another one happens to cancel is not.
+    /// False if the KPI holds only because another change cancels the intended one.
     fn has_allowed_change(&self) -> bool {
         self.within_tolerance && self.expect.as_ref().is_none_or(|expect| expect.rest.is_none()) || self.is_intended()
     }

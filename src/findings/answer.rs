@@ -70,8 +70,8 @@ pub enum Reason {
     BudgetBelowRepeats,
     BudgetSpent,
     // With the modules that do not repeat themselves.
-    BudgetSpentBeforeScatter(Mix),
-    Scatter { modules: Mix, excess: f64 },
+    BudgetSpentBeforeNoise(Mix),
+    Noise { modules: Mix, excess: f64 },
     // The gap is no larger than what meaningless changes do.
     WithinScatter,
     // The model does not bear the runs that would test the effect of `updates`. With the error, if they fail.
@@ -154,7 +154,7 @@ impl Answer {
 impl Reason {
     /// Whether a larger budget would let the search go on.
     pub fn is_budget(&self) -> bool {
-        matches!(self, Self::BudgetSpent | Self::BudgetSpentBeforeScatter(_))
+        matches!(self, Self::BudgetSpent | Self::BudgetSpentBeforeNoise(_))
     }
 
     /// Whether it is that a change may be only the system's scatter.

@@ -17,7 +17,7 @@ pub enum Warning {
     // W1 has ended at the first of these times, and W0 at the second.
     TubesCutShort { scenario: String, ends: [f64; 2] },
     // The modules do not repeat themselves, by so few tolerances that it does not matter.
-    SmallScatter { modules: Mix, excess: f64 },
+    SmallNoise { modules: Mix, excess: f64 },
     // Culprits that run only together. It follows from the answer: see `Findings::all_warnings`.
     JointShare(Mix),
     DetectorsLeftOut(NoDetection),

@@ -85,7 +85,7 @@ impl<'a> Judged<'a> {
             })
         };
         let fitting: Vec<(&Mix, &Effects)> = candidates.iter().zip(effects).filter(|(_, it)| fits(it)).collect();
-        // Of two changes that could each be meant, neither is spared.
+        // If the `expect` fits two changes, it passes neither.
         let only = fitting.first().filter(|_| fitting.len() == 1);
         let owner = fitting.iter().find(|(_, effects)| leaves_no_rest(effects)).or(only).copied();
         for &place in &due {

@@ -31,7 +31,7 @@ fn warning(warning: &Warning) -> String {
     use Warning::*;
     match warning {
         Relayed(text) => text.clone(),
-        SmallScatter { modules, excess } => format!("{}, which is too little to matter", scatter(modules, *excess)),
+        SmallNoise { modules, excess } => format!("{}, which is too little to matter", noise(modules, *excess)),
         JointShare(group) => {
             format!("{} run only together, so their joint share is split evenly between them", list(group))
         }
@@ -141,12 +141,12 @@ pub fn reason(reason: &Reason) -> String {
             "W0 or W1 failed, was not as stored or lasted long, and the budget does not cover that".into()
         }
         BudgetSpent => "the budget ran out before the proof was complete".into(),
-        BudgetSpentBeforeScatter(modules) => {
+        BudgetSpentBeforeNoise(modules) => {
             format!("{}, and the budget ran out before its scatter was measured", unrepeatable(modules))
         }
-        Scatter { modules, excess } => format!(
+        Noise { modules, excess } => format!(
             "{}, so no difference can be put down to an update; ask for a fixed seed, or widen the tolerances",
-            scatter(modules, *excess)
+            noise(modules, *excess)
         ),
         WithinScatter => {
             "the tolerance is below the system's scatter, and no update has an effect that holds in slightly \
@@ -273,7 +273,7 @@ fn unrepeatable(modules: &Mix) -> String {
     )
 }
 
-fn scatter(modules: &Mix, excess: f64) -> String {
+fn noise(modules: &Mix, excess: f64) -> String {
     format!("{}: two runs of one workflow differ by {}", unrepeatable(modules), times_tolerance(excess))
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::addition::Finding;
 use super::cache::{Step, Stop};
-use super::paired::Finding;
 use super::simulator::{Request, Simulator, Trial};
 use super::state::{Search, union};
 use crate::engine::Mix;
@@ -85,7 +85,7 @@ impl<S: Simulator> Search<'_, S> {
             Stop::Simulator(error) => return Err(error),
             Stop::Inconclusive(reason) => (reason, Vec::new()),
             Stop::Broken(_, breakdown) => (Reason::MixFails(breakdown.cause), Vec::new()),
-            Stop::Budget(due) if is_noisy => (Reason::BudgetSpentBeforeScatter(self.unrepeatable.clone()), due),
+            Stop::Budget(due) if is_noisy => (Reason::BudgetSpentBeforeNoise(self.unrepeatable.clone()), due),
             Stop::Budget(due) => (Reason::BudgetSpent, [due, self.likely_runs()].concat()),
         };
         if is_noisy {

@@ -1,8 +1,8 @@
 //! Finding the members of the set: likely updates alone, unlikely ones together, and bisection where those move W0.
 
+use super::addition::Addition;
 use super::cache::Step;
 use super::judge::Miss;
-use super::paired::Addition;
 use super::screen::likelier_half;
 use super::simulator::Simulator;
 use super::state::Search;

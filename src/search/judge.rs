@@ -3,8 +3,8 @@
 //! The proof: W0 with a set reproduces W1, and W1 without it reproduces W0. What it leaves over counts, and a member of
 //! the set is a culprit, only if that effect passes the paired test.
 
+use super::addition::{Addition, Finding};
 use super::cache::Step;
-use super::paired::{Addition, Finding};
 use super::simulator::{Request, Simulator};
 use super::state::{Search, union};
 use super::tuning::{HOLDING_PART, NEGLIGIBLE_EFFECT};

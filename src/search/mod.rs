@@ -2,6 +2,7 @@
 //!
 //! Replays, detectors and fitted models say where to look. Only [`judge`] decides, from whole runs.
 
+mod addition;
 mod ahead;
 mod cache;
 mod cancelling;

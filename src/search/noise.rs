@@ -113,16 +113,13 @@ impl<S: Simulator> Search<'_, S> {
                 (scatter, swing) = (scatter.max(distance.excess), swing.max(distance.swing));
             }
             if scatter > bearable {
-                return Err(Stop::Inconclusive(Reason::Scatter {
-                    modules: self.unrepeatable.clone(),
-                    excess: scatter,
-                }));
+                return Err(Stop::Inconclusive(Reason::Noise { modules: self.unrepeatable.clone(), excess: scatter }));
             }
             if swing < bearable / 10.0 {
                 break;
             }
         }
-        self.warnings.push(Warning::SmallScatter { modules: self.unrepeatable.clone(), excess: scatter });
+        self.warnings.push(Warning::SmallNoise { modules: self.unrepeatable.clone(), excess: scatter });
         self.controlled = true;
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! What a world itself does cancels in the pair, so no scatter has to be known. The plain runs choose the KPIs and
 //! tubes, and the direction. [`super::odds`] has the rule.
 
+use super::addition::{Addition, Finding};
 use super::cache::{Step, Stop, unless_broken};
 use super::odds::{self, Showing};
 use super::simulator::{Control, Request, Simulator, Trial};
@@ -12,38 +13,6 @@ use crate::compare::Repetition;
 use crate::compare::distance::{Distance, in_tolerances};
 use crate::engine::{Mix, WORLD_SERIES};
 use crate::findings::{PairedTest, Pairing, Persistence, Reason};
-
-/// Going from one mix to another that has more updates. Both have run.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Addition {
-    pub scenario: usize,
-    pub mixes: [Mix; 2],
-}
-
-impl Addition {
-    pub fn of(scenario: usize, low: &Mix, added: &Mix) -> Self {
-        Self { scenario, mixes: [low.clone(), low | added] }
-    }
-
-    pub fn added(&self) -> Mix {
-        &self.mixes[1] - &self.mixes[0]
-    }
-
-    pub fn plain(&self) -> [Trial; 2] {
-        self.mixes.clone().map(|mix| Trial::new(self.scenario, mix))
-    }
-
-    pub fn in_world(&self, world: i32) -> [Trial; 2] {
-        self.plain().map(|trial| trial.under(Control::World(world)))
-    }
-}
-
-/// How a test has ended.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub persists: bool,
-    pub evidence: Persistence,
-}
 
 /// An effect on one KPI or tube, in tolerances, and what the pairs so far have shown of it.
 struct Tally {

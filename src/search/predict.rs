@@ -1,8 +1,8 @@
 //! What the runs so far suggest: how a set would do in the proof, and whether a miss may be scatter.
 
+use super::addition::Addition;
 use super::cache::{Step, unless_broken};
 use super::judge::Miss;
-use super::paired::Addition;
 use super::simulator::Simulator;
 use super::state::Search;
 use super::tuning::{INTERACTION_PART, NEGLIGIBLE_EFFECT, SMOOTH_CURVES};

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
+
 use super::tuning::WIDE_FROM;
 pub use crate::campaign::Stage;
 use crate::compare::Repetition;
 use crate::compare::distance::{Distance, Mismatch};
 use crate::engine::Mix;
 use crate::findings::Breakdown;
+use crate::graph;
 use crate::workflow::Side;
 
 /// What is known once W0 and W1 have run.
@@ -61,16 +64,9 @@ pub fn runs_all_alone(updates: usize, scenarios: usize, width: usize) -> bool {
 }
 
 /// `reached`, and every name that `steps` lead to from there.
-pub fn reachable<'a>(mut reached: Mix, steps: impl Iterator<Item = (&'a String, &'a String)> + Clone) -> Mix {
-    let mut frontier: Vec<String> = reached.iter().cloned().collect();
-    while let Some(name) = frontier.pop() {
-        for (_, next) in steps.clone().filter(|(from, _)| **from == name) {
-            if reached.insert(next.clone()) {
-                frontier.push(next.clone());
-            }
-        }
-    }
-    reached
+pub fn reachable<'a>(reached: Mix, steps: impl Iterator<Item = (&'a String, &'a String)>) -> Mix {
+    let next = steps.into_group_map();
+    graph::reachable(reached, |name| next.get(name).into_iter().flatten().map(|&name| name.clone()))
 }
 
 /// `name`, and every name that a chain of `ties` joins it to, in either direction.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::addition::{Addition, Finding};
 use super::cache::RunCache;
-use super::paired::{Addition, Finding};
 use super::simulator::{Problem, Simulator};
 use crate::engine::Mix;
 use crate::findings::{Evidence, Scatter, Warning};

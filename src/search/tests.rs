@@ -260,7 +260,7 @@ fn late_noise_is_named_and_nobody_is_accused() {
 fn noise_far_below_the_tolerance_is_only_a_warning() {
     let conclusion = Polynomial { noise: Some(("z", 1e-9)), ..polynomial("a", &[("a", 50.0)]) }.search(Strategy::Auto);
     assert_eq!(culprits(&conclusion), mix("a"));
-    assert!(matches!(&conclusion.warnings[0], Warning::SmallScatter { modules, .. } if *modules == mix("z")));
+    assert!(matches!(&conclusion.warnings[0], Warning::SmallNoise { modules, .. } if *modules == mix("z")));
 }
 
 #[test]

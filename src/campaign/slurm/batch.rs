@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::job::{Ending, EnvHashes, Job};
+use crate::campaign::job::{Ending, Job};
+use crate::campaign::note::EnvHashes;
 use crate::campaign::store::{ORDER, checksummed};
 use crate::campaign::tail::{Tail, plain_line};
 use crate::digest::Digest;

@@ -15,7 +15,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use super::CampaignError;
-use super::job::Round;
+use super::round::Round;
 use super::store::Store;
 use crate::os::Launcher;
 pub use client::check_option;

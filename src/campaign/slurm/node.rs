@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::MODULE_ENV;
 use super::batch::{self, Folder, Order};
-use crate::campaign::job::{Ending, Environments, Job, Round};
+use crate::campaign::job::{Ending, Environments, Job};
 use crate::campaign::pool::Pool;
+use crate::campaign::round::Round;
 use crate::campaign::{CampaignError, Executor, Interrupt, Progress, Settings};
 use crate::os::{Launcher, locked};
 

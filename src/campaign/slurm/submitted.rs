@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::batch::{self, Batch, Identity};
 use super::queue::{Queue, State};
-use crate::campaign::job::{Ending, Job, Note, Round, messages_beside};
+use crate::campaign::job::{Ending, Job, messages_beside};
+use crate::campaign::note::Note;
+use crate::campaign::round::Round;
 use crate::campaign::store::checked_note;
 use crate::table::native::Reader;
 

@@ -22,7 +22,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use super::job::Note;
+use super::note::Note;
 use crate::digest::Digest;
 use crate::fmu::{FmuError, Source};
 use crate::os::{files, locked};
