@@ -63,6 +63,7 @@ pub struct Capabilities {
     pub early_return: bool,
     pub needs_completed_step: bool,
     pub evaluates_discrete_states: bool,
+    pub directional_derivatives: bool,
     /// Communication steps should be multiples of this.
     pub internal_step: Option<f64>,
 }
@@ -123,6 +124,8 @@ pub struct Description {
     pub(super) derivatives: Vec<usize>,
     /// By variable, the value references of those that it is computed from in initialisation, where that is declared.
     dependencies: HashMap<(Type, u32), Vec<u32>>,
+    /// The same for each of the derivatives in a step, if all of them declare it.
+    derivative_dependencies: Option<Vec<Vec<u32>>>,
     /// FMI 2 counts its event indicators. FMI 3 lists them as variables, which may be arrays.
     unnamed_indicators: usize,
     indicators: Vec<usize>,
@@ -189,5 +192,25 @@ impl Description {
             self.scalar_names(derivative.derivative_of.map_or(derivative, |state| &self.variables[state]), parameters)
         };
         self.derivatives.iter().flat_map(names).collect()
+    }
+
+    /// The value references of the derivatives, and of their states.
+    pub(super) fn state_references(&self) -> Option<[Vec<u32>; 2]> {
+        let derivatives = || self.derivatives.iter().map(|&index| &self.variables[index]);
+        let states = derivatives().map(|derivative| Some(self.variables[derivative.derivative_of?].reference));
+        Some([derivatives().map(|derivative| derivative.reference).collect(), states.collect::<Option<_>>()?])
+    }
+
+    /// For each derivative, the places of the states that it is declared to depend on. Arrays declare none by element.
+    pub(super) fn state_dependencies(&self) -> Option<Vec<Vec<usize>>> {
+        let are_scalars = self.derivatives.iter().all(|&index| {
+            self.variables[index].derivative_of.is_some_and(|state| self.variables[state].shape.is_empty())
+        });
+        let declared = self.derivative_dependencies.as_ref();
+        let declared = declared.filter(|declared| are_scalars && declared.len() == self.derivatives.len())?;
+        let [_, states] = self.state_references()?;
+        let places: HashMap<u32, usize> = states.into_iter().zip(0..).collect();
+        let of = |knowns: &Vec<u32>| knowns.iter().filter_map(|known| places.get(known).copied()).collect();
+        Some(declared.iter().map(of).collect())
     }
 }

@@ -54,12 +54,15 @@ impl Reader {
             parent.into_iter().flat_map(move |parent| children(parent, tag))
         };
         let variable = |key: &str| Some(&variables[*index.get(&key.trim().parse().ok()?)?]);
+        let knowns = |entry: Node| -> Option<Vec<u32>> {
+            entry.attribute("dependencies")?.split_whitespace().map(|key| Some(variable(key)?.reference)).collect()
+        };
+        let derivative_dependencies = entries("Derivatives", "ContinuousStateDerivative").map(knowns).collect();
         let mut dependencies = HashMap::new();
         // What holds in initialisation replaces what holds in a step.
         for entry in entries("Outputs", "Output").chain(entries("InitialUnknowns", "InitialUnknown")) {
             let Some(unknown) = entry.attribute(key).and_then(variable) else { continue };
-            let references = |list: &str| list.split_whitespace().map(|key| Some(variable(key)?.reference)).collect();
-            match entry.attribute("dependencies").and_then(references) {
+            match knowns(entry) {
                 Some(knowns) => dependencies.insert((unknown.ty, unknown.reference), knowns),
                 None => dependencies.remove(&(unknown.ty, unknown.reference)),
             };
@@ -98,6 +101,7 @@ impl Reader {
             listed_outputs,
             derivatives,
             dependencies,
+            derivative_dependencies,
             indicators,
             flaws: self.flaws,
         };
@@ -126,6 +130,7 @@ impl Reader {
             event_mode: any(&["hasEventMode"]) && fmi3,
             early_return: any(&["mightReturnEarlyFromDoStep"]),
             evaluates_discrete_states: any(&["providesEvaluateDiscreteStates"]) && fmi3,
+            directional_derivatives: any(&["providesDirectionalDerivative", "providesDirectionalDerivatives"]),
             needs_completed_step: match self.standard {
                 Standard::Fmi1 | Standard::Fmi2 => self.flag(node, "completedIntegratorStepNotNeeded") != Some(true),
                 Standard::Fmi3 => self.flag(node, "needsCompletedIntegratorStep") == Some(true),

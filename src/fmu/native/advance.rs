@@ -141,6 +141,29 @@ impl Instance {
         if status == DISCARD { Ok(false) } else { self.check(name, status).map(|()| true) }
     }
 
+    /// Writes the directional derivative of `unknowns` along a direction of `knowns`. Says whether the FMU gave it.
+    pub fn try_slopes(
+        &mut self,
+        unknowns: &[u32],
+        knowns: &[u32],
+        direction: &[f64],
+        slopes: &mut [f64],
+    ) -> Result<bool, ModelError> {
+        let (of, count, by, by_count) = (unknowns.as_ptr(), unknowns.len(), knowns.as_ptr(), knowns.len());
+        let (seed, result, mut is_given) = (direction.as_ptr(), slopes.as_mut_ptr(), false);
+        self.optionally(|this| {
+            if this.standard == Standard::Fmi3 {
+                call!(this.directional3(of, count, by, by_count, seed, direction.len(), result, slopes.len()))?;
+                is_given = true;
+            } else if (count, by_count) == (slopes.len(), direction.len()) {
+                call!(this.directional2(of, count, by, by_count, seed, result))?;
+                is_given = true;
+            }
+            Ok(())
+        })?;
+        Ok(is_given)
+    }
+
     /// Tells the FMU that an integrator step is final.
     pub fn complete_step(&mut self) -> Result<Stepped, ModelError> {
         let is_final = !self.rollback;

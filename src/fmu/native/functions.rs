@@ -163,6 +163,10 @@ functions! {
     get_indicators: ["fmi2GetEventIndicators", "fmi3GetEventIndicators"] fn(Handle, *mut f64, usize) -> Status;
     get_nominals: ["fmi2GetNominalsOfContinuousStates", "fmi3GetNominalsOfContinuousStates"]
         fn(Handle, *mut f64, usize) -> Status;
+    directional2: ["fmi2GetDirectionalDerivative", ""]
+        fn(Handle, *const u32, usize, *const u32, usize, *const f64, *mut f64) -> Status;
+    directional3: ["", "fmi3GetDirectionalDerivative"]
+        fn(Handle, *const u32, usize, *const u32, usize, *const f64, usize, *mut f64, usize) -> Status;
     completed_step2: ["fmi2CompletedIntegratorStep", ""] fn(Handle, Bool2, *mut Bool2, *mut Bool2) -> Status;
     completed_step3: ["", "fmi3CompletedIntegratorStep"] fn(Handle, Bool3, *mut Bool3, *mut Bool3) -> Status;
 }

@@ -1,6 +1,8 @@
 //! The explicit Runge-Kutta pair of Dormand and Prince, of orders 5 and 4.
 
-use super::{Equations, Step, StepResult, Vector, evaluate};
+use itertools::izip;
+
+use super::{Step, StepResult, System, largest};
 use crate::fmu::ModelError;
 
 const NODES: [f64; 6] = [0.2, 0.3, 0.8, 8.0 / 9.0, 1.0, 1.0];
@@ -25,69 +27,60 @@ const BOW: [f64; 7] = [
     69997945.0 / 29380423.0,
 ];
 
-/// The method is stable up to a step of about 3.3 times the fastest time constant. An accurate one is far shorter.
-const NEAR_INSTABILITY: f64 = 1.5;
-const STIFF_STEPS: usize = 30;
+/// The work of one step: six evaluations, and the sums of their results.
+pub const STEP_WORK: f64 = 8.5;
 
 #[derive(Clone)]
 pub struct DormandPrince {
-    rates: [Vector; 7],
-    scratch: Vector,
-    /// Rises with each step that stability and not accuracy kept short, and falls with each other one.
-    pub stiff_steps: usize,
+    rates: [Vec<f64>; 7],
+    scratch: Vec<f64>,
+    /// The inverse of the shortest time constant, as far as the last steps have shown it.
+    pub fastest_rate: f64,
 }
 
 impl DormandPrince {
-    pub fn new(size: usize, stiff_steps: usize) -> Self {
-        Self { rates: std::array::from_fn(|_| Vector::zeros(size)), scratch: Vector::zeros(size), stiff_steps }
+    pub fn new(size: usize) -> Self {
+        Self { rates: std::array::from_fn(|_| vec![0.0; size]), scratch: vec![0.0; size], fastest_rate: 0.0 }
     }
 
-    pub fn end_rates(&self) -> &Vector {
-        &self.rates[6]
-    }
-
-    /// Whether the problem has proved stiff.
-    pub fn is_held_back(&self) -> bool {
-        self.stiff_steps >= STIFF_STEPS
-    }
-
-    pub fn attempt(
-        &mut self,
-        equations: &mut impl Equations,
-        step: &mut Step,
-        is_last: bool,
-    ) -> Result<StepResult, ModelError> {
-        self.rates[0].copy_from(&step.start_rates);
+    pub fn attempt(&mut self, system: &mut System, step: &mut Step) -> Result<StepResult, ModelError> {
+        system.work += STEP_WORK - 6.0;
+        self.rates[0].copy_from_slice(&step.start_rates);
         for (stage, (node, weights)) in NODES.into_iter().zip(STAGES).enumerate() {
-            self.scratch.copy_from(&step.end);
+            std::mem::swap(&mut self.scratch, &mut step.end);
             weigh(&mut step.end, &self.rates, weights, step.length);
-            step.end += &step.start;
-            let time = if node == 1.0 { step.end_time } else { step.time + node * step.length };
-            if !evaluate(equations, time, &step.end, &mut self.rates[stage + 1])? {
+            step.end.iter_mut().zip(&step.start).for_each(|(end, start)| *end += start);
+            if !system.evaluate(step.time_at(node), &step.end, &mut self.rates[stage + 1])? {
                 return Ok(StepResult::UNDEFINED);
             }
         }
-        // The last two stages are at one time, so their quotient estimates the fastest rate of decay.
-        let fastest = self.rates[6].metric_distance(&self.rates[5]) / step.end.metric_distance(&self.scratch);
+        // The last two stages are at one time, so their quotient estimates the fastest rate.
+        let distance = |a: &[f64], b: &[f64]| largest(izip!(a, b, &step.floors).map(|(a, b, floor)| (a - b) / floor));
+        let fastest = distance(&self.rates[6], &self.rates[5]) / distance(&step.end, &self.scratch);
+        // A peak fades slowly, since steps that hop across a narrow stiff region see it only now and then.
+        let faded = if step.continues { 0.7 * self.fastest_rate } else { 0.0 };
+        self.fastest_rate = if fastest.is_finite() { fastest.max(faded) } else { faded };
         weigh(&mut self.scratch, &self.rates, &ERROR, step.length);
         let result = StepResult::of(step.size_of(&self.scratch), 5.0);
         if result.is_accepted {
-            if !is_last {
-                let is_stiff = fastest * step.length > NEAR_INSTABILITY;
-                self.stiff_steps = if is_stiff { self.stiff_steps + 1 } else { self.stiff_steps.saturating_sub(1) };
+            step.end_rates.copy_from_slice(&self.rates[6]);
+            let [first, second, third] = &mut step.bow;
+            let chords = step.end.iter().zip(&step.start).map(|(end, start)| end - start);
+            for (first, second, chord, at_start, at_end) in izip!(first, second, chords, &self.rates[0], &self.rates[6])
+            {
+                *first = step.length * at_start - chord;
+                *second = chord - step.length * at_end - *first;
             }
-            for i in 0..step.end.len() {
-                let chord = step.end[i] - step.start[i];
-                step.bow[0][i] = step.length * self.rates[0][i] - chord;
-                step.bow[1][i] = chord - step.length * self.rates[6][i] - step.bow[0][i];
-            }
-            weigh(&mut step.bow[2], &self.rates, &BOW, step.length);
+            weigh(third, &self.rates, &BOW, step.length);
         }
         Ok(result)
     }
 }
 
-fn weigh(sum: &mut Vector, rates: &[Vector], weights: &[f64], length: f64) {
+fn weigh(sum: &mut [f64], rates: &[Vec<f64>], weights: &[f64], length: f64) {
     sum.fill(0.0);
-    rates.iter().zip(weights).for_each(|(rates, weight)| sum.axpy(length * weight, rates, 1.0));
+    for (rates, weight) in rates.iter().zip(weights).filter(|(_, weight)| **weight != 0.0) {
+        let factor = length * weight;
+        sum.iter_mut().zip(rates).for_each(|(sum, rate)| *sum += factor * rate);
+    }
 }

@@ -1,13 +1,15 @@
 //! Model Exchange: we integrate the FMU's equations between communication points, and find and handle its events.
 
+mod crossings;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::events::Events;
 use super::native::{Clocks, Instance, Unpacked, Variables, Vector};
-use super::solver::{Equations, Integrator, MAX_STIFF_STATES};
-use super::{Log, Method, Model, ModelError, Part, Progress, Setup, Span, States, Value};
+use super::solver::{Equations, Integrator};
+use super::{Log, Model, ModelError, Part, Progress, Setup, Span, States, Value};
 use crate::table::Texts;
 
 /// Tighter than is usual, because a diagnosis looks at small differences between runs.
@@ -15,11 +17,6 @@ const DEFAULT_TOLERANCE: f64 = 1e-8;
 const MAX_STEPS: usize = 10_000_000;
 /// This many events in a row that hardly move time on are chatter, which never ends.
 const MAX_CLOSE_EVENTS: usize = 1000;
-
-/// A step is searched for hidden crossings in parts, which are divided so often at most.
-const MAX_DIVISIONS: u32 = 6;
-/// Where a part is divided. In the middle, an indicator with a round period would look constant.
-const DIVISION: f64 = 0.381_966_011_250_105;
 
 /// Our part of the instance's state.
 #[derive(Clone)]
@@ -36,16 +33,26 @@ pub struct ModelExchange {
     instance: Instance,
     variables: Variables,
     state_names: Vec<String>,
+    references: Option<[Vec<u32>; 2]>,
     trajectory: Trajectory,
     saved: Option<Trajectory>,
     fresh_indicators: Vec<f64>,
     nominals: Vec<f64>,
 }
 
-impl Equations for Instance {
+/// An instance, with the value references of its derivatives and its states if it gives directional derivatives.
+struct Derivatives<'a>(&'a mut Instance, Option<&'a [Vec<u32>; 2]>);
+
+impl Equations for Derivatives<'_> {
     fn rates(&mut self, time: f64, states: &[f64], rates: &mut [f64]) -> Result<bool, ModelError> {
-        self.set_time(time)?;
-        Ok(self.try_states(states)? && self.try_vector(Vector::Derivatives, rates)?)
+        self.0.set_time(time)?;
+        Ok(self.0.try_states(states)? && self.0.try_vector(Vector::Derivatives, rates)?)
+    }
+
+    fn slopes(&mut self, time: f64, states: &[f64], direction: &[f64], slopes: &mut [f64]) -> Result<bool, ModelError> {
+        let Some([derivatives, knowns]) = self.1 else { return Ok(false) };
+        // Some FMUs bring their variables up to date only when the derivatives are read.
+        Ok(self.rates(time, states, slopes)? && self.0.try_slopes(derivatives, knowns, direction, slopes)?)
     }
 }
 
@@ -61,18 +68,15 @@ impl ModelExchange {
         // The FMU is not told the tolerance: it has no solver to apply it to, and Dymola's warn of that.
         let variables = Variables::initialise(&mut instance, description, setup, None)?;
         let state_names = description.state_names(&setup.parameters);
-        if setup.solver.method == Method::Stiff && state_names.len() > MAX_STIFF_STATES {
-            return Err(ModelError::Unsupported(format!(
-                "use the stiff solver on more than {MAX_STIFF_STATES} states"
-            )));
-        }
         let (states, indicators) =
             (vec![0.0; state_names.len()], vec![0.0; description.indicator_count(&setup.parameters)]);
         let (nominals, fresh_indicators) = (states.clone(), indicators.clone());
-        let integrator = Integrator::new(setup.solver.method, tolerance, states.len());
+        let dependencies = description.state_dependencies();
+        let integrator = Integrator::new(setup.solver.method, tolerance, states.len(), dependencies.as_deref());
+        let references = description.state_references().filter(|_| instance.capabilities.directional_derivatives);
         let events = Events::with(Clocks::of(description));
         let trajectory = Trajectory { time: setup.start, states, indicators, events, integrator };
-        Ok(Self { instance, variables, state_names, trajectory, saved: None, fresh_indicators, nominals })
+        Ok(Self { instance, variables, state_names, references, trajectory, saved: None, fresh_indicators, nominals })
     }
 
     /// Makes `change` in event mode, and goes on from what the FMU then settles on.
@@ -107,86 +111,22 @@ impl ModelExchange {
         }
     }
 
-    /// Gives the FMU our time and states. Says whether an event indicator has changed sides since the last completed
-    /// step, unless the FMU discards the states or cannot compute its indicators there.
-    fn has_crossed(&mut self) -> Result<Option<bool>, ModelError> {
-        self.instance.set_time(self.trajectory.time)?;
-        let is_defined = self.instance.try_states(&self.trajectory.states)?
-            && self.instance.try_vector(Vector::Indicators, &mut self.fresh_indicators)?;
-        let mut pairs = self.fresh_indicators.iter().zip(&self.trajectory.indicators);
-        Ok(is_defined.then(|| pairs.any(|(now, before)| (*now > 0.0) != (*before > 0.0))))
-    }
-
-    fn has_crossed_at(&mut self, time: f64) -> Result<Option<bool>, ModelError> {
-        self.trajectory.time = time;
-        self.trajectory.integrator.interpolate(time, &mut self.trajectory.states);
-        self.has_crossed()
-    }
-
-    /// Shortens the last step, which began at `start`, to just after the first crossing, or else to just before the
-    /// first point that the FMU discards. Says whether it ends in a crossing.
-    fn shorten_step(&mut self, start: f64) -> Result<bool, ModelError> {
-        let (mut before, mut after) = (start, self.trajectory.time);
-        let resolution = 16.0 * f64::EPSILON * (before.abs() + (after - before));
-        while after - before > resolution {
-            let middle = before.midpoint(after);
-            if self.has_crossed_at(middle)? == Some(false) { before = middle } else { after = middle }
-        }
-        self.trajectory.integrator.restart();
-        if self.has_crossed_at(after)?.is_some() {
-            Ok(true)
-        } else if before > start && self.has_crossed_at(before)?.is_some() {
-            Ok(false)
-        } else {
-            Err(self.stuck("it discards its states or its event indicators, however short the step"))
-        }
-    }
-
-    /// Looks between two times for one at which an indicator is on its other side, and stays there if it finds one.
-    ///
-    /// The solver's steps follow only the states. So this looks closer wherever an indicator bends much for its distance
-    /// from zero.
-    fn find_crossing(&mut self, from: (f64, &[f64]), to: (f64, &[f64]), divisions: u32) -> Result<bool, ModelError> {
-        let time = from.0 + DIVISION * (to.0 - from.0);
-        match self.has_crossed_at(time)? {
-            Some(false) => {}
-            crossed => return Ok(crossed.is_some()),
-        }
-        let bends = |((first, last), inner): ((&f64, &f64), &f64)| {
-            let bend = (first + DIVISION * (last - first) - inner).abs();
-            4.0 * bend > first.abs().min(last.abs()).min(inner.abs())
-        };
-        if divisions == MAX_DIVISIONS || !from.1.iter().zip(to.1).zip(&self.fresh_indicators).any(bends) {
-            return Ok(false);
-        }
-        let inner = self.fresh_indicators.clone();
-        Ok(self.find_crossing(from, (time, &inner), divisions + 1)?
-            || self.find_crossing((time, &inner), to, divisions + 1)?)
-    }
-
-    /// Ends the last step, which began at `start`, after a crossing that its end does not show, if it finds one.
-    fn ends_at_hidden_crossing(&mut self, start: f64) -> Result<bool, ModelError> {
-        let Trajectory { time: end, ref states, ref indicators, .. } = self.trajectory;
-        // A step that has been shortened to an event is this short when events follow each other.
-        if indicators.is_empty() || end - start <= 1e3 * f64::EPSILON * end.abs() {
-            return Ok(false);
-        }
-        let (states, first, last) = (states.clone(), indicators.clone(), self.fresh_indicators.clone());
-        if self.find_crossing((start, &first), (end, &last), 1)? {
-            return Ok(true);
-        }
-        (self.trajectory.time, self.trajectory.states) = (end, states);
-        self.has_crossed().map(|_| false)
-    }
-
     /// Takes one solver step towards `limit`, and says whether it ends in an event.
     fn take_step(&mut self, limit: f64) -> Result<bool, ModelError> {
         let Trajectory { time, states, integrator, .. } = &mut self.trajectory;
         let before = *time;
-        *time = integrator.advance(&mut self.instance, before, states, limit)?;
-        let mut has_crossed = self.has_crossed()? != Some(false) && self.shorten_step(before)?;
-        while self.ends_at_hidden_crossing(before)? {
-            has_crossed = self.shorten_step(before)?;
+        *time = integrator.advance(
+            &mut Derivatives(&mut self.instance, self.references.as_ref()),
+            before,
+            states,
+            limit,
+        )?;
+        let mut has_crossed = self.end_at_crossing(before)?;
+        let Trajectory { time, states, integrator, .. } = &mut self.trajectory;
+        let mut derivatives = Derivatives(&mut self.instance, self.references.as_ref());
+        if has_crossed && let Some(end) = integrator.advance_again(&mut derivatives, states, *time)? {
+            *time = end;
+            has_crossed = self.end_at_crossing(before)?;
         }
         self.trajectory.indicators.copy_from_slice(&self.fresh_indicators);
         let completed = self.instance.complete_step()?;
