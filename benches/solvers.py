@@ -3,6 +3,7 @@
 It needs Linux, a C compiler, FMPy and SciPy. The FMUs are `fmus/probe/grid.c`, and errors are against its modes' sum.
 """
 
+import functools
 import json
 import math
 import multiprocessing
@@ -24,9 +25,9 @@ SOURCE = Path(__file__).parents[1] / "fmus" / "probe" / "grid.c"
 # In the order of their value references.
 PORTS = {"u": "input", "y": "output", "evaluations": "local", "slope_calls": "local"}
 PARAMETERS = ("rows", "columns", "coupling", "cubic", "damping", "watched", "low", "high", "single", "slope_gain")
-STEPS = 100
 PEER_TOLERANCE = 1e-6
-PEER_SECONDS = 4
+# FMPy is stopped after this many seconds, or this many times those of adioss if that is more.
+PATIENCE = 3
 
 
 @dataclass
@@ -36,9 +37,9 @@ class Case:
     columns: int
     coupling: float
     watched: int
-    stop: float = 10
-    # The input's first and last value.
-    ramp: tuple[float, float] = (1, 2)
+    step: float = 0.1
+    # The input's first value, and its rise in each step.
+    ramp: tuple[float, float] = (1, 0.01)
     cubic: float = 0
     damping: float = 0
     low: float = 0
@@ -51,11 +52,15 @@ class Case:
 
     @property
     def times(self) -> np.ndarray:
-        return np.linspace(0, self.stop, STEPS + 1)
+        return self.step * np.arange(501 if self.states < 900 else 21)
+
+    @property
+    def stop(self) -> float:
+        return round(float(self.times[-1]), 9)
 
     @property
     def inputs(self) -> np.ndarray:
-        return np.linspace(*self.ramp, STEPS + 1)
+        return self.ramp[0] + self.ramp[1] * np.arange(len(self.times))
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -67,8 +72,8 @@ def cases(size: int) -> list[Case]:
     return [
         Case("Stiff rod, moving input, no dependencies declared", 1, size, 1e4, 4, declares_dependencies=False),
         Case("Stiff nonlinear plate, moving input", side, side, 1e4, side + 1, cubic=1),
-        Case("The same, constant input", side, side, 1e4, side + 1, cubic=1, ramp=(1, 1)),
-        Case("Stiff rod, thermostat", 1, size, (size + 1) ** 2, size // 4, stop=1, ramp=(0, 0), low=0.3, high=0.4),
+        Case("The same, constant input", side, side, 1e4, side + 1, cubic=1, ramp=(1, 0)),
+        Case("Stiff rod, thermostat", 1, size, (size + 1) ** 2, size // 4, step=0.01, ramp=(0, 0), low=0.3, high=0.4),
         Case("Slow rod, thermostat", 1, size, 5, 1, ramp=(0, 0), low=0.3, high=0.4),
         Case("Masses on springs, moving input", 1, size // 2, 100, 4, damping=0.5),
     ]
@@ -106,7 +111,7 @@ def solution(case: Case) -> np.ndarray:
         return case.high - y if is_on else y - case.low
 
     for held in case.inputs[:-1]:
-        left = case.stop / STEPS
+        left = case.step
         # The thermostat takes longer than a step to switch back.
         if case.high and margin(left, z, held + is_on, is_on) < 0:
             until = brentq(margin, 0, left, (z, held + is_on, is_on), xtol=1e-15)
@@ -153,9 +158,9 @@ def write(case: Case, folder: Path) -> None:
     np.savetxt(folder / "u.csv", table, delimiter=",", header="time,u", comments="")
 
 
-def simulate_in_fmpy(case: Case, folder: Path, pipe: Connection) -> None:
+def simulate_in_fmpy(case: Case, folder: Path, seconds: int, pipe: Connection) -> None:
     """A held input is a staircase to FMPy, with two rows at each jump."""
-    resource.setrlimit(resource.RLIMIT_CPU, (PEER_SECONDS, PEER_SECONDS))
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     tempfile.tempdir = str(folder)
     stairs = np.rec.fromarrays(
         [case.times.repeat(2)[1:], case.inputs.repeat(2)[:-1]], dtype=[("time", "f8"), ("u", "f8")]
@@ -165,20 +170,20 @@ def simulate_in_fmpy(case: Case, folder: Path, pipe: Connection) -> None:
         str(folder / "grid.fmu"),
         validate=False,
         stop_time=case.stop,
-        output_interval=case.stop / STEPS,
+        output_interval=case.step,
         relative_tolerance=PEER_TOLERANCE,
         start_values=case.parameters | {"u": case.ramp[0]},
-        input=stairs if case.ramp[0] != case.ramp[1] else None,
+        input=stairs if case.ramp[1] else None,
         output=["y"],
         record_events=False,
     )
     pipe.send((time.process_time() - before, np.interp(case.times, table["time"], table["y"])))
 
 
-def under_fmpy(case: Case, folder: Path) -> tuple[float, np.ndarray] | None:
+def under_fmpy(case: Case, folder: Path, seconds: int) -> tuple[float, np.ndarray] | None:
     """The processor time of its call, without Python's start, and y. There is none if it takes too long."""
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(target=simulate_in_fmpy, args=(case, folder, theirs))
+    process = multiprocessing.get_context("fork").Process(target=simulate_in_fmpy, args=(case, folder, seconds, theirs))
     process.start()
     process.join()
     if process.exitcode == 1:
@@ -189,7 +194,7 @@ def under_fmpy(case: Case, folder: Path) -> tuple[float, np.ndarray] | None:
 def under_adioss(case: Case, folder: Path, solver: dict[str, str | float]) -> tuple[float, np.ndarray]:
     """The processor time of the whole command, and y."""
     workflow = {
-        "time": {"stop": case.stop, "step": case.stop / STEPS},
+        "time": {"stop": case.stop, "step": case.step},
         "modules": {"m": {"fmu": "grid.fmu", "parameters": case.parameters, "solver": solver}},
         "connections": ["inputs.u -> m.u"],
         "scenarios": {"s": {"inputs": "u.csv"}},
@@ -206,26 +211,32 @@ def under_adioss(case: Case, folder: Path, solver: dict[str, str | float]) -> tu
 def compare(case: Case, folder: Path, errors: dict[str, float]) -> list[str]:
     """Where FMPy does not finish, its error is taken to be that of the last size that it did finish."""
     write(case, folder)
-    right, peer = solution(case), under_fmpy(case, folder)
-    if peer:
-        errors[case.name] = np.abs(peer[1] - right).max()
-    for tolerance in 10.0 ** -np.arange(3, 13):
+    right = solution(case)
+
+    @functools.cache
+    def at(tolerance: float) -> tuple[float, float]:
         seconds, values = under_adioss(case, folder, {"tolerance": tolerance})
-        if np.abs(values - right).max() <= errors.get(case.name, PEER_TOLERANCE):
-            break
-    else:
-        raise RuntimeError(f"adioss is less accurate than FMPy at any tolerance on {case}")
+        return seconds, np.abs(values - right).max()
+
+    def loosest() -> float:
+        return next(10.0**-k for k in range(3, 13) if at(10.0**-k)[1] <= errors.get(case.name, PEER_TOLERANCE))
+
+    limit = math.ceil(PATIENCE * max(1, at(loosest())[0]))
+    if peer := under_fmpy(case, folder, limit):
+        errors[case.name] = max(np.abs(peer[1] - right).max(), 1e-12)
+    tolerance = loosest()
+    seconds = at(tolerance)[0]
     # Stability alone would make the explicit method take this many steps.
     steps = 0 if case.damping else case.stop * case.coupling * (8 if case.rows > 1 else 4) / 3.3
     methods = ["stiff", "explicit"] if steps * case.states < 3e7 else ["stiff"]
     best = min(under_adioss(case, folder, {"tolerance": tolerance, "method": method})[0] for method in methods)
     by_default = under_adioss(case, folder, {})
     return [
-        f"{peer[0]:.3f}" if peer else f"> {PEER_SECONDS}",
+        f"{peer[0]:.3f}" if peer else f"> {limit}",
         f"{errors[case.name]:.0e}" if peer else "",
         f"{seconds:.3f}",
         f"{tolerance:.0e}",
-        f"{peer[0] / seconds:.1f}" if peer else f"> {PEER_SECONDS / seconds:.1f}",
+        f"{peer[0] / seconds:.1f}" if peer else f"> {limit / seconds:.1f}",
         f"{seconds / best:.1f}",
         f"{by_default[0]:.3f}",
         f"{np.abs(by_default[1] - right).max():.0e}",

@@ -85,7 +85,9 @@ BOTH(int, GetNominalsOfContinuousStates, (Model *m, double *x, size_t count), { 
 BOTH(int, GetEventIndicators, (Model *m, double *z, size_t count), { if (count) *z = margin(m); return OK; })
 IDLE(SetDebugLogging) IDLE(SetupExperiment) IDLE(EnterInitializationMode) IDLE(Terminate) IDLE(Reset) IDLE(SetTime)
 IDLE(EnterEventMode) IDLE(EnterContinuousTimeMode) IDLE(CompletedIntegratorStep)
-IDLE(GetInteger) IDLE(GetBoolean) IDLE(GetString) IDLE(SetInteger) IDLE(SetBoolean) IDLE(SetString)
+/* FMPy wants these to exist. */
+IDLE(GetFMUstate) IDLE(SetFMUstate) IDLE(FreeFMUstate) IDLE(SerializedFMUstateSize) IDLE(SerializeFMUstate)
+IDLE(DeSerializeFMUstate) IDLE(GetInteger) IDLE(GetBoolean) IDLE(GetString) IDLE(SetInteger) IDLE(SetBoolean) IDLE(SetString)
 
 const char *fmi2GetTypesPlatform(void) { return "default"; }
 const char *fmi2GetVersion(void) { return "2.0"; }

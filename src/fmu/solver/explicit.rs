@@ -28,7 +28,7 @@ const BOW: [f64; 7] = [
 ];
 
 /// The work of one step: six evaluations, and the sums of their results.
-pub const STEP_WORK: f64 = 8.5;
+pub const STEP_WORK: f64 = 7.5;
 
 #[derive(Clone)]
 pub struct DormandPrince {

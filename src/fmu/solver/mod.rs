@@ -135,7 +135,8 @@ impl Integrator {
             floors: vec![0.01; size],
             continues: false,
         };
-        let (choice, linearization) = (Choice::new(method), Linearization::new(dependencies));
+        let (choice, linearization) =
+            (Choice::new(method), Linearization::new(dependencies.filter(|_| method != Method::Explicit)));
         let memory = Memory { allowed: None, opening: f64::INFINITY, work: 0.0, choice, linearization };
         Self { memory, step, explicit: DormandPrince::new(size), stiff: Radau::new(size) }
     }

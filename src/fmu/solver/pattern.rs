@@ -90,7 +90,7 @@ impl Pattern {
 
     /// So many operations as work. An evaluation is taken to cost one for each entry, and a few for each state and call.
     pub fn work(&self, operations: usize) -> f64 {
-        operations as f64 / (self.rows.len() + 2 * self.size() + 30) as f64
+        operations as f64 / (self.rows.len() + 8 * self.size() + 50) as f64
     }
 
     /// The work of a real and a complex factorisation.
