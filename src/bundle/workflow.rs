@@ -6,11 +6,11 @@ use super::disclosure::Disclosure;
 use super::files::{BundleError, DATA, FMUS, INPUTS, MAPS};
 use crate::compare::DifferingReplay;
 use crate::error::StudyError;
-use crate::fmu::{Port, Solver, Value};
+use crate::fmu::{Port, Solver, TICKS, Type, Value};
 use crate::table::{Column, Header, Kind, TIME, Table, folded, split_name};
 use crate::workflow::computed::{Definition, Map as Lookup};
 use crate::workflow::document::FORMAT;
-use crate::workflow::{Extrapolation, Mix, Module, Side, Until, Version, Workflow};
+use crate::workflow::{Extrapolation, Mix, Module, Output, Side, Until, Version, Workflow};
 
 type Parameters = Vec<(String, Value)>;
 
@@ -122,8 +122,17 @@ impl<'a> Draft<'a> {
         let ends_itself = scenario.until == Some(Until::End) && recording.ended_by() == Some(&module.name);
         let shared = old.outputs.iter().filter(|output| new.outputs.iter().any(|other| other.column == output.column));
         let numeric = shared.filter(|output| output.port.kind != Kind::Text);
+        // Its binary data, and the ticks that it sent, are among its results.
+        let sent: Vec<&str> = recording.run.outputs().filter_map(|it| it.name.strip_suffix(TICKS)).collect();
+        let record = |version: &Version| -> Vec<String> {
+            let name = |output: &Output| format!("{}.{}", module.name, output.port.name);
+            let binary = version.outputs.iter().filter(|output| output.port.ty == Type::Binary).map(name);
+            let ticked = version.outputs.iter().filter(|output| sent.contains(&output.column.as_str()));
+            binary.chain(ticked.map(|output| name(output) + TICKS)).collect()
+        };
         let document = without_empty(json!({
             "format": FORMAT,
+            "record": record(old),
             "time": {"start": scenario.start, "stop": end.unwrap_or(scenario.stop), "step": platform.step},
             "modules": {&module.name: with_source(0, entry)},
             "connections": connections,
@@ -143,6 +152,7 @@ impl<'a> Draft<'a> {
             "time": document["time"],
             "modules": {&module.name: with_source(1, alone)},
             "connections": own,
+            "record": record(new),
             "scenarios": document["scenarios"],
         }));
 
@@ -231,6 +241,10 @@ fn table<'a>(
         table
             .columns
             .push(Column { header: Header { name: title, ..column.header.clone() }, cells: column.cells.clone() });
+        let ticks = source.column(&(port.name.clone() + TICKS)).into_iter().cloned();
+        table
+            .columns
+            .extend(ticks.map(|it| Column { header: Header { name: name.clone() + TICKS, ..it.header }, ..it }));
         let side = if own.is_some() { replay.on } else { replay.on.other() };
         names.push((name, ramps[side as usize].contains(&port.name.as_str())));
     }

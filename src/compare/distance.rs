@@ -6,10 +6,12 @@ use super::profile::Profile;
 use super::rounding::Rounding;
 use super::rows::{Shared, SideBySide};
 use super::scan::Evaluators;
+use super::ticks::first_differences;
 use super::tube::{Curve, Fit, Tube};
 use crate::campaign::Outcome;
 use crate::engine::Mix;
 use crate::error::StudyError;
+use crate::fmu::TICKS;
 use crate::table::native::NativeError;
 use crate::table::{Column, TIME, Table, owner};
 use crate::workflow::{Coupling, Kpi, Signal, Until, Workflow};
@@ -254,7 +256,7 @@ impl Metric<'_> {
             for (largest, Kpi { expression, .. }) in relative.iter_mut().zip(&kpis) {
                 *largest = expression.variables().iter().filter_map(drift).fold(*largest, f64::max);
             }
-            all_origins.extend(origins(self.workflow, coupling, &drifts, [first, second]));
+            all_origins.extend(origins(self.workflow, coupling, &drifts, [first, second])?);
         }
         let mut swing = 0.0_f64;
         for (index, (plain, pulled)) in plain.finish().into_iter().zip(pulled.finish()).enumerate() {
@@ -284,17 +286,23 @@ pub fn origins_between(workflow: &Workflow, runs: [&Outcome; 2]) -> Result<Mix, 
     let mut all = Mix::new();
     for (first, second) in runs[0].parts().iter().zip(runs[1].parts()) {
         let (tables, columns) = SideBySide::open([first, second], |_| true)?;
-        all.extend(origins(workflow, workflow.platform.coupling, &drifts(tables, &columns, |_| {})?, [first, second]));
+        all.extend(origins(workflow, workflow.platform.coupling, &drifts(tables, &columns, |_| {})?, [first, second])?);
     }
     Ok(all)
 }
 
 /// The modules whose outputs differ in a row before any of their inputs can have caused that.
-fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift>, runs: [&Outcome; 2]) -> Mix {
+fn origins(
+    workflow: &Workflow,
+    coupling: Coupling,
+    drifts: &HashMap<&str, Drift>,
+    runs: [&Outcome; 2],
+) -> Result<Mix, NativeError> {
     let mut first_rows: HashMap<&str, u64> = HashMap::new();
     for (name, row) in drifts.iter().filter_map(|(name, drift)| Some((owner(name), drift.first_row?))) {
         first_rows.entry(name).and_modify(|first| *first = row.min(*first)).or_insert(row);
     }
+    let ticks = first_differences(runs, drifts.iter().filter(|(_, it)| it.first_row.is_some()).map(|(name, _)| *name))?;
     let mut origins = Mix::new();
     for (position, module) in workflow.modules.iter().enumerate() {
         let Some(&row) = first_rows.get(module.name.as_str()) else { continue };
@@ -302,8 +310,14 @@ fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift
             coupling == Coupling::GaussSeidel && workflow.modules[..position].iter().any(|other| other.name == source)
         };
         let follows = module.inputs().filter(|input| owner(&input.source) != module.name).any(|input| {
-            let first = drifts.get(input.source.as_str()).and_then(|drift| drift.first_row);
-            first.is_some_and(|first| first < row || first == row && (row == 0 || steps_before(owner(&input.source))))
+            let first_row = |column: &str| drifts.get(column)?.first_row;
+            let first = first_row(&input.source);
+            let is_earlier = |at| ticks.iter().all(|(column, own)| owner(column) != module.name || at < own);
+            let has_ticked = || first_row(&(input.source.clone() + TICKS)).is_some_and(|first| first <= row);
+            ticks.get(input.source.as_str()).is_some_and(|at| is_earlier(at) && has_ticked())
+                || first.is_some_and(|first| {
+                    first < row || first == row && (row == 0 || steps_before(owner(&input.source)))
+                })
         });
         if !follows {
             origins.insert(module.name.clone());
@@ -321,7 +335,7 @@ fn origins(workflow: &Workflow, coupling: Coupling, drifts: &HashMap<&str, Drift
         // The runs agree for as long as both last, and an FMU has ended one of them earlier.
         origins.extend(runs.iter().min_by_key(|run| run.rows).and_then(|run| run.ended_by()).map(String::from));
     }
-    origins
+    Ok(origins)
 }
 
 /// How the second of `tables` fits the tube around the first, with a time tolerance of `time` seconds.

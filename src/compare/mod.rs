@@ -12,6 +12,7 @@ mod rounding;
 mod rows;
 pub mod scan;
 pub mod tables;
+mod ticks;
 pub mod tube;
 pub mod worlds;
 

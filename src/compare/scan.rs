@@ -82,7 +82,8 @@ fn scan_part(
     let mut reader = outcome.reader()?;
     let (mut writers, mut picked) = (Vec::new(), Vec::new());
     for (part, path) in tables {
-        let (positions, headers): (Vec<usize>, Vec<Header>) = outcome.view(*part == Part::Replay).into_iter().unzip();
+        let (positions, headers): (Vec<usize>, Vec<Header>) =
+            outcome.view(*part == Part::Replay).into_iter().filter(|(_, header)| outcome.run.shows(header)).unzip();
         writers.push((positions, Writer::create(path, &headers)?));
     }
     while reader.advance()? {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::engine::{Mix, PlanError, Run};
+use crate::fmu::TICKS;
 use crate::search::reachable;
 use crate::table::owner;
 use crate::workflow::{Module, PLATFORM, Scenario, Until, Workflow};
@@ -42,6 +43,7 @@ impl Graph {
         let relevant = reachable(watched.collect(), feeds.iter().map(|(source, target)| (target, source)));
         let readers = workflow.modules.iter().filter(|module| relevant.contains(&module.name));
         relevant_columns.extend(readers.flat_map(Module::inputs).map(|input| input.source.clone()));
+        relevant_columns.extend(relevant_columns.iter().map(|column| column.clone() + TICKS).collect::<Vec<_>>());
         Self { feeds, relevant, relevant_columns }
     }
 

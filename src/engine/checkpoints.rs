@@ -214,6 +214,8 @@ impl<'a> Checkpoints<'a> {
             own.zip(&recorded[check.columns.clone()]).for_each(|(output, recorded)| *output = *recorded);
             runner.publish(step, row);
         }
+        let starts: Vec<usize> = runners.iter().map(|runner| runner.cells.start).collect();
+        runners.iter().flat_map(|runner| &runner.tick_cells).for_each(|&cell| before[cell] = row[cell]);
         let advance = |runner: &mut ModuleRunner, check: &mut Check, states: &SavedStates, texts: &mut Texts| {
             let is_skipped = check.restored_at > Some(step.number);
             if check.has_departed
@@ -223,7 +225,8 @@ impl<'a> Checkpoints<'a> {
             {
                 return Ok(());
             }
-            let earlier = first_output..if sees_new_outputs { runner.cells.start } else { first_output };
+            let turn = runner.module.joint.map_or(runner.cells.start, |joint| starts[joint.lead]);
+            let earlier = first_output..if sees_new_outputs { turn } else { first_output };
             check.inputs.clone_from(before);
             check.inputs[earlier.clone()].copy_from_slice(&row[earlier]);
             if is_skipped {

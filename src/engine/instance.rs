@@ -4,22 +4,26 @@ use super::call_counters::CallCounter;
 use super::extrapolate::{Aim, History};
 use super::layout::{Layout, Link};
 use super::run::Version;
+use super::ticks::Ticking;
 use super::{EngineError, Fault, FaultKind};
-use crate::fmu::{Description, Feed, Model, ModelError, Progress, Setup, Span};
+use crate::fmu::{Description, Feed, Model, ModelError, Part, Progress, Setup, Span};
 use crate::table::{Kind, Texts};
 
 pub(super) struct Instance<'a> {
     model: Box<dyn Model>,
     pub counter: CallCounter<'a>,
-    version: &'a Version,
+    pub version: &'a Version,
     pub description: &'a Description,
     pub feeds: Vec<Link>,
     pub taps: Vec<Link>,
-    inputs: Vec<f64>,
+    pub inputs: Vec<f64>,
     /// One for each input that is extrapolated.
     histories: Vec<History>,
     slopes: Vec<(usize, f64)>,
+    /// One for each tap. The model gives those of its setup, which come first.
     pub outputs: Vec<f64>,
+    /// Of an instance that sends or takes ticks.
+    pub ticking: Option<Box<Ticking>>,
     /// Whether the model takes its inputs out of the row by itself, so that a step needs no `inputs`.
     pub reads_row: bool,
     /// The last time of the run.
@@ -29,7 +33,7 @@ pub(super) struct Instance<'a> {
     /// Whether its request to stop ends the run, and is no fault.
     pub may_end: bool,
     /// The end of the step in which it made that request.
-    ended: Option<f64>,
+    pub ended: Option<f64>,
 }
 
 impl<'a> Instance<'a> {
@@ -57,6 +61,7 @@ impl<'a> Instance<'a> {
             histories: vec![History::default(); version.trends.len()],
             slopes: Vec::new(),
             outputs,
+            ticking: None,
             reads_row,
             stop,
             resting,
@@ -88,15 +93,20 @@ impl<'a> Instance<'a> {
         let feeds: Option<Vec<Feed>> = self.feeds.iter().map(Link::as_feed).collect();
         self.reads_row = self.version.bends.is_empty()
             && !self.extrapolates()
+            && self.ticking.is_none()
             && feeds.is_some_and(|feeds| self.model.read_from_row(&feeds));
     }
 
+    #[inline]
     fn gather(&mut self, row: &[f64]) {
         for (input, feed) in self.inputs.iter_mut().zip(&self.feeds) {
             *input = feed.convert(row[feed.cell]);
         }
         for &(input, bend) in &self.version.bends {
             self.inputs[input] = self.feeds[input].convert(bend.apply(row[self.feeds[input].cell]));
+        }
+        if let Some(ticking) = &self.ticking {
+            ticking.give_counts(&mut self.inputs);
         }
     }
 
@@ -111,18 +121,30 @@ impl<'a> Instance<'a> {
     pub fn exchange(&mut self, row: Option<&[f64]>, texts: &mut Texts) -> Result<(), EngineError> {
         row.inspect(|row| self.gather(row));
         let inputs = row.map(|_| self.inputs.as_slice());
-        let exchanged = self.counter.during(|| self.model.exchange(inputs, &mut self.outputs, texts));
+        let outputs = &mut self.outputs[..self.version.setup.outputs.len()];
+        let exchanged = self.counter.during(|| self.model.exchange(inputs, outputs, texts));
+        exchanged.map_err(|error| failed(&self.counter, self.version.setup.start, &error))
+    }
+
+    /// During initialisation, while some inputs have no value yet.
+    pub fn exchange_part(&mut self, part: &Part, row: &[f64], texts: &mut Texts) -> Result<(), EngineError> {
+        let mut inputs: Vec<f64> = self.feeds.iter().map(|feed| feed.convert(row[feed.cell])).collect();
+        self.ticking.iter().for_each(|ticking| ticking.give_counts(&mut inputs));
+        let outputs = &mut self.outputs[..self.version.setup.outputs.len()];
+        let exchanged = self.counter.during(|| self.model.exchange_part(part, &inputs, outputs, texts));
         exchanged.map_err(|error| failed(&self.counter, self.version.setup.start, &error))
     }
 
     pub fn leave_initialisation(&mut self, texts: &mut Texts) -> Result<(), EngineError> {
-        let left = self.counter.during(|| self.model.leave_initialisation(&mut self.outputs, texts));
+        let outputs = &mut self.outputs[..self.version.setup.outputs.len()];
+        let left = self.counter.during(|| self.model.leave_initialisation(outputs, texts));
         left.map_err(|error| failed(&self.counter, self.version.setup.start, &error))
     }
 
     pub fn start(&mut self, texts: &mut Texts) -> Result<(), EngineError> {
         let time = self.version.setup.start;
-        let started = self.counter.during(|| self.model.start(&mut self.outputs, texts));
+        let outputs = &mut self.outputs[..self.version.setup.outputs.len()];
+        let started = self.counter.during(|| self.model.start(outputs, texts));
         started.map_err(|error| failed(&self.counter, time, &error))?;
         self.check_outputs(time)
     }
@@ -156,17 +178,28 @@ impl<'a> Instance<'a> {
 
     /// Steps over these `parts` of the step for which it has taken its inputs.
     pub fn step_extrapolated(&mut self, span: Span, parts: [f64; 2], texts: &mut Texts) -> Result<(), EngineError> {
+        self.extrapolate(span, parts);
+        self.step_on_inputs(span, texts)
+    }
+
+    /// Gives the extrapolated inputs their values for these `parts` of the step, which last for `span`.
+    pub fn extrapolate(&mut self, span: Span, parts: [f64; 2]) {
         self.slopes.clear();
         for (history, trend) in self.histories.iter().zip(&self.version.trends) {
             let (value, rise) = trend.give(history, parts);
             self.inputs[trend.input] = value;
             self.slopes.extend((trend.aim == Aim::Slope).then(|| (trend.input, rise / span.length)));
         }
+    }
+
+    /// Steps on the inputs that it has.
+    pub fn step_on_inputs(&mut self, span: Span, texts: &mut Texts) -> Result<(), EngineError> {
+        let outputs = &mut self.outputs[..self.version.setup.outputs.len()];
         let progress = self.counter.during(|| {
             if !self.slopes.is_empty() {
                 self.model.set_slopes(&self.slopes)?;
             }
-            self.model.step(span, &self.inputs, &mut self.outputs, texts)
+            self.model.step(span, &self.inputs, outputs, texts)
         });
         self.judge(span, &progress)
     }
@@ -210,6 +243,16 @@ impl<'a> Instance<'a> {
             }
             Ok(_) => self.check_outputs(span.to),
         }
+    }
+
+    pub fn save(&mut self, time: f64) -> Result<(), EngineError> {
+        self.ticking.iter_mut().for_each(|ticking| ticking.save(&self.inputs));
+        self.call(time, |model| model.save())
+    }
+
+    pub fn restore(&mut self, time: f64) -> Result<(), EngineError> {
+        self.ticking.iter_mut().for_each(|ticking| ticking.restore(&mut self.inputs));
+        self.call(time, |model| model.restore())
     }
 
     pub fn has_ended_by(&self, time: f64) -> bool {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::EngineError;
 use super::run::{Run, Wire};
-use crate::fmu::Feed;
+use crate::fmu::{Feed, TICKS};
 use crate::table::{DOE, Header, Kind, TIME};
 use crate::workflow::Scale;
 
@@ -100,6 +100,10 @@ impl Layout {
         self.cells.get(column).copied().ok_or_else(|| EngineError::Missing(format!("the column `{column}`")))
     }
 
+    pub fn kind(&self, cell: usize) -> Kind {
+        self.kinds[cell]
+    }
+
     /// From the row to an input.
     pub fn feed(&self, wire: &Wire) -> Result<Link, EngineError> {
         let cell = self.cell(&wire.column)?;
@@ -114,8 +118,10 @@ impl Layout {
 
     /// The cells that go into the table, unless those are simply all that have a header.
     pub fn recorded(&self, run: &Run) -> Option<Vec<usize>> {
-        let wanted: HashSet<&String> = run.record.as_ref()?.iter().collect();
-        Some((0..self.headers.len()).filter(|&cell| cell == 0 || wanted.contains(&self.headers[cell].name)).collect())
+        let wanted: HashSet<&str> = run.record.as_ref()?.iter().map(String::as_str).collect();
+        // A column's ticks are part of it.
+        let is_wanted = |name: &str| wanted.contains(name) || wanted.contains(name.trim_end_matches(TICKS));
+        Some((0..self.headers.len()).filter(|&cell| cell == 0 || is_wanted(&self.headers[cell].name)).collect())
     }
 }
 

@@ -13,6 +13,7 @@ use super::module_runner::{ModuleRunner, Step};
 use super::run::ReplayKind;
 use super::sampler::Sampler;
 use super::threads::Threads;
+use super::ticks;
 use super::until::Finish;
 use super::{Call, CallCounters, EngineError, Fault, Restart, Run, Summary};
 use crate::fmu::{ModelError, Place, Source, Span};
@@ -49,6 +50,8 @@ pub struct Master<'a> {
     materials: Materials<'a>,
     layout: Layout,
     runners: Vec<ModuleRunner<'a>>,
+    /// The positions of the runners that ticks join, which step together.
+    groups: Vec<Vec<usize>>,
     texts: Texts,
     /// The row from which the modules take their inputs in a step.
     before: Vec<f64>,
@@ -72,6 +75,7 @@ impl<'a> Master<'a> {
             materials,
             layout,
             runners: Vec::new(),
+            groups: run.tick_groups(),
             texts: Texts::default(),
             before: Vec::new(),
             threads,
@@ -107,7 +111,7 @@ impl<'a> Master<'a> {
         let mut finish = Finish::of(run, &self.layout)?;
         let instances = self.runners.iter_mut().flat_map(|runner| &mut runner.instances);
         instances.for_each(|instance| instance.may_end = run.until == Some(Until::End));
-        self.runners.iter_mut().for_each(ModuleRunner::join_to_row);
+        self.runners.iter_mut().try_for_each(|runner| runner.join_to_row(&self.layout))?;
         self.before = row.clone();
 
         for index in 0..=run.steps.min(self.most_steps) {
@@ -233,10 +237,22 @@ impl<'a> Master<'a> {
     /// Takes the outputs in `row` one row on.
     #[inline(never)]
     fn step(&mut self, step: &Step, row: &mut [f64]) -> Result<(), EngineError> {
-        let Self { runners, before, texts, .. } = self;
+        let Self { runners, groups, before, texts, .. } = self;
         let (runners, before, time) = (runners.as_mut_slice(), before.as_mut_slice(), step.span.to);
         before.copy_from_slice(row);
-        if self.run.coupling == Coupling::GaussSeidel {
+        if !groups.is_empty() {
+            for index in 0..runners.len() {
+                match groups.iter().find(|group| group[0] == index) {
+                    Some(group) => ticks::step_together(runners, group, step, before, row, texts)?,
+                    None if runners[index].module.joint.is_some() => {}
+                    None => runners[index].step(step, before, row, texts)?,
+                }
+                check(&mut runners[index..=index], row, time)?;
+                if self.run.coupling == Coupling::GaussSeidel {
+                    before[runners[index].cells.clone()].copy_from_slice(&row[runners[index].cells.clone()]);
+                }
+            }
+        } else if self.run.coupling == Coupling::GaussSeidel {
             for runner in runners {
                 runner.step(step, before, row, texts)?;
                 check(std::slice::from_mut(runner), row, time)?;
@@ -263,7 +279,7 @@ impl<'a> Master<'a> {
     fn replay_step(&mut self, step: &Step, row: &mut [f64], leg: &mut Vec<f64>) -> Result<(), EngineError> {
         let span = step.span;
         for instance in self.runners.iter_mut().flat_map(|runner| &mut runner.instances) {
-            instance.call(span.from, |model| model.save())?;
+            instance.save(span.from)?;
         }
         // Before both legs, because restoring disturbs some solvers, and must then disturb both alike.
         self.restore(Some(0), span.from)?;
@@ -277,7 +293,7 @@ impl<'a> Master<'a> {
     /// A saved state carries the parameters, so they are set again.
     fn restore(&mut self, version: Option<usize>, time: f64) -> Result<(), EngineError> {
         for runner in &mut self.runners {
-            runner.instances.iter_mut().try_for_each(|instance| instance.call(time, |model| model.restore()))?;
+            runner.instances.iter_mut().try_for_each(|instance| instance.restore(time))?;
             runner.tune(version, time)?;
         }
         Ok(())

@@ -20,6 +20,7 @@ mod switched;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod ticks;
 mod turns;
 mod until;
 
@@ -38,6 +39,7 @@ pub use plan::{Mix, PlanError, reference_runs};
 pub use received::received_inputs;
 pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching};
 pub use switched::{Turns, tuning};
+pub use ticks::list::{Instant, first_difference};
 #[cfg(feature = "internals")]
 pub use {perturb::Bend, perturb::parameter_factor, turns::is_turn_of_new};
 

@@ -6,9 +6,10 @@ use super::instance::Instance;
 use super::layout::{Layout, Link};
 use super::run::ReplayKind;
 use super::run::{Module, Run};
+use super::ticks::{self, Ticking};
 use super::turns::Blender;
 use super::{EngineError, Switching};
-use crate::fmu::Span;
+use crate::fmu::{Span, TICKS};
 use crate::table::{DOE, Texts};
 use crate::workflow::Handover;
 use crate::workflow::time::{Grid, Rate};
@@ -20,6 +21,8 @@ pub(super) struct ModuleRunner<'a> {
     pub cells: Range<usize>,
     /// When it is played back, where its columns are in the recording.
     pub played: Vec<usize>,
+    /// Those of its cells that list ticks.
+    pub tick_cells: Vec<usize>,
     /// Whether its one instance writes straight into `cells`.
     writes_row: bool,
     /// The steps in which a slower module is in the middle of its own, and has nothing to do.
@@ -63,6 +66,11 @@ impl<'a> ModuleRunner<'a> {
             instances: Vec::new(),
             cells: first_cell..first_cell + module.columns.len(),
             played: Vec::new(),
+            tick_cells: (first_cell..)
+                .zip(&module.columns)
+                .filter(|(_, it)| it.name.ends_with(TICKS))
+                .map(|(cell, _)| cell)
+                .collect(),
             writes_row: false,
             idle: 0..0,
             rate: module.rate,
@@ -80,6 +88,11 @@ impl<'a> ModuleRunner<'a> {
             .as_ref()
             .filter(|switch| switch.plan.handover != Handover::Parameters)
             .map_or(0, |switch| switch.active)
+    }
+
+    /// The instance whose ticks go on in the step from `time`.
+    pub fn sender(&self, time: f64) -> usize {
+        self.blender.as_ref().map_or(self.shown(), |blender| blender.is_new(time).into())
     }
 
     /// The cells that its inputs come from.
@@ -115,9 +128,9 @@ impl<'a> ModuleRunner<'a> {
         step.is_multiple_of(rows) && step + rows <= self.steps
     }
 
-    /// Whether the steps are all that its instances are asked for. A handover makes calls between them.
+    /// Whether the steps are all that its instances are asked for. A handover makes calls between them, and so do ticks.
     pub fn can_skip_steps(&self) -> bool {
-        self.switch.as_ref().is_none_or(|switch| switch.plan.handover == Handover::Twin)
+        self.module.joint.is_none() && self.switch.as_ref().is_none_or(|switch| switch.plan.handover == Handover::Twin)
     }
 
     pub fn extrapolates(&self) -> bool {
@@ -142,13 +155,17 @@ impl<'a> ModuleRunner<'a> {
     }
 
     /// Once the instances are there: finds the shortest way between them and the row.
-    pub fn join_to_row(&mut self) {
+    pub fn join_to_row(&mut self, layout: &Layout) -> Result<(), EngineError> {
+        if let Some(joint) = self.module.joint {
+            self.instances.iter_mut().try_for_each(|it| Ticking::attach(it, layout, joint, self.rate, self.grid))?;
+        }
         self.instances.iter_mut().for_each(Instance::try_reading_row);
         let is_alone = self.rate == Rate::Same && self.switch.is_none() && self.replay_shift.is_none();
         self.writes_row = is_alone
             && matches!(self.instances.as_slice(), [only] if only.reads_row
                 && only.taps.iter().all(Link::is_plain)
                 && only.taps.iter().map(|tap| tap.cell).eq(self.cells.clone()));
+        Ok(())
     }
 
     /// Takes the step from the row `before`, number `step`, into `row`. It is followed by [`ModuleRunner::check`].
@@ -182,15 +199,17 @@ impl<'a> ModuleRunner<'a> {
         only.check_outputs(time)
     }
 
-    /// Steps its instances, and writes into no row.
+    /// Steps its instances, and writes into no row. `before` must list the ticks that arrive in this step.
     #[inline(always)]
     pub fn advance(
         &mut self,
-        &Step { number: step, span, .. }: &Step,
+        whole @ &Step { number: step, span, .. }: &Step,
         before: &[f64],
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
-        if !self.begins_at(step) {
+        if self.module.joint.is_some() {
+            return ticks::step_alone(self, whole, before, texts);
+        } else if !self.begins_at(step) {
             return Ok(());
         }
         for instance in &mut self.instances {
@@ -231,7 +250,11 @@ impl<'a> ModuleRunner<'a> {
     #[inline(always)]
     pub fn publish(&mut self, step: &Step, row: &mut [f64]) {
         match (self.instances.as_slice(), self.rate, &self.switch, self.replay_shift) {
-            (_, Rate::Slower(rows), ..) if !(step.number + 1).is_multiple_of(rows) && self.played.is_empty() => {}
+            (_, Rate::Slower(rows), ..) if !(step.number + 1).is_multiple_of(rows) && self.played.is_empty() => {
+                if self.module.joint.is_some() {
+                    self.instances.get(self.sender(step.span.from)).inspect(|instance| ticks::publish(instance, row));
+                }
+            }
             ([only], _, None, None) => only.publish(row),
             _ => self.publish_now(row, step.recorded),
         }

@@ -6,11 +6,12 @@ use itertools::Itertools;
 
 use super::extrapolate::TrendPlanner;
 use super::run::{self, Imposed, Run, Wire};
-use crate::fmu::{Setup, Span};
-use crate::table::{INPUTS, Kind, split_name};
+use super::ticks::TickPlanner;
+use crate::fmu::{Setup, Span, TICKS};
+use crate::table::{Header, INPUTS, Kind, split_name};
 pub use crate::workflow::Mix;
 use crate::workflow::time::{Grid, GridError, Rate};
-use crate::workflow::{self, Input, Measure, Output, Override, Scenario, Side, Workflow};
+use crate::workflow::{self, Input, Measure, Output, Override, Scale, Scenario, Side, Workflow};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum PlanError {
@@ -57,9 +58,10 @@ impl Run {
             until: scenario.until.clone(),
             must_end: scenario.until.is_some(),
             scenario: name.clone(),
+            asked_for: workflow.document.record.clone(),
             ..Self::new(planner.grid, planner.steps, coupling, modules)
         };
-        run.check_sources().map(|()| run)
+        run.check_sources().map(|()| run.joined())
     }
 
     /// The rows from one value of a column to the next, which are several if its module is slower than the workflow.
@@ -73,10 +75,12 @@ impl Run {
         let columns = self.modules.iter().flat_map(|module| &module.columns).chain(imposed);
         let present: HashSet<&str> = columns.map(|header| header.name.as_str()).collect();
         for module in &self.modules {
-            let mut feeds = module.versions.iter().flat_map(|version| &version.feeds);
-            if let Some(Wire { column, .. }) = feeds.find(|feed| !present.contains(feed.column.as_str())) {
-                let other = split_name(column).unwrap_or_default().0.to_owned();
-                return Err(PlanError::Port { module: module.name.clone(), column: column.clone(), other });
+            let feeds = module.versions.iter().flat_map(|version| &version.feeds);
+            let lacking = feeds.map(|feed| &feed.column).find(|column| !present.contains(column.as_str())).cloned();
+            let mut ticks = module.versions.iter().flat_map(run::Version::tick_columns);
+            if let Some(column) = lacking.or_else(|| ticks.find(|column| !present.contains(column.as_str()))) {
+                let other = split_name(&column).unwrap_or_default().0.to_owned();
+                return Err(PlanError::Port { module: module.name.clone(), column, other });
             }
         }
         Ok(())
@@ -92,6 +96,7 @@ pub(super) struct Planner<'a> {
     overrides: &'a [Override],
     measures: HashMap<&'a str, &'a Measure>,
     trends: TrendPlanner<'a>,
+    ticks: TickPlanner<'a>,
 }
 
 impl<'a> Planner<'a> {
@@ -107,20 +112,27 @@ impl<'a> Planner<'a> {
         let mut measures: HashMap<_, _> = outputs.map(|output| (output.column.as_str(), &output.measure)).collect();
         let tables = course.wider.iter().chain(&course.inputs);
         measures.extend(tables.flat_map(|inputs| inputs.table.names().zip(&inputs.measures)));
-        Ok(Self { mix, platform, grid, steps, scenario, overrides, measures, trends: TrendPlanner::new(workflow, mix) })
+        let (trends, ticks) = (TrendPlanner::new(workflow, mix), TickPlanner::new(workflow, scenario, mix));
+        Ok(Self { mix, platform, grid, steps, scenario, overrides, measures, trends, ticks })
     }
 
     fn module(&self, module: &workflow::Module) -> Result<run::Module, PlanError> {
-        let version = module.version(module.side_in(self.mix));
-        let columns = version.outputs.iter().map(Output::header).collect();
         Ok(run::Module {
             name: module.name.clone(),
             rate: self.rate(module)?,
-            columns,
+            columns: self.columns(module),
             versions: vec![self.version(module)?],
             switching: None,
             blend: None,
+            joint: None,
         })
+    }
+
+    /// Its outputs, and then the ticks that it sends.
+    pub fn columns(&self, module: &workflow::Module) -> Vec<Header> {
+        let version = module.version(module.side_in(self.mix));
+        let ticks = |at: usize| Header { kind: Kind::Text, ..Header::real(version.outputs[at].column.clone() + TICKS) };
+        version.outputs.iter().map(Output::header).chain(self.ticks.watched(version).into_iter().map(ticks)).collect()
     }
 
     pub fn rate(&self, module: &workflow::Module) -> Result<Rate, PlanError> {
@@ -165,13 +177,22 @@ impl<'a> Planner<'a> {
             solver: version.solver,
         };
         let feeds: Vec<Wire> = inputs.iter().map(|input| self.feed(module, input)).collect::<Result<_, _>>()?;
-        let trends = self.trends.trends(module, version, &inputs, &feeds);
-        let plain = run::Version::new(version.source.clone(), setup, feeds, version.outputs.iter().map(tap).collect());
+        let (watched, ticked) = (self.ticks.watched(version), self.ticks.ticked(version, &inputs));
+        let mut trends = self.trends.trends(module, version, &inputs, &feeds);
+        trends.retain(|trend| !ticked.contains(&trend.input));
+        let ticks = watched.iter().map(|&at| Wire {
+            column: version.outputs[at].column.clone() + TICKS,
+            kind: Kind::Text,
+            scale: Scale::IDENTITY,
+            held: false,
+        });
+        let taps = version.outputs.iter().map(tap).chain(ticks).collect();
+        let plain = run::Version::new(version.source.clone(), setup, feeds, taps);
         let (files, needs) = (version.needs.digests(), version.needs.clone());
         // A host may load another binary, so a local run is not to stand for it.
         let isolate = version.isolate || needs.host.is_some();
         let has_earlier_env = side == Side::Reference && needs.env.0 != module.version(Side::Updated).needs.env.0;
-        Ok(run::Version { isolate, has_earlier_env, side, files, needs, trends, ..plain })
+        Ok(run::Version { isolate, has_earlier_env, side, files, needs, trends, watched, ticked, ..plain })
     }
 
     fn feed(&self, module: &workflow::Module, input: &Input) -> Result<Wire, PlanError> {

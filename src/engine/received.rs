@@ -5,9 +5,11 @@ use std::path::Path;
 use super::extrapolate::{Aim, History, Trend};
 use super::layout::Layout;
 use super::sampler::Sampler;
+use super::ticks::list;
 use super::{EngineError, Run};
+use crate::fmu::TICKS;
 use crate::table::native::Reader;
-use crate::table::{Column, Header, Table};
+use crate::table::{Column, Header, Kind, Table};
 use crate::workflow::{Coupling, Measure, Scale};
 
 /// Row k holds what `module` was given for the step that *starts* at row k, under its ports' own names and in their
@@ -16,6 +18,7 @@ use crate::workflow::{Coupling, Measure, Scale};
 /// `table` is the whole table of `run` or of a run that it plays back, and `inputs` the scenario's.
 ///
 /// An extrapolated input has its mean over the step. Those of `held`, among [`Run::ramps`], have their held values.
+/// The last columns list the ticks that arrived in the step.
 pub fn received_inputs(
     run: &Run,
     module: &str,
@@ -30,13 +33,16 @@ pub fn received_inputs(
     let feeds: Vec<_> = version.feeds.iter().map(|wire| layout.feed(wire)).collect::<Result<_, _>>()?;
     let mut reader = Reader::open(table)?;
     let mut sampler = Sampler::open(run, &layout, inputs)?;
-    let sources = feeds.iter().filter(|feed| layout.outputs.contains(&feed.cell)).map(|feed| {
-        let column = &layout.headers[feed.cell].name;
-        reader.position(column).map(|recorded| (feed.cell, recorded)).ok_or_else(|| missing(column))
+    let lists: Vec<usize> = version.tick_columns().map(|column| layout.cell(&column)).collect::<Result<_, _>>()?;
+    let cells = feeds.iter().map(|feed| feed.cell).chain(lists.iter().copied());
+    let sources = cells.filter(|cell| layout.outputs.contains(cell)).map(|cell| {
+        let column = &layout.headers[cell].name;
+        reader.position(column).map(|recorded| (cell, recorded)).ok_or_else(|| missing(column))
     });
     let sources: Vec<(usize, usize)> = sources.collect::<Result<_, _>>()?;
     // The cells before this one have stepped already when the module gathers its inputs.
-    let earlier = run.modules[..position].iter().filter(|_| run.coupling == Coupling::GaussSeidel);
+    let turn = run.modules[position].joint.map_or(position, |joint| joint.lead);
+    let earlier = run.modules[..turn].iter().filter(|_| run.coupling == Coupling::GaussSeidel);
     let first_unstepped = layout.outputs.start + earlier.map(|each| each.columns.len()).sum::<usize>();
 
     let mut result =
@@ -48,6 +54,8 @@ pub fn received_inputs(
             Header { name: name.clone(), unit: port.and_then(|port| Measure::of_port(&port).text), kind: wire.kind };
         result.columns.push(Column { header, cells: Vec::new() });
     }
+    let ticks = version.ticked.iter().map(|&input| Header::real(version.setup.inputs[input].clone() + TICKS));
+    result.columns.extend(ticks.map(|it| Column { header: Header { kind: Kind::Text, ..it }, cells: Vec::new() }));
     let (mut row, mut given) = (vec![0.0; layout.width()], vec![0.0; feeds.len()]);
     let trends = version.trends.iter().filter(|trend| !held.contains(&version.setup.inputs[trend.input].as_str()));
     let mean = |trend: &Trend| Trend { aim: if trend.aim == Aim::Slope { Aim::Middle } else { trend.aim }, ..*trend };
@@ -61,7 +69,9 @@ pub fn received_inputs(
         sampler.iter_mut().try_for_each(|sampler| sampler.sample(&mut row, &mut result.texts))?;
         sources.iter().for_each(|&(cell, recorded)| row[cell] = reader.row()[recorded]);
         has_row = reader.advance()? && step < run.steps;
-        for &(cell, recorded) in sources.iter().filter(|(cell, _)| has_row && *cell < first_unstepped) {
+        for &(cell, recorded) in
+            sources.iter().filter(|(cell, _)| has_row && (*cell < first_unstepped || lists.contains(cell)))
+        {
             row[cell] = reader.row()[recorded];
         }
         if (has_row && step.is_multiple_of(run.modules[position].rate.rows())) || step == 0 {
@@ -71,10 +81,18 @@ pub fn received_inputs(
                 given[trend.input] = trend.give(history, [0.0, 1.0]).0;
             }
         }
+        let mut arrived = Vec::new();
+        for (&input, &cell) in version.ticked.iter().zip(lists.iter()) {
+            let written = if layout.outputs.contains(&cell) { reader.texts() } else { &result.texts }.text(row[cell]);
+            let written = if has_row { written } else { "" };
+            let text =
+                list::convert(written, [layout.kind(feeds[input].cell), version.feeds[input].kind], feeds[input]);
+            arrived.push(result.texts.cell(&text));
+        }
         result
             .columns
             .iter_mut()
-            .zip([row[0]].iter().chain(&given))
+            .zip([row[0]].iter().chain(&given).chain(&arrived))
             .for_each(|(column, value)| column.cells.push(*value));
     }
     result.texts.merge(reader.texts());

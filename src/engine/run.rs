@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::extrapolate::Trend;
 use super::perturb::Bend;
+use super::ticks::Joint;
 use super::{Call, PlanError, REVISION, Turns};
 use crate::digest::Digest;
-use crate::fmu::{Setup, Source, Value};
+use crate::fmu::{Setup, Source, TICKS, Value};
 use crate::table::{Header, Kind};
 use crate::words;
 use crate::workflow::time::{Grid, Rate};
@@ -51,6 +52,9 @@ pub struct Run {
     pub unloads: bool,
     #[serde(skip)]
     pub scenario: String,
+    /// The workflow's `record`.
+    #[serde(skip)]
+    pub(super) asked_for: Vec<String>,
     /// The run of a combined scenario executes nothing itself, and stands for these.
     #[serde(skip)]
     pub members: Vec<Run>,
@@ -77,6 +81,8 @@ pub(super) struct Module {
     pub switching: Option<Switching>,
     /// The seed of the order in which its two versions take turns.
     pub blend: Option<u32>,
+    /// Of a module that sends or takes ticks.
+    pub joint: Option<Joint>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,8 +100,12 @@ pub(super) struct Version {
     pub bends: Vec<(usize, Bend)>,
     /// The feeds that are extrapolated.
     pub trends: Vec<Trend>,
-    /// One for each of the setup's outputs.
+    /// One for each of the setup's outputs, and then one for the ticks of each that is `watched`.
     pub taps: Vec<Wire>,
+    /// The positions of the outputs whose ticks it sends.
+    pub watched: Vec<usize>,
+    /// The positions of the feeds that bring ticks.
+    pub ticked: Vec<usize>,
     #[serde(skip)]
     pub side: Side,
     #[serde(skip)]
@@ -170,6 +180,8 @@ impl Version {
             bends: Vec::new(),
             trends: Vec::new(),
             taps,
+            watched: Vec::new(),
+            ticked: Vec::new(),
             side: Side::Reference,
             source: Some(source),
             files: BTreeMap::new(),
@@ -195,7 +207,7 @@ impl Run {
     /// A plain run without a scenario's table.
     pub(super) fn new(grid: Grid, steps: u64, coupling: Coupling, modules: Vec<Module>) -> Self {
         let (inputs, recorded, replay, record, repeat, shares_files, unloads, scenario) = Default::default();
-        let (until, must_end, likely_steps, fingerprints, members) = Default::default();
+        let (until, must_end, likely_steps, fingerprints, asked_for, members) = Default::default();
         Self {
             grid,
             steps,
@@ -213,6 +225,7 @@ impl Run {
             shares_files,
             unloads,
             scenario,
+            asked_for,
             members,
         }
     }
@@ -283,6 +296,20 @@ impl Run {
     /// The columns of its modules, kept or not.
     pub fn outputs(&self) -> impl Iterator<Item = &Header> {
         self.modules.iter().flat_map(|module| &module.columns)
+    }
+
+    /// Whether a user's table has this column. Lists of ticks and OSMP messages are long, and must be asked for.
+    pub fn shows(&self, Header { name, kind, .. }: &Header) -> bool {
+        let is_message = |version: &Version| {
+            let outputs = version.setup.outputs.iter().zip(&version.taps).filter(|(_, tap)| tap.column == *name);
+            let mut variables =
+                outputs.filter_map(|(output, _)| version.source.as_ref()?.description().variable(output));
+            variables.any(|variable| variable.address.is_some())
+        };
+        let is_asked = |pattern: &String| pattern == name || pattern.ends_with(TICKS) && words::matches(pattern, name);
+        *kind != Kind::Text
+            || self.asked_for.iter().any(is_asked)
+            || !name.ends_with(TICKS) && !self.modules.iter().flat_map(|module| &module.versions).any(is_message)
     }
 
     /// Simulates only `live`, and plays the other modules back from `recorded`. Their columns stay in the table.

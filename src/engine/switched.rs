@@ -47,7 +47,7 @@ impl Run {
                 let cause = "its versions have different steps, and cannot take turns".into();
                 return Err(PlanError::Module { module: module.name.clone(), cause });
             }
-            for header in module.version(second).outputs.iter().map(|output| output.header()) {
+            for header in planner.columns(module) {
                 match planned.columns.iter_mut().find(|column| column.name == header.name) {
                     Some(column) if column.kind != header.kind => column.kind = Kind::Real,
                     Some(_) => {}
@@ -57,7 +57,7 @@ impl Run {
             planned.versions.push(planner.version(module)?);
             planned.switching = Some(switching.clone());
         }
-        Ok(self)
+        Ok(self.joined())
     }
 
     /// Also records the replay table.

@@ -102,6 +102,7 @@ fn simulate(models: &[Integrator], coupling: Coupling, has_other_rate: bool) -> 
             versions: vec![Version::new(Arc::new(model.clone()), setup, feeds, vec![wire(index)])],
             switching: None,
             blend: None,
+            joint: None,
         }
     };
     let [stop, step] = [STEP * STEPS as f64, STEP].map(|seconds| Seconds::from_decimal(seconds).unwrap());

@@ -29,7 +29,7 @@ impl Run {
             module.versions.extend(new.versions.iter().cloned());
             module.blend = Some(seed);
         }
-        self.check_sources().map(|()| self)
+        self.check_sources().map(|()| self.joined())
     }
 }
 
@@ -45,10 +45,14 @@ impl Blender {
         Some(Self { seed: module.blend?, times: [run.grid.time(0), run.grid.time(run.likely_steps())] })
     }
 
+    /// In the step that starts at `time`.
+    pub fn is_new(&self, time: f64) -> bool {
+        is_turn_of_new(self.seed, (time - self.times[0]) / (self.times[1] - self.times[0]))
+    }
+
     /// `row` holds the old version's outputs. Those that only the new one has go in at every turn.
     pub fn mix(&self, instances: &[Instance], row: &mut [f64]) {
-        let is_new = is_turn_of_new(self.seed, (row[0] - self.times[0]) / (self.times[1] - self.times[0]));
-        let new = &instances[1];
+        let (is_new, new) = (self.is_new(row[0]), &instances[1]);
         for (output, tap) in new.taps.iter().enumerate().filter(|(output, _)| new.is_sound(*output)) {
             if is_new || instances[0].taps.iter().all(|own| own.cell != tap.cell) {
                 row[tap.cell] = tap.convert(new.outputs[output]);

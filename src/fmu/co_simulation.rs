@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::events::Events;
 use super::native::{Clocks, Direct, Instance, Stepped, Unpacked, Variables};
-use super::{Causality, Feed, Log, Model, ModelError, Part, Progress, Setup, Span, Value};
+use super::{Causality, Feed, Log, Model, ModelError, Part, Progress, Setup, Span, Ticked, Value};
 use crate::table::Texts;
 
 /// An FMU that stops this often without moving on never will.
@@ -193,6 +193,10 @@ impl Model for CoSimulation {
             Stepped { stopped_at: None, .. } => direct.get(&mut self.instance, outputs).map(|()| Progress::Continues),
             stopped => self.finish_step(span, stopped, outputs, texts),
         }
+    }
+
+    fn ticked(&mut self, watched: &[usize]) -> Result<Ticked, ModelError> {
+        Ok(Ticked { next: self.events.next_after(self.time), ..self.variables.ticked(watched) })
     }
 
     fn read_from_row(&mut self, feeds: &[Feed]) -> bool {

@@ -65,6 +65,7 @@ impl Events {
             let is_triggered = self.clocks.activate(instance, time)?;
             variables.exchange_clocked(instance, &mut self.clocks)?;
             let updated = instance.update_discrete_states()?;
+            variables.note_ticks(instance, &self.clocks, time)?;
             let earlier = std::mem::replace(&mut self.announced, updated.next_time);
             self.terminates = updated.terminates;
             if self.terminates {

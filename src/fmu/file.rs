@@ -56,6 +56,8 @@ pub enum Problem {
     NoDescription(String),
     #[error("{DESCRIPTION} cannot be used: {0}; ask the supplier for a valid export")]
     Description(String),
+    #[error("its terminalsAndIcons.xml cannot be used: {0}; ask the supplier for a valid export")]
+    Terminals(String),
     #[error("it follows FMI {0}, which is not supported; ask the supplier to export it as FMI 2.0 or 3.0")]
     Version(String),
     #[error("it counts time in {0}, and only seconds are supported; ask the supplier for an export with time in s")]

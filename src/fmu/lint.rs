@@ -201,7 +201,7 @@ fn structure(description: &Description) -> Vec<Violation> {
     let outputs = description.variables.iter().enumerate().filter_map(|(index, variable)| {
         match (variable.causality == Causality::Output, listed.contains(&index)) {
             (true, false) => Some((variable, "it is an output, but is not listed as one")),
-            (false, true) => Some((variable, "it is listed as an output, but is none")),
+            (false, true) if variable.address.is_none() => Some((variable, "it is listed as an output, but is none")),
             _ => None,
         }
     });

@@ -18,6 +18,7 @@ mod own_mode;
 mod resources;
 mod solver;
 mod source;
+mod terminals;
 mod value;
 pub mod xml;
 
@@ -33,8 +34,11 @@ pub use isolation::needs_own_process;
 #[cfg(feature = "internals")]
 pub use lint::Rule;
 pub use lint::{Violation, lint};
-pub use model::{Feed, Log, Method, Model, ModelError, Part, Progress, Setup, Severity, Solver, Span, States};
+pub use model::{
+    Feed, Log, Method, Model, ModelError, Part, Progress, Setup, Severity, Solver, Span, States, TICKS, Ticked,
+};
 pub use source::{Place, Source};
+pub use terminals::{Terminal, TerminalEnd, TerminalLink};
 pub use value::Value;
 
 use native::Unpacked;

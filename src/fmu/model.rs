@@ -99,6 +99,21 @@ pub struct Part {
     pub outputs: Vec<bool>,
 }
 
+/// What the name of a column ends in that lists the ticks of another: `ecu.frame@ticks`.
+pub const TICKS: &str = "@ticks";
+
+/// What an instance has to send. A clocked output has a value at the ticks of its own clocks, and any other at those of
+/// the instance's output clocks and time-based clocks.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ticked {
+    /// Each round of an event with such a tick: its time, and the watched outputs that had a value, by their places.
+    pub rounds: Vec<(f64, Vec<(usize, f64)>)>,
+    /// The strings among those values.
+    pub texts: Texts,
+    /// The next time at which it is known to have an event.
+    pub next: Option<f64>,
+}
+
 /// What one Model Exchange instance hands to another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct States {
@@ -197,7 +212,7 @@ pub trait Model: Send {
         self.exchange(None, outputs, texts)
     }
 
-    /// Sets the inputs, advances over `span` and reads the outputs.
+    /// Sets the inputs, advances over `span` and reads the outputs. With event mode, the span may have no length.
     fn step(
         &mut self,
         span: Span,
@@ -205,6 +220,11 @@ pub trait Model: Send {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<Progress, ModelError>;
+
+    /// The ticks since the last call. From now on it notes those, with the outputs at the `watched` places, if there are any.
+    fn ticked(&mut self, _watched: &[usize]) -> Result<Ticked, ModelError> {
+        Ok(Ticked::default())
+    }
 
     /// The slopes that inputs have in the steps from now on, each after its input's position. Not with a whole row.
     fn set_slopes(&mut self, _slopes: &[(usize, f64)]) -> Result<(), ModelError> {

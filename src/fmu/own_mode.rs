@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Feed, Model, ModelError, Part, Progress, Span, States, Value};
+use super::{Feed, Model, ModelError, Part, Progress, Span, States, Ticked, Value};
 use crate::os::float_mode::FloatMode;
 use crate::table::Texts;
 
@@ -110,6 +110,10 @@ impl<M: Model> Model for OwnMode<M> {
         let progress = self.model.step(span, inputs, outputs, texts);
         self.leave();
         progress
+    }
+
+    fn ticked(&mut self, watched: &[usize]) -> Result<Ticked, ModelError> {
+        self.model.ticked(watched)
     }
 
     fn read_from_row(&mut self, feeds: &[Feed]) -> bool {

@@ -19,6 +19,8 @@ pub struct Draft {
     pub notes: Vec<String>,
     pub modules: Vec<ModuleDraft>,
     pub connections: Vec<Link>,
+    /// Pairs of terminals, each as `module.terminal`.
+    pub terminals: Vec<[String; 2]>,
     /// The signals of each power bond.
     pub bonds: IndexMap<String, Vec<String>>,
     /// Inputs that nothing feeds, each with the sources that it might have.
@@ -69,7 +71,7 @@ impl Draft {
     /// The numbers of modules, of updates and of connections.
     pub fn size(&self) -> [usize; 3] {
         let updates = self.modules.iter().filter(|module| module.update.is_some()).count();
-        [self.modules.len(), updates, self.connections.len()]
+        [self.modules.len(), updates, self.connections.len() + self.terminals.len()]
     }
 
     /// The scalar input that `module.variable` names.

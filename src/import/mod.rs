@@ -10,6 +10,7 @@ mod osp;
 mod pairing;
 mod shipped;
 mod ssp;
+mod terminals;
 mod times;
 mod versions;
 mod wiring;

@@ -24,6 +24,7 @@ enum Choice {
 }
 
 pub fn by_name(draft: &mut Draft) {
+    let fed = super::terminals::join(draft);
     let outputs = Outputs::of(&draft.modules);
     let mut for_updates = Vec::new();
     for (index, module) in draft.modules.iter().enumerate() {
@@ -35,6 +36,9 @@ pub fn by_name(draft: &mut Draft) {
         let inputs = module.ports(Causality::Input).into_iter().map(|port| (port, false));
         for (port, is_added) in inputs.chain(added.into_iter().map(|port| (port, true))) {
             let to = module.qualified(&port.name);
+            if fed.contains(&to) || to.rsplit_once('[').is_some_and(|(array, _)| fed.contains(array)) {
+                continue;
+            }
             match outputs.source(module, &port, &mut draft.notes) {
                 Choice::One { from, is_exact } => {
                     if !is_exact {

@@ -100,11 +100,15 @@ fn write_module(lines: &mut Lines, module: &ModuleDraft, paths: &Paths<'_>) {
 
 fn write_connections(lines: &mut Lines, draft: &Draft) {
     lines.add(0, "");
-    lines.block(0, "connections", draft.connections.iter().map(connection));
+    let terminals = draft.terminals.iter().map(|[one, other]| {
+        let text = format!("{one} <-> {other}");
+        format!("- {}", if is_plain(one) && is_plain(other) { text } else { quoted(&text) })
+    });
+    lines.block(0, "connections", terminals.chain(draft.connections.iter().map(connection)));
     if draft.unconnected.is_empty() {
         return;
     }
-    if draft.connections.is_empty() {
+    if draft.connections.is_empty() && draft.terminals.is_empty() {
         lines.comment(0, "connections:");
     }
     lines.comment(

@@ -38,6 +38,10 @@ pub fn of_one(fmu: &Fmu, with_locals: bool, limit: usize) -> (Json, String) {
     if !platforms.is_empty() {
         _ = writeln!(text, "Binaries for {}", words::list(&platforms));
     }
+    let terminals: Vec<String> = fmu.terminals().into_iter().flatten().map(|terminal| terminal.name).collect();
+    if !terminals.is_empty() {
+        _ = writeln!(text, "Terminals: {}", words::some_of(&terminals, limit));
+    }
     let refusal = fmu.choose(None).err().map(|error| error.problem.to_string());
     refusal.iter().for_each(|refusal| _ = writeln!(text, "It cannot run here: {refusal}"));
 
@@ -78,7 +82,7 @@ pub fn of_one(fmu: &Fmu, with_locals: bool, limit: usize) -> (Json, String) {
     let rest = json!({
         "description": description.summary, "interfaces": interfaces, "platforms": platforms, "refusal": refusal,
         "experiment": {"start": experiment.start, "stop": experiment.stop, "step": experiment.step},
-        "states": states, "variables": rows, "violations": violations,
+        "states": states, "terminals": terminals, "variables": rows, "violations": violations,
     });
     (merged([json!({"format": FORMAT}), identity, rest]).collect(), text)
 }

@@ -58,6 +58,11 @@ impl Texts {
         self.0.get(&(cell as u64)).map_or("", String::as_str)
     }
 
+    /// Forgets all strings but those of these cells.
+    pub fn keep(&mut self, cells: impl Iterator<Item = f64>) {
+        self.0 = cells.filter_map(|cell| self.0.remove_entry(&(cell as u64))).collect();
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.0.extend(other.0.iter().map(|(code, text)| (*code, text.clone())));
     }

@@ -297,7 +297,7 @@ impl<'de> de::Visitor<'de> for Files {
     }
 }
 
-/// `source.output -> module.input`, or the long form.
+/// `source.output -> module.input`, its long form, or `one.terminal <-> other.terminal`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Connection {
@@ -341,8 +341,15 @@ impl Link {
 }
 
 impl Connection {
+    /// The two terminals, if it joins any.
+    pub fn terminals(&self) -> Option<[&str; 2]> {
+        let Self::Arrow(text) = self else { return None };
+        text.split_once("<->").map(|(one, other)| [one.trim(), other.trim()])
+    }
+
     pub fn link(&self) -> Option<Link> {
         match self {
+            _ if self.terminals().is_some() => None,
             Self::Long(link) => Some(link.clone()),
             Self::Arrow(text) => {
                 let (from, to) = text.split_once(" -> ").or_else(|| text.split_once("->"))?;

@@ -78,10 +78,7 @@ impl<'a> Pending<'a> {
                 inputs: instance.feeds.iter().map(|feed| !self.waiting.contains_key(&feed.cell)).collect(),
                 outputs: instance.taps.iter().map(|tap| turn.cells.contains(&tap.cell)).collect(),
             };
-            let inputs: Vec<f64> = instance.feeds.iter().map(|feed| feed.convert(row[feed.cell])).collect();
-            let mut outputs = instance.outputs.clone();
-            instance.call(instance.setup().start, |model| model.exchange_part(&part, &inputs, &mut outputs, texts))?;
-            instance.outputs = outputs;
+            instance.exchange_part(&part, row, texts)?;
         }
         runner.publish_sound(row);
         self.waiting.retain(|cell, _| !turn.cells.contains(cell));

@@ -1,6 +1,6 @@
 //! Variables as scalar ports: an array `x` gives `x[1]`, `x[2]`, or `x[1,1]`, `x[1,2]` in row order.
 //!
-//! A triggered clock is a port too. Its value is the number of its ticks so far.
+//! A clock is a port too. Its value is the number of its ticks so far.
 
 use super::{Causality, Description, Dimension, Type, Variable};
 use crate::fmu::Value;
@@ -39,7 +39,14 @@ impl Description {
     pub fn port(&self, name: &str, parameters: &[(String, Value)]) -> Option<Port> {
         let (variable, element) = self.locate(name, parameters)?;
         let is_scalar = element.is_some() || variable.shape.is_empty();
-        (is_scalar && !variable.is_time_based()).then(|| variable.port(name.into(), element.unwrap_or(0)))
+        is_scalar.then(|| variable.port(name.into(), element.unwrap_or(0)))
+    }
+
+    /// The name of the OSMP message that `name` is a part of, or else `name`.
+    pub fn whole_name<'a>(&'a self, name: &'a str) -> &'a str {
+        let address = self.variable(name).and_then(|part| part.address);
+        let is_message = |it: &&Variable| it.address == address && address.is_some_and(|[low, ..]| it.reference == low);
+        address.and_then(|_| self.variables.iter().find(is_message)).map_or(name, |message| &message.name)
     }
 
     /// The variable of this name, or the array that has an element of this name and that element's place in it.

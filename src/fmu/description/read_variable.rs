@@ -1,8 +1,9 @@
 //! Reads the variables, and the units and types that they refer to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use roxmltree::Node;
 
 use super::read::{Reader, invalid, required};
@@ -71,7 +72,8 @@ impl Reader {
             let key = if self.standard == Standard::Fmi3 { reference(*node)? } else { position as u32 + 1 };
             index.entry(key).or_insert(position);
         }
-        let variables = nodes.iter().map(|node| self.variable(*node, definitions, &index)).collect::<Result<_, _>>()?;
+        let mut variables: Vec<_> = nodes.iter().map(|node| self.variable(*node, definitions, &index)).try_collect()?;
+        join_messages(&nodes, &mut variables)?;
         Ok((variables, index))
     }
 
@@ -144,6 +146,8 @@ impl Reader {
             derivative_of: self.link(typed, "derivative", index),
             timing,
             clocks: self.attribute(node, "clocks", clocks).unwrap_or_default(),
+            mime_type: holder("mimeType").attribute("mimeType").map(String::from),
+            address: None,
         })
     }
 
@@ -195,6 +199,41 @@ impl Reader {
             _ => Some(values.swap_remove(0)),
         }
     }
+}
+
+/// Makes one binary variable of the three integers by which OSMP passes a message. It takes the place of `base.lo`, and
+/// the other two become local.
+fn join_messages(nodes: &[Node], variables: &mut [Variable]) -> Result<(), Problem> {
+    const ROLES: [&str; 3] = ["base.lo", "base.hi", "size"];
+    let mut messages: BTreeMap<&str, Vec<(usize, usize)>> = BTreeMap::new();
+    for (index, node) in nodes.iter().enumerate() {
+        let mut notes = child(*node, "Annotations").into_iter().flat_map(|list| list.descendants());
+        let Some(note) = notes.find(|it| it.tag_name().name() == "osmp-binary-variable") else { continue };
+        if let Some(role) = ROLES.iter().position(|role| note.attribute("role") == Some(role)) {
+            messages.entry(required(note, "name")?).or_default().push((role, index));
+        }
+    }
+    for (name, mut parts) in messages {
+        parts.sort_unstable();
+        let are_integers = parts.iter().all(|&(_, index)| variables[index].ty == Type::Int32);
+        let (&[(0, low), (1, high), (2, size)], true) = (&parts[..], are_integers) else {
+            let reason =
+                format!("the OSMP message `{name}` needs one integer each for `base.lo`, `base.hi` and `size`");
+            return Err(invalid(nodes[parts[0].1], &reason));
+        };
+        let address = Some([low, high, size].map(|index| variables[index].reference));
+        for part in [high, size] {
+            let part = &mut variables[part];
+            (part.causality, part.initial, part.start) = (Causality::Local, Some(Initial::Calculated), None);
+            part.address = address;
+        }
+        variables[high].ty = Type::Binary;
+        let message = &mut variables[low];
+        message.aliases.push(std::mem::replace(&mut message.name, name.into()));
+        message.start = message.start.take().map(|_| Value::Text(String::new()));
+        (message.ty, message.address) = (Type::Binary, address);
+    }
+    Ok(())
 }
 
 fn scalar(word: &str, ty: Type) -> Option<Value> {

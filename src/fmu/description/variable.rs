@@ -164,6 +164,10 @@ pub struct Variable {
     pub timing: Option<Timing>,
     /// The indices of the clocks at whose ticks alone it may be set or read. Empty for most variables.
     pub clocks: Vec<usize>,
+    /// Of binary data.
+    pub mime_type: Option<String>,
+    /// Of an OSMP message and of its parts: the references of the integers `base.lo`, `base.hi` and `size`.
+    pub address: Option<[u32; 3]>,
 }
 
 impl Variable {
@@ -179,6 +183,11 @@ impl Variable {
     /// Whether it is a clock that ticks by the time, and so takes no connection.
     pub fn is_time_based(&self) -> bool {
         self.timing.is_some_and(|timing| timing.variability != IntervalVariability::Triggered)
+    }
+
+    /// Whether it is a clock whose ticks can feed another.
+    pub fn sends_ticks(&self) -> bool {
+        self.ty == Type::Clock && (self.causality == Causality::Output || self.is_time_based())
     }
 
     pub fn is_continuous(&self) -> bool {

@@ -135,9 +135,10 @@ pub fn describe(command: Command) -> Result<(Digest, Vec<u8>), ModelError> {
     let Reply::Serves(served) = link.receive(&mut [])? else { return Err(out_of_turn()) };
     let none = || ModelError::Machine("is not on that host, which was started without `--fmu`".into());
     let hash = served.last().ok_or_else(none)?.fmu;
-    let Reply::Description(description) = link.call(&Order::Describe(hash), &[], &mut [])? else {
+    let Reply::Description(description, terminals) = link.call(&Order::Describe(hash), &[], &mut [])? else {
         return Err(out_of_turn());
     };
     Description::read(&description).map_err(|problem| ModelError::Load(problem.to_string()))?;
-    Ok((hash, described::archive(hash, &description).map_err(|error| ModelError::Machine(error.to_string()))?))
+    let archive = described::archive(hash, &description, terminals.as_deref());
+    Ok((hash, archive.map_err(|error| ModelError::Machine(error.to_string()))?))
 }

@@ -7,15 +7,17 @@ use zip::write::SimpleFileOptions;
 use super::protocol::Served;
 use crate::digest::Digest;
 use crate::fmu::file::DESCRIPTION;
+use crate::fmu::terminals::TERMINALS;
 use crate::fmu::{Fmu, xml};
 
 const HASH: &str = "extra/adioss/hash-on-host.txt";
 
 /// The same FMU gives the same bytes.
-pub fn archive(fmu: Digest, description: &[u8]) -> io::Result<Vec<u8>> {
+pub fn archive(fmu: Digest, description: &[u8], terminals: Option<&[u8]>) -> io::Result<Vec<u8>> {
     let options = SimpleFileOptions::DEFAULT.compression_method(zip::CompressionMethod::Stored);
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in [(DESCRIPTION, description), (HASH, fmu.to_string().as_bytes())] {
+    let (hash, terminals) = (fmu.to_string(), terminals.map(|bytes| (TERMINALS, bytes)));
+    for (name, bytes) in [(DESCRIPTION, description), (HASH, hash.as_bytes())].into_iter().chain(terminals) {
         zip.start_file(name, options)?;
         zip.write_all(bytes)?;
     }

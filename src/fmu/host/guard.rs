@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use crate::fmu::{Causality, Description, Model, ModelError, Part, Progress, Setup, Span, States};
-use crate::fmu::{Type, Value, Variable};
+use crate::fmu::{Ticked, Type, Value, Variable};
 use crate::table::Texts;
 
 pub fn why_not_readable(variable: &Variable) -> Option<&'static str> {
-    (variable.causality != Causality::Output).then_some("a supplier's host gives only outputs")
+    (variable.causality != Causality::Output && !variable.is_time_based())
+        .then_some("a supplier's host gives only outputs")
 }
 
 pub fn why_not_settable(variable: &Variable) -> Option<&'static str> {
@@ -110,6 +111,10 @@ impl Model for Guarded {
             }
             _ => Err(ModelError::Status { function: "its host".into(), status: "withheld".into() }),
         }
+    }
+
+    fn ticked(&mut self, watched: &[usize]) -> Result<Ticked, ModelError> {
+        self.model.ticked(watched).map_err(discreet)
     }
 
     fn set_slopes(&mut self, slopes: &[(usize, f64)]) -> Result<(), ModelError> {

@@ -125,6 +125,7 @@ fn answer(model: &mut dyn Model, request: Request, inputs: &[f64], outputs: &mut
         Request::Get(name) => model.get(&name).map(Reply::Value),
         Request::Tune(parameters) => model.tune(&parameters).map(done),
         Request::Slopes(slopes) => model.set_slopes(&slopes).map(done),
+        Request::Ticked(watched) => model.ticked(&watched).map(Reply::Ticked),
         Request::Save => model.save().map(done),
         Request::Restore => model.restore().map(done),
         Request::Serialise(patience) => {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::fmu::{Interface, ModelError, Part, Progress, Setup, Severity, Span, States, Value};
+use crate::fmu::{Interface, ModelError, Part, Progress, Setup, Severity, Span, States, Ticked, Value};
 use crate::os::locked;
 use crate::os::messages::Sender;
 use crate::os::process::End;
@@ -20,7 +20,7 @@ use crate::table::Texts;
 /// A server's first line starts so, and goes on with [`VERSION`]. It is text, since a login script may print before it.
 pub const GREETING: &str = "adioss host ";
 /// Also a client's first message. Both ends must have the same.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 3)");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " (protocol 4)");
 /// The most bytes in a message to a server, and in one from it, which may hold a description.
 pub const MAX_REQUEST: u32 = 16 << 20;
 pub const MAX_REPLY: u32 = 512 << 20;
@@ -79,6 +79,7 @@ pub enum Request {
     Slopes(Vec<(usize, f64)>),
     Serialise(Duration),
     Deserialise(Vec<u8>),
+    Ticked(Vec<usize>),
 }
 
 /// Any number of log lines and signs come before the answer.
@@ -94,12 +95,14 @@ pub enum Reply {
     States(States),
     /// Oldest first. None, if the server takes any FMU that it is sent.
     Serves(Vec<Served>),
-    Description(Vec<u8>),
+    /// The model description, and the file of the terminals if there is one.
+    Description(Vec<u8>, Option<Vec<u8>>),
     /// The client sends that file in parts, of which the last is empty.
     Lacks(Digest),
     /// The instance's process is gone. A connection that ends without this was lost.
     Ended(End),
     Serialised(Option<Vec<u8>>),
+    Ticked(Ticked),
 }
 
 /// Shows that a host is there, and whose fault it is if the answer never comes.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::link::{Link, out_of_turn};
 use super::protocol::{Opening, Reply, Request};
 use crate::fmu::native::Unpacked;
-use crate::fmu::{Description, Log, Model, ModelError, Part, Progress, Setup, Span, States, Value};
+use crate::fmu::{Description, Log, Model, ModelError, Part, Progress, Setup, Span, States, Ticked, Value};
 use crate::table::{Kind, Texts};
 
 pub struct Remote {
@@ -97,6 +97,13 @@ impl Model for Remote {
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {
         match self.link.call(&Request::Get(variable.into()), &[], &mut [])? {
             Reply::Value(value) => Ok(value),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    fn ticked(&mut self, watched: &[usize]) -> Result<Ticked, ModelError> {
+        match self.link.call(&Request::Ticked(watched.into()), &[], &mut [])? {
+            Reply::Ticked(ticked) => Ok(ticked),
             _ => Err(out_of_turn()),
         }
     }

@@ -66,7 +66,10 @@ impl Server<'_> {
         let wanted = match requests.receive(&mut [])? {
             Order::Start(wanted) => wanted,
             Order::Describe(digest) => {
-                return replies.send(&Reply::Description(description(find(digest)?)?), &[]).map(|()| None);
+                let fmu = find(digest)?;
+                return replies
+                    .send(&Reply::Description(description(fmu)?, fmu.terminal_bytes().ok()), &[])
+                    .map(|()| None);
             }
         };
         let (scratch, mut instance) = (Scratch::create()?, self.launcher.command("host"));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::events::Events;
 use super::native::{Clocks, Instance, Unpacked, Variables, Vector};
 use super::solver::{Equations, Integrator};
-use super::{Log, Model, ModelError, Part, Progress, Setup, Span, States, Value};
+use super::{Log, Model, ModelError, Part, Progress, Setup, Span, States, Ticked, Value};
 use crate::table::Texts;
 
 /// Tighter than is usual, because a diagnosis looks at small differences between runs.
@@ -207,6 +207,10 @@ impl Model for ModelExchange {
         let progress = self.integrate(span)?;
         self.variables.get_outputs(&mut self.instance, outputs, texts)?;
         Ok(progress)
+    }
+
+    fn ticked(&mut self, watched: &[usize]) -> Result<Ticked, ModelError> {
+        Ok(Ticked { next: self.trajectory.events.next_after(self.trajectory.time), ..self.variables.ticked(watched) })
     }
 
     fn get(&mut self, variable: &str) -> Result<Value, ModelError> {

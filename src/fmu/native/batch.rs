@@ -1,7 +1,6 @@
 //! Variables of one type that cross the C boundary in one call, converted from and to table cells.
 
 use std::ffi::{CString, c_char, c_void};
-use std::fmt::Write;
 
 use super::functions::Accessor;
 use super::{Instance, c_text, log};
@@ -67,7 +66,7 @@ impl Batch {
     fn read(&mut self, instance: &mut Instance, texts: &mut Texts) -> Result<(), ModelError> {
         match self.ty {
             Type::Float64 => return instance.get_reals(&self.references, &mut self.cells),
-            Type::Binary => return self.get_binary(instance, texts),
+            Type::Binary => return instance.get_binary(&self.references, &mut self.cells, texts),
             _ => self.transfer(instance, instance.functions.getters[Accessor::index(self.ty)])?,
         }
         let bits = width(self.ty, instance.standard);
@@ -90,7 +89,7 @@ impl Batch {
     fn write(&mut self, instance: &mut Instance, texts: &Texts) -> Result<(), ModelError> {
         match self.ty {
             Type::Float64 => return instance.set_reals(&self.references, &self.cells),
-            Type::Binary => return self.set_binary(instance, texts),
+            Type::Binary => return instance.set_binary(&self.references, &self.cells, texts),
             Type::String => self.hold_strings(texts),
             _ => {}
         }
@@ -121,39 +120,6 @@ impl Batch {
     fn transfer(&mut self, instance: &mut Instance, accessor: Accessor) -> Result<(), ModelError> {
         // SAFETY: `words` has a word for each value, and no type is wider than a word.
         unsafe { instance.access(accessor, &self.references, self.words.as_mut_ptr().cast(), self.cells.len()) }
-    }
-
-    fn get_binary(&mut self, instance: &mut Instance, texts: &mut Texts) -> Result<(), ModelError> {
-        let (references, count) = (&self.references, self.cells.len());
-        let (mut sizes, mut values) = (vec![0; count], vec![std::ptr::null(); count]);
-        call!(instance.get_binary3(
-            references.as_ptr(),
-            references.len(),
-            sizes.as_mut_ptr(),
-            values.as_mut_ptr(),
-            count
-        ))?;
-        for ((cell, size), value) in self.cells.iter_mut().zip(sizes).zip(values) {
-            // SAFETY: the FMU has just given `size` bytes at that address, valid until its next call.
-            let bytes = if value.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(value, size) } };
-            *cell = texts.cell(&bytes.iter().fold(String::new(), |mut hex, byte| {
-                let _ = write!(hex, "{byte:02x}");
-                hex
-            }));
-        }
-        Ok(())
-    }
-
-    fn set_binary(&mut self, instance: &mut Instance, texts: &Texts) -> Result<(), ModelError> {
-        let bytes = |hex: &str| -> Option<Vec<u8>> {
-            (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok()).collect()
-        };
-        let data: Option<Vec<Vec<u8>>> = self.cells.iter().map(|&cell| bytes(texts.text(cell))).collect();
-        let data =
-            data.ok_or_else(|| ModelError::Unsupported("take a text that is not hexadecimal as binary data".into()))?;
-        let (sizes, values): (Vec<usize>, Vec<*const u8>) = data.iter().map(|data| (data.len(), data.as_ptr())).unzip();
-        let references = &self.references;
-        call!(instance.set_binary3(references.as_ptr(), references.len(), sizes.as_ptr(), values.as_ptr(), data.len()))
     }
 }
 

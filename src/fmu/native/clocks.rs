@@ -7,6 +7,7 @@ use crate::fmu::{Causality, Description, IntervalVariability as Interval, ModelE
 
 /// `fmi3IntervalQualifier`.
 const NOT_YET_KNOWN: i32 = 0;
+const UNCHANGED: i32 = 1;
 const CHANGED: i32 = 2;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -108,6 +109,11 @@ impl Clocks {
         self.0.iter().any(|clock| clock.is_active && references.contains(&clock.reference))
     }
 
+    /// Whether a clock is active that can feed another.
+    pub fn is_sending(&self) -> bool {
+        self.0.iter().any(|it| it.is_active && (!it.is_input || it.timing.variability != Interval::Triggered))
+    }
+
     /// The earliest tick to come, with its clock's name.
     pub fn next(&self) -> Option<(f64, &str)> {
         let scheduled = self.0.iter().filter_map(|clock| Some((clock.schedule?.next(), clock.name.as_str())));
@@ -188,6 +194,8 @@ impl Clock {
         let variability = self.timing.variability;
         let reason = match qualifier {
             NOT_YET_KNOWN if variability == Interval::Countdown => return Ok(None),
+            // A countdown that runs on need not say its interval again.
+            UNCHANGED if variability == Interval::Countdown && self.schedule.is_some() => return Ok(None),
             NOT_YET_KNOWN => "it does not give this clock's interval".into(),
             _ if interval > 0.0 || interval == 0.0 && !variability.is_periodic() => {
                 return Ok(Some((interval.min(f64::MAX), qualifier == CHANGED)));

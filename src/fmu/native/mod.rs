@@ -26,6 +26,7 @@ mod direct;
 mod fmi1;
 mod functions;
 mod log;
+mod messages;
 mod ports;
 mod variables;
 
@@ -49,6 +50,7 @@ use crate::os::library::Library;
 use crate::os::{files, process};
 use functions::{Fmi2Callbacks, Functions, Handle, Status};
 use log::Sink;
+use messages::Messages;
 
 const OK: Status = 0;
 const WARNING: Status = 1;
@@ -94,6 +96,7 @@ pub struct Instance {
     /// FMUs keep pointers to what they were instantiated with.
     lent: Option<(Box<Fmi2Callbacks>, [CString; 3])>,
     categories: Vec<CString>,
+    messages: Messages,
 }
 
 // SAFETY: the standard lets any thread call an instance, one at a time, which `&mut self` ensures.
@@ -120,6 +123,7 @@ impl Instance {
             library,
             lent: None,
             categories: Vec::new(),
+            messages: Messages::of(description),
         };
         let resources = resource_location(&folder, description.standard);
         let texts = [&setup.name, &description.token, &resources].map(|text| c_text(text));
@@ -256,7 +260,8 @@ impl Instance {
 
     /// `ours` and then the FMU's state. A copy of the process asks for it, since FMUs crash in that, or change their course.
     pub fn serialise(&mut self, patience: Duration, ours: &impl Serialize) -> Option<Vec<u8>> {
-        if !self.capabilities.saves_state || !self.capabilities.serializes_state {
+        // A state that holds addresses is of no use to another process.
+        if !self.capabilities.saves_state || !self.capabilities.serializes_state || self.messages.has_addresses() {
             return None;
         }
         process::in_copy(patience, || Some([postcard::to_stdvec(ours).ok()?, self.state_bytes().ok()?].concat()))

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Instance;
 use super::batch::Batch;
+use super::{Clocks, Instance};
 use crate::fmu::{Description, ModelError, Type, Value, Variable};
 use crate::table::{Kind, Texts};
 
@@ -22,6 +22,8 @@ pub enum Access {
 pub struct Group {
     pub batch: Batch,
     pub access: Access,
+    /// Whether its variables are OSMP messages.
+    has_addresses: bool,
     /// The place in the row, and the place in the batch.
     places: Vec<(usize, usize)>,
     /// The strings behind its cells, which may be sent or read in an event long after they were given.
@@ -59,14 +61,16 @@ impl Ports {
             ty if has_clocks && !variable.clocks.is_empty() => (ty, Access::Clocked(clocks.collect())),
             ty => (ty, if variable.is_tunable() { Access::OnChange } else { Access::Always }),
         };
-        let is_negated = variable.is_negated;
-        let found = (self.groups.iter())
-            .position(|it| (it.batch.ty, it.batch.is_negated, &it.access) == (ty, is_negated, &access));
+        let (is_negated, has_addresses) = (variable.is_negated, ty == Type::Binary && variable.address.is_some());
+        let found = (self.groups.iter()).position(|it| {
+            (it.batch.ty, it.batch.is_negated, &it.access, it.has_addresses) == (ty, is_negated, &access, has_addresses)
+        });
         let index = found.unwrap_or_else(|| {
             let (places, texts, starts, saved) = Default::default();
             self.groups.push(Group {
                 batch: Batch::new(ty, is_negated),
                 access,
+                has_addresses,
                 places,
                 texts,
                 starts,
@@ -130,6 +134,7 @@ impl Group {
             }
         }
         self.is_unsent |= is_changed;
+        self.forget_texts();
         is_changed
     }
 
@@ -139,7 +144,34 @@ impl Group {
     }
 
     pub fn read(&mut self, instance: &mut Instance) -> Result<(), ModelError> {
+        self.forget_texts();
         if self.access == Access::Never { Ok(()) } else { self.batch.get(instance, &mut self.texts) }
+    }
+
+    /// Messages may be large, and new at every step.
+    #[inline]
+    fn forget_texts(&mut self) {
+        if self.batch.ty.kind() == Kind::Text {
+            self.texts.keep(self.batch.cells.iter().chain(&self.saved).copied());
+        }
+    }
+
+    pub fn has_any(&self, wanted: &[usize]) -> bool {
+        self.places.iter().any(|(place, _)| wanted.contains(place))
+    }
+
+    /// Adds its cells at the `wanted` places to `values`. Of clocks, only those that are active count.
+    pub fn note(&self, wanted: &[usize], clocks: &Clocks, values: &mut Vec<(usize, f64)>, texts: &mut Texts) {
+        for &(place, cell) in self.places.iter().filter(|(place, _)| wanted.contains(place)) {
+            if self.access != Access::Never
+                || self.batch.references.get(cell..=cell).is_some_and(|it| clocks.is_any_active(it))
+            {
+                values.push((place, self.batch.cells[cell]));
+            }
+            if self.batch.ty.kind() == Kind::Text {
+                texts.cell(self.texts.text(self.batch.cells[cell]));
+            }
+        }
     }
 
     /// Reads only the variables that have a wanted place in the row.
@@ -164,6 +196,11 @@ impl Group {
                 texts.cell(self.texts.text(row[place]));
             }
         }
+    }
+
+    /// Whether its variables are frames. They exist only at ticks, and one that is set or read earlier would be sent twice.
+    pub fn are_frames(&self) -> bool {
+        self.is_clocked() && self.batch.ty == Type::Binary
     }
 
     pub fn is_clocked(&self) -> bool {

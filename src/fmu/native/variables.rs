@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::batch::Batch;
 use super::ports::{Access, Group, Ports, Remembered};
 use super::{Clocks, Direct, Instance, constants};
-use crate::fmu::{Causality, Description, Initial, ModelError, Part, Setup, Type, Value, Variable};
+use crate::fmu::{Causality, Description, Initial, ModelError, Part, Setup, Ticked, Type, Value, Variable};
 use crate::table::{Kind, Texts};
 
 pub struct Variables {
@@ -21,6 +21,10 @@ pub struct Variables {
     constants: Vec<(String, Value)>,
     inputs: Ports,
     outputs: Ports,
+    /// The places of the outputs that are noted at ticks.
+    watched: Vec<usize>,
+    /// What has been noted and not yet asked for, now and at the saved state.
+    ticked: [Ticked; 2],
 }
 
 impl Variables {
@@ -44,10 +48,19 @@ impl Variables {
         if let Some(reason) = description.oversized(&structural) {
             return Err(ModelError::Load(reason));
         }
-        let (assigned, assigned_strings, constants, inputs, outputs) = Default::default();
+        let (assigned, assigned_strings, constants, inputs, outputs, watched, ticked) = Default::default();
         let sizes = structural.clone();
-        let mut this =
-            Self { description: description.clone(), sizes, assigned, assigned_strings, constants, inputs, outputs };
+        let mut this = Self {
+            description: description.clone(),
+            sizes,
+            assigned,
+            assigned_strings,
+            constants,
+            inputs,
+            outputs,
+            watched,
+            ticked,
+        };
         if !structural.is_empty() {
             instance.configure(|instance| this.assign(instance, &structural))?;
         }
@@ -99,9 +112,10 @@ impl Variables {
     ) -> Result<(), ModelError> {
         if let Some(inputs) = inputs {
             self.take_inputs(inputs, texts);
-            self.inputs.groups.iter_mut().try_for_each(|group| group.send(instance))?;
+            self.inputs.groups.iter_mut().filter(|it| !it.are_frames()).try_for_each(|group| group.send(instance))?;
         }
-        self.outputs.groups.iter_mut().filter(|group| group.is_clocked()).try_for_each(|group| group.read(instance))?;
+        let mut clocked = self.outputs.groups.iter_mut().filter(|group| group.is_clocked() && !group.are_frames());
+        clocked.try_for_each(|group| group.read(instance))?;
         self.get_outputs(instance, outputs, texts)
     }
 
@@ -114,11 +128,11 @@ impl Variables {
         outputs: &mut [f64],
         texts: &mut Texts,
     ) -> Result<(), ModelError> {
-        for group in &mut self.inputs.groups {
+        for group in self.inputs.groups.iter_mut().filter(|group| !group.are_frames()) {
             group.take_part(inputs, texts, |place| part.inputs.get(place) == Some(&true));
             group.send(instance)?;
         }
-        for group in &mut self.outputs.groups {
+        for group in self.outputs.groups.iter_mut().filter(|group| !group.are_frames()) {
             group.read_part(instance, |place| part.outputs.get(place) == Some(&true))?;
             group.publish(outputs, texts);
         }
@@ -166,7 +180,7 @@ impl Variables {
 
     /// Hands the counts that the clocks among the inputs were given on to those clocks.
     ///
-    /// A step brings one value for each input, so it cannot bring several ticks of a clock that has connected inputs.
+    /// A count comes with one value for each input, so it cannot bring several ticks of a clock that has connected inputs.
     pub fn give_ticks(&self, clocks: &mut Clocks) -> Result<(), ModelError> {
         for Group { batch, .. } in self.inputs.groups.iter().filter(|group| group.access == Access::Never) {
             batch.references.iter().zip(&batch.cells).for_each(|(&clock, &count)| clocks.give(clock, count));
@@ -178,7 +192,7 @@ impl Variables {
         backlog.map_or(Ok(()), |(clock, ticks)| {
             Err(ModelError::Unsupported(format!(
                 "take {ticks} ticks of its clock `{clock}` in one step, since it would get only the last one's inputs; \
-                 choose a `step` in which that clock ticks once at most"
+                 feed it from a clock and not from a count, or choose a `step` in which the count rises by one at most"
             )))
         })
     }
@@ -222,6 +236,31 @@ impl Variables {
         Ok(())
     }
 
+    /// After the discrete states were updated, while `clocks` still knows which were active in that round.
+    pub fn note_ticks(&mut self, instance: &mut Instance, clocks: &Clocks, time: f64) -> Result<(), ModelError> {
+        if self.watched.is_empty() {
+            return Ok(());
+        }
+        let mut values = Vec::new();
+        for group in self.outputs.groups.iter_mut().filter(|group| group.has_any(&self.watched)) {
+            match &group.access {
+                Access::Clocked(own) if !clocks.is_any_active(own) => continue,
+                Access::Clocked(_) => {}
+                _ if clocks.is_sending() => group.read(instance)?,
+                _ => continue,
+            }
+            group.note(&self.watched, clocks, &mut values, &mut self.ticked[0].texts);
+        }
+        self.ticked[0].rounds.extend((clocks.is_sending() || !values.is_empty()).then_some((time, values)));
+        Ok(())
+    }
+
+    /// See [`Model::ticked`](crate::fmu::Model::ticked).
+    pub fn ticked(&mut self, watched: &[usize]) -> Ticked {
+        watched.clone_into(&mut self.watched);
+        std::mem::take(&mut self.ticked[0])
+    }
+
     pub fn direct(&self, instance: &Instance) -> Option<Direct> {
         Direct::of(instance, &self.inputs, &self.outputs)
     }
@@ -229,11 +268,13 @@ impl Variables {
     pub fn save(&mut self) {
         self.inputs.save();
         self.outputs.save();
+        self.ticked[1] = self.ticked[0].clone();
     }
 
     pub fn restore(&mut self) {
         self.inputs.restore();
         self.outputs.restore();
+        self.ticked[0] = self.ticked[1].clone();
     }
 
     /// Our part of a serialised state.

@@ -11,7 +11,6 @@ use crate::fmu::{self, Aspect, Difference, Fmu, Source, examples};
 use crate::gate::intended;
 use crate::os::paths::has_extension;
 use crate::search::tied_to;
-use crate::table::split_name;
 use crate::words;
 use crate::workflow::document::{self, Origin, Update};
 use crate::workflow::{Document, Measure, Module, Workflow, WorkflowError, locate, read_document};
@@ -120,8 +119,7 @@ fn is_declared(difference: &Difference, module: &Module, update: &Update) -> boo
         let is_unset = update.parameters.get(variable).is_some_and(|value| value.is_null());
         return update.rename.contains_key(variable) || is_unset;
     }
-    let mut links = update.connections.iter().filter_map(|connection| connection.link());
-    links.any(|link| split_name(&link.to).is_some_and(|(owner, port)| owner == module.name && is_it(port)))
+    module.updated.iter().flat_map(|new| &new.inputs).any(|input| is_it(&input.port.name))
         || update.rename.values().flatten().chain(update.parameters.keys()).any(|name| is_it(name))
 }
 

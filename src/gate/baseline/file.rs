@@ -191,7 +191,9 @@ impl Baseline {
             .filter_map(|(module, entry)| Some(ApprovedModule::of(workflow, module, entry.origin().ok()?)))
             .collect();
         let mut connections = workflow.document.connections.clone();
-        connections.sort_by_cached_key(|connection| connection.link().map(|link| link.to));
+        connections.sort_by_cached_key(|connection| {
+            (connection.link().map(|link| link.to), connection.terminals().map(|ends| ends.concat()))
+        });
         let (step, coupling) = (workflow.platform.step, workflow.platform.coupling);
         let (variants, scenarios, limits) = (workflow.document.variants.iter(), BTreeMap::new(), Limits::of(workflow));
         Self {

@@ -17,6 +17,19 @@ pub(super) fn add(workflow: &Workflow, found: &mut Found) {
                 let holder = input.when.as_ref().map_or(module.change(), |when| &when.change);
                 removers(workflow, &input.source, Some(input), side, &other).for_each(|it| found.tie(holder, it));
             }
+            // A clock and the inputs that belong to it are rewired together.
+            let description = version.source.description();
+            for input in &version.inputs {
+                let Some((when, (variable, _))) =
+                    input.when.as_ref().zip(description.locate(&input.port.name, &version.parameters))
+                else {
+                    continue;
+                };
+                let is_its_clock =
+                    |it: &&Input| variable.clocks.iter().any(|&at| description.variables[at].name == it.port.name);
+                let clocks = version.inputs.iter().filter(is_its_clock).flat_map(|clock| &clock.when);
+                clocks.for_each(|other| found.tie(&when.change, &other.change));
+            }
             if Rate::of(version.step, other_step).is_none() {
                 found.tie(module.change(), PLATFORM);
             }

@@ -3,12 +3,12 @@
 use super::fit::lost_port;
 use super::outputs::plain_output;
 use super::{ColumnUse, Loader, at};
-use crate::fmu::Causality;
+use crate::fmu::{Causality, TICKS};
 use crate::table::{INPUTS, Kind, TIME};
 use crate::words;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::yaml::Step;
-use crate::workflow::{Change, ChangeKind, Criteria, Document, Kpi, Module, Signal, Workflow, document};
+use crate::workflow::{Change, ChangeKind, Criteria, Document, Kpi, Module, Side, Signal, Workflow, document};
 
 /// The tolerance of a KPI that gives none.
 pub(super) const ROUNDING: Tolerance = Tolerance { abs: 1e-12, rel: 1e-9 };
@@ -84,6 +84,14 @@ impl Loader<'_> {
             uses.extend(self.watch(at!["sensitivity", "outputs", index], modules, column, &[]));
         }
         for (index, pattern) in document.record.iter().enumerate() {
+            let (column, ticks) =
+                pattern.strip_suffix(TICKS).map_or((pattern.as_str(), false), |column| (column, true));
+            let mut outputs =
+                [Side::Reference, Side::Updated].into_iter().filter_map(|side| super::output(modules, column, side));
+            // The stored tables have these already.
+            if ticks && column.contains('*') || outputs.any(|it| ticks || it.port.kind == Kind::Text) {
+                continue;
+            }
             let columns = modules.iter().flat_map(|module| {
                 let variables = module.reference.source.description().variables.iter();
                 let is_in_both =
@@ -96,7 +104,7 @@ impl Loader<'_> {
             let columns: Vec<String> = if pattern.contains('*') {
                 columns.filter(|column| words::matches(pattern, column)).collect()
             } else {
-                vec![pattern.clone()]
+                vec![column.to_owned()]
             };
             if columns.is_empty() && self.broken.is_empty() {
                 self.error(

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{ColumnUse, Loader, at, join};
-use crate::fmu::{Value, ValueError};
+use crate::fmu::{TICKS, Value, ValueError};
 use crate::os::files;
 use crate::table::{Column, INPUTS, Kind, Need, Table, TableError, TableFile, likely_time_unit};
 use crate::words;
@@ -149,7 +149,9 @@ impl Loader<'_> {
         workflow: &Workflow,
         uses: &[ColumnUse],
     ) -> Result<Table, TableError> {
-        let mut used: IndexMap<&str, &str> = IndexMap::new();
+        let lists: Vec<String> = uses.iter().map(|used| used.column.clone() + TICKS).collect();
+        let listed = lists.iter().filter_map(|list| Some((list.as_str(), source.find(&list[INPUTS.len()..]).ok()?)));
+        let mut used: IndexMap<&str, &str> = listed.collect();
         for ColumnUse { column, at, .. } in uses {
             match source.find(&column[INPUTS.len()..]) {
                 Ok(name) => _ = used.insert(column, name),
@@ -159,7 +161,7 @@ impl Loader<'_> {
         let inputs = || workflow.modules.iter().flat_map(Module::versions).flat_map(|(_, version)| &version.inputs);
         let need = |column: &str| {
             let fed = || inputs().filter(|input| input.source == column);
-            match fed().any(|input| input.port.kind == Kind::Text) {
+            match column.ends_with(TICKS) || fed().any(|input| input.port.kind == Kind::Text) {
                 true => Need::Text,
                 false if fed().any(|input| !input.port.continuous) => Need::Held,
                 false => Need::Finite,

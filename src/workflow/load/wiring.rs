@@ -1,9 +1,12 @@
 //! Turns connections into each version's list of inputs.
 
+use std::collections::HashSet;
+
 use super::fit::{lost_port, output};
+use super::outputs::plain_output;
 use super::{ColumnUse, Loader, at};
-use crate::fmu::{Causality, Port};
-use crate::table::INPUTS;
+use crate::fmu::{Causality, Port, Terminal, TerminalEnd, TerminalLink, Variable};
+use crate::table::{INPUTS, split_name};
 use crate::words;
 use crate::workflow::document::{Connection, Link};
 use crate::workflow::yaml::Step;
@@ -15,13 +18,8 @@ struct Wire<'a> {
     link: Link,
     /// The module under whose `update` it stands.
     owner: Option<&'a str>,
-}
-
-impl Wire<'_> {
     /// The workflow whose ports its names are looked up in.
-    fn side(&self) -> Side {
-        if self.owner.is_some() { Side::Updated } else { Side::Reference }
-    }
+    side: Side,
 }
 
 /// A connection whose ends exist: where it is written, the module that it feeds, and the columns that feed that.
@@ -39,21 +37,81 @@ impl Loader<'_> {
             written
                 .extend(update.connections.iter().enumerate().map(|(n, each)| (place(n), each, Some(name.as_str()))));
         }
-        let (mut uses, mut wires) = (Vec::new(), Vec::new());
+        let (mut uses, mut wires, mut joined) = (Vec::new(), Vec::new(), HashSet::new());
         for (at, connection, owner) in written {
-            let Some(link) = connection.link() else {
-                self.error(&at, "this is no connection; write `source.output -> module.input`".into());
-                continue;
+            let side = if owner.is_some() { Side::Updated } else { Side::Reference };
+            let links = match connection.terminals() {
+                Some(ends) => {
+                    let taken = ends.into_iter().filter(|end| !joined.insert((*end, side))).last();
+                    self.join_terminals(&at, modules, side, ends, taken)
+                }
+                None => connection.link().map(|link| vec![link]).or_else(|| {
+                    self.error(&at, "this is no connection; write `source.output -> module.input`".into());
+                    None
+                }),
             };
-            if link.from.starts_with(INPUTS) {
-                uses.push(ColumnUse { column: link.from.clone(), at: at.clone(), scenarios: Vec::new() });
-            }
-            let wire = Wire { at, link, owner };
-            if let Some((target, sources)) = self.connect(modules, &wire) {
-                wires.push((wire.at, target, sources));
+            for link in links.into_iter().flatten() {
+                if link.from.starts_with(INPUTS) {
+                    uses.push(ColumnUse { column: link.from.clone(), at: at.clone(), scenarios: Vec::new() });
+                }
+                let wire = Wire { at: at.clone(), link, owner, side };
+                if let Some((target, sources)) = self.connect(modules, &wire) {
+                    wires.push((wire.at, target, sources));
+                }
             }
         }
         (uses, wires)
+    }
+
+    /// The connections that `one <-> other` stands for. One of the two may be `taken` by an earlier connection.
+    fn join_terminals(
+        &mut self,
+        at: &[Step],
+        modules: &[Module],
+        side: Side,
+        ends: [&str; 2],
+        taken: Option<&str>,
+    ) -> Option<Vec<Link>> {
+        let [one, other] = ends.map(|end| self.terminal(at, modules, side, end));
+        let found = [one?, other?];
+        let [one, other] = found.each_ref().map(|(module, terminal)| TerminalEnd {
+            module: &module.name,
+            description: module.version(side).source.description(),
+            terminal,
+        });
+        let mismatch = |cause| {
+            let [one, other] = ends;
+            format!("`{one}` and `{other}` do not match: {cause}; join other terminals, or connect variables with `->`")
+        };
+        let links = one.join(other).map_err(|cause| self.error(at, mismatch(cause))).ok()?;
+        if let Some(end) = taken.filter(|_| one.terminal.is_transceiver()) {
+            self.error(at, format!("`{end}` is joined twice; give each node a terminal of its own on a bus FMU"));
+            return None;
+        }
+        let link = |it: TerminalLink| Link { factor: it.is_negated.then_some(-1.0), ..Link::plain(it.from, it.to) };
+        Some(links.into_iter().map(link).collect())
+    }
+
+    fn terminal<'m>(
+        &mut self,
+        at: &[Step],
+        modules: &'m [Module],
+        side: Side,
+        end: &str,
+    ) -> Option<(&'m Module, Terminal)> {
+        let (index, name) = self.module_of(at, modules, end)?;
+        let (module, source) = (&modules[index], &modules[index].version(side).source);
+        let terminals = source.as_fmu().map_or(Ok(Vec::new()), |fmu| fmu.terminals());
+        let terminals = terminals.map_err(|it| self.error(at, format!("{}: {it}", source.path().display()))).ok()?;
+        let found = terminals.iter().find(|terminal| terminal.name == name);
+        if found.is_none() {
+            let hint = match terminals.is_empty() || module.version(side).has(name) {
+                true => "connect variables with `->`".into(),
+                false => words::suggest(name, terminals.iter().map(|terminal| terminal.name.as_str())),
+            };
+            self.error(at, format!("`{end}`: {} has no terminal `{name}`; {hint}", module.name));
+        }
+        Some((module, found?.clone()))
     }
 
     /// Adds the wire to its target's versions. Gives the target and the columns that feed it.
@@ -82,10 +140,8 @@ impl Loader<'_> {
         let scale = Scale { factor: wire.link.factor.unwrap_or(1.0), offset: wire.link.offset.unwrap_or(0.0) };
         let convert_units = wire.link.convert_units.unwrap_or(true);
         for (source, port) in sources.iter().zip(ports) {
-            let change = modules[target]
-                .version(Side::Updated)
-                .unit_change(&port.name)
-                .filter(|_| wire.side() == Side::Reference);
+            let change =
+                modules[target].version(Side::Updated).unit_change(&port.name).filter(|_| wire.side == Side::Reference);
             for (side, port, brought_by) in self.receivers(wire, &modules[target], port) {
                 let former = change.clone().filter(|_| side == Side::Updated).map(|[former, _]| former);
                 let when = brought_by.map(|change| When { change, side: Side::Updated });
@@ -97,13 +153,23 @@ impl Loader<'_> {
         Some((target, sources))
     }
 
-    fn sources(&mut self, modules: &[Module], wire: &Wire) -> Option<Vec<String>> {
+    fn sources(&mut self, modules: &mut [Module], wire: &Wire) -> Option<Vec<String>> {
         if wire.link.from.starts_with(INPUTS) {
             return Some(vec![wire.link.from.clone()]);
         }
         let (source, variable) = self.module_of(&wire.at, modules, &wire.link.from)?;
         let ports = self.ports(wire, &modules[source], variable, Causality::Output)?;
-        let outputs = &modules[source].version(wire.side()).outputs;
+        // A clock that ticks by the time is an input of its FMU, and gets a column only where it is used.
+        for port in ports.iter().filter(|port| port.causality == Causality::Input) {
+            let Module { name, reference, updated, .. } = &mut modules[source];
+            let output = plain_output(name, port.clone());
+            match updated.as_mut().filter(|_| !reference.has(&port.name)) {
+                Some(new) if new.outputs.iter().all(|other| other.port != *port) => new.outputs.push(output),
+                Some(_) => {}
+                None => _ = self.watch(&wire.at, modules, &output.column, &[]),
+            }
+        }
+        let outputs = &modules[source].version(wire.side).outputs;
         ports
             .iter()
             .map(|port| Some(outputs.iter().find(|output| output.port.name == port.name)?.column.clone()))
@@ -112,19 +178,22 @@ impl Loader<'_> {
 
     /// The scalar ports that one end of a wire names: one, or all of an array.
     fn ports(&mut self, wire: &Wire, module: &Module, variable: &str, wanted: Causality) -> Option<Vec<Port>> {
-        let version = module.version(wire.side());
+        let version = module.version(wire.side);
         let description = version.source.description();
         let renamed = version.own_name(variable).filter(|_| !version.has(variable));
-        let name = renamed.as_deref().unwrap_or(variable);
+        let name = description.whole_name(renamed.as_deref().unwrap_or(variable));
         let all = || description.ports(wanted, &version.parameters);
         let (end, noun) = if wanted == Causality::Input { ("end at", "input") } else { ("start at", "output") };
         let choices =
             || words::suggest(name, all().iter().map(|port| port.name.as_str()).filter(|other| *other != name));
+        let fits = |it: &Variable| {
+            it.causality == wanted || if wanted == Causality::Input { it.is_tunable() } else { it.sends_ticks() }
+        };
         let cause = match description.locate(name, &version.parameters) {
-            Some((found, _)) if found.is_time_based() => {
+            Some((found, _)) if found.is_time_based() && wanted == Causality::Input => {
                 "it is a clock that ticks by the time, and takes no connection".into()
             }
-            Some((found, element)) if found.causality == wanted || wanted == Causality::Input && found.is_tunable() => {
+            Some((found, element)) if fits(found) => {
                 let port = description.port(if element.is_some() { name } else { &found.name }, &version.parameters);
                 let is_element = |port: &Port| port.name.starts_with(&format!("{}[", found.name));
                 let elements =
@@ -142,6 +211,14 @@ impl Loader<'_> {
                     "only the update of {} has it; move the connection to `update: {{connections: [...]}}`",
                     module.name
                 )
+            }
+            None if version
+                .source
+                .as_fmu()
+                .and_then(|it| it.terminals().ok())
+                .is_some_and(|all| all.iter().any(|it| it.name == name)) =>
+            {
+                "it is a terminal; join it to another with `<->`".into()
             }
             None => format!("{} has no {noun} `{variable}`; {}", module.name, choices()),
         };
@@ -194,6 +271,12 @@ impl Loader<'_> {
         }
         let earlier = inputs.iter().position(|other| other.port.name == input.port.name);
         if let Some(earlier) = earlier.map(|index| &inputs[index]) {
+            // Each of the three integers of an OSMP message may have a connection of its own.
+            let description = modules[target].version(side).source.description();
+            let variable = split_name(&wire.link.to).and_then(|(_, name)| description.variable(name));
+            if *earlier == input && variable.is_some_and(|it| it.address.is_some()) {
+                return;
+            }
             // An update may re-wire an input whose source W1 no longer has.
             if wire.owner.is_none()
                 || earlier.source.starts_with(INPUTS)

@@ -100,9 +100,55 @@ fn an_output_clock_ticks_the_input_clock_that_it_is_connected_to() {
         );
         let table = table(&project, "");
         assert_eq!(table["timer.every_other"], [0.0, 2.0, 4.0, 6.0, 8.0]);
-        // Like any signal, they arrive with the step that starts at the next row.
-        assert_eq!((&table["m.count"][..], table["m.sum"][4]), (&[0.0, 0.0, 2.0, 4.0, 6.0][..], 6.0));
+        assert_ticks(&project, "m", &[0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 1.625, 1.875]);
     }
+}
+
+/// `timer` ticks every 0.125 s, and counts that. At every second tick, `m` takes twice that count into `y`.
+fn timed(interfaces: [&str; 2], keys: [&str; 2], head: &str) -> Project {
+    let project = Project::new();
+    project.write("timer.fmu", fmu(interfaces[0], "constant", r#"intervalDecimal="0.125""#));
+    project.write("m.fmu", fmu(interfaces[1], "triggered", ""));
+    let ([timer, own], wiring) = (keys, "timer.every_other -> m.tick, {from: timer.count, to: m.u, factor: 2}");
+    let modules = format!("  m: {{fmu: m.fmu, {own}}}\n  timer: {{fmu: timer.fmu, {timer}}}\n");
+    let last = format!("  last: {{fmu: m.fmu}}\nconnections: [{wiring}, m.every_other -> last.tick, m.y -> last.u]");
+    project.write(
+        "w.yaml",
+        format!("time: {{stop: 2, step: 0.5}}\nrecord: ['*@ticks']\n{head}\nmodules:\n{modules}{last}\n"),
+    );
+    project
+}
+
+#[test]
+fn each_tick_brings_its_own_value_through_a_chain_in_its_own_instant() {
+    let steps = [["", ""], ["step: 1", "step: 0.25"], ["step: 0.1", "step: 2, isolate: true"]];
+    for (interfaces, keys) in
+        [[STEPPED, "ModelExchange"], ["ModelExchange", STEPPED]].iter().flat_map(|it| steps.map(|keys| (it, keys)))
+    {
+        for head in ["coupling: jacobi", "coupling: gauss-seidel\nextrapolate: linear"] {
+            let project = timed(*interfaces, keys, head);
+            project.edit("w.yaml", "last: {fmu: m.fmu}", "last: {fmu: m.fmu, parameters: {gain: 10}}");
+            assert_ticks(&project, "last", &[0.375, 0.875, 1.375, 1.875]);
+            assert_eq!(project.csv("t.csv")["last.y"], [0.0, 80.0, 160.0, 240.0, 320.0], "{keys:?}");
+            assert!(project.read("t.csv").contains("0.125#1=4 0.375#1=8"));
+        }
+    }
+}
+
+#[test]
+fn an_fmu_that_takes_only_whole_steps_gets_each_tick_at_the_end_of_its_step() {
+    let project = timed([STEPPED, r#"CoSimulation hasEventMode="true""#], ["", ""], "");
+    assert_ticks(&project, "m", &[0.5, 0.5, 1.0, 1.0, 1.5, 1.5, 2.0, 2.0]);
+    assert_eq!(project.csv("t.csv")["last.y"], [0.0, 8.0, 16.0, 24.0, 32.0]);
+}
+
+#[test]
+fn a_table_lists_the_ticks_of_the_step_that_starts_at_each_row() {
+    let project = project(fmu(STEPPED, "triggered", ""), "");
+    let rows = "time,c,c@ticks,u,u@ticks\n0,0,0.1 0.2,0,0.1=3 0.2=5\n0.5,0,,5,\n1.5,0,1.75,5,1.75=7\n2,0,,7,\n";
+    assert_ticks(fed(&project, rows, "inputs.c -> m.tick, inputs.u -> m.u"), "m", &[0.1, 0.2, 1.75]);
+    assert_eq!(project.csv("t.csv")["m.y"], [0.0, 5.0, 5.0, 5.0, 7.0]);
+    project.edit("in.csv", "0.1 0.2", "0.1 0.7").adioss("run w.yaml").exits(3).says(&["`0.7` from `inputs.c@ticks`"]);
 }
 
 #[test]
@@ -184,7 +230,7 @@ fn a_clocked_parameter_is_not_read_between_ticks() {
 }
 
 #[test]
-fn several_ticks_in_one_step_are_refused_if_each_has_its_own_inputs() {
+fn a_count_cannot_bring_several_ticks_that_each_have_their_own_inputs() {
     let project = project(fmu(STEPPED, "triggered", ""), "");
     fed(&project, "time,count,u\n0,0,0\n2,0,0\n", "inputs.count -> m.tick, inputs.u -> m.u");
     project.write("in.csv", "time,count,u\n0,0,0\n0.5,1,5\n2,1,5\n").adioss("run w.yaml").exits(0);

@@ -1,6 +1,7 @@
 //! Loading and stepping FMUs: through the `Model` seam, and through the command.
 
 mod bench;
+pub mod bus;
 mod cleanup;
 mod clocks;
 mod compile;
@@ -17,6 +18,7 @@ mod logging;
 mod models;
 mod omit;
 mod order;
+mod osmp;
 
 use crate::probe::Probe;
 use crate::support::{Csv, Project};

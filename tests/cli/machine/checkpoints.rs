@@ -10,6 +10,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{files_with, give};
+use crate::fmus::bus::edited;
 use crate::probe::{Fault, Probe};
 use crate::store::{alter, entries};
 use crate::support::Project;
@@ -109,6 +110,20 @@ fn assert_finishes_as(project: &Project, command: &str, expected: &(String, Stri
     assert!(project.read("t.csv") == expected.0, "another table from\n{}", project.read("w.yaml"));
     assert_eq!(ran.stderr, expected.1);
     assert_eq!(entries(&project.path(".adioss/checkpoints")), [] as [PathBuf; 0]);
+}
+
+#[test]
+fn modules_that_ticks_join_catch_up_on_the_recorded_ticks() {
+    let project = stopping(Probe::lag(), slow(), Probe::lag());
+    project.write("node.fmu", edited("node", |text| text)).write("bus.fmu", edited("bus", |text| text));
+    let nodes = "coupling: gauss-seidel\nrecord: ['*@ticks']\nmodules:\n  one: {fmu: node.fmu, parameters: {cycle: 0.11}}\n  \
+                 bus: {fmu: bus.fmu, step: 1}\n  two: {fmu: node.fmu, step: 0.125}";
+    project.edit("w.yaml", "modules:", nodes);
+    project.edit("w.yaml", "connections: [", "connections: [one.Can <-> bus.Node1, two.Can <-> bus.Node2, ");
+    let expected = undisturbed(&project);
+    kill_at_20(&project);
+    assert_finishes_as(&project, RUN, &expected);
+    assert!(steps(&project, "slow").iter().all(|(_, step)| *step > 70.0));
 }
 
 #[test]

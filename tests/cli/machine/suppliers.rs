@@ -190,7 +190,7 @@ fn the_host_refuses_other_files_and_long_messages() {
         let mut server = project.command("host --fmu far/kept.fmu --log refusals");
         let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut requests, mut replies) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
-        Sender::new(&mut requests).send(&format!("{} (protocol 3)", env!("CARGO_PKG_VERSION")), &[]).unwrap();
+        Sender::new(&mut requests).send(&format!("{} (protocol 4)", env!("CARGO_PKG_VERSION")), &[]).unwrap();
         project.write("refusals", "");
         requests.write_all(&order).unwrap();
         // It ends by itself, though its client stays.

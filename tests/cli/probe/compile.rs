@@ -17,12 +17,8 @@ pub fn probe(defines: &[String], needs_bundled: bool) -> Vec<u8> {
     std::fs::read(compile("probe.c", &flags)).unwrap()
 }
 
-pub fn clocks() -> Vec<u8> {
-    std::fs::read(compile("clocks.c", &[])).unwrap()
-}
-
-pub fn fmi1() -> Vec<u8> {
-    std::fs::read(compile("fmi1.c", &[])).unwrap()
+pub fn library(source: &str) -> Vec<u8> {
+    std::fs::read(compile(source, &[])).unwrap()
 }
 
 pub fn bundled(gain: f64) -> Vec<u8> {

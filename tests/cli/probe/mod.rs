@@ -493,10 +493,17 @@ impl Probe {
     }
 }
 
-/// The FMU of `fmus/probe/clocks.c`, whose model identifier is `clocks`.
+/// The FMU of `fmus/probe/NAME.c`, whose model identifier is that name, with further files.
+pub fn with_source(name: &str, description: &str, files: &[(&str, &str)]) -> Vec<u8> {
+    let library = format!("binaries/{}/{name}{}", platform::tuple(), platform::LIBRARY_SUFFIX);
+    let mut entries = vec![(library, compile::library(&format!("{name}.c")), 0o755)];
+    let texts = files.iter().copied().chain([("modelDescription.xml", description)]);
+    entries.extend(texts.map(|(name, text)| (name.into(), text.into(), 0o644)));
+    archive(&entries)
+}
+
 pub fn with_clocks(description: &str) -> Vec<u8> {
-    let library = format!("binaries/{}/clocks{}", platform::tuple(), platform::LIBRARY_SUFFIX);
-    archive(&[("modelDescription.xml".into(), description.into(), 0o644), (library, compile::clocks(), 0o755)])
+    with_source("clocks", description, &[])
 }
 
 /// The FMU of `fmus/probe/fmi1.c`, whose model identifier is `tank`.
@@ -504,7 +511,7 @@ pub fn with_fmi1(description: &str) -> Vec<u8> {
     let folder = platform::short_name().unwrap_or_else(platform::tuple);
     archive(&[
         ("modelDescription.xml".into(), description.into(), 0o644),
-        (format!("binaries/{folder}/tank{}", platform::LIBRARY_SUFFIX), compile::fmi1(), 0o755),
+        (format!("binaries/{folder}/tank{}", platform::LIBRARY_SUFFIX), compile::library("fmi1.c"), 0o755),
     ])
 }
 
