@@ -1,5 +1,8 @@
 //! The workflow that runs one module alone, and the table that feeds it.
 
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::disclosure::Disclosure;
@@ -120,7 +123,7 @@ impl<'a> Draft<'a> {
         let recording = replay.pair.outcome(replay.on);
         let end = recording.ended_by().and_then(|_| scenario.start.after(recording.rows - 1, platform.step));
         let ends_itself = scenario.until == Some(Until::End) && recording.ended_by() == Some(&module.name);
-        let shared = old.outputs.iter().filter(|output| new.outputs.iter().any(|other| other.column == output.column));
+        let shared = old.outputs.iter().filter(|output| new.outputs.of_column(&output.column).next().is_some());
         let numeric = shared.filter(|output| output.port.kind != Kind::Text);
         // Its binary data, and the ticks that it sent, are among its results.
         let sent: Vec<&str> = recording.run.outputs().filter_map(|it| it.name.strip_suffix(TICKS)).collect();
@@ -182,14 +185,15 @@ pub fn map_of(version: &Version) -> Option<&Lookup> {
 
 /// What the update sets otherwise, and `null` for what only the reference sets.
 fn updated_parameters([old, new]: [&Version; 2], [before, after]: &[Parameters; 2]) -> Map<String, Json> {
-    let inherited: Parameters =
-        before.iter().filter_map(|(name, value)| Some((new.own_name(name)?, value.clone()))).collect();
-    let unset = inherited.iter().filter(|(name, _)| after.iter().all(|(other, _)| other != name));
+    let inherited: IndexMap<String, &Value> =
+        before.iter().filter_map(|(name, value)| Some((new.own_name(name)?, value))).collect();
+    let kept: HashSet<&String> = after.iter().map(|(name, _)| name).collect();
+    let unset = inherited.iter().filter(|(name, _)| !kept.contains(name));
     // An equal number in another unit would be converted, unless the update states it.
     let successor = new.in_units_of(old);
     let converted = before.iter().filter(|(name, _)| successor.unit_change(name).is_some());
-    let converted: Vec<String> = converted.filter_map(|(name, _)| new.own_name(name)).collect();
-    let set = after.iter().filter(|entry| !inherited.contains(entry) || converted.contains(&entry.0));
+    let converted: HashSet<String> = converted.filter_map(|(name, _)| new.own_name(name)).collect();
+    let set = after.iter().filter(|(name, value)| inherited.get(name) != Some(&value) || converted.contains(name));
     unset
         .map(|(name, _)| (name.clone(), Json::Null))
         .chain(set.map(|(name, value)| (name.clone(), value.to_json())))
@@ -197,7 +201,7 @@ fn updated_parameters([old, new]: [&Version; 2], [before, after]: &[Parameters; 
 }
 
 fn feeds<'a>(old: &'a Version, new: &'a Version, updates: &Mix) -> Vec<Feed<'a>> {
-    let mut unmatched: indexmap::IndexMap<&str, &Port> =
+    let mut unmatched: IndexMap<&str, &Port> =
         new.inputs_in(updates).map(|input| (input.port.name.as_str(), &input.port)).collect();
     let mut feeds = Vec::new();
     for port in old.inputs_in(&Mix::new()).map(|input| &input.port) {
@@ -227,12 +231,14 @@ fn table<'a>(
     };
     let mut table = Table { columns: recorded.columns[..1].to_vec(), texts: recorded.texts.clone() };
     table.texts.merge(&other.texts);
+    // An input may be called `time`.
+    let ports =
+        [&recorded, &other].map(|it| it.columns.iter().skip(1).map(|it| (it.name(), it)).collect::<IndexMap<_, _>>());
     let mut names = Vec::new();
     for (own, counterpart) in feeds.iter().map(sides) {
-        let source = if own.is_some() { &recorded } else { &other };
+        let (source, ports) = if own.is_some() { (&recorded, &ports[0]) } else { (&other, &ports[1]) };
         let Some(port) = own.or(counterpart) else { continue };
-        let column = source.columns.iter().skip(1).find(|column| column.name() == port.name);
-        let column = column.filter(|_| source.time() == recorded.time());
+        let column = ports.get(port.name.as_str()).filter(|_| source.time() == recorded.time());
         let column = column.ok_or_else(|| BundleError::Unrecorded(port.name.clone()))?;
         let name = if folded(&port.name) == TIME { format!("{} input", port.name) } else { port.name.clone() };
         // With its unit in the title, the column is converted for a version that wants another.

@@ -64,12 +64,6 @@ impl Run {
         run.check_sources().map(|()| run.joined())
     }
 
-    /// The rows from one value of a column to the next, which are several if its module is slower than the workflow.
-    pub fn period(&self, column: &str) -> u64 {
-        let owner = self.modules.iter().find(|module| module.columns.iter().any(|header| header.name == column));
-        owner.map_or(1, |module| module.rate.rows())
-    }
-
     pub(super) fn check_sources(&self) -> Result<(), PlanError> {
         let imposed = self.inputs.iter().flat_map(|inputs| &inputs.columns).map(|(header, _)| header);
         let columns = self.modules.iter().flat_map(|module| &module.columns).chain(imposed);
@@ -210,11 +204,11 @@ impl<'a> Planner<'a> {
 fn imposed(scenario: &Scenario, modules: &[run::Module]) -> Option<Imposed> {
     let own = scenario.inputs.as_ref()?;
     let feeds = modules.iter().flat_map(|module| &module.versions).flat_map(|version| &version.feeds);
-    let is_lacking = |feed: &Wire| feed.column.starts_with(INPUTS) && own.table.column(&feed.column).is_none();
-    let inputs = scenario.wider.as_ref().filter(|_| feeds.clone().any(is_lacking)).unwrap_or(own);
+    let is_held = feeds.map(|feed| (feed.column.as_str(), feed.held)).into_grouping_map().min();
+    let is_lacking = |column: &&str| column.starts_with(INPUTS) && own.column(column).is_none();
+    let inputs = scenario.wider.as_ref().filter(|_| is_held.keys().any(is_lacking)).unwrap_or(own);
     let columns = inputs.table.columns.iter().skip(1).map(|column| {
-        let held =
-            feeds.clone().filter(|feed| feed.column == column.name()).map(|feed| feed.held).reduce(|a, b| a && b);
+        let held = is_held.get(column.name()).copied();
         let mut header = column.header.clone();
         let held = header.kind == Kind::Text || held.unwrap_or(header.kind != Kind::Real);
         if !held {

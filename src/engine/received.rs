@@ -1,5 +1,6 @@
 //! The inputs that a module really received, worked out from a run's table.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::extrapolate::{Aim, History, Trend};
@@ -32,12 +33,13 @@ pub fn received_inputs(
     let version = run.modules[position].versions.first().ok_or_else(|| missing(module))?;
     let feeds: Vec<_> = version.feeds.iter().map(|wire| layout.feed(wire)).collect::<Result<_, _>>()?;
     let mut reader = Reader::open(table)?;
+    let recorded: HashMap<&String, usize> = reader.headers().iter().map(|header| &header.name).zip(0..).collect();
     let mut sampler = Sampler::open(run, &layout, inputs)?;
     let lists: Vec<usize> = version.tick_columns().map(|column| layout.cell(&column)).collect::<Result<_, _>>()?;
     let cells = feeds.iter().map(|feed| feed.cell).chain(lists.iter().copied());
     let sources = cells.filter(|cell| layout.outputs.contains(cell)).map(|cell| {
         let column = &layout.headers[cell].name;
-        reader.position(column).map(|recorded| (cell, recorded)).ok_or_else(|| missing(column))
+        recorded.get(column).map(|&recorded| (cell, recorded)).ok_or_else(|| missing(column))
     });
     let sources: Vec<(usize, usize)> = sources.collect::<Result<_, _>>()?;
     // The cells before this one have stepped already when the module gathers its inputs.

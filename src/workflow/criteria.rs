@@ -1,6 +1,9 @@
 //! The KPIs and tubes, and those of them that count in one scenario.
 
+use std::sync::Arc;
+
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use super::document::{Better, KpiLimits, TubeLimits};
 use super::kpi::Expression;
@@ -19,7 +22,7 @@ pub struct Kpi {
     pub better: Option<Better>,
     /// As they are written. None means all.
     pub scenarios: Vec<String>,
-    pub by_scenario: IndexMap<String, KpiLimits>,
+    pub by_scenario: ByScenario<KpiLimits>,
     /// For each term of the expression, the part of a run from which it is worked out.
     pub parts: Vec<usize>,
 }
@@ -32,7 +35,28 @@ pub struct Signal {
     /// Seconds, to either side.
     pub time: f64,
     pub scenarios: Vec<String>,
-    pub by_scenario: IndexMap<String, TubeLimits>,
+    pub by_scenario: ByScenario<TubeLimits>,
+}
+
+/// Limits for some scenarios, as they are written. They may be as many as the scenarios, each of which gets a copy.
+#[derive(Clone, Debug, Default)]
+pub struct ByScenario<T> {
+    pub limits: Arc<IndexMap<String, T>>,
+    /// The positions of the names that have a `*`.
+    patterns: Vec<usize>,
+}
+
+impl<T> ByScenario<T> {
+    pub fn new(limits: IndexMap<String, T>) -> Self {
+        Self { patterns: limits.keys().positions(|name| name.contains('*')).collect(), limits: Arc::new(limits) }
+    }
+
+    /// Those that hold in the scenario `whole`, in the file's order.
+    fn of(&self, workflow: &Workflow, whole: &str) -> impl Iterator<Item = &T> {
+        let named = workflow.names_of(whole).filter_map(|name| self.limits.get_index_of(name));
+        let entries = named.chain(self.patterns.iter().copied()).sorted().filter_map(|at| self.limits.get_index(at));
+        entries.filter(move |(name, _)| workflow.is_called(whole, name)).map(|(_, limits)| limits)
+    }
 }
 
 /// What one scenario is judged by, with the limits that hold there, in the file's order.
@@ -56,14 +80,14 @@ impl Workflow {
             if let Some(found) = found {
                 kpi.expression.set_measures(&|term, column| self.measure(&found.parts()[kpi.parts[term]], column));
             }
-            for (_, own) in kpi.by_scenario.iter().filter(|(name, _)| self.is_called(scenario, name)) {
+            for own in kpi.by_scenario.of(self, scenario) {
                 kpi.tolerance = own.tolerance.unwrap_or(kpi.tolerance);
                 (kpi.min, kpi.max) = (own.min.or(kpi.min), own.max.or(kpi.max));
             }
             Some(kpi)
         };
         let tube = |mut tube: Signal| {
-            for (_, own) in tube.by_scenario.iter().filter(|(name, _)| self.is_called(scenario, name)) {
+            for own in tube.by_scenario.of(self, scenario) {
                 (tube.tolerance, tube.time) = (own.tolerance.unwrap_or(tube.tolerance), own.time.unwrap_or(tube.time));
             }
             tube

@@ -118,9 +118,18 @@ impl Workflow {
 
     /// A whole name's variant, and the name under `scenarios`.
     pub fn variant_and_scenario<'n>(&self, whole: &'n str) -> (Option<&'n str>, &'n str) {
-        let own =
-            |variant: &String| Some((whole.get(..variant.len()), whole.strip_prefix(variant)?.strip_prefix('/')?));
-        self.document.variants.keys().find_map(own).unwrap_or((None, whole))
+        self.variants_in(whole).next().map_or((None, whole), |(variant, own)| (Some(variant), own))
+    }
+
+    /// Each way in which a name splits into a variant and the rest.
+    fn variants_in<'n>(&self, whole: &'n str) -> impl Iterator<Item = (&'n str, &'n str)> {
+        let splits = whole.match_indices('/').map(|(at, _)| (&whole[..at], &whole[at + 1..]));
+        splits.filter(|(variant, _)| self.document.variants.contains_key(*variant))
+    }
+
+    /// The names that mean the scenario `whole`, with its variant and without.
+    pub(super) fn names_of<'n>(&self, whole: &'n str) -> impl Iterator<Item = &'n str> {
+        self.variants_in(whole).map(|(_, own)| own).chain([whole])
     }
 
     /// A scenario's named spans of time, in seconds.
@@ -143,8 +152,7 @@ impl Workflow {
 
     /// Whether a user who writes `name` means the scenario `whole`. The variant may be left out, and `*` is any text.
     pub fn is_called(&self, whole: &str, name: &str) -> bool {
-        let own = self.document.variants.keys().filter_map(|variant| whole.strip_prefix(variant)?.strip_prefix('/'));
-        own.chain([whole]).any(|known| words::matches(name, known))
+        self.names_of(whole).any(|known| words::matches(name, known))
     }
 
     /// The scenarios that a user means by these names in the file's order, or all when no name is given. A combined

@@ -100,13 +100,14 @@ impl Limits {
         }
         for tube in today.signals.iter().filter(|signal| signal.column == column) {
             let (now, then) = (tube.tolerance, self.signals.get(column));
-            let has_width = tube.by_scenario.values().filter_map(|own| own.tolerance).any(|own| own.abs > 0.0);
+            let has_width = tube.by_scenario.limits.values().filter_map(|own| own.tolerance).any(|own| own.abs > 0.0);
             let group = match then.map(|then| then.tolerance) {
-                Some(old) if has_width => match then.is_some_and(|it| it.by_scenario == tube.by_scenario) && old == now
-                {
-                    true => &mut readers.as_approved,
-                    false => &mut readers.unclear,
-                },
+                Some(old) if has_width => {
+                    match then.is_some_and(|it| it.by_scenario == *tube.by_scenario.limits) && old == now {
+                        true => &mut readers.as_approved,
+                        false => &mut readers.unclear,
+                    }
+                }
                 // A percentage suits any unit with the same zero.
                 _ if now.abs == 0.0 && (now.rel == 0.0 || scale.offset == 0.0) => continue,
                 Some(then) if then.abs == now.abs && (now.abs > 0.0 || then.rel == now.rel) => &mut readers.as_approved,
@@ -225,7 +226,7 @@ impl From<&Kpi> for KpiLimits {
             expect: kpi.expect.clone(),
             better: kpi.better,
             scenarios: kpi.scenarios.clone(),
-            by_scenario: kpi.by_scenario.clone(),
+            by_scenario: IndexMap::clone(&kpi.by_scenario.limits),
         }
     }
 }
@@ -233,6 +234,6 @@ impl From<&Kpi> for KpiLimits {
 impl From<&Signal> for TubeLimits {
     fn from(signal: &Signal) -> Self {
         let Signal { tolerance, time, scenarios, by_scenario, .. } = signal.clone();
-        Self { tolerance, time, scenarios, by_scenario }
+        Self { tolerance, time, scenarios, by_scenario: IndexMap::clone(&by_scenario.limits) }
     }
 }

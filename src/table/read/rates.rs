@@ -30,8 +30,9 @@ impl Samples {
     /// Nothing if no cell is empty, or if the empty ones look like holes in a column that should be full. A file whose
     /// format gives each column its own times `has_own_rates`.
     pub fn find(time: &[f64], cells: &[f64], has_own_rates: bool, is_held: bool) -> Option<Self> {
+        cells.iter().find(|cell| is_empty(**cell))?;
         let rows: Vec<usize> = (0..cells.len()).filter(|&row| !is_empty(cells[row])).collect();
-        let (&first, &last) = rows.first().zip(rows.last()).filter(|_| rows.len() < cells.len())?;
+        let (&first, &last) = rows.first().zip(rows.last())?;
         let interval = |pair: &[usize]| time[pair[1]] - time[pair[0]];
         let mut intervals: Vec<f64> = rows.windows(2).map(interval).collect();
         let middle = intervals.len().saturating_sub(1) / 2;

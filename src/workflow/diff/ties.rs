@@ -62,13 +62,13 @@ fn removers<'a>(
         input.is_none_or(|input| takes_kind(input) && input.conversion(&output.measure).is_ok())
     };
     let module = workflow.module(owner(column)).ok().filter(|module| {
-        let mut outputs = module.version(side.other()).outputs.iter().filter(|output| output.column == column);
-        let is_as_before = |output: &Output| module.version(side).outputs.contains(output);
+        let mut outputs = module.version(side.other()).outputs.of_column(column);
+        let is_as_before = |output: &Output| module.version(side).outputs.of_column(column).any(|own| own == output);
         module.only_in.is_some() || !outputs.any(|output| is_as_before(output) || fits(output))
     });
     let lacks_it = |scenario: &&Scenario| {
         let course = scenario.course(other);
-        course.wider.as_ref().or(course.inputs.as_ref()).is_none_or(|inputs| inputs.table.column(column).is_none())
+        course.wider.as_ref().or(course.inputs.as_ref()).is_none_or(|inputs| inputs.column(column).is_none())
     };
     let tables = workflow.plain_scenarios().filter(|_| column.starts_with(INPUTS)).filter(lacks_it);
     let tables = tables.filter_map(|scenario| Some(scenario.revision.as_deref()?.0.as_str()));

@@ -1,11 +1,14 @@
 //! What is watched: KPIs, tubes, and the outputs of a sensitivity study.
 
+use std::collections::{HashMap, HashSet};
+
 use super::fit::lost_port;
 use super::outputs::plain_output;
 use super::{ColumnUse, Loader, at};
 use crate::fmu::{Causality, TICKS};
 use crate::table::{INPUTS, Kind, TIME};
 use crate::words;
+use crate::workflow::criteria::ByScenario;
 use crate::workflow::tolerance::Tolerance;
 use crate::workflow::yaml::Step;
 use crate::workflow::{Change, ChangeKind, Criteria, Document, Kpi, Module, Side, Signal, Workflow, document};
@@ -65,7 +68,7 @@ impl Loader<'_> {
                 expect,
                 better,
                 scenarios,
-                by_scenario,
+                by_scenario: ByScenario::new(by_scenario),
                 parts: Vec::new(),
             });
         }
@@ -78,7 +81,13 @@ impl Loader<'_> {
             }
             uses.extend(self.watch(at!["signals", column], modules, column, &entry.scenarios));
             let document::Signal { tolerance, time, scenarios, by_scenario } = entry.clone();
-            signals.push(Signal { column: column.clone(), tolerance, time, scenarios, by_scenario });
+            signals.push(Signal {
+                column: column.clone(),
+                tolerance,
+                time,
+                scenarios,
+                by_scenario: ByScenario::new(by_scenario),
+            });
         }
         for (index, column) in document.sensitivity.iter().flat_map(|study| &study.outputs).enumerate() {
             uses.extend(self.watch(at!["sensitivity", "outputs", index], modules, column, &[]));
@@ -121,19 +130,24 @@ impl Loader<'_> {
     pub(super) fn check_scenario_names(&mut self, workflow: &Workflow) {
         let criteria: Vec<_> =
             workflow.scenarios.iter().map(|it| (it.name.as_str(), workflow.criteria(&it.name))).collect();
-        let counting = |counts: &dyn Fn(&Criteria) -> bool| -> Vec<&str> {
-            criteria.iter().filter(|(_, criteria)| counts(criteria)).map(|(name, _)| *name).collect()
-        };
-        let kpis = workflow.kpis.iter().map(|kpi| {
-            let own = counting(&|criteria| criteria.kpis.iter().any(|it| it.name == kpi.name));
-            ("kpis", &kpi.name, &kpi.scenarios, kpi.by_scenario.keys().collect::<Vec<_>>(), own)
-        });
-        let tubes = workflow.signals.iter().map(|tube| {
-            let own = counting(&|criteria| criteria.signals.iter().any(|it| it.column == tube.column));
-            ("signals", &tube.column, &tube.scenarios, tube.by_scenario.keys().collect(), own)
-        });
-        for (section, name, only, with_limits, own) in kpis.chain(tubes) {
-            let is_void = |written: &str| !own.iter().any(|whole| workflow.is_called(whole, written));
+        let mut counting: HashMap<(&str, &String), Vec<&str>> = HashMap::new();
+        for (scenario, Criteria { kpis, signals }) in &criteria {
+            let keys = kpis.iter().map(|it| ("kpis", &it.name)).chain(signals.iter().map(|it| ("signals", &it.column)));
+            keys.for_each(|key| counting.entry(key).or_default().push(scenario));
+        }
+        let kpis = workflow
+            .kpis
+            .iter()
+            .map(|it| ("kpis", &it.name, &it.scenarios, Vec::from_iter(it.by_scenario.limits.keys())));
+        let tubes = workflow
+            .signals
+            .iter()
+            .map(|it| ("signals", &it.column, &it.scenarios, it.by_scenario.limits.keys().collect()));
+        for (section, name, only, with_limits) in kpis.chain(tubes) {
+            let own = counting.remove(&(section, name)).unwrap_or_default();
+            let names: HashSet<&str> = own.iter().flat_map(|whole| workflow.names_of(whole)).collect();
+            let is_void =
+                |written: &str| !names.contains(written) && !own.iter().any(|whole| workflow.is_called(whole, written));
             for (index, written) in only.iter().enumerate().filter(|(_, written)| is_void(written)) {
                 let hint = words::suggest(written, workflow.document.scenarios.keys().map(String::as_str));
                 let message = format!("{name} can count in no scenario called `{written}`; {hint}");
@@ -193,8 +207,9 @@ impl Loader<'_> {
 
     fn record(&mut self, module: &mut Module, column: &str, variable: &str) -> Result<(), String> {
         let reference = &mut module.reference;
-        let old = match reference.outputs.iter().find(|output| output.column == column) {
-            Some(output) => output.clone(),
+        let found = reference.outputs.of_column(column).next().cloned();
+        let old = match found {
+            Some(output) => output,
             None => {
                 let Some(port) = reference.source.description().port(variable, &reference.parameters) else {
                     let outputs = reference.outputs.iter().map(|output| output.port.name.as_str());
@@ -216,7 +231,7 @@ impl Loader<'_> {
         if old.port.kind == Kind::Text {
             return Err(format!("`{column}` is text; a KPI or a tube needs a number"));
         }
-        if let Some(new) = module.updated.as_mut().filter(|new| new.outputs.iter().all(|each| each.column != column)) {
+        if let Some(new) = module.updated.as_mut().filter(|new| new.outputs.of_column(column).next().is_none()) {
             match new.own_name(variable).and_then(|name| new.source.description().port(&name, &new.parameters)) {
                 Some(port) => new.outputs.push(self.successor(&module.name, &old, port)),
                 None => return Err(lost_port(module, variable, Causality::Output)),

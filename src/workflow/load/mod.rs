@@ -22,6 +22,8 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::document::FORMAT;
 use super::problem::{Problem, WorkflowError};
 use super::yaml::{self, Node, Step};
@@ -43,7 +45,7 @@ struct Loader<'a> {
     /// Absent for a document that was not read from a file.
     root: Option<&'a Node>,
     problems: Vec<Problem>,
-    warnings: Vec<String>,
+    warnings: IndexSet<String>,
     /// Modules that are reported as faulty already. What mentions them is passed over.
     broken: Vec<String>,
     /// For a parameter that a list of layers gives: where its layer stands, and its file and line.
@@ -242,7 +244,7 @@ impl<'a> Loader<'a> {
             return Err(self.problems);
         }
         self.warnings.extend(workflow.check_clocks().err().map(|clock| clock.to_string()));
-        Ok(Workflow { warnings: self.warnings, changes: workflow.declared_changes(), ..workflow })
+        Ok(Workflow { warnings: Vec::from_iter(self.warnings), changes: workflow.declared_changes(), ..workflow })
     }
 
     fn problem(&self, at: &[Step], message: String) -> Problem {
@@ -259,9 +261,7 @@ impl<'a> Loader<'a> {
     }
 
     fn warn(&mut self, message: String) {
-        if !self.warnings.contains(&message) {
-            self.warnings.push(message);
-        }
+        self.warnings.insert(message);
     }
 
     /// The index of the module that `name` starts with, and the rest of the name.

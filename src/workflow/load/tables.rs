@@ -1,5 +1,7 @@
 //! Reads a scenario's tables, and fits them to the inputs that they feed.
 
+use std::collections::{HashMap, HashSet};
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -57,8 +59,8 @@ impl Loader<'_> {
         let counts = parts.iter().flat_map(|(table, _)| table.names().skip(1).map(String::from)).counts();
         let (mut tables, mut measures) = (Vec::new(), vec![Measure::default()]);
         for ((mut table, own), uses) in parts.into_iter().zip(&shares) {
-            let is_kept =
-                |column: &Column| counts[column.name()] == 1 || uses.iter().any(|used| used.column == column.name());
+            let used: HashSet<&str> = uses.iter().map(|used| used.column.as_str()).collect();
+            let is_kept = |column: &Column| counts[column.name()] == 1 || used.contains(column.name());
             let (columns, own): (Vec<_>, Vec<_>) =
                 table.columns.drain(1..).zip(own.into_iter().skip(1)).filter(|(column, _)| is_kept(column)).unzip();
             table.columns.extend(columns);
@@ -134,8 +136,9 @@ impl Loader<'_> {
         drop(source);
         let mut measures = vec![Measure::default()];
         if let Some((time, columns)) = table.columns.split_first_mut() {
+            let first_uses: HashMap<&str, &[Step]> = uses.iter().rev().map(|it| (&*it.column, &*it.at)).collect();
             for column in columns {
-                let at = uses.iter().find(|used| used.column == column.name()).map(|used| used.at.as_slice());
+                let at = first_uses.get(column.name()).copied();
                 measures.push(self.fit_column(at, workflow, column, &time.cells, [name, file]));
             }
         }
@@ -158,9 +161,9 @@ impl Loader<'_> {
                 Err(error) => self.error(at, format!("`{column}`: {error}")),
             }
         }
-        let inputs = || workflow.modules.iter().flat_map(Module::versions).flat_map(|(_, version)| &version.inputs);
+        let spelled = used.iter().map(|(column, spelling)| (*spelling, *column)).into_group_map();
         let need = |column: &str| {
-            let fed = || inputs().filter(|input| input.source == column);
+            let fed = || fed_by(workflow, column);
             match column.ends_with(TICKS) || fed().any(|input| input.port.kind == Kind::Text) {
                 true => Need::Text,
                 false if fed().any(|input| !input.port.continuous) => Need::Held,
@@ -170,7 +173,7 @@ impl Loader<'_> {
         let is_narrow = source.names().count() <= MAX_COLUMNS_ALL_RECORDED;
         let mut wanted: Vec<(String, (&str, Need))> = Vec::new();
         for name in source.names() {
-            let columns = used.iter().filter(|(_, spelling)| **spelling == name).map(|(column, _)| *column);
+            let columns = spelled.get(name).into_iter().flatten().copied();
             let before = wanted.len();
             wanted.extend(columns.map(|column| (column.to_owned(), (name, need(column)))));
             if wanted.len() == before && is_narrow && source.is_readable(name) {
@@ -212,11 +215,8 @@ impl Loader<'_> {
         let Some(at) = at else { return measure };
         let name = column.name().to_owned();
         let fed = |side| {
-            let inputs = workflow
-                .modules
-                .iter()
-                .flat_map(move |m| m.version(side).inputs.iter().map(move |input| (m, m.version(side), input)));
-            inputs.filter(|(.., input)| input.source == name)
+            let versions = workflow.modules.iter().map(move |module| (module, module.version(side)));
+            versions.flat_map(|(module, it)| it.inputs.of_column(&name).map(move |input| (module, it, input)))
         };
         let implied = self.implied_unit(at, workflow, column);
         for (module, version, input) in fed(Side::Reference).chain(fed(Side::Updated)) {
@@ -231,12 +231,16 @@ impl Loader<'_> {
     }
 }
 
+/// The inputs of both versions that a column feeds.
+fn fed_by<'w>(workflow: &'w Workflow, column: &str) -> impl Iterator<Item = &'w Input> {
+    workflow.modules.iter().flat_map(Module::versions).flat_map(move |(_, version)| version.inputs.of_column(column))
+}
+
 /// With `repeated_until`, each table starts again whenever it ends.
 fn joined(workflow: &Workflow, mut tables: Vec<Table>, repeated_until: Option<Seconds>) -> Result<Table, String> {
     repeated_until.map_or(Ok(()), |stop| join::repeat(&mut tables, stop.value()))?;
     let feeds = |column: &Column, continuous: bool| {
-        let mut inputs = workflow.modules.iter().flat_map(Module::inputs);
-        inputs.any(|input| input.source == column.name() && input.port.continuous == continuous)
+        fed_by(workflow, column.name()).any(|input| input.port.continuous == continuous)
     };
     let table =
         join::join(&tables, |column| feeds(column, false) || column.header.kind != Kind::Real && !feeds(column, true));

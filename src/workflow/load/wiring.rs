@@ -170,10 +170,7 @@ impl Loader<'_> {
             }
         }
         let outputs = &modules[source].version(wire.side).outputs;
-        ports
-            .iter()
-            .map(|port| Some(outputs.iter().find(|output| output.port.name == port.name)?.column.clone()))
-            .collect()
+        ports.iter().map(|port| Some(outputs.at_port(&port.name).next()?.column.clone())).collect()
     }
 
     /// The scalar ports that one end of a wire names: one, or all of an array.
@@ -263,14 +260,14 @@ impl Loader<'_> {
     }
 
     fn add_input(&mut self, wire: &Wire, modules: &mut [Module], target: usize, side: Side, input: Input) {
-        let Version { inputs, parameters, .. } = modules[target].version(side);
-        if input.port.causality == Causality::Parameter && parameters.iter().any(|(name, _)| *name == input.port.name) {
+        let version = modules[target].version(side);
+        if input.port.causality == Causality::Parameter && version.parameter(&input.port.name).is_some() {
             let message =
                 format!("`{}` has both a connection and a value under `parameters`; remove one", wire.link.to);
             return self.error(&wire.at, message);
         }
-        let earlier = inputs.iter().position(|other| other.port.name == input.port.name);
-        if let Some(earlier) = earlier.map(|index| &inputs[index]) {
+        let earlier = version.inputs.at_port(&input.port.name).next();
+        if let Some(earlier) = earlier {
             // Each of the three integers of an OSMP message may have a connection of its own.
             let description = modules[target].version(side).source.description();
             let variable = split_name(&wire.link.to).and_then(|(_, name)| description.variable(name));
@@ -286,6 +283,7 @@ impl Loader<'_> {
                 return self.error(&wire.at, format!("`{to}` has two sources, `{first}` and `{second}`; remove one"));
             }
         }
+        let earlier = earlier.and_then(|earlier| version.inputs.element_offset(earlier));
         let module = &mut modules[target];
         let version = module.updated.as_mut().filter(|_| side == Side::Updated).unwrap_or(&mut module.reference);
         match earlier.filter(|_| input.when.is_none()) {

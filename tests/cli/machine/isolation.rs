@@ -46,6 +46,21 @@ fn a_run_starts_in_an_empty_folder_with_its_resources_as_in_the_archive() {
 }
 
 #[test]
+fn nor_does_it_find_what_an_earlier_run_has_done_to_a_data_file_or_beside_its_folder() {
+    for change in ["echo 5 >>map.txt", "rm map.txt", "touch ../left", "mkdir ../shared/left"] {
+        // The first run changes nothing, so that its folder is used again.
+        let script = "echo offset $(( $(cat map.txt | wc -l) - 1 + $(find .. -name left | wc -l) ))";
+        let project = chain(&Probe::gain());
+        let then = format!("test -e {0} && {change}; touch {0}", project.path("ran").display());
+        project.write("b.fmu", Probe::gain().first_runs(script).last_runs(then).bytes());
+        give(&project, "b", "files: [map.txt]").write("map.txt", "2\n");
+        let scenarios = "scenarios: {one: {}, two: {parameters: {a.u: 2}}, three: {parameters: {a.u: 3}}}\nkpis:";
+        let report = project.edit("w.yaml", "kpis:", scenarios).adioss("run w.yaml --json --jobs 1").exits(0).json();
+        assert_eq!([0, 1, 2].map(|at| &report["kpis"][at]["value"]), [1.0, 2.0, 3.0], "{change}");
+    }
+}
+
+#[test]
 fn an_instance_stays_on_its_thread_when_slow_steps_are_shared_out() {
     let slow = Probe::gain().start("gain", 0.0).counts_in_its_thread().burns(0.001);
     let project = chain(&slow.clone().introspection());
