@@ -121,7 +121,7 @@ impl Importer {
     fn causality(&self, (module, name): End<'_>) -> Result<Causality, String> {
         let module = &self.draft.modules[module];
         let description = &module.fmu.description;
-        let (variable, _) = description.locate(name, &[]).ok_or_else(|| {
+        let (variable, _) = description.locate(description.whole_name(name), &[]).ok_or_else(|| {
             let hint = words::suggest(name, description.variables.iter().map(|variable| variable.name.as_str()));
             format!("`{}` does not exist; {hint}", module.qualified(name))
         })?;
@@ -134,7 +134,10 @@ impl Importer {
     }
 
     fn connect(&mut self, from: End<'_>, to: End<'_>, scale: Scale) -> Result<(), String> {
-        let [source, target] = [from, to].map(|(module, name)| self.draft.modules[module].qualified(name));
+        let [source, target] = [from, to].map(|(module, name)| {
+            let module = &self.draft.modules[module];
+            module.qualified(module.fmu.description.whole_name(name))
+        });
         let (gives, takes) = (self.causality(from)?, self.causality(to)?);
         if gives != Causality::Output || !matches!(takes, Causality::Input | Causality::Parameter) {
             return Err(format!(
@@ -143,6 +146,10 @@ impl Importer {
             ));
         }
         if let Some(earlier) = self.draft.connections.iter().find(|link| link.to == target) {
+            // Each of the three integers of an OSMP message has a connection of its own.
+            if earlier.from == source && !target.ends_with(to.1) {
+                return Ok(());
+            }
             return Err(format!("`{target}` has two sources, `{}` and `{source}`; remove one", earlier.from));
         }
         let [given, taken] = [from, to].map(|(module, name)| {

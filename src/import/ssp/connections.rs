@@ -68,7 +68,8 @@ impl Importer {
         }
         let name = attribute("Connector").unwrap_or_default().to_owned();
         let declared = own.connectors.get(&name).map(|connector| connector.kind.clone());
-        let variable = own.module.map(|module| self.draft.modules[module].fmu.description.locate(&name, &[]));
+        let description = own.module.map(|module| &self.draft.modules[module].fmu.description);
+        let variable = description.map(|it| it.locate(it.whole_name(&name), &[]));
         let kind = match variable {
             Some(found) => found.map(|(variable, _)| variable.causality.to_string()),
             None => declared,

@@ -56,7 +56,8 @@ impl Importer {
                 let is_fed = |name: &str| {
                     module.parameters.contains_key(name) || self.connections.contains_key(&(element, name.to_owned()))
                 };
-                if !is_fed(&port.name) && !is_fed(array) {
+                let mut aliases = module.fmu.description.variable(&port.name).into_iter().flat_map(|it| &it.aliases);
+                if !is_fed(&port.name) && !is_fed(array) && !aliases.any(|alias| is_fed(alias)) {
                     self.draft.unconnected.insert(module.qualified(&port.name), Vec::new());
                 }
             }
@@ -113,7 +114,9 @@ impl Importer {
             }
             return Ok(Feed::Open(is_input.then(|| format!("{INPUTS}{}", start.1))));
         };
-        if let Some(reason) = self.variable(end).and_then(|variable| variable.why_not_settable()) {
+        let is_address = self.variable(end).is_some_and(|it| it.address.is_some() && it.name != end.1);
+        let reason = self.variable(end).and_then(|variable| variable.why_not_settable());
+        if let Some(reason) = reason.or(is_address.then(|| "it is part of an OSMP message's address".into())) {
             notes.push(format!("the value for {} is left out: {reason}", self.full_name(end)));
             return Ok(Feed::Open(None));
         }

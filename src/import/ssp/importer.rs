@@ -113,7 +113,7 @@ impl Importer {
     pub fn variable(&self, (element, name): &Endpoint) -> Option<&Variable> {
         let description = &self.draft.modules[self.elements[*element].module?].fmu.description;
         description
-            .variable(name)
+            .variable(description.whole_name(name))
             .or_else(|| description.variable(name.rsplit_once('[')?.0).filter(|array| !array.shape.is_empty()))
     }
 

@@ -80,6 +80,32 @@ fn an_update_is_replayed_on_the_messages() {
 }
 
 #[test]
+fn init_imports_systems_that_connect_the_three_integers() {
+    let each = |line: &str| ROLES.map(|role| line.replace("ROLE", role)).concat();
+    let ssd = format!(
+        r#"<SystemStructureDescription version="1.0" name="s"><System name="root"><Elements>
+        <Component name="a" source="m.fmu"/><Component name="b" source="m.fmu"/></Elements><Connections>{}</Connections>
+        </System><DefaultExperiment startTime="0" stopTime="1"/></SystemStructureDescription>"#,
+        each(r#"<Connection startElement="a" startConnector="Out.ROLE" endElement="b" endConnector="In.ROLE"/>"#)
+    );
+    let osp = format!(
+        r#"<OspSystemStructure><BaseStepSize>0.5</BaseStepSize><Simulators><Simulator name="a" source="m.fmu"/>
+        <Simulator name="b" source="m.fmu"/></Simulators><Connections>{}</Connections></OspSystemStructure>"#,
+        each(
+            r#"<VariableConnection><Variable simulator="a" name="Out.ROLE"/><Variable simulator="b" name="In.ROLE"/></VariableConnection>"#
+        )
+    );
+    for (file, text) in [("s.ssd", ssd), ("OspSystemStructure.xml", osp)] {
+        let project = Project::new();
+        project.write("m.fmu", with_source("osmp", &description(), &[])).write(file, text);
+        project.adioss(&format!("init {file} -o w.yaml")).exits(0);
+        assert!(!project.read("w.yaml").contains("# - inputs.In -> b.In"));
+        let table = table(&project, "");
+        assert_eq!(table["b.y"][2], table["time"][1]);
+    }
+}
+
+#[test]
 fn an_address_is_no_kpi_and_half_a_message_is_refused() {
     let project = chain(["", ""]);
     project.adioss("inspect m.fmu").exits(0);
