@@ -1,5 +1,6 @@
 //! Executes one [`Run`]: the master loop, switching between versions, and replay.
 
+mod bend;
 mod call_counters;
 mod checkpoints;
 mod extrapolate;
@@ -12,6 +13,7 @@ mod master;
 mod module_runner;
 mod perturb;
 mod plan;
+mod playback;
 mod read_back;
 mod received;
 mod run;
@@ -37,11 +39,11 @@ pub use master::{Master, Materials, Placed, Sink};
 pub use perturb::{Values, WORLD_SERIES, Worlds};
 pub use plan::{Mix, PlanError, reference_runs};
 pub use received::received_inputs;
-pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching};
-pub use switched::{Turns, tuning};
+pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching, Turns};
+pub use switched::tuning;
 pub use ticks::list::{Instant, first_difference};
 #[cfg(feature = "internals")]
-pub use {perturb::Bend, perturb::parameter_factor, turns::is_turn_of_new};
+pub use {bend::Bend, perturb::parameter_factor, turns::is_turn_of_new};
 
 /// Part of every run's key. Raise it when a change makes the same run give another table.
 pub const REVISION: u32 = 3;
@@ -98,7 +100,6 @@ impl Restart {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Warning {
-    #[serde(rename = "lane")]
     pub slot: usize,
     /// What it is about, so that many runs warn of one thing once.
     pub topic: String,

@@ -6,7 +6,6 @@ use super::instance::Instance;
 use super::layout::{Layout, Link};
 use super::run::ReplayKind;
 use super::run::{Module, Run};
-use super::ticks::{self, Ticking};
 use super::turns::Blender;
 use super::{EngineError, Switching};
 use crate::fmu::{Span, TICKS};
@@ -157,7 +156,7 @@ impl<'a> ModuleRunner<'a> {
     /// Once the instances are there: finds the shortest way between them and the row.
     pub fn join_to_row(&mut self, layout: &Layout) -> Result<(), EngineError> {
         if let Some(joint) = self.module.joint {
-            self.instances.iter_mut().try_for_each(|it| Ticking::attach(it, layout, joint, self.rate, self.grid))?;
+            self.instances.iter_mut().try_for_each(|it| it.attach_ticks(layout, joint, self.rate, self.grid))?;
         }
         self.instances.iter_mut().for_each(Instance::try_reading_row);
         let is_alone = self.rate == Rate::Same && self.switch.is_none() && self.replay_shift.is_none();
@@ -208,7 +207,8 @@ impl<'a> ModuleRunner<'a> {
         texts: &mut Texts,
     ) -> Result<(), EngineError> {
         if self.module.joint.is_some() {
-            return ticks::step_alone(self, whole, before, texts);
+            let begins = self.begins_at(whole.number);
+            return self.instances.iter_mut().try_for_each(|it| it.step_on_ticks(whole, begins, before, texts));
         } else if !self.begins_at(step) {
             return Ok(());
         }
@@ -252,7 +252,7 @@ impl<'a> ModuleRunner<'a> {
         match (self.instances.as_slice(), self.rate, &self.switch, self.replay_shift) {
             (_, Rate::Slower(rows), ..) if !(step.number + 1).is_multiple_of(rows) && self.played.is_empty() => {
                 if self.module.joint.is_some() {
-                    self.instances.get(self.sender(step.span.from)).inspect(|instance| ticks::publish(instance, row));
+                    self.instances.get(self.sender(step.span.from)).inspect(|instance| instance.publish_ticks(row));
                 }
             }
             ([only], _, None, None) => only.publish(row),

@@ -7,9 +7,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::bend::Bend;
 use super::run::{Module, Version, Wire};
 use super::{Mix, Run};
 use crate::fmu::{Causality, Value, Variable};
@@ -114,28 +114,6 @@ impl Values {
         let size = sizes(world)[0] * self.variation() / (self.high - self.low);
         let [lift, tilt] = [0, 1].map(|which| size * draw(self.seed(), world, which));
         self.is_bent().then_some(Bend { low: self.low, high: self.high, lift, tilt })
-    }
-}
-
-/// What a world does to one signal.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Bend {
-    low: f64,
-    high: f64,
-    lift: f64,
-    tilt: f64,
-}
-
-impl Bend {
-    /// Whole numbers stay, since they often stand for a mode, a count or a standstill.
-    #[inline]
-    pub fn apply(&self, value: f64) -> f64 {
-        if value <= self.low || value >= self.high || value.fract() == 0.0 {
-            return value;
-        }
-        let range = self.high - self.low;
-        let part = (value - self.low) / range;
-        value + range * 4.0 * part * (1.0 - part) * (self.lift + self.tilt * (2.0 * part - 1.0))
     }
 }
 

@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::bend::Bend;
 use super::extrapolate::Trend;
-use super::perturb::Bend;
-use super::ticks::Joint;
-use super::{Call, PlanError, REVISION, Turns};
+use super::{Call, REVISION};
 use crate::digest::Digest;
 use crate::fmu::{Setup, Source, TICKS, Value};
 use crate::table::{Header, Kind};
@@ -312,29 +311,6 @@ impl Run {
             || !name.ends_with(TICKS) && !self.modules.iter().flat_map(|module| &module.versions).any(is_message)
     }
 
-    /// Simulates only `live`, and plays the other modules back from `recorded`. Their columns stay in the table.
-    ///
-    /// Played modules take their turn in the master loop, so a live one gets exactly what it would have got from them.
-    /// A recording that `until` has ended gives the run its length.
-    pub fn only<S: AsRef<str>>(mut self, live: &[S], recorded: &Recorded) -> Result<Self, PlanError> {
-        if !self.members.is_empty() {
-            return self.map_parts(|at, part| part.only(live, recorded.members.get(at).unwrap_or(recorded)));
-        }
-        if let Some(until) = self.until.take() {
-            (self.steps, self.must_end) = (self.steps.min(recorded.rows.saturating_sub(1)), false);
-            // An FMU may still ask for the end.
-            self.until = Some(until).filter(|until| *until == Until::End);
-        }
-        let present: std::collections::HashSet<&str> = recorded.columns.iter().map(String::as_str).collect();
-        for module in self.modules.iter_mut().filter(|module| live.iter().all(|name| name.as_ref() != module.name)) {
-            module.versions.clear();
-            (module.switching, module.blend) = (None, None);
-            module.columns.retain(|column| present.contains(column.name.as_str()));
-        }
-        self.recorded = Some(recorded.clone());
-        self.check_sources().map(|()| self)
-    }
-
     /// Whether its table depends on nothing but its key.
     pub fn is_sealed(&self) -> bool {
         self.parts().iter().flat_map(Self::slots).all(|slot| slot.needs.sealed)
@@ -417,4 +393,34 @@ impl std::fmt::Display for Run {
             None => Ok(()),
         }
     }
+}
+
+/// When one module runs as its second version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turns {
+    /// At initialisation.
+    pub initial: bool,
+    /// Steps per block.
+    pub block: u64,
+    /// For each block. The pattern repeats if the run is longer.
+    pub blocks: Vec<bool>,
+}
+
+impl Turns {
+    /// The version that takes the step from row `step`.
+    pub(super) fn version(&self, step: u64) -> usize {
+        let block = (step / self.block.max(1)) as usize;
+        usize::from(self.blocks.get(block % self.blocks.len().max(1)).copied().unwrap_or(self.initial))
+    }
+}
+
+/// A module's place among those that ticks join it to. It stays the same when they are played back.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Joint {
+    /// The position of the first of them. All step when it is that one's turn.
+    pub lead: usize,
+    /// How many send to it, directly or not, with itself. A lower rank ends its step before a higher one goes on.
+    pub rank: usize,
+    /// Whether its ticks can come back to it.
+    pub in_loop: bool,
 }

@@ -1,32 +1,11 @@
 //! Plans a run in which modules change version on a schedule.
 
-use serde::{Deserialize, Serialize};
-
 use super::plan::Planner;
 use super::run::ReplayKind;
 use super::{Mix, PlanError, Run, Switching};
 use crate::fmu::Value;
 use crate::table::Kind;
 use crate::workflow::{Module, Scenario, Side, Workflow};
-
-/// When one module runs as its second version.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Turns {
-    /// At initialisation.
-    pub initial: bool,
-    /// Steps per block.
-    pub block: u64,
-    /// For each block. The pattern repeats if the run is longer.
-    pub blocks: Vec<bool>,
-}
-
-impl Turns {
-    /// The version that takes the step from row `step`.
-    pub(super) fn version(&self, step: u64) -> usize {
-        let block = (step / self.block.max(1)) as usize;
-        usize::from(self.blocks.get(block % self.blocks.len().max(1)).copied().unwrap_or(self.initial))
-    }
-}
 
 impl Run {
     /// Gives one module of this plain run a second version to switch to: its update, or its reference for a control.

@@ -211,3 +211,7 @@ pub(super) fn resolve(base: &str, path: &str) -> Option<String> {
     }
     Some(parts.join("/"))
 }
+
+pub trait Bytes: Read + Seek {}
+
+impl<T: Read + Seek> Bytes for T {}

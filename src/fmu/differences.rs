@@ -6,7 +6,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::archive::Entry;
-use super::file::{DESCRIPTION, UNUSED, is_unused};
+use super::error::DESCRIPTION;
+use super::file::{UNUSED, is_unused};
 use super::{Causality, Description, Interface, Source, Variable};
 use crate::words;
 

@@ -1,16 +1,18 @@
 //! An FMU as a file: its identity, its description and its contents.
 
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::any::Any;
+use std::io::{self, BufReader, Cursor};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::archive::{Archive, ArchiveError, Entry};
+use super::archive::{Archive, ArchiveError, Bytes, Entry};
+use super::error::{DESCRIPTION, FmuError, Problem};
 use super::host::{Remote, wine};
 use super::native::Unpacked;
 use super::{Causality, Description, Interface, Model, ModelError, Place, Setup, Source, Standard};
-use super::{examples, in_this_process, lint, xml};
+use super::{examples, in_this_process, xml};
 use crate::digest::Digest;
 use crate::escape::shell_word;
 use crate::os::paths::has_extension;
@@ -18,7 +20,6 @@ use crate::os::{files, platform};
 use crate::table::units::Unit;
 use crate::words;
 
-pub(super) const DESCRIPTION: &str = "modelDescription.xml";
 /// The folders that no run reads.
 pub(super) const UNUSED: [&str; 2] = ["sources/", "documentation/"];
 
@@ -31,64 +32,15 @@ pub(super) fn is_compiled(file: &str) -> bool {
     has_extension(Path::new(file), &["c", "cc", "cpp", "cxx"])
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {problem}", path.display())]
-pub struct FmuError {
-    pub path: PathBuf,
-    pub problem: Problem,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Problem {
-    #[error("it cannot be read: {0}")]
-    Read(#[from] io::Error),
-    #[error("it is a folder; name the .fmu file, which is a ZIP archive of such a folder's contents")]
-    Folder,
-    #[error("it cannot be copied to {}: {error}", to.display())]
-    Copy { to: PathBuf, error: io::Error },
-    #[error("it changed while it was in use; try again")]
-    Changed,
-    #[error("there is no such example; {0}")]
-    NoExample(String),
-    #[error(transparent)]
-    Archive(#[from] ArchiveError),
-    #[error("it is no FMU: {DESCRIPTION} is not at the top of the archive{0}")]
-    NoDescription(String),
-    #[error("{DESCRIPTION} cannot be used: {0}; ask the supplier for a valid export")]
-    Description(String),
-    #[error("its terminalsAndIcons.xml cannot be used: {0}; ask the supplier for a valid export")]
-    Terminals(String),
-    #[error("it follows FMI {0}, which is not supported; ask the supplier to export it as FMI 2.0 or 3.0")]
-    Version(String),
-    #[error("it counts time in {0}, and only seconds are supported; ask the supplier for an export with time in s")]
-    TimeUnit(String),
-    #[error("it offers {offered}, and not {wanted}; {hint}")]
-    Interface { offered: String, wanted: String, hint: String },
-    #[error("it has no binary for this machine, {has}; {build}ask the supplier for an export with binaries/{wanted}")]
-    Platform { has: String, build: String, wanted: String },
-    #[error(
-        "it has no binary for this machine, only for {has}; {build}to run it under Wine, {steps}. Or give its module a `host` \
-         on Windows, or ask the supplier for an export with binaries/{wanted}"
-    )]
-    Wine { has: Box<str>, build: Box<str>, steps: String, wanted: String },
-    #[error("it only describes an FMU that its supplier keeps; give its module the `host` that serves that")]
-    Served,
-}
-
 #[derive(Clone, Debug)]
 pub struct Fmu {
     pub path: PathBuf,
     pub digest: Digest,
     pub description: Arc<Description>,
-    /// Faults of the file that a run works around, one line for each kind.
-    pub warnings: Vec<String>,
     pub(super) entries: Vec<Entry>,
     /// The archive of a built-in example.
     bytes: Option<Vec<u8>>,
 }
-
-pub(super) trait Bytes: Read + Seek {}
-impl<T: Read + Seek> Bytes for T {}
 
 impl Fmu {
     /// Opens an FMU file, or the built-in example that a path like `example:battery-1.0` names.
@@ -110,9 +62,7 @@ impl Fmu {
         let description = Arc::new(Description::read(&text)?);
         drop(archive);
         let digest = bytes.as_deref().map_or_else(|| Digest::of_file(path), |bytes| Ok(Digest::of_bytes(bytes)))?;
-        let mut fmu = Self { path: path.into(), digest, description, warnings: Vec::new(), entries, bytes };
-        fmu.warnings = lint::warnings(&fmu);
-        Ok(fmu)
+        Ok(Self { path: path.into(), digest, description, entries, bytes })
     }
 
     /// The interface to run it with on this machine: the wanted one, or else the best that it offers.
@@ -156,6 +106,11 @@ impl Fmu {
             true => "nor for any other".into(),
         };
         Err(self.error(Problem::Platform { has, build, wanted }))
+    }
+
+    /// Whether Wine is the only way to run it on this machine.
+    pub fn needs_wine(&self, interface: Interface) -> bool {
+        wine::runs(&self.platforms()) && self.library(interface).is_none()
     }
 
     fn missing_interface(&self, wanted: Option<Interface>, offered: &[Interface]) -> Problem {
@@ -292,8 +247,15 @@ impl Source for Fmu {
         }
     }
 
-    fn as_fmu(&self) -> Option<&Fmu> {
+    fn definition(&self) -> Option<&dyn Any> {
         Some(self)
+    }
+}
+
+impl dyn Source + '_ {
+    /// For the questions that only an archive raises: its libraries, its files and the standard's rules.
+    pub fn as_fmu(&self) -> Option<&Fmu> {
+        self.definition()?.downcast_ref()
     }
 }
 

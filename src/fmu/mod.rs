@@ -5,12 +5,14 @@ mod co_simulation;
 pub mod compile;
 mod description;
 mod differences;
+mod error;
 mod events;
 pub mod examples;
 mod file;
 pub mod host;
 mod isolation;
 mod lint;
+mod method;
 mod model;
 mod model_exchange;
 mod native;
@@ -20,6 +22,7 @@ mod solver;
 mod source;
 mod terminals;
 mod value;
+mod violation;
 pub mod xml;
 
 use std::sync::Arc;
@@ -29,20 +32,21 @@ pub use description::{
     Type, ValueError, Variability, Variable,
 };
 pub use differences::{Aspect, Difference, differences};
-pub use file::{Fmu, FmuError, Problem};
+pub use file::Fmu;
 pub use isolation::needs_own_process;
-#[cfg(feature = "internals")]
-pub use lint::Rule;
-pub use lint::{Violation, lint};
-pub use model::{
-    Feed, Log, Method, Model, ModelError, Part, Progress, Setup, Severity, Solver, Span, States, TICKS, Ticked,
-};
+pub use lint::{lint, run_warnings};
+pub use model::{Feed, Log, Model, Part, Progress, Setup, Severity, Span, States, TICKS, Ticked};
 pub use source::{Place, Source};
 pub use terminals::{Terminal, TerminalEnd, TerminalLink};
 pub use value::Value;
+#[cfg(feature = "internals")]
+pub use violation::Rule;
 
+pub use error::{FmuError, ModelError, Problem};
+pub use method::{Method, Solver};
 use native::Unpacked;
 use own_mode::OwnMode;
+pub use violation::Violation;
 
 fn in_this_process(fmu: &Unpacked, setup: &Setup, log: Arc<dyn Log>) -> Result<Box<dyn Model>, ModelError> {
     Ok(match setup.interface {

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::error::ModelError;
+use super::method::Solver;
 use super::solver::Memory;
 use super::{Interface, Value};
-use crate::os::library::LoadError;
-use crate::os::process::End;
 use crate::table::Texts;
 
 /// How to make an instance.
@@ -28,25 +28,6 @@ pub struct Setup {
     /// Whether [`Model::restore`] may be called.
     pub rollback: bool,
     pub solver: Solver,
-}
-
-/// How a Model Exchange FMU is integrated. In Co-Simulation, only the tolerance applies, and is passed to the FMU.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Solver {
-    pub method: Method,
-    /// The relative error allowed in a step. Without it: 1e-8, or the FMU's own tolerance where that is tighter.
-    pub tolerance: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
-    /// Explicit until the problem proves stiff.
-    #[default]
-    Auto,
-    Explicit,
-    Stiff,
 }
 
 /// One communication step. `length` is the nominal step, which `to - from` only approximates.
@@ -141,47 +122,6 @@ pub trait Log: Send + Sync {
 
     /// Whether the FMU is to log all that it can, and not only its problems.
     fn traces(&self) -> bool;
-}
-
-/// Why an instance cannot go on. Each message completes a sentence that starts with the module's name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
-pub enum ModelError {
-    #[error("cannot be loaded: {0}")]
-    Load(String),
-    #[error("refused to make an instance")]
-    Refused,
-    #[error("returned the status `{status}` from {function}")]
-    Status { function: String, status: String },
-    #[error("cannot {0}")]
-    Unsupported(String),
-    #[error("cannot use `{name}`: {reason}")]
-    Variable { name: String, reason: String },
-    #[error("cannot advance past {time} s: {reason}")]
-    Stuck { time: f64, reason: String },
-    /// The instance had a process of its own, which is gone.
-    #[error("crashed ({0})")]
-    Crashed(String),
-    /// The machine failed, not the model.
-    #[error("{0}")]
-    Machine(String),
-    /// With the hashes of the supplier's FMUs.
-    #[error(
-        "was replaced on its host, which serves the FMU {served} and not {wanted}; ask its supplier what has changed, \
-         and take the new version with `adioss describe`"
-    )]
-    Withdrawn { wanted: String, served: String },
-}
-
-impl From<LoadError> for ModelError {
-    fn from(LoadError { text, is_machine_fault }: LoadError) -> Self {
-        if is_machine_fault { Self::Machine(Self::Load(text).to_string()) } else { Self::Load(text) }
-    }
-}
-
-impl From<End> for ModelError {
-    fn from(End { how, was_killed }: End) -> Self {
-        if was_killed { Self::Machine(format!("was killed from outside ({how})")) } else { Self::Crashed(how) }
-    }
 }
 
 /// One instance of a module. It starts in initialisation mode, with its parameters set.

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use super::{Description, Fmu, FmuError, Log, Model, ModelError, Setup};
+use super::{Description, FmuError, Log, Model, ModelError, Setup};
 use crate::digest::Digest;
 
 /// All that the workflow, the store and the engine know of where a module comes from.
@@ -34,12 +34,7 @@ pub trait Source: Debug + Send + Sync {
 
     fn instantiate(&self, setup: &Setup, place: Place) -> Result<Box<dyn Model>, ModelError>;
 
-    /// For the questions that only an archive raises: its libraries, its files and the standard's rules.
-    fn as_fmu(&self) -> Option<&Fmu> {
-        None
-    }
-
-    /// What a source that is no FMU is defined by, for the layer that knows its type.
+    /// What it is defined by, for the layer that knows its type.
     fn definition(&self) -> Option<&dyn Any> {
         None
     }

@@ -24,7 +24,7 @@ pub use shipped::{Shipped, shipped_experiments};
 
 use crate::fmu::{Experiment, Fmu};
 use crate::os::paths::has_extension;
-use crate::workflow::Document;
+use crate::workflow::{Document, document};
 use draft::{Draft, ModuleDraft, unique_name};
 use error::DraftError;
 
@@ -63,12 +63,12 @@ fn system(path: &Path) -> Result<Draft, DraftError> {
 }
 
 /// A workflow of this FMU alone. It takes the times of `experiment` where that has them, and else the FMU's own.
-pub fn alone(fmu: &Fmu, experiment: Experiment) -> Result<Document, String> {
+pub fn alone(fmu: &Fmu, experiment: Experiment) -> Document {
     let name = unique_name(fmu.description.model_name.rsplit('.').next().unwrap_or_default(), &mut Default::default());
     let module = ModuleDraft::new(name.clone(), Arc::new(fmu.clone()));
     let mut draft = Draft { modules: vec![module], experiment, ..Draft::default() };
     times::choose(&mut draft);
-    let time = serde_json::json!({"start": draft.start, "stop": draft.stop, "step": draft.step});
-    let document = serde_json::json!({"time": time, "modules": {name: {"fmu": fmu.path.to_string_lossy()}}});
-    serde_json::from_value(document).map_err(|error| format!("its default experiment cannot be used: {error}"))
+    let time = document::Time { start: draft.start, stop: Some(draft.stop), step: draft.step };
+    let entry = document::Module { fmu: Some(fmu.path.to_string_lossy().into()), ..Default::default() };
+    Document { format: document::FORMAT, time, modules: [(name, entry)].into(), ..Document::default() }
 }

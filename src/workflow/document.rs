@@ -32,7 +32,7 @@ pub const DEFAULT_SCENARIO: &str = "default";
 pub type Settings = IndexMap<String, serde_json::Value>;
 
 /// A workflow of FMUs, with the updates to examine.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "adioss workflow")]
 pub struct Document {
@@ -79,7 +79,7 @@ fn current_format() -> u32 {
     FORMAT
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Time {
     #[serde(default)]

@@ -9,6 +9,7 @@ mod detect;
 mod diagnose;
 mod fmus;
 mod gates;
+mod imports;
 mod init;
 mod library;
 mod machine;

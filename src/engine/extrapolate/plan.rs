@@ -6,6 +6,7 @@ use super::{Aim, Trend};
 use crate::engine::run::Wire;
 use crate::fmu::{Causality, Port, Variable};
 use crate::table::Kind;
+use crate::workflow::computed::Definition;
 use crate::workflow::time::Rate;
 use crate::workflow::{Coupling, Extrapolation, Input, Mix, Module, Output, Platform, Scale, Version, Workflow};
 
@@ -55,7 +56,7 @@ impl<'a> TrendPlanner<'a> {
             None => {}
         }
         let is_ramp = ahead == 0.0 && both == own_limits;
-        let aim = match version.source.definition() {
+        let aim = match Definition::of(&*version.source) {
             Some(_) => Aim::End,
             None if is_ramp && input.port.continuous && version.interpolates_inputs() => Aim::Slope,
             None => Aim::Middle,

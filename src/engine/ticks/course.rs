@@ -1,93 +1,34 @@
 //! One instance's way through a step that ticks divide.
 
-use std::collections::VecDeque;
-
-use super::Joint;
 use super::list::{self, Instant};
+use super::state::{Signal, State, Tick, Ticking};
 use crate::engine::EngineError;
 use crate::engine::instance::Instance;
 use crate::engine::layout::Layout;
 use crate::engine::module_runner::Step;
+use crate::engine::run::Joint;
 use crate::fmu::{Interface, Span, TICKS, Ticked, Type};
 use crate::table::{Kind, Texts};
 use crate::workflow::time::{Grid, Rate};
 
-/// The round in which an instance reaches a time, before any tick of that time arrives.
-const ARRIVAL: i32 = -1;
 /// Modules that answer each other so often in one instant never stop.
 const MAX_ROUNDS: i32 = 10_000;
 
-pub struct Ticking {
-    /// One for each of the version's `ticked` inputs, and one for each of its `watched` outputs.
-    taken: Vec<Signal>,
-    watched: Vec<Signal>,
-    /// Whether the FMU can be stopped within a step. If not, ticks wait for the end of that.
-    can_stop: bool,
-    in_loop: bool,
-    rate: Rate,
-    grid: Grid,
-    /// The start and the end of the row's step.
-    row: [f64; 2],
-    /// What it has sent in that step: one list for each watched output, and the ticks that nobody has got yet.
-    lists: Vec<String>,
-    sent: Vec<Tick>,
-    state: State,
-    saved: (State, Vec<f64>),
-}
-
-#[derive(Clone, Copy)]
-struct Signal {
-    /// Among the inputs or the outputs.
-    position: usize,
-    /// Of the column that lists its ticks.
-    cell: usize,
-    /// Of the values in that list.
-    kind: Kind,
-    is_clock: bool,
-}
-
-pub struct Tick {
-    pub cell: usize,
-    at: Instant,
-    value: f64,
-}
-
-#[derive(Clone, Default)]
-struct State {
-    time: f64,
-    /// The module's own step that is under way: the row at which it began, its part of that row, and its span.
-    step: Option<(u64, u64, Span)>,
-    /// The FMU's next event.
-    next: Option<f64>,
-    /// In their order: the ticks to come, each with its place in `taken` and its value.
-    inbox: VecDeque<(Instant, usize, f64)>,
-    /// How many each of `taken` has brought.
-    counts: Vec<f64>,
-    /// The earliest instant that it can still send in.
-    free: Instant,
-}
-
-impl Ticking {
+impl Instance<'_> {
     /// Before the instance is initialised.
-    pub fn attach(
-        instance: &mut Instance,
-        layout: &Layout,
-        joint: Joint,
-        rate: Rate,
-        grid: Grid,
-    ) -> Result<(), EngineError> {
-        let (version, description, setup) = (instance.version, instance.description, instance.setup());
+    pub fn attach_ticks(&mut self, layout: &Layout, joint: Joint, rate: Rate, grid: Grid) -> Result<(), EngineError> {
+        let (version, description, setup) = (self.version, self.description, self.setup());
         let signal = |position, name: &str, column: &str, value_cell| {
             let is_clock = description.variable(name).is_some_and(|variable| variable.ty == Type::Clock);
             let cell = layout.cell(&format!("{column}{TICKS}"))?;
             Ok::<_, EngineError>(Signal { position, cell, kind: layout.kind(value_cell), is_clock })
         };
-        let input = |&at: &usize| signal(at, &setup.inputs[at], &version.feeds[at].column, instance.feeds[at].cell);
-        let output = |&at: &usize| signal(at, &setup.outputs[at], &version.taps[at].column, instance.taps[at].cell);
+        let input = |&at: &usize| signal(at, &setup.inputs[at], &version.feeds[at].column, self.feeds[at].cell);
+        let output = |&at: &usize| signal(at, &setup.outputs[at], &version.taps[at].column, self.taps[at].cell);
         let is_fixed = setup.interface == Interface::CoSimulation
             && description.capabilities(setup.interface).is_some_and(|claims| !claims.variable_step);
         let (counts, free) = (vec![0.0; version.ticked.len()], Instant::new(setup.start, 0));
-        instance.ticking = Some(Box::new(Self {
+        self.ticking = Some(Box::new(Ticking {
             taken: version.ticked.iter().map(input).collect::<Result<_, _>>()?,
             watched: version.watched.iter().map(output).collect::<Result<_, _>>()?,
             can_stop: !is_fixed,
@@ -100,42 +41,9 @@ impl Ticking {
             state: State { time: setup.start, counts, free, ..State::default() },
             saved: Default::default(),
         }));
-        instance.call(setup.start, |model| model.ticked(&version.watched)).map(drop)
+        self.call(setup.start, |model| model.ticked(&version.watched)).map(drop)
     }
 
-    /// A clock that takes ticks gets the number that have arrived, and not the one in the row.
-    pub fn give_counts(&self, inputs: &mut [f64]) {
-        let clocks = self.taken.iter().zip(&self.state.counts).filter(|(signal, _)| signal.is_clock);
-        clocks.for_each(|(signal, count)| inputs[signal.position] = *count);
-    }
-
-    pub fn save(&mut self, inputs: &[f64]) {
-        self.saved = (self.state.clone(), inputs.to_vec());
-    }
-
-    pub fn restore(&mut self, inputs: &mut Vec<f64>) {
-        (self.state, *inputs) = self.saved.clone();
-    }
-
-    /// What comes next: its instant, and the time to step to if it is no tick's arrival.
-    fn next(&self) -> Option<(Instant, Option<f64>)> {
-        let State { time, step, next, ref inbox, .. } = self.state;
-        let ((.., span), now) = (step?, Instant::new(time, ARRIVAL));
-        let stop = next.filter(|next| self.can_stop && *next < span.to - span.slack()).unwrap_or(span.to);
-        let own = (time < span.to).then(|| (Instant::new(stop, ARRIVAL), Some(stop)));
-        let can_take = |at: &Instant| at.time <= now.time || self.can_stop && own.is_some();
-        let tick = inbox.front().map(|(at, ..)| *at).filter(can_take).map(|at| (at.max(now), None));
-        let first = own.into_iter().chain(tick).reduce(|own, tick| if tick.0 < own.0 { tick } else { own });
-        first.filter(|(at, _)| at.time <= self.row[1])
-    }
-
-    fn enqueue(&mut self, at: Instant, signal: usize, value: f64) {
-        let place = self.state.inbox.partition_point(|(other, ..)| *other <= at);
-        self.state.inbox.insert(place, (at, signal, value));
-    }
-}
-
-impl Instance<'_> {
     fn with_ticking(
         &mut self,
         work: impl FnOnce(&mut Self, &mut Ticking) -> Result<(), EngineError>,
@@ -144,6 +52,31 @@ impl Instance<'_> {
         let result = work(self, &mut ticking);
         self.ticking = Some(ticking);
         result
+    }
+
+    /// Goes one row on, with all the ticks that it gets listed in `before`.
+    #[inline(never)]
+    pub fn step_on_ticks(
+        &mut self,
+        step: &Step,
+        begins: bool,
+        before: &[f64],
+        texts: &mut Texts,
+    ) -> Result<(), EngineError> {
+        self.begin_row(step, begins, before, texts)?;
+        while self.due().is_some() {
+            self.act(texts)?;
+        }
+        self.end_row(texts);
+        Ok(())
+    }
+
+    /// In the middle of a slower module's step: writes its ticks into the row, and the outputs that they carry.
+    pub fn publish_ticks(&self, row: &mut [f64]) {
+        let lists = self.setup().outputs.len()..self.taps.len();
+        for output in self.version.watched.iter().copied().chain(lists) {
+            row[self.taps[output].cell] = self.taps[output].convert(self.outputs[output]);
+        }
     }
 
     /// Takes the ticks that `before` lists, and the inputs if a step of its own `begins`.

@@ -7,13 +7,13 @@
 mod course;
 pub(super) mod list;
 mod plan;
+mod state;
 
 use super::EngineError;
-use super::instance::Instance;
 use super::module_runner::{ModuleRunner, Step};
 use crate::table::Texts;
-pub(super) use course::Ticking;
-pub(super) use plan::{Joint, TickPlanner};
+pub(super) use plan::TickPlanner;
+pub(super) use state::Ticking;
 
 /// Takes the runners at the positions `group` one row on. It uses up the cells of `before` that list their ticks.
 #[inline(never)]
@@ -61,32 +61,5 @@ fn hand_on(runners: &mut [ModuleRunner], live: &[(usize, usize)], (member, insta
     sent.retain(|tick| instance == sender || instances[sender].taps.iter().all(|tap| tap.cell != tick.cell));
     for tick in &sent {
         live.iter().for_each(|&(member, instance)| runners[member].instances[instance].receive(tick));
-    }
-}
-
-/// Takes one runner's instances one row on, with all the ticks that they get listed in `before`.
-#[inline(never)]
-pub(super) fn step_alone(
-    runner: &mut ModuleRunner,
-    step: &Step,
-    before: &[f64],
-    texts: &mut Texts,
-) -> Result<(), EngineError> {
-    let begins = runner.begins_at(step.number);
-    for instance in &mut runner.instances {
-        instance.begin_row(step, begins, before, texts)?;
-        while instance.due().is_some() {
-            instance.act(texts)?;
-        }
-        instance.end_row(texts);
-    }
-    Ok(())
-}
-
-/// In the middle of a slower module's step: writes its ticks into the row, and the outputs that they carry.
-pub(super) fn publish(instance: &Instance, row: &mut [f64]) {
-    let lists = instance.setup().outputs.len()..instance.taps.len();
-    for output in instance.version.watched.iter().copied().chain(lists) {
-        row[instance.taps[output].cell] = instance.taps[output].convert(instance.outputs[output]);
     }
 }

@@ -3,25 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use crate::engine::Run;
 use crate::engine::run;
+use crate::engine::run::Joint;
 use crate::fmu::{Causality, TICKS, Type};
 use crate::graph::reachable;
 use crate::table::owner;
 use crate::workflow::{Input, Mix, Scenario, Version, Workflow};
-
-/// A module's place among those that ticks join it to. It stays the same when they are played back.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Joint {
-    /// The position of the first of them. All step when it is that one's turn.
-    pub lead: usize,
-    /// How many send to it, directly or not, with itself. A lower rank ends its step before a higher one goes on.
-    pub rank: usize,
-    /// Whether its ticks can come back to it.
-    pub in_loop: bool,
-}
 
 pub struct TickPlanner<'a> {
     workflow: &'a Workflow,

@@ -10,7 +10,8 @@ use roxmltree::Node;
 
 use super::CompileError;
 use crate::fmu::archive::resolve;
-use crate::fmu::file::{DESCRIPTION, is_compiled};
+use crate::fmu::error::DESCRIPTION;
+use crate::fmu::file::is_compiled;
 use crate::fmu::xml::{self, children, listed, truth};
 use crate::fmu::{Fmu, Standard};
 use crate::os::paths::has_extension;

@@ -1,6 +1,7 @@
 //! What `modelDescription.xml` says about an FMU.
 
 mod accept;
+mod attributes;
 mod ports;
 mod read;
 mod read_fmi1;
@@ -17,7 +18,7 @@ pub use ports::Port;
 pub use variable::{Causality, Dimension, Initial, IntervalVariability, Timing, Type, Variability, Variable};
 
 use super::Value;
-use super::lint::Violation;
+use super::violation::Violation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standard {

@@ -1,17 +1,17 @@
 //! Reads a description leniently: what can be worked around is noted as a flaw, and only the rest is an error.
 
 use std::collections::HashMap;
-use std::str::FromStr;
 
 use itertools::Itertools;
 use roxmltree::Node;
 
+use super::attributes::{Reader, invalid, required};
 use super::ports::MAX_ELEMENTS;
 use super::read_variable::Definitions;
 use super::{Capabilities, Causality, Description, Experiment, Standard, Variable};
 use crate::fmu::Problem;
-use crate::fmu::lint::{Rule, Violation};
-use crate::fmu::xml::{self, child, children, truth};
+use crate::fmu::violation::{Rule, Violation};
+use crate::fmu::xml::{self, child, children};
 
 impl Description {
     pub fn read(bytes: &[u8]) -> Result<Self, Problem> {
@@ -32,11 +32,6 @@ impl Description {
         };
         Reader { standard, flaws: Vec::new() }.description(root, version)
     }
-}
-
-pub(super) struct Reader {
-    pub standard: Standard,
-    pub flaws: Vec<Violation>,
 }
 
 impl Reader {
@@ -158,50 +153,6 @@ impl Reader {
         }
         by_name
     }
-
-    /// The variable that an attribute points at, by FMI 2's index or FMI 3's value reference.
-    pub fn link(&mut self, node: Node, name: &str, index: &HashMap<u32, usize>) -> Option<usize> {
-        let key: u32 = self.number(node, name)?;
-        let found = index.get(&key).copied();
-        if found.is_none() {
-            self.flaw(Rule::Structure, node, format!("{name}=\"{key}\" points at no variable"));
-        }
-        found
-    }
-
-    pub fn number<T: FromStr>(&mut self, node: Node, name: &str) -> Option<T> {
-        self.attribute(node, name, |text| text.parse().ok())
-    }
-
-    pub fn flag(&mut self, node: Node, name: &str) -> Option<bool> {
-        self.attribute(node, name, truth)
-    }
-
-    /// An optional attribute. One that cannot be understood counts as absent.
-    pub fn attribute<T>(&mut self, node: Node, name: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-        let text = node.attribute(name)?;
-        let parsed = parse(text.trim());
-        if parsed.is_none() {
-            self.flaw(Rule::Attribute, node, format!("{name}=\"{text}\" is not valid"));
-        }
-        parsed
-    }
-
-    /// An attribute that the standard demands and that a run may do without.
-    pub fn expected(&mut self, node: Node, name: &str) -> String {
-        if !node.has_attribute(name) {
-            self.flaw(Rule::Attribute, node, format!("the attribute `{name}` is missing"));
-        }
-        node.attribute(name).unwrap_or_default().into()
-    }
-
-    pub fn flaw(&mut self, rule: Rule, node: Node, detail: String) {
-        let is_variable = |node: &Node| node.parent().is_some_and(|parent| parent.has_tag_name("ModelVariables"));
-        self.flaws.push(match node.ancestors().find(is_variable).and_then(|variable| variable.attribute("name")) {
-            Some(variable) => Violation::of(rule, variable, detail),
-            None => Violation::general(rule, format!("in <{}>, {detail}", node.tag_name().name())),
-        });
-    }
 }
 
 impl Description {
@@ -213,12 +164,4 @@ impl Description {
         (elements.fold(self.unnamed_indicators, usize::saturating_add) > MAX_ELEMENTS)
             .then(|| format!("its arrays hold more than the limit of {MAX_ELEMENTS} elements"))
     }
-}
-
-pub(super) fn required<'a>(node: Node<'a, '_>, name: &str) -> Result<&'a str, Problem> {
-    node.attribute(name).ok_or_else(|| invalid(node, &format!("<{}> has no `{name}`", node.tag_name().name())))
-}
-
-pub(super) fn invalid(node: Node, reason: &str) -> Problem {
-    Problem::Description(format!("line {}: {reason}", node.document().text_pos_at(node.range().start).row))
 }

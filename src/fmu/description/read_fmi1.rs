@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use super::read::Reader;
+use super::attributes::Reader;
 use super::{Capabilities, Causality, Initial, Type, Variability};
 use crate::fmu::xml::child;
 

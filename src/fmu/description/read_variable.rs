@@ -6,10 +6,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use roxmltree::Node;
 
-use super::read::{Reader, invalid, required};
+use super::attributes::{Reader, invalid, required};
 use super::read_fmi1::Role;
 use super::{Causality, Dimension, Initial, IntervalVariability, Standard, Timing, Type, Variability, Variable};
-use crate::fmu::lint::Rule;
+use crate::fmu::violation::Rule;
 use crate::fmu::xml::{child, children, truth};
 use crate::fmu::{Problem, Value};
 use crate::table::Kind;

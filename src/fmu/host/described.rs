@@ -6,7 +6,7 @@ use zip::write::SimpleFileOptions;
 
 use super::protocol::Served;
 use crate::digest::Digest;
-use crate::fmu::file::DESCRIPTION;
+use crate::fmu::error::DESCRIPTION;
 use crate::fmu::terminals::TERMINALS;
 use crate::fmu::{Fmu, xml};
 

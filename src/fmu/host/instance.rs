@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::guard::Guarded;
 use super::protocol::{MAX_REPLY, MAX_REQUEST, Opening, Replies, Reply, Request, Sign};
-use crate::fmu::file::DESCRIPTION;
+use crate::fmu::error::DESCRIPTION;
 use crate::fmu::native::Unpacked;
 use crate::fmu::{Description, Log, Model, ModelError, Progress, Setup, Severity, in_this_process};
 use crate::os::messages::Receiver;

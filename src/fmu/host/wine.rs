@@ -4,8 +4,6 @@ use std::env::consts::{ARCH, OS};
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::fmu::{Fmu, Interface};
-
 /// The folders under `binaries` that `adioss.exe` loads from.
 const PLATFORMS: [&str; 2] = ["win64", "x86_64-windows"];
 const PROGRAM: &str = "adioss.exe";
@@ -13,12 +11,9 @@ const PROGRAM: &str = "adioss.exe";
 const DEFAULTS: [(&str, &str); 2] =
     [("WINEDEBUG", "-all"), ("WINEDLLOVERRIDES", "mscoree=;mshtml=;winemenubuilder.exe=;winedbg.exe=")];
 
-impl Fmu {
-    /// Whether Wine is the only way to run it on this machine.
-    pub fn needs_wine(&self, interface: Interface) -> bool {
-        let has_binary = self.platforms().iter().any(|platform| PLATFORMS.contains(platform));
-        OS != "windows" && ARCH == "x86_64" && has_binary && self.library(interface).is_none()
-    }
+/// Whether Wine can run a binary for one of these platforms here.
+pub fn runs(platforms: &[&str]) -> bool {
+    OS != "windows" && ARCH == "x86_64" && platforms.iter().any(|platform| PLATFORMS.contains(platform))
 }
 
 /// The command that starts the host, or else what has to be done first.

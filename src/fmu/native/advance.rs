@@ -1,7 +1,7 @@
 //! The calls that move an instance on: steps, events and continuous time.
 
 use super::functions::Fmi2EventInfo;
-use super::functions::Status;
+use super::symbols::Status;
 use super::{DISCARD, Instance, OK};
 use crate::fmu::{ModelError, Standard};
 

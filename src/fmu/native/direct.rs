@@ -6,8 +6,9 @@ use std::ffi::c_void;
 use std::ops::Range;
 
 use super::batch::whole;
-use super::functions::{Accessor, Bool2, Bool3, Handle, Status};
+use super::functions::{Accessor, Bool2, Bool3};
 use super::ports::Ports;
+use super::symbols::{Handle, Status};
 use super::{Instance, OK};
 use crate::fmu::{Feed, ModelError, Standard, Type};
 

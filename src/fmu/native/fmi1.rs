@@ -5,8 +5,8 @@
 use std::ffi::{c_char, c_void};
 
 use super::Instance;
-use super::functions::{Function, Handle, Status, Symbols};
 use super::log::Fmi2Logger;
+use super::symbols::{Function, Handle, Status, Symbols};
 use crate::fmu::ModelError;
 
 /// FMI 1's Boolean.
@@ -53,24 +53,6 @@ impl Fmi1Functions {
         let (instantiate, kind) = (self.instantiate.pointer()?, c"application/x-fmu-sharedlibrary".as_ptr());
         // SAFETY: the signature is the standard's, and the rest is the caller's promise.
         Ok(unsafe { instantiate(name, token, location, kind, 0.0, 0, 0, callbacks, traces.into()) })
-    }
-}
-
-/// The name of the function with the same signature as this one of FMI 2, but for the width of a Boolean. Else empty.
-pub(super) fn name_of(fmi2: &str) -> &'static str {
-    match fmi2 {
-        "fmi2GetReal" => "fmiGetReal",
-        "fmi2SetReal" => "fmiSetReal",
-        "fmi2GetInteger" => "fmiGetInteger",
-        "fmi2SetInteger" => "fmiSetInteger",
-        "fmi2GetBoolean" => "fmiGetBoolean",
-        "fmi2SetBoolean" => "fmiSetBoolean",
-        "fmi2GetString" => "fmiGetString",
-        "fmi2SetString" => "fmiSetString",
-        "fmi2SetRealInputDerivatives" => "fmiSetRealInputDerivatives",
-        "fmi2Terminate" => "fmiTerminateSlave",
-        "fmi2FreeInstance" => "fmiFreeSlaveInstance",
-        _ => "",
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::fmi1::{self, Fmi1Functions};
+use super::fmi1::Fmi1Functions;
 use super::log::{Fmi2Logger, Fmi3Logger};
-use crate::fmu::{ModelError, Standard, Type};
+use super::symbols::{Function, Handle, Status, Symbols};
+use crate::fmu::{Standard, Type};
 use crate::os::library::Library;
 
-pub type Handle = *mut c_void;
-pub type Status = c_int;
 /// FMI 2's Boolean.
 pub type Bool2 = c_int;
 /// FMI 3's Boolean. It is not Rust's `bool`, because an FMU might store any byte in it.
@@ -33,56 +32,6 @@ pub struct Fmi2EventInfo {
     pub states_changed: Bool2,
     pub has_next_time: Bool2,
     pub next_time: f64,
-}
-
-/// A function that the library may lack, which matters only once it is called.
-#[derive(Clone, Copy)]
-pub struct Function<F> {
-    pub name: &'static str,
-    pointer: Option<F>,
-}
-
-impl<F: Copy> Function<F> {
-    #[inline]
-    pub fn pointer(&self) -> Result<F, ModelError> {
-        self.pointer.ok_or_else(|| self.missing())
-    }
-
-    #[cold]
-    fn missing(&self) -> ModelError {
-        ModelError::Load(format!("its library lacks the function {}", self.name))
-    }
-
-    pub fn exists(&self) -> bool {
-        self.pointer.is_some()
-    }
-}
-
-pub(super) struct Symbols<'a> {
-    library: &'a Library,
-    standard: Standard,
-    identifier: &'a str,
-}
-
-impl Symbols<'_> {
-    /// `F` must be the type that the standard gives the function. A name is empty in a version that lacks it.
-    fn find<F>(&self, [fmi2, fmi3]: [&'static str; 2]) -> Function<F> {
-        self.named(match self.standard {
-            Standard::Fmi1 => fmi1::name_of(fmi2),
-            Standard::Fmi2 => fmi2,
-            Standard::Fmi3 => fmi3,
-        })
-    }
-
-    /// `F` must be the type that the standard gives the function.
-    pub(super) fn named<F>(&self, name: &'static str) -> Function<F> {
-        // FMI 1 has this prefix, and a library that was built from an FMU's sources may have kept it.
-        let prefixed = || self.library.address(&format!("{}_{name}", self.identifier));
-        let address = if name.is_empty() { None } else { self.library.address(name).or_else(prefixed) };
-        const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
-        // SAFETY: `F` is a function pointer, and the address is that of a function of its type.
-        Function { name, pointer: address.map(|address| unsafe { std::mem::transmute_copy(&address) }) }
-    }
 }
 
 macro_rules! functions {

@@ -28,6 +28,7 @@ mod functions;
 mod log;
 mod messages;
 mod ports;
+mod symbols;
 mod variables;
 
 use std::ffi::{CString, c_char, c_void};
@@ -48,9 +49,10 @@ pub use variables::Variables;
 use super::{Capabilities, Description, Interface, Log, ModelError, Setup, Standard};
 use crate::os::library::Library;
 use crate::os::{files, process};
-use functions::{Fmi2Callbacks, Functions, Handle, Status};
+use functions::{Fmi2Callbacks, Functions};
 use log::Sink;
 use messages::Messages;
+use symbols::{Handle, Status};
 
 const OK: Status = 0;
 const WARNING: Status = 1;

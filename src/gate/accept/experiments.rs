@@ -85,7 +85,7 @@ fn prepare(
         tolerance: None,
     };
     let stop = experiment.stop;
-    let mut document = import::alone(fmu, experiment)?;
+    let mut document = import::alone(fmu, experiment);
     let name = document.modules.keys().next().cloned().unwrap_or_default();
     // What it needs of the machine is as in the workflow.
     let (written, version) = (workflow.document.modules.get(&module.name), module.version(Side::Updated));

@@ -52,7 +52,7 @@ pub fn accept_first(candidate: &Path, campaign: &Campaign) -> Result<Acceptance,
 /// With inputs that move, or if the FMU fails on those, which nobody has promised that it takes, at their start values.
 fn first_run(fmu: Fmu, campaign: &Campaign, warnings: &mut Vec<Warning>) -> Result<(Workflow, Outcome), StudyError> {
     let path = fmu.path.clone();
-    let mut document = import::alone(&fmu, Experiment::default()).map_err(StudyError::Usage)?;
+    let mut document = import::alone(&fmu, Experiment::default());
     for entry in document.modules.values_mut() {
         (entry.fmu, entry.update) = (Some(delivery::as_written(Path::new("w"), &path)), Some(Default::default()));
     }

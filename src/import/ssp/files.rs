@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use roxmltree::{Document, Node};
 use tempfile::TempDir;
 
-use crate::fmu::archive::Archive;
+use crate::fmu::archive::{Archive, Bytes};
 use crate::fmu::xml;
 use crate::os::paths::has_extension;
 use crate::words;
@@ -200,6 +200,7 @@ impl Files {
     }
 }
 
-fn archive(path: &Path) -> Result<Archive<File>, String> {
-    Archive::open(File::open(path).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
+fn archive(path: &Path) -> Result<Archive<Box<dyn Bytes>>, String> {
+    let file: Box<dyn Bytes> = Box::new(File::open(path).map_err(|error| error.to_string())?);
+    Archive::open(file).map_err(|error| error.to_string())
 }

@@ -204,7 +204,9 @@ impl Loader<'_> {
         if let Some(fmu) = source.as_fmu() {
             let chosen = fmu.choose_for(entry.interface, !entry.host.is_empty());
             interface = chosen.map_err(|error| self.error(at, error.to_string())).ok()?;
-            fmu.warnings.iter().for_each(|warning| self.warn(format!("{}: {warning}", fmu.path.display())));
+            crate::fmu::run_warnings(fmu)
+                .iter()
+                .for_each(|warning| self.warn(format!("{}: {warning}", fmu.path.display())));
         }
         Some(Version {
             source,
