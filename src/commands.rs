@@ -71,6 +71,7 @@ impl<'a> Question<'a> {
     ) -> Result<Diagnosis, StudyError> {
         let Self { releases, sides, names, scenarios, options } = self;
         let workflow = &releases.workflow;
+        ship_file.iter().try_for_each(|_| workflow.check_has_fmus("--ship"))?;
         let tell = |news: News| {
             out.iter().for_each(|_| bundle::run_ahead(news, campaign));
             hear(news);

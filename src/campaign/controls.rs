@@ -22,7 +22,9 @@ impl Controls {
     /// step after the fault. There is none for a map or formulas, which need nothing that could be lacking.
     pub fn of(&self, failed: &Run, fault: &Fault) -> Option<Run> {
         let slot = *failed.slots().get(fault.call.slot)?;
-        failed.sources().find(|source| source.digest() == slot.digest).filter(|source| !source.is_sealed())?;
+        if failed.sources().any(|source| source.digest() == slot.digest && source.is_sealed()) {
+            return None;
+        }
         let likeness = |(scenario, fmu): &(String, Digest)| (*fmu == slot.digest, *scenario == failed.scenario);
         let (_, done) = self.0.get(slot.module)?.iter().max_by_key(|(of, _)| likeness(of))?;
         let whole = Run::clone(&done.run);

@@ -154,7 +154,7 @@ impl Doubted {
         }
         self.faults.push(fault.clone());
         // A licence is most often asked for at the start.
-        let is_at_start = fault.kind == FaultKind::Error && fault.time == run.grid.time(0);
+        let is_at_start = fault.kind == FaultKind::Error && fault.time == run.grid.time(0) && run.invocation.is_none();
         let alike = self.faults.iter().rev().take_while(|other| other.call == fault.call && other.time == fault.time);
         let repeats = alike.filter(|other| other.kind != FaultKind::Machine).count();
         if fault.kind != FaultKind::Machine && together == 1 && repeats > 1 + usize::from(is_at_start) {

@@ -136,6 +136,14 @@ impl Job {
     }
 }
 
+impl Note {
+    pub fn new(job: &Job, rows: u64, checksum: u64, cpu_seconds: f64) -> Self {
+        let (key, stamp, env_hashes) = (job.key, job.stamp, job.env_hashes.clone());
+        let (span, timings, summary) = Default::default();
+        Self { key, stamp, env_hashes, rows, checksum, span, cpu_seconds, timings, summary }
+    }
+}
+
 impl Ending {
     pub fn fault(&self) -> Option<&Fault> {
         match self {

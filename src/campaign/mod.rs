@@ -24,6 +24,7 @@ mod round;
 mod run_folder;
 mod sampling;
 mod seats;
+mod simulator;
 pub mod slurm;
 pub mod store;
 mod supervisor;

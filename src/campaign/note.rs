@@ -22,6 +22,9 @@ pub struct Note {
     pub env_hashes: EnvHashes,
     pub rows: u64,
     pub checksum: u64,
+    /// The first and the last time of a simulator's table.
+    #[serde(default)]
+    pub span: Option<[f64; 2]>,
     pub cpu_seconds: f64,
     /// By slot. The supervisor adds them, so a stored table has none.
     #[serde(default)]

@@ -12,7 +12,7 @@ use super::job::Ending;
 use super::note::Note;
 use super::store::Store;
 use crate::digest::Digest;
-use crate::engine::{self, Call, Fault, FaultKind, REPLAY, Recorded, Run};
+use crate::engine::{self, Call, Fault, FaultKind, REPLAY, Recorded, Run, SIMULATOR};
 use crate::table::native::{NativeError, Reader};
 use crate::table::{DOE, Fingerprints, Header, INPUTS, Table};
 use crate::workflow::Side;
@@ -61,7 +61,10 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { module, version, scenario, time, cause, log } = self;
-        write!(f, "at {time} s of the scenario {scenario}, the {version} version of {module} {cause}")?;
+        match module.as_str() {
+            SIMULATOR => write!(f, "in the scenario {scenario}, {module} {cause}")?,
+            _ => write!(f, "at {time} s of the scenario {scenario}, the {version} version of {module} {cause}")?,
+        }
         if !log.is_empty() && !f.alternate() {
             write!(f, "\nIts last log lines:\n  {}", log.join("\n  "))?;
         }
@@ -160,6 +163,18 @@ impl Outcome {
         if self.members.is_empty() { std::slice::from_ref(self) } else { &self.members }
     }
 
+    /// The columns of its table.
+    pub fn headers(&self) -> Vec<Header> {
+        let own = self.run.invocation.as_ref().and_then(|_| self.reader().ok());
+        own.map_or_else(|| self.run.headers(), |reader| reader.headers().to_vec())
+    }
+
+    /// The first and the last time of its table.
+    pub fn span(&self) -> [f64; 2] {
+        let own = self.note.as_ref().and_then(|note| note.span);
+        own.unwrap_or_else(|| [0, self.rows.saturating_sub(1)].map(|row| self.run.grid.time(row)))
+    }
+
     /// The module that met the run's `until`.
     pub fn ended_by(&self) -> Option<&str> {
         self.note.as_ref()?.summary.ended_by.as_deref()
@@ -243,7 +258,7 @@ impl Outcome {
 
     /// Where the columns of the run's own table, or of its replay table, are in the rows of [`Outcome::reader`].
     pub fn view(&self, replay: bool) -> Vec<(usize, Header)> {
-        let headers = self.run.headers();
+        let headers = self.headers();
         if replay {
             return replay_view(&headers);
         }

@@ -183,7 +183,9 @@ impl Worker {
             _ if is_spoilt => Err(Unfinished::Restart(Restart::isolating())),
             (Event::Hung(call, limit), _) => {
                 let advice = if heard.simulated.is_none() { " (if it is only slow, raise --timeout)" } else { "" };
-                fault(*call, FaultKind::Hang, format!("hung: a call took more than {} s{advice}", limit.as_secs_f64()))
+                let what =
+                    if job.run.invocation.is_some() { "it printed and wrote nothing for" } else { "a call took" };
+                fault(*call, FaultKind::Hang, format!("hung: {what} more than {} s{advice}", limit.as_secs_f64()))
             }
             (Event::Lost(call, time), _) => {
                 let cause = format!(

@@ -11,6 +11,7 @@ use super::note::Note;
 use super::placement::{self, Host, Surroundings};
 use super::protocol::{Resuming, Unfinished, broken};
 use super::run_folder::{NO_ROOM, RunFolder};
+use super::simulator::Simulation;
 use super::{CampaignError, checkpoint_files};
 use crate::digest::Digest;
 use crate::engine::{Call, EngineError, Fault, FaultKind, InstanceSlot, Master, Materials, Placed, Restart, Summary};
@@ -56,7 +57,7 @@ impl UnpackedFmus {
                 self.fmus.insert(*digest, fmu);
             }
         }
-        for slot in job.run.slots() {
+        for slot in job.run.slots().into_iter().filter(|_| job.run.invocation.is_none()) {
             let (digest, copy) = (slot.digest, slot.copy);
             let fmu = self.fmus.get(&digest).ok_or_else(|| broken("an FMU is missing"))?;
             let is_ready = self.folders.get(&(digest, copy)).is_some_and(|folder| !changes::has_changed(folder));
@@ -75,7 +76,10 @@ impl UnpackedFmus {
 
     /// Of a prepared job.
     pub fn has_hosts(&self, job: &Job, env: &Environments) -> bool {
-        job.run.slots().iter().any(|slot| placement::hosted(slot, &*self.fmus[&slot.digest], env).is_some())
+        job.run
+            .slots()
+            .iter()
+            .any(|slot| self.fmus.get(&slot.digest).and_then(|it| placement::hosted(slot, &**it, env)).is_some())
     }
 
     /// Runs a prepared job. If it does not finish, `report` is called before the instances are freed, which may crash.
@@ -85,6 +89,13 @@ impl UnpackedFmus {
             Ok(logs) => logs,
             Err(error) => return report(Err(broken(format!("cannot write down the FMUs' messages: {error}")))),
         };
+        if let Some(invocation) = &job.run.invocation {
+            let Some(Surroundings { folder, .. }) = context.surroundings else {
+                return report(Err(broken("a `simulator` needs worker processes")));
+            };
+            let (counters, log) = (context.parts.counters, &*logs[0]);
+            return report(Simulation { job, invocation, env, folder, counters, log }.run());
+        }
         let slots = job.run.slots();
         let unpacked = |slot: &InstanceSlot| {
             let folder = self.folders.get(&(slot.digest, slot.copy)).map_or(Path::new(""), PathBuf::as_path);
@@ -152,9 +163,7 @@ fn record(job: &Job, master: &mut Master, context: &RunContext, logs: &[Arc<Inst
     summary.warnings.extend(logs.iter().filter_map(|log| log.warning()));
     let writer = recorder.into_writer().map_err(broken)?;
     let (rows, cpu_seconds) = (context.parts.counters.rows(), process::cpu_seconds() - cpu_before);
-    let (key, stamp, env_hashes) = (job.key, job.stamp, job.env_hashes.clone());
-    let mut note =
-        Note { key, stamp, env_hashes, rows, checksum: writer.checksum(), cpu_seconds, timings: Vec::new(), summary };
+    let mut note = Note { summary, ..Note::new(job, rows, writer.checksum(), cpu_seconds) };
     (context.simulated)(&note);
     note.summary.cleanup = master.finish(context.unloads);
     // Only now does it include the instances that had a process of their own.

@@ -59,7 +59,10 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let mut lines = vec![format!(
         "{} is sound: {}, {}, {}, {} and {}.",
         workflow.path.display(),
-        words::count(workflow.modules_in(&workflow.all_changes()).len(), "module"),
+        match workflow.simulator {
+            Some(_) => "a simulator".into(),
+            None => words::count(workflow.modules_in(&workflow.all_changes()).len(), "module"),
+        },
         words::count(workflow.changes.len(), if args.sides.are_releases() { "change" } else { "update" }),
         words::count(scenarios.iter().filter(|scenario| !scenario.is_combined()).count(), "scenario"),
         words::count(workflow.kpis.len(), "KPI"),
@@ -69,7 +72,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let runs = engine::reference_runs(workflow, &scenarios)?;
     let steps: u64 = runs.iter().map(Run::fmu_steps).sum();
     let at_most = if runs.iter().any(|run| run.must_end) { "at most " } else { "" };
-    lines.push(format!("One run of W0 is {at_most}{steps} FMU steps."));
+    lines.extend(workflow.simulator.is_none().then(|| format!("One run of W0 is {at_most}{steps} FMU steps.")));
     let mut cost = json!({"steps_per_run": steps});
     // A workflow for `run`, the gates or a sensitivity study needs no update.
     if !workflow.updates().is_empty() {

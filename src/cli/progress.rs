@@ -13,7 +13,6 @@ use crate::engine::Run;
 use crate::escape::printable;
 use crate::os::locked;
 use crate::words::{duration, significant, some_of};
-use crate::workflow::Side;
 
 const LINE_EVERY: Duration = Duration::from_secs(60);
 
@@ -60,7 +59,7 @@ fn time_left(progress: &Progress) -> String {
 }
 
 fn line(progress: &Progress) -> String {
-    let under_way = progress.under_way.map(|(run, rows)| {
+    let under_way = progress.under_way.filter(|(run, _)| run.invocation.is_none()).map(|(run, rows)| {
         let [time, stop] = [rows.saturating_sub(1), run.steps].map(|row| significant(run.grid.time(row), 6));
         format!(". {} is at {time} of {stop} s", name(run))
     });
@@ -68,8 +67,7 @@ fn line(progress: &Progress) -> String {
 }
 
 fn name(run: &Run) -> String {
-    let versions = (0..run.slots().len()).filter_map(|slot| run.identify(slot, None));
-    let updated: Vec<&str> = versions.filter(|(_, side)| *side == Side::Updated).map(|(module, _)| module).collect();
+    let updated = run.updated();
     let mix = if updated.is_empty() { "nothing".into() } else { some_of(updated, 3) };
     format!("The {} of {} with {mix} updated", if run.recorded().is_some() { "replay" } else { "run" }, run.scenario)
 }

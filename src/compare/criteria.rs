@@ -91,6 +91,8 @@ pub enum NoValue {
     Tube { name: String, scenario: String },
     #[error("the `until` of {0} holds at the start, so no step is made and nothing can be judged")]
     NoStep(String),
+    #[error("the simulator's table of the scenario {scenario} {cause}")]
+    Table { scenario: String, cause: String },
     #[error(
         "{scenario} lasts {updated} s, and {reference} s in the reference, so their KPIs do not compare; if any length \
          is right, add a KPI such as `final(time)`"
@@ -102,7 +104,7 @@ impl Comparison {
     /// The runs may have different time grids, and need only hold [`Workflow::watched_columns`].
     pub(super) fn of(workflow: &Workflow, runs: [&Outcome; 2]) -> Result<Result<Self, (Side, NoValue)>, StudyError> {
         let scenario = runs[1].run.scenario.clone();
-        if let Err(error) = check_has_steps(runs[0]) {
+        if let Err(error) = check_has_steps(runs[0]).and_then(|()| check_lengths(workflow, [runs[0]; 2])) {
             return Ok(Err((Side::Reference, error)));
         } else if let Err(error) = check_lengths(workflow, runs) {
             return Ok(Err((Side::Updated, error)));
@@ -271,6 +273,9 @@ pub fn check_has_steps(reference: &Outcome) -> Result<(), NoValue> {
 
 /// Under `until`, a run must last between half and twice as long as W0, unless a KPI judges when it ends.
 pub fn check_lengths(workflow: &Workflow, [reference, updated]: [&Outcome; 2]) -> Result<(), NoValue> {
+    for (reference, updated) in reference.parts().iter().zip(updated.parts()).filter(|_| workflow.simulator.is_some()) {
+        super::simulated::check(workflow, [reference, updated])?;
+    }
     for runs in reference.parts().iter().zip(updated.parts()).filter(|(_, updated)| updated.run.until.is_some()) {
         let [reference, updated] = [runs.0, runs.1].map(|it| it.run.grid.length(it.rows.saturating_sub(1)));
         let scenario = runs.1.run.scenario.clone();

@@ -49,7 +49,7 @@ pub fn plotted_signals(
 
 /// Those of `columns` that both runs have as numbers. The difference is taken at the times that both have.
 fn curves(reference: &Outcome, updated: &Outcome, columns: &[String]) -> Result<Vec<PlottedSignal>, NativeError> {
-    let (headers, columns) = (reference.run.headers(), columns.iter().map(String::as_str).collect::<IndexSet<_>>());
+    let (headers, columns) = (reference.headers(), columns.iter().map(String::as_str).collect::<IndexSet<_>>());
     let (mut rows_of_both, mut shared) = SideBySide::open([reference, updated], |name| columns.contains(name))?;
     shared.retain(|column| headers[column.positions[0]].kind != Kind::Text);
     shared.sort_by_cached_key(|column| columns.get_index_of(column.name.as_str()));

@@ -298,6 +298,10 @@ fn origins(
     drifts: &HashMap<&str, Drift>,
     runs: [&Outcome; 2],
 ) -> Result<Mix, NativeError> {
+    if workflow.simulator.is_some() {
+        let differs = drifts.values().any(|drift| drift.first_row.is_some()) || runs[0].rows != runs[1].rows;
+        return Ok(differs.then(|| crate::engine::SIMULATOR.to_owned()).into_iter().collect());
+    }
     let mut first_rows: HashMap<&str, u64> = HashMap::new();
     for (name, row) in drifts.iter().filter_map(|(name, drift)| Some((owner(name), drift.first_row?))) {
         first_rows.entry(name).and_modify(|first| *first = row.min(*first)).or_insert(row);
@@ -356,7 +360,10 @@ pub(super) fn tube_columns(signals: &[Signal], runs: [&Outcome; 2]) -> Result<Tu
     let tables =
         if names.is_empty() { Default::default() } else { [runs[0].columns(&names)?, runs[1].columns(&names)?] };
     let [first, second] = runs.map(|outcome| outcome.run.grid.time(outcome.run.steps));
-    let may_be_shorter = second < first || runs[1].ended_by().is_some() || runs[1].run.recorded().is_some();
+    let may_be_shorter = second < first
+        || runs[1].run.invocation.is_some()
+        || runs[1].ended_by().is_some()
+        || runs[1].run.recorded().is_some();
     let by_name = |table: Table| table.columns.into_iter().map(|column| (column.name().to_owned(), column)).collect();
     Ok(TubeTables { columns: tables.map(by_name), may_be_shorter })
 }

@@ -11,6 +11,7 @@ mod replay;
 mod rounding;
 mod rows;
 pub mod scan;
+mod simulated;
 pub mod tables;
 mod ticks;
 pub mod tube;

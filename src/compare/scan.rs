@@ -35,7 +35,7 @@ pub(super) struct Evaluators<'a> {
 
 impl<'a> Evaluators<'a> {
     pub fn new(outcome: &Outcome, kpis: &'a [Kpi]) -> Self {
-        let by_name = |part: &Outcome| part.run.headers().into_iter().map(|it| (it.name.clone(), it)).collect();
+        let by_name = |part: &Outcome| part.headers().into_iter().map(|it| (it.name.clone(), it)).collect();
         let headers: Vec<_> = outcome.parts().iter().map(by_name).collect();
         let terms = |kpi: &Kpi| {
             kpi.expression
@@ -43,7 +43,10 @@ impl<'a> Evaluators<'a> {
                 .into_iter()
                 .zip(&kpi.parts)
                 .map(|(term, &part)| {
-                    term.evaluator(&headers[part], |column| outcome.parts()[part].run.rows_per_step(owner(column)))
+                    let run = &outcome.parts()[part].run;
+                    let mut evaluator = term.evaluator(&headers[part], |column| run.rows_per_step(owner(column)))?;
+                    evaluator.is_uneven = run.invocation.is_some();
+                    Ok(evaluator)
                 })
                 .collect()
         };

@@ -68,6 +68,7 @@ struct Study<'a> {
 }
 
 pub fn converge(workflow: &Workflow, scenarios: &[&Scenario], campaign: &Campaign) -> Result<Convergence, StudyError> {
+    workflow.check_has_fmus("`converge`")?;
     workflow.check_clocks()?;
     let (path, choice) = (workflow.path.display(), Steps { workflow, scenarios });
     if scenarios.iter().all(|scenario| workflow.criteria(&scenario.name).kpis.is_empty()) {

@@ -62,7 +62,8 @@ impl<'a> Context<'a> {
     /// How many runs the search may plan to have going at once. A tight budget has none to spare for guesses.
     pub fn width(&self) -> usize {
         let is_tight = self.options.budget.is_some_and(|runs| runs < (AMPLE_RUNS * (self.groups.len() + 4)) as f64);
-        let seats = self.workflow.modules.iter().filter_map(Module::seats);
+        let own = self.workflow.simulator.iter().filter_map(|needs| Some(needs.seats?.get()));
+        let seats = self.workflow.modules.iter().filter_map(Module::seats).chain(own);
         if is_tight { 1 } else { seats.fold(self.campaign.width(), usize::min) }
     }
 
@@ -91,6 +92,9 @@ pub fn check(workflow: &Workflow, scenarios: &[&Scenario], options: &Options) ->
         )));
     }
     check_criteria(workflow)?;
+    if options.narrow || options.screens(workflow) {
+        workflow.check_has_fmus(if options.narrow { "--narrow" } else { "a detector" })?;
+    }
     if options.screens(workflow) && !workflow.keeps_architecture() {
         return Err(StudyError::Usage(
             "the detectors switch between versions of modules, and these workflows also differ in their modules, \

@@ -19,7 +19,9 @@ pub struct Graph {
 
 impl Graph {
     pub fn of(workflow: &Workflow) -> Self {
-        let mut feeds = BTreeSet::new();
+        // A simulator's update may change anything, like another step.
+        let opaque = workflow.changes.iter().filter(|_| workflow.simulator.is_some());
+        let mut feeds: BTreeSet<_> = opaque.map(|change| (change.name.clone(), PLATFORM.to_owned())).collect();
         for module in &workflow.modules {
             let conditions = module.inputs().map(|input| &input.when).chain(module.stand_ins.iter().map(|it| &it.when));
             let changes = conditions.flatten().map(|when| when.change.as_str());

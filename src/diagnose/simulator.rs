@@ -96,6 +96,7 @@ impl<'a> CampaignSimulator<'a> {
                 .chain(whole.map(|name| (name.clone(), f64::INFINITY)))
                 .collect(),
             width: context.width(),
+            is_opaque: context.workflow.simulator.is_some(),
             hints: hints & &updates,
         };
         let sizes = pairs.iter().map(|pair| distance::sizes(&pair.reference)).collect::<Result<_, _>>()?;

@@ -34,8 +34,8 @@ fn of_scenario(simulator: &CampaignSimulator, place: usize, culprits: &[Mix]) ->
     let (scenario, reference) = (simulator.context.scenarios[place], &simulator.pairs[place].reference);
     let all: Mix = culprits.iter().flatten().cloned().collect();
     let runs: Vec<_> = simulator.plain_runs(place).filter(|(mix, _)| mix.is_subset(&all)).collect();
-    let start = reference.run.grid.time(0);
-    let end = runs.iter().map(|(_, it)| it.run.grid.time(it.rows.saturating_sub(1))).fold(start, f64::max);
+    let start = reference.span()[0];
+    let end = runs.iter().map(|(_, it)| it.span()[1]).fold(start, f64::max);
     let even = (0..MOMENTS).map(|at| start + (end - start) * at as f64 / MOMENTS as f64);
     let phases = simulator.context.workflow.phases(&scenario.name);
     let bounds = phases.iter().flat_map(|(_, span)| *span).filter(|time| (start..end).contains(time));

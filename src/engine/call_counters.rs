@@ -36,12 +36,12 @@ impl<'a> CallCounters<'a> {
         words.filter(|(_, word)| *word != 0).map(|(slot, word)| (Call { slot, version: (word & 1) as usize }, word))
     }
 
-    pub(super) fn of(self, call: Call) -> CallCounter<'a> {
+    pub fn of(self, call: Call) -> CallCounter<'a> {
         CallCounter { word: &self.0[1 + call.slot], call, serial: 0 }
     }
 }
 
-pub(super) struct CallCounter<'a> {
+pub struct CallCounter<'a> {
     word: &'a AtomicU64,
     pub call: Call,
     serial: u64,

@@ -7,6 +7,7 @@ mod extrapolate;
 mod feedback;
 mod initialise;
 mod instance;
+mod invocation;
 mod layout;
 mod loops;
 mod master;
@@ -34,19 +35,20 @@ use crate::table::native::NativeError;
 pub use call_counters::{Call, CallCounters};
 pub use checkpoints::{Checkpoint, Checkpoints, Keeper, Next, SavedStates};
 pub use feedback::Feedback;
+pub use invocation::SIMULATOR;
 pub use layout::REPLAY;
 pub use master::{Master, Materials, Placed, Sink};
 pub use perturb::{Values, WORLD_SERIES, Worlds};
 pub use plan::{Mix, PlanError, reference_runs};
 pub use received::received_inputs;
-pub use run::{InstanceSlot, Recorded, ReplayKind, Run, Switching, Turns};
+pub use run::{InstanceSlot, Invocation, Recorded, ReplayKind, Run, Switching, Turns};
 pub use switched::tuning;
 pub use ticks::list::{Instant, first_difference};
 #[cfg(feature = "internals")]
 pub use {bend::Bend, perturb::parameter_factor, turns::is_turn_of_new};
 
 /// Part of every run's key. Raise it when a change makes the same run give another table.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 
 /// What a run gives beside its table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -139,6 +139,10 @@ impl Worlds {
     pub fn new(runs: [&Run; 2], mut signals: HashMap<String, Values>) -> Self {
         signals.remove(TIME);
         let mut worlds = Self { signals, ..Self::default() };
+        if let Some(invocation) = &runs[0].invocation {
+            worlds.fed.extend(invocation.perturbs.then(|| crate::workflow::PLATFORM.to_owned()));
+            return worlds;
+        }
         let mut by_name: HashMap<&str, Vec<&Module>> = HashMap::new();
         for module in runs.iter().flat_map(|run| &run.modules) {
             by_name.entry(&module.name).or_default().push(module);
@@ -223,6 +227,7 @@ fn to_scale(versions: &[&Version], levels: &[f64]) -> BTreeMap<String, usize> {
 impl Run {
     /// This run of one scenario in one of that scenario's `worlds`.
     pub fn in_world(mut self, worlds: &Worlds, world: i32) -> Self {
+        self.invocation.iter_mut().for_each(|invocation| invocation.enter_world(world));
         for Module { name, versions, .. } in &mut self.modules {
             for version in versions {
                 let bend = |(input, feed)| Some((input, worlds.bend(feed, world)?));

@@ -49,6 +49,9 @@ impl Run {
                 Self::new(first.grid, members.iter().map(|member| member.steps).sum(), first.coupling, Vec::new());
             return Ok(Self { members: members.to_vec(), scenario: scenario.name.clone(), ..whole });
         }
+        if let Some((written, needs)) = workflow.document.simulator.as_ref().zip(workflow.simulator.as_ref()) {
+            return Self::of_simulator(written, needs, scenario, mix);
+        }
         let planner = Planner::new(workflow, scenario, mix, overrides)?;
         let modules = workflow.modules_in(mix).into_iter().map(|module| planner.module(module));
         let (modules, name, scenario) = (modules.collect::<Result<Vec<_>, _>>()?, &scenario.name, scenario.course(mix));

@@ -14,6 +14,9 @@ impl Run {
         if !self.members.is_empty() {
             return self.map_parts(|at, part| part.only(live, recorded.members.get(at).unwrap_or(recorded)));
         }
+        if self.invocation.is_some() {
+            return Err(PlanError::Module { module: super::SIMULATOR.into(), cause: "it only runs whole".into() });
+        }
         if let Some(until) = self.until.take() {
             (self.steps, self.must_end) = (self.steps.min(recorded.rows.saturating_sub(1)), false);
             // An FMU may still ask for the end.

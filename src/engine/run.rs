@@ -1,6 +1,6 @@
 //! A run as a plain value. Everything in it that is serialised goes into its key; the rest only labels and locates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -49,6 +49,8 @@ pub struct Run {
     pub(super) repeat: u32,
     pub shares_files: bool,
     pub unloads: bool,
+    /// Of the user's own simulator, whose table has all columns, and times of its own.
+    pub invocation: Option<Invocation>,
     #[serde(skip)]
     pub scenario: String,
     /// The workflow's `record`.
@@ -57,6 +59,18 @@ pub struct Run {
     /// The run of a combined scenario executes nothing itself, and stands for these.
     #[serde(skip)]
     pub members: Vec<Run>,
+}
+
+/// What the user's own simulator is asked for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Invocation {
+    /// Never empty.
+    pub command: Vec<String>,
+    pub updates: BTreeSet<String>,
+    pub scenario: String,
+    pub seed: u32,
+    pub perturbs: bool,
+    pub time_limit: Option<u64>,
 }
 
 /// The scenario's table.
@@ -170,19 +184,24 @@ pub struct InstanceSlot<'a> {
 
 impl Version {
     pub fn new(source: Arc<dyn Source>, setup: Setup, feeds: Vec<Wire>, taps: Vec<Wire>) -> Self {
+        let digest = source.digest();
+        Self { source: Some(source), feeds, taps, ..Self::without_ports(digest, setup) }
+    }
+
+    pub fn without_ports(digest: Digest, setup: Setup) -> Self {
         Self {
-            digest: source.digest(),
+            digest,
             setup,
             isolate: false,
             has_earlier_env: false,
-            feeds,
+            feeds: Vec::new(),
             bends: Vec::new(),
             trends: Vec::new(),
-            taps,
+            taps: Vec::new(),
             watched: Vec::new(),
             ticked: Vec::new(),
             side: Side::Reference,
-            source: Some(source),
+            source: None,
             files: BTreeMap::new(),
             needs: Arc::default(),
         }
@@ -223,6 +242,7 @@ impl Run {
             repeat,
             shares_files,
             unloads,
+            invocation: None,
             scenario,
             asked_for,
             members,
@@ -281,14 +301,17 @@ impl Run {
 
     /// Keeps only the time and these columns.
     pub fn recording(self, columns: &[String]) -> Self {
-        let Ok(run) = self.map_parts::<Infallible>(|_, part| Ok(Self { record: Some(columns.to_vec()), ..part }));
+        let Ok(run) = self.map_parts::<Infallible>(|_, part| {
+            Ok(Self { record: part.invocation.is_none().then(|| columns.to_vec()), ..part })
+        });
         run
     }
 
     /// Like [`Run::recording`], and keeps a fingerprint of every output. What is kept can be played back.
     pub fn recording_with_fingerprints(self, columns: &[String]) -> Self {
-        let Ok(run) =
-            self.recording(columns).map_parts::<Infallible>(|_, part| Ok(Self { fingerprints: true, ..part }));
+        let Ok(run) = self
+            .recording(columns)
+            .map_parts::<Infallible>(|_, part| Ok(Self { fingerprints: part.record.is_some(), ..part }));
         run
     }
 
@@ -321,6 +344,12 @@ impl Run {
         self.record.is_none()
     }
 
+    /// The modules that it has in their updated versions, or a simulator's updates.
+    pub fn updated(&self) -> Vec<&String> {
+        let modules = self.modules.iter().filter(|it| it.versions.iter().any(|version| version.side == Side::Updated));
+        self.invocation.as_ref().map_or(modules.map(|it| &it.name).collect(), |it| it.updates.iter().collect())
+    }
+
     pub fn is_switched(&self) -> bool {
         self.modules.iter().any(|module| module.switching.is_some())
     }
@@ -335,7 +364,7 @@ impl Run {
         let steps = |module: &Module| {
             let resting = module.switching.as_ref().is_some_and(|switching| switching.handover == Handover::States);
             (module.instances(self.replay).len() as u64 - u64::from(resting))
-                * module.rate.steps(rows.saturating_sub(1))
+                * module.rate.steps(rows.saturating_sub(1).min(self.steps))
         };
         legs * self.modules.iter().map(steps).sum::<u64>()
     }
@@ -381,7 +410,7 @@ impl std::fmt::Display for Run {
             let names: Vec<&String> = self.modules.iter().filter(|m| wanted(m)).map(|module| &module.name).collect();
             if names.is_empty() { "nothing".into() } else { words::list(names) }
         };
-        let updated = named(|module| module.versions.iter().any(|version| version.side == Side::Updated));
+        let updated = Some(self.updated()).filter(|names| !names.is_empty()).map_or("nothing".into(), words::list);
         write!(
             f,
             "scenario {}, with {updated} {}",

@@ -6,6 +6,8 @@ use crate::engine::Mix;
 pub enum Persistence {
     /// No perturbation reaches the update, or anything between it and the results.
     Unreached,
+    /// The user's own simulator makes no perturbed runs.
+    Unperturbed,
     Tested(PairedTest),
 }
 

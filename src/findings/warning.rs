@@ -150,7 +150,7 @@ impl Warning {
     pub fn tubes_cut_short(workflow: &Workflow, pairs: &[Pair]) -> Option<Self> {
         let with_tubes =
             pairs.iter().filter(|pair| pair.result.is_ok() && !workflow.criteria(pair.scenario()).signals.is_empty());
-        let ends = |pair: &Pair| [&pair.updated, &pair.reference].map(|run| run.run.grid.time(run.rows - 1));
+        let ends = |pair: &Pair| [&pair.updated, &pair.reference].map(|run| run.span()[1]);
         let shorter =
             with_tubes.map(|pair| (pair.scenario().to_owned(), ends(pair))).filter(|(_, [new, old])| new < old);
         let (scenario, ends) = shorter.min_by(|(_, a), (_, b)| (a[0] / a[1]).total_cmp(&(b[0] / b[1])))?;

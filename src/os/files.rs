@@ -116,6 +116,14 @@ pub fn copy(mut content: impl io::Read, original: &Path, to: &Path) -> io::Resul
     draft.commit()
 }
 
+/// Git and archives from Windows lose the mark of a program.
+pub fn allow_to_run(program: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return fs::set_permissions(program, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    #[cfg(windows)]
+    program.metadata().map(drop)
+}
+
 /// Takes the rights to `copy` from those who have none to `original`, if that exists. A program stays one.
 #[cfg(unix)]
 pub fn restrict(copy: &Path, original: &Path) -> io::Result<()> {

@@ -86,7 +86,8 @@ impl<S: Simulator> RunCache<'_, S> {
 
 /// Every whole replay of a single update that the search can ask for.
 fn all_replays(problem: &Problem) -> impl Iterator<Item = Request> {
-    (0..problem.scenarios.len()).cartesian_product(&problem.groups).flat_map(|(scenario, group)| {
+    let groups = problem.groups.iter().filter(|_| !problem.is_opaque);
+    (0..problem.scenarios.len()).cartesian_product(groups).flat_map(|(scenario, group)| {
         let [old, new] = [Side::Reference, Side::Updated].map(|side| swap(scenario, group, side, false));
         [Replay { version: Side::Reference, ..old.clone() }, old, new].map(Request::Replay)
     })

@@ -130,7 +130,7 @@ impl<S: Simulator> Search<'_, S> {
             self.ties.get(group).cloned().unwrap_or_else(|| Evidence::DeclaredGroup(group.clone()))
         } else if !group.is_disjoint(&self.unrepeatable) {
             Evidence::Unrepeatable
-        } else if !self.differs(group)? {
+        } else if !(self.problem.is_opaque && is_settled || self.differs(group)?) {
             if self.is_same(group)? { Evidence::SameInReplays } else { Evidence::None }
         } else if group.is_subset(&self.problem.unconnected) {
             Evidence::Unconnected

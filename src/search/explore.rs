@@ -15,6 +15,9 @@ impl<S: Simulator> Search<'_, S> {
     pub fn gather(&mut self) -> Step<(), S> {
         let mut probed = Mix::new();
         let mut fruitless = 0;
+        if self.problem.is_opaque && self.groups.len() <= MOST_TRIED_ALONE {
+            self.cache.run(&[self.focus], &self.groups)?;
+        }
         self.add_lone_culprits()?;
         while fruitless < FRUITLESS_PROBES {
             self.join_overshooting()?;

@@ -6,13 +6,18 @@ use super::simulator::{Replay, Request, Simulator, Trial, reachable};
 use super::state::Search;
 use super::tuning::{AGREEMENT_SWING, BEARABLE_NOISE, NOISE_REPEATS};
 use crate::compare::distance::Agreement;
-use crate::engine::Mix;
+use crate::engine::{Mix, WORLD_SERIES};
 use crate::findings::{Breakdown, Reason, Warning};
 use crate::workflow::Side;
 
 impl<S: Simulator> Search<'_, S> {
     /// Repeats the start of W0 and W1. With `screen`, the first replays share the round.
     pub fn control_start(&mut self, screen: bool) -> Step<(), S> {
+        // A whole repeat is dear, and an effect that holds in perturbed runs is no noise.
+        if self.problem.is_opaque {
+            let has_worlds = self.cache.simulator.reaches(self.focus, WORLD_SERIES[0], &Mix::new());
+            return if has_worlds { Ok(()) } else { self.control_in_full() };
+        }
         let repeats = self.repeats(&[Side::Reference, Side::Updated], 1, true);
         let replays = if screen { self.short_replays() } else { Vec::new() };
         self.run_repeats(&repeats, replays)?;
@@ -56,10 +61,11 @@ impl<S: Simulator> Search<'_, S> {
         self.measure_noise(1.0)
     }
 
-    /// Repeats W1, and replays the reference versions that W1 lacks.
+    /// Repeats W1, and replays the reference versions that W1 lacks, or else repeats W0.
     fn repeat_in_full(&mut self) -> Step<(), S> {
         if !self.controlled {
-            self.repeat_references(&self.all(), &self.repeats(&[Side::Updated], 1, false))?;
+            let sides = &[Side::Reference, Side::Updated][usize::from(!self.problem.is_opaque)..];
+            self.repeat_references(&self.all(), &self.repeats(sides, 1, false))?;
             self.controlled = self.unrepeatable.is_empty();
         }
         Ok(())

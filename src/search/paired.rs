@@ -28,7 +28,8 @@ impl<S: Simulator> Search<'_, S> {
         if self.tallies(addition)?.is_empty()
             || !self.cache.simulator.reaches(addition.scenario, WORLD_SERIES[0], &updates)
         {
-            return Ok(Finding { persists: true, evidence: Persistence::Unreached });
+            let evidence = if self.problem.is_opaque { Persistence::Unperturbed } else { Persistence::Unreached };
+            return Ok(Finding { persists: true, evidence });
         }
         for first in self.series(addition.scenario)? {
             let (mut tallies, mut worlds, mut world) = (self.tallies(addition)?, Vec::new(), first);
@@ -36,6 +37,10 @@ impl<S: Simulator> Search<'_, S> {
                 && ((world - first) as usize) < worlds.len() + MISSES_TO_ACQUIT
             {
                 match self.show(addition, pairing, world, &mut tallies) {
+                    Ok(true) if self.problem.is_opaque && worlds.is_empty() && self.ignores(addition, world)? => {
+                        self.control_in_full()?;
+                        return Ok(Finding { persists: true, evidence: Persistence::Unperturbed });
+                    }
                     Ok(true) => worlds.push(world),
                     Ok(false) => break,
                     Err(Stop::Broken(_, breakdown)) => failure = Some(breakdown.cause),
@@ -48,6 +53,12 @@ impl<S: Simulator> Search<'_, S> {
             }
         }
         Err(Stop::Inconclusive(Reason::Untestable { updates, failure }))
+    }
+
+    /// Whether both runs of a pair are the plain ones, bit for bit, which shows nothing.
+    fn ignores(&mut self, addition: &Addition, world: i32) -> Result<bool, S::Error> {
+        let mut pairs = addition.plain().into_iter().zip(addition.in_world(world));
+        pairs.try_fold(true, |all, (plain, own)| Ok(all && self.cache.compare(plain, own)?.origins.is_empty()))
     }
 
     /// The first world of each series that is worth trying: from the first that W0 bears, or else the last.

@@ -195,6 +195,7 @@ impl<S: Simulator> Simulator for Rehearsal<'_, '_, S> {
     fn run(&mut self, requests: &[Request]) -> Result<Vec<Reply>, S::Error> {
         self.asked.extend(requests.iter().map(Request::without_nearer));
         let reply = |request: &Request| match request {
+            Request::Replay(_) if self.real.problem.is_opaque => Ok(Reply::Replayed(Mismatch::STOPPED)),
             Request::Replay(replay) => Ok(Reply::Replayed(self.guess_replay(replay))),
             Request::Trial { trial, .. } => {
                 let (changes, kpis) = (self.guess(trial)?, &self.real.problem.scenarios[trial.scenario]);

@@ -31,6 +31,8 @@ pub struct Problem {
     pub paces: BTreeMap<String, f64>,
     /// How many runs can go at once.
     pub width: usize,
+    /// Whether there are only whole runs: no replays, and no short ones.
+    pub is_opaque: bool,
 }
 
 impl Problem {

@@ -55,6 +55,8 @@ pub const LARGE_REMAINDER: f64 = 1.5;
 pub const AGREEMENT_SWING: f64 = 2.0;
 /// In how many worlds, and their opposites, `adioss scatter` runs W0.
 pub const SCATTER_WORLDS: i32 = 4;
+/// Without replays to rank them, up to this many updates cost fewer runs each alone than in group tests.
+pub const MOST_TRIED_ALONE: usize = 8;
 /// With fewer runs at once, runs made on a guess save too few rounds.
 pub const WIDE_FROM: usize = 4;
 /// Estimated shares will do while they guess at most this part of the summed effects. Exact ones cost 2ⁿ runs.

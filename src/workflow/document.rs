@@ -4,6 +4,7 @@ mod edit;
 mod inputs;
 mod origin;
 mod parameters;
+mod simulator;
 
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -22,6 +23,7 @@ use crate::workflow::distribution::Distribution;
 pub use inputs::{InputTable, Inputs};
 pub use origin::Origin;
 pub use parameters::{Layer, Parameters};
+pub use simulator::Simulator;
 
 /// The version of the workflow format.
 pub const FORMAT: u32 = 1;
@@ -34,11 +36,16 @@ pub type Settings = IndexMap<String, serde_json::Value>;
 /// A workflow of FMUs, with the updates to examine.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(title = "adioss workflow")]
+#[schemars(title = "adioss workflow", extend("anyOf" = [{"required": ["time", "modules"]}, {"required": ["simulator"]}]))]
 pub struct Document {
     /// The version of this file's format: 1.
     #[serde(default = "current_format")]
     pub format: u32,
+    /// Your own simulator, in place of `time`, `modules` and `connections`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub simulator: Option<Simulator>,
+    #[serde(default)]
+    #[schemars(!default)]
     pub time: Time,
     #[serde(default)]
     pub coupling: Coupling,
@@ -47,6 +54,7 @@ pub struct Document {
     /// Other solver settings for W1. They are one more suspect, named `platform`.
     pub update: Option<PlatformUpdate>,
     /// The modules by name, in the order in which Gauss-Seidel steps them.
+    #[serde(default)]
     pub modules: IndexMap<String, Module>,
     #[serde(default)]
     pub connections: Vec<Connection>,

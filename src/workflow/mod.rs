@@ -52,6 +52,8 @@ pub struct Workflow {
     pub path: PathBuf,
     /// The file as it was written.
     pub document: Document,
+    /// What the user's own simulator needs, if it has one. It then has no modules.
+    pub simulator: Option<std::sync::Arc<Needs>>,
     pub start: Seconds,
     pub changes: Vec<Change>,
     pub platform: Platform,

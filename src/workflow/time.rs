@@ -25,6 +25,7 @@ pub struct Seconds {
 
 impl Seconds {
     pub const ZERO: Self = Self { numerator: 0, denominator: 1 };
+    pub const ONE: Self = Self { numerator: 1, denominator: 1 };
 
     /// The decimal with the fewest digits that reads as `value`.
     pub fn from_decimal(value: f64) -> Option<Self> {

@@ -24,7 +24,8 @@ pub fn check_patterns(
     mix: &Mix,
     patterns: &[String],
 ) -> Result<(), Stop> {
-    let mut headers = Vec::new();
+    // A simulator's columns are not known yet.
+    let (mut headers, patterns) = (Vec::new(), if workflow.simulator.is_some() { &[] } else { patterns });
     for scenario in scenarios.iter().filter(|_| !patterns.is_empty()) {
         headers.extend(Run::of(workflow, scenario, mix)?.parts().iter().flat_map(Run::headers));
     }
@@ -52,7 +53,7 @@ pub fn curves(
     runs.sort_by_key(|outcome| outcome.failure.is_none());
     let failed = runs.first().filter(|outcome| outcome.rows > 1).and_then(|it| Some((*it, it.failure.as_ref()?)));
     let whole = failed.map(|(outcome, _)| with_all_columns(workflow, mix, outcome, campaign)).transpose()?.flatten();
-    let mut drawn: Vec<_> = runs.iter().map(|&it| (vec![it], scan::columns(&it.run.headers(), patterns))).collect();
+    let mut drawn: Vec<_> = runs.iter().map(|&it| (vec![it], scan::columns(&it.headers(), patterns))).collect();
     let Some((whole, (_, failure))) = whole.as_ref().zip(failed) else { return Ok((Plot::of(&drawn)?, None)) };
 
     let mut runaways = scan::runaways(whole)?;

@@ -66,7 +66,7 @@ impl Plot {
 
 /// Those of `columns` that the run has, each with its place among them.
 fn traces(outcome: &Outcome, columns: &[String], points: usize) -> Result<Vec<(usize, Header, Trace)>, NativeError> {
-    let (mut reader, headers) = (outcome.reader()?, outcome.run.headers());
+    let (mut reader, headers) = (outcome.reader()?, outcome.headers());
     let place = |(index, name): (usize, &String)| {
         let position = headers.iter().position(|header| header.name == *name)?;
         Some((index, position, Thinner::new(outcome.rows, points)))
@@ -81,7 +81,7 @@ fn traces(outcome: &Outcome, columns: &[String], points: usize) -> Result<Vec<(u
 
 /// The signals that were running away at the run's last row, the earliest first.
 pub fn runaways(outcome: &Outcome) -> Result<Vec<(Header, Runaway)>, NativeError> {
-    let (mut reader, headers) = (outcome.reader()?, outcome.run.headers());
+    let (mut reader, headers) = (outcome.reader()?, outcome.headers());
     let mut growths = vec![Growth::default(); headers.len()];
     while reader.advance()? {
         let row = reader.row();

@@ -10,8 +10,15 @@ use crate::words::some_of;
 
 /// Without a full stop.
 pub fn sentence(persistence: &Persistence) -> String {
-    let Persistence::Tested(test) = persistence else {
-        return "the effect could not be tested in perturbed runs, since no perturbation reaches it".into();
+    let test = match persistence {
+        Persistence::Tested(test) => test,
+        Persistence::Unreached => {
+            return "the effect could not be tested in perturbed runs, since no perturbation reaches it".into();
+        }
+        Persistence::Unperturbed => {
+            return "scatter was not tested, which takes `perturbs: true` and a command that honours ADIOSS_SEED"
+                .into();
+        }
     };
     let (held, of) = (test.held(), test.pairs.len());
     match test.pairing {

@@ -52,7 +52,8 @@ pub struct FailurePlace {
 impl From<&campaign::Failure> for FailurePlace {
     fn from(failure: &campaign::Failure) -> Self {
         let campaign::Failure { module, version, scenario, time, log, .. } = failure.clone();
-        Self { module: Some(module), version, is_version_of_workflow: false, scenario, time: Some(time), log }
+        let (module, time) = Some((module, time)).filter(|(module, _)| module != crate::engine::SIMULATOR).unzip();
+        Self { module, version, is_version_of_workflow: false, scenario, time, log }
     }
 }
 
@@ -176,6 +177,7 @@ impl<'a> View<'a> {
                 NoValue::Kpi { scenario, .. }
                 | NoValue::Tube { scenario, .. }
                 | NoValue::Length { scenario, .. }
+                | NoValue::Table { scenario, .. }
                 | NoValue::NoStep(scenario),
             )) => FailurePlace { version, scenario, ..FailurePlace::default() },
             Failure::Misfit { mut modules, scenario, .. } => {

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::Table;
 use crate::digest::Digest;
 pub use reader::Reader;
-pub use writer::{Writer, write};
+pub use writer::{Writer, write, write_rows};
 
 const MAGIC: &[u8; 8] = b"ADIOSST1";
 const HEADERS: u8 = b'H';

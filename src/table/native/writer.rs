@@ -89,6 +89,11 @@ impl Writer {
 }
 
 pub fn write(path: &Path, table: &Table) -> Result<(), NativeError> {
+    write_rows(path, table)?.finish(&[])
+}
+
+/// Leaves the note at the end to the caller.
+pub fn write_rows(path: &Path, table: &Table) -> Result<Writer, NativeError> {
     let headers = table.headers();
     let mut writer = Writer::create(path, &headers)?;
     let mut cells = Vec::new();
@@ -101,6 +106,5 @@ pub fn write(path: &Path, table: &Table) -> Result<(), NativeError> {
             cells.clear();
         }
     }
-    writer.rows(&cells)?;
-    writer.finish(&[])
+    writer.rows(&cells).map(|()| writer)
 }

@@ -37,6 +37,7 @@ impl Document {
                 all.extend(paths(&mut update.files).chain(layers(&mut update.parameters)));
             }
         }
+        all.extend(self.simulator.iter_mut().flat_map(|simulator| paths(&mut simulator.files)));
         for scenario in self.scenarios.values_mut() {
             all.extend(scenario.inputs.iter_mut().flat_map(Inputs::files_mut));
             all.extend(layers(&mut scenario.parameters));

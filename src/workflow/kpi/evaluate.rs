@@ -17,6 +17,8 @@ pub struct Evaluator {
     /// Each variable's place in a row.
     columns: Vec<(usize, Kind)>,
     continuous: Vec<bool>,
+    /// Whether the rows may come at any times.
+    pub is_uneven: bool,
     /// For each variable, the rows from one of its values to the next.
     periods: Vec<u64>,
     /// By part, those that are folded as the rows come.
@@ -86,7 +88,18 @@ impl Evaluator {
             expression.parts.iter().zip(&folds).any(|(part, fold)| fold.is_none() && !matches!(part, Part::Kpi(..)));
         let continuous = columns.iter().map(|(_, kind)| *kind == Kind::Real).collect();
         let (kept, values) = (needs_rows.then(Vec::new), [values.clone(), values]);
-        Ok(Self { expression, quantity, columns, continuous, periods, folds, kept, values, span: None })
+        Ok(Self {
+            expression,
+            quantity,
+            columns,
+            continuous,
+            is_uneven: false,
+            periods,
+            folds,
+            kept,
+            values,
+            span: None,
+        })
     }
 
     #[inline]
@@ -94,8 +107,13 @@ impl Evaluator {
         let ([before, values], time) = (&mut self.values, row[0]);
         std::mem::swap(&mut before.variables, &mut values.variables);
         values.variables.iter_mut().zip(&self.columns).for_each(|(value, (at, kind))| *value = kind.number(row[*at]));
-        let step =
-            Step { before: self.span.map(|[_, last]| (last, &*before)), time, values, continuous: &self.continuous };
+        let step = Step {
+            before: self.span.map(|[_, last]| (last, &*before)),
+            time,
+            values,
+            continuous: &self.continuous,
+            is_uneven: self.is_uneven,
+        };
         for (part, fold) in self.expression.parts.iter().zip(&mut self.folds) {
             if let (Part::Reduction(reduction), Some(fold)) = (part, fold) {
                 fold.add(reduction, &step);
@@ -187,7 +205,7 @@ impl Evaluator {
             values.variables.copy_from_slice(&row[1..]);
             rates.iter().for_each(|(part, rate)| values.parts[*part] = rate[number]);
             let before = last.replace(row[0]).map(|time| (time, &*before));
-            take(&Step { before, time: row[0], values, continuous: &self.continuous });
+            take(&Step { before, time: row[0], values, continuous: &self.continuous, is_uneven: self.is_uneven });
         }
     }
 }
@@ -197,7 +215,10 @@ fn slopes(points: &[[f64; 2]], period: u64) -> Vec<f64> {
     let period = usize::try_from(period).unwrap_or(usize::MAX);
     let slope = |row: usize| {
         let end = (row - row % period).max(period);
-        let (to, from) = (points.get(end)?, points[end - period]);
+        // Two rows of one time are an event, which is no step.
+        let is_step = |end: &usize| points.get(*end).is_some_and(|to| to[0] > points[end - period][0]);
+        let end = (period..=end).rev().chain(end..points.len()).find(is_step).filter(|_| end < points.len())?;
+        let (to, from) = (points[end], points[end - period]);
         Some((to[1] - from[1]) / (to[0] - from[0]))
     };
     (0..points.len()).map(|row| slope(row).unwrap_or(f64::NAN)).collect()

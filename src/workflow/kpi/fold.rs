@@ -14,6 +14,8 @@ pub(super) struct Step<'a> {
     pub values: &'a Values,
     /// For each variable, whether it moves between rows, and is not held.
     pub continuous: &'a [bool],
+    /// Whether the rows count by the time around them, and not each once.
+    pub is_uneven: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,8 +29,8 @@ pub(super) struct Fold {
     previous: Option<f64>,
     /// The time of the first row that is needed and is not finite.
     broken: Option<f64>,
-    /// For a percentile.
-    all: Vec<f64>,
+    /// For a percentile: each value and its weight.
+    all: Vec<[f64; 2]>,
     stack: Vec<f64>,
 }
 
@@ -54,8 +56,14 @@ impl Fold {
         if counts.is_nan() || value.is_nan() && is_needed {
             self.broken.get_or_insert(time);
         }
-        self.rows += 1.0;
         let last = self.previous.replace(value).zip(step.before).map(|(value, (time, _))| (value, time));
+        match last {
+            _ if !step.is_uneven => self.weigh(reduction.reducer, value, 1.0),
+            Some((previous, before)) if time > before => {
+                [previous, value].into_iter().for_each(|it| self.weigh(reduction.reducer, it, (time - before) / 2.0));
+            }
+            _ => {}
+        }
         let (so_far, sum) = (self.result, self.result.unwrap_or_default());
         let is_best = |beats: fn(&f64, &f64) -> bool| so_far.is_none() || beats(&value, &self.total);
         self.result = match (reduction.reducer, last) {
@@ -63,23 +71,11 @@ impl Fold {
             (Initial, _) if so_far.is_none() => self.taken(value, time),
             (Min, _) => Some(so_far.map_or(value, |least| least.min(value))),
             (Max, _) => Some(so_far.map_or(value, |most| most.max(value))),
-            (Mean, _) => Some(sum + value),
-            (Rms, _) => Some(sum + value * value),
-            // By Welford's method, with the mean in `total`.
-            (Std, _) => {
-                let from_mean = value - self.total;
-                self.total += from_mean / self.rows;
-                Some(sum + from_mean * (value - self.total))
-            }
             (Integral, _) => {
                 Some(sum + last.map_or(0.0, |(previous, before)| 0.5 * (previous + value) * (time - before)))
             }
             (ArgMin, _) if is_best(f64::lt) => self.taken(time, value),
             (ArgMax, _) if is_best(f64::gt) => self.taken(time, value),
-            (Percentile, _) => {
-                self.all.push(value);
-                Some(0.0)
-            }
             (At, _) if !is_after(time, self.parameter) && !is_after(self.parameter, time) => self.taken(value, time),
             (At, Some((previous, before))) if is_after(self.parameter, before) && is_after(time, self.parameter) => {
                 let argument = &reduction.argument;
@@ -88,8 +84,26 @@ impl Fold {
                 self.taken(previous + slope * (self.parameter - before) / (time - before), self.parameter)
             }
             (When | Last | Duration | Count, _) => self.with_condition(reduction, step, value != 0.0, last),
-            (Initial | ArgMin | ArgMax | At, _) => so_far,
+            (Initial | ArgMin | ArgMax | At | Mean | Rms | Std | Percentile, _) => so_far,
         };
+    }
+
+    #[inline(always)]
+    fn weigh(&mut self, reducer: Reducer, value: f64, weight: f64) {
+        self.rows += weight;
+        let added = match reducer {
+            Reducer::Mean => value,
+            Reducer::Rms => value * value,
+            // By Welford's method, with the mean in `total`.
+            Reducer::Std => {
+                let from_mean = value - self.total;
+                self.total += weight * from_mean / self.rows;
+                from_mean * (value - self.total)
+            }
+            Reducer::Percentile => (self.all.push([value, weight]), 0.0).1,
+            _ => return,
+        };
+        self.result = Some(self.result.unwrap_or_default() + weight * added);
     }
 
     pub fn rows(&self) -> f64 {
@@ -127,7 +141,7 @@ impl Fold {
     }
 
     /// `span` holds the run's first and last time.
-    pub fn finish(mut self, reduction: &Reduction, [start, stop]: [f64; 2]) -> Result<f64, EvaluationError> {
+    pub fn finish(self, reduction: &Reduction, [start, stop]: [f64; 2]) -> Result<f64, EvaluationError> {
         let part = || reduction.text.clone();
         if let Some(time) = self.broken {
             return Err(EvaluationError::NotFiniteInRow { part: part(), time });
@@ -147,16 +161,25 @@ impl Fold {
             Reducer::Mean => result / self.rows,
             Reducer::Rms | Reducer::Std => (result / self.rows).sqrt(),
             Reducer::Percentile if !(0.0..=100.0).contains(&self.parameter) => f64::NAN,
-            Reducer::Percentile => {
-                self.all.sort_by(f64::total_cmp);
-                let rank = self.parameter / 100.0 * (self.rows - 1.0);
-                let [below, above] = [rank.floor(), rank.ceil()].map(|row| self.all[row as usize]);
-                below + (above - below) * rank.fract()
-            }
+            Reducer::Percentile => percentile(self.all, self.parameter / 100.0),
             _ => result,
         };
         if value.is_finite() { Ok(value) } else { Err(EvaluationError::NotFinite(part())) }
     }
+}
+
+/// Linear between the values, of which each stands in the middle of its weight.
+fn percentile(mut all: Vec<[f64; 2]>, part: f64) -> f64 {
+    all.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let gap = |pair: &[[f64; 2]]| pair[0][1].midpoint(pair[1][1]);
+    let mut rank = part * all.windows(2).map(gap).sum::<f64>();
+    for pair in all.windows(2) {
+        if rank < gap(pair) {
+            return pair[0][0] + (pair[1][0] - pair[0][0]) * (rank / gap(pair));
+        }
+        rank -= gap(pair);
+    }
+    all.last().map_or(f64::NAN, |[value, _]| *value)
 }
 
 /// When within the step a condition takes the truth that it has at the end, with the variables on straight lines.

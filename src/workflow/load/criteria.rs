@@ -26,7 +26,8 @@ fn change_names(document: &Document, modules: &[Module], like: &str) -> Vec<Stri
     });
     let scenarios = document.scenario_entries().into_keys().map(|name| (ChangeKind::Scenario, name));
     let variants = document.variants.keys().map(|name| (ChangeKind::Variant, name.clone()));
-    let modules = document.modules.keys().map(|name| (ChangeKind::Updated, name.clone()));
+    let updates = document.simulator.iter().flat_map(|simulator| &simulator.updates);
+    let modules = document.modules.keys().chain(updates).map(|name| (ChangeKind::Updated, name.clone()));
     let all = modules.chain([(ChangeKind::Platform, String::new())]).chain(scenarios).chain(variants).chain(inputs);
     all.map(|(kind, subject)| Change::new(kind, &subject).name).collect()
 }
@@ -196,7 +197,9 @@ impl Loader<'_> {
         if column.starts_with(INPUTS) {
             return Some(ColumnUse { column: column.to_owned(), at: at.to_vec(), scenarios: scenarios.to_vec() });
         }
+        // Without modules, it is one of a simulator's table.
         if column != TIME
+            && !modules.is_empty()
             && let Some((index, variable)) = self.module_of(at, modules, column)
             && let Err(message) = self.record(&mut modules[index], column, variable)
         {

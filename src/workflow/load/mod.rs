@@ -15,6 +15,7 @@ mod needs;
 mod outputs;
 mod parameters;
 mod scenarios;
+mod simulator;
 mod tables;
 mod wiring;
 
@@ -65,11 +66,24 @@ struct Parsed {
 impl Workflow {
     /// Reads a workflow file, the descriptions of its FMUs and its tables. No FMU code runs.
     pub fn load(path: &Path) -> Result<Self, WorkflowError> {
-        Self::load_edited(path, |_| {})
+        Self::read(path, |_| {})
     }
 
     /// Like [`Workflow::load`], with the document changed before it is checked. Mistakes keep their lines.
     pub fn load_edited(path: &Path, edit: impl FnOnce(&mut Document)) -> Result<Self, WorkflowError> {
+        Self::read(path, edit).and_then(|workflow| workflow.check_has_fmus("this").map(|()| workflow))
+    }
+
+    /// Refuses a workflow with a `simulator` for something that needs its modules.
+    pub fn check_has_fmus(&self, what: &str) -> Result<(), WorkflowError> {
+        let message = format!(
+            "{what} needs a workflow of FMUs; one with a `simulator` serves `run`, `scatter` and `diagnose` of its `updates`"
+        );
+        let problems = vec![Problem { place: None, message }];
+        self.simulator.as_ref().map_or(Ok(()), |_| Err(refusal(&self.path, String::new(), problems)))
+    }
+
+    fn read(path: &Path, edit: impl FnOnce(&mut Document)) -> Result<Self, WorkflowError> {
         let mut parsed = parse(path)?;
         edit(&mut parsed.document);
         Self::from_parsed(parsed, path)
@@ -147,6 +161,16 @@ fn parse_text(text: String, path: &Path) -> Result<Parsed, WorkflowError> {
     let blanks = blank_parameters(&root);
     let yaml::Deserialized { value, mut problems, dropped } = yaml::read(&mut root);
     problems.extend(blanks);
+    // Only a simulator does without these.
+    let is_lacking = |key: &&str| root.child(key).or(root.child("simulator")).is_none();
+    let lacking: Vec<&str> = ["time", "modules"].into_iter().filter(is_lacking).filter(|_| value.is_some()).collect();
+    for key in lacking.iter().filter(|key| !dropped.iter().any(|path| path == *key || path == "simulator")) {
+        problems.push(Problem {
+            place: Some(root.place_of(&[])),
+            message: format!("the file lacks the key `{key}`; add it"),
+        });
+    }
+    let value = value.filter(|_| lacking.is_empty());
     match value {
         Some(document) => Ok(Parsed { text, root, document, problems, dropped }),
         None => Err(refusal(path, text, problems)),
@@ -193,6 +217,7 @@ impl<'a> Loader<'a> {
         });
         let mut workflow = Workflow {
             path: self.path.to_owned(),
+            simulator: None,
             start: document.time.start,
             platform,
             updated_platform,
@@ -208,6 +233,16 @@ impl<'a> Loader<'a> {
             foreign_names: Vec::new(),
             document: document.clone(),
         };
+        if let Some(simulator) = &document.simulator {
+            self.simulator(&mut workflow, simulator);
+            self.criteria(&mut workflow);
+            if self.problems.is_empty() {
+                self.combine_scenarios(&mut workflow);
+                self.check_scenario_names(&workflow);
+            }
+            workflow.warnings.extend(self.warnings);
+            return if self.problems.is_empty() { Ok(workflow) } else { Err(self.problems) };
+        }
         self.modules(&mut workflow);
         let (mut columns, connections) = self.wiring(&mut workflow);
         columns.extend(self.criteria(&mut workflow));

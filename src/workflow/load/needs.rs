@@ -26,17 +26,20 @@ impl Loader<'_> {
         for (key, _) in keys.into_iter().filter(|(_, is_empty)| !has_fmu && !is_empty) {
             self.error(at!["modules", name, key], format!("`{key}` is only for an FMU, and {name} is none; remove it"));
         }
-        for (variable, value) in &entry.env {
-            if variable.is_empty() || variable.contains(['=', '\0']) || value.contains('\0') {
-                let message = format!("{variable:?} cannot be set in an environment; write `NAME: value`");
-                self.error(at!["modules", name, "env"], message);
-            }
-        }
         let mut files = BTreeMap::new();
         self.add_files(at!["modules", name, "files"], &mut files, &entry.files);
-        let env = Environment(entry.env.clone().into_iter().collect());
+        let env = self.env(at!["modules", name, "env"], &entry.env);
         let host = self.host(name, &entry.host);
         Needs { files, env, host, seats: entry.seats, sealed: entry.sealed, folder: folder_of(self.path).to_owned() }
+    }
+
+    pub(super) fn env(&mut self, at: &[Step], written: &indexmap::IndexMap<String, String>) -> Environment {
+        for (variable, value) in written {
+            if variable.is_empty() || variable.contains(['=', '\0']) || value.contains('\0') {
+                self.error(at, format!("{variable:?} cannot be set in an environment; write `NAME: value`"));
+            }
+        }
+        Environment(written.clone().into_iter().collect())
     }
 
     fn host(&mut self, name: &str, words: &[String]) -> Option<HostCommand> {

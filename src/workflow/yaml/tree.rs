@@ -124,6 +124,11 @@ impl Node {
         entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let entries = if let Content::Map(entries) = &self.content { &entries[..] } else { &[] };
+        entries.iter().map(|entry| entry.key.as_str())
+    }
+
     pub fn children(&self) -> Vec<&Self> {
         match &self.content {
             Content::Scalar(_) => Vec::new(),

@@ -10,6 +10,8 @@ mod narrow;
 mod range;
 mod recording;
 mod rough;
+#[cfg(unix)]
+mod simulator;
 mod vehicle;
 mod why;
 
