@@ -185,6 +185,8 @@ fn a_node_is_replayed_rolled_back_and_restarted_without_a_difference() {
 #[test]
 fn a_node_that_does_not_repeat_itself_is_told_from_those_that_get_its_frames_in_the_same_step() {
     let project = network(["", "update: {parameters: {duration: 0.05}}", ""]);
+    // So narrow that the jitter cannot cancel the update's effect by chance.
+    project.edit("w.yaml", "1%", "1e-7");
     let report = project.edit("w.yaml", "id: 2", "id: 2, jitter: 0.1").adioss("diagnose w.yaml --json").json();
     assert_eq!(report["unrepeatable"], json!(["a"]), "{report}");
 }
