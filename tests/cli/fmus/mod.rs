@@ -10,6 +10,7 @@ mod exchange;
 mod field;
 mod float_mode;
 mod fmi1;
+mod grid;
 mod hostile;
 mod initialisation;
 mod inspect;

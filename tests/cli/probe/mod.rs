@@ -506,6 +506,13 @@ pub fn with_clocks(description: &str) -> Vec<u8> {
     with_source("clocks", description, &[])
 }
 
+/// The FMU of `fmus/probe/grid.c`, whose model identifier is `grid`.
+pub fn with_grid(description: &str) -> Vec<u8> {
+    let folder = platform::short_name().filter(|_| description.contains(r#"fmiVersion="2"#));
+    let library = format!("binaries/{}/grid{}", folder.unwrap_or_else(platform::tuple), platform::LIBRARY_SUFFIX);
+    archive(&[("modelDescription.xml".into(), description.into(), 0o644), (library, compile::library("grid.c"), 0o755)])
+}
+
 /// The FMU of `fmus/probe/fmi1.c`, whose model identifier is `tank`.
 pub fn with_fmi1(description: &str) -> Vec<u8> {
     let folder = platform::short_name().unwrap_or_else(platform::tuple);
