@@ -167,7 +167,7 @@ impl Campaign {
         state.cost.rounds = state.cost.rounds.max(batch.round);
         state.cost.steps = state.cost.steps - price + ending.as_ref().map_or(0, |ending| ending.steps(&job));
         let Some(Ending::Done(note)) = ending else { return };
-        state.timings.note(&job.run, &note.timings);
+        state.timings.note(&job.run, &note);
         if job.destination.is_some() {
             state.known.entry(key).or_insert((job.partial, Ending::Done(note)));
         } else {

@@ -386,7 +386,7 @@ impl Campaign {
             jobs.iter().zip(&*round.endings).filter_map(|(job, it)| Some((job, it.get()?.clone()))).collect();
         for (job, ending) in &done {
             if let Ending::Done(note) = ending {
-                state.timings.note(&job.run, &note.timings);
+                state.timings.note(&job.run, note);
             }
         }
         if self.settings.interrupt.is_requested() || done.len() < jobs.len() {

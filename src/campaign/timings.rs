@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 
 use super::Campaign;
+use super::note::Note;
 use super::sampling::{Spent, Timing};
 use crate::digest::Digest;
 use crate::engine::{InstanceSlot, Run};
@@ -41,13 +42,14 @@ impl Timings {
         self.known.get_or_insert_with(|| read().unwrap_or_default())
     }
 
-    pub fn note(&mut self, run: &Run, timings: &[Timing]) {
-        for (slot, timing) in run.slots().iter().zip(timings) {
+    pub fn note(&mut self, run: &Run, note: &Note) {
+        // In a replay, few modules bear all the time between calls. A resumed run has skipped some of its calls.
+        let is_typical = run.recorded().is_none() && run.replay.is_none() && note.summary.skipped == 0.0;
+        for (slot, timing) in run.slots().iter().zip(&note.timings) {
             let spent = timing.of(timing.rows);
             *self.calls.entry(slot.module.to_owned()).or_default() += spent.calls;
             self.wall += spent.wall;
-            // In a replay, few modules bear all the time between calls.
-            for key in keys(run, slot).into_iter().filter(|_| run.recorded().is_none() && run.replay.is_none()) {
+            for key in keys(run, slot).into_iter().filter(|_| is_typical) {
                 let known = self.known().entry(key).or_default();
                 *known = updated(*known, *timing);
                 self.noted.insert(key);

@@ -28,7 +28,7 @@ pub const SWITCHED_RUNS: usize = 2;
 /// How many runs' time a diagnosis takes when every update runs alone beside W0 and W1.
 const WIDE_ROUNDS: usize = 2;
 /// About how many runs the second of those rounds has, if no core is lacking.
-const GUESSED_RUNS: usize = 30;
+const GUESSED_RUNS: usize = 80;
 
 /// Wall time.
 #[derive(Clone, Debug, PartialEq, Serialize)]

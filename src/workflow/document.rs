@@ -44,8 +44,7 @@ pub struct Document {
     /// Your own simulator, in place of `time`, `modules` and `connections`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simulator: Option<Simulator>,
-    #[serde(default)]
-    #[schemars(!default)]
+    #[serde(default, skip_serializing_if = "Time::is_unset")]
     pub time: Time,
     #[serde(default)]
     pub coupling: Coupling,
@@ -54,7 +53,7 @@ pub struct Document {
     /// Other solver settings for W1. They are one more suspect, named `platform`.
     pub update: Option<PlatformUpdate>,
     /// The modules by name, in the order in which Gauss-Seidel steps them.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub modules: IndexMap<String, Module>,
     #[serde(default)]
     pub connections: Vec<Connection>,
@@ -95,6 +94,12 @@ pub struct Time {
     /// May be left out when every scenario has its own.
     pub stop: Option<Seconds>,
     pub step: Seconds,
+}
+
+impl Time {
+    fn is_unset(&self) -> bool {
+        self.step == Seconds::ZERO
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -428,7 +433,15 @@ impl Document {
     /// Each KPI's expression, in their order.
     pub fn expressions(&self) -> Vec<Result<Expression, ExpressionError>> {
         let written = self.kpis.iter().map(|(name, kpi)| {
-            (name.as_str(), Written { value: &kpi.value, filter: kpi.filter.as_deref(), unit: kpi.unit.as_deref() })
+            (
+                name.as_str(),
+                Written {
+                    value: &kpi.value,
+                    filter: kpi.filter.as_deref(),
+                    unit: kpi.unit.as_deref(),
+                    has_bare_columns: self.simulator.is_some(),
+                },
+            )
         });
         let written: IndexMap<&str, Written> = written.collect();
         written.values().map(|kpi| Expression::among(*kpi, &written)).collect()

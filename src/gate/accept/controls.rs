@@ -25,8 +25,14 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
         await_another_second(finished);
     }
     let timed = |case| runs.plan_reference(runs.workflow, case).filter(|_| checklist.wants(CheckName::Cpu));
-    let plans = repeats.into_iter().map(Some).chain(runs.cases.iter().map(timed));
-    let mut repeats = runs.run_some(plans.collect())?;
+    let plans: Vec<Option<Run>> = repeats.into_iter().map(Some).chain(runs.cases.iter().map(timed)).collect();
+    let changing = first_with_changing_outputs(runs)?;
+    let further = changing.map(|(case, alone)| plan_further(runs, case, alone, checklist));
+    // These count only if the candidate repeats itself, but need not wait for that.
+    let [ahead, needed] =
+        [further.as_ref().map_or(&[][..], |it| it), &plans].map(|it| it.iter().flatten().cloned().collect::<Vec<_>>());
+    runs.campaign.run_ahead(&ahead, &needed);
+    let mut repeats = runs.run_some(plans)?;
     let references = repeats.split_off(runs.cases.len());
     let mut departures = Vec::new();
     for ((case, alone), repeat) in runs.completed().zip(repeats.iter().flatten()) {
@@ -39,7 +45,7 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
     if !checklist.has_passed(CheckName::Repeatability) {
         return Ok(());
     }
-    let Some((case, alone)) = first_with_changing_outputs(runs)? else {
+    let Some(((case, alone), further)) = changing.zip(further) else {
         for name in [CheckName::Instances, CheckName::StateSaving, CheckName::StepSize] {
             checklist.enter(name, Finding::NotMade(Obstacle::ConstantOutputs));
         }
@@ -47,15 +53,8 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
     };
     let version = runs.module.version(Side::Updated);
     let claims = version.capabilities();
-    let saves_state = claims.is_some_and(|claims| claims.saves_state);
-    let halving = Halving::new(runs, case);
-    let has_one_seat = runs.module.seats() == Some(1);
-    let plans = [
-        (CheckName::Instances, plan_twins(runs, case, alone).filter(|_| !has_one_seat)),
-        (CheckName::StateSaving, saves_state.then(|| plan_rollback(runs, alone))),
-        (CheckName::StepSize, halving.as_ref().ok().and_then(Halving::plan)),
-    ];
-    let outcomes = runs.run_some(plans.map(|(name, plan)| plan.filter(|_| checklist.wants(name))).into())?;
+    let (halving, has_one_seat) = (Halving::new(runs, case), runs.module.seats() == Some(1));
+    let outcomes = runs.run_some(further.into())?;
     if let Some(twins) = &outcomes[0] {
         let under_wine = version.source.as_fmu().is_some_and(|fmu| fmu.needs_wine(version.interface));
         let in_own_processes = version.needs.host.is_some()
@@ -70,7 +69,7 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
     }
     if let Some(rolled_back) = &outcomes[1] {
         checklist.enter(CheckName::StateSaving, Finding::StateSaving(rollback_departure(alone, rolled_back)?));
-    } else if !saves_state {
+    } else if !claims.is_some_and(|claims| claims.saves_state) {
         checklist.enter(CheckName::StateSaving, Finding::NoStateSaving);
     }
     match (halving, &outcomes[2]) {
@@ -79,6 +78,17 @@ pub fn make(runs: &CandidateRuns, finished: SystemTime, checklist: &mut Checklis
         (Ok(_), None) => {}
     }
     Ok(())
+}
+
+/// The runs for the checks of instances, of state saving and of the step size.
+fn plan_further(runs: &CandidateRuns, case: &ScenarioRuns, alone: &Outcome, checklist: &Checklist) -> [Option<Run>; 3] {
+    let saves_state = runs.module.version(Side::Updated).capabilities().is_some_and(|claims| claims.saves_state);
+    let plans = [
+        (CheckName::Instances, plan_twins(runs, case, alone).filter(|_| runs.module.seats() != Some(1))),
+        (CheckName::StateSaving, saves_state.then(|| plan_rollback(runs, alone))),
+        (CheckName::StepSize, Halving::new(runs, case).ok().and_then(|halving| halving.plan())),
+    ];
+    plans.map(|(name, plan)| plan.filter(|_| checklist.wants(name)))
 }
 
 /// The commonest way not to repeat is a seed from a clock that counts seconds, which two quick runs would share.

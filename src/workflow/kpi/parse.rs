@@ -44,11 +44,13 @@ const FUNCTIONS: [(&str, Unary); 6] = [
 type Parsed<T = ()> = Result<T, ExpressionError>;
 
 /// A KPI's `value`, its `where` and its `unit`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Written<'a> {
     pub value: &'a str,
     pub filter: Option<&'a str>,
     pub unit: Option<&'a str>,
+    /// A simulator's columns need no dot. A name is then a column wherever rows are read, and a KPI elsewhere.
+    pub has_bare_columns: bool,
 }
 
 impl Written<'_> {
@@ -66,6 +68,8 @@ struct Parser<'a> {
     varying: Option<(String, usize)>,
     /// The `where` of the KPI that is being read.
     filter: Option<Program>,
+    /// Under [`Written::has_bare_columns`]: whether rows are being read.
+    in_rows: Option<bool>,
     variables: IndexSet<String>,
     parts: Vec<Part>,
     kpis: &'a IndexMap<&'a str, Written<'a>>,
@@ -77,7 +81,7 @@ struct Parser<'a> {
 
 impl Expression {
     pub fn parse(text: &str) -> Parsed<Self> {
-        Self::among(Written { value: text, filter: None, unit: None }, &IndexMap::new())
+        Self::among(Written { value: text, ..Written::default() }, &IndexMap::new())
     }
 
     /// A KPI that may name any of `kpis`.
@@ -107,7 +111,20 @@ impl<'a> Parser<'a> {
     fn new(kpis: &'a IndexMap<&'a str, Written<'a>>) -> Parsed<Self> {
         let (instructions, varying, filter, variables, parts, named, definitions) = Default::default();
         let (text, ahead, depth) = ("", tokens::next("", 0)?, 0);
-        Ok(Self { text, ahead, depth, instructions, varying, filter, variables, parts, kpis, named, definitions })
+        Ok(Self {
+            text,
+            ahead,
+            depth,
+            instructions,
+            varying,
+            filter,
+            variables,
+            parts,
+            kpis,
+            named,
+            definitions,
+            in_rows: None,
+        })
     }
 
     fn expression(mut self, written: Written<'a>) -> Parsed<Expression> {
@@ -160,12 +177,14 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn kpi(&mut self, Written { value, filter, .. }: Written<'a>) -> Parsed<Program> {
+    fn kpi(&mut self, Written { value, filter, has_bare_columns, .. }: Written<'a>) -> Parsed<Program> {
         let outer = (self.text, self.ahead, self.filter.take());
+        self.in_rows = has_bare_columns.then_some(true);
         if let Some(filter) = filter {
             let in_filter = |error: ExpressionError| ExpressionError::at(0, format!("in its `where`, {error}"));
             self.filter = Some(self.whole(filter).map_err(in_filter)?.0);
         }
+        self.in_rows = has_bare_columns.then_some(false);
         let result = self.whole(value).and_then(one_number)?;
         let is_own = |part: usize| matches!(self.parts[part], Part::Reduction(_));
         if filter.is_some() && result.parts().next().is_some() && !result.parts().any(is_own) {
@@ -321,7 +340,7 @@ impl<'a> Parser<'a> {
         if let Some((kpi, scenario)) = name.split_once('@').filter(|(kpi, _)| !kpi.contains('.')) {
             return self.elsewhere(kpi, scenario, start);
         }
-        let may_be_column = name == crate::table::TIME || name.contains('.');
+        let may_be_column = name == crate::table::TIME || name.contains('.') || self.in_rows == Some(true);
         let kpis = self.kpis;
         if let Some((&name, &written)) = kpis.get_key_value(name.as_str()).filter(|_| !may_be_column) {
             let part = match self.named.get(name) {
@@ -387,7 +406,11 @@ impl<'a> Parser<'a> {
     }
 
     fn reduction(&mut self, reducer: Reducer, start: usize) -> Parsed {
+        let outer = self.in_rows;
+        self.in_rows =
+            outer.map(|in_rows| in_rows || !matches!(reducer, Reducer::Min | Reducer::Max) || !self.has_comma());
         let (argument, varying) = self.piece()?;
+        self.in_rows = outer;
         let parameter = match reducer {
             // With two arguments these reduce nothing.
             Reducer::Min | Reducer::Max if self.takes(Token::Sign(','))? => {
@@ -410,6 +433,17 @@ impl<'a> Parser<'a> {
         let text = self.text[start..self.close()?.end].to_owned();
         self.add(Part::Reduction(Reduction { reducer, argument, parameter, filter: self.filter.clone(), text }));
         Ok(())
+    }
+
+    /// Whether the call that has just been opened has a second argument.
+    fn has_comma(&self) -> bool {
+        let next = |token: &Located<'a>| tokens::next(self.text, token.end).ok().filter(|it| it.token != Token::End);
+        let mut depth = 0;
+        let mut inside = std::iter::successors(Some(self.ahead), next).map_while(|Located { token, .. }| {
+            depth += i32::from(token == Token::Sign('(')) - i32::from(token == Token::Sign(')'));
+            (depth >= 0).then_some(depth == 0 && token == Token::Sign(','))
+        });
+        inside.any(|is_own_comma| is_own_comma)
     }
 
     fn parameter(&mut self, what: &str, example: &str, is_valid: fn(f64) -> bool) -> Parsed<Program> {

@@ -152,8 +152,9 @@ fn a_where_limits_its_own_kpi_and_not_those_that_it_names() {
         ("again", ("loop", None)),
         ("void", ("2 * peak", Some("time < 2"))),
     ];
-    let kpis: indexmap::IndexMap<_, _> =
-        kpis.map(|(name, (value, filter))| (name, Written { value, filter, unit: None })).into();
+    let kpis: indexmap::IndexMap<_, _> = kpis
+        .map(|(name, (value, filter))| (name, Written { value, filter, unit: None, has_bare_columns: false }))
+        .into();
     let parse = |name: &str| Expression::among(kpis[name], &kpis);
     let values = ["late", "share", "both", "none"].map(|name| parse(name).unwrap().evaluate(&table()));
     assert_eq!(
@@ -213,10 +214,12 @@ fn in_unit(value: &str, unit: &str) -> Result<f64, EvaluationError> {
     }
     table.columns[0].header.unit = Some("s".into());
     let kpis = [
-        ("half", Written { value: "final(time) / 2", filter: None, unit: Some("s") }),
-        ("end", Written { value: "half", filter: None, unit: Some("ms") }),
+        ("half", Written { value: "final(time) / 2", filter: None, unit: Some("s"), has_bare_columns: false }),
+        ("end", Written { value: "half", filter: None, unit: Some("ms"), has_bare_columns: false }),
     ];
-    Expression::among(Written { value, filter: None, unit: Some(unit) }, &kpis.into()).unwrap().evaluate(&table)
+    Expression::among(Written { value, filter: None, unit: Some(unit), has_bare_columns: false }, &kpis.into())
+        .unwrap()
+        .evaluate(&table)
 }
 
 #[test]

@@ -73,7 +73,11 @@ fn a_command_that_fails_in_any_way_is_reported_and_its_update_named() {
         let project = project(&format!("if has b; then {fault}; fi"), "");
         project.edit("w.yaml", "a, b, c, d, e, f", "a, b");
         let timeout = if fault.contains("sleep") { 3 } else { 600 };
-        project.adioss(&format!("diagnose w.yaml --timeout {timeout}")).exits(3).says(words).says(&["because of b"]);
+        project
+            .adioss(&format!("diagnose w.yaml --timeout {timeout}"))
+            .exits(3)
+            .says(words)
+            .says(&["because of the update of b"]);
     }
     project("while :; do echo retry; sleep 1; done", "time_limit: 1")
         .adioss("run w.yaml")
@@ -117,4 +121,30 @@ fn mistakes_and_commands_that_need_fmus_are_refused() {
         "`time` is for",
         "remove `stop`",
     ]);
+}
+
+#[test]
+fn kpis_weigh_uneven_rows_by_time_and_may_have_the_names_of_columns() {
+    let project = project("", "");
+    project.edit("run.sh", "car.y", "y").edit(
+        "w.yaml",
+        "y: {value: mean(car.y), unit: km, tolerance: 1%}",
+        "y: {value: mean(y)}",
+    );
+    let kpis = [
+        ("max(y) / y", 2.0),
+        ("max(y, max(y) / 4)", 5000.0),
+        ("min(der(y))", 1000.0),
+        ("duration(y > 2500)", 7.5),
+        // The rows at 0, 1, 4 and 10 s stand for 0.5, 2, 4.5 and 3 s.
+        ("rms(y) ^ 2", (2.0 * 1e6 + 4.5 * 16e6 + 3.0 * 1e8) / 10.0),
+        ("std(y) ^ 2", (2.0 * 1e6 + 4.5 * 16e6 + 3.0 * 1e8) / 10.0 - 25e6),
+        ("percentile(y, 50)", 4000.0),
+    ];
+    let lines = kpis.iter().enumerate().map(|(at, (value, _))| format!("  k{at}: {{value: '{value}'}}\n"));
+    project.write("w.yaml", project.read("w.yaml") + &lines.collect::<String>());
+    let report = project.adioss("run w.yaml --json").exits(0).json();
+    for (at, (_, expected)) in kpis.into_iter().enumerate() {
+        assert_close(report["kpis"][at + 1]["value"].as_f64().unwrap() / expected, 1.0, 1e-12);
+    }
 }
