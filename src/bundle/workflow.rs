@@ -213,7 +213,8 @@ fn feeds<'a>(old: &'a Version, new: &'a Version, updates: &Mix) -> Vec<Feed<'a>>
 }
 
 /// The inputs of the replay's recording. An input that only the other version has comes from the other run.
-/// Also gives the name by which a workflow reads each column, and whether that is among the `ramps` of its side, and held.
+/// Also gives the name by which a workflow reads each column, and whether its input is among the `ramps`. The table
+/// then has the held values, which the workflow extrapolates.
 fn table<'a>(
     feeds: &[Feed<'a>],
     replay: &DifferingReplay,

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 
 use super::distance::{TubeTables, fit, in_tolerances, tube_columns};
-use super::scan;
 use super::tube::Fit;
+use super::{scan, simulated};
 use crate::campaign::Outcome;
 use crate::error::StudyError;
 use crate::workflow::document::Better;
@@ -274,7 +274,9 @@ pub fn check_has_steps(reference: &Outcome) -> Result<(), NoValue> {
 /// Under `until`, a run must last between half and twice as long as W0, unless a KPI judges when it ends.
 pub fn check_lengths(workflow: &Workflow, [reference, updated]: [&Outcome; 2]) -> Result<(), NoValue> {
     for (reference, updated) in reference.parts().iter().zip(updated.parts()).filter(|_| workflow.simulator.is_some()) {
-        super::simulated::check(workflow, [reference, updated])?;
+        if let Some(cause) = simulated::flaw(workflow, [reference, updated]) {
+            return Err(NoValue::Table { scenario: updated.run.scenario.clone(), cause });
+        }
     }
     for runs in reference.parts().iter().zip(updated.parts()).filter(|(_, updated)| updated.run.until.is_some()) {
         let [reference, updated] = [runs.0, runs.1].map(|it| it.run.grid.length(it.rows.saturating_sub(1)));

@@ -39,11 +39,17 @@ pub struct Signal {
 }
 
 /// Limits for some scenarios, as they are written. They may be as many as the scenarios, each of which gets a copy.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ByScenario<T> {
     pub limits: Arc<IndexMap<String, T>>,
     /// The positions of the names that have a `*`.
     patterns: Vec<usize>,
+}
+
+impl<T> Default for ByScenario<T> {
+    fn default() -> Self {
+        Self::new(IndexMap::new())
+    }
 }
 
 impl<T> ByScenario<T> {
