@@ -1,12 +1,12 @@
 //! Which modules can influence which, in either version, and which updates go together.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::{Mix, PlanError, Run};
 use crate::fmu::TICKS;
 use crate::search::reachable;
 use crate::table::owner;
-use crate::workflow::{Module, PLATFORM, Scenario, Until, Workflow};
+use crate::workflow::{ChangeKind, Module, PLATFORM, Scenario, Until, Workflow};
 
 pub struct Graph {
     /// Pairs of which the first feeds the second, or is a change that rewires it or sets its parameters.
@@ -55,15 +55,31 @@ impl Graph {
     }
 }
 
+/// The changes of a scenario or a variant, each with the places of the only `scenarios` that it can alter.
+pub fn confined(workflow: &Workflow, scenarios: &[&Scenario]) -> BTreeMap<String, BTreeSet<usize>> {
+    let own = workflow.changes.iter().filter(|it| matches!(it.kind, ChangeKind::Scenario | ChangeKind::Variant));
+    let mut confined: BTreeMap<_, _> = own.map(|change| (change.name.clone(), BTreeSet::new())).collect();
+    for (place, part) in scenarios.iter().enumerate().flat_map(|(at, it)| it.parts().iter().map(move |it| (at, it))) {
+        let values = part.parameters.iter().filter_map(|value| Some(&value.when.as_ref()?.change));
+        for change in values.chain(part.revision.iter().map(|revision| &revision.0)) {
+            confined.get_mut(change).map(|places| places.insert(place));
+        }
+    }
+    confined
+}
+
 /// The changes that alter a run of one of `scenarios`, in their groups.
 pub fn groups(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Vec<Mix>, PlanError> {
-    let keys =
-        |mix: &Mix| scenarios.iter().map(|it| Ok(Run::of(workflow, it, mix)?.key())).collect::<Result<Vec<_>, _>>();
-    let all = workflow.all_changes();
-    let (first, last): (_, Result<_, PlanError>) = (keys(&Mix::new())?, keys(&all));
+    let key = |place: usize, mix: &Mix| Run::of(workflow, scenarios[place], mix).map(|run| run.key());
+    let (all, confined) = (workflow.all_changes(), confined(workflow, scenarios));
+    let everywhere: BTreeSet<usize> = (0..scenarios.len()).collect();
+    let ends = everywhere.iter().map(|&place| Ok([Some(key(place, &Mix::new())?), key(place, &all).ok()]));
+    let ends = ends.collect::<Result<Vec<_>, PlanError>>()?;
     let is_void = |name: &String| {
         let alone = Mix::from([name.clone()]);
-        keys(&alone).is_ok_and(|keys| keys == first) && keys(&(&all - &alone)).ok() == last.as_ref().ok().cloned()
+        confined.get(name).unwrap_or(&everywhere).iter().all(|&place| {
+            key(place, &alone).ok() == ends[place][0] && key(place, &(&all - &alone)).ok() == ends[place][1]
+        })
     };
     let altering = workflow.groups().into_iter().map(|group| group.into_iter().filter(|name| !is_void(name)).collect());
     Ok(altering.filter(|group: &Mix| !group.is_empty()).collect())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::context::Context;
-use super::graph::Graph;
+use super::graph::{self, Graph};
 use super::news::News;
 use super::recording::{Fingerprints, Recording};
 use crate::campaign::{Failure, Outcome};
@@ -98,6 +98,7 @@ impl<'a> CampaignSimulator<'a> {
             width: context.width(),
             is_opaque: context.workflow.simulator.is_some(),
             hints: hints & &updates,
+            confined: graph::confined(context.workflow, &context.scenarios),
         };
         let sizes = pairs.iter().map(|pair| distance::sizes(&pair.reference)).collect::<Result<_, _>>()?;
         let worlds = |pair: &Pair| {

@@ -146,14 +146,20 @@ impl<'a, S: Simulator> RunCache<'a, S> {
             && *trial == trial.beside(trial.mix.clone())
         {
             let cost = |mix: &Mix| self.problem.cost(&(mix ^ &trial.mix));
-            let runs = self.trials.iter().filter(|(other, record)| {
-                let is_beside = other.scenario == trial.scenario && other.control == trial.control;
-                is_beside && other.repeat == 0 && !other.short && record.kpis.is_ok() && record.playback == Some(*side)
+            let can_play_across = |name| self.problem.paces.get(name).is_none_or(|pace| pace.is_finite());
+            let runs = self.trials_in(trial.scenario).filter(|(other, record)| {
+                let is_beside = other.control == trial.control && other.repeat == 0 && !other.short;
+                let is_usable = is_beside && record.kpis.is_ok() && record.playback == Some(*side);
+                is_usable && other.mix.symmetric_difference(&trial.mix).all(can_play_across)
             });
             let cheapest = runs.map(|(other, _)| (cost(&other.mix), &other.mix)).min_by(|a, b| a.0.total_cmp(&b.0));
             *nearer = cheapest.filter(|(least, _)| *least < cost(&self.problem.mix_of(*side))).map(|it| it.1.clone());
         }
         request
+    }
+
+    fn trials_in(&self, scenario: usize) -> impl Iterator<Item = (&Trial, &Record)> {
+        self.trials.range(Trial::new(scenario, Mix::new())..Trial::new(scenario + 1, Mix::new()))
     }
 
     /// Runs W0 with each of `mixes` in each of `scenarios`.
@@ -214,12 +220,27 @@ impl<'a, S: Simulator> RunCache<'a, S> {
 
     /// The mixes that have run to their end in `scenario`.
     pub fn mixes(&self, scenario: usize) -> Vec<Mix> {
-        let ran = self.results().filter(|(trial, kpis)| trial.scenario == scenario && kpis.is_ok());
+        let ran = self.trials_in(scenario).filter(|(trial, record)| trial.is_plain() && record.kpis.is_ok());
         ran.map(|(trial, _)| trial.mix.clone()).collect()
     }
 
     pub fn replays(&self) -> impl Iterator<Item = (&Replay, Option<Mismatch>)> {
         self.replays.iter().map(|(replay, mismatch)| (replay, *mismatch))
+    }
+
+    /// Those of members of `group` in one scenario.
+    pub fn replays_within<'s>(
+        &'s self,
+        scenario: usize,
+        group: &'s Mix,
+    ) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
+        let starting_with = move |name: &'s String| {
+            let (group, side) = (Mix::from([name.clone()]), Side::Reference);
+            let later = self.replays.range(Replay { scenario, group, version: side, on: side, short: false }..);
+            later.take_while(move |(replay, _)| replay.scenario == scenario && replay.group.first() == Some(name))
+        };
+        let within = group.iter().flat_map(starting_with).filter(|(replay, _)| replay.group.is_subset(group));
+        within.map(|(replay, mismatch)| (replay, *mismatch))
     }
 
     /// The distance between two runs that have been made, seen or not, without regard to a `min` or `max`.

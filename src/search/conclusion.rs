@@ -165,9 +165,10 @@ impl<S: Simulator> Search<'_, S> {
     fn differs(&mut self, group: &Mix) -> Result<bool, S::Error> {
         let mut differs = self.differs_in_replay(group);
         if self.unrepeatable.is_empty() && !self.is_same(group)? {
+            let is_rest = *group == self.rest();
             for scenario in self.scenarios() {
                 differs |= self.cache.effect(scenario, group)?.is_some_and(|effect| !effect.origins.is_empty());
-                let only_update = *group == self.rest() && self.cache.knows(scenario, &self.set);
+                let only_update = is_rest && self.cache.knows(scenario, &self.set);
                 differs |= only_update && !self.cache.distance(scenario, &self.all(), &self.set)?.origins.is_empty();
             }
         }

@@ -13,12 +13,20 @@ use crate::workflow::Side;
 impl<S: Simulator> Search<'_, S> {
     /// The replays so far of one version of `group`'s members against the other.
     pub fn replays_of<'s>(&'s self, group: &'s Mix) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
-        self.cache.replays().filter(|(replay, _)| replay.version != replay.on && replay.group.is_subset(group))
+        self.scenarios().into_iter().flat_map(|scenario| self.replays_in(scenario, group))
+    }
+
+    fn replays_in<'s>(
+        &'s self,
+        scenario: usize,
+        group: &'s Mix,
+    ) -> impl Iterator<Item = (&'s Replay, Option<Mismatch>)> {
+        self.cache.replays_within(scenario, group).filter(|(replay, _)| replay.version != replay.on)
     }
 
     /// The largest mismatch that a replay of `group` has shown. One that could not run scores 1, the most.
     pub fn score(&self, scenario: usize, group: &Mix) -> f64 {
-        let replays = self.replays_of(group).filter(|(replay, _)| replay.scenario == scenario);
+        let replays = self.replays_in(scenario, group);
         let measured = replays.map(|(_, mismatch)| mismatch.map_or(1.0, |mismatch| mismatch.score));
         let hinted = if group.is_disjoint(&self.problem.hints) { 0.0 } else { self.threshold(scenario) / 2.0 };
         measured.fold(hinted, f64::max).min(1.0)
@@ -48,8 +56,11 @@ impl<S: Simulator> Search<'_, S> {
 
     /// Whether both versions of `group` give the same outputs on all that it received in `side` of `scenario`.
     pub fn is_same_on(&mut self, side: Side, scenario: usize, group: &Mix) -> Result<bool, S::Error> {
-        let replayed = self.replays_of(group).any(|(replay, mismatch)| {
-            (replay.scenario, replay.on, replay.short, &replay.group) == (scenario, side, false, group)
+        if !self.problem.acts_in(scenario, group) {
+            return Ok(true);
+        }
+        let replayed = self.replays_in(scenario, group).any(|(replay, mismatch)| {
+            (replay.on, replay.short, &replay.group) == (side, false, group)
                 && mismatch.is_some_and(|mismatch| mismatch.agreement != Agreement::Different)
         });
         // The distance between two mixes says nothing about a module that leads to no KPI or tube.
@@ -71,7 +82,7 @@ impl<S: Simulator> Search<'_, S> {
 
     /// The first look at every update: the start of each scenario, on W0's inputs.
     pub fn short_replays(&self) -> Vec<Request> {
-        let of_scenario = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, true));
+        let of_scenario = |at| self.problem.acting_in(at).map(move |group| swap(at, group, Side::Reference, true));
         self.scenarios().into_iter().flat_map(of_scenario).map(Request::Replay).collect()
     }
 
@@ -81,7 +92,8 @@ impl<S: Simulator> Search<'_, S> {
         let doubtful = |group: &&Mix| {
             group.is_subset(mix) && !group.is_subset(&self.problem.unconnected) && !self.is_suspect(scenario, group)
         };
-        let requests = self.problem.groups.iter().filter(doubtful).map(|group| swap(scenario, group, side, false));
+        let requests =
+            self.problem.acting_in(scenario).filter(doubtful).map(|group| swap(scenario, group, side, false));
         self.cache.round(requests.map(Request::Replay).collect())
     }
 
@@ -92,9 +104,9 @@ impl<S: Simulator> Search<'_, S> {
         for side in [Side::Reference, Side::Updated] {
             let mut requests = Vec::new();
             for group in self.groups_in(&self.rest()) {
+                let is_open = self.problem.groups.contains(&group) && !self.differs_in_replay(&group);
                 for scenario in self.scenarios() {
-                    let declared = self.problem.groups.contains(&group);
-                    if declared && !self.differs_in_replay(&group) && !self.is_same_on(side, scenario, &group)? {
+                    if is_open && !self.is_same_on(side, scenario, &group)? {
                         requests.push(Request::Replay(swap(scenario, &group, side, false)));
                     }
                 }
@@ -106,7 +118,7 @@ impl<S: Simulator> Search<'_, S> {
 
     /// The updates whose replays stand out.
     pub fn replay_suspects(&mut self) -> Step<Mix, S> {
-        let whole = |at| self.problem.groups.iter().map(move |group| swap(at, group, Side::Reference, false));
+        let whole = |at| self.problem.acting_in(at).map(move |group| swap(at, group, Side::Reference, false));
         self.cache.round(self.scenarios().into_iter().flat_map(whole).map(Request::Replay).collect())?;
         let scenarios = self.scenarios();
         Ok(union(self.groups.iter().filter(|group| scenarios.iter().any(|&at| self.is_suspect(at, group)))))

@@ -24,6 +24,8 @@ pub struct Problem {
     pub feeds: BTreeSet<(String, String)>,
     /// The updates from which no connection leads to a KPI or a tube.
     pub unconnected: Mix,
+    /// The changes that alter only some scenarios, each with those.
+    pub confined: BTreeMap<String, BTreeSet<usize>>,
     /// The updates that a detector found faulty.
     pub hints: Mix,
     /// How many steps a module takes for each of the workflow's, where that is not one. It is infinite for a change
@@ -42,6 +44,16 @@ impl Problem {
             Side::Reference => Mix::new(),
             Side::Updated => self.groups.iter().flatten().cloned().collect(),
         }
+    }
+
+    /// Whether `group` can alter the runs of `scenario`.
+    pub fn acts_in(&self, scenario: usize, group: &Mix) -> bool {
+        group.iter().any(|name| self.confined.get(name).is_none_or(|scenarios| scenarios.contains(&scenario)))
+    }
+
+    /// The groups that can.
+    pub fn acting_in(&self, scenario: usize) -> impl Iterator<Item = &Mix> {
+        self.groups.iter().filter(move |group| self.acts_in(scenario, group))
     }
 
     pub fn runs_all_alone(&self) -> bool {

@@ -53,7 +53,7 @@ impl<'a> TickPlanner<'a> {
         };
         let course = self.scenario.course(self.mix);
         let is_listed = |input: &&Input| {
-            let mut tables = course.inputs.iter().chain(&course.wider).map(|it| &it.table);
+            let mut tables = course.inputs.iter().chain(&course.wider);
             let table = tables.find(|table| table.column(&input.source).is_some());
             table.is_some_and(|table| table.column(&(input.source.clone() + TICKS)).is_some())
         };
@@ -62,7 +62,7 @@ impl<'a> TickPlanner<'a> {
 }
 
 fn sends_ticks(version: &Version, column: &str) -> bool {
-    version.has_event_mode() && version.outputs.iter().any(|it| it.port.ty == Type::Clock && it.column == column)
+    version.has_event_mode() && version.outputs.of_column(column).any(|it| it.port.ty == Type::Clock)
 }
 
 /// The positions of the clocks among `inputs` that a clock feeds, and of the discrete inputs from the same modules.

@@ -100,6 +100,8 @@ pub struct TableFile {
     labels: Vec<Label>,
     /// The positions of the columns with each folded name.
     positions: HashMap<String, Vec<usize>>,
+    /// The first position of each title that is more than a name.
+    titles: HashMap<String, usize>,
     time: time::TimeAxis,
     body: Box<dyn ColumnReader>,
 }
@@ -127,7 +129,9 @@ impl TableFile {
         for (position, label) in labels.iter().enumerate().filter(|(_, label)| !label.name.is_empty()) {
             positions.entry(folded(&label.name)).or_default().push(position);
         }
-        Ok(Self { path: path.to_owned(), labels, positions, time, body })
+        let titles = labels.iter().enumerate().rev().filter(|(_, it)| !it.title.is_empty() && it.title != it.name);
+        let titles = titles.map(|(position, label)| (label.title.clone(), position)).collect();
+        Ok(Self { path: path.to_owned(), labels, positions, titles, time, body })
     }
 
     /// The columns other than the time, in the file's order and spelling, without their units.
@@ -151,6 +155,11 @@ impl TableFile {
         (!self.time.has_unit).then(|| self.labels[self.time.position].title.as_str())
     }
 
+    /// [`TableFile::find`] for a name that may well be absent, since the hint in an error takes long in a wide file.
+    pub fn spelling(&self, name: &str) -> Option<&str> {
+        (self.positions.contains_key(&folded(name)) || self.titles.contains_key(name)).then(|| self.find(name).ok())?
+    }
+
     /// The file's spelling of `name`. Letter case, spaces and underscores are forgiven where only one column fits.
     pub fn find(&self, name: &str) -> Result<&str, TableError> {
         let position = self.position(name).map_err(|error| error.in_file(&self.path))?;
@@ -168,7 +177,7 @@ impl TableFile {
         match if exact.is_empty() { alike } else { &exact } {
             [position] => Ok(*position),
             // What was taken for a unit may be part of the name.
-            [] => self.labels.iter().position(|label| !name.is_empty() && label.title == name).ok_or_else(|| {
+            [] => self.titles.get(name).copied().ok_or_else(|| {
                 ContentError::new(format!("there is no column `{name}`; {}", words::suggest(name, self.names())))
             }),
             several => {

@@ -76,7 +76,7 @@ impl Loader<'_> {
         let mut shares = vec![Vec::new(); sources.len()];
         for used in uses {
             let (column, name) = (&used.column, &used.column[INPUTS.len()..]);
-            let found = (0..sources.len()).filter_map(|at| Some((at, sources[at].find(name).ok()?)));
+            let found = (0..sources.len()).filter_map(|at| Some((at, sources[at].spelling(name)?)));
             let owners = found.min_set_by_key(|(_, spelling)| *spelling != name);
             match owners[..] {
                 _ if sources.len() == 1 => shares[0].push(used.clone()),
@@ -153,7 +153,7 @@ impl Loader<'_> {
         uses: &[ColumnUse],
     ) -> Result<Table, TableError> {
         let lists: Vec<String> = uses.iter().map(|used| used.column.clone() + TICKS).collect();
-        let listed = lists.iter().filter_map(|list| Some((list.as_str(), source.find(&list[INPUTS.len()..]).ok()?)));
+        let listed = lists.iter().filter_map(|list| Some((list.as_str(), source.spelling(&list[INPUTS.len()..])?)));
         let mut used: IndexMap<&str, &str> = listed.collect();
         for ColumnUse { column, at, .. } in uses {
             match source.find(&column[INPUTS.len()..]) {
