@@ -1,6 +1,5 @@
 //! The few matrix operations that all detectors share. A matrix has one column per variable.
 
-use itertools::Itertools;
 use nalgebra::{DMatrix, DMatrixView, Dyn};
 
 pub type Matrix = DMatrix<f64>;
@@ -93,16 +92,6 @@ impl Span {
     }
 }
 
-/// Every subset of `0..count` with `size` members, in lexicographic order.
-pub fn subsets(count: usize, size: usize) -> Vec<Vec<usize>> {
-    (0..count).combinations(size).collect()
-}
-
-/// How many subsets of `0..count` have `size` members.
-pub fn subset_count(count: usize, size: usize) -> f64 {
-    statrs::function::factorial::binomial(count as u64, size as u64)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -120,12 +109,5 @@ mod tests {
         let mut span = Span::new(cross(&data, &data));
         assert_eq!([0, 1, 2].map(|index| span.add(index, 1e-9)), [true, true, false]);
         assert!((span.unexplained(3) - 0.5).abs() < 1e-12);
-    }
-
-    #[test]
-    fn lists_subsets_in_order() {
-        assert_eq!(subsets(4, 3), [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]);
-        assert_eq!(subsets(10, 4).len() as f64, subset_count(10, 4));
-        assert!(subsets(2, 3).is_empty());
     }
 }

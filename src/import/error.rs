@@ -26,18 +26,27 @@ impl DraftError {
         |cause| Self::Io { path: path.to_owned(), cause }
     }
 
-    pub const MOST_REFUSALS: usize = 30;
-
-    /// The first of these, and the number of the others.
-    pub fn first_of(mut refusals: Vec<String>) -> Self {
-        if refusals.len() > Self::MOST_REFUSALS {
-            let more = refusals.split_off(Self::MOST_REFUSALS).len();
-            refusals.push(format!("and {more} more"));
-        }
-        Self::Refused(refusals)
-    }
-
     pub fn refused(message: String) -> Self {
         Self::Refused(vec![message])
+    }
+}
+
+/// The parts of a system that a workflow cannot hold.
+#[derive(Default)]
+pub struct Refusals {
+    shown: Vec<String>,
+    others: usize,
+}
+
+impl Refusals {
+    /// Only the first are worded, since finding their lines takes time.
+    pub fn add(&mut self, message: impl FnOnce() -> String) {
+        if self.shown.len() < 30 { self.shown.push(message()) } else { self.others += 1 }
+    }
+
+    pub fn check(&self) -> Result<(), DraftError> {
+        let others = (self.others > 0).then(|| format!("and {} more", self.others));
+        let lines: Vec<String> = self.shown.iter().cloned().chain(others).collect();
+        if lines.is_empty() { Ok(()) } else { Err(DraftError::Refused(lines)) }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
+use statrs::function::factorial::binomial;
 
 use super::embedding::Space;
 use super::fitter::{Fitter, members};
@@ -53,12 +55,12 @@ pub fn subsets(modules: usize, sizes: &RangeInclusive<usize>) -> Result<Vec<Vec<
     if sizes.is_empty() || sizes.contains(&0) || *sizes.end() > MAX_SUBSET {
         return Err(DetectError::Request(format!("MixED-DMD's subsets have 1 to {MAX_SUBSET} modules")));
     }
-    let count: f64 = sizes.clone().map(|size| algebra::subset_count(modules, size)).sum();
+    let count: f64 = sizes.clone().map(|size| binomial(modules as u64, size as u64)).sum();
     if count > MAX_SUBSETS {
         let problem = format!("MixED-DMD would fit {count} subsets, over {MAX_SUBSETS}: choose a smaller size");
         return Err(DetectError::Request(problem));
     }
-    Ok(sizes.flat_map(|size| algebra::subsets(modules, size)).collect())
+    Ok(sizes.flat_map(|size| (0..modules).combinations(size)).collect())
 }
 
 pub fn rank(

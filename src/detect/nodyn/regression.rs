@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::f64::consts::SQRT_2;
 
+use itertools::Itertools;
 use serde::Serialize;
 use statrs::function::erf::erfc;
+use statrs::function::factorial::binomial;
 
 use super::differences::Differences;
 use crate::detect::algebra::{self, Matrix, Span, column, column_mut};
@@ -44,7 +46,7 @@ impl Regression {
     /// `order` is the most switches in one term. From 2 on, switches also interact with the imposed variables.
     pub fn fit(experiment: &Experiment, pairs: &[(Named, Named)], order: usize) -> Result<Self, DetectError> {
         let order = order.clamp(1, experiment.modules.len().max(2));
-        let terms: f64 = (1..=order).map(|size| algebra::subset_count(experiment.modules.len(), size)).sum();
+        let terms: f64 = (1..=order).map(|size| binomial(experiment.modules.len() as u64, size as u64)).sum();
         if order > 1 && terms > MAX_TERMS {
             let problem =
                 format!("interactions of order {order} make {terms} terms, over {MAX_TERMS}: lower the order");
@@ -115,7 +117,7 @@ impl Variables {
         };
 
         let (mut cells, mut terms) = (vec![1.0; steps.len()], Vec::new());
-        for modules in (1..=order).flat_map(|size| algebra::subsets(experiment.modules.len(), size)) {
+        for modules in (1..=order).flat_map(|size| (0..experiment.modules.len()).combinations(size)) {
             terms.push(modules.iter().map(|&module| &*experiment.modules[module]).collect::<Vec<_>>().join(" × "));
             cells.extend(all_updated(&modules));
         }

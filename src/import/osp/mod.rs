@@ -7,16 +7,16 @@ mod simulators;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use roxmltree::Node;
 
+use super::error::Refusals;
 use super::ssp::files::{Files, Location, XmlFile, XmlPosition};
 use super::{Draft, DraftError};
 use crate::fmu::xml::child;
-use crate::fmu::{Causality, Experiment, Fmu};
+use crate::fmu::{Causality, Experiment};
 
 pub const FILE_NAME: &str = "OspSystemStructure.xml";
 /// libcosim's, in seconds.
@@ -36,11 +36,10 @@ struct Importer {
     draft: Draft,
     file: Rc<XmlFile>,
     files: Files,
-    fmus: HashMap<PathBuf, Arc<Fmu>>,
     /// Each simulator's place among the draft's modules. One that was refused has none, and causes no further errors.
     simulators: HashMap<String, Option<usize>>,
     names: HashSet<String>,
-    refusals: Vec<String>,
+    refusals: Refusals,
 }
 
 pub fn read(path: &Path) -> Result<Draft, DraftError> {
@@ -52,8 +51,8 @@ pub fn read(path: &Path) -> Result<Draft, DraftError> {
         let (path, found) = (path.display(), root.tag_name().name());
         return Err(DraftError::refused(format!("{path} holds `{found}`, and no system; name the {FILE_NAME}")));
     }
-    let (draft, fmus, simulators, names, refusals) = Default::default();
-    let mut importer = Importer { draft, file: file.clone(), files, fmus, simulators, names, refusals };
+    let (draft, simulators, names, refusals) = Default::default();
+    let mut importer = Importer { draft, file: file.clone(), files, simulators, names, refusals };
     for part in elements(root).filter(|part| !PARTS.contains(&part.tag_name().name())) {
         importer.refuse_unknown(part);
     }
@@ -64,7 +63,7 @@ pub fn read(path: &Path) -> Result<Draft, DraftError> {
         importer.refuse(root, "it has no simulator, so there is nothing to run");
     }
     importer.settle_inputs();
-    if importer.refusals.is_empty() { Ok(importer.draft) } else { Err(DraftError::first_of(importer.refusals)) }
+    importer.refusals.check().map(|()| importer.draft)
 }
 
 fn elements<'a, 'i>(node: Node<'a, 'i>) -> impl Iterator<Item = Node<'a, 'i>> {
@@ -82,9 +81,7 @@ fn number(text: &str) -> Result<f64, String> {
 
 impl Importer {
     fn refuse(&mut self, node: Node<'_, '_>, message: impl Display) {
-        // Working out a line takes time, and only so many are shown.
-        let is_shown = self.refusals.len() < DraftError::MOST_REFUSALS;
-        self.refusals.push(if is_shown { XmlPosition::of(&self.file, node).message(message) } else { String::new() });
+        self.refusals.add(|| XmlPosition::of(&self.file, node).message(message));
     }
 
     fn refuse_unknown(&mut self, node: Node<'_, '_>) {

@@ -1,14 +1,13 @@
 //! Makes a module of each simulator, with its step and its initial values.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use roxmltree::Node;
 
 use super::{Importer, elements, number, required};
+use crate::fmu::Value;
 use crate::fmu::xml::{self, child};
-use crate::fmu::{Fmu, Value};
 use crate::import::draft::{ModuleDraft, unique_name};
 use crate::os::paths::folder_of;
 use crate::words;
@@ -38,11 +37,7 @@ impl Importer {
 
     fn module(&mut self, node: Node<'_, '_>, simulator: &str) -> Result<ModuleDraft, String> {
         let path = self.locate(required(node, "source")?, simulator)?;
-        let fmu = match self.fmus.get(&path) {
-            Some(known) => known.clone(),
-            None => Arc::new(Fmu::open(&path).map_err(|error| error.to_string())?),
-        };
-        self.fmus.insert(path, fmu.clone());
+        let fmu = self.files.fmu(&path).map_err(|error| error.to_string())?;
         let name = unique_name(simulator, &mut self.names);
         if name != simulator {
             self.draft.notes.push(format!("the simulator `{simulator}` is the module {name}"));

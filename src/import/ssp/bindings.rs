@@ -18,7 +18,7 @@ impl Importer {
     pub fn read_bindings(&mut self, scope: &Scope<'_>, node: Node<'_, '_>, element: usize) {
         for binding in listed(node, "ParameterBindings", "ParameterBinding") {
             let settings = self.settings_of(scope, binding, element).unwrap_or_else(|refusal| {
-                self.refusals.push(refusal);
+                self.refusals.add(|| refusal);
                 Vec::new()
             });
             let mut unmatched = Vec::new();

@@ -1,17 +1,19 @@
 //! The files of a system: in a folder or a package, and the references between them.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use roxmltree::{Document, Node};
 use tempfile::TempDir;
 
 use crate::fmu::archive::{Archive, Bytes};
-use crate::fmu::xml;
+use crate::fmu::{Fmu, FmuError, xml};
 use crate::os::paths::has_extension;
 use crate::words;
 
@@ -134,9 +136,16 @@ pub struct Files {
     pub unpacked: Vec<TempDir>,
     pub notes: Vec<String>,
     files_read: usize,
+    fmus: HashMap<PathBuf, Arc<Fmu>>,
 }
 
 impl Files {
+    /// Opens each file once, however many components run it.
+    pub fn fmu(&mut self, path: &Path) -> Result<Arc<Fmu>, FmuError> {
+        let fmu = self.fmus.get(path).cloned().map_or_else(|| Fmu::open(path).map(Arc::new), Ok)?;
+        Ok(self.fmus.entry(path.to_owned()).or_insert(fmu).clone())
+    }
+
     pub fn load(&mut self, location: Location) -> Result<Rc<XmlFile>, Refusal> {
         let bytes = match location.path.metadata() {
             Ok(file) if file.len() > xml::MAX_BYTES => {

@@ -35,7 +35,7 @@ impl Importer {
                 Ok(Feed::Open(column)) => {
                     self.draft.unconnected.extend(column.map(|column| (self.name(end), vec![column])))
                 }
-                Err(refusal) => self.refusals.push(refusal),
+                Err(refusal) => self.refusals.add(|| refusal),
             }
             self.draft.notes.extend(notes);
         }

@@ -1,18 +1,16 @@
 //! What has been read of a system so far.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use indexmap::IndexMap;
 use roxmltree::Node;
 
 use super::files::{Files, XmlFile, XmlPosition};
 use super::values::{Setting, Transformation, Units};
-use crate::fmu::{Fmu, Variable};
-use crate::import::DraftError;
+use crate::fmu::Variable;
 use crate::import::draft::{Draft, unique_name};
+use crate::import::error::Refusals;
 use crate::workflow::Measure;
 
 pub struct Connection {
@@ -63,19 +61,13 @@ pub struct Importer {
     pub connections: IndexMap<Endpoint, Connection>,
     /// What the bindings give, the one that prevails for each end.
     pub settings: IndexMap<Endpoint, Setting>,
-    pub fmus: HashMap<PathBuf, Arc<Fmu>>,
     pub files: Files,
-    pub refusals: Vec<String>,
+    pub refusals: Refusals,
 }
 
 impl Importer {
     pub fn refuse(&mut self, place: &XmlPosition, message: impl std::fmt::Display) {
-        // Working out a line takes time, and only so many are shown.
-        self.refusals.push(if self.refusals.len() < DraftError::MOST_REFUSALS {
-            place.message(message)
-        } else {
-            String::new()
-        });
+        self.refusals.add(|| place.message(message));
     }
 
     /// The names from below the root down to `element`.

@@ -27,17 +27,16 @@ pub fn read(path: &Path) -> Result<Draft, DraftError> {
     }
     let mut importer = Importer::default();
     if let Err(refusal) = importer.root(path) {
-        importer.refusals.push(refusal);
+        importer.refusals.add(|| refusal);
     }
     importer.draft.unpacked.append(&mut importer.files.unpacked);
     importer.draft.notes.splice(0..0, importer.files.notes.drain(..));
     importer.name_modules();
-    if importer.refusals.is_empty() {
-        importer.flatten();
-    }
-    if importer.refusals.is_empty() && importer.draft.modules.is_empty() {
+    importer.refusals.check()?;
+    if importer.draft.modules.is_empty() {
         let message = format!("{} has no component that is an FMU, so there is nothing to run", path.display());
         return Err(DraftError::refused(message));
     }
-    if importer.refusals.is_empty() { Ok(importer.draft) } else { Err(DraftError::first_of(importer.refusals)) }
+    importer.flatten();
+    importer.refusals.check().map(|()| importer.draft)
 }

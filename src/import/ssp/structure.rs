@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use roxmltree::Node;
 
@@ -10,7 +9,7 @@ use super::files::{Location, Refusal, XmlFile, XmlPosition, fragment, with_id};
 use super::importer::{Connector, Element, Importer, Scope};
 use super::values::Units;
 use crate::fmu::xml::{child, children, listed};
-use crate::fmu::{Experiment, Fmu, Interface};
+use crate::fmu::{Experiment, Interface};
 use crate::import::draft::ModuleDraft;
 
 const MAX_DEPTH: usize = 32;
@@ -146,13 +145,7 @@ impl Importer {
             Some("ModelExchange") => Some(Interface::ModelExchange),
             Some(other) => return Err(format!("it asks for `{other}`; only CoSimulation and ModelExchange can run")),
         };
-        let fmu = match self.fmus.get(&location.path) {
-            Some(fmu) => fmu.clone(),
-            None => {
-                Arc::new(Fmu::open(&location.path).map_err(|error| format!("{}: {}", location.shown, error.problem))?)
-            }
-        };
-        self.fmus.insert(location.path.clone(), fmu.clone());
+        let fmu = self.files.fmu(&location.path).map_err(|error| format!("{}: {}", location.shown, error.problem))?;
         self.elements[element].module = Some(self.draft.modules.len());
         self.draft
             .modules

@@ -16,6 +16,12 @@ pub fn is_empty(cell: f64) -> bool {
     cell.to_bits() == EMPTY.to_bits()
 }
 
+/// Of an even number of `values`, the lower of the two in the middle. Changes their order.
+pub fn median(values: &mut [f64]) -> Option<f64> {
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
 /// Where a column with empty cells has its samples.
 pub struct Samples {
     /// Ascending, and at least one.
@@ -35,9 +41,7 @@ impl Samples {
         let (&first, &last) = rows.first().zip(rows.last())?;
         let interval = |pair: &[usize]| time[pair[1]] - time[pair[0]];
         let mut intervals: Vec<f64> = rows.windows(2).map(interval).collect();
-        let middle = intervals.len().saturating_sub(1) / 2;
-        let usual =
-            if intervals.is_empty() { 0.0 } else { *intervals.select_nth_unstable_by(middle, f64::total_cmp).1 };
+        let usual = median(&mut intervals).unwrap_or(0.0);
         let gaps = || rows.windows(2).filter(|pair| pair[1] > pair[0] + 1);
         let (all, short) = (gaps().count(), gaps().filter(|pair| interval(pair) <= JITTER * usual).count());
         let is_slower =

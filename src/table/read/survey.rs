@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::rates::JITTER;
+use super::rates::{JITTER, median};
 use super::{Need, Signal, TableFile};
 use crate::table::{Kind, TableError};
 
@@ -73,8 +73,7 @@ impl TableFile {
 impl Channel {
     fn of(Signal { time, column, is_held, .. }: &Signal) -> Self {
         let mut intervals: Vec<f64> = time.windows(2).map(|pair| pair[1] - pair[0]).filter(|it| *it > 0.0).collect();
-        let middle = intervals.len().saturating_sub(1) / 2;
-        let median = (!intervals.is_empty()).then(|| *intervals.select_nth_unstable_by(middle, f64::total_cmp).1);
+        let median = median(&mut intervals);
         let is_usual = |interval: &f64| median.is_some_and(|it| (it / JITTER..=it * JITTER).contains(interval));
         let usual = || intervals.iter().copied().filter(is_usual);
         let (numbers, is_text) = (column.numbers(), column.header.kind == Kind::Text);

@@ -57,6 +57,17 @@ fn it_has_the_nights_with_their_bands_the_approvals_and_what_changed() {
 }
 
 #[test]
+fn it_notes_another_extrapolation() {
+    let project = plant();
+    project.adioss("baseline w.yaml").exits(0);
+    project
+        .write("w.yaml", format!("extrapolate: linear\n{}", project.read("w.yaml")))
+        .adioss("baseline w.yaml --reason x")
+        .exits(0);
+    assert_eq!(events(&history(&project, "w.yaml")), ["approved", "approved platform"]);
+}
+
+#[test]
 fn a_night_without_results_does_not_leave_the_last_pass_standing() {
     let project = plant();
     project.adioss("baseline w.yaml").exits(0);

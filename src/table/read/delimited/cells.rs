@@ -115,16 +115,10 @@ impl Cells {
         match numbers::read(cell) {
             Parsed::Number(number) | Parsed::Decimal(number, _) => Ok(Some(number)),
             Parsed::Missing | Parsed::Text => Ok(None),
-            Parsed::Ambiguous { sign, decimal, grouped } => match self.marks.is_decimal(sign, column) {
-                Some(is_decimal) => Ok(Some(if is_decimal { decimal } else { grouped })),
-                None => Err(self.error(
-                    Some(row.line),
-                    format!(
-                        "`{cell}` could be {decimal} or {grouped}; save the file without a sign between thousands, and \
-                         with another number of decimals than three"
-                    ),
-                )),
-            },
+            Parsed::Ambiguous { sign, decimal, grouped } => {
+                let meant = self.marks.choose(sign, [decimal, grouped], column);
+                meant.map(Some).map_err(|doubt| self.error(Some(row.line), format!("`{cell}` {doubt}")))
+            }
         }
     }
 

@@ -37,8 +37,15 @@ impl DecimalMarks {
         }
     }
 
+    /// The reading that is meant. The error goes on from the cell's name.
+    pub fn choose(&self, sign: char, [decimal, grouped]: [f64; 2], position: usize) -> Result<f64, String> {
+        let remedy = "save the file without a sign between thousands, and with another number of decimals than three";
+        let meant = self.is_decimal(sign, position).map(|is_decimal| if is_decimal { decimal } else { grouped });
+        meant.ok_or_else(|| format!("could be {decimal} or {grouped}; {remedy}"))
+    }
+
     /// Goes by the column's numbers, then by the file's, then by the delimiter. `None` if that leaves doubt.
-    pub fn is_decimal(&self, sign: char, position: usize) -> Option<bool> {
+    fn is_decimal(&self, sign: char, position: usize) -> Option<bool> {
         let column = self.columns.get(position).copied().unwrap_or_default();
         if column.point && column.comma {
             return None;

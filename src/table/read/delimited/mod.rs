@@ -197,23 +197,16 @@ impl TextTable {
                 return Ok(numbers::clock(cell));
             }
             Parsed::Text => return Ok(None),
-            Parsed::Ambiguous { sign, decimal, grouped } => match self.marks_decimals(sign, wanted.position) {
-                Some(true) => decimal,
-                Some(false) => grouped,
-                None => {
-                    let message = format!(
-                        "`{cell}` in `{}` could be {decimal} or {grouped}; save the file without a sign between \
-                         thousands, and with another number of decimals than three",
-                        wanted.name
-                    );
-                    return Err(ContentError::at(self.place_of(start), message));
-                }
-            },
+            Parsed::Ambiguous { sign, decimal, grouped } => {
+                let unclear =
+                    |doubt| ContentError::at(self.place_of(start), format!("`{cell}` in `{}` {doubt}", wanted.name));
+                self.marks().choose(sign, [decimal, grouped], wanted.position).map_err(unclear)?
+            }
         }))
     }
 
-    fn marks_decimals(&self, sign: char, position: usize) -> Option<bool> {
-        let marks = self.marks.get_or_init(|| {
+    fn marks(&self) -> &DecimalMarks {
+        self.marks.get_or_init(|| {
             let mut marks = DecimalMarks::new(self.layout.delimiter);
             if marks.may_vary(self.text.get(self.layout.data..).unwrap_or_default()) {
                 // A faulty row is reported by the pass that reads the numbers.
@@ -223,8 +216,7 @@ impl TextTable {
                 });
             }
             marks
-        });
-        marks.is_decimal(sign, position)
+        })
     }
 
     fn scan(&self, wanted: &[ColumnRequest<'_>]) -> Result<Vec<ScannedColumn>, ContentError> {
