@@ -123,8 +123,7 @@ fn causes(
         other => other,
     };
     let causes: Vec<&Change> = answer.culprits().keys().filter_map(|name| narrowing.changes.get(name)).collect();
-    let is_set =
-        |name: &String| new.own_name(name).is_some_and(|own| new.parameters.iter().any(|(set, _)| *set == own));
+    let is_set = |name: &String| new.own_name(name).is_some_and(|own| new.parameter(&own).is_some());
     let are_in_workflow = causes.iter().all(|cause| match cause {
         Change::Parameter(name) => is_set(name),
         other => matches!(other, Change::File(_)),
@@ -200,15 +199,14 @@ impl Narrowing<'_> {
         }
         let connected = workflow.modules.iter().flat_map(Module::inputs).map(|input| input.source.clone());
         let mut read: BTreeSet<String> = connected.chain(workflow.watched_columns()).collect();
-        read.retain(|column| {
-            self.module.reference.outputs.iter().any(|own| own.column == *column && own.port.kind != Kind::Text)
-        });
+        read.retain(|column| self.module.reference.outputs.of_column(column).any(|own| own.port.kind != Kind::Text));
         let read: Vec<String> = read.into_iter().collect();
         let mut sum = 0.0;
         for (replay, target) in replay.parts().iter().zip(target.parts()) {
             let [ours, theirs] = [replay.columns(&read)?, target.columns(&read)?];
+            let (ours, theirs) = (ours.by_name(), theirs.by_name());
             let relative = |column: &String| {
-                let (ours, theirs) = (ours.numbers(column)?, theirs.numbers(column)?);
+                let (ours, theirs) = (ours.get(&**column)?.numbers(), theirs.get(&**column)?.numbers());
                 let (gap, size) = ours
                     .iter()
                     .zip(theirs.iter())

@@ -158,6 +158,11 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         request
     }
 
+    /// How many runs the search has seen.
+    pub fn seen(&self) -> usize {
+        self.trials.len()
+    }
+
     fn trials_in(&self, scenario: usize) -> impl Iterator<Item = (&Trial, &Record)> {
         self.trials.range(Trial::new(scenario, Mix::new())..Trial::new(scenario + 1, Mix::new()))
     }

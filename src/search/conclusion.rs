@@ -140,7 +140,7 @@ impl<S: Simulator> Search<'_, S> {
             Evidence::MovesAlone(self.largest_effect(group)?)
         } else if is_settled {
             let has_run_alone = self.scenarios().into_iter().all(|scenario| self.cache.knows(scenario, group));
-            if has_run_alone || *group == self.rest() { Evidence::Tolerated } else { Evidence::ToleratedTogether }
+            if has_run_alone || self.is_rest(group) { Evidence::Tolerated } else { Evidence::ToleratedTogether }
         } else {
             Evidence::Differs
         })
@@ -151,7 +151,9 @@ impl<S: Simulator> Search<'_, S> {
         let remainders = self.scenarios().into_iter().flat_map(|scenario| {
             [Side::Reference, Side::Updated].map(|side| self.tests.get(&self.remainder(scenario, side, &self.set)))
         });
-        self.acquitted.get(group).or(remainders.flatten().find(|finding| !finding.persists))
+        self.acquitted
+            .get(group)
+            .or(self.has_scatter().then(|| remainders.flatten().find(|finding| !finding.persists))?)
     }
 
     /// An effect of its own beyond a tolerance is scatter only by its own test.
@@ -165,7 +167,7 @@ impl<S: Simulator> Search<'_, S> {
     fn differs(&mut self, group: &Mix) -> Result<bool, S::Error> {
         let mut differs = self.differs_in_replay(group);
         if self.unrepeatable.is_empty() && !self.is_same(group)? {
-            let is_rest = *group == self.rest();
+            let is_rest = self.is_rest(group);
             for scenario in self.scenarios() {
                 differs |= self.cache.effect(scenario, group)?.is_some_and(|effect| !effect.origins.is_empty());
                 let only_update = is_rest && self.cache.knows(scenario, &self.set);

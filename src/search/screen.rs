@@ -2,9 +2,11 @@
 //!
 //! A score only orders the search. The module with the lowest score may well have the largest effect.
 
+use std::collections::BTreeSet;
+
 use super::cache::Step;
 use super::simulator::{Replay, Request, Simulator};
-use super::state::{Search, union};
+use super::state::{Search, Swaps, union};
 use super::tuning::{MISLEADING, SUSPECT_SCORE};
 use crate::compare::distance::{Agreement, Mismatch};
 use crate::engine::Mix;
@@ -67,17 +69,25 @@ impl<S: Simulator> Search<'_, S> {
         if replayed || !group.is_disjoint(&self.problem.unconnected) {
             return Ok(replayed);
         }
-        let end = self.problem.mix_of(side);
-        for mix in [group.clone(), self.rest()] {
-            let swapped = &end ^ &mix;
-            if group.is_subset(&mix)
-                && self.cache.knows(scenario, &swapped)
-                && self.cache.distance(scenario, &end, &swapped)?.origins.is_empty()
-            {
-                return Ok(true);
-            }
+        let (swaps, seen) = (self.swaps.entry((side, scenario)).or_default(), self.cache.seen());
+        if swaps.state.1 != seen || swaps.state.0 != self.set {
+            let end = self.problem.mix_of(side);
+            let known = self.cache.mixes(scenario).iter().map(|mix| &end ^ mix).collect();
+            *swaps = Swaps { state: (self.set.clone(), seen), known, is_rest_same: None };
         }
-        Ok(false)
+        let mut is_same = |swap: &Mix| {
+            let end = self.problem.mix_of(side);
+            self.cache.distance(scenario, &end, &(&end ^ swap)).map(|distance| distance.origins.is_empty())
+        };
+        if swaps.known.contains(group) && is_same(group)? {
+            return Ok(true);
+        } else if !group.is_disjoint(&self.set) {
+            return Ok(false);
+        } else if swaps.is_rest_same.is_none() {
+            let rest = &self.problem.mix_of(Side::Updated) - &self.set;
+            swaps.is_rest_same = Some(swaps.known.contains(&rest) && is_same(&rest)?);
+        }
+        Ok(swaps.is_rest_same == Some(true))
     }
 
     /// The first look at every update: the start of each scenario, on W0's inputs.
@@ -101,10 +111,11 @@ impl<S: Simulator> Search<'_, S> {
     pub fn tell_same_from_different(&mut self) -> Step<(), S> {
         let short = self.short_replays();
         self.cache.round(short)?;
+        let declared: BTreeSet<&Mix> = self.problem.groups.iter().collect();
         for side in [Side::Reference, Side::Updated] {
             let mut requests = Vec::new();
             for group in self.groups_in(&self.rest()) {
-                let is_open = self.problem.groups.contains(&group) && !self.differs_in_replay(&group);
+                let is_open = declared.contains(&group) && !self.differs_in_replay(&group);
                 for scenario in self.scenarios() {
                     if is_open && !self.is_same_on(side, scenario, &group)? {
                         requests.push(Request::Replay(swap(scenario, &group, side, false)));

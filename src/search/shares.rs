@@ -1,5 +1,7 @@
 //! Shapley values of the culprits: exact where every mix of them has run, and estimated where fewer runs are enough.
 
+use std::cell::OnceCell;
+
 use super::cache::{Step, optional};
 use super::simulator::{Request, Simulator};
 use super::state::{Search, union};
@@ -12,9 +14,14 @@ use crate::workflow::Side;
 struct Game<'a> {
     players: &'a [Mix],
     change: &'a dyn Fn(&Mix) -> Option<f64>,
+    first_and_last: OnceCell<Option<Vec<f64>>>,
 }
 
-impl Game<'_> {
+impl<'a> Game<'a> {
+    fn new(players: &'a [Mix], change: &'a dyn Fn(&Mix) -> Option<f64>) -> Self {
+        Self { players, change, first_and_last: OnceCell::new() }
+    }
+
     fn total(&self) -> f64 {
         (self.change)(&union(self.players)).unwrap_or(0.0)
     }
@@ -25,9 +32,12 @@ impl Game<'_> {
 
     /// The mean of each player's effect when added first and when added last: exact unless three interact at once.
     fn first_and_last(&self) -> Option<Vec<f64>> {
-        let (all, total) = (union(self.players), self.total());
-        let mean = |player| Some(((self.change)(player)? + total - (self.change)(&(&all - player))?) / 2.0);
-        self.players.iter().map(mean).collect()
+        let means = || {
+            let (all, total) = (union(self.players), self.total());
+            let mean = |player| Some(((self.change)(player)? + total - (self.change)(&(&all - player))?) / 2.0);
+            self.players.iter().map(mean).collect()
+        };
+        self.first_and_last.get_or_init(means).clone()
     }
 
     /// Each player's effect when added first and when added last, the lower one first. Its share lies between the two
@@ -51,7 +61,8 @@ impl Game<'_> {
     /// have run.
     fn estimate(&self) -> Option<Vec<f64>> {
         let mut shares = self.first_and_last()?;
-        let among = Game { players: &self.interacting(), change: self.change };
+        let interacting = self.interacting();
+        let among = Game::new(&interacting, self.change);
         if let Some((exact, rough)) = among.exact().zip(among.first_and_last()) {
             for (player, share) in self.players.iter().zip(&mut shares) {
                 *share +=
@@ -112,7 +123,7 @@ impl<S: Simulator> Search<'_, S> {
     fn play<T>(&self, scenario: usize, kpi: usize, read: impl Fn(&Game) -> T) -> T {
         let reference = self.problem.scenarios[scenario].reference[kpi];
         let change = |mix: &Mix| Some(self.cache.kpis(scenario, mix)?[kpi] - reference);
-        read(&Game { players: &self.groups_in(&self.set), change: &change })
+        read(&Game::new(&self.groups_in(&self.set), &change))
     }
 
     /// The scenarios with a KPI whose game and limit fail `test`.
@@ -159,7 +170,7 @@ impl<S: Simulator> Search<'_, S> {
 /// Of a `change` from W0, from the mixes for which it is known. The members of a group cannot be told apart, so they
 /// take equal parts of its share.
 pub fn shares_of(groups: &[Mix], change: &dyn Fn(&Mix) -> Option<f64>) -> Shares {
-    let game = Game { players: groups, change };
+    let game = Game::new(groups, change);
     let exact = game.exact();
     let are_exact = exact.is_some() && game.players.iter().all(|group| group.len() == 1);
     let estimate = || game.completed(game.estimate().or_else(|| game.alone()).unwrap_or_default());

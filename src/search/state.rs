@@ -1,6 +1,6 @@
 //! What the search knows at any moment. Each of the files beside this one adds one step of the search to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::addition::{Addition, Finding};
 use super::cache::RunCache;
@@ -31,6 +31,18 @@ pub struct Search<'a, S: Simulator> {
     /// By scenario.
     pub scatter: Vec<Option<Scatter>>,
     pub warnings: Vec<Warning>,
+    /// By side and scenario.
+    pub swaps: BTreeMap<(Side, usize), Swaps>,
+}
+
+/// What the runs have changed of one side. It is worked out once for all updates, of which there may be thousands.
+#[derive(Default)]
+pub struct Swaps {
+    /// It holds for this set, until the search sees more than these runs.
+    pub state: (Mix, usize),
+    pub known: BTreeSet<Mix>,
+    /// Whether a run shows that the updates outside the set change nothing.
+    pub is_rest_same: Option<bool>,
 }
 
 impl<'a, S: Simulator> Search<'a, S> {
@@ -49,6 +61,7 @@ impl<'a, S: Simulator> Search<'a, S> {
             acquitted: BTreeMap::new(),
             scatter: vec![None; problem.scenarios.len()],
             warnings: Vec::new(),
+            swaps: BTreeMap::new(),
         }
     }
 
@@ -63,6 +76,10 @@ impl<'a, S: Simulator> Search<'a, S> {
     /// The updates outside the set.
     pub fn rest(&self) -> Mix {
         &self.all() - &self.set
+    }
+
+    pub fn is_rest(&self, group: &Mix) -> bool {
+        self.groups.len() <= group.len() + self.set.len() && *group == self.rest()
     }
 
     /// The updates outside the set that have not been acquitted.

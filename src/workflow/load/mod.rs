@@ -19,7 +19,7 @@ mod simulator;
 mod tables;
 mod wiring;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -128,6 +128,8 @@ pub fn named_files(path: &Path) -> Option<Vec<PathBuf>> {
 }
 
 fn refusal(path: &Path, text: String, mut problems: Vec<Problem>) -> WorkflowError {
+    let mut seen = BTreeSet::new();
+    problems.retain(|problem| seen.insert((problem.place, problem.message.clone())));
     problems.sort_by_key(|problem| problem.place);
     WorkflowError { path: path.to_owned(), text, problems }
 }
@@ -289,10 +291,7 @@ impl<'a> Loader<'a> {
     }
 
     fn error(&mut self, at: &[Step], message: String) {
-        let problem = self.problem(at, message);
-        if !self.problems.contains(&problem) {
-            self.problems.push(problem);
-        }
+        self.problems.push(self.problem(at, message));
     }
 
     fn warn(&mut self, message: String) {

@@ -11,6 +11,9 @@ use crate::workflow::Version;
 use crate::workflow::document::{self, Settings, Update};
 use crate::workflow::yaml::Step;
 
+/// A hint takes a look at every variable, and a file for another FMU has thousands of unknown names.
+const MOST_HINTS: usize = 20;
+
 impl Loader<'_> {
     pub(super) fn updated(
         &mut self,
@@ -119,6 +122,10 @@ impl Loader<'_> {
         for (place, (variable, written)) in ordered {
             // `null` for a name that nothing has is a slip of the pen, and gets the same answer as a value.
             let stand_in = (!version.has(variable)).then_some(Value::Real(0.0));
+            if stand_in.is_some() && refused.len() >= MOST_HINTS {
+                refused.insert(place, (variable, format!("{} has no such variable", version.source.path().display())));
+                continue;
+            }
             let set = Value::from_json(written)
                 .and_then(|value| version.set(&mut parameters, variable, value.or(stand_in).as_ref()));
             refused.extend(set.err().map(|cause| (place, (variable, cause))));

@@ -30,6 +30,23 @@ fn another_step_or_coupling_is_the_platform() {
 }
 
 #[test]
+fn of_many_touched_scenarios_only_the_one_that_matters_is_named() {
+    let project = Project::new();
+    project.write("a.fmu", Probe::gain().bytes());
+    let release = |value: fn(usize) -> f64| {
+        let scenarios = (0..12).map(|at| format!("s{at}: {{parameters: {{a.u: {}}}}}", value(at))).collect::<Vec<_>>();
+        let rest =
+            "time: {stop: 1, step: 0.5}\nmodules: {a: {fmu: a.fmu}}\nkpis: {y: {value: final(a.y), tolerance: 0.01}}";
+        format!("{rest}\nscenarios: {{{}}}", scenarios.join(", "))
+    };
+    let (old, new) = (release(|at| at as f64 + 1.0), release(|at| at as f64 + if at == 7 { 1.5 } else { 1.000001 }));
+    let report =
+        project.write("old.yaml", old).write("new.yaml", new).adioss("diagnose old.yaml new.yaml --json").json();
+    assert_eq!(report["culprits"], json!(["scenario:s7"]));
+    assert_number(&report["kpis"][7]["shares"]["scenario:s7"], 0.5);
+}
+
+#[test]
 fn a_modules_own_step_or_interface_is_its_update() {
     let project = approved_ramp();
     let report = regress(project.edit("w.yaml", "tank.fmu}", "tank.fmu, step: 0.5}"), "", 1);
