@@ -27,10 +27,7 @@ pub fn report(comparison: &TableComparison) -> Result<Report, ReportError> {
     summary.splice(0..0, timing(comparison).map(Block::Text));
     let mut curves = Section::new("Curves");
     comparison.curves.iter().for_each(|signals| curves.push(figure(comparison, signals)));
-    let mut others = Section::new("Other signals");
-    if shown < worst_first.len() {
-        others.push(table(&worst_first[shown..]));
-    }
+    let others = Section { title: "Other signals".into(), blocks: vec![table(&worst_first[shown..]).into()] };
     let page = Page {
         title: "Comparison".into(),
         subject: format!("{} against {}", comparison.actual, comparison.reference),

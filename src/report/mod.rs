@@ -59,7 +59,7 @@ pub struct Report {
 impl Report {
     /// `result` becomes the JSON, `page` the HTML, the Markdown and the terminal text, and `checks` the JUnit file.
     pub fn new(result: &impl Serialize, page: Page, checks: Vec<JunitCase>) -> Result<Self, ReportError> {
-        Ok(Self { json: serde_json::to_string_pretty(result)? + "\n", page, checks })
+        Ok(Self { json: serde_json::to_string_pretty(result)? + "\n", page: page.without_empty_blocks(), checks })
     }
 
     pub fn json(&self) -> &str {

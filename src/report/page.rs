@@ -50,6 +50,13 @@ pub struct Section {
 }
 
 impl Page {
+    /// Leaves out the lists, tables and folds that have nothing in them, so that no layout has to.
+    pub fn without_empty_blocks(mut self) -> Self {
+        drop_empty(&mut self.summary);
+        self.sections.iter_mut().for_each(|section| drop_empty(&mut section.blocks));
+        self
+    }
+
     /// The summary as the terminal and Markdown have it.
     pub fn brief(&self) -> impl Iterator<Item = &Block> {
         self.summary.iter().flat_map(|block| match block {
@@ -57,6 +64,23 @@ impl Page {
             block => std::slice::from_ref(block),
         })
     }
+}
+
+fn drop_empty(blocks: &mut Vec<Block>) {
+    blocks.retain_mut(|block| match block {
+        Block::List(items) => !items.is_empty(),
+        Block::Facts(facts) => !facts.is_empty(),
+        Block::Table(table) => !table.rows.is_empty(),
+        Block::Folded(_, inner) => {
+            drop_empty(inner);
+            !inner.is_empty()
+        }
+        Block::Chosen(sections) => {
+            sections.iter_mut().for_each(|section| drop_empty(&mut section.blocks));
+            true
+        }
+        _ => true,
+    });
 }
 
 impl Section {

@@ -99,9 +99,7 @@ impl Report {
                 format!("The tolerance is too tight for the scatter of {}.", some_of(tight, 3)),
             )
         };
-        let advice = advice(&kpis, &tubes, several);
-        let mut summary = vec![table(&lines, several).into()];
-        summary.extend((!advice.is_empty()).then_some(Block::List(advice)));
+        let mut summary = vec![table(&lines, several).into(), Block::List(advice(&kpis, &tubes, several))];
         summary.extend(study.scatter.values().map(|scatter| scatter.runs).min().map(|runs| reach(runs).into()));
         summary.push(cost(study.cost).into());
         let mut section = Section::new("Scatter");

@@ -29,8 +29,7 @@ pub fn overview(findings: &[Finding]) -> Vec<Block> {
     }
     let caution = "The paper's rules have no known error rate and often name an innocent module.";
     let has_rule = findings.iter().any(|finding| finding.published().is_some());
-    let table = (!findings.is_empty()).then(|| table.without_empty_columns().into());
-    table.into_iter().chain(has_rule.then(|| caution.into())).collect()
+    [table.without_empty_columns().into()].into_iter().chain(has_rule.then(|| caution.into())).collect()
 }
 
 /// One section for each detector.

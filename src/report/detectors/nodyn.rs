@@ -13,7 +13,7 @@ pub fn describe(section: &mut Section, nodyn: &Nodyn) {
         "The switched run is compared with its replay by the reference. On the same inputs an unchanged module gives \
          the same outputs, to the last digit.",
     );
-    let mut readings = Table::new(["Module", "ReplayResult", "Why"]);
+    let mut readings = Table::new(["Module", "Reading", "Why"]);
     for (module, reading) in &nodyn.readings {
         let (badge, why) = explain(reading);
         readings.row([module.as_str().into(), badge, why.into()]);

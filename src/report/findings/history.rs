@@ -56,6 +56,6 @@ pub fn section(ranking: &Ranking, changed_tonight: Option<&Mix>) -> Section {
     {
         table.row([date.into(), some_of(modules, 20).into()]);
     }
-    section.blocks.extend((!table.rows.is_empty()).then(|| table.into()));
+    section.push(table);
     section
 }

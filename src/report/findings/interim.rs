@@ -123,9 +123,9 @@ impl Interim {
             self.tried.iter().map(|(path, passes)| format!("{path} {}.", if *passes { "passes" } else { "fails" }));
         remarks.extend(tried.rev().take(MOST));
         remarks.extend((!self.culprits.is_empty()).then(|| format!("Proven: {}.", some_of(&self.culprits, MOST))));
-        let table = (!shown.is_empty()).then(|| kpis::table(&shown, several, &Colours::default()).into());
+        let table = kpis::table(&shown, several, &Colours::default());
         let expected = self.expected.as_ref().map(|time| format!("{time}.").into());
-        [table, (!remarks.is_empty()).then_some(Block::List(remarks)), expected].into_iter().flatten().collect()
+        [table.into(), Block::List(remarks)].into_iter().chain(expected).collect()
     }
 }
 

@@ -221,10 +221,8 @@ pub fn section(ranking: &Ranking, colours: &Colours) -> Section {
         section.push(tubes(&signals, several));
     }
     if !kpis.is_empty() {
-        let mut blocks = vec![table(&kpis, several, colours).into()];
-        let remarks: Vec<String> = kpis.iter().flat_map(|kpi| remarks(kpi, several)).collect();
-        blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
-        blocks.push(Block::Facts(formulas(&kpis)));
+        let remarks = Block::List(kpis.iter().flat_map(|kpi| remarks(kpi, several)).collect());
+        let blocks = vec![table(&kpis, several, colours).into(), remarks, Block::Facts(formulas(&kpis))];
         match section.blocks.is_empty() {
             true => section.blocks = blocks,
             false => section.push(Block::Folded("All KPIs and their formulas".into(), blocks)),

@@ -118,8 +118,8 @@ pub fn culprits(view: &View) -> Section {
                 section
                     .push(Block::Folded(format!("The {} outputs that differ", table.rows.len()), vec![table.into()]));
             }
-            Some(table) if !table.rows.is_empty() => section.push(table),
-            _ => {}
+            Some(table) => section.push(table),
+            None => {}
         }
     }
     section
@@ -164,9 +164,7 @@ pub fn overview(view: &View) -> Section {
             module.owner.clone().unwrap_or_default().into(),
         ]);
     }
-    if !table.rows.is_empty() {
-        section.push(table.without_empty_columns());
-    }
+    section.push(table.without_empty_columns());
     section
 }
 
@@ -254,9 +252,5 @@ pub fn files(view: &View) -> Section {
             ]);
         }
     }
-    let mut section = Section::new("Files");
-    if !table.rows.is_empty() {
-        section.push(table);
-    }
-    section
+    Section { title: "Files".into(), blocks: vec![table.into()] }
 }

@@ -86,12 +86,9 @@ pub fn results(ranking: &Ranking, colours: &Colours) -> Vec<Block> {
         return matrices(ranking).into_iter().chain(shares()).collect();
     }
     let shown = listed(&all);
-    let mut blocks = Vec::new();
-    if !shown.is_empty() {
-        blocks.push(kpis::table(&shown, several, colours).into());
-        let wide = shown.chunks(BRIEF_COLUMNS).filter(|_| !kpis::has_share_columns(&shown));
-        blocks.extend(wide.filter_map(|kpis| kpis::shares(kpis, several, colours)).map(Block::from));
-    }
+    let mut blocks = vec![kpis::table(&shown, several, colours).into()];
+    let wide = shown.chunks(BRIEF_COLUMNS).filter(|_| !kpis::has_share_columns(&shown));
+    blocks.extend(wide.filter_map(|kpis| kpis::shares(kpis, several, colours)).map(Block::from));
     if shown.len() < all.len() {
         blocks.push(format!("The full report lists {}.", count(all.len() - shown.len(), "more KPI")).into());
     }

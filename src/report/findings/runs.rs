@@ -31,9 +31,7 @@ pub fn section(view: &View, ranking: &Ranking) -> Section {
     }
     section.blocks.extend(listing(ranking, &main));
     section.blocks.extend(super::persistence::blocks(view, &view.run_list()));
-    if !other.is_empty() {
-        section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(ranking, &other)));
-    }
+    section.push(Block::Folded(format!("Other runs ({})", other.len()), listing(ranking, &other)));
     if !view.next_runs.is_empty() {
         section.push(Block::Heading("Runs that would settle more".into()));
         section.blocks.extend(listing(ranking, &view.next_runs.iter().collect::<Vec<_>>()));
@@ -58,14 +56,12 @@ fn listing(ranking: &Ranking, runs: &[&ListedRun]) -> Vec<Block> {
     if scenarios.len() > MOST_SCENARIOS {
         folded.push("report.json has the runs of the other scenarios.".into());
     }
-    if !folded.is_empty() {
-        blocks.push(Block::Folded(count(scenarios.len() - MOST_OPEN, "more scenario"), folded));
-    }
+    blocks.push(Block::Folded(count(scenarios.len().saturating_sub(MOST_OPEN), "more scenario"), folded));
     blocks
 }
 
 /// A table of numbered runs, and then their commands.
-fn tables(runs: &[&ListedRun], kpis: &[&KpiRow]) -> impl Iterator<Item = Block> + use<> {
+fn tables(runs: &[&ListedRun], kpis: &[&KpiRow]) -> [Block; 2] {
     let names = kpis.iter().map(|kpi| kpi.name.as_str());
     let mut table = Table::new(["Run", "Updated", "What it shows"].into_iter().chain(names));
     let mut commands = Table::new(["Run", "Command that repeats it"]);
@@ -84,5 +80,5 @@ fn tables(runs: &[&ListedRun], kpis: &[&KpiRow]) -> impl Iterator<Item = Block> 
             commands.row([number, Cell::code(command)]);
         }
     }
-    [table.without_empty_columns(), commands].into_iter().filter(|table| !table.rows.is_empty()).map(Block::from)
+    [table.without_empty_columns(), commands].map(Block::from)
 }

@@ -22,10 +22,9 @@ pub fn section(ranking: &Ranking, plotted: &[PlottedSignal], colours: &Colours) 
         let shown = &results[..results.len().min(rows)];
         let (kpis, tubes) = (ranking::kpis(shown), ranking::tubes(shown));
         let mut section = Section::new(scenario);
-        section.blocks.extend((!kpis.is_empty()).then(|| kpis::table(&kpis, false, colours).into()));
-        let remarks: Vec<String> = kpis.iter().flat_map(|kpi| kpis::remarks(kpi, false)).collect();
-        section.blocks.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
-        section.blocks.extend((!tubes.is_empty()).then(|| kpis::tubes(&tubes, false).into()));
+        section.push(kpis::table(&kpis, false, colours));
+        section.push(Block::List(kpis.iter().flat_map(|kpi| kpis::remarks(kpi, false)).collect()));
+        section.push(kpis::tubes(&tubes, false));
         if shown.len() < results.len() {
             section.push(format!("report.json has {}.", count(results.len() - shown.len(), "more result")));
         }
@@ -36,7 +35,6 @@ pub fn section(ranking: &Ranking, plotted: &[PlottedSignal], colours: &Colours) 
         details.push(section);
     }
     let formulas = kpis::formulas(&ranking::kpis(&ranking.all));
-    let formulas =
-        (!formulas.is_empty()).then(|| Block::Folded("The KPIs' formulas".into(), vec![Block::Facts(formulas)]));
-    Section { title: "Scenario".into(), blocks: [Block::Chosen(details)].into_iter().chain(formulas).collect() }
+    let formulas = Block::Folded("The KPIs' formulas".into(), vec![Block::Facts(formulas)]);
+    Section { title: "Scenario".into(), blocks: vec![Block::Chosen(details), formulas] }
 }

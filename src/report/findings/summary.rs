@@ -24,9 +24,7 @@ pub fn blocks(view: &View, ranking: &Ranking, notes: Vec<Block>) -> Vec<Block> {
     remarks
         .extend(view.answer.culprits().keys().filter_map(|culprit| kpis::only_with_others(view, culprit)).take(MOST));
     remarks.extend(scatter::advice(&view.kpis, &view.tubes, several).into_iter().take(MOST));
-    if !remarks.is_empty() {
-        blocks.push(Block::List(remarks));
-    }
+    blocks.push(Block::List(remarks));
 
     blocks.extend(timeline::summary(view, ranking));
     blocks.extend(about_culprits(view, "Tested for scatter:", |name| {

@@ -134,7 +134,6 @@ fn result(check: &Check) -> Cell {
 }
 
 fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
-    let mut blocks = Vec::new();
     let (mut faults, unmade): (Vec<&Check>, Vec<&Check>) =
         acceptance.checks.iter().filter(|check| check.objects()).partition(|check| check.was_made());
     faults.sort_by_key(|check| !check.rejects());
@@ -144,7 +143,7 @@ fn summary(acceptance: &Acceptance, advice: Vec<String>) -> Vec<Block> {
         lines.push(format!("{}: {}.", list(alike.iter().map(|check| word(check.name))), detail(alike[0], acceptance)));
     }
     lines.extend(advice);
-    blocks.extend((!lines.is_empty()).then_some(Block::List(lines)));
+    let mut blocks = vec![Block::List(lines)];
 
     let passed: Vec<String> =
         acceptance.checks.iter().filter(|check| check.passed()).map(|check| word(check.name)).collect();
@@ -187,9 +186,7 @@ fn replays(acceptance: &Acceptance, ranking: &Ranking) -> Section {
     if replays.len() > MOST_SCENARIOS {
         folded.push("report.json has the other scenarios.".into());
     }
-    if !folded.is_empty() {
-        section.push(Block::Folded(count(replays.len() - MOST_OPEN, "more scenario"), folded));
-    }
+    section.push(Block::Folded(count(replays.len().saturating_sub(MOST_OPEN), "more scenario"), folded));
     section
 }
 

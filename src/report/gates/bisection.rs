@@ -51,7 +51,7 @@ impl Report {
         let ranking = Ranking::new(&kpis, &tubes);
         let several = ranking.has_several_scenarios();
         let moved: Vec<_> = ranking::kpis(&ranking.all).into_iter().filter(|kpi| !kpi.passes()).take(MOST).collect();
-        summary.extend((!moved.is_empty()).then(|| kpis::table(&moved, several, &Colours::default()).into()));
+        summary.push(kpis::table(&moved, several, &Colours::default()).into());
         let outside = ranking::tubes(&ranking.all).into_iter().filter(|tube| !tube.within_tolerance).take(MOST);
         let mut remarks: Vec<String> = outside.map(|tube| kpis::tube_remark(tube, several)).collect();
         remarks.extend(last_passing.filter(|_| bisection.is_gradual).map(|at| {
@@ -77,7 +77,7 @@ impl Report {
                 some_of(later, MOST)
             )
         }));
-        summary.extend((!remarks.is_empty()).then_some(Block::List(remarks)));
+        summary.push(Block::List(remarks));
         if !bisection.changes.is_empty() {
             let reference = if bisection.starts_from_approved { "the approved FMU" } else { "the workflow's own FMU" };
             let since = last_passing.map_or(reference.into(), name);

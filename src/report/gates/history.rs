@@ -58,8 +58,7 @@ pub fn report(workflow: &str, timeline: &Timeline) -> Result<Report, ReportError
         Block::from(table.without_empty_columns())
     };
     let (first, rest) = courses.split_at(courses.len().min(SUMMARISED));
-    let mut summary: Vec<Block> = (!first.is_empty()).then(|| standing(first)).into_iter().collect();
-    summary.extend((!rest.is_empty()).then(|| Block::Folded(format!("{} more", rest.len()), vec![standing(rest)])));
+    let summary = vec![standing(first), Block::Folded(format!("{} more", rest.len()), vec![standing(rest)])];
 
     let mut charts = Section::new("KPIs over the nights");
     courses.iter().take(MOST_CHARTS).for_each(|course| charts.push(figure(course, title(course), events)));
@@ -68,8 +67,10 @@ pub fn report(workflow: &str, timeline: &Timeline) -> Result<Report, ReportError
             "At most {MOST_CHARTS} KPIs are drawn, with their last {MOST_POINTS} values. {CSV_FILE} has all."
         ));
     }
-    let holds = nights.last().is_none_or(|night| night.event == Event::Passed);
-    let checks = vec![JunitCase::new("history", "last night", holds, headline.clone())];
+    let check = match nights.last() {
+        Some(night) => JunitCase::new("history", "last night", night.event == Event::Passed, &headline),
+        None => JunitCase::skipped("history", "last night", &headline),
+    };
     let page = Page {
         title: "History".into(),
         subject: workflow.into(),
@@ -82,7 +83,7 @@ pub fn report(workflow: &str, timeline: &Timeline) -> Result<Report, ReportError
     };
     let result: serde_json::Value =
         merged([json!({"format": FORMAT, "workflow": workflow}), json!(timeline)]).collect();
-    Report::new(&result, page, checks)
+    Report::new(&result, page, vec![check])
 }
 
 fn day(moment: &Moment) -> String {

@@ -65,7 +65,7 @@ impl RunReport {
         let changes = list(updates.into_iter().chain(setup.changes.iter().cloned()));
         let mut summary: Vec<Block> = self.runaway_sentence().map(Block::Lead).into_iter().collect();
         summary.extend((!changes.is_empty()).then(|| format!("It ran with {changes}.").into()));
-        summary.extend((!table.rows.is_empty()).then(|| table.without_empty_columns().into()));
+        summary.push(table.without_empty_columns().into());
         let failure = self.failure.as_ref().map(|failure| self.failure_section(failure, &mut plot));
         let page = Page {
             title: "Run".into(),
@@ -161,10 +161,7 @@ impl RunReport {
         };
         let mut section = Section::new("Wiring");
         section.push(Graph { nodes: names.into_iter().map(node).collect(), wires }.figure("Which module feeds which"));
-        if !table.rows.is_empty() {
-            section
-                .push(Block::Folded(count(table.rows.len(), "connection"), vec![table.without_empty_columns().into()]));
-        }
+        section.push(Block::Folded(count(table.rows.len(), "connection"), vec![table.without_empty_columns().into()]));
         section
     }
 }

@@ -107,9 +107,7 @@ fn summary(study: &Sensitivity, quantities: &[(String, &Effects)]) -> Vec<Block>
         }
     }
     remarks.extend(study.failures.iter().take(3).map(failed_run));
-    if !remarks.is_empty() {
-        blocks.push(Block::List(remarks));
-    }
+    blocks.push(Block::List(remarks));
     blocks.push(format!("From {}, in {}.", count(study.samples, "sample"), count(study.runs, "run")).into());
     blocks
 }

@@ -65,6 +65,7 @@ fn it_notes_another_extrapolation() {
         .adioss("baseline w.yaml --reason x")
         .exits(0);
     assert_eq!(events(&history(&project, "w.yaml")), ["approved", "approved platform"]);
+    assert!(project.read("adioss-out/junit.xml").contains("<skipped"), "no night has passed");
 }
 
 #[test]
