@@ -157,6 +157,7 @@ impl Ending {
         let (run, most) = (&job.run, job.run.steps.min(job.most_steps));
         match self {
             Self::Done(note) => run.fmu_steps_for(note.rows),
+            Self::Failed { .. } if run.invocation.is_some() => run.fmu_steps(),
             Self::Failed { rows, .. } => run.fmu_steps_for((rows + 1).min(most + 1)),
         }
     }

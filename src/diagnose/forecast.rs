@@ -119,7 +119,12 @@ pub fn expected_cost(workflow: &Workflow, scenarios: &[&Scenario]) -> Result<Exp
     let updates = graph::groups(workflow, scenarios)?.len();
     let fewest = 1 + updates.min(1) + if workflow.doe.is_some() { SWITCHED_RUNS } else { 0 };
     // The proof, the perturbed pairs, the culprits alone, and the group tests that clear the rest.
-    let search = if updates == 0 { 0 } else { 2 + 3 + updates.min(2) + updates.ilog2() as usize };
+    let search = match &workflow.document.simulator {
+        _ if updates == 0 => 0,
+        // It has no replays and no playback.
+        Some(simulator) => 2 + if simulator.perturbs { 6 } else { 2 } + updates.min(4 * updates.ilog2() as usize),
+        None => 2 + 3 + updates.min(2) + updates.ilog2() as usize,
+    };
     Ok(ExpectedCost {
         updates,
         fewest,

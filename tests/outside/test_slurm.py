@@ -90,6 +90,16 @@ def test_the_vehicle_gets_the_same_tables_and_verdict(chain: Chain) -> None:
     assert_as_locally(chain, printed, "demo/workflow.yaml", jobs=16)
 
 
+def test_a_simulator_of_the_users_runs_on_the_nodes_in_two_rounds(chain: Chain) -> None:
+    script = 'case $ADIOSS_UPDATES in *b*) y=2;; *) y=1;; esac; printf "time,y\\n0,0\\n1,$y\\n" > "$ADIOSS_OUTPUT"'
+    (chain.folder / "run.sh").write_text(f'[ -n "$SLURM_JOB_ID" ] || exit 1; {script}')
+    simulator = {"command": ["sh", "run.sh"], "files": ["run.sh"], "updates": ["a", "b", "c"]}
+    (chain.folder / "own.yaml").write_text(json.dumps({"simulator": simulator, "kpis": {"y": {"value": "final(y)"}}}))
+    report = json.loads(finish(chain.start("diagnose", "own.yaml", "--json", "--executor=slurm"))[0])
+    assert (report["culprits"], report["cost"]["rounds"]) == (["b"], 2)
+    wait_until(lambda: not chain.processes() and not chain.leftovers())
+
+
 # A job that has finished one of its runs spends no retry.
 @pytest.mark.parametrize("flags", ["", "--slurm-array-size=1 --slurm-retries=0"])
 def test_a_job_cancelled_midway_changes_nothing(cluster: Cluster, chain: Chain, gate: Gate, flags: str) -> None:

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::campaign::Campaign;
+use crate::engine::SIMULATOR;
 use crate::report::{Report, ReportError};
 
 /// In seconds. Less has been seen too few times to tell.
@@ -10,7 +11,9 @@ const LEAST: f64 = 1.0;
 
 impl Report {
     pub fn with_slowest(mut self, campaign: &Campaign) -> Result<Self, ReportError> {
-        let Some((module, seconds, wall)) = campaign.slowest().filter(|(_, seconds, _)| *seconds > LEAST) else {
+        let Some((module, seconds, wall)) =
+            campaign.slowest().filter(|(module, seconds, _)| *seconds > LEAST && module != SIMULATOR)
+        else {
             return Ok(self);
         };
         let (mut result, part) = (serde_json::from_str::<Value>(&self.json)?, seconds / wall);
