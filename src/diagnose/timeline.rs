@@ -43,10 +43,13 @@ fn of_scenario(simulator: &CampaignSimulator, place: usize, culprits: &[Mix]) ->
 
     let kpis = simulator.context.workflow.criteria(&scenario.name).kpis;
     let buildup = Buildup::of(reference, &kpis, &times)?;
+    let players: Vec<Mix> = culprits.iter().filter(|it| simulator.problem.acts_in(place, it)).cloned().collect();
+    let acting: Mix = players.iter().flatten().cloned().collect();
+    let runs: BTreeMap<Mix, _> = runs.into_iter().map(|(mix, run)| (mix & &acting, run)).collect();
     let gaps: BTreeMap<&Mix, _> =
-        runs.iter().map(|(mix, run)| Ok::<_, StudyError>((*mix, buildup.gaps(run)?))).try_collect()?;
+        runs.iter().map(|(mix, run)| Ok::<_, StudyError>((mix, buildup.gaps(run)?))).try_collect()?;
     let timeline = |(kpi, name): (usize, String)| {
-        let at = |moment: usize| search::shares_of(culprits, &|mix| gaps.get(mix)?.get(kpi)?.get(moment).copied()).of;
+        let at = |moment: usize| search::shares_of(&players, &|mix| gaps.get(mix)?.get(kpi)?.get(moment).copied()).of;
         let moments: Vec<BTreeMap<String, f64>> = (0..times.len()).map(at).collect();
         // What the runs differ by in their first row belongs to a phase that starts there.
         let so_far = |name: &String, time: f64| {
@@ -55,8 +58,10 @@ fn of_scenario(simulator: &CampaignSimulator, place: usize, culprits: &[Mix]) ->
         };
         let in_phase =
             |[from, to]: [f64; 2]| all.iter().map(|it| (it.clone(), so_far(it, to) - so_far(it, from))).collect();
-        let curve =
-            |name: &String| moments.iter().map(|shares| shares.get(name).copied().unwrap_or(f64::NAN)).collect();
+        let curve = |name: &String| {
+            let absent = if acting.contains(name) { f64::NAN } else { 0.0 };
+            moments.iter().map(|shares| shares.get(name).copied().unwrap_or(absent)).collect()
+        };
         Timeline {
             scenario: scenario.name.clone(),
             kpi: name,

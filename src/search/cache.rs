@@ -173,6 +173,16 @@ impl<'a, S: Simulator> RunCache<'a, S> {
         self.round(mixes.iter().flat_map::<Vec<_>, _>(requests).collect())
     }
 
+    /// Runs `mix_of` each of `groups` in those of `scenarios` that the group can alter.
+    pub fn run_each(&mut self, scenarios: &[usize], groups: &[Mix], mix_of: impl Fn(&Mix) -> Mix) -> Step<(), S> {
+        let mut requests = Vec::new();
+        for group in groups {
+            let altered = scenarios.iter().filter(|&&at| self.problem.acts_in(at, group));
+            requests.extend(altered.map(|&at| Request::near(Side::Reference, at, &mix_of(group))));
+        }
+        self.round(requests)
+    }
+
     /// Shows the runs that were made in advance and never asked for, once there is nothing left to decide.
     pub fn see_all(&mut self) {
         self.made.keys().cloned().collect::<Vec<_>>().iter().for_each(|key| self.see(key));

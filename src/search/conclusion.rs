@@ -139,7 +139,8 @@ impl<S: Simulator> Search<'_, S> {
         } else if self.largest_effect(group)? > 1.0 {
             Evidence::MovesAlone(self.largest_effect(group)?)
         } else if is_settled {
-            let has_run_alone = self.scenarios().into_iter().all(|scenario| self.cache.knows(scenario, group));
+            let has_run_alone =
+                self.scenarios().into_iter().all(|at| !self.problem.acts_in(at, group) || self.cache.knows(at, group));
             if has_run_alone || self.is_rest(group) { Evidence::Tolerated } else { Evidence::ToleratedTogether }
         } else {
             Evidence::Differs

@@ -148,7 +148,7 @@ impl<S: Simulator> Search<'_, S> {
     /// Where `group` breaks a tolerance alone, the largest effect first. Failing that, its largest effect above `least`.
     fn additions(&mut self, group: &Mix, least: f64) -> Result<Vec<Addition>, S::Error> {
         let mut all = Vec::new();
-        for scenario in self.scenarios() {
+        for scenario in self.scenarios().into_iter().filter(|&at| self.problem.acts_in(at, group)) {
             for low in self.cache.mixes(scenario).into_iter().filter(|low| low.is_disjoint(group)) {
                 let addition = Addition::of(scenario, &low, group);
                 if self.cache.knows(scenario, &addition.mixes[1]) {
@@ -166,7 +166,7 @@ impl<S: Simulator> Search<'_, S> {
 
     /// Drops from a proven set each member that neither breaks a tolerance alone nor is needed for the proof.
     pub fn drop_needless(&mut self) -> Step<(), S> {
-        self.cache.run(&self.scenarios(), &self.groups_in(&self.set))?;
+        self.cache.run_each(&self.scenarios(), &self.groups_in(&self.set), Mix::clone)?;
         // Under scatter, a proof can hold or fail by chance, and shows no need for a member that does next to nothing.
         for group in if self.has_scatter() { self.groups_in(&self.set) } else { Vec::new() } {
             if self.additions(&group, HOLDING_PART)?.is_empty() {

@@ -122,8 +122,15 @@ pub fn subsets(groups: &[Mix]) -> Vec<Mix> {
 impl<S: Simulator> Search<'_, S> {
     fn play<T>(&self, scenario: usize, kpi: usize, read: impl Fn(&Game) -> T) -> T {
         let reference = self.problem.scenarios[scenario].reference[kpi];
-        let change = |mix: &Mix| Some(self.cache.kpis(scenario, mix)?[kpi] - reference);
-        read(&Game::new(&self.groups_in(&self.set), &change))
+        let players = self.culprits_in(scenario);
+        // A run may also have the culprits that cannot alter this scenario.
+        let with_others = |mix: &Mix| self.cache.kpis(scenario, &(mix | &(&self.set - &union(&players))));
+        let change = |mix: &Mix| Some(self.cache.kpis(scenario, mix).or_else(|| with_others(mix))?[kpi] - reference);
+        read(&Game::new(&players, &change))
+    }
+
+    fn culprits_in(&self, scenario: usize) -> Vec<Mix> {
+        self.groups.iter().filter(|it| it.is_subset(&self.set) && self.problem.acts_in(scenario, it)).cloned().collect()
     }
 
     /// The scenarios with a KPI whose game and limit fail `test`.
@@ -144,8 +151,7 @@ impl<S: Simulator> Search<'_, S> {
     pub fn measure_shares(&mut self) -> Step<(), S> {
         let culprits = self.groups_in(&self.set);
         let with_kpis = self.failing(|_, _| false);
-        let all_but_one: Vec<Mix> = culprits.iter().map(|group| &self.set - group).collect();
-        if !optional(self.cache.run(&with_kpis, &all_but_one))? {
+        if !optional(self.cache.run_each(&with_kpis, &culprits, |group| &self.set - group))? {
             return Ok(());
         }
         let mut requests = Vec::new();
@@ -163,7 +169,11 @@ impl<S: Simulator> Search<'_, S> {
     }
 
     pub fn shares(&self, scenario: usize, kpi: usize) -> Shares {
-        self.play(scenario, kpi, |game| shares_of(game.players, game.change))
+        let mut shares = self.play(scenario, kpi, |game| shares_of(game.players, game.change));
+        for name in self.set.iter().filter(|name| !shares.of.contains_key(*name)).collect::<Vec<_>>() {
+            shares.of.insert(name.clone(), 0.0);
+        }
+        shares
     }
 }
 
