@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum { OK, ERROR = 3 };
-enum Reference { U, Y, EVALUATIONS, SLOPE_CALLS, ROWS, COLUMNS, COUPLING, CUBIC, DAMPING, WATCHED, LOW, HIGH, SINGLE, SLOPE_GAIN, REALS };
+enum Reference { U, Y, EVALUATIONS, SLOPE_CALLS,
+                 ROWS, COLUMNS, COUPLING, CUBIC, DAMPING, WATCHED, LOW, HIGH, SINGLE, SLOPE_GAIN, REALS };
 
 typedef struct {
     double real[REALS], *x, *w;
@@ -45,7 +46,8 @@ static int derivatives(Model *m, double *rates, size_t count) {
 }
 
 /* Right for linear conduction if slope_gain is 1, and refused if it is 0. */
-static int slopes(Model *m, const unsigned *unknowns, size_t count, const unsigned *knowns, const double *seed, double *result) {
+static int slopes(Model *m, const unsigned *unknowns, size_t count, const unsigned *knowns,
+                  const double *seed, double *result) {
     m->real[SLOPE_CALLS]++;
     for (size_t i = 0; i < count; i++)
         if (knowns[i] != REALS + 2 * i || unknowns[i] != knowns[i] + 1) abort();
@@ -74,39 +76,53 @@ static int set(Model *m, const unsigned *references, size_t count, const double 
 
 static int update(Model *m) { return m->is_on ^= m->real[HIGH] && margin(m) <= 0, OK; }
 
-#define BOTH(result, name, arguments, ...) result fmi2##name arguments __VA_ARGS__ result fmi3##name arguments __VA_ARGS__
+#define BOTH(result, name, arguments, ...) \
+    result fmi2##name arguments __VA_ARGS__ result fmi3##name arguments __VA_ARGS__
 #define IDLE(name) BOTH(int, name, (void), { return OK; })
 
 BOTH(void, FreeInstance, (Model *m), { free(m->x), free(m->w), free(m); })
 BOTH(int, ExitInitializationMode, (Model *m), { return start(m); })
 BOTH(int, GetContinuousStates, (Model *m, double *x, size_t count), { return memcpy(x, m->x, count * sizeof *x), OK; })
-BOTH(int, SetContinuousStates, (Model *m, const double *x, size_t count), { return memcpy(m->x, x, count * sizeof *x), OK; })
-BOTH(int, GetNominalsOfContinuousStates, (Model *m, double *x, size_t count), { while (count--) x[count] = 1; return OK; })
+BOTH(int, SetContinuousStates, (Model *m, const double *x, size_t count),
+     { return memcpy(m->x, x, count * sizeof *x), OK; })
+BOTH(int, GetNominalsOfContinuousStates, (Model *m, double *x, size_t count),
+     { while (count--) x[count] = 1; return OK; })
 BOTH(int, GetEventIndicators, (Model *m, double *z, size_t count), { if (count) *z = margin(m); return OK; })
 IDLE(SetDebugLogging) IDLE(SetupExperiment) IDLE(EnterInitializationMode) IDLE(Terminate) IDLE(Reset) IDLE(SetTime)
 IDLE(EnterEventMode) IDLE(EnterContinuousTimeMode) IDLE(CompletedIntegratorStep)
 /* FMPy wants these to exist. */
 IDLE(GetFMUstate) IDLE(SetFMUstate) IDLE(FreeFMUstate) IDLE(SerializedFMUstateSize) IDLE(SerializeFMUstate)
-IDLE(DeSerializeFMUstate) IDLE(GetInteger) IDLE(GetBoolean) IDLE(GetString) IDLE(SetInteger) IDLE(SetBoolean) IDLE(SetString)
+IDLE(DeSerializeFMUstate) IDLE(GetInteger) IDLE(GetBoolean) IDLE(GetString) IDLE(SetInteger)
+IDLE(SetBoolean) IDLE(SetString)
 
 const char *fmi2GetTypesPlatform(void) { return "default"; }
 const char *fmi2GetVersion(void) { return "2.0"; }
 void *fmi2Instantiate(void) { return calloc(1, sizeof(Model)); }
-int fmi2GetReal(Model *m, const unsigned *references, size_t count, double *values) { return get(m, references, count, values); }
-int fmi2SetReal(Model *m, const unsigned *references, size_t count, const double *values) { return set(m, references, count, values); }
+int fmi2GetReal(Model *m, const unsigned *references, size_t count, double *values) {
+    return get(m, references, count, values);
+}
+int fmi2SetReal(Model *m, const unsigned *references, size_t count, const double *values) {
+    return set(m, references, count, values);
+}
 int fmi2GetDerivatives(Model *m, double *rates, size_t count) { return derivatives(m, rates, count); }
 int fmi2NewDiscreteStates(Model *m, int *flags) { return memset(flags, 0, 5 * sizeof *flags), update(m); }
-int fmi2GetDirectionalDerivative(Model *m, const unsigned *unknowns, size_t count, const unsigned *knowns, size_t known_count,
-                                 const double *seed, double *result) {
+int fmi2GetDirectionalDerivative(Model *m, const unsigned *unknowns, size_t count, const unsigned *knowns,
+                                 size_t known_count, const double *seed, double *result) {
     return count == known_count ? slopes(m, unknowns, count, knowns, seed, result) : ERROR;
 }
 
 void *fmi3InstantiateModelExchange(void) { return calloc(1, sizeof(Model)); }
-int fmi3GetFloat64(Model *m, const unsigned *references, size_t count, double *values) { return get(m, references, count, values); }
-int fmi3SetFloat64(Model *m, const unsigned *references, size_t count, const double *values) { return set(m, references, count, values); }
+int fmi3GetFloat64(Model *m, const unsigned *references, size_t count, double *values) {
+    return get(m, references, count, values);
+}
+int fmi3SetFloat64(Model *m, const unsigned *references, size_t count, const double *values) {
+    return set(m, references, count, values);
+}
 int fmi3GetContinuousStateDerivatives(Model *m, double *rates, size_t count) { return derivatives(m, rates, count); }
 int fmi3UpdateDiscreteStates(Model *m) { return update(m); }
-int fmi3GetDirectionalDerivative(Model *m, const unsigned *unknowns, size_t count, const unsigned *knowns, size_t known_count,
-                                 const double *seed, size_t seeds, double *result, size_t results) {
-    return count == known_count && seeds == count && results == count ? slopes(m, unknowns, count, knowns, seed, result) : ERROR;
+int fmi3GetDirectionalDerivative(Model *m, const unsigned *unknowns, size_t count, const unsigned *knowns,
+                                 size_t known_count, const double *seed, size_t seeds, double *result,
+                                 size_t results) {
+    return count == known_count && seeds == count && results == count
+        ? slopes(m, unknowns, count, knowns, seed, result) : ERROR;
 }

@@ -51,7 +51,7 @@ impl Choice {
         if self.is_fixed {
             return Ok(false);
         } else if self.is_stiff {
-            // Past gains carry it through the short steps after a jump, but not through a long stretch that is not stiff.
+            // Past gains carry it through the short steps after a jump, but not through a long smooth stretch.
             let most = 4.0 * (self.patience + linearization.price(step));
             (self.balance, self.has_paid) = (self.balance.min(most), self.has_paid || self.balance >= most);
             if self.balance >= 0.0 {

@@ -1,7 +1,7 @@
 //! The LU factors of a shift less the Jacobian: sparse by `rsparse`, or dense by `nalgebra`.
 
 use std::sync::Arc;
-use std::{fmt, iter, ops};
+use std::{cmp, fmt, iter, ops};
 
 use nalgebra::{ComplexField, DMatrix, DVectorViewMut, Dyn, LU};
 use rsparse::data::{Nmrc, Numeric, One, Sprs, Symb, Zero};
@@ -142,7 +142,7 @@ implement! {
     From<Complex> { fn from(number: Complex) -> Self { Self(number) } }
     Zero { fn zero() -> Self { Self::default() } }
     One { fn one() -> Self { Self(1.0.into()) } }
-    PartialOrd { fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> { self.0.re.partial_cmp(&other.0.re) } }
+    PartialOrd { fn partial_cmp(&self, other: &Self) -> Option<cmp::Ordering> { self.0.re.partial_cmp(&other.0.re) } }
     iter::Sum { fn sum<I: Iterator<Item = Self>>(terms: I) -> Self { Self(terms.map(|term| term.0).sum()) } }
     fmt::Display { fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result { fmt::Display::fmt(&self.0, f) } }
     Numeric<Self> {

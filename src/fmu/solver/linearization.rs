@@ -168,16 +168,17 @@ impl Linearization {
                 return Ok(None);
             }
         };
-        if let Some(probe) = point.probe_all(system, NUDGE)? {
-            let mut misfit = jacobian.misfit(system, &probe);
-            let may_search = by_groups.is_some() && system.work >= self.next_search.unwrap_or(size as f64);
-            if misfit > NEW_MISFIT && may_search {
-                jacobian = self.search(system, point)?.unwrap_or(jacobian);
-                misfit = jacobian.misfit(system, &probe);
-            }
-            if misfit > NEW_MISFIT {
-                jacobian = self.improve(system, point, &probe, &jacobian.pattern, misfit)?.unwrap_or(jacobian);
-            }
+        // At the edge of where the equations are defined there may be no probe, and the pattern stays in doubt.
+        let probe = point.probe_all(system, NUDGE)?;
+        let test = |jacobian: &Jacobian, system: &mut System| probe.as_ref().map(|it| jacobian.misfit(system, it));
+        let mut misfit = test(&jacobian, system);
+        let may_search = by_groups.is_some() && system.work >= self.next_search.unwrap_or(size as f64);
+        if may_search && misfit.is_none_or(|misfit| misfit > NEW_MISFIT) {
+            jacobian = self.search(system, point)?.unwrap_or(jacobian);
+            misfit = test(&jacobian, system);
+        }
+        if let Some((probe, misfit)) = probe.zip(misfit).filter(|(_, misfit)| *misfit > NEW_MISFIT) {
+            jacobian = self.improve(system, point, &probe, &jacobian.pattern, misfit)?.unwrap_or(jacobian);
         }
         let (fastest_rate, time) = (jacobian.fastest_rate(system), step.time);
         let (jacobian, factorisations) = (Arc::new(jacobian), Vec::new());

@@ -66,7 +66,7 @@ struct Step {
 }
 
 impl Step {
-    /// The largest part of a change in the states, in tolerances. In a mean, states at rest would hide the others' errors.
+    /// The largest part of a change in the states, in tolerances. In a mean, states at rest would hide errors.
     fn size_of(&self, change: &[f64]) -> f64 {
         let sizes = self.start.iter().zip(&self.end).map(|(start, end)| start.abs().max(end.abs()));
         let parts = change.iter().zip(sizes).zip(&self.floors);
@@ -102,7 +102,7 @@ impl StepResult {
 pub struct Memory {
     /// The length that the error allows, once there has been a step.
     allowed: Option<f64>,
-    /// What it allowed just after the last restart. A jump of an input is likely to need as short a step as the last one.
+    /// What it allowed just after the last restart. The next jump of an input is likely to need as short a step.
     opening: f64,
     work: f64,
     choice: Choice,
@@ -228,8 +228,8 @@ impl Integrator {
         Ok(())
     }
 
-    /// Takes the last step again, up to `limit`, if [`Integrator::interpolate`] may be too rough there: the stiff method
-    /// is much less accurate within a step than at its ends. Gives the time reached.
+    /// Takes the last step again, up to `limit`, if [`Integrator::interpolate`] may be too rough there: the stiff
+    /// method is much less accurate within a step than at its ends. Gives the time reached.
     pub fn advance_again(
         &mut self,
         equations: &mut dyn Equations,

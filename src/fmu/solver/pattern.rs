@@ -88,7 +88,7 @@ impl Pattern {
         &self.rows[self.places(column)]
     }
 
-    /// So many operations as work. An evaluation is taken to cost one for each entry, and a few for each state and call.
+    /// So many operations as work. An evaluation counts as one for each entry, and some for each state and call.
     pub fn work(&self, operations: usize) -> f64 {
         operations as f64 / (self.rows.len() + 8 * self.size() + 50) as f64
     }

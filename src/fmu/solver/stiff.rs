@@ -134,7 +134,7 @@ impl Radau {
         *caution = (0.9 * *caution).max(1.0);
         let mut last_size = None;
         // An old measurement counts for less with each step.
-        *contraction = contraction.max(f64::EPSILON).min(0.9).powf(0.8);
+        *contraction = if *contraction < 0.9 { contraction.max(f64::EPSILON).powf(0.8) } else { 0.9 };
         self.guess(system, step, factors);
         if !self.evaluate(system, step, 2)? {
             return Ok(None);
@@ -187,8 +187,8 @@ impl Radau {
 
     /// Whether the stages satisfy the equations at the end of the step, within this share of the tolerance.
     ///
-    /// Small corrections do not prove that. A Jacobian that is far too large makes them small too, and would hold states
-    /// still that should move. So wherever the Jacobian excuses a large residual, it is tested.
+    /// Small corrections do not prove that. A Jacobian that is far too large makes them small too, and would hold
+    /// states still that should move. So wherever the Jacobian excuses a large residual, it is tested.
     fn holds_at_end(
         &mut self,
         system: &mut System,

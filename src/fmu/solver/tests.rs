@@ -98,13 +98,11 @@ fn a_solution_that_blows_up_is_an_error_at_its_pole() {
     }
 }
 
-/// Restarts at each of `rows` tenths of a second, as a run does. `rates` is also given the number of the row.
-fn run(
-    integrator: &mut Integrator,
-    states: &mut [f64],
-    rows: std::ops::Range<u32>,
-    rates: &dyn Fn(u32, f64, &[f64]) -> Vec<f64>,
-) {
+/// From the number of the row, the time and the states.
+type RowRates<'a> = dyn Fn(u32, f64, &[f64]) -> Vec<f64> + 'a;
+
+/// Restarts at each of `rows` tenths of a second, as a run does.
+fn run(integrator: &mut Integrator, states: &mut [f64], rows: std::ops::Range<u32>, rates: &RowRates) {
     for row in rows {
         let (mut time, end) = (f64::from(row) / 10.0, f64::from(row + 1) / 10.0);
         integrator.restart();
@@ -141,7 +139,7 @@ fn the_work_does_not_grow_with_the_states_of_a_sparse_system() {
 #[test]
 fn auto_never_works_much_more_than_the_better_method() {
     let clutch = |row: u32, time: f64, x: &[f64]| {
-        let grip = if row % 10 == 0 { 3e4 } else { 0.0 };
+        let grip = if row.is_multiple_of(10) { 3e4 } else { 0.0 };
         vec![grip * (x[1] - x[0]) + (30.0 * time).cos(), grip * (x[0] - x[1]), 200.0 * x[3] + 1.0, -200.0 * x[2]]
     };
     let dense = |row: u32, _, x: &[f64]| {
@@ -149,8 +147,7 @@ fn auto_never_works_much_more_than_the_better_method() {
         (0..x.len()).map(|i| 3.0 * i as f64 * (mean - x[i]) + f64::from(row % 3) - x[i].powi(3)).collect()
     };
     let (slow, middling, fast) = (rod(1.0), rod(300.0), rod(1e4));
-    let problems: [(usize, &dyn Fn(u32, f64, &[f64]) -> Vec<f64>); 5] =
-        [(8, &slow), (8, &middling), (8, &fast), (4, &clutch), (40, &dense)];
+    let problems: [(usize, &RowRates); 5] = [(8, &slow), (8, &middling), (8, &fast), (4, &clutch), (40, &dense)];
     for (size, rates) in problems {
         let [auto, explicit, stiff] = METHODS.map(|method| {
             let (mut integrator, mut states) = (Integrator::new(method, 1e-6, size, None), vec![0.0; size]);
@@ -199,6 +196,22 @@ fn wrong_dependencies_cost_work_and_never_accuracy() {
         assert!(states.iter().zip(&expected).all(|(state, expected)| (state - expected).abs() < 1e-6), "seed {seed}");
         assert!(misled < 2.0 * work, "seed {seed}: {misled} and {work}");
     }
+}
+
+#[test]
+fn wrong_dependencies_are_also_mended_at_the_edge_of_where_the_equations_are_defined() {
+    let (size, conduction) = (12, rod(1e5));
+    let rates = |row: u32, time: f64, x: &[f64]| {
+        [conduction(row, time, &x[..size - 1]), vec![if x[size - 1] > 1.0 { f64::NAN } else { 0.0 }]].concat()
+    };
+    let [right, wrong] = [neighbours(size), vec![Vec::new(); size]].map(|declared| {
+        let (mut integrator, mut states) = (Integrator::new(Method::Stiff, 1e-6, size, Some(&declared)), [0.0; 12]);
+        states[size - 1] = 1.0;
+        run(&mut integrator, &mut states, 0..2, &rates);
+        assert!((states[0] - 1.01).abs() < 1e-6, "{states:?}");
+        integrator.memory.work
+    });
+    assert!(wrong < 2.0 * right, "{wrong} and {right}");
 }
 
 #[test]
