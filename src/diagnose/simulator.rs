@@ -98,7 +98,7 @@ impl<'a> CampaignSimulator<'a> {
             width: context.width(),
             is_opaque: context.workflow.simulator.is_some(),
             hints: hints & &updates,
-            confined: graph::confined(context.workflow, &context.scenarios),
+            confined: graph::confined(context.workflow, context.scenarios),
         };
         let sizes = pairs.iter().map(|pair| distance::sizes(&pair.reference)).collect::<Result<_, _>>()?;
         let worlds = |pair: &Pair| {
