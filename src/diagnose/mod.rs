@@ -84,13 +84,15 @@ pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
     Ok(diagnosis)
 }
 
-/// Every update alone, if there are idle cores for that beside W0 and W1.
+/// Every update alone, and the switched runs, if there are idle cores for that beside W0 and W1.
 pub fn runs_alone(context: &Context) -> Vec<Run> {
     let Context { workflow, scenarios, groups, .. } = context;
     let alone = |scenario| groups.iter().filter_map(move |group| Run::of(workflow, scenario, group).ok());
     let recording = Recording::of(context, &Graph::of(workflow));
     let scenarios = scenarios.iter().copied().filter(|_| context.runs_all_alone() && groups.len() > 1);
-    scenarios.flat_map(alone).map(|run| recording.reduced(run, false)).collect()
+    let switched = scenarios.clone().filter(|it| context.options.screens(workflow) && !it.is_combined());
+    let switched = switched.filter_map(|scenario| switched::likely_run(workflow, scenario));
+    scenarios.flat_map(alone).map(|run| recording.reduced(run, false)).chain(switched).collect()
 }
 
 /// The answer for `failure`, the first among `pairs`. If it is W1's, names the updates that make W1 fail.

@@ -58,14 +58,32 @@ pub fn run(
     let mut warnings = Vec::new();
     let handovers = choose(&controls, &mut warnings)?;
     let replay = variant.replay.then(|| replay_kind(&controls, &handovers, &mut warnings)).transpose()?;
+    let outcome = campaign.run_one(plan(workflow, scenario, &schedule, &handovers, replay)?)?;
+    Ok(Switched { outcome, replay, handovers, warnings })
+}
+
+/// The run with a replay that [`run`] makes if every control passes.
+pub fn likely_run(workflow: &Workflow, scenario: &Scenario) -> Option<Run> {
+    let best = |module| candidates(workflow, module, scenario).ok()?.into_iter().next();
+    let handovers: Vec<Choice> = workflow.updated_modules().map(best).collect::<Option<_>>()?;
+    let replay = if may_roll_back(workflow, &handovers) { ReplayKind::OneStep } else { ReplayKind::PerModule };
+    plan(workflow, scenario, &schedule(workflow, scenario).ok()?, &handovers, Some(replay)).ok()
+}
+
+fn plan(
+    workflow: &Workflow,
+    scenario: &Scenario,
+    schedule: &Schedule,
+    handovers: &[Choice],
+    replay: Option<ReplayKind>,
+) -> Result<Run, StudyError> {
     let mut run = Run::of(workflow, scenario, &Mix::new())?;
     for (factor, choice) in handovers.iter().enumerate() {
         let blocks = schedule.blocks.iter().map(|block| block[factor]).collect();
         let turns = Turns { initial: schedule.at_row(0)[factor], block: schedule.block as u64, blocks };
         run = run.switching(workflow, scenario, &choice.module, Side::Updated, choice.switching(turns))?;
     }
-    let outcome = campaign.run_one(replay.into_iter().fold(run, Run::replaying))?;
-    Ok(Switched { outcome, replay, handovers, warnings })
+    Ok(replay.into_iter().fold(run, Run::replaying))
 }
 
 fn schedule(workflow: &Workflow, scenario: &Scenario) -> Result<Schedule, StudyError> {
@@ -165,15 +183,18 @@ fn choose(controls: &Controls, warnings: &mut Vec<Warning>) -> Result<Vec<Choice
 }
 
 /// A one-step replay needs every module to keep one instance across switches, and to restore its state reliably.
+fn may_roll_back(workflow: &Workflow, handovers: &[Choice]) -> bool {
+    handovers.iter().all(|choice| choice.handover == Handover::Parameters)
+        && workflow.modules.iter().all(|module| saves_state(module) && !is_slow(workflow, module))
+}
+
 fn replay_kind(
     controls: &Controls,
     handovers: &[Choice],
     warnings: &mut Vec<Warning>,
 ) -> Result<ReplayKind, StudyError> {
     let modules = &controls.workflow.modules;
-    if handovers.iter().any(|choice| choice.handover != Handover::Parameters)
-        || modules.iter().any(|module| !saves_state(module) || is_slow(controls.workflow, module))
-    {
+    if !may_roll_back(controls.workflow, handovers) {
         return Ok(ReplayKind::PerModule);
     }
     let rollbacks: Vec<Control> =

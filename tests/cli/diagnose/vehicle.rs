@@ -53,3 +53,11 @@ fn nodyn_names_each_of_the_sixteen_fault_sets_under_twin() {
         );
     }
 }
+
+#[test]
+fn with_enough_cores_the_switched_run_adds_no_round_and_a_repeat_guesses_nothing() {
+    let project = Project::from_shipped("vehicle.yaml");
+    let [first, again] = [(); 2].map(|()| diagnose(&project, "--jobs 64", 0));
+    assert_eq!(names(&first["culprits"]), ["battery", "motor"]);
+    assert_eq!([&first["cost"]["rounds"], &again["cost"]["runs"]].map(number), [2.0, 0.0]);
+}
