@@ -1,13 +1,13 @@
 /* An FMI 2 FMU that passes messages by their addresses, as OSMP does. tests/cli/fmus/osmp.rs describes it.
  *
- * A message is one double. `y` is the one that came in, and the one that goes out is `y` plus `gain` times the time. */
+ * A message is one double, and `padding` zeros. `y` is the one that came in, and the one that goes out is `y` plus `gain` times the time. */
 #include <stdint.h>
 #include <stdlib.h>
 
 enum { IN = 0, OUT = 3, LOW = 0, HIGH, SIZE };
-enum { Y, GAIN };
+enum { Y, GAIN, PADDING };
 
-typedef struct { int integer[6]; double real[2], *buffers[2]; int steps; } Model;
+typedef struct { int integer[6]; double real[3], *buffers[2]; int steps; } Model;
 
 void *fmi2Instantiate(void) {
     Model *m = calloc(1, sizeof *m);
@@ -30,10 +30,11 @@ int fmi2DoStep(Model *m, double time, double length) {
     if (in[SIZE]) m->real[Y] = *(double *)(uintptr_t)((uint64_t)(uint32_t)in[HIGH] << 32 | (uint32_t)in[LOW]);
     /* A message lasts until the second step after its own. */
     double **buffer = &m->buffers[m->steps++ % 2];
+    const int size = sizeof **buffer + m->real[PADDING];
     if (*buffer) **buffer = -1;
-    free(*buffer), *buffer = malloc(sizeof **buffer);
+    free(*buffer), *buffer = calloc(1, size);
     **buffer = m->real[Y] + m->real[GAIN] * (time + length);
     const uint64_t address = (uintptr_t)*buffer;
-    m->integer[OUT + LOW] = address, m->integer[OUT + HIGH] = address >> 32, m->integer[OUT + SIZE] = sizeof **buffer;
+    m->integer[OUT + LOW] = address, m->integer[OUT + HIGH] = address >> 32, m->integer[OUT + SIZE] = size;
     return 0;
 }

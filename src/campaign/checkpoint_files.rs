@@ -118,10 +118,10 @@ impl Files<'_> {
     }
 
     /// Whether the outputs cost time to write, in a run that looks like ending before its first checkpoint.
-    fn is_wasteful(&self, width: usize) -> bool {
+    fn is_wasteful(&self, bytes_per_row: usize) -> bool {
         let (run, seconds) = (&self.job.run, self.last.1.elapsed().as_secs_f64() / self.rows as f64);
         let is_short = run.until.is_some() || seconds * (run.steps as f64) < self.period.as_secs_f64();
-        !self.has_kept && self.resumed.is_none() && is_short && (8 * width) as f64 > CHEAP_RATE * seconds
+        !self.has_kept && self.resumed.is_none() && is_short && bytes_per_row as f64 > CHEAP_RATE * seconds
     }
 
     fn write_outputs(&mut self, texts: &Texts) -> io::Result<&Writer> {
@@ -172,9 +172,14 @@ impl Keeper for Files<'_> {
         }
         self.cells.extend(cells);
         if self.cells.len() == native::rows_per_frame(cells.len()) * cells.len() {
-            self.has_stopped = self.is_wasteful(cells.len()) || self.write_outputs(texts).is_err();
+            self.has_stopped = self.is_wasteful(size_of_val(cells)) || self.write_outputs(texts).is_err();
         }
         if self.last.1.elapsed() < self.period { Next::Row } else { Next::Checkpoint }
+    }
+
+    fn flush(&mut self, texts: &Texts) {
+        let bytes_per_row = Texts::ROOM / self.rows.max(1) as usize;
+        self.has_stopped = self.has_stopped || self.is_wasteful(bytes_per_row) || self.write_outputs(texts).is_err();
     }
 
     fn keep(&mut self, states: &[SavedStates], texts: &Texts) {

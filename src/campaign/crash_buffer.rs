@@ -102,11 +102,11 @@ impl Parts<'_> {
     pub fn salvage(self, job: &Job, note: &[u8]) -> Result<u64, NativeError> {
         let whole = job.partial.with_extension("salvaged");
         let mut writer = Writer::create(&whole, &job.run.headers())?;
-        let (mut rows, mut cells, mut texts) = (0, Vec::new(), Texts::default());
+        let (mut rows, mut cells, mut reader) = (0, Vec::new(), Reader::open(&job.partial).ok());
         // The file ends wherever the run stopped, so an error in reading it is simply its end.
-        if let Ok(mut reader) = Reader::open(&job.partial) {
+        if let Some(reader) = &mut reader {
             while reader.advance().unwrap_or(false) {
-                writer.texts_of(reader.row(), reader.texts())?;
+                writer.texts_of(reader.row(), &*reader.texts(reader.row())?)?;
                 cells.extend(reader.row());
                 rows += 1;
                 if cells.len() == self.frame.len() {
@@ -114,13 +114,14 @@ impl Parts<'_> {
                     cells.clear();
                 }
             }
-            texts.merge(reader.texts());
         }
         writer.rows(&cells)?;
         let pending = self.counters.rows().saturating_sub(rows) as usize;
         if let Some(words) = self.frame.get(..pending * self.width) {
             load(words, &mut cells);
-            cells.chunks(self.width).try_for_each(|row| writer.texts_of(row, &texts))?;
+            for row in cells.chunks(self.width) {
+                writer.texts_of(row, &reader.as_ref().map(|it| it.texts(row)).transpose()?.unwrap_or_default())?;
+            }
             writer.rows(&cells)?;
             rows += pending as u64;
         }

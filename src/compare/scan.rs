@@ -94,11 +94,11 @@ fn scan_part(
         evaluators.iter_mut().for_each(|evaluator| evaluator.row(row));
         for (positions, writer) in &mut writers {
             if positions.len() == row.len() {
-                writer.row(row, reader.texts())?;
+                writer.row(row, &*reader.texts(row)?)?;
             } else {
                 picked.clear();
                 picked.extend(positions.iter().map(|&position| row[position]));
-                writer.row(&picked, reader.texts())?;
+                writer.row(&picked, &*reader.texts(&picked)?)?;
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::campaign::Outcome;
 use crate::engine::{Instant, first_difference};
 use crate::fmu::TICKS;
-use crate::table::native::{NativeError, Reader};
+use crate::table::native::NativeError;
 
 /// For each signal among the `differing` columns that list ticks, the instant of its first tick that differs.
 pub(super) fn first_differences<'a>(
@@ -19,12 +19,15 @@ pub(super) fn first_differences<'a>(
     }
     let mut readers = [runs[0].reader()?, runs[1].reader()?];
     while !open.is_empty() && readers[0].advance()? && readers[1].advance()? {
-        open.retain(|name| {
-            let cell = |reader: &Reader| reader.position(name).map_or(0.0, |at| reader.row()[at]);
-            let first = first_difference(readers.each_ref().map(|reader| reader.texts().text(cell(reader))));
-            found.extend(first.map(|at| (name.trim_end_matches(TICKS), at)));
-            first.is_none()
-        });
+        for name in &open {
+            let cells = readers.each_ref().map(|reader| reader.position(name).map_or(0.0, |at| reader.row()[at]));
+            if cells[0] != cells[1] {
+                let texts = [readers[0].texts(&cells[..1])?, readers[1].texts(&cells[1..])?];
+                let first = first_difference([texts[0].text(cells[0]), texts[1].text(cells[1])]);
+                found.extend(first.map(|at| (name.trim_end_matches(TICKS), at)));
+            }
+        }
+        open.retain(|name| !found.contains_key(name.trim_end_matches(TICKS)));
     }
     Ok(found)
 }

@@ -31,6 +31,9 @@ pub trait Keeper {
     /// Takes a row of [`Run::instance_outputs`].
     fn row(&mut self, cells: &[f64], texts: &Texts) -> Next;
 
+    /// Writes the rows so far, whose strings are about to be forgotten.
+    fn flush(&mut self, texts: &Texts);
+
     /// Makes a checkpoint of the rows so far, with an entry for each module.
     fn keep(&mut self, states: &[SavedStates], texts: &Texts);
 
@@ -206,7 +209,8 @@ impl<'a> Checkpoints<'a> {
             return Err(start_over(restart));
         }
         let recorded = outputs.row();
-        text_columns.iter().for_each(|&column| _ = texts.cell(outputs.texts().text(recorded[column])));
+        let copied = text_columns.iter().try_for_each(|&column| outputs.copy_text(recorded[column], texts));
+        copied.map_err(|_| start_over(restart))?;
         let (before, first_output) = (&mut self.cells, runners.first().map_or(0, |runner| runner.cells.start));
         row.clone_into(before);
         for (runner, check) in runners.iter_mut().zip(&*modules) {
@@ -301,6 +305,10 @@ impl<'a> Checkpoints<'a> {
             self.keeper.keep(&self.states, texts);
         }
         Ok(next != Next::Nothing || self.is_catching_up() || !self.skipped.is_zero())
+    }
+
+    pub(super) fn flush(&mut self, texts: &Texts) {
+        self.keeper.flush(texts);
     }
 
     /// After the last row, gives the part of the run's time that was skipped.

@@ -158,12 +158,26 @@ impl<'a> Master<'a> {
             {
                 checkpoints = None;
             }
+            if self.texts.is_full() {
+                self.forget_texts(&row, checkpoints.as_mut());
+            }
         }
         summary.skipped = checkpoints.map_or(Ok(0.0), Checkpoints::close)?;
 
         summary.jumps = self.runners.iter().flat_map(ModuleRunner::jumps).collect();
         summary.fingerprints = fingerprints.map(Fingerprints::finish).unwrap_or_default();
         Ok(summary)
+    }
+
+    /// Keeps only the strings that a later step may need. Messages may be large, and new at every step.
+    #[cold]
+    fn forget_texts(&mut self, row: &[f64], checkpoints: Option<&mut Checkpoints>) {
+        checkpoints.into_iter().for_each(|it| it.flush(&self.texts));
+        let held = self.runners.iter().flat_map(|runner| &runner.instances).flat_map(|instance| {
+            let waiting = instance.ticking.iter().flat_map(|ticking| ticking.waiting());
+            instance.inputs.iter().chain(&instance.outputs).chain(waiting)
+        });
+        self.texts.keep(held.chain(row).copied());
     }
 
     /// Terminates and frees every instance, and unloads the libraries if asked. Gives the first fault in that.
@@ -324,7 +338,7 @@ fn next_recorded<'r>(
         return Err(EngineError::Missing("a recording that is as long as itself".into()));
     }
     for &column in text_columns {
-        texts.cell(reader.texts().text(reader.row()[column]));
+        reader.copy_text(reader.row()[column], texts)?;
     }
     Ok(reader.row())
 }

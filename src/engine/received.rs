@@ -83,10 +83,12 @@ pub fn received_inputs(
                 given[trend.input] = trend.give(history, [0.0, 1.0]).0;
             }
         }
+        for &(cell, _) in sources.iter().filter(|(cell, _)| layout.kind(*cell) == Kind::Text) {
+            reader.copy_text(row[cell], &mut result.texts)?;
+        }
         let mut arrived = Vec::new();
         for (&input, &cell) in version.ticked.iter().zip(lists.iter()) {
-            let written = if layout.outputs.contains(&cell) { reader.texts() } else { &result.texts }.text(row[cell]);
-            let written = if has_row { written } else { "" };
+            let written = if has_row { result.texts.text(row[cell]) } else { "" };
             let text =
                 list::convert(written, [layout.kind(feeds[input].cell), version.feeds[input].kind], feeds[input]);
             arrived.push(result.texts.cell(&text));
@@ -97,7 +99,6 @@ pub fn received_inputs(
             .zip([row[0]].iter().chain(&given).chain(&arrived))
             .for_each(|(column, value)| column.cells.push(*value));
     }
-    result.texts.merge(reader.texts());
     Ok(result)
 }
 

@@ -64,7 +64,7 @@ impl Sampler {
             let from = stored.number(earlier[cell]);
             let last = if stored == kind { earlier[cell] } else { from };
             if kind == Kind::Text && row[cell] != last {
-                texts.cell(self.reader.texts().text(last));
+                self.reader.copy_text(last, texts)?;
             }
             row[cell + self.held_shift] = last;
             row[cell] = if is_between && !held {

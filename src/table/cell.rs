@@ -40,30 +40,62 @@ impl Kind {
 }
 
 /// The strings behind text cells. A code is a hash of its string, so codes compare across tables and processes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Texts(BTreeMap<u64, String>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Texts {
+    strings: BTreeMap<u64, String>,
+    /// About the memory that it has taken since it was made or has last forgotten any.
+    #[serde(skip)]
+    added: usize,
+}
+
+impl PartialEq for Texts {
+    fn eq(&self, other: &Self) -> bool {
+        self.strings == other.strings
+    }
+}
 
 impl Texts {
-    /// Remembers `text` and returns its cell. The empty string is 0.
+    /// The bytes of strings that whatever goes through a table row by row may hold.
+    pub const ROOM: usize = 8 << 20;
+
+    /// The cell of `text`. That of the empty string is 0.
+    pub fn code(text: &str) -> u64 {
+        if text.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(text.as_bytes()) >> 11 }
+    }
+
+    /// Remembers `text` and returns its cell.
     pub fn cell(&mut self, text: &str) -> f64 {
-        if text.is_empty() {
-            return 0.0;
-        }
-        let code = xxhash_rust::xxh3::xxh3_64(text.as_bytes()) >> 11;
-        self.0.entry(code).or_insert_with(|| text.to_owned());
+        let code = Self::code(text);
+        self.add(code, text);
         code as f64
     }
 
+    fn add(&mut self, code: u64, text: &str) {
+        if !text.is_empty() {
+            self.strings.entry(code).or_insert_with(|| {
+                self.added += text.len() + 2 * size_of::<(u64, String)>();
+                text.to_owned()
+            });
+        }
+    }
+
     pub fn text(&self, cell: f64) -> &str {
-        self.0.get(&(cell as u64)).map_or("", String::as_str)
+        self.strings.get(&(cell as u64)).map_or("", String::as_str)
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.added > Self::ROOM
     }
 
     /// Forgets all strings but those of these cells.
     pub fn keep(&mut self, cells: impl Iterator<Item = f64>) {
-        self.0 = cells.filter_map(|cell| self.0.remove_entry(&(cell as u64))).collect();
+        self.strings = cells.filter_map(|cell| self.strings.remove_entry(&(cell as u64))).collect();
+        self.added = 0;
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().map(|(code, text)| (*code, text.clone())));
+        other.strings.iter().for_each(|(code, text)| self.add(*code, text));
     }
 }

@@ -67,6 +67,11 @@ impl Ticking {
         clocks.for_each(|(signal, count)| inputs[signal.position] = *count);
     }
 
+    /// The values of the ticks that it has yet to take.
+    pub fn waiting(&self) -> impl Iterator<Item = &f64> {
+        self.state.inbox.iter().map(|(.., value)| value)
+    }
+
     pub fn save(&mut self, inputs: &[f64]) {
         self.saved = (self.state.clone(), inputs.to_vec());
     }

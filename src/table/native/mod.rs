@@ -74,6 +74,23 @@ mod tests {
     }
 
     #[test]
+    fn strings_beyond_the_room_for_them_are_read_from_the_file() {
+        let (file, mut table) = (tempfile::NamedTempFile::new().unwrap(), sample(9000));
+        let long = |number: usize| number.to_string().repeat(Texts::ROOM / 3);
+        for (row, number) in [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (5, 1), (8500, 6), (8501, 5)] {
+            table.columns[1].cells[row] = table.texts.cell(&long(number));
+        }
+        write(file.path(), &table).unwrap();
+        let mut reader = Reader::open(file.path()).unwrap();
+        for &cell in &table.columns[1].cells {
+            assert!(reader.advance().unwrap());
+            assert!(reader.texts(reader.row()).unwrap().text(cell) == table.texts.text(cell));
+        }
+        assert!(reader.texts(&[]).unwrap().as_ref() == &Texts::default());
+        assert!(Reader::open(file.path()).unwrap().into_table(|_| true).unwrap() == table);
+    }
+
+    #[test]
     fn a_file_holds_only_the_very_table_that_was_written() {
         let file = tempfile::NamedTempFile::new().unwrap();
         write(file.path(), &sample(9000)).unwrap();

@@ -1,19 +1,28 @@
 //! Reads a table frame by frame, and checks each.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::{END, HEADERS, MAGIC, NativeError, ROWS, TEXT, chained_hash};
 use crate::os::files;
-use crate::table::{Column, Header, Table, Texts};
+use crate::table::{Column, Header, Kind, Table, Texts};
+
+/// The bytes of a frame before its payload.
+const HEAD: usize = 5;
 
 /// Gives rows in order, in constant memory. No row of a damaged frame is ever given.
 pub struct Reader {
     file: BufReader<File>,
     path: PathBuf,
     headers: Vec<Header>,
+    /// The first strings, and for the code of each later one its place in the file and its length.
     texts: Texts,
+    places: HashMap<u64, (u64, usize)>,
+    /// Where the next frame starts.
+    offset: u64,
     payload: Vec<u8>,
     cells: Vec<f64>,
     /// Where the row after the current one starts in `cells`.
@@ -30,6 +39,8 @@ impl Reader {
             path: path.to_owned(),
             headers: Vec::new(),
             texts: Texts::default(),
+            places: HashMap::new(),
+            offset: MAGIC.len() as u64,
             payload: Vec::new(),
             cells: Vec::new(),
             next: 0,
@@ -51,9 +62,34 @@ impl Reader {
         self.headers.iter().position(|header| header.name == name)
     }
 
-    /// The strings of the rows given so far.
-    pub fn texts(&self) -> &Texts {
-        &self.texts
+    /// At least the strings of these cells, which may be of any row given so far.
+    #[inline]
+    pub fn texts(&self, cells: &[f64]) -> Result<Cow<'_, Texts>, NativeError> {
+        if self.places.is_empty() {
+            return Ok(Cow::Borrowed(&self.texts));
+        }
+        let mut texts = Texts::default();
+        cells.iter().try_for_each(|&cell| self.copy_text(cell, &mut texts))?;
+        Ok(Cow::Owned(texts))
+    }
+
+    /// Adds the string of one such cell to `texts`.
+    pub fn copy_text(&self, cell: f64, texts: &mut Texts) -> Result<(), NativeError> {
+        if !texts.text(cell).is_empty() {
+            return Ok(());
+        }
+        let Some(&(offset, length)) = self.places.get(&(cell as u64)) else {
+            texts.cell(self.texts.text(cell));
+            return Ok(());
+        };
+        let (mut file, mut bytes) = (self.file.get_ref(), vec![0; length]);
+        let read = file.stream_position().and_then(|back| {
+            file.seek(SeekFrom::Start(offset))?;
+            file.read_exact(&mut bytes)?;
+            file.seek(SeekFrom::Start(back))
+        });
+        read.map_err(|source| self.failed(source))?;
+        if texts.cell(&String::from_utf8_lossy(&bytes)) as u64 == cell as u64 { Ok(()) } else { Err(self.damaged()) }
     }
 
     /// Moves to the next row, if there is one.
@@ -89,7 +125,9 @@ impl Reader {
                 column.cells.push(row[index]);
             }
         }
-        Ok(Table { columns, texts: self.texts })
+        let (mut texts, of_text) = (Texts::default(), columns.iter().filter(|it| it.header.kind == Kind::Text));
+        of_text.flat_map(|column| &column.cells).try_for_each(|&cell| self.copy_text(cell, &mut texts))?;
+        Ok(Table { columns, texts })
     }
 
     /// Whether the rest of the file is whole, and is exactly `table`.
@@ -116,7 +154,12 @@ impl Reader {
 
     fn load_rows(&mut self) -> Result<bool, NativeError> {
         while !self.ended {
+            let start = self.offset;
             match self.read_frame()? {
+                TEXT if self.texts.is_full() => {
+                    let code = Texts::code(&String::from_utf8_lossy(&self.payload));
+                    self.places.insert(code, (start + HEAD as u64, self.payload.len()));
+                }
                 TEXT => _ = self.texts.cell(&String::from_utf8_lossy(&self.payload)),
                 ROWS if !self.payload.is_empty() && self.payload.len().is_multiple_of(8 * self.headers.len()) => {
                     self.cells.clear();
@@ -132,11 +175,12 @@ impl Reader {
     }
 
     fn read_frame(&mut self) -> Result<u8, NativeError> {
-        let [tag, length @ ..] = self.read_array::<5>()?;
+        let [tag, length @ ..] = self.read_array::<HEAD>()?;
         self.payload.clear();
         // `take`, so that a damaged length cannot ask for more memory than the file holds.
         let read = (&mut self.file).take(u32::from_le_bytes(length).into()).read_to_end(&mut self.payload);
         read.map_err(|source| self.failed(source))?;
+        self.offset += (HEAD + self.payload.len() + size_of_val(&self.checksum)) as u64;
         self.checksum = chained_hash(self.checksum, tag, &self.payload);
         if self.read_array()? == self.checksum.to_le_bytes() { Ok(tag) } else { Err(self.damaged()) }
     }

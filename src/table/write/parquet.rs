@@ -27,6 +27,7 @@ pub struct Sink {
     /// The latest rows, not yet in `columns`.
     block: Vec<f64>,
     rows: usize,
+    text_bytes: usize,
 }
 
 /// One column of the row group that is being filled.
@@ -57,16 +58,25 @@ impl Sink {
         let pending = |header: &Header| Pending { kind: header.kind, cells: Vec::new(), texts: Vec::new() };
         let file = SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?;
         let text_columns = (0..headers.len()).filter(|&position| headers[position].kind == Kind::Text).collect();
-        Ok(Self { file, columns: headers.iter().map(pending).collect(), text_columns, block: Vec::new(), rows: 0 })
+        Ok(Self {
+            file,
+            columns: headers.iter().map(pending).collect(),
+            text_columns,
+            block: Vec::new(),
+            rows: 0,
+            text_bytes: 0,
+        })
     }
 
     pub fn row(&mut self, row: &[f64], texts: &Texts) -> io::Result<()> {
         self.block.extend_from_slice(row);
         for &position in &self.text_columns {
-            self.columns[position].texts.push(texts.text(row[position]).into());
+            let text = texts.text(row[position]);
+            self.columns[position].texts.push(text.into());
+            self.text_bytes += text.len();
         }
         self.rows += 1;
-        if self.rows * self.columns.len() >= GROUP_CELLS {
+        if self.rows * self.columns.len() >= GROUP_CELLS || self.text_bytes > Texts::ROOM {
             self.write_group()?;
         } else if self.rows.is_multiple_of(BLOCK_ROWS) {
             self.transpose_block();
@@ -108,7 +118,7 @@ impl Sink {
             cells.clear();
             texts.clear();
         }
-        self.rows = 0;
+        (self.rows, self.text_bytes) = (0, 0);
         group.close().map(drop)
     }
 }

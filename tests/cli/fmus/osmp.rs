@@ -25,6 +25,7 @@ fn description() -> String {
         <ModelVariables>{variables}
         <ScalarVariable name="y" valueReference="0" causality="output"><Real/></ScalarVariable>
         <ScalarVariable name="gain" valueReference="1" causality="parameter" variability="fixed"><Real start="1"/></ScalarVariable>
+        <ScalarVariable name="padding" valueReference="2" causality="parameter" variability="fixed"><Real start="0"/></ScalarVariable>
         </ModelVariables><ModelStructure><Outputs>
         <Unknown index="4"/><Unknown index="5"/><Unknown index="6"/><Unknown index="7"/>
         </Outputs></ModelStructure></fmiModelDescription>"#
@@ -77,6 +78,18 @@ fn an_update_is_replayed_on_the_messages() {
         .edit("w.yaml", "update: {parameters: {gain: 2}}", "")
         .adioss("accept w.yaml --module a --candidate same.fmu")
         .exits(0);
+}
+
+/// Each step's message is more than a run or a reader keeps in memory.
+#[test]
+fn large_messages_reach_a_slower_module_a_replay_and_a_file() {
+    let project = chain(["parameters: {padding: 4.5e6}", "step: 1, update: {parameters: {gain: 2}}"]);
+    project.edit("w.yaml", "stop: 4", "stop: 3").write("w.yaml", project.read("w.yaml") + "record: [b.Out]\n");
+    let table = table(&project, "--checkpoint 0.01");
+    assert_eq!((&table["b.y"][4..], table["c.y"][6]), (&[1.0, 1.0, 2.0][..], 3.0));
+    // The bytes of the double 5.
+    assert!(project.read("t.csv").contains("0000000000001440"));
+    assert_eq!(project.adioss("diagnose w.yaml --json").exits(0).json()["culprits"], json!(["b"]));
 }
 
 #[test]
