@@ -13,7 +13,7 @@ use crate::engine::Mix;
 use crate::error::StudyError;
 use crate::fmu::TICKS;
 use crate::table::native::NativeError;
-use crate::table::{Column, TIME, Table, owner};
+use crate::table::{Column, Kind, TIME, Table, owner};
 use crate::workflow::{Coupling, Kpi, Signal, Until, Workflow};
 
 /// Stands in for the infinite excess over a limit of zero, so that sums and differences stay numbers.
@@ -56,7 +56,7 @@ pub struct Mismatch {
     pub score: f64,
     /// Of all outputs.
     pub agreement: Agreement,
-    /// Whether the output with that score is only another draw of the same noise.
+    /// Whether the numeric output with the largest score is only another draw of the same noise.
     pub is_redrawn: bool,
 }
 
@@ -202,6 +202,7 @@ fn add_mismatch(
             profile.add(column.numbers(rows));
         }
     })?;
+    let mut of_texts = 0.0_f64;
     for (Shared { name, kinds, .. }, (rounding, profile)) in columns.iter().zip(seen) {
         let (drift, size) = (drifts[name.as_str()], sizes.get(name).copied().unwrap_or_default());
         mismatch.agreement = mismatch.agreement.max(match drift.first_row {
@@ -211,9 +212,12 @@ fn add_mismatch(
         });
         if relevant.contains(name) {
             // A nearly constant output would make rounding look large.
-            mismatch.include(drift.relative_to(size.deviation.max(1e-3 * size.rms)), &profile);
+            let score = drift.relative_to(size.deviation.max(1e-3 * size.rms));
+            if kinds.contains(&Kind::Text) { of_texts = of_texts.max(score) } else { mismatch.include(score, &profile) }
         }
     }
+    // The cells of texts and messages are hashes, which look like noise whatever has changed.
+    mismatch.score = mismatch.score.max(of_texts);
     Ok(())
 }
 

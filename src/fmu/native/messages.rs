@@ -58,19 +58,14 @@ impl Instance {
         for ((cell, size), value) in cells.iter_mut().zip(sizes).zip(values) {
             // SAFETY: the FMU has just given `size` bytes at that address, valid until its next call.
             let bytes = if value.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(value, size) } };
-            let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-            *cell = texts.cell(&digits.map(|it| char::from(b"0123456789abcdef"[usize::from(it)])).collect::<String>());
+            *cell = texts.cell(&hexadecimal(bytes));
         }
         Ok(())
     }
 
     /// `references` are all OSMP messages, or else none of them is.
     pub(super) fn set_binary(&mut self, references: &[u32], cells: &[f64], texts: &Texts) -> Result<(), ModelError> {
-        let byte = |pair: &[u8]| {
-            Some((char::from(pair[0]).to_digit(16)? << 4 | char::from(*pair.get(1)?).to_digit(16)?) as u8)
-        };
-        let data: Option<Vec<Vec<u8>>> =
-            cells.iter().map(|&cell| texts.text(cell).as_bytes().chunks(2).map(byte).collect()).collect();
+        let data: Option<Vec<Vec<u8>>> = cells.iter().map(|&cell| bytes_of(texts.text(cell))).collect();
         let data =
             data.ok_or_else(|| ModelError::Unsupported("take a text that is not hexadecimal as binary data".into()))?;
         let Some(mut integers) = self.integers_of(references) else {
@@ -101,5 +96,33 @@ impl Instance {
             self.messages.0.get(reference)?.address.iter().for_each(|&part| _ = integers.push(part, [0.0]));
         }
         Some(integers)
+    }
+}
+
+/// This and [`bytes_of`] have no branch in their loops, so that they take many bytes at once.
+fn hexadecimal(bytes: &[u8]) -> String {
+    let digit = |half: u8| half + if half < 10 { b'0' } else { b'a' - 10 };
+    let pairs: Vec<[u8; 2]> = bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect();
+    String::from_utf8(pairs.into_flattened()).unwrap_or_default()
+}
+
+fn bytes_of(hexadecimal: &str) -> Option<Vec<u8>> {
+    let (pairs, odd) = hexadecimal.as_bytes().as_chunks();
+    let is_valid = hexadecimal.bytes().fold(odd.is_empty(), |all, digit| all & digit.is_ascii_hexdigit());
+    let half = |digit: u8| (digit & 15) + 9 * (digit >> 6);
+    is_valid.then(|| pairs.iter().map(|&[high, low]| half(high) << 4 | half(low)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_is_written_and_read_in_hexadecimal() {
+        let bytes: Vec<u8> = (0..=255).collect();
+        let text = bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
+        assert_eq!(hexadecimal(&bytes), text);
+        assert_eq!([bytes_of(&text), bytes_of(&text.to_uppercase())], [Some(bytes.clone()), Some(bytes)]);
+        assert_eq!(["abc", "0g", "é"].map(bytes_of), [None, None, None]);
     }
 }

@@ -80,10 +80,17 @@ fn an_update_is_replayed_on_the_messages() {
         .exits(0);
 }
 
-/// Each step's message is more than a run or a reader keeps in memory.
+#[test]
+fn a_change_in_every_message_is_not_taken_for_noise() {
+    let project = chain(["update: {parameters: {gain: 2}}", "update: {parameters: {gain: 1.000001}}"]);
+    project.edit("w.yaml", "step: 0.5", "step: 0.004");
+    assert_eq!(project.adioss("diagnose w.yaml --json").exits(0).json()["culprits"], json!(["a"]));
+}
+
+/// Two steps' messages are more than a run or a reader keeps in memory.
 #[test]
 fn large_messages_reach_a_slower_module_a_replay_and_a_file() {
-    let project = chain(["parameters: {padding: 4.5e6}", "step: 1, update: {parameters: {gain: 2}}"]);
+    let project = chain(["parameters: {padding: 2.2e6}", "step: 1, update: {parameters: {gain: 2}}"]);
     project.edit("w.yaml", "stop: 4", "stop: 3").write("w.yaml", project.read("w.yaml") + "record: [b.Out]\n");
     let table = table(&project, "--checkpoint 0.01");
     assert_eq!((&table["b.y"][4..], table["c.y"][6]), (&[1.0, 1.0, 2.0][..], 3.0));
