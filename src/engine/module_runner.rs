@@ -120,11 +120,11 @@ impl<'a> ModuleRunner<'a> {
         }
     }
 
-    /// A slower module begins no step that would end after the run.
+    /// A slower module begins no step that would end after the run, unless it has ticks to send or take in it.
     #[inline]
     pub fn begins_at(&self, step: u64) -> bool {
         let Rate::Slower(rows) = self.rate else { return true };
-        step.is_multiple_of(rows) && step + rows <= self.steps
+        step.is_multiple_of(rows) && (step + rows <= self.steps || self.module.joint.is_some())
     }
 
     /// Whether the steps are all that its instances are asked for. A handover makes calls between them, and so do ticks.

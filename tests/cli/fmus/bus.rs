@@ -135,6 +135,11 @@ fn neither_steps_nor_order_nor_processes_move_a_frame() {
 }
 
 #[test]
+fn a_bus_whose_step_does_not_divide_the_run_loses_no_frame() {
+    assert_arrivals(&network(["", "step: 1.5", ""]), "", [[0.0, 0.25], [0.0, 0.375]], 1);
+}
+
+#[test]
 fn two_nodes_need_no_bus() {
     let project = network([""; 3]);
     project.edit("w.yaml", WIRING, "connections: [a.Can <-> b.Can]").edit("w.yaml", "  bus: {fmu: bus.fmu, }\n", "");
