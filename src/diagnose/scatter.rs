@@ -22,6 +22,7 @@ pub struct ScatterStudy {
     pub scatter: BTreeMap<String, Scatter>,
     /// Those among the missing whose results no perturbation reaches.
     pub unreached: Vec<String>,
+    pub has_simulator: bool,
     pub cost: Cost,
     pub warnings: Vec<Warning>,
 }
@@ -40,6 +41,7 @@ pub fn measure(workflow: &Workflow, scenarios: &[&Scenario], campaign: &Campaign
     let unreached = pairs.iter().enumerate().filter(|(at, _)| !simulator.reaches(*at, WORLD_SERIES[0], &Mix::new()));
     Ok(ScatterStudy {
         unreached: unreached.map(|(_, pair)| pair.scenario().to_owned()).collect(),
+        has_simulator: workflow.simulator.is_some(),
         workflow: workflow.path.display().to_string(),
         comparisons: pairs.iter().flat_map(|pair| pair.result.clone()).collect(),
         scatter: measured.filter_map(|(pair, scatter)| Some((pair.scenario().to_owned(), scatter?))).collect(),

@@ -32,7 +32,8 @@ impl Run {
         let (name, interface, solver) = (SIMULATOR.to_owned(), Interface::CoSimulation, Solver::default());
         let (parameters, inputs, outputs, start, stop, rollback) = Default::default();
         let setup = Setup { name: name.clone(), interface, parameters, inputs, outputs, start, stop, rollback, solver };
-        let digest = Digest::of_bytes(&postcard::to_stdvec(&(&command, &files)).unwrap_or_default());
+        let digest =
+            Digest::of_bytes(&postcard::to_stdvec(&(&command, &files, &needs.named_files)).unwrap_or_default());
         let side = if mix.is_empty() { Side::Reference } else { Side::Updated };
         let version = Version { files, side, needs: needs.clone(), ..Version::without_ports(digest, setup) };
         let (rate, versions) = (Rate::Same, vec![version]);

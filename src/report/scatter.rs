@@ -80,6 +80,9 @@ impl Report {
         let tight: Vec<String> = tight.map(|line| in_scenario(line.name, line.scenario, several)).collect();
         let (verdict, tone, headline) = if !unmeasured.is_empty() {
             let cause = match unmeasured.iter().all(|name| study.unreached.contains(name)) {
+                true if study.has_simulator => {
+                    "nothing is perturbed: that takes `perturbs: true` and a command that honours ADIOSS_SEED"
+                }
                 true => {
                     "no perturbation reaches the results: no real signal varies, and no real parameter is fractional"
                 }

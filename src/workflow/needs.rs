@@ -16,6 +16,8 @@ use crate::os::files;
 pub struct Needs {
     /// By their names in the working folder, with `/` between folders.
     pub files: BTreeMap<String, DataFile>,
+    /// Of the files that a simulator's command names by absolute paths.
+    pub named_files: Vec<Digest>,
     pub env: Environment,
     pub host: Option<HostCommand>,
     pub seats: Option<NonZeroUsize>,

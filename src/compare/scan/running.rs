@@ -30,12 +30,29 @@ fn read(outcome: &Outcome, kpis: &[Kpi], times: &[f64]) -> Result<Vec<(Running, 
     let mut running: Vec<(Running, &mut Evaluator)> =
         evaluators.of_part(0).into_iter().map(|it| (Running::default(), it)).collect();
     let (mut times, slack) = (times.iter().peekable(), 1e-6 * outcome.run.grid.length(1));
+    // Of a simulator, whose runs have their rows at different times.
+    let mut last: Vec<f64> = Vec::new();
     while reader.advance()? {
+        let row = reader.row();
         // The last time is kept for the end, wherever rounding puts that.
-        while times.len() > 1 && times.next_if(|time| **time + slack < reader.row()[0]).is_some() {
-            running.iter_mut().for_each(|(running, evaluator)| running.note(evaluator));
+        while times.len() > 1
+            && let Some(time) = times.next_if(|time| **time + slack < row[0])
+        {
+            let part = last.first().map(|before| (time - before) / (row[0] - before)).filter(|part| *part > 0.0);
+            for (running, evaluator) in &mut running {
+                let Some(part) = part else {
+                    running.note(evaluator);
+                    continue;
+                };
+                let mut further = evaluator.clone();
+                further.row(&last.iter().zip(row).map(|(from, to)| from + (to - from) * part).collect::<Vec<_>>());
+                running.note(&further);
+            }
         }
-        running.iter_mut().for_each(|(_, evaluator)| evaluator.row(reader.row()));
+        running.iter_mut().for_each(|(_, evaluator)| evaluator.row(row));
+        if outcome.run.invocation.is_some() {
+            row.clone_into(&mut last);
+        }
     }
     times.for_each(|_| running.iter_mut().for_each(|(running, evaluator)| running.note(evaluator)));
     Ok(running.into_iter().map(|(running, evaluator)| (running, evaluator.clone())).collect())

@@ -18,6 +18,19 @@ pub(super) struct Step<'a> {
     pub is_uneven: bool,
 }
 
+impl Step<'_> {
+    /// Moves a copy of the earlier row's values, `from`, that `part` of the way.
+    fn interpolate(&self, from: &Values, part: f64, between: &mut Values) {
+        let lines = from.variables.iter().zip(&self.values.variables).zip(self.continuous);
+        for (value, ((from, to), _)) in between.variables.iter_mut().zip(lines).filter(|(_, (_, moves))| **moves) {
+            *value = from + (to - from) * part;
+        }
+        for (value, (from, to)) in between.parts.iter_mut().zip(from.parts.iter().zip(&self.values.parts)) {
+            *value = from + (to - from) * part;
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Fold {
     parameter: f64,
@@ -27,6 +40,8 @@ pub(super) struct Fold {
     total: f64,
     /// The last row's value, if that row counted.
     previous: Option<f64>,
+    /// Whether any time has passed between uneven rows that count. Until then, each counts for next to none.
+    has_span: bool,
     /// The time of the first row that is needed and is not finite.
     broken: Option<f64>,
     /// For a percentile: each value and its weight.
@@ -41,8 +56,36 @@ impl Fold {
 
     #[inline(always)]
     pub fn add(&mut self, reduction: &Reduction, step: &Step) {
-        use Reducer::*;
         let counts = reduction.filter.as_ref().map_or(1.0, |filter| filter.run(&mut self.stack, step.values));
+        if step.is_uneven && (counts != 0.0) != self.previous.is_some() && self.add_edge(reduction, step, counts) {
+            return;
+        }
+        self.add_row(reduction, step, counts);
+    }
+
+    /// A span of time begins and ends where its `where` says, wherever a solver has put the rows. Tells whether the
+    /// step has such an edge, and has been added.
+    #[cold]
+    fn add_edge(&mut self, reduction: &Reduction, step: &Step, counts: f64) -> bool {
+        let Some((filter, (before, from))) = reduction.filter.as_ref().zip(step.before) else { return false };
+        let is_time = |at: usize| from.variables[at] == before && step.values.variables[at] == step.time;
+        let is_fixed = |at: usize| from.parts[at] == step.values.parts[at];
+        if step.time == before || !filter.variables().all(is_time) || !filter.parts().all(is_fixed) {
+            return false;
+        }
+        let (time, mut values) = (crossing(filter, step, counts != 0.0, &mut self.stack), from.clone());
+        step.interpolate(from, (time - before) / (step.time - before), &mut values);
+        // A row that does not count may well hold NaN.
+        if reduction.argument.run(&mut self.stack, &values).is_finite() {
+            self.add_row(reduction, &Step { time, values: &values, ..*step }, 1.0);
+        }
+        self.add_row(reduction, &Step { before: Some((time, &values)), ..*step }, counts);
+        true
+    }
+
+    #[inline(always)]
+    fn add_row(&mut self, reduction: &Reduction, step: &Step, counts: f64) {
+        use Reducer::*;
         if counts == 0.0 {
             self.previous = None;
             return;
@@ -60,8 +103,14 @@ impl Fold {
         match last {
             _ if !step.is_uneven => self.weigh(reduction.reducer, value, 1.0),
             Some((previous, before)) if time > before => {
+                if !std::mem::replace(&mut self.has_span, true)
+                    && matches!(reduction.reducer, Mean | Rms | Std | Percentile)
+                {
+                    (self.rows, self.result, self.total, self.all) = Default::default();
+                }
                 [previous, value].into_iter().for_each(|it| self.weigh(reduction.reducer, it, (time - before) / 2.0));
             }
+            _ if !self.has_span => self.weigh(reduction.reducer, value, f64::EPSILON),
             _ => {}
         }
         let (so_far, sum) = (self.result, self.result.unwrap_or_default());
@@ -188,13 +237,7 @@ fn crossing(condition: &Program, step: &Step, holds: bool, stack: &mut Vec<f64>)
     let (mut low, mut high, mut between) = (0.0, 1.0, from.clone());
     for _ in 0..HALVINGS {
         let middle = 0.5 * (low + high);
-        let lines = from.variables.iter().zip(&step.values.variables).zip(step.continuous);
-        for (value, ((from, to), _)) in between.variables.iter_mut().zip(lines).filter(|(_, (_, moves))| **moves) {
-            *value = from + (to - from) * middle;
-        }
-        for (value, (from, to)) in between.parts.iter_mut().zip(from.parts.iter().zip(&step.values.parts)) {
-            *value = from + (to - from) * middle;
-        }
+        step.interpolate(from, middle, &mut between);
         if (condition.run(stack, &between) != 0.0) == holds { high = middle } else { low = middle }
     }
     if high == 1.0 { step.time } else { before + (step.time - before) * high }

@@ -30,7 +30,8 @@ impl Loader<'_> {
         self.add_files(at!["modules", name, "files"], &mut files, &entry.files);
         let env = self.env(at!["modules", name, "env"], &entry.env);
         let host = self.host(name, &entry.host);
-        Needs { files, env, host, seats: entry.seats, sealed: entry.sealed, folder: folder_of(self.path).to_owned() }
+        let folder = folder_of(self.path).to_owned();
+        Needs { files, env, host, seats: entry.seats, sealed: entry.sealed, folder, ..Needs::default() }
     }
 
     pub(super) fn env(&mut self, at: &[Step], written: &indexmap::IndexMap<String, String>) -> Environment {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Loader, at};
+use crate::digest::Digest;
 use crate::os::paths::folder_of;
 use crate::workflow::time::Seconds;
 use crate::workflow::{Change, ChangeKind, Needs, PLATFORM, Scenario, Workflow, document};
@@ -35,6 +36,8 @@ impl Loader<'_> {
         (needs.env, needs.folder) = (self.env(at!["simulator", "env"], &written.env), folder_of(self.path).to_owned());
         let problems = self.problems.len();
         self.add_files(at!["simulator", "files"], &mut needs.files, &written.files);
+        let named = written.command.iter().map(Path::new).filter(|word| word.is_absolute() && word.is_file());
+        needs.named_files = named.filter_map(|file| Digest::of_file(file).ok()).collect();
         let fault = command_fault(&written.command, &needs).filter(|_| self.problems.len() == problems);
         fault.into_iter().for_each(|message| self.error(at!["simulator", "command"], message));
         for (index, name) in written.updates.iter().enumerate() {

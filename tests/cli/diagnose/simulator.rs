@@ -58,6 +58,18 @@ fn perturbed_runs_tell_an_effect_from_scatter_unless_the_seed_is_ignored() {
     assert_eq!((&report["culprits"], &report["modules"]["c"]["status"]), (&json!(["b"]), &json!("within-scatter")));
     assert_eq!(report["modules"]["b"]["persists"], json!({"held": 2, "of": 2}));
     project(TWO_CULPRITS, "perturbs: true").adioss("diagnose w.yaml").exits(0).says(&["scatter was not tested"]);
+    project("", "").adioss("scatter w.yaml").says(&["Cannot tell", "`perturbs: true`"]);
+}
+
+#[test]
+fn the_share_in_a_phase_does_not_depend_on_the_rows() {
+    let project = project("has b && slope=1100", "");
+    project.edit("w.yaml", "mean(car.y), unit: km", "integral(car.y)");
+    project.write("w.yaml", project.read("w.yaml") + "scenarios: {s: {phases: {early: [0, 3], late: [3, 10]}}}\n");
+    let report = project.adioss("diagnose w.yaml --json").exits(0).json();
+    for (phase, expected) in [("early", 50.0 * 9.0), ("late", 50.0 * 91.0)] {
+        assert_close(report["kpis"][0]["phases"][phase]["b"].as_f64().unwrap() / expected, 1.0, 1e-12);
+    }
 }
 
 #[test]
@@ -67,6 +79,7 @@ fn a_command_that_fails_in_any_way_is_reported_and_its_update_named() {
         ("echo 'no licence'; exit 0", &["no licence", "without writing a table"]),
         ("echo waiting; sleep 600", &["waiting", "--timeout"]),
         ("echo oops > $ADIOSS_OUTPUT; exit", &["table"]),
+        ("touch $ADIOSS_OUTPUT.mat; exit", &["rename its `adioss-output.csv.mat`"]),
         ("stop=5", &["from 0 to 5 s", "final(time)"]),
         ("unit=mm", &["`car.y` in mm"]),
     ] {
@@ -79,10 +92,59 @@ fn a_command_that_fails_in_any_way_is_reported_and_its_update_named() {
             .says(words)
             .says(&["because of the update of b"]);
     }
-    project("while :; do echo retry; sleep 1; done", "time_limit: 1")
-        .adioss("run w.yaml")
-        .exits(3)
-        .says(&["time_limit"]);
+    for endless in ["while :; do echo retry; sleep 1; done", "while :; do yes retry | head -c 9999999; sleep 0.1; done"]
+    {
+        project(endless, "time_limit: 1").adioss("run w.yaml").exits(3).says(&["time_limit", "retry"]);
+    }
+}
+
+#[test]
+fn a_command_that_cannot_start_is_given_its_remedy() {
+    for (first_line, remedy) in [("#!/bin/sh\r", "line ends of Windows"), ("#!/no/shell", "`/no/shell` is installed")] {
+        project("", "").edit("run.sh", "#!/bin/sh", first_line).adioss("run w.yaml").exits(3).says(&[remedy]);
+    }
+    project("", "").edit("w.yaml", "./run.sh", "no-such-tool").adioss("run w.yaml").exits(3).says(&["whole path"]);
+}
+
+#[test]
+fn a_value_of_env_in_the_table_is_neither_stored_nor_quoted() {
+    let project =
+        project("has b && { printf 'time,car.y\\n0,1\\n%s,2\\n' $KEY > $ADIOSS_OUTPUT; exit; }", "env: {KEY: sesame}");
+    project.edit("run.sh", "fine", "$KEY").adioss("run w.yaml -o t.csv").exits(0);
+    assert!(project.read("t.csv").contains("$KEY") && !project.read("t.csv").contains("sesame"));
+    project.adioss("diagnose w.yaml").exits(3).says(&["`$KEY` in `time`"]);
+    assert!(!project.read("adioss-out/report.json").contains("sesame"));
+}
+
+#[test]
+fn an_edit_of_a_script_outside_files_counts_though_w0_and_w1_stay_the_same() {
+    let project = project("has b && slope=1100", "");
+    project.edit("w.yaml", "[./run.sh], files: [run.sh]", &format!("[sh, '{}']", project.path("run.sh").display()));
+    assert_eq!(project.adioss("diagnose w.yaml --json").exits(0).json()["culprits"], json!(["b"]));
+    project.edit("run.sh", "has b", "has c");
+    assert_eq!(project.adioss("diagnose w.yaml --json").exits(0).json()["culprits"], json!(["c"]));
+}
+
+#[test]
+fn a_span_of_time_does_not_depend_on_the_rows_and_a_single_row_has_a_mean() {
+    let project = project("", "");
+    let kpis = [
+        ("integral(car.y)", "time > 2.5 and time < 7", 500.0 * (49.0 - 6.25)),
+        ("mean(car.y)", "time >= 0.5", 5250.0),
+        ("max(car.y)", "time <= 5", 5000.0),
+        ("initial(car.y)", "time > when(car.y > 3500)", 3500.0),
+        ("duration(car.y > 3000)", "time > 2.5 and time < 7", 4.0),
+        ("mean(car.y)", "car.y == 4000", 4000.0),
+    ];
+    let lines =
+        kpis.iter().zip(0..).map(|((value, rows, _), at)| format!("  k{at}: {{value: '{value}', where: '{rows}'}}\n"));
+    project.write("w.yaml", project.read("w.yaml") + &lines.collect::<String>());
+    for updates in ["", "--update a", "--update a,b,c"] {
+        let report = project.adioss(&format!("run w.yaml --json {updates}")).exits(0).json();
+        for (at, (.., expected)) in kpis.into_iter().enumerate() {
+            assert_close(report["kpis"][at + 1]["value"].as_f64().unwrap() / expected, 1.0, 1e-12);
+        }
+    }
 }
 
 #[test]
