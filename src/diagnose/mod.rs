@@ -75,6 +75,7 @@ pub fn diagnose(context: &Context) -> Result<Diagnosis, StudyError> {
                     narrow::narrow(context, &pairs, &mut diagnosis.findings)?;
                 }
                 diagnosis.findings.add_pairs(workflow, &pairs)?;
+                diagnosis.findings.check_intended(&context.groups);
                 diagnosis.findings.add_visits(workflow, &pairs)?;
                 Diagnosis { pairs, ..diagnosis }
             }

@@ -152,6 +152,24 @@ impl Findings {
         Ok(())
     }
 
+    /// Outside a gate, the shares tell whether the changes that an `expect` names are the ones that have met it.
+    pub fn check_intended(&mut self, groups: &[Mix]) {
+        let Answer::Explained { shares, .. } = &self.answer else { return };
+        for Comparison { scenario, kpis, .. } in &mut self.comparisons {
+            for (kpi, shares) in kpis.iter_mut().zip(shares.get(scenario).into_iter().flatten()) {
+                let Some(expect) = kpi.expect.as_ref().filter(|it| it.met && !it.modules.is_empty()) else { continue };
+                let named = groups.iter().filter(|group| expect.modules.iter().any(|name| group.contains(name)));
+                let own: f64 = named.flatten().filter_map(|name| shares.of.get(name)).sum();
+                let (fits, rest) = ((expect.change[0]..=expect.change[1]).contains(&own), kpi.gap() - own);
+                if !kpi.allows(rest)
+                    && let Some(expect) = &mut kpi.expect
+                {
+                    (expect.met, expect.rest) = (false, fits.then_some(rest));
+                }
+            }
+        }
+    }
+
     /// Says of each changed cell of a map whether one of `pairs` has visited it.
     pub fn add_visits(&mut self, workflow: &Workflow, pairs: &[Pair]) -> Result<(), StudyError> {
         for module in workflow.updated_modules().filter(|_| pairs.iter().all(|pair| pair.result.is_ok())) {

@@ -62,6 +62,15 @@ fn perturbed_runs_tell_an_effect_from_scatter_unless_the_seed_is_ignored() {
 }
 
 #[test]
+fn a_change_is_intended_only_if_the_named_update_makes_it() {
+    for (update, words) in [("a", "by a is within the intended"), ("b", "is not made by a")] {
+        let project = project(&format!("has {update} && slope=1100"), "");
+        project.edit("w.yaml", "1%}", "1%, expect: {change: [9%, 11%], reason: more, modules: [a]}}");
+        project.adioss("diagnose w.yaml").exits(0).says(&[words]);
+    }
+}
+
+#[test]
 fn the_share_in_a_phase_does_not_depend_on_the_rows() {
     let project = project("has b && slope=1100", "");
     project.edit("w.yaml", "mean(car.y), unit: km", "integral(car.y)");
