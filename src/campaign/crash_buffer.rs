@@ -126,6 +126,8 @@ impl Parts<'_> {
             rows += pending as u64;
         }
         writer.finish(note)?;
+        // Windows replaces no file that is open.
+        drop(reader);
         files::rename(&whole, &job.partial)
             .map_err(|source| NativeError::Write { path: job.partial.clone(), source })?;
         Ok(rows)
